@@ -1,0 +1,71 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{Invalid, caller::Caller, classification::Classification, json::Json, tool::Tool};
+
+/// The way in that a call took. It is recorded, and never decides anything.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Door {
+    Mcp,
+    Rest,
+}
+
+/// A caller, a tool and exact arguments.
+#[derive(Debug, Clone)]
+pub struct Action {
+    pub caller: Arc<Caller>,
+    pub tool: Arc<Tool>,
+    pub arguments: Arc<Arguments>,
+}
+
+impl Action {
+    pub fn new(caller: Arc<Caller>, tool: Arc<Tool>, sent: Arc<Arguments>) -> Self {
+        let decoded = tool.schema.decode_stringified(sent.json());
+        Self {
+            caller,
+            tool,
+            arguments: decoded.map_or(sent, |json| Arc::new(Arguments::new(json))),
+        }
+    }
+}
+
+/// A call's arguments. The canonical text is what is hashed, shown to a human and forwarded.
+pub struct Arguments {
+    json: Json,
+    canonical: String,
+}
+
+impl Arguments {
+    pub fn new(json: Json) -> Self {
+        Self { canonical: json.canonical(), json }
+    }
+
+    pub fn json(&self) -> &Json {
+        &self.json
+    }
+
+    pub fn canonical(&self) -> &str {
+        &self.canonical
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Invalid> {
+        serde_path_to_error::deserialize(self.json.to_value())
+            .map_err(|fault| Invalid(format!("`{}`: {}", fault.path(), fault.inner())))
+    }
+}
+
+/// Arguments are content, and must not reach a log through `{:?}`.
+impl std::fmt::Debug for Arguments {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Arguments({} bytes)", self.canonical.len())
+    }
+}
+
+/// What an action would touch, as far as its tool can tell without running it.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Footprint {
+    /// The classification of what would be written.
+    pub writes: Option<Classification>,
+}

@@ -1,0 +1,147 @@
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Invalid,
+    classification::Classification,
+    digest::Digest,
+    id::ConnectionId,
+    name::{ConnectionName, Principal, ZoneName},
+    scope::Scopes,
+    time::Time,
+    zone::Zones,
+};
+
+/// One agent credential, and what its holder may do.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Connection {
+    pub id: ConnectionId,
+    pub name: ConnectionName,
+    pub kind: ConnectionKind,
+    /// The digest by which a request finds this connection.
+    pub credential: Digest,
+    pub principal: Principal,
+    pub zone: ZoneName,
+    pub trust: Trust,
+    pub scopes: Scopes,
+    /// Whatever this connection writes is classified at least this high.
+    pub write_floor: Classification,
+    pub created_at: Time,
+    pub expires_at: Option<Time>,
+    pub revoked_at: Option<Time>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ConnectionKind {
+    Static,
+    Key,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Standing {
+    Live,
+    Expired,
+    Revoked,
+}
+
+/// What a human may change on a connection. `None` leaves a setting as it is.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Adjustment {
+    pub zone: Option<ZoneName>,
+    pub trust: Option<Trust>,
+    pub write_floor: Option<Classification>,
+}
+
+impl Connection {
+    /// A connection with the default settings: hosted, of middling trust, with every scope.
+    pub fn new(
+        id: ConnectionId,
+        name: ConnectionName,
+        kind: ConnectionKind,
+        credential: Digest,
+        now: Time,
+    ) -> Self {
+        let principal = match kind {
+            ConnectionKind::Static => Principal::of_static_token(),
+            ConnectionKind::Key => Principal::of_key(&name),
+        };
+        Self {
+            id,
+            name,
+            kind,
+            credential,
+            principal,
+            zone: ZoneName::us_nexus(),
+            trust: Trust::default(),
+            scopes: Scopes::all(),
+            write_floor: Classification::Public,
+            created_at: now,
+            expires_at: None,
+            revoked_at: None,
+        }
+    }
+
+    pub fn standing(&self, now: Time) -> Standing {
+        match (self.revoked_at, self.expires_at) {
+            (Some(_), _) => Standing::Revoked,
+            (None, Some(end)) if end <= now => Standing::Expired,
+            _ => Standing::Live,
+        }
+    }
+
+    pub fn adjusted(mut self, change: Adjustment, zones: &Zones) -> Result<Self, Invalid> {
+        if let Some(zone) = change.zone.filter(|zone| *zone != self.zone) {
+            zones.require(&zone)?;
+            if self.kind == ConnectionKind::Static {
+                return Err(Invalid::new("the static token's zone is `token_zone` in the config"));
+            }
+            self.zone = zone;
+        }
+        self.trust = change.trust.unwrap_or(self.trust);
+        self.write_floor = change.write_floor.unwrap_or(self.write_floor);
+        Ok(self)
+    }
+}
+
+/// How far a connection may act alone, from 0 to 100. The same scale is a tool's autonomy floor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "i64")]
+pub struct Trust(u8);
+
+impl Trust {
+    const OUT_OF_RANGE: &str = "write a whole number from 0 to 100";
+}
+
+impl Default for Trust {
+    fn default() -> Self {
+        Self(55)
+    }
+}
+
+impl TryFrom<i64> for Trust {
+    type Error = Invalid;
+
+    fn try_from(level: i64) -> Result<Self, Invalid> {
+        let level = u8::try_from(level).ok().filter(|level| *level <= 100);
+        level.map(Self).ok_or_else(|| Invalid::new(Self::OUT_OF_RANGE))
+    }
+}
+
+impl FromStr for Trust {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        text.trim().parse::<i64>().map_err(|_| Invalid::new(Self::OUT_OF_RANGE))?.try_into()
+    }
+}
+
+impl fmt::Display for Trust {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -1,0 +1,60 @@
+use secrecy::{ExposeSecret, SecretString};
+
+use super::{Invalid, digest::Digest};
+
+const API_KEY_PREFIX: &str = "dw_live_";
+const MIN_TOKEN_LENGTH: usize = 32;
+const MIN_DISTINCT_CHARACTERS: usize = 2;
+
+/// A newly made credential. The secret is shown once; only its digest is stored.
+pub struct Issued {
+    pub secret: SecretString,
+    pub digest: Digest,
+}
+
+impl Issued {
+    pub fn api_key(entropy: [u8; 32]) -> Self {
+        Self::with_prefix(API_KEY_PREFIX, entropy)
+    }
+
+    /// With 256 random bits there is nothing to guess, so a plain hash protects it.
+    fn with_prefix(prefix: &str, entropy: [u8; 32]) -> Self {
+        let secret = format!("{prefix}{}", hex::encode(entropy));
+        Self { digest: Digest::of(&secret), secret: secret.into() }
+    }
+}
+
+/// The digest under which `bearer` would be stored, if it has the form of an API key.
+pub fn api_key_digest(bearer: &str) -> Option<Digest> {
+    bearer.starts_with(API_KEY_PREFIX).then(|| Digest::of(bearer))
+}
+
+/// A token that the operator chose and put in the config.
+#[derive(Clone)]
+pub struct ConfiguredToken(Digest);
+
+impl ConfiguredToken {
+    pub fn new(token: &SecretString) -> Result<Self, Invalid> {
+        let token = token.expose_secret();
+        let distinct = token.bytes().collect::<std::collections::BTreeSet<_>>().len();
+        let fault = if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            "may hold only visible ASCII characters, as it travels in a header".to_owned()
+        } else if token.len() < MIN_TOKEN_LENGTH {
+            format!("needs at least {MIN_TOKEN_LENGTH} characters")
+        } else if distinct < MIN_DISTINCT_CHARACTERS {
+            "is one character repeated".to_owned()
+        } else {
+            return Ok(Self(Digest::of(token)));
+        };
+        Err(Invalid(format!("the token {fault}; make one with `openssl rand -hex 32`")))
+    }
+
+    /// Digests are compared, so neither the content nor the length shows in the time taken.
+    pub fn matches(&self, bearer: &str) -> bool {
+        self.0.equals_in_constant_time(&Digest::of(bearer))
+    }
+
+    pub fn digest(&self) -> Digest {
+        self.0
+    }
+}

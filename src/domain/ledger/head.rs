@@ -1,0 +1,103 @@
+use tlog_tiles::{HASH_SIZE, Hash, node_hash, record_hash};
+
+use super::entry::{Entry, Event, FORMAT_VERSION};
+use crate::domain::{digest::Digest, json::to_text, name::TenantName, time::Time};
+
+/// An entry as it is stored.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Row {
+    pub index: u64,
+    pub line: Vec<u8>,
+    /// The tree hashes that this entry completes, leaf first: hash `n` of `level` is in row
+    /// `((n + 1) << level) - 1` at offset `32 * level`. Proofs need only these, not the lines.
+    pub hashes: Vec<u8>,
+}
+
+/// All that is needed to extend a ledger: its size, its last hash and the roots of its full subtrees.
+#[derive(Debug, Clone, Default)]
+pub struct Head {
+    size: u64,
+    last: Digest,
+    peaks: Vec<Hash>,
+}
+
+impl Head {
+    /// The rows whose hashes [`Head::restore`] needs, in order.
+    pub fn peak_rows(size: u64) -> Vec<u64> {
+        let levels = (0..u64::BITS).rev().filter(|level| size >> level & 1 == 1);
+        levels.map(|level| (size >> level << level) - 1).collect()
+    }
+
+    /// `None` if a row is missing or its hashes are damaged.
+    pub fn restore(size: u64, peak_hashes: &[Vec<u8>]) -> Option<Self> {
+        let top = |hashes: &Vec<u8>| hashes.last_chunk::<HASH_SIZE>().copied().map(Hash);
+        let peaks: Vec<_> = peak_hashes.iter().map(top).collect::<Option<_>>()?;
+        let last = match peak_hashes.last() {
+            Some(hashes) => Digest(*hashes.first_chunk()?),
+            None => Digest::default(),
+        };
+        (peaks.len() == size.count_ones() as usize).then_some(Self { size, last, peaks })
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The hash of the last line, or zeros in an empty ledger.
+    pub fn last_hash(&self) -> Digest {
+        self.last
+    }
+
+    pub fn append(&mut self, tenant: &TenantName, time: Time, event: Event) -> Row {
+        let (index, prev_hash) = (self.size, self.last);
+        let entry =
+            Entry { v: FORMAT_VERSION, index, prev_hash, time, tenant: tenant.clone(), event };
+        let line = to_text(&entry).into_bytes();
+        Row { index, hashes: self.push(&line), line }
+    }
+
+    /// Adds a line, and returns the hashes that it completes.
+    pub fn push(&mut self, line: &[u8]) -> Vec<u8> {
+        let mut hash = record_hash(line);
+        let mut completed = hash.0.to_vec();
+        self.last = Digest(hash.0);
+        let kept = self.peaks.len().saturating_sub(self.size.trailing_ones() as usize);
+        for left in self.peaks.drain(kept..).rev() {
+            hash = node_hash(left, hash);
+            completed.extend(hash.0);
+        }
+        self.peaks.push(hash);
+        self.size += 1;
+        completed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tlog_tiles::{Error, HashReader, stored_hashes};
+
+    use super::*;
+
+    struct Flat(Vec<Hash>);
+
+    impl HashReader for Flat {
+        fn read_hashes(&self, indexes: &[u64]) -> Result<Vec<Hash>, Error> {
+            Ok(indexes.iter().map(|index| self.0[*index as usize]).collect())
+        }
+    }
+
+    #[test]
+    fn a_head_restored_at_any_size_completes_the_hashes_that_tlog_does() {
+        let (mut reference, mut rows) = (Flat(Vec::new()), Vec::<Vec<u8>>::new());
+        for size in 0..70_u64 {
+            let peaks: Vec<_> =
+                Head::peak_rows(size).iter().map(|row| rows[*row as usize].clone()).collect();
+            let line = size.to_string();
+            let ours = Head::restore(size, &peaks).unwrap().push(line.as_bytes());
+            let theirs = stored_hashes(size, line.as_bytes(), &reference).unwrap();
+            assert_eq!(ours, theirs.iter().flat_map(|hash| hash.0).collect::<Vec<_>>());
+            reference.0.extend(theirs);
+            rows.push(ours);
+        }
+    }
+}

@@ -1,0 +1,78 @@
+use serde::Deserialize;
+
+use super::{
+    entry::FORMAT_VERSION,
+    head::{Head, Row},
+};
+use crate::domain::{digest::Digest, name::TenantName};
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Break {
+    #[error("entry {0} is not a ledger entry")]
+    Unreadable(u64),
+    #[error("entry {0} has format version {1}; verify it with a newer Doorward")]
+    NewerFormat(u64, u32),
+    #[error("entry {expected} is missing or out of order: entry {found} stands in its place")]
+    OutOfPlace { expected: u64, found: u64 },
+    #[error("entry {0} belongs to another tenant")]
+    ForeignTenant(u64),
+    #[error("entry {0} was changed, or the hash of it in the next entry was")]
+    Unchained(u64),
+    #[error("entry {0} was changed, or the hashes stored with it were")]
+    HashesDiffer(u64),
+}
+
+/// The fields that every format version starts with.
+#[derive(Deserialize)]
+struct Link {
+    v: u32,
+    index: u64,
+    prev_hash: Digest,
+    tenant: TenantName,
+}
+
+/// Checks a ledger line by line, in memory that grows with the logarithm of its size.
+#[derive(Default)]
+pub struct Verifier {
+    head: Head,
+    tenant: Option<TenantName>,
+}
+
+impl Verifier {
+    /// Checks the next line of an export, and returns the tree hashes that it completes.
+    pub fn line(&mut self, line: &[u8]) -> Result<Vec<u8>, Break> {
+        let index = self.head.size();
+        let link: Link = serde_json::from_slice(line).map_err(|_| Break::Unreadable(index))?;
+        if link.v > FORMAT_VERSION {
+            return Err(Break::NewerFormat(index, link.v));
+        }
+        if link.index != index {
+            return Err(Break::OutOfPlace { expected: index, found: link.index });
+        }
+        if link.prev_hash != self.head.last_hash() {
+            return Err(Break::Unchained(index.saturating_sub(1)));
+        }
+        if *self.tenant.get_or_insert_with(|| link.tenant.clone()) != link.tenant {
+            return Err(Break::ForeignTenant(index));
+        }
+        Ok(self.head.push(line))
+    }
+
+    /// Checks the next row of a database, with the hashes that proofs are built from.
+    pub fn row(&mut self, row: &Row) -> Result<(), Break> {
+        let index = self.head.size();
+        if row.index != index {
+            return Err(Break::OutOfPlace { expected: index, found: row.index });
+        }
+        if !row.hashes.starts_with(&tlog_tiles::record_hash(&row.line).0)
+            || self.line(&row.line)? != row.hashes
+        {
+            return Err(Break::HashesDiffer(index));
+        }
+        Ok(())
+    }
+
+    pub fn head(&self) -> &Head {
+        &self.head
+    }
+}

@@ -1,0 +1,36 @@
+//! Pure rules and types. No I/O, clock or randomness: those come in as arguments.
+
+pub mod action;
+pub mod caller;
+pub mod classification;
+pub mod connection;
+pub mod credential;
+pub mod decision;
+pub mod digest;
+pub mod execution;
+#[cfg(test)]
+pub mod fixtures;
+pub mod fold;
+pub mod id;
+pub mod json;
+pub mod ledger;
+pub mod name;
+pub mod note;
+pub mod registry;
+pub mod schema;
+pub mod scope;
+pub mod time;
+pub mod tool;
+pub mod verdict;
+pub mod zone;
+
+/// Input that a constructor refused. The text is written for whoever supplied it.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Invalid(pub String);
+
+impl Invalid {
+    pub fn new(why: impl Into<String>) -> Self {
+        Self(why.into())
+    }
+}

@@ -1,0 +1,125 @@
+use std::{fmt, str::FromStr, sync::Arc};
+
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+
+use super::Invalid;
+
+const MAX_LENGTH: usize = 64;
+
+/// Declares a short ASCII name, safe to put in a log line, header, label or file name as it is.
+macro_rules! name {
+    ($(#[$doc:meta])* $name:ident, $what:literal, $alphabet:literal, $allowed:expr) => {
+        $(#[$doc])*
+        #[derive(
+            Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr,
+        )]
+        pub struct $name(Arc<str>);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = Invalid;
+
+            fn from_str(text: &str) -> Result<Self, Invalid> {
+                let starts_well = text.starts_with(|c: char| c.is_ascii_alphanumeric());
+                if starts_well && text.len() <= MAX_LENGTH && text.chars().all($allowed) {
+                    return Ok(Self(text.into()));
+                }
+                Err(Invalid(format!(
+                    "`{}` cannot name {}: use up to {MAX_LENGTH} {}, starting with a letter or digit",
+                    text.escape_debug(),
+                    $what,
+                    $alphabet,
+                )))
+            }
+        }
+    };
+}
+
+/// Config keys can come from environment variables, whose names are read in lower case.
+fn in_config_key(c: char) -> bool {
+    c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c)
+}
+
+fn in_given_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "-_.@".contains(c)
+}
+
+name! {
+    /// The isolation boundary.
+    TenantName, "a tenant", "lower-case letters, digits, `-` and `_`", in_config_key
+}
+name! {
+    /// Where a caller's data ends up.
+    ZoneName, "a zone", "lower-case letters, digits, `-` and `_`", in_config_key
+}
+name! {
+    /// Unique among a tenant's live connections.
+    ConnectionName, "a connection", "letters, digits, `-`, `_`, `.` and `@`", in_given_name
+}
+
+impl Default for TenantName {
+    fn default() -> Self {
+        Self("default".into())
+    }
+}
+
+impl ZoneName {
+    pub fn sovereign() -> Self {
+        Self("sovereign".into())
+    }
+
+    pub fn us_nexus() -> Self {
+        Self("us-nexus".into())
+    }
+}
+
+impl ConnectionName {
+    pub fn of_static_token() -> Self {
+        Self("static".into())
+    }
+}
+
+/// Who did something, as notes and the ledger name them.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Principal(Arc<str>);
+
+impl Principal {
+    pub fn of_static_token() -> Self {
+        Self("static".into())
+    }
+
+    pub fn of_key(name: &ConnectionName) -> Self {
+        Self(format!("key:{name}").into())
+    }
+
+    /// Whoever has a shell on the server.
+    pub fn command_line() -> Self {
+        Self("cli".into())
+    }
+
+    /// The server, acting on its config or on the passing of time.
+    pub fn server() -> Self {
+        Self("server".into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Principal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}

@@ -1,0 +1,129 @@
+use serde_json::Value;
+
+use super::{front_matter::FrontMatter, lines::lines};
+use crate::domain::{classification::Classification, fold::fold};
+
+pub const KEY: &str = "classification";
+
+/// What a note says about its own classification.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Label {
+    Absent,
+    Known(Classification),
+    /// Someone tried to label the note, or may have, and it is not clear how.
+    Unreadable,
+}
+
+impl Label {
+    pub fn of(front_matter: &FrontMatter) -> Self {
+        if let Some(block) = front_matter.unparsed() {
+            return if lines(block).any(|(_, line)| mentions_key(line)) {
+                Self::Unreadable
+            } else {
+                Self::Absent
+            };
+        }
+        let read: Option<Vec<_>> = front_matter.values(KEY).map(read_value).collect();
+        match read {
+            Some(labels) => labels.into_iter().max().map_or(Self::Absent, Self::Known),
+            None => Self::Unreadable,
+        }
+    }
+
+    /// When in doubt, confidential.
+    pub fn classification(self) -> Option<Classification> {
+        match self {
+            Self::Absent => None,
+            Self::Known(classification) => Some(classification),
+            Self::Unreadable => Some(Classification::Confidential),
+        }
+    }
+}
+
+fn read_value(value: &Value) -> Option<Classification> {
+    match value {
+        Value::String(label) => label.parse().ok(),
+        Value::Array(labels) => {
+            labels.iter().map(read_value).collect::<Option<Vec<_>>>()?.into_iter().max()
+        }
+        _ => None,
+    }
+}
+
+/// Whether the line uses the word as a key, rather than in a sentence.
+fn mentions_key(line: &str) -> bool {
+    let line = fold(line);
+    let before_separator = line
+        .split(KEY)
+        .skip(1)
+        .any(|after| after.trim_start_matches(['"', '\'', ' ', '\t']).starts_with([':', '=']));
+    let lacks_separator = line.starts_with(KEY) && line.split_whitespace().count() <= 2;
+    before_separator || lacks_separator
+}
+
+#[cfg(test)]
+mod tests {
+    use Classification::{Confidential, Public};
+
+    use super::*;
+
+    fn label(text: &str) -> Label {
+        Label::of(&FrontMatter::of(text))
+    }
+
+    #[test]
+    fn a_label_is_honoured_however_it_was_saved() {
+        for note in [
+            "---\nclassification: public\n---\n",
+            "\u{feff}---\r\nclassification: public\r\n---\r\n",
+            "---\rclassification: public\r---\r",
+            "---  \n\"Classification\": 'PUBLIC'   # checked\n--- \t\n",
+            "---\nclassification: [public]\n---",
+            "---\nclassification:\n  - Public\n...\n",
+            "\n---\nｃlassification : public\n---\n",
+            "---\ncreated: {{date}} {{time}}\nclassification: public\n---\n",
+        ] {
+            assert_eq!(label(note), Label::Known(Public), "{note:?}");
+        }
+    }
+
+    #[test]
+    fn of_several_labels_the_highest_counts() {
+        assert_eq!(
+            label("---\nclassification: public\nCLASSIFICATION: confidential\n---\n"),
+            Label::Known(Confidential)
+        );
+    }
+
+    #[test]
+    fn a_doubtful_label_is_unreadable() {
+        for note in [
+            "---\nclassification: secret\n---\n",
+            "---\nclassification:\n---\n",
+            "---\nclassification: [public, secret]\n---\n",
+            "---\nclassification: {{level}}\n---\n",
+            "---\nclassification: public\nclassification: public\n---\n",
+            "---\nclassification: public\ntitle: [unclosed\n---\n",
+            "---\nclassification:public\n---\n",
+            "---\ntitle: a\nclassification public\n---\n",
+            "---\nclassification = \"public\"\n---\n",
+            "---\nclassification: public\n\nNo closing fence",
+        ] {
+            assert_eq!(label(note), Label::Unreadable, "{note:?}");
+        }
+    }
+
+    #[test]
+    fn a_horizontal_rule_or_a_template_is_no_label() {
+        for note in [
+            "classification: confidential\n",
+            "---\n\nThe classification of birds: a history.\n\n---\n",
+            "---\nClassification of birds is old.\n",
+            "---\ndate: {{date:YYYY}}\ntitle: <% tp.file.title %>\n---\n",
+            "---\ntitle: [unclosed\n---\n",
+            "---\n---\n",
+        ] {
+            assert_eq!(label(note), Label::Absent, "{note:?}");
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Lines as editors save them: ended by LF, CRLF or a lone CR.
+
+/// The lines of `text`, each with its ending and its byte offset.
+pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut offset = 0;
+    std::iter::from_fn(move || {
+        let rest = text.get(offset..).filter(|rest| !rest.is_empty())?;
+        let length = match rest.find(['\r', '\n']) {
+            Some(at) if rest.get(at..at + 2) == Some("\r\n") => at + 2,
+            Some(at) => at + 1,
+            None => rest.len(),
+        };
+        let start = offset;
+        offset += length;
+        Some((start, rest.get(..length)?))
+    })
+}
+
+/// The ending that added lines should have: that of the text's first line.
+pub fn line_ending(text: &str) -> &'static str {
+    match lines(text).next() {
+        Some((_, line)) if line.ends_with("\r\n") => "\r\n",
+        _ => "\n",
+    }
+}
+
+/// The part of `text` in `range`, which comes from a parser and so lies on character boundaries.
+pub fn slice(text: &str, range: std::ops::Range<usize>) -> &str {
+    text.get(range).unwrap_or_default()
+}

@@ -1,0 +1,105 @@
+//! The one way to write to the ledger, and the one way to change authority.
+
+use async_trait::async_trait;
+
+use super::Unavailable;
+use crate::domain::{
+    action::Action,
+    caller::Version,
+    connection::Connection,
+    decision::Permit,
+    ledger::entry::{Attempt, Event},
+    name::TenantName,
+    time::Time,
+};
+
+#[cfg_attr(test, mockall::automock)]
+#[async_trait]
+pub trait Journal: Send + Sync {
+    /// Applies the changes and appends the events, together or not at all.
+    ///
+    /// - `Ok` means durable: a power cut loses none of it.
+    /// - A commit that is stale or in conflict fails alone, whatever else was written with it.
+    /// - Once queued, a commit goes ahead even if this future is dropped.
+    /// - The wait is bounded, and a full queue fails at once. Outcomes have room of their own.
+    /// - A call has at most one entry of each kind; a second is a conflict.
+    async fn commit(&self, commit: Commit) -> Result<(), CommitError>;
+}
+
+#[derive(Debug, Clone)]
+pub struct Commit {
+    pub tenant: TenantName,
+    /// The version of the tenant's authority that this was decided on, if it depends on one.
+    pub basis: Option<Version>,
+    pub changes: Vec<Change>,
+    pub events: Vec<Event>,
+}
+
+impl Commit {
+    pub fn of(tenant: &TenantName, event: Event) -> Self {
+        Self { tenant: tenant.clone(), basis: None, changes: Vec::new(), events: vec![event] }
+    }
+
+    pub fn based_on(self, version: Version) -> Self {
+        Self { basis: Some(version), ..self }
+    }
+
+    pub fn with(mut self, change: Change) -> Self {
+        self.changes.push(change);
+        self
+    }
+
+    pub fn is_outcome(&self) -> bool {
+        self.events.iter().all(|event| matches!(event, Event::CallFinished { .. }))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub enum Change {
+    /// Adds the connection, or replaces the one with its id.
+    Connection(Box<Connection>),
+}
+
+impl Change {
+    /// Whether this moves the tenant's version on, so that earlier decisions are made again.
+    pub fn alters_authority(&self) -> bool {
+        match self {
+            Self::Connection(_) => true,
+        }
+    }
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum CommitError {
+    /// What the commit was decided on no longer holds. Nothing was written: read and decide again.
+    #[error("the state changed meanwhile")]
+    Conflict,
+    /// The commit may or may not have been written.
+    #[error(transparent)]
+    Unavailable(#[from] Unavailable),
+}
+
+/// Proof that an action was permitted and that its intent is durable. Only [`Cleared::commit`] makes
+/// one, and running a tool consumes it: code that skips the policy or the ledger does not compile.
+#[derive(Debug)]
+pub struct Cleared {
+    permit: Permit,
+}
+
+impl Cleared {
+    pub async fn commit(
+        journal: &dyn Journal,
+        permit: Permit,
+        attempt: Attempt,
+        deadline: Time,
+    ) -> Result<Self, CommitError> {
+        let caller = &permit.action().caller;
+        let intent = Commit::of(caller.tenant(), Event::CallAllowed { attempt, deadline });
+        journal.commit(intent.based_on(caller.version())).await?;
+        Ok(Self { permit })
+    }
+
+    pub fn action(&self) -> &Action {
+        self.permit.action()
+    }
+}

@@ -1,0 +1,22 @@
+//! The traits between the use cases and the world. Each one's documentation is its contract.
+
+pub mod agent_gate;
+pub mod authority;
+pub mod clock;
+pub mod journal;
+pub mod lease;
+pub mod ledger;
+pub mod note_index;
+pub mod note_store;
+pub mod tool_source;
+
+/// A backend could not answer. The text is for the operator, and holds no content or secret.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct Unavailable(pub String);
+
+impl Unavailable {
+    pub fn new(cause: impl std::fmt::Display) -> Self {
+        Self(cause.to_string())
+    }
+}

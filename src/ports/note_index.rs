@@ -1,0 +1,37 @@
+use std::collections::HashMap;
+
+use async_trait::async_trait;
+
+use super::Unavailable;
+use crate::domain::{
+    note::{
+        path::NotePath,
+        rank::{NoteNumber, Postings},
+        token::Token,
+    },
+    time::Time,
+};
+
+/// One tenant's search index. It is derived from the notes and may lag behind them, so it only
+/// suggests which notes to read: it never decides what a caller is shown.
+#[async_trait]
+pub trait NoteIndex: Send + Sync {
+    /// Every indexed note, with the stamp that it was indexed under.
+    async fn stamps(&self) -> Result<HashMap<NotePath, String>, Unavailable>;
+
+    /// Replaces the entries in `put` and drops those in `gone`, as one step.
+    async fn update(&self, put: Vec<IndexEntry>, gone: Vec<NotePath>) -> Result<(), Unavailable>;
+
+    /// The notes that have each token.
+    async fn postings(&self, tokens: Vec<Token>) -> Result<Postings, Unavailable>;
+
+    /// The paths of those of these notes that are still indexed, in the order given.
+    async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>, Unavailable>;
+}
+
+pub struct IndexEntry {
+    pub path: NotePath,
+    pub stamp: String,
+    pub modified: Time,
+    pub tokens: Vec<Token>,
+}

@@ -1,0 +1,65 @@
+use async_trait::async_trait;
+
+use super::Unavailable;
+use crate::domain::{
+    name::Principal,
+    note::{path::NotePath, policy::Content},
+    time::Time,
+};
+
+/// Where a brain's notes live. They are the truth, and others may edit them at any time.
+/// Only regular files at a valid [`NotePath`] count: a symbolic link is never followed.
+#[async_trait]
+pub trait NoteStore: Send + Sync {
+    /// Every note, with its stamp.
+    async fn list(&self) -> Result<Vec<(NotePath, Stamp)>, Unavailable>;
+
+    /// The current state of each path, in order; `None` where there is no note.
+    async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<Stored>>, Unavailable>;
+
+    /// Makes the changes durable. A reader sees each note whole, before or after, never in part.
+    async fn write(&self, changes: &[NoteChange], authors: &[Principal]) -> Result<(), WriteError>;
+
+    /// Waits until notes may have changed. It also returns now and then regardless, with
+    /// [`Changed::Anything`], so that a missed event is made good.
+    async fn changed(&self) -> Changed;
+}
+
+/// Differs whenever a note's bytes do, and is cheaper to get than they are.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stamp(pub String);
+
+#[derive(Debug, Clone)]
+pub struct Stored {
+    pub content: Content,
+    pub stamp: Stamp,
+    pub modified: Time,
+}
+
+#[derive(Debug, Clone)]
+pub struct NoteChange {
+    pub path: NotePath,
+    /// What must be there now; `None` for nothing.
+    pub expected: Option<Stamp>,
+    /// What to put there; `None` deletes.
+    pub text: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum WriteError {
+    /// A note was not as expected. Nothing was written.
+    #[error("a note changed meanwhile")]
+    Conflict,
+    /// Nothing was written.
+    #[error("{0}")]
+    Failed(Unavailable),
+    /// Some or all of the changes may have been written.
+    #[error("{0}")]
+    Uncertain(Unavailable),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Changed {
+    Notes(Vec<NotePath>),
+    Anything,
+}
