@@ -1,0 +1,152 @@
+// Drives an MCP server with an official TypeScript client. The contract is described in client.py.
+// Flavors: "v1" is sdk 1.x, "v2" is client 2.x as it comes (it opens with `initialize`), and
+// "v2-modern" is client 2.x pinned to 2026-07-28.
+
+import { json } from "node:stream/consumers";
+import type { Progress } from "@modelcontextprotocol/client";
+
+type Step = { method: string; params?: object; progress?: boolean };
+type Job = { flavor: string; steps: Step[] } & (
+  | { url: string; token?: string }
+  | { command: [string, ...string[]]; env?: Record<string, string> }
+);
+type Failure = { code: number | null; message: string; data?: unknown };
+type Outcome = { result: unknown; progress: Progress[] } | { error: Failure };
+type Report = { protocolVersion: string | null; results: Outcome[]; error?: Failure };
+
+const INFO = { name: "doorward-interop", version: "1.0.0" };
+
+// Both clients use these names.
+const CALLS = {
+  "tools/list": "listTools",
+  "tools/call": "callTool",
+  "resources/list": "listResources",
+  "resources/templates/list": "listResourceTemplates",
+  "resources/read": "readResource",
+  "prompts/list": "listPrompts",
+  "prompts/get": "getPrompt",
+  "completion/complete": "complete",
+} as const;
+
+type Call = (typeof CALLS)[keyof typeof CALLS];
+type Options = { onprogress?: (update: Progress) => void };
+type Connection = {
+  version: string | undefined;
+  // Params are `never` because they come unchecked from the job, as a test may want bad ones.
+  send(call: Call, params: never, options: Options): Promise<unknown>;
+  close(): Promise<void>;
+};
+
+function stdioOptions([command, ...args]: [string, ...string[]], env?: Record<string, string>) {
+  return { command, args, env };
+}
+
+function httpOptions(token?: string) {
+  return token ? { requestInit: { headers: { Authorization: `Bearer ${token}` } } } : {};
+}
+
+async function connectV1(job: Job): Promise<Connection> {
+  const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
+  const stdio = await import("@modelcontextprotocol/sdk/client/stdio.js");
+  const http = await import("@modelcontextprotocol/sdk/client/streamableHttp.js");
+  const client = new Client(INFO);
+  const transport: Parameters<typeof client.connect>[0] =
+    "url" in job
+      ? new http.StreamableHTTPClientTransport(new URL(job.url), httpOptions(job.token))
+      : new stdio.StdioClientTransport(stdioOptions(job.command, job.env));
+
+  // This client tells the negotiated version to its transport alone.
+  let version: string | undefined;
+  const setVersion = transport.setProtocolVersion?.bind(transport);
+  transport.setProtocolVersion = (negotiated) => {
+    version = negotiated;
+    setVersion?.(negotiated);
+  };
+
+  await client.connect(transport);
+  return {
+    version,
+    send: (call, params, options) =>
+      call === "callTool"
+        ? client.callTool(params, undefined, options)
+        : client[call](params, options),
+    close: () => client.close(),
+  };
+}
+
+async function connectV2(job: Job, pin?: string): Promise<Connection> {
+  const { Client, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
+  const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
+  const client = new Client(INFO, pin ? { versionNegotiation: { mode: { pin } } } : {});
+  await client.connect(
+    "url" in job
+      ? new StreamableHTTPClientTransport(new URL(job.url), httpOptions(job.token))
+      : new StdioClientTransport(stdioOptions(job.command, job.env)),
+  );
+  return {
+    version: client.getNegotiatedProtocolVersion(),
+    // Every step must reach the server, yet output validation reads tools from the cache.
+    send: (call, params, options) => client[call](params, { ...options, cacheMode: "refresh" }),
+    close: () => client.close(),
+  };
+}
+
+function connect(job: Job): Promise<Connection> {
+  if (job.flavor === "v1") return connectV1(job);
+  if (job.flavor === "v2") return connectV2(job);
+  if (job.flavor === "v2-modern") return connectV2(job, "2026-07-28");
+  throw new Error(`unknown flavor ${job.flavor}`);
+}
+
+function resolve(value: unknown, results: Outcome[]): unknown {
+  if (Array.isArray(value)) return value.map((item) => resolve(item, results));
+  if (typeof value === "object" && value !== null) {
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [key, resolve(item, results)]),
+    );
+  }
+  if (typeof value !== "string" || !/^\$\d+\//.test(value)) return value;
+  const [step, ...tokens] = value.slice(1).split("/");
+  let found: unknown = results[Number(step)];
+  for (const token of ["result", ...tokens]) {
+    const key = token.replaceAll("~1", "/").replaceAll("~0", "~");
+    if (typeof found !== "object" || found === null || !Object.hasOwn(found, key)) {
+      throw new Error(`${value} points at nothing`);
+    }
+    found = Reflect.get(found, key);
+  }
+  return found;
+}
+
+function describe(error: unknown): Failure {
+  const { code, message, data } = error as { code?: unknown; message: string; data?: unknown };
+  return { code: typeof code === "number" ? code : null, message, data };
+}
+
+async function runStep(connection: Connection, step: Step, results: Outcome[]): Promise<Outcome> {
+  const progress: Progress[] = [];
+  const options: Options = step.progress ? { onprogress: (update) => progress.push(update) } : {};
+  try {
+    const call = CALLS[step.method as keyof typeof CALLS];
+    if (!call) throw new Error(`unknown method ${step.method}`);
+    const params = resolve(step.params, results) as never;
+    return { result: await connection.send(call, params, options), progress };
+  } catch (error) {
+    return { error: describe(error) };
+  }
+}
+
+const job = (await json(process.stdin)) as Job;
+const report: Report = { protocolVersion: null, results: [] };
+try {
+  const connection = await connect(job);
+  report.protocolVersion = connection.version ?? null;
+  for (const step of job.steps) {
+    report.results.push(await runStep(connection, step, report.results));
+  }
+  await connection.close();
+} catch (error) {
+  report.error = describe(error);
+  process.exitCode = 1;
+}
+console.log(JSON.stringify(report));
