@@ -1,3 +1,6 @@
+mod adapters;
+mod app;
 mod domain;
 mod ports;
+
 fn main() {}

@@ -1,0 +1,5 @@
+//! The ports, implemented over real things.
+
+pub mod http;
+pub mod notes;
+pub mod sql;
