@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# With TEST_POSTGRES_URL set, every test runs on Postgres. A test that stops the database or needs
+# TLS makes a cluster of its own with the programs in TEST_POSTGRES_BIN.
+
+debian_postgres() {
+  compgen -G '/usr/lib/postgresql/*/bin/initdb' | sort -V | tail -n 1
+}
+
+install_postgres() {
+  if [[ -z ${TEST_POSTGRES_BIN:-} ]]; then
+    debian_postgres >/dev/null || from_debian postgresql
+    provide TEST_POSTGRES_BIN "$(dirname "$(debian_postgres)")"
+  fi
+  command -v openssl >/dev/null || from_debian openssl
+}
+
+start_postgres() {
+  local port
+  port=$(free_port)
+  # Most real databases sort by language rather than by byte, so this one does too.
+  "${UNPRIVILEGED[@]}" "$TEST_POSTGRES_BIN/initdb" --pgdata=postgres --username=postgres \
+    --auth=trust --no-sync --encoding=UTF8 --locale=C.UTF-8 \
+    --locale-provider=icu --icu-locale=en >/dev/null
+  launch postgres INT "$TEST_POSTGRES_BIN/postgres" -D postgres -h 127.0.0.1 -p "$port" -k '' \
+    -c fsync=off -c max_connections=500
+  await postgres "$TEST_POSTGRES_BIN/pg_isready" -h 127.0.0.1 -p "$port" -U postgres
+  provide TEST_POSTGRES_URL "postgres://postgres@127.0.0.1:$port/postgres"
+}
