@@ -1,0 +1,49 @@
+use std::path::{Path, PathBuf};
+
+use secrecy::{ExposeSecret, SecretString};
+use url::Url;
+
+use super::{environment::Environment, secret::Secret};
+use crate::domain::Invalid;
+
+#[derive(Debug, Clone)]
+pub enum DatabaseLocation {
+    Sqlite(PathBuf),
+    Postgres(SecretString),
+}
+
+impl DatabaseLocation {
+    pub(super) fn resolve(
+        url: Option<Secret>,
+        data_dir: &Path,
+        environment: &Environment,
+    ) -> Result<Self, Invalid> {
+        let Some(url) = url else { return Ok(Self::Sqlite(data_dir.join("doorward.db"))) };
+        let secret = url.resolve(environment)?;
+        let url = secret.expose_secret().trim();
+        let (scheme, rest) = url.split_once(':').unwrap_or_default();
+        match scheme.to_ascii_lowercase().as_str() {
+            "postgres" | "postgresql" if rest.starts_with("//") => postgres(url),
+            "sqlite" => sqlite(rest.strip_prefix("//").unwrap_or(rest), environment),
+            _ => Err(Invalid::new(
+                "write postgres://user:password@host/database, or sqlite: and a file's path",
+            )),
+        }
+    }
+}
+
+fn postgres(url: &str) -> Result<DatabaseLocation, Invalid> {
+    Url::parse(url).map(|_| DatabaseLocation::Postgres(url.into())).map_err(|why| {
+        Invalid(format!(
+            "{why}; write postgres://user:password@host/database, and percent-encode any \
+             `/`, `?`, `#` or `@` in the password"
+        ))
+    })
+}
+
+fn sqlite(path: &str, environment: &Environment) -> Result<DatabaseLocation, Invalid> {
+    if path == ":memory:" || path.contains('?') {
+        return Err(Invalid::new("after sqlite: write only a file's path, with no options"));
+    }
+    environment.path(Path::new(path)).map(DatabaseLocation::Sqlite)
+}

@@ -1,0 +1,124 @@
+//! The file's keys with the variables laid over them, and where each came from.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, anyhow, bail};
+use config::{FileFormat, Format, Map, Value, ValueKind};
+
+use super::{environment::Environment, fault::Fault, table::Table};
+
+const PREFIX: &str = "DOORWARD_";
+const NESTING: &str = "__";
+const READ_ELSEWHERE: [&str; 3] = ["DOORWARD_CONFIG", "DOORWARD_API_KEY", "DOORWARD_LOG"];
+
+#[derive(Default)]
+pub struct Document {
+    file: Option<PathBuf>,
+    root: Map<String, Value>,
+    variable_of_key: BTreeMap<String, String>,
+}
+
+impl Document {
+    pub fn read(file: Option<&Path>) -> anyhow::Result<Self> {
+        let Some(file) = file else { return Ok(Self::default()) };
+        let text = fs::read_to_string(file)
+            .with_context(|| format!("cannot read the config file {}", file.display()))?;
+        let root = FileFormat::Toml.parse(None, &text).map_err(|error| {
+            anyhow!("{}: {}", file.display(), without_source_line(&error.to_string()))
+        })?;
+        Ok(Self { file: Some(file.to_owned()), root, ..Self::default() })
+    }
+
+    /// Lays the variables over the file, always as text, and returns a warning for each one that
+    /// is neither nested nor among `top_level_keys`.
+    pub fn apply_variables(
+        &mut self,
+        environment: &Environment,
+        top_level_keys: &[&str],
+    ) -> anyhow::Result<Vec<String>> {
+        let mut ignored = Vec::new();
+        for (name, value) in &environment.variables {
+            let name = name.to_string_lossy();
+            let Some(key) = name.strip_prefix(PREFIX).map(str::to_lowercase) else { continue };
+            if key.contains(NESTING) || top_level_keys.contains(&key.as_str()) {
+                let text = value.to_str().with_context(|| format!("{name} is not UTF-8 text"))?;
+                self.set(&key.replace(NESTING, "."), &name, text)?;
+            } else if !READ_ELSEWHERE.contains(&name.as_ref()) {
+                ignored.push(name);
+            }
+        }
+        ignored.retain(|name| !takes_secret_from(&self.root, name));
+        let warning = |name| {
+            format!(
+                "{name} is not a setting and is ignored; `__` nests, as in DOORWARD_BRAIN__PATH"
+            )
+        };
+        Ok(ignored.into_iter().map(warning).collect())
+    }
+
+    pub fn table(&self) -> Table {
+        Table::new(self.root.clone())
+    }
+
+    /// Adds the variable or the file to mend.
+    pub fn explain(&self, Fault { key, why }: &Fault) -> anyhow::Error {
+        match (self.variable_touching(key), &self.file) {
+            (Some(variable), _) => anyhow!("`{key}` (from {variable}): {why}"),
+            (None, Some(file)) => anyhow!("`{key}` in {}: {why}", file.display()),
+            (None, None) => anyhow!("`{key}`: {why}"),
+        }
+    }
+
+    fn set(&mut self, key: &str, variable: &str, text: &str) -> anyhow::Result<()> {
+        if let Some(other) = self.variable_touching(key) {
+            bail!("{other} and {variable} both set `{key}`; unset one of them");
+        }
+        insert(&mut self.root, key, text);
+        self.variable_of_key.insert(key.to_owned(), variable.to_owned());
+        Ok(())
+    }
+
+    fn variable_touching(&self, key: &str) -> Option<&String> {
+        let mut variables = self.variable_of_key.iter();
+        variables.find(|(set, _)| holds(set, key) || holds(key, set)).map(|(_, name)| name)
+    }
+}
+
+fn holds(outer: &str, inner: &str) -> bool {
+    inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}
+
+fn insert(table: &mut Map<String, Value>, key: &str, text: &str) {
+    let (name, value) = match key.split_once('.') {
+        None => (key, text.into()),
+        Some((name, rest)) => {
+            let mut inner =
+                table.remove(name).and_then(|old| old.into_table().ok()).unwrap_or_default();
+            insert(&mut inner, rest, text);
+            (name, inner.into())
+        }
+    };
+    table.insert(name.to_owned(), value);
+}
+
+fn takes_secret_from(table: &Map<String, Value>, variable: &str) -> bool {
+    table.iter().any(|(key, value)| match &value.kind {
+        ValueKind::String(name) => key == "env" && name == variable,
+        ValueKind::Table(inner) => takes_secret_from(inner, variable),
+        _ => false,
+    })
+}
+
+/// The parser gives the position, then quotes the line, which may hold a secret, then the cause.
+fn without_source_line(report: &str) -> String {
+    let mut lines = report.lines();
+    let first = lines.next().unwrap_or_default();
+    match lines.last() {
+        Some(cause) => format!("{first}: {cause}"),
+        None => format!("{first}; write text in quotes, even if it is all digits"),
+    }
+}

@@ -1,0 +1,133 @@
+//! The top level of the file.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use config::{Map, Value};
+
+use super::{
+    Config,
+    access::{AllowedHost, AllowedOrigin, Listen, PublicUrl, is_loopback},
+    database::DatabaseLocation,
+    environment::Environment,
+    fault::{AtKey, Fault},
+    limits::LimitsSection,
+    overlap,
+    secret::Secret,
+    table::Table,
+    tenant::{AllTenantsSection, Install, TenantSection},
+    value::List,
+};
+use crate::domain::{
+    Invalid,
+    classification::Classification,
+    credential::ConfiguredToken,
+    name::{TenantName, ZoneName},
+    zone::Zones,
+};
+
+pub struct ConfigFile {
+    listen: Listen,
+    public_url: Option<PublicUrl>,
+    data_dir: Option<PathBuf>,
+    database_url: Option<Secret>,
+    token: Option<Secret>,
+    token_zone: Option<ZoneName>,
+    zones: BTreeMap<ZoneName, Classification>,
+    allowed_hosts: List<AllowedHost>,
+    allowed_origins: List<AllowedOrigin>,
+    limits: LimitsSection,
+    tenants: BTreeMap<TenantName, TenantSection>,
+}
+
+impl ConfigFile {
+    pub fn keys() -> Vec<&'static str> {
+        Table::keys_of(Self::take_from)
+    }
+
+    pub fn read(table: Table) -> Result<Self, Fault> {
+        table.read(Self::take_from)
+    }
+
+    fn take_from(table: &mut Table) -> Result<Self, Fault> {
+        let AllTenantsSection {} = table.take("all_tenants")?;
+        Ok(Self {
+            listen: table.take("listen")?,
+            public_url: table.take("public_url")?,
+            data_dir: table.take("data_dir")?,
+            database_url: table.take("database_url")?,
+            token: table.take("token")?,
+            token_zone: table.take("token_zone")?,
+            zones: table.take("zones")?,
+            allowed_hosts: table.take("allowed_hosts")?,
+            allowed_origins: table.take("allowed_origins")?,
+            limits: table.take("limits")?,
+            tenants: take_tenants(table)?,
+        })
+    }
+
+    pub fn resolve(self, environment: &Environment) -> Result<Config, Fault> {
+        let Listen(listen) = self.listen;
+        if !is_loopback(listen) && self.public_url.is_none() {
+            return Err(Fault::new(
+                "public_url",
+                "it is required when `listen` is not a loopback address; write the address that \
+                 clients use, such as \"https://brain.example.org\"",
+            ));
+        }
+        let data_dir = data_dir(self.data_dir, environment).at("data_dir")?;
+        let database = DatabaseLocation::resolve(self.database_url, &data_dir, environment)
+            .at("database_url")?;
+        let token = self.token.map(|token| ConfiguredToken::new(&token.resolve(environment)?));
+        let zones = Zones::new(self.zones).at("zones")?;
+        let token_zone = self.token_zone.unwrap_or_else(ZoneName::sovereign);
+        zones.require(&token_zone).at("token_zone")?;
+        let limits = self.limits.resolve().map_err(|fault| fault.within("limits"))?;
+
+        let install = Install { environment, data_dir: &data_dir, limits };
+        let mut tenants = BTreeMap::new();
+        for (name, section) in self.tenants {
+            let tenant =
+                section.resolve(&name, &install).map_err(|fault| fault.of_tenant(&name))?;
+            tenants.insert(name, tenant);
+        }
+        overlap::refuse(&tenants)?;
+
+        Ok(Config {
+            file: None,
+            warnings: Vec::new(),
+            listen,
+            public_url: self.public_url.map(|PublicUrl(url)| url),
+            data_dir,
+            database,
+            token: token.transpose().at("token")?,
+            token_zone,
+            zones,
+            allowed_hosts: self.allowed_hosts.0.into_iter().map(|host| host.0).collect(),
+            allowed_origins: self.allowed_origins.0.into_iter().map(|origin| origin.0).collect(),
+            limits,
+            tenants,
+        })
+    }
+}
+
+fn take_tenants(top: &mut Table) -> Result<BTreeMap<TenantName, TenantSection>, Fault> {
+    let mut tenants = BTreeMap::from([(TenantName::default(), TenantSection::take_from(top)?)]);
+    for (name, entries) in top.take::<BTreeMap<TenantName, Map<String, Value>>>("tenants")? {
+        if name == TenantName::default() {
+            return Err(Fault::new(
+                "tenants.default",
+                "the top level is the tenant `default`; write its sections there, such as [brain]",
+            ));
+        }
+        let section = Table::new(entries).read(TenantSection::take_from);
+        tenants.insert(name.clone(), section.map_err(|fault| fault.of_tenant(&name))?);
+    }
+    Ok(tenants)
+}
+
+fn data_dir(written: Option<PathBuf>, environment: &Environment) -> Result<PathBuf, Invalid> {
+    let folder = written.or_else(|| environment.platform_data_dir.clone()).ok_or_else(|| {
+        Invalid::new("this user has no home folder; write where the data should be kept")
+    })?;
+    environment.path(&folder)
+}

@@ -1,0 +1,63 @@
+use serde::Deserialize;
+
+use super::{
+    fault::Fault,
+    value::{Bytes, Count},
+};
+use crate::domain::json::JsonLimits;
+
+const MIB: usize = 1 << 20;
+/// Requests and notes are held in memory whole.
+const MAX_BYTES: usize = 1024 * MIB;
+/// JSON is walked by recursion, and `serde_json` itself stops here.
+const MAX_JSON_DEPTH: usize = 127;
+/// Each value takes at least a byte of a request.
+const MAX_JSON_VALUES: usize = MAX_BYTES;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub request_bytes: usize,
+    pub json: JsonLimits,
+    pub note_bytes: usize,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table, with keys such as `request_bytes`")]
+pub struct LimitsSection {
+    request_bytes: Bytes,
+    json_depth: Count,
+    json_values: Count,
+    note_bytes: Bytes,
+}
+
+impl Default for LimitsSection {
+    fn default() -> Self {
+        let json = JsonLimits::default();
+        Self {
+            request_bytes: Bytes(4 * MIB),
+            json_depth: Count(json.depth),
+            json_values: Count(json.values),
+            note_bytes: Bytes(2 * MIB),
+        }
+    }
+}
+
+impl LimitsSection {
+    pub fn resolve(self) -> Result<Limits, Fault> {
+        Ok(Limits {
+            request_bytes: bounded("request_bytes", self.request_bytes.0, MAX_BYTES)?,
+            json: JsonLimits {
+                depth: bounded("json_depth", self.json_depth.0, MAX_JSON_DEPTH)?,
+                values: bounded("json_values", self.json_values.0, MAX_JSON_VALUES)?,
+            },
+            note_bytes: bounded("note_bytes", self.note_bytes.0, MAX_BYTES)?,
+        })
+    }
+}
+
+fn bounded(key: &str, limit: usize, most: usize) -> Result<usize, Fault> {
+    if (1..=most).contains(&limit) {
+        return Ok(limit);
+    }
+    Err(Fault::new(key, format!("write a value from 1 to {most}")))
+}

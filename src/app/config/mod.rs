@@ -1,0 +1,98 @@
+//! The configuration: a TOML file under `DOORWARD_*` variables, checked as a whole.
+//!
+//! A `…Section` is a part of the file as written. Its `resolve` gives what the program uses.
+
+mod access;
+mod brain;
+mod database;
+mod document;
+mod environment;
+mod fault;
+mod file;
+mod limits;
+mod overlap;
+mod secret;
+mod table;
+mod tenant;
+#[cfg(test)]
+mod tests;
+mod value;
+
+use std::{
+    collections::BTreeMap,
+    net::SocketAddr,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context;
+use url::Url;
+
+pub use self::{
+    brain::{BrainConfig, StoreConfig},
+    database::DatabaseLocation,
+    limits::Limits,
+    tenant::TenantConfig,
+};
+use self::{document::Document, environment::Environment, file::ConfigFile};
+use crate::domain::{
+    credential::ConfiguredToken,
+    name::{TenantName, ZoneName},
+    zone::Zones,
+};
+
+const DEFAULT_FILE: &str = "doorward.toml";
+
+/// Every path in it is absolute.
+#[derive(Clone)]
+pub struct Config {
+    pub file: Option<PathBuf>,
+    pub warnings: Vec<String>,
+    pub listen: SocketAddr,
+    pub public_url: Option<Url>,
+    pub data_dir: PathBuf,
+    pub database: DatabaseLocation,
+    pub token: Option<ConfiguredToken>,
+    pub token_zone: ZoneName,
+    pub zones: Zones,
+    pub allowed_hosts: Vec<String>,
+    pub allowed_origins: Vec<String>,
+    pub limits: Limits,
+    /// Always has `default`.
+    pub tenants: BTreeMap<TenantName, TenantConfig>,
+}
+
+impl Config {
+    /// Reads `file`, or else `doorward.toml` in the working folder if there is one. It creates
+    /// nothing, and no error repeats a secret.
+    pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
+        Self::load_in(file, Environment::of_process()?)
+    }
+
+    fn load_in(file: Option<&Path>, environment: Environment) -> anyhow::Result<Self> {
+        let file = match file {
+            Some(named) => Some(environment.path(named).context("cannot find the config file")?),
+            // A broken link counts as there: starting without its settings would be worse.
+            None => Some(environment.folder.join(DEFAULT_FILE))
+                .filter(|usual| usual.symlink_metadata().is_ok()),
+        };
+        let environment = environment.beside(file.as_deref());
+        let mut document = Document::read(file.as_deref())?;
+        let warnings = document.apply_variables(&environment, &ConfigFile::keys())?;
+        let config = ConfigFile::read(document.table())
+            .and_then(|written| written.resolve(&environment))
+            .map_err(|fault| document.explain(&fault))?;
+        Ok(Self { file, warnings, ..config })
+    }
+
+    /// Whether only this machine is meant to reach the server.
+    pub fn is_local(&self) -> bool {
+        access::is_loopback(self.listen) && self.public_url.is_none()
+    }
+
+    pub fn tenant(&self, name: &TenantName) -> anyhow::Result<&TenantConfig> {
+        self.tenants.get(name).with_context(|| {
+            let known: Vec<_> = self.tenants.keys().map(TenantName::as_str).collect();
+            format!("there is no tenant `{name}`; the tenants are {}", known.join(", "))
+        })
+    }
+}

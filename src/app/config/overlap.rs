@@ -1,0 +1,58 @@
+//! A note under two tenants' folders would belong to both.
+
+use std::{
+    collections::BTreeMap,
+    path::{Component, Path, PathBuf},
+};
+
+use super::{StoreConfig, TenantConfig, fault::Fault};
+use crate::domain::name::TenantName;
+
+const KEY: &str = "brain.path";
+const MAX_LINK_DEPTH: u8 = 40;
+
+pub fn refuse(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result<(), Fault> {
+    let mut folders = Vec::new();
+    for (name, tenant) in tenants {
+        let Some(brain) = &tenant.brain else { continue };
+        let StoreConfig::Folder { path, is_default } = &brain.store;
+        let real = real_location(path, MAX_LINK_DEPTH).ok_or_else(|| {
+            Fault::new(KEY, "its symbolic links go round in a loop; write the folder's real path")
+                .of_tenant(name)
+        })?;
+        folders.push((real, name, *is_default));
+    }
+    // Paths sort part by part, so a folder comes directly before what it holds.
+    folders.sort();
+    for [(outer, first, _), (inner, second, second_is_default)] in folders.array_windows() {
+        if inner.starts_with(outer) {
+            let why = format!(
+                "the brains of the tenants `{first}` ({}) and `{second}` ({}) overlap; give each \
+                 a folder that is not inside the other's",
+                outer.display(),
+                inner.display(),
+            );
+            let written_by = if *second_is_default { first } else { second };
+            return Err(Fault::new(KEY, why).of_tenant(written_by));
+        }
+    }
+    Ok(())
+}
+
+/// Where `path` leads once its missing folders are made; `canonicalize` needs them to exist.
+fn real_location(path: &Path, links_left: u8) -> Option<PathBuf> {
+    let mut real = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            real.pop();
+            continue;
+        }
+        let next = real.join(part);
+        real = match next.read_link() {
+            Ok(target) => real_location(&real.join(target), links_left.checked_sub(1)?)?,
+            // This settles letter case on file systems that ignore it.
+            Err(_) => next.canonicalize().unwrap_or(next),
+        };
+    }
+    Some(real)
+}

@@ -1,0 +1,60 @@
+use std::{
+    ffi::OsStr,
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use secrecy::SecretString;
+use serde::Deserialize;
+
+use super::environment::Environment;
+use crate::domain::Invalid;
+
+const MAX_FILE_BYTES: u64 = 64 * 1024;
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = r#"write one of: text in quotes, { env = "NAME" } or { file = "path" }"#
+)]
+pub enum Secret {
+    Text(SecretString),
+    Variable { env: String },
+    File { file: PathBuf },
+}
+
+impl Secret {
+    pub fn resolve(self, environment: &Environment) -> Result<SecretString, Invalid> {
+        match self {
+            Self::Text(secret) => Ok(secret),
+            Self::Variable { env } => from_variable(&env, environment),
+            Self::File { file } => from_file(&environment.path(&file)?),
+        }
+    }
+}
+
+fn from_variable(name: &str, environment: &Environment) -> Result<SecretString, Invalid> {
+    let fault = match environment.variables.get(OsStr::new(name)).map(|value| value.to_str()) {
+        Some(Some("")) => "is empty",
+        Some(Some(secret)) => return Ok(secret.into()),
+        Some(None) => "is not UTF-8 text",
+        None => "is not set",
+    };
+    Err(Invalid(format!("the variable {name} {fault}; set it to the secret")))
+}
+
+fn from_file(path: &Path) -> Result<SecretString, Invalid> {
+    let refuse = |why: &str| Invalid(format!("cannot use the file {}: {why}", path.display()));
+    let text = File::open(path)
+        .and_then(|file| io::read_to_string(file.take(MAX_FILE_BYTES + 1)))
+        .map_err(|error| refuse(&error.to_string()))?;
+    if text.len() as u64 > MAX_FILE_BYTES {
+        return Err(refuse("it is over 64 KiB; put only the secret in it"));
+    }
+    match text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']) {
+        "" => Err(refuse("it is empty; put the secret in it")),
+        secret => Ok(secret.into()),
+    }
+}

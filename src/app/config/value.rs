@@ -1,0 +1,93 @@
+//! Values that read alike from the file and from a variable, which is always text.
+
+use std::{fmt, marker::PhantomData, str::FromStr};
+
+use bytesize::ByteSize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, IntoDeserializer, SeqAccess, Visitor, value::SeqAccessDeserializer},
+};
+use serde_with::DeserializeFromStr;
+
+use crate::domain::Invalid;
+
+/// A whole number. The `config` crate would also make one of `true` or `1.5`.
+#[derive(Debug, Clone, Copy, DeserializeFromStr)]
+pub struct Count(pub usize);
+
+/// `4194304` or `"4 MiB"`.
+#[derive(Debug, Clone, Copy, DeserializeFromStr)]
+pub struct Bytes(pub usize);
+
+/// `"90s"` or `"1h 30m"`.
+#[derive(Debug, Clone, Copy, DeserializeFromStr)]
+pub struct Duration(pub std::time::Duration);
+
+/// An array, or text with commas between the items.
+pub struct List<T>(pub Vec<T>);
+
+impl FromStr for Count {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        text.trim().parse().map(Self).map_err(|_| Invalid::new("write a whole number, such as 100"))
+    }
+}
+
+impl FromStr for Bytes {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let size = text.trim().parse::<ByteSize>().ok();
+        let bytes = size.and_then(|size| size.as_u64().try_into().ok());
+        bytes.map(Self).ok_or_else(|| Invalid::new("write a size, such as 4194304 or \"4 MiB\""))
+    }
+}
+
+impl FromStr for Duration {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        humantime::parse_duration(text.trim())
+            .map(Self)
+            .map_err(|_| Invalid::new("write a duration with its unit, such as \"90s\" or \"1h\""))
+    }
+}
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ListVisitor(PhantomData)).map(Self)
+    }
+}
+
+struct ListVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for ListVisitor<T> {
+    type Value = Vec<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list, such as [\"a\", \"b\"]")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Vec<T>, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(items))
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<T>, E> {
+        let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
+        // Taken as it stands, `["Clients"]` would name another folder and protect nothing.
+        let is_wrapped = |item: &str| {
+            item.starts_with(['"', '\'']) || (item.starts_with('[') && !item.contains(':'))
+        };
+        if items.clone().any(is_wrapped) {
+            return Err(E::custom("in text, write the items as a,b with no brackets or quotes"));
+        }
+        items.map(|item| T::deserialize(item.into_deserializer())).collect()
+    }
+}
