@@ -1,1 +1,39 @@
-//! The HTTP doors.
+//! The HTTP doors. A door turns a request into a question for the gate, and the gate's answer into
+//! a response. It decides nothing and keeps nothing.
+
+mod bearer;
+mod body;
+mod capture;
+mod header;
+mod health;
+mod mcp;
+mod problem;
+mod routes;
+mod server;
+mod site;
+mod visitor;
+
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use url::Url;
+
+pub use self::{health::probe, server::serve};
+use crate::{domain::json::JsonLimits, ports::agent_gate::AgentGate};
+
+const SERVER_NAME: &str = "doorward";
+
+pub struct Settings {
+    pub public_url: Url,
+    /// Each is a host on any port, or `host:port`.
+    pub allowed_hosts: Vec<String>,
+    pub allowed_origins: Vec<String>,
+    pub request_bytes: usize,
+    pub json: JsonLimits,
+}
+
+pub struct Doors {
+    pub agents: Arc<dyn AgentGate>,
+    /// Read on every request, so that a reload holds from the next one.
+    pub settings: Arc<ArcSwap<Settings>>,
+}

@@ -1,0 +1,57 @@
+//! Bearer credentials and their challenges (RFC 6750).
+
+use axum::{
+    http::{
+        HeaderMap, StatusCode,
+        header::{AUTHORIZATION, WWW_AUTHENTICATE},
+    },
+    response::{IntoResponse, Response},
+};
+
+use super::{SERVER_NAME, header};
+use crate::domain::scope::Scope;
+
+pub fn token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = header::single(headers, AUTHORIZATION)?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim_start())
+}
+
+/// The one answer to a credential that is missing, unknown, expired or revoked.
+pub struct Unauthenticated;
+
+impl IntoResponse for Unauthenticated {
+    fn into_response(self) -> Response {
+        let challenge = format!(r#"Bearer realm="{SERVER_NAME}""#);
+        (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, challenge)]).into_response()
+    }
+}
+
+/// Makes `answer` a 403 that names the scope to ask for.
+pub fn demand_scope(needed: Scope, answer: impl IntoResponse) -> Response {
+    let challenge =
+        format!(r#"Bearer realm="{SERVER_NAME}", error="insufficient_scope", scope="{needed}""#);
+    (StatusCode::FORBIDDEN, [(WWW_AUTHENTICATE, challenge)], answer).into_response()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn token_of(values: &[&str]) -> Option<String> {
+        let headers = values.iter().map(|value| (AUTHORIZATION, value.parse().unwrap())).collect();
+        token(&headers).map(str::to_owned)
+    }
+
+    #[test]
+    fn the_scheme_may_have_any_letter_case_and_spacing() {
+        assert_eq!(token_of(&["bEARER   secret "]).as_deref(), Some("secret"));
+    }
+
+    #[test]
+    fn anything_but_one_bearer_credential_is_none() {
+        for values in [&[][..], &["Bearer "], &["secret"], &["Basic a"], &["Bearer a", "Bearer a"]]
+        {
+            assert_eq!(token_of(values), None, "{values:?}");
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The one decoder of request bodies. It ignores `Content-Type`, since `curl -d` calls JSON a form.
+
+use std::time::Duration;
+
+use axum::{
+    body::{Body, HttpBody},
+    http::{HeaderMap, StatusCode, header::CONTENT_ENCODING},
+};
+use futures_util::TryStreamExt;
+use tokio::time::timeout;
+
+use super::Settings;
+use crate::domain::json::{Json, JsonError};
+
+const BODY_WAIT: Duration = Duration::from_secs(60);
+
+#[derive(Debug, thiserror::Error)]
+pub enum BodyError {
+    #[error("the body is larger than the limit request_bytes ({0})")]
+    TooLarge(usize),
+    #[error("the body did not arrive within {} seconds", BODY_WAIT.as_secs())]
+    TooSlow,
+    #[error("the body was cut short")]
+    CutShort,
+    #[error("the body has a Content-Encoding; send it uncompressed")]
+    Compressed,
+    #[error(transparent)]
+    Json(#[from] JsonError),
+}
+
+impl BodyError {
+    pub fn status(&self) -> StatusCode {
+        match self {
+            Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooSlow => StatusCode::REQUEST_TIMEOUT,
+            Self::Compressed => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            Self::CutShort | Self::Json(_) => StatusCode::BAD_REQUEST,
+        }
+    }
+}
+
+pub async fn decode(
+    headers: &HeaderMap,
+    body: Body,
+    settings: &Settings,
+) -> Result<Json, BodyError> {
+    let encoding = headers.get(CONTENT_ENCODING);
+    if encoding.is_some_and(|name| !name.as_bytes().eq_ignore_ascii_case(b"identity")) {
+        return Err(BodyError::Compressed);
+    }
+    let reading = timeout(BODY_WAIT, read(body, settings.request_bytes));
+    let bytes = reading.await.map_err(|_| BodyError::TooSlow)??;
+    Ok(Json::parse(&bytes, settings.json)?)
+}
+
+async fn read(body: Body, limit: usize) -> Result<Vec<u8>, BodyError> {
+    let declared = body.size_hint().lower();
+    if declared > limit as u64 {
+        return Err(BodyError::TooLarge(limit));
+    }
+    let mut bytes = Vec::new();
+    let mut chunks = body.into_data_stream();
+    while let Some(chunk) = chunks.try_next().await.map_err(|_| BodyError::CutShort)? {
+        if bytes.len() + chunk.len() > limit {
+            return Err(BodyError::TooLarge(limit));
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,100 @@
+//! `POST /capture`: the `capture` tool, for callers that do not speak MCP.
+
+use std::sync::Arc;
+
+use axum::{
+    Json,
+    extract::{Request, State},
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{
+    Doors,
+    bearer::{self, Unauthenticated},
+    problem::{Problem, Ruling},
+    visitor::Visit,
+};
+use crate::{
+    domain::{
+        action::Door,
+        execution::Output,
+        scope::Scope,
+        verdict::{Refusal, Verdict},
+    },
+    ports::agent_gate::{Answer, Denied, Reply},
+};
+
+pub async fn door(
+    State(doors): State<Arc<Doors>>,
+    request: Request,
+) -> Result<Response, Unauthenticated> {
+    let Visit { visitor, body, .. } = Visit::admit(&doors, request).await?;
+    let response = match body {
+        Ok(arguments) => visitor.call(Door::Rest, "capture".into(), arguments).await.map(replied),
+        Err(fault) => {
+            let problem = Problem::new(fault.status(), fault.to_string());
+            visitor.confirm().await.map(|()| problem.into_response())
+        }
+    };
+    Ok(response.unwrap_or_else(denied))
+}
+
+#[derive(Serialize)]
+struct Created {
+    #[serde(flatten)]
+    result: Value,
+    #[serde(flatten)]
+    ruling: Ruling,
+}
+
+fn replied(reply: Reply) -> Response {
+    let receipt = reply.recorded.then_some(reply.call);
+    let ruling = Ruling { verdict: reply.verdict(), receipt };
+    match reply.answer {
+        Answer::Ran(Output::Structured(result)) => {
+            (StatusCode::CREATED, Json(Created { result, ruling })).into_response()
+        }
+        Answer::Ran(Output::Failure(why)) => {
+            Problem::new(StatusCode::INTERNAL_SERVER_ERROR, why).ruled(ruling).into_response()
+        }
+        Answer::Refused(refusal) => refused(refusal.text(reply.recorded), ruling),
+    }
+}
+
+fn refused(detail: String, ruling: Ruling) -> Response {
+    let problem = match ruling.verdict {
+        Verdict::InsufficientScope => return lacks_scope(Scope::Tools, detail, ruling),
+        Verdict::InvalidArguments => Problem::new(StatusCode::UNPROCESSABLE_ENTITY, detail),
+        Verdict::LedgerUnavailable => Problem::unavailable(detail),
+        // With no `Retry-After`: the note may have been written.
+        Verdict::OutcomeUnrecorded => Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail),
+        _ => Problem::new(StatusCode::FORBIDDEN, detail),
+    };
+    problem.ruled(ruling).into_response()
+}
+
+fn denied(denial: Denied) -> Response {
+    let unrecorded = |verdict| Ruling { verdict, receipt: None };
+    match denial {
+        Denied::Unauthenticated => Unauthenticated.into_response(),
+        Denied::InsufficientScope(needed) => {
+            let detail = format!("this needs the scope {needed}");
+            lacks_scope(needed, detail, unrecorded(Verdict::InsufficientScope))
+        }
+        Denied::UnknownTool => {
+            let detail = "there is no brain to capture into; set brain.store";
+            Problem::new(StatusCode::NOT_FOUND, detail).into_response()
+        }
+        Denied::Unavailable => {
+            let refusal = Refusal::ledger_unavailable();
+            refused(refusal.text(false), unrecorded(refusal.verdict))
+        }
+    }
+}
+
+fn lacks_scope(needed: Scope, detail: String, ruling: Ruling) -> Response {
+    bearer::demand_scope(needed, Problem::new(StatusCode::FORBIDDEN, detail).ruled(ruling))
+}

@@ -1,0 +1,77 @@
+//! One incoming JSON-RPC message, before anything about MCP is asked of it.
+
+use crate::domain::json::Json;
+
+#[derive(Debug)]
+pub enum Envelope {
+    /// `params` is an object, or null if there were none.
+    Request { id: Json, method: String, params: Json },
+    /// A notification or a response. Neither is answered.
+    OneWay,
+}
+
+#[derive(Debug)]
+pub struct Malformed {
+    /// Null unless the message had a usable id.
+    pub id: Json,
+    pub why: &'static str,
+}
+
+impl Envelope {
+    pub fn open(mut message: Json) -> Result<Self, Malformed> {
+        let is_response = message.get("result").is_some() != message.get("error").is_some();
+        let id = message.take("id");
+        let expects_answer = id.is_some();
+        let id =
+            id.filter(|id| matches!(id, Json::String(_) | Json::Number(_))).unwrap_or_default();
+        if message.get("jsonrpc").and_then(Json::as_str) != Some("2.0") {
+            return Err(Malformed { id, why: r#"a message is an object with "jsonrpc": "2.0""# });
+        }
+        let method = match message.take("method") {
+            Some(Json::String(method)) => method,
+            None if is_response => return Ok(Self::OneWay),
+            _ => return Err(Malformed { id, why: "`method` must be a string" }),
+        };
+        let params = message.take("params").unwrap_or_default();
+        if !matches!(params, Json::Object(_) | Json::Null) {
+            return Err(Malformed { id, why: "`params` must be an object" });
+        }
+        match id {
+            _ if !expects_answer => Ok(Self::OneWay),
+            Json::Null => Err(Malformed { id, why: "`id` must be a string or a number" }),
+            _ => Ok(Self::Request { id, method, params }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::json::JsonLimits;
+
+    fn open(text: &str) -> Result<Envelope, Malformed> {
+        Envelope::open(Json::parse(text.as_bytes(), JsonLimits::default()).unwrap())
+    }
+
+    #[test]
+    fn notifications_and_responses_are_not_answered() {
+        for text in [r#"{"jsonrpc":"2.0","method":"a"}"#, r#"{"jsonrpc":"2.0","id":1,"result":{}}"#]
+        {
+            assert!(matches!(open(text), Ok(Envelope::OneWay)), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_malformed_message_keeps_a_usable_id_as_written() {
+        for (text, id) in [
+            (r#"{"id":18446744073709551617,"method":"ping"}"#, "18446744073709551617"),
+            (r#"{"jsonrpc":"2.0","id":"a","method":"ping","params":[]}"#, r#""a""#),
+            (r#"{"jsonrpc":"2.0","id":1}"#, "1"),
+            (r#"{"jsonrpc":"2.0","id":null,"method":"ping"}"#, "null"),
+            (r#"{"jsonrpc":"2.0","id":{},"method":"ping"}"#, "null"),
+            ("7", "null"),
+        ] {
+            assert_eq!(open(text).unwrap_err().id.canonical(), id, "{text}");
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! REST errors, as RFC 9457 problem documents.
+
+use axum::{
+    http::{
+        HeaderValue, StatusCode,
+        header::{CONTENT_TYPE, RETRY_AFTER},
+    },
+    response::{IntoResponse, Response},
+};
+use serde::Serialize;
+
+use crate::domain::{id::CallId, json::to_text, verdict::Verdict};
+
+/// In seconds. A database that is busy or failing over is often back this soon.
+pub const RETRY_SOON: HeaderValue = HeaderValue::from_static("1");
+
+pub struct Problem {
+    status: StatusCode,
+    detail: String,
+    ruling: Option<Ruling>,
+    retry_after: Option<HeaderValue>,
+}
+
+/// What every REST answer says about a call, whether it succeeded or not.
+#[derive(Serialize)]
+pub struct Ruling {
+    pub verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<CallId>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
+        Self { status, detail: detail.into(), ruling: None, retry_after: None }
+    }
+
+    /// Nothing ran, and the same request may soon succeed.
+    pub fn unavailable(detail: impl Into<String>) -> Self {
+        Self { retry_after: Some(RETRY_SOON), ..Self::new(StatusCode::SERVICE_UNAVAILABLE, detail) }
+    }
+
+    pub fn ruled(self, ruling: Ruling) -> Self {
+        Self { ruling: Some(ruling), ..self }
+    }
+}
+
+#[derive(Serialize)]
+struct Document {
+    r#type: &'static str,
+    title: Option<&'static str>,
+    status: u16,
+    detail: String,
+    #[serde(flatten)]
+    ruling: Option<Ruling>,
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let document = Document {
+            r#type: "about:blank",
+            title: self.status.canonical_reason(),
+            status: self.status.as_u16(),
+            detail: self.detail,
+            ruling: self.ruling,
+        };
+        let retry_after = self.retry_after.map(|seconds| [(RETRY_AFTER, seconds)]);
+        let content_type = [(CONTENT_TYPE, "application/problem+json")];
+        (self.status, content_type, retry_after, to_text(&document)).into_response()
+    }
+}

@@ -1,0 +1,37 @@
+//! Every path that the server answers.
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    http::StatusCode,
+    middleware,
+    routing::{get, post},
+};
+
+use super::{Doors, capture, health, mcp, problem::Problem, site};
+
+pub fn router(doors: Doors) -> Router {
+    let doors = Arc::new(doors);
+    Router::new()
+        .route("/", post(mcp::door))
+        .route("/mcp", post(mcp::door))
+        .route("/mcp/", post(mcp::door))
+        .route("/capture", post(capture::door))
+        .fallback(no_such_path)
+        .method_not_allowed_fallback(wrong_method)
+        .layer(middleware::from_fn_with_state(doors.clone(), site::guard))
+        // Outside the guard, because an orchestrator probes by whatever address it has.
+        .route("/healthz", get(health::alive))
+        .route("/health", get(health::identity))
+        .route("/readyz", get(health::ready))
+        .with_state(doors)
+}
+
+async fn no_such_path() -> Problem {
+    Problem::new(StatusCode::NOT_FOUND, "nothing is served at this path; MCP is at /mcp")
+}
+
+async fn wrong_method() -> Problem {
+    Problem::new(StatusCode::METHOD_NOT_ALLOWED, "use a method that the Allow header lists")
+}
