@@ -1,1 +1,7 @@
 //! Where notes are kept.
+
+#[cfg(test)]
+mod contract;
+mod folder;
+
+pub use folder::FolderStore;

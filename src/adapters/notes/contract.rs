@@ -1,0 +1,163 @@
+//! What every [`NoteStore`] must do. A store's tests implement [`Subject`] and call [`suite`].
+
+use std::time::Duration;
+
+use crate::{
+    domain::{
+        name::Principal,
+        note::{path::NotePath, policy::Content},
+    },
+    ports::note_store::{Changed, NoteChange, NoteStore, Stamp, WriteError},
+};
+
+pub const NOTE_BYTES: usize = 4096;
+/// Generous, yet shorter than a store's period, so that only a noticed edit passes.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+/// An empty store with the limit [`NOTE_BYTES`], and a way to edit behind its back.
+pub trait Subject {
+    async fn new() -> Self;
+    fn store(&self) -> &dyn NoteStore;
+    async fn save_outside(&self, path: &str, bytes: &[u8]);
+}
+
+macro_rules! suite {
+    ($subject:ty) => {
+        $crate::adapters::notes::contract::suite!($subject:
+            notes_come_back_byte_for_byte_in_the_order_asked,
+            a_note_is_replaced_or_deleted_only_given_its_current_stamp,
+            one_conflict_stops_every_change_of_a_write,
+            of_racing_creations_exactly_one_wins,
+            only_markdown_outside_dot_paths_counts,
+            a_note_that_is_not_text_or_too_large_says_so,
+            a_reader_never_sees_part_of_a_note,
+            an_outside_edit_is_reported_and_changes_the_stamp
+        );
+    };
+    ($subject:ty: $($case:ident),*) => {$(
+        #[tokio::test]
+        async fn $case() {
+            use $crate::adapters::notes::contract;
+            contract::$case(&<$subject as contract::Subject>::new().await).await;
+        }
+    )*};
+}
+pub(super) use suite;
+
+pub fn path(text: &str) -> NotePath {
+    text.parse().unwrap()
+}
+
+pub fn change(at: &str, expected: Option<Stamp>, text: Option<&str>) -> NoteChange {
+    NoteChange { path: path(at), expected, text: text.map(str::to_owned) }
+}
+
+pub async fn write(subject: &impl Subject, changes: &[NoteChange]) -> Result<(), WriteError> {
+    subject.store().write(changes, &[Principal::server()]).await
+}
+
+pub async fn content(subject: &impl Subject, at: &str) -> Option<Content> {
+    subject.store().read(&[path(at)]).await.unwrap().remove(0).map(|note| note.content)
+}
+
+pub async fn stamp(subject: &impl Subject, at: &str) -> Option<Stamp> {
+    subject.store().read(&[path(at)]).await.unwrap().remove(0).map(|note| note.stamp)
+}
+
+pub async fn listed(subject: &impl Subject) -> Vec<String> {
+    let notes = subject.store().list().await.unwrap();
+    let mut paths: Vec<_> = notes.iter().map(|(path, _)| path.to_string()).collect();
+    paths.sort();
+    paths
+}
+
+pub fn text(text: &str) -> Option<Content> {
+    Some(Content::Text(text.to_owned()))
+}
+
+pub async fn notes_come_back_byte_for_byte_in_the_order_asked(subject: &impl Subject) {
+    let (deep, odd) = ("Été/a b/#1 100%?.md", "\u{feff}a\r\n\0🦀");
+    write(subject, &[change(deep, None, Some(odd)), change("b.md", None, Some(""))]).await.unwrap();
+    let read = subject.store().read(&["b.md", "no/c.md", deep].map(path)).await.unwrap();
+    let contents: Vec<_> = read.iter().cloned().map(|note| note.map(|note| note.content)).collect();
+    assert_eq!(contents, [text(""), None, text(odd)]);
+    let list = subject.store().list().await.unwrap();
+    assert!(list.len() == 2 && list.contains(&(path(deep), read[2].clone().unwrap().stamp)));
+}
+
+pub async fn a_note_is_replaced_or_deleted_only_given_its_current_stamp(subject: &impl Subject) {
+    write(subject, &[change("a.md", None, Some("one"))]).await.unwrap();
+    let first = stamp(subject, "a.md").await;
+    write(subject, &[change("a.md", first.clone(), Some("two"))]).await.unwrap();
+    for (expected, new) in [(None, Some("x")), (first.clone(), Some("x")), (first, None)] {
+        let refused = write(subject, &[change("a.md", expected, new)]).await;
+        assert!(matches!(refused, Err(WriteError::Conflict)), "{refused:?}");
+    }
+    assert_eq!(content(subject, "a.md").await, text("two"));
+    write(subject, &[change("a.md", stamp(subject, "a.md").await, None)]).await.unwrap();
+    assert!(listed(subject).await.is_empty());
+}
+
+pub async fn one_conflict_stops_every_change_of_a_write(subject: &impl Subject) {
+    subject.save_outside("taken.md", b"mine").await;
+    let changes = [change("new.md", None, Some("a")), change("taken.md", None, Some("b"))];
+    assert!(matches!(write(subject, &changes).await, Err(WriteError::Conflict)));
+    assert_eq!(listed(subject).await, ["taken.md"]);
+}
+
+pub async fn of_racing_creations_exactly_one_wins(subject: &impl Subject) {
+    let racers = (0..8).map(|racer| async move {
+        let own = racer.to_string();
+        write(subject, &[change("new/a.md", None, Some(&own))]).await.ok().map(|()| own)
+    });
+    let winners: Vec<_> =
+        futures_util::future::join_all(racers).await.into_iter().flatten().collect();
+    assert_eq!(winners.len(), 1);
+    assert_eq!(content(subject, "new/a.md").await, text(&winners[0]));
+}
+
+pub async fn only_markdown_outside_dot_paths_counts(subject: &impl Subject) {
+    for file in ["A.MD", "b.txt", ".c.md", ".obsidian/d.md", "e/.trash/f.md", "g.md/h.md"] {
+        subject.save_outside(file, b"x").await;
+    }
+    assert_eq!(listed(subject).await, ["A.MD", "g.md/h.md"]);
+    assert_eq!(content(subject, "g.md").await, None);
+    assert_eq!(content(subject, "A.MD/below.md").await, None);
+}
+
+pub async fn a_note_that_is_not_text_or_too_large_says_so(subject: &impl Subject) {
+    subject.save_outside("latin.md", b"caf\xe9").await;
+    subject.save_outside("full.md", &[b'a'; NOTE_BYTES]).await;
+    subject.save_outside("over.md", &[b'a'; NOTE_BYTES + 1]).await;
+    assert_eq!(content(subject, "latin.md").await, Some(Content::NotUtf8));
+    assert_eq!(content(subject, "full.md").await, text(&"a".repeat(NOTE_BYTES)));
+    assert_eq!(content(subject, "over.md").await, Some(Content::TooLarge));
+}
+
+pub async fn a_reader_never_sees_part_of_a_note(subject: &impl Subject) {
+    let versions = ["a", "b"].map(|letter| letter.repeat(NOTE_BYTES));
+    write(subject, &[change("a.md", None, Some(&versions[0]))]).await.unwrap();
+    let writing = async {
+        for version in versions.iter().cycle().take(10) {
+            let replace = change("a.md", stamp(subject, "a.md").await, Some(version));
+            write(subject, &[replace]).await.unwrap();
+        }
+    };
+    let reading = async {
+        loop {
+            let seen = content(subject, "a.md").await;
+            assert!(versions.iter().any(|version| seen == text(version)));
+        }
+    };
+    tokio::select! { () = writing => {}, () = reading => {} }
+}
+
+pub async fn an_outside_edit_is_reported_and_changes_the_stamp(subject: &impl Subject) {
+    subject.save_outside("a/b.md", b"one").await;
+    let before = stamp(subject, "a/b.md").await;
+    subject.store().changed().await;
+    subject.save_outside("a/b.md", b"other").await;
+    let changed = tokio::time::timeout(PATIENCE, subject.store().changed()).await.unwrap();
+    assert!([Changed::Anything, Changed::Notes(vec![path("a/b.md")])].contains(&changed));
+    assert_ne!(stamp(subject, "a/b.md").await, before);
+}
