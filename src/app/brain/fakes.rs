@@ -1,0 +1,171 @@
+//! The brain's ports in memory, with faults that a test can switch on.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::{Mutex, MutexGuard},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use tokio::sync::Notify;
+
+use crate::{
+    domain::{
+        digest::Digest,
+        fixtures::now,
+        name::Principal,
+        note::{
+            path::NotePath,
+            rank::{NoteNumber, Postings},
+            token::Token,
+        },
+        time::Time,
+    },
+    ports::{
+        Unavailable,
+        clock::Clock,
+        lease::{Lease, Leases},
+        note_index::{IndexEntry, NoteIndex},
+        note_store::{Changed, NoteChange, NoteStore, Stamp, Stored, WriteError},
+    },
+};
+
+/// Writes below `readonly/` fail, those below `flaky/` are uncertain, and the index refuses
+/// `indigestible.md`.
+#[derive(Default)]
+pub struct World {
+    state: Mutex<State>,
+    pub edited: Notify,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub notes: BTreeMap<NotePath, Vec<u8>>,
+    pub entries: BTreeMap<NoteNumber, IndexEntry>,
+    pub entries_put: NoteNumber,
+    pub leases_taken: usize,
+    pub index_is_down: bool,
+    pub lease_is_lost: bool,
+    pub renumber_after_postings: bool,
+}
+
+impl World {
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub fn save(&self, path: &str, bytes: impl Into<Vec<u8>>) {
+        self.state().notes.insert(path.parse().unwrap(), bytes.into());
+    }
+
+    fn index(&self) -> Result<MutexGuard<'_, State>, Unavailable> {
+        Some(self.state()).filter(|state| !state.index_is_down).ok_or(Unavailable::new("down"))
+    }
+}
+
+impl State {
+    fn put(&mut self, entry: IndexEntry) {
+        self.entries.retain(|_, old| old.path != entry.path);
+        self.entries_put += 1;
+        self.entries.insert(self.entries_put, entry);
+    }
+}
+
+fn stamp(bytes: &[u8]) -> Stamp {
+    Stamp(Digest::of(bytes).to_string())
+}
+
+#[async_trait]
+impl NoteStore for World {
+    async fn list(&self) -> Result<Vec<(NotePath, Stamp)>, Unavailable> {
+        Ok(self.state().notes.iter().map(|(path, bytes)| (path.clone(), stamp(bytes))).collect())
+    }
+
+    async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<Stored>>, Unavailable> {
+        let stored = |bytes: Vec<u8>| Stored {
+            stamp: stamp(&bytes),
+            content: bytes.into(),
+            modified: now(),
+        };
+        Ok(paths.iter().map(|path| self.state().notes.get(path).cloned().map(stored)).collect())
+    }
+
+    async fn write(&self, changes: &[NoteChange], _: &[Principal]) -> Result<(), WriteError> {
+        let any_in = |folder| changes.iter().any(|change| change.path.as_str().starts_with(folder));
+        if any_in("readonly/") {
+            return Err(WriteError::Failed(Unavailable::new("read-only")));
+        } else if any_in("flaky/") {
+            return Err(WriteError::Uncertain(Unavailable::new("no answer")));
+        }
+        for change in changes {
+            self.save(change.path.as_str(), change.text.clone().unwrap());
+        }
+        Ok(())
+    }
+
+    async fn changed(&self) -> Changed {
+        self.edited.notified().await;
+        Changed::Anything
+    }
+}
+
+#[async_trait]
+impl NoteIndex for World {
+    async fn stamps(&self) -> Result<HashMap<NotePath, String>, Unavailable> {
+        let state = self.index()?;
+        Ok(state.entries.values().map(|entry| (entry.path.clone(), entry.stamp.clone())).collect())
+    }
+
+    async fn update(&self, put: Vec<IndexEntry>, gone: Vec<NotePath>) -> Result<(), Unavailable> {
+        let mut state = self.index()?;
+        if put.iter().any(|entry| entry.path.stem() == "indigestible") {
+            return Err(Unavailable::new("refused"));
+        }
+        state.entries.retain(|_, entry| !gone.contains(&entry.path));
+        put.into_iter().for_each(|entry| state.put(entry));
+        Ok(())
+    }
+
+    async fn postings(&self, tokens: Vec<Token>) -> Result<Postings, Unavailable> {
+        let mut state = self.index()?;
+        let having = |token: Token| {
+            let entries = state.entries.iter().filter(|(_, entry)| entry.tokens.contains(&token));
+            (token.clone(), entries.map(|(number, _)| *number).collect())
+        };
+        let postings = tokens.into_iter().map(having).collect();
+        if std::mem::take(&mut state.renumber_after_postings) {
+            std::mem::take(&mut state.entries).into_values().for_each(|entry| state.put(entry));
+        }
+        Ok(postings)
+    }
+
+    async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>, Unavailable> {
+        let state = self.index()?;
+        Ok(notes.iter().filter_map(|note| Some(state.entries.get(note)?.path.clone())).collect())
+    }
+}
+
+struct Held(bool);
+
+impl Lease for Held {
+    fn is_held(&self) -> bool {
+        self.0
+    }
+}
+
+#[async_trait]
+impl Leases for World {
+    async fn acquire(&self, _: &str, _: Duration) -> Result<Option<Box<dyn Lease>>, Unavailable> {
+        // On a paused clock, this lets every concurrent write reach the queue.
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        let mut state = self.state();
+        state.leases_taken += 1;
+        Ok(Some(Box::new(Held(!state.lease_is_lost))))
+    }
+}
+
+impl Clock for World {
+    fn now(&self) -> Time {
+        now()
+    }
+}

@@ -1,0 +1,181 @@
+//! Keeps the index in step with the store. Every entry is made from a fresh read and carries that
+//! read's stamp, so indexers that race can at worst leave an entry that the next pass sees is stale.
+
+use std::{mem, panic::catch_unwind, slice, sync::Arc, time::Duration};
+
+use backon::{ExponentialBuilder, Retryable};
+use tokio::{
+    sync::{OnceCell, SetOnce},
+    time::timeout,
+};
+
+use super::{BrainParts, off_runtime};
+use crate::{
+    domain::{
+        digest::Digest,
+        json::to_text,
+        note::{
+            path::NotePath,
+            policy::NotePolicy,
+            token::{INDEX_FORMAT, tokens_of},
+        },
+    },
+    ports::{
+        Unavailable,
+        note_index::IndexEntry,
+        note_store::{Changed, Stamp, Stored},
+    },
+};
+
+/// With `note_bytes`, this bounds the text that is in memory at once.
+pub const NOTES_PER_READ: usize = 16;
+const NOTES_PER_UPDATE: usize = 256;
+const TOKENS_PER_UPDATE: usize = 50_000;
+const FIRST_QUERY_PATIENCE: Duration = Duration::from_secs(5);
+const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(200))
+    .with_max_delay(Duration::from_secs(5))
+    .with_jitter()
+    .without_max_times();
+
+pub struct Indexer {
+    parts: Arc<BrainParts>,
+    /// Stands for all that an entry depends on besides the note itself.
+    edition: String,
+    caught_up: SetOnce<()>,
+    first_wait: OnceCell<()>,
+}
+
+impl Indexer {
+    pub fn new(parts: Arc<BrainParts>) -> Self {
+        let edition = Digest::of(to_text(&(INDEX_FORMAT, &parts.policy))).short(6);
+        Self { parts, edition, caught_up: SetOnce::new(), first_wait: OnceCell::new() }
+    }
+
+    pub async fn follow(&self) {
+        let mut changed = Changed::Anything;
+        loop {
+            let applied = (|| self.apply(&changed)).retry(BACK_OFF).notify(|cause, _| {
+                tracing::warn!(tenant = %self.parts.tenant, %cause, "indexing will be tried again");
+            });
+            if applied.await.is_ok() {
+                self.caught_up.set(()).ok();
+            }
+            changed = self.parts.store.changed().await;
+        }
+    }
+
+    /// Whether the first pass is done. The first to ask wait for it a little, and later ones do not.
+    pub async fn caught_up(&self) -> bool {
+        let wait = || async {
+            timeout(FIRST_QUERY_PATIENCE, self.caught_up.wait()).await.ok();
+        };
+        self.first_wait.get_or_init(wait).await;
+        self.caught_up.initialized()
+    }
+
+    /// Makes the index say of these paths what the store says now.
+    pub async fn refresh(&self, paths: &[NotePath]) -> Result<(), Unavailable> {
+        let mut batch = Batch::default();
+        for paths in paths.chunks(NOTES_PER_READ) {
+            batch = self.read(batch, paths).await?;
+            if batch.is_full() {
+                self.update(mem::take(&mut batch)).await?;
+            }
+        }
+        self.update(batch).await
+    }
+
+    async fn apply(&self, changed: &Changed) -> Result<(), Unavailable> {
+        match changed {
+            Changed::Notes(paths) => self.refresh(paths).await,
+            Changed::Anything => self.refresh(&self.stale().await?).await,
+        }
+    }
+
+    /// The paths on which the index and the store disagree.
+    async fn stale(&self) -> Result<Vec<NotePath>, Unavailable> {
+        let mut indexed = self.parts.index.stamps().await?;
+        let (stored, edition) = (self.parts.store.list().await?, self.edition.clone());
+        off_runtime(move || {
+            let differing = stored
+                .into_iter()
+                .filter(|(path, stamp)| indexed.remove(path) != Some(index_stamp(&edition, stamp)));
+            let mut stale: Vec<_> = differing.map(|(path, _)| path).collect();
+            stale.extend(indexed.into_keys());
+            stale.sort_unstable();
+            stale
+        })
+        .await
+    }
+
+    /// If the index refuses a batch but still takes other updates, one of the notes may be the
+    /// cause. They are then put one by one, and any that is refused waits for the next pass.
+    async fn update(&self, Batch { put, gone }: Batch) -> Result<(), Unavailable> {
+        let index = &self.parts.index;
+        let paths: Vec<_> = put.iter().map(|entry| entry.path.clone()).collect();
+        if put.is_empty() && gone.is_empty() || index.update(put, gone.clone()).await.is_ok() {
+            return Ok(());
+        }
+        index.update(Vec::new(), gone).await?;
+        for path in paths {
+            if self.update_one(&path).await.is_ok() {
+                continue;
+            }
+            index.update(Vec::new(), vec![path.clone()]).await?;
+            // The index may only just have come back.
+            if let Err(cause) = self.update_one(&path).await {
+                tracing::warn!(tenant = %self.parts.tenant, %cause, "the index refused a note");
+            }
+        }
+        Ok(())
+    }
+
+    async fn update_one(&self, path: &NotePath) -> Result<(), Unavailable> {
+        let Batch { put, gone } = self.read(Batch::default(), slice::from_ref(path)).await?;
+        self.parts.index.update(put, gone).await
+    }
+
+    async fn read(&self, batch: Batch, paths: &[NotePath]) -> Result<Batch, Unavailable> {
+        let (parts, edition) = (self.parts.clone(), self.edition.clone());
+        let stored = parts.store.read(paths).await?;
+        let notes = paths.iter().cloned().zip(stored).collect();
+        off_runtime(move || batch.with(notes, &parts.policy, &edition)).await
+    }
+}
+
+#[derive(Default)]
+struct Batch {
+    put: Vec<IndexEntry>,
+    gone: Vec<NotePath>,
+}
+
+impl Batch {
+    fn with(
+        mut self,
+        notes: Vec<(NotePath, Option<Stored>)>,
+        policy: &NotePolicy,
+        edition: &str,
+    ) -> Self {
+        for (path, stored) in notes {
+            let Some(Stored { content, stamp, modified }) = stored else {
+                self.gone.push(path);
+                continue;
+            };
+            // A note that breaks a parser is indexed with no tokens, and so is never suggested.
+            let tokens = catch_unwind(|| tokens_of(&policy.classify(path.clone(), content)));
+            let (tokens, stamp) = (tokens.unwrap_or_default(), index_stamp(edition, &stamp));
+            self.put.push(IndexEntry { path, stamp, modified, tokens });
+        }
+        self
+    }
+
+    fn is_full(&self) -> bool {
+        self.put.len() + self.gone.len() >= NOTES_PER_UPDATE
+            || self.put.iter().map(|entry| entry.tokens.len()).sum::<usize>() >= TOKENS_PER_UPDATE
+    }
+}
+
+fn index_stamp(edition: &str, Stamp(stamp): &Stamp) -> String {
+    format!("{edition}:{stamp}")
+}

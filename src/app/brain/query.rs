@@ -1,0 +1,140 @@
+//! The index only suggests notes. What is shown is decided on the bytes read from the store.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Brain, Failure, indexer::NOTES_PER_READ, off_runtime};
+use crate::{
+    domain::{
+        Invalid,
+        caller::Caller,
+        classification::Classification,
+        execution::Execution,
+        note::{
+            document::Document,
+            excerpt::excerpt,
+            path::{Folder, NotePath},
+            policy::Note,
+            rank::{NoteNumber, Selection, rank, term_tokens},
+            terms::query_terms,
+        },
+    },
+    ports::Unavailable,
+};
+
+const DEFAULT_LIMIT: usize = 10;
+const ATTEMPTS: usize = 4;
+const NOT_INDEXED_YET: &str =
+    "nothing was found, but the notes are not all indexed yet; try again in a minute";
+
+#[derive(Deserialize)]
+pub struct Query {
+    query: String,
+    limit: Option<usize>,
+    #[serde(default)]
+    folder: Folder,
+    #[serde(default)]
+    tags: Vec<String>,
+}
+
+struct Search {
+    caller: Arc<Caller>,
+    terms: Vec<String>,
+    selection: Selection,
+    limit: usize,
+}
+
+#[derive(Serialize)]
+struct Hit {
+    path: NotePath,
+    title: String,
+    excerpt: String,
+    #[serde(skip)]
+    classification: Classification,
+}
+
+#[derive(Default)]
+struct Found {
+    hits: Vec<Hit>,
+    /// A note was indexed anew during the search, so the number that it ranked under led nowhere.
+    was_overtaken: bool,
+}
+
+impl Brain {
+    pub(super) async fn query(
+        &self,
+        caller: &Arc<Caller>,
+        query: Query,
+    ) -> Result<Execution, Failure> {
+        let search = Arc::new(Search {
+            caller: caller.clone(),
+            terms: query_terms(&query.query),
+            selection: Selection::visible_to(caller).below(&query.folder).tagged(&query.tags),
+            limit: query.limit.unwrap_or(DEFAULT_LIMIT),
+        });
+        let is_caught_up = self.indexer.caught_up().await;
+        let mut found = Found::default();
+        for _ in 0..ATTEMPTS {
+            found = self.find(&search).await?;
+            if !found.was_overtaken {
+                break;
+            }
+        }
+        if found.hits.is_empty() && !is_caught_up {
+            return Err(Invalid::new(NOT_INDEXED_YET).into());
+        }
+        let result = json!({ "results": found.hits });
+        let shown = found.hits.into_iter().map(|hit| (hit.path, hit.classification));
+        Ok(Execution::ok(result).touching(shown.collect()))
+    }
+
+    async fn find(&self, search: &Arc<Search>) -> Result<Found, Unavailable> {
+        let mut found = Found::default();
+        for numbers in self.ranked(search.clone()).await?.chunks(NOTES_PER_READ) {
+            let paths = self.parts.index.paths(numbers).await?;
+            found.was_overtaken |= paths.len() < numbers.len();
+            let room = search.limit - found.hits.len();
+            found.hits.extend(self.visible(search.clone(), paths, room).await?);
+            if found.hits.len() == search.limit {
+                break;
+            }
+        }
+        Ok(found)
+    }
+
+    async fn ranked(&self, search: Arc<Search>) -> Result<Vec<NoteNumber>, Unavailable> {
+        let tokens = term_tokens(&search.terms).chain(search.selection.tokens()).collect();
+        let postings = self.parts.index.postings(tokens).await?;
+        off_runtime(move || rank(&search.terms, &search.selection.members(&postings), &postings))
+            .await
+    }
+
+    async fn visible(
+        &self,
+        search: Arc<Search>,
+        paths: Vec<NotePath>,
+        room: usize,
+    ) -> Result<Vec<Hit>, Unavailable> {
+        let (stored, parts) = (self.parts.store.read(&paths).await?, self.parts.clone());
+        off_runtime(move || {
+            let notes = paths.into_iter().zip(stored);
+            notes
+                .filter_map(|(path, stored)| Some(parts.policy.classify(path, stored?.content)))
+                .filter(|note| note.is_visible_to(&search.caller))
+                .take(room)
+                .map(|note| Hit::of(note, &search.terms))
+                .collect()
+        })
+        .await
+    }
+}
+
+impl Hit {
+    fn of(note: Note, terms: &[String]) -> Self {
+        let document = Document::new(&note.path, note.text().unwrap_or_default());
+        let (title, excerpt) = (document.title(), excerpt(document.body(), terms));
+        Self { path: note.path, title, excerpt, classification: note.classification }
+    }
+}
