@@ -49,6 +49,11 @@ impl Commit {
         self
     }
 
+    /// Whether what this was decided on still holds at `version`.
+    pub fn stands_at(&self, version: Version) -> bool {
+        self.basis.is_none_or(|basis| basis == version)
+    }
+
     pub fn is_outcome(&self) -> bool {
         self.events.iter().all(|event| matches!(event, Event::CallFinished { .. }))
     }

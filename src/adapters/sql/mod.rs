@@ -1,1 +1,53 @@
-//! SQLite and Postgres.
+//! SQLite and Postgres behind the storage ports. A query is written once wherever the dialects
+//! agree; `sqlite` and `postgres` hold only what differs in opening them.
+
+mod authority;
+mod clock;
+#[cfg(test)]
+mod contract;
+mod copy;
+mod install;
+mod journal;
+mod lease;
+mod ledger;
+mod migrate;
+mod note_index;
+mod postgres;
+mod query;
+mod session;
+mod sqlite;
+
+use std::sync::Arc;
+
+pub use self::{clock::DatabaseClock, install::Install, journal::SqlJournal};
+use self::{lease::LeaseKeeper, note_index::SqlNoteIndex, session::Pool};
+use crate::{
+    domain::name::TenantName,
+    ports::{lease::Leases, note_index::NoteIndex},
+};
+
+/// An open, migrated database. Each kind of work has its own connections, so that neither a flood
+/// of unknown keys nor a rebuild of the index can keep the journal waiting.
+#[derive(Clone)]
+pub struct Database {
+    reads: Pool,
+    writes: Pool,
+    index: Pool,
+    leases: LeaseKeeper,
+}
+
+impl Database {
+    pub fn note_index(&self, tenant: &TenantName) -> Arc<dyn NoteIndex> {
+        Arc::new(SqlNoteIndex::new(self.index.clone(), tenant))
+    }
+
+    pub fn leases(&self) -> Arc<dyn Leases> {
+        Arc::new(self.leases.clone())
+    }
+
+    /// Waits for the connections to close, which lets SQLite fold its log into the main file.
+    pub async fn close(&self) {
+        tokio::join!(self.reads.close(), self.index.close(), self.leases.close());
+        self.writes.close().await;
+    }
+}

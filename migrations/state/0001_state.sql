@@ -1,0 +1,35 @@
+-- One text for SQLite and Postgres. Times are milliseconds since 1970. A `record` is JSON; the
+-- columns beside it exist only to find it.
+
+CREATE TABLE install (
+    only_row   BIGINT PRIMARY KEY CHECK (only_row = 1),
+    id         TEXT NOT NULL,
+    digest_key BYTEA NOT NULL,
+    sealed_at  BIGINT
+);
+
+-- A tenant's row is also the lock that orders its writers.
+CREATE TABLE tenants (
+    name    TEXT PRIMARY KEY,
+    version BIGINT NOT NULL
+);
+
+CREATE TABLE connections (
+    id         TEXT PRIMARY KEY,
+    tenant     TEXT NOT NULL,
+    credential BYTEA NOT NULL UNIQUE,
+    record     TEXT NOT NULL
+);
+CREATE INDEX connections_by_tenant ON connections (tenant);
+
+CREATE TABLE ledger (
+    tenant TEXT NOT NULL,
+    idx    BIGINT NOT NULL,
+    call   TEXT,
+    event  TEXT NOT NULL,
+    line   BYTEA NOT NULL,
+    hashes BYTEA NOT NULL,
+    PRIMARY KEY (tenant, idx)
+);
+-- Finds a call's entries, and refuses a second outcome.
+CREATE UNIQUE INDEX ledger_by_call ON ledger (call, event) WHERE call IS NOT NULL;

@@ -1,0 +1,84 @@
+//! Adding entries to the ledger in one statement.
+
+use std::borrow::Cow;
+
+use crate::{
+    adapters::sql::{
+        query::Query,
+        session::{Session, SqlError},
+    },
+    domain::{
+        caller::Version,
+        ledger::{
+            entry::Event,
+            head::{Head, Row},
+        },
+        name::TenantName,
+        time::Time,
+    },
+};
+
+/// The rows go in only while the tenant has the version, and the ledger the last entry, that they
+/// were made for. If another writer has appended since, the primary key refuses them.
+macro_rules! insert {
+    ($columns:literal, $lock:literal) => {
+        concat!(
+            "INSERT INTO ledger (tenant, idx, call, event, line, hashes) SELECT $1, ",
+            $columns,
+            " WHERE EXISTS (SELECT 1 FROM tenants WHERE name = $1 AND version = $3 ",
+            $lock,
+            ") AND ($4 = 0 OR EXISTS (
+                SELECT 1 FROM ledger WHERE tenant = $1 AND idx = $4 - 1 AND substr(hashes, 1, 32) = $5))"
+        )
+    };
+}
+
+const SQLITE: &str = insert!(
+    "value->>'i', value->>'c', value->>'e', CAST(value->>'l' AS BLOB), unhex(value->>'h')
+     FROM jsonb_each($2)",
+    ""
+);
+const POSTGRES: &str = insert!(
+    "i, c, e, convert_to(l, 'UTF8'), decode(h, 'hex')
+     FROM json_to_recordset($2::json) AS item(i bigint, c text, e text, l text, h text)",
+    "FOR NO KEY UPDATE"
+);
+
+#[derive(serde::Serialize)]
+struct Packed<'a> {
+    i: u64,
+    c: Option<String>,
+    e: &'static str,
+    l: Cow<'a, str>,
+    h: String,
+}
+
+/// Returns the new head, or `None` if `version` or `head` no longer stands and nothing was written.
+pub async fn append(
+    session: &mut Session,
+    tenant: &TenantName,
+    (version, head): (Version, &Head),
+    now: Time,
+    events: &[&Event],
+) -> Result<Option<Head>, SqlError> {
+    let mut extended = head.clone();
+    if events.is_empty() {
+        return Ok(Some(extended));
+    }
+    let rows: Vec<Row> =
+        events.iter().map(|event| extended.append(tenant, now, (*event).clone())).collect();
+    let packed = rows.iter().zip(events).map(|(row, event)| Packed {
+        i: row.index,
+        c: event.subject().map(|subject| subject.call.to_string()),
+        e: event.name(),
+        l: String::from_utf8_lossy(&row.line),
+        h: hex::encode(&row.hashes),
+    });
+    let query = Query::either(SQLITE, POSTGRES)
+        .bind(tenant)
+        .bind_json(&packed.collect::<Vec<_>>())
+        .bind(version.0)
+        .bind(head.size())
+        .bind(&head.last_hash());
+    Ok((session.execute(query).await? > 0).then_some(extended))
+}

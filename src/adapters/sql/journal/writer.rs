@@ -1,0 +1,208 @@
+//! Commits one tenant's batches: in a single statement when it can, under the tenant's lock when
+//! it must.
+
+use std::sync::Arc;
+
+use super::{append::append, changes};
+use crate::{
+    adapters::sql::{
+        install::SEALED,
+        ledger,
+        query::Query,
+        session::{Pool, Session, SqlError},
+    },
+    domain::{caller::Version, ledger::head::Head, name::TenantName},
+    ports::{
+        Unavailable,
+        clock::Clock,
+        journal::{Change, Commit, CommitError},
+    },
+};
+
+type Results = Vec<Result<(), CommitError>>;
+
+pub struct Writer {
+    tenant: TenantName,
+    pool: Pool,
+    clock: Arc<dyn Clock>,
+    /// What this writer last saw committed. Others may have moved on since.
+    version: Version,
+    head: Head,
+    /// Whether nobody else had written when it last looked. While others do, guessing only wastes
+    /// a statement, and the lock gives each writer its turn.
+    is_alone: bool,
+    is_failing: bool,
+}
+
+impl Writer {
+    pub fn new(tenant: TenantName, pool: Pool, clock: Arc<dyn Clock>) -> Self {
+        let (version, head) = Default::default();
+        Self { tenant, pool, clock, version, head, is_alone: false, is_failing: false }
+    }
+
+    /// One result for each commit, in order.
+    pub async fn write(&mut self, commits: &[Commit]) -> Results {
+        let written = match self.pool.session().await {
+            Ok(mut session) => self.write_in(&mut session, commits).await,
+            Err(error) => Err(error),
+        };
+        self.report(written.as_ref().err());
+        written.unwrap_or_else(|error| vec![Err(error.into()); commits.len()])
+    }
+
+    async fn write_in(
+        &mut self,
+        session: &mut Session,
+        commits: &[Commit],
+    ) -> Result<Results, SqlError> {
+        if let Some(results) = self.on_cached_head(session, commits).await? {
+            return Ok(results);
+        }
+        match self.under_lock(session, commits).await {
+            Err(SqlError::Duplicate) => session.rollback().await?,
+            written => return written,
+        }
+        // One of them repeats a call's entry. Taken singly, only that one fails.
+        let mut results = Vec::new();
+        for commit in commits {
+            match self.under_lock(session, std::slice::from_ref(commit)).await {
+                Ok(one) => results.extend(one),
+                Err(SqlError::Duplicate) if session.rollback().await.is_ok() => {
+                    results.push(Err(CommitError::Conflict));
+                }
+                Err(error) => {
+                    results.resize(commits.len(), Err(Unavailable::from(error).into()));
+                    break;
+                }
+            }
+        }
+        Ok(results)
+    }
+
+    /// `None` if the batch needs the lock.
+    async fn on_cached_head(
+        &mut self,
+        session: &mut Session,
+        commits: &[Commit],
+    ) -> Result<Option<Results>, SqlError> {
+        let is_plain =
+            |commit: &Commit| commit.changes.is_empty() && commit.stands_at(self.version);
+        if !self.is_alone || !commits.iter().all(is_plain) {
+            return Ok(None);
+        }
+        let events: Vec<_> = commits.iter().flat_map(|commit| &commit.events).collect();
+        let known = (self.version, &self.head);
+        match append(session, &self.tenant, known, self.clock.now(), &events).await {
+            Ok(Some(head)) => {
+                self.head = head;
+                Ok(Some(vec![Ok(()); commits.len()]))
+            }
+            Ok(None) | Err(SqlError::Duplicate) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn under_lock(
+        &mut self,
+        session: &mut Session,
+        commits: &[Commit],
+    ) -> Result<Results, SqlError> {
+        session.begin().await?;
+        let found = self.lock(session).await?;
+        self.reload_head(session).await?;
+
+        let (mut version, mut results, mut events) = (found, Vec::new(), Vec::new());
+        for commit in commits {
+            let applies = commit.stands_at(version) && self.apply(session, &commit.changes).await?;
+            if applies {
+                version.0 += i64::from(commit.changes.iter().any(Change::alters_authority));
+                events.extend(&commit.events);
+            }
+            results.push(if applies { Ok(()) } else { Err(CommitError::Conflict) });
+        }
+        let head = append(session, &self.tenant, (found, &self.head), self.clock.now(), &events)
+            .await?
+            .ok_or_else(|| self.damaged("no longer ends as this process left it"))?;
+        if version != found {
+            let query = Query::new("UPDATE tenants SET version = $2 WHERE name = $1");
+            session.execute(query.bind(&self.tenant).bind(version.0)).await?;
+        }
+        session.commit().await?;
+        (self.version, self.head) = (version, head);
+        Ok(results)
+    }
+
+    async fn lock(&self, session: &mut Session) -> Result<Version, SqlError> {
+        loop {
+            let query = Query::either(
+                "SELECT version, (SELECT sealed_at FROM install) FROM tenants WHERE name = $1",
+                "SELECT version, (SELECT sealed_at FROM install) FROM tenants WHERE name = $1
+                 FOR NO KEY UPDATE",
+            );
+            match session.first::<(i64, Option<i64>)>(query.bind(&self.tenant)).await? {
+                Some((version, None)) => return Ok(Version(version)),
+                Some((_, Some(_))) => return Err(Unavailable::new(SEALED).into()),
+                None => {
+                    let create =
+                        "INSERT INTO tenants (name, version) VALUES ($1, 0) ON CONFLICT DO NOTHING";
+                    session.execute(Query::new(create).bind(&self.tenant)).await?;
+                }
+            }
+        }
+    }
+
+    async fn reload_head(&mut self, session: &mut Session) -> Result<(), SqlError> {
+        let size = ledger::size(session, &self.tenant).await?;
+        self.is_alone = size == self.head.size();
+        if size < self.head.size() {
+            return Err(self.damaged("has lost entries that this process wrote"));
+        }
+        if !self.is_alone {
+            let peaks = ledger::hashes(session, &self.tenant, &Head::peak_rows(size)).await?;
+            self.head = Head::restore(size, &peaks).ok_or_else(|| self.damaged("has a gap"))?;
+        }
+        Ok(())
+    }
+
+    /// False, with nothing changed, if one of the changes is in conflict.
+    async fn apply(&self, session: &mut Session, changes: &[Change]) -> Result<bool, SqlError> {
+        if changes.is_empty() {
+            return Ok(true);
+        }
+        session.execute(Query::new("SAVEPOINT item")).await?;
+        let mut applied = Ok(());
+        for change in changes {
+            applied = changes::apply(session, &self.tenant, change).await;
+            if applied.is_err() {
+                break;
+            }
+        }
+        match applied {
+            Ok(()) => {}
+            Err(CommitError::Conflict) => {
+                drop(session.execute(Query::new("ROLLBACK TO item")).await?)
+            }
+            Err(CommitError::Unavailable(cause)) => return Err(cause.into()),
+        }
+        session.execute(Query::new("RELEASE item")).await?;
+        Ok(applied.is_ok())
+    }
+
+    fn damaged(&self, how: &str) -> SqlError {
+        let tenant = &self.tenant;
+        Unavailable(format!("the ledger of `{tenant}` {how}; run `doorward ledger verify`")).into()
+    }
+
+    /// An outage is two log lines, however many calls it turns away.
+    fn report(&mut self, failure: Option<&SqlError>) {
+        match (std::mem::replace(&mut self.is_failing, failure.is_some()), failure) {
+            (false, Some(cause)) => {
+                tracing::error!(tenant = %self.tenant, %cause, "the ledger cannot be written");
+            }
+            (true, None) => {
+                tracing::info!(tenant = %self.tenant, "the ledger can be written again")
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,57 @@
+use async_trait::async_trait;
+
+use super::{
+    Database,
+    query::{Query, over_rows},
+    session::{Session, SqlError},
+};
+use crate::{
+    domain::{ledger::head::Row, name::TenantName},
+    ports::{Unavailable, ledger::LedgerReads},
+};
+
+#[async_trait]
+impl LedgerReads for Database {
+    async fn size(&self, tenant: &TenantName) -> Result<u64, Unavailable> {
+        Ok(size(&mut self.reads.session().await?, tenant).await?)
+    }
+
+    async fn rows(
+        &self,
+        tenant: &TenantName,
+        from: u64,
+        limit: u32,
+    ) -> Result<Vec<Row>, Unavailable> {
+        let query = Query::new(
+            "SELECT idx, line, hashes FROM ledger WHERE tenant = $1 AND idx >= $2 ORDER BY idx LIMIT $3",
+        );
+        let rows = self.reads.all(query.bind(tenant).bind(from).bind(limit)).await?;
+        Ok(rows.into_iter().map(row).collect())
+    }
+}
+
+fn row((index, line, hashes): (i64, Vec<u8>, Vec<u8>)) -> Row {
+    Row { index: index.unsigned_abs(), line, hashes }
+}
+
+pub async fn size(session: &mut Session, tenant: &TenantName) -> Result<u64, SqlError> {
+    let query = Query::new("SELECT idx FROM ledger WHERE tenant = $1 ORDER BY idx DESC LIMIT 1");
+    let last: Option<(i64,)> = session.first(query.bind(tenant)).await?;
+    Ok(last.map_or(0, |(index,)| index.unsigned_abs() + 1))
+}
+
+/// The tree hashes of these rows, in the order asked for; empty where there is no such row.
+pub async fn hashes(
+    session: &mut Session,
+    tenant: &TenantName,
+    rows: &[u64],
+) -> Result<Vec<Vec<u8>>, SqlError> {
+    let query = over_rows!(
+        "SELECT (SELECT hashes FROM ledger WHERE tenant = $1 AND idx = CAST(value->>1 AS BIGINT)) FROM",
+        "$2",
+        "ORDER BY CAST(value->>0 AS BIGINT)"
+    );
+    let wanted: Vec<_> = rows.iter().enumerate().collect();
+    let found: Vec<(Option<Vec<u8>>,)> = session.all(query.bind(tenant).bind_json(&wanted)).await?;
+    Ok(found.into_iter().map(|(hashes,)| hashes.unwrap_or_default()).collect())
+}

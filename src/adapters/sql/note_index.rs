@@ -1,0 +1,141 @@
+//! The note index over FTS5 or a GIN index. Both only answer which notes have a token.
+
+use std::collections::HashMap;
+
+use async_trait::async_trait;
+
+use super::{
+    query::{Query, from_column, over_rows},
+    session::Pool,
+};
+use crate::{
+    domain::{
+        digest::Digest,
+        name::TenantName,
+        note::{
+            path::NotePath,
+            rank::{NoteNumber, Postings},
+            token::Token,
+        },
+    },
+    ports::{
+        Unavailable,
+        note_index::{IndexEntry, NoteIndex},
+    },
+};
+
+/// Keeps a `tsvector` well under its limit of 1 MiB.
+const TOKENS_PER_VECTOR: usize = 2000;
+
+pub struct SqlNoteIndex {
+    pool: Pool,
+    tenant: TenantName,
+    /// Starts each of this tenant's tokens, so that a search never reads another tenant's postings.
+    prefix: String,
+}
+
+impl SqlNoteIndex {
+    pub fn new(pool: Pool, tenant: &TenantName) -> Self {
+        Self { pool, tenant: tenant.clone(), prefix: Digest::of(tenant.as_str()).short(6) }
+    }
+
+    fn stored(&self, token: &Token) -> String {
+        [&self.prefix, token.as_str()].concat()
+    }
+
+    fn token_rows<'a>(&self, entries: &'a [IndexEntry]) -> Vec<(&'a NotePath, String)> {
+        let per_row = if self.pool.is_postgres() { TOKENS_PER_VECTOR } else { usize::MAX };
+        let joined = |tokens: &[Token]| {
+            tokens.iter().map(|token| self.stored(token)).collect::<Vec<_>>().join(" ")
+        };
+        let rows_of = |entry: &'a IndexEntry| {
+            entry.tokens.chunks(per_row).map(move |tokens| (&entry.path, joined(tokens)))
+        };
+        entries.iter().flat_map(rows_of).collect()
+    }
+}
+
+#[async_trait]
+impl NoteIndex for SqlNoteIndex {
+    async fn stamps(&self) -> Result<HashMap<NotePath, String>, Unavailable> {
+        let query =
+            Query::new("SELECT path, stamp FROM notes WHERE tenant = $1").bind(&self.tenant);
+        let rows: Vec<(String, String)> = self.pool.all(query).await?;
+        rows.into_iter().map(|(path, stamp)| Ok((from_column(&path)?, stamp))).collect()
+    }
+
+    async fn update(&self, put: Vec<IndexEntry>, gone: Vec<NotePath>) -> Result<(), Unavailable> {
+        let stale: Vec<_> =
+            put.iter().map(|entry| &entry.path).chain(&gone).map(|path| [path]).collect();
+        let forget = over_rows!(
+            "DELETE FROM notes WHERE tenant = $1 AND path IN (SELECT value->>0 FROM",
+            "$2",
+            ")"
+        );
+        let notes: Vec<_> =
+            put.iter().map(|entry| (&entry.path, &entry.stamp, entry.modified.millis())).collect();
+        let add_notes = over_rows!(
+            "INSERT INTO notes (tenant, path, stamp, modified)
+             SELECT $1, value->>0, value->>1, CAST(value->>2 AS BIGINT) FROM",
+            "$2",
+            ""
+        );
+        let add_tokens = Query::either(
+            "INSERT INTO note_tokens (rowid, tokens) SELECT notes.id, value->>1
+             FROM json_each($2) CROSS JOIN notes ON tenant = $1 AND notes.path = value->>0",
+            "INSERT INTO note_tokens (note, tokens)
+             SELECT (SELECT id FROM notes WHERE tenant = $1 AND path = value->>0),
+                    array_to_tsvector(string_to_array(value->>1, ' '))
+             FROM json_array_elements($2::json)",
+        );
+        let statements = [
+            // Replicas index the same notes. SQLite's own write lock already puts them in turn.
+            Query::either("SELECT $1", "SELECT pg_advisory_xact_lock(1, hashtext($1))")
+                .bind(&self.tenant),
+            forget.bind(&self.tenant).bind_json(&stale),
+            add_notes.bind(&self.tenant).bind_json(&notes),
+            add_tokens.bind(&self.tenant).bind_json(&self.token_rows(&put)),
+        ];
+        let mut session = self.pool.session().await?;
+        session.begin().await?;
+        for statement in statements {
+            session.execute(statement).await?;
+        }
+        Ok(session.commit().await?)
+    }
+
+    async fn postings(&self, tokens: Vec<Token>) -> Result<Postings, Unavailable> {
+        let query = Query::either(
+            "SELECT value, (SELECT string_agg(rowid, ',') FROM note_tokens
+                            WHERE note_tokens MATCH '\"' || value || '\"')
+             FROM json_each($1)",
+            "SELECT value, (SELECT string_agg(note::text, ',') FROM note_tokens
+                            WHERE tokens @@ quote_literal(value)::tsquery)
+             FROM json_array_elements_text($1::json)",
+        );
+        let mut asked: HashMap<_, _> =
+            tokens.into_iter().map(|token| (self.stored(&token), token)).collect();
+        let query = query.bind_json(&asked.keys().collect::<Vec<_>>());
+        let mut postings = Postings::new();
+        for (stored, notes) in self.pool.all::<(String, Option<String>)>(query).await? {
+            if let (Some(token), Some(notes)) = (asked.remove(&stored), notes) {
+                postings
+                    .insert(token, notes.split(',').map(from_column).collect::<Result<_, _>>()?);
+            }
+        }
+        Ok(postings)
+    }
+
+    async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>, Unavailable> {
+        let query = over_rows!(
+            "SELECT (SELECT notes.path FROM notes WHERE tenant = $1 AND notes.id = CAST(value->>1 AS BIGINT))
+             FROM",
+            "$2",
+            "ORDER BY CAST(value->>0 AS BIGINT)"
+        );
+        let wanted: Vec<_> = notes.iter().enumerate().collect();
+        let found: Vec<(Option<String>,)> =
+            self.pool.all(query.bind(&self.tenant).bind_json(&wanted)).await?;
+        found.iter().filter_map(|(path,)| path.as_deref()).map(from_column).collect()
+    }
+}

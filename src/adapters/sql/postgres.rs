@@ -1,0 +1,96 @@
+//! Opening Postgres. TLS follows the URL's `sslmode` and `sslrootcert`.
+
+use std::time::Duration;
+
+use secrecy::{ExposeSecret, SecretString};
+use sqlx::{
+    ConnectOptions, Connection,
+    postgres::{PgConnectOptions, PgPoolOptions},
+};
+
+use super::{
+    Database,
+    lease::LeaseKeeper,
+    migrate,
+    session::{Backend, Pool},
+};
+use crate::ports::Unavailable;
+
+const FIRST_CONTACT_PATIENCE: Duration = Duration::from_secs(10);
+const CONNECT_PATIENCE: Duration = Duration::from_secs(2);
+const STATE_PATIENCE: Duration = Duration::from_secs(5);
+const INDEX_PATIENCE: Duration = Duration::from_secs(60);
+const TRUSTED_WHILE_IDLE: Duration = Duration::from_secs(1);
+
+/// A commit is durable whatever the server's default, and a replica that is cut off loses its locks.
+const STATE_SETTINGS: &str = "
+    SET default_transaction_isolation = 'read committed';
+    SET idle_in_transaction_session_timeout = '5s';
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off'";
+
+/// The planner does not count the cost of unpacking every `tsvector`, and would scan them all.
+const INDEX_SETTINGS: &str = "
+    SET default_transaction_isolation = 'read committed';
+    SET idle_in_transaction_session_timeout = '30s';
+    SET enable_seqscan = off;
+    SET jit = off";
+
+impl Database {
+    pub async fn postgres(url: &SecretString) -> Result<Self, Unavailable> {
+        let options: PgConnectOptions = url.expose_secret().parse().map_err(|_| {
+            Unavailable::new(
+                "the database URL is not of the form postgres://user:password@host/name",
+            )
+        })?;
+        let options = options.application_name("doorward").disable_statement_logging();
+        let unreachable = |cause: &dyn std::fmt::Display| {
+            let (host, port) = (options.get_host(), options.get_port());
+            Unavailable(format!("cannot connect to Postgres at {host}:{port}: {cause}"))
+        };
+        let mut connection = tokio::time::timeout(FIRST_CONTACT_PATIENCE, options.connect())
+            .await
+            .map_err(|_| unreachable(&"no answer"))?
+            .map_err(|error| unreachable(&error))?;
+
+        // Each takes an advisory lock, so replicas that start together migrate in turn.
+        for migrator in
+            [migrate::state(), migrate::index(sqlx::migrate!("migrations/index/postgres"))]
+        {
+            migrator.run(&mut connection).await.map_err(migrate::explain)?;
+        }
+        connection.close().await.map_err(|error| unreachable(&error))?;
+
+        let state = |size| pool(&options, size, STATE_SETTINGS, CONNECT_PATIENCE, STATE_PATIENCE);
+        Ok(Self {
+            reads: state(6),
+            writes: state(6),
+            index: pool(&options, 3, INDEX_SETTINGS, STATE_PATIENCE * 2, INDEX_PATIENCE),
+            leases: LeaseKeeper::AdvisoryLocks(state(8)),
+        })
+    }
+}
+
+fn pool(
+    options: &PgConnectOptions,
+    size: u32,
+    settings: &'static str,
+    connect_patience: Duration,
+    patience: Duration,
+) -> Pool {
+    let pool = PgPoolOptions::new()
+        .max_connections(size)
+        .acquire_timeout(connect_patience)
+        .idle_timeout(Duration::from_secs(60))
+        .test_before_acquire(false)
+        .before_acquire(|connection, state| {
+            Box::pin(async move {
+                Ok(state.idle_for < TRUSTED_WHILE_IDLE || connection.ping().await.is_ok())
+            })
+        })
+        .after_connect(move |connection, _| {
+            Box::pin(async move { sqlx::raw_sql(settings).execute(connection).await.map(drop) })
+        })
+        .connect_lazy_with(options.clone());
+    Pool { backend: Backend::Postgres(pool), patience }
+}

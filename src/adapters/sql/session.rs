@@ -1,0 +1,204 @@
+//! A connection to either database, with every wait bounded.
+
+use std::{sync::Arc, time::Duration};
+
+use sqlx::{
+    AssertSqlSafe, FromRow, PgPool, Postgres, Sqlite, SqlitePool, pool::PoolConnection,
+    postgres::PgRow, sqlite::SqliteRow,
+};
+
+use super::{query::Query, sqlite::Turnstile};
+use crate::ports::{Unavailable, journal::CommitError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum SqlError {
+    #[error("a row with that key exists")]
+    Duplicate,
+    #[error(transparent)]
+    Unavailable(#[from] Unavailable),
+}
+
+impl From<sqlx::Error> for SqlError {
+    fn from(error: sqlx::Error) -> Self {
+        match error {
+            sqlx::Error::Database(error) if error.is_unique_violation() => Self::Duplicate,
+            sqlx::Error::PoolTimedOut => Unavailable::new("the database cannot be reached").into(),
+            other => Unavailable::new(other).into(),
+        }
+    }
+}
+
+impl From<SqlError> for Unavailable {
+    fn from(error: SqlError) -> Self {
+        Self::new(error)
+    }
+}
+
+impl From<SqlError> for CommitError {
+    fn from(error: SqlError) -> Self {
+        match error {
+            SqlError::Duplicate => Self::Conflict,
+            SqlError::Unavailable(cause) => Self::Unavailable(cause),
+        }
+    }
+}
+
+/// A tuple of columns that both databases can produce.
+pub trait Columns:
+    for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin
+{
+}
+impl<T: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin> Columns for T {}
+
+#[derive(Clone)]
+pub struct Pool {
+    pub backend: Backend,
+    /// How long one statement may take.
+    pub patience: Duration,
+}
+
+#[derive(Clone)]
+pub enum Backend {
+    /// The turnstile is on the pool that the journal writes through.
+    Sqlite(SqlitePool, Option<Arc<Turnstile>>),
+    Postgres(PgPool),
+}
+
+impl Pool {
+    pub async fn session(&self) -> Result<Session, SqlError> {
+        let link = match &self.backend {
+            Backend::Sqlite(pool, turnstile) => {
+                let connection = pool.acquire().await?;
+                if let Some(turnstile) = turnstile {
+                    drop(turnstile.enter().await?);
+                }
+                Link::Sqlite(connection, turnstile.clone())
+            }
+            Backend::Postgres(pool) => Link::Postgres(pool.acquire().await?),
+        };
+        Ok(Session { link, patience: self.patience, in_transaction: false, in_statement: false })
+    }
+
+    pub async fn execute(&self, query: Query) -> Result<u64, SqlError> {
+        self.session().await?.execute(query).await
+    }
+
+    pub async fn all<T: Columns>(&self, query: Query) -> Result<Vec<T>, SqlError> {
+        self.session().await?.all(query).await
+    }
+
+    pub async fn first<T: Columns>(&self, query: Query) -> Result<Option<T>, SqlError> {
+        self.session().await?.first(query).await
+    }
+
+    pub fn is_postgres(&self) -> bool {
+        matches!(self.backend, Backend::Postgres(_))
+    }
+
+    pub async fn close(&self) {
+        let closed = async {
+            match &self.backend {
+                Backend::Sqlite(pool, _) => pool.close().await,
+                Backend::Postgres(pool) => pool.close().await,
+            }
+        };
+        let _ = tokio::time::timeout(Duration::from_secs(2), closed).await;
+    }
+}
+
+enum Link {
+    Sqlite(PoolConnection<Sqlite>, Option<Arc<Turnstile>>),
+    Postgres(PoolConnection<Postgres>),
+}
+
+/// Dropping a session inside a statement or a transaction closes its connection, which rolls back.
+pub struct Session {
+    link: Link,
+    pub patience: Duration,
+    in_transaction: bool,
+    in_statement: bool,
+}
+
+/// Expands to the same code for each database, as sqlx has a type for each.
+macro_rules! run {
+    ($session:ident, $query:ident, |$sql:ident, $arguments:ident, $connection:ident| $run:expr) => {{
+        $session.in_statement = true;
+        let work = async {
+            match &mut $session.link {
+                Link::Sqlite(connection, _) => {
+                    let $arguments = $query.take_arguments::<Sqlite>()?;
+                    let ($sql, $connection) = (AssertSqlSafe($query.sqlite), &mut **connection);
+                    $run
+                }
+                Link::Postgres(connection) => {
+                    let $arguments = $query.take_arguments::<Postgres>()?;
+                    let ($sql, $connection) = (AssertSqlSafe($query.postgres), &mut **connection);
+                    $run
+                }
+            }
+        };
+        let result: sqlx::Result<_> = tokio::time::timeout($session.patience, work)
+            .await
+            .map_err(|_| Unavailable::new("the database did not answer in time"))?;
+        $session.in_statement = false;
+        Ok(result?)
+    }};
+}
+
+impl Session {
+    /// Returns the number of rows changed.
+    pub async fn execute(&mut self, mut query: Query) -> Result<u64, SqlError> {
+        run!(self, query, |sql, arguments, connection| {
+            Ok(sqlx::query_with(sql, arguments).execute(connection).await?.rows_affected())
+        })
+    }
+
+    pub async fn all<T: Columns>(&mut self, mut query: Query) -> Result<Vec<T>, SqlError> {
+        run!(self, query, |sql, arguments, connection| {
+            sqlx::query_as_with(sql, arguments).fetch_all(connection).await
+        })
+    }
+
+    pub async fn first<T: Columns>(&mut self, query: Query) -> Result<Option<T>, SqlError> {
+        Ok(self.all(query).await?.into_iter().next())
+    }
+
+    /// On SQLite this takes the write lock at once, so that what is read stays true until the commit.
+    pub async fn begin(&mut self) -> Result<(), SqlError> {
+        let turnstile = match &self.link {
+            Link::Sqlite(_, turnstile) => turnstile.clone(),
+            Link::Postgres(_) => None,
+        };
+        let _turn = match &turnstile {
+            Some(turnstile) => Some(turnstile.enter().await?),
+            None => None,
+        };
+        self.in_transaction = true;
+        self.execute(Query::either("BEGIN IMMEDIATE", "BEGIN")).await.map(drop)
+    }
+
+    pub async fn commit(&mut self) -> Result<(), SqlError> {
+        self.end("COMMIT").await
+    }
+
+    pub async fn rollback(&mut self) -> Result<(), SqlError> {
+        self.end("ROLLBACK").await
+    }
+
+    async fn end(&mut self, statement: &'static str) -> Result<(), SqlError> {
+        self.execute(Query::new(statement)).await?;
+        self.in_transaction = false;
+        Ok(())
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if self.in_transaction || self.in_statement {
+            match &mut self.link {
+                Link::Sqlite(connection, _) => connection.close_on_drop(),
+                Link::Postgres(connection) => connection.close_on_drop(),
+            }
+        }
+    }
+}
