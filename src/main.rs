@@ -1,6 +1,12 @@
+//! Doorward: one door between AI agents and their owner's notes and MCP servers.
+//!
+//! Imports point one way: `domain <- ports <- adapters <- app`. `docs/architecture.md` has the map.
+
 mod adapters;
 mod app;
 mod domain;
 mod ports;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    app::cli::run()
+}

@@ -1,4 +1,12 @@
 //! The use cases, and the composition root (`config`, `compose`, `cli`) that wires them to adapters.
 
-pub mod brain;
-pub mod config;
+mod audit;
+mod brain;
+mod callers;
+pub mod cli;
+mod compose;
+mod config;
+mod connections;
+mod pipeline;
+mod records;
+mod setup;

@@ -1,6 +1,9 @@
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{Invalid, digest::Digest};
+use super::{
+    Invalid,
+    digest::{Digest, DigestKey, Purpose},
+};
 
 const API_KEY_PREFIX: &str = "dw_live_";
 const MIN_TOKEN_LENGTH: usize = 32;
@@ -54,7 +57,8 @@ impl ConfiguredToken {
         self.0.equals_in_constant_time(&Digest::of(bearer))
     }
 
-    pub fn digest(&self) -> Digest {
-        self.0
+    /// Keyed, since a token that a person chose might be guessed from a plain hash.
+    pub fn stored_digest(&self, key: &DigestKey) -> Digest {
+        key.digest(Purpose::StaticToken, &[&self.0.0])
     }
 }

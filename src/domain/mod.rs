@@ -17,6 +17,7 @@ pub mod ledger;
 pub mod name;
 pub mod note;
 pub mod registry;
+pub mod roster;
 pub mod schema;
 pub mod scope;
 pub mod time;

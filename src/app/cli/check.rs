@@ -1,0 +1,67 @@
+use anyhow::{Context, ensure};
+
+use super::{output, serve};
+use crate::{
+    app::{
+        compose::{Backends, open_store},
+        config::{BrainConfig, DatabaseLocation},
+    },
+    domain::name::TenantName,
+};
+
+/// Tries everything, so that one run shows all that there is to fix.
+pub async fn run(backends: &Backends) -> anyhow::Result<()> {
+    let (config, mut report) = (&backends.config, Report::default());
+    let file = config.file.as_ref().map(|file| file.display().to_string());
+    report.add("config", Ok(file.unwrap_or_else(|| "no file, so the defaults hold".to_owned())))?;
+    report.add("database", database(backends))?;
+    report.add("credentials", credentials(backends).await)?;
+    for (name, tenant) in &config.tenants {
+        let of_tenant =
+            if *name == TenantName::default() { String::new() } else { format!(" of {name}") };
+        if let Some(config) = &tenant.brain {
+            report.add(&format!("brain{of_tenant}"), brain(config).await)?;
+        }
+    }
+    ensure!(report.failures == 0, "{} of the checks failed", report.failures);
+    Ok(())
+}
+
+#[derive(Default)]
+struct Report {
+    failures: usize,
+}
+
+impl Report {
+    fn add(&mut self, subject: &str, finding: anyhow::Result<String>) -> anyhow::Result<()> {
+        match finding {
+            Ok(state) => output::line(format!("ok    {subject}: {state}")),
+            Err(fault) => {
+                self.failures += 1;
+                eprintln!("FAIL  {subject}: {fault:#}");
+                Ok(())
+            }
+        }
+    }
+}
+
+fn database(backends: &Backends) -> anyhow::Result<String> {
+    backends.install.require_unsealed()?;
+    Ok(match &backends.config.database {
+        DatabaseLocation::Sqlite(file) => format!("SQLite at {}", file.display()),
+        DatabaseLocation::Postgres(_) => "Postgres".to_owned(),
+    })
+}
+
+async fn credentials(backends: &Backends) -> anyhow::Result<String> {
+    if serve::has_credential(backends).await? {
+        return Ok("see `doorward connection list`".to_owned());
+    }
+    ensure!(backends.config.is_local(), serve::NO_CREDENTIAL);
+    Ok("none yet; `doorward serve` will print a first key".to_owned())
+}
+
+async fn brain(config: &BrainConfig) -> anyhow::Result<String> {
+    let notes = open_store(config)?.list().await.context("cannot list the notes")?;
+    Ok(format!("{} notes", notes.len()))
+}

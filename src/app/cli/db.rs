@@ -1,0 +1,40 @@
+use anyhow::Context;
+use secrecy::SecretString;
+
+use super::output;
+use crate::app::{
+    compose::{Backends, open_database},
+    config::DatabaseLocation,
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Copy every tenant from SQLite to an empty Postgres database, and seal the SQLite file
+    Copy {
+        /// postgres://user@host/name; the password may be in PGPASSWORD
+        #[arg(long, value_name = "URL")]
+        to: SecretString,
+    },
+}
+
+impl Command {
+    pub async fn run(self, backends: &Backends) -> anyhow::Result<()> {
+        let Self::Copy { to } = self;
+        let target = open_database(&DatabaseLocation::Postgres(to))
+            .await
+            .context("cannot open the target")?;
+        let bar = output::progress("Copying", 0);
+        let show = |copied, total| {
+            bar.set_length(total);
+            bar.set_position(copied);
+        };
+        let copied = backends.database.copy_to(&target, backends.records.clock.now(), show).await;
+        target.close().await;
+        drop(bar);
+        eprintln!(
+            "Copied {} rows, and sealed the SQLite file. Set `database_url` to the new database and restart.",
+            copied?
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,36 @@
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use url::Url;
+
+use super::{Context, output};
+use crate::adapters::http;
+
+#[derive(clap::Args)]
+pub struct Health {
+    /// The server to ask [default: the config's `listen`]
+    #[arg(long)]
+    url: Option<Url>,
+}
+
+impl Health {
+    pub async fn run(self, context: &Context) -> anyhow::Result<()> {
+        let url = match self.url {
+            Some(url) => url,
+            None => local_url(context.load_config()?.listen)?,
+        };
+        http::probe(&url).await?;
+        output::line("ok")
+    }
+}
+
+/// A server that listens on every interface is reached on the loopback one.
+pub fn local_url(mut listen: SocketAddr) -> anyhow::Result<Url> {
+    if listen.ip().is_unspecified() {
+        listen.set_ip(if listen.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    Ok(format!("http://{listen}").parse()?)
+}

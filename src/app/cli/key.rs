@@ -1,0 +1,49 @@
+use std::time::Duration;
+
+use secrecy::ExposeSecret;
+
+use super::output;
+use crate::{
+    app::{compose::Backends, connections::NewKey},
+    domain::{
+        connection::{Adjustment, Trust},
+        name::{ConnectionName, Principal, TenantName, ZoneName},
+        scope::Scope,
+    },
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Make a key and print it, once
+    Create {
+        name: ConnectionName,
+        /// Where the key's holder keeps what it reads [default: us-nexus]
+        #[arg(long)]
+        zone: Option<ZoneName>,
+        /// How far it may act without a human, from 0 to 100 [default: 55]
+        #[arg(long, value_name = "N")]
+        trust: Option<Trust>,
+        /// What kinds of request it may make
+        #[arg(long, value_delimiter = ',', default_values_t = Scope::ALL)]
+        scopes: Vec<Scope>,
+        /// How long it lasts, such as 90d [default: until revoked]
+        #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+        expires: Option<Duration>,
+    },
+}
+
+impl Command {
+    pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
+        let Self::Create { name, zone, trust, scopes, expires } = self;
+        let settings = Adjustment { zone, trust, ..Adjustment::default() };
+        let key =
+            NewKey { name, settings, scopes: scopes.into_iter().collect(), lifetime: expires };
+        let connections = backends.connections(tenant, Principal::command_line());
+        let (connection, secret) = connections.create_key(&key).await?;
+        eprintln!(
+            "Made the key `{}` in the zone {}, with trust {}. It is not shown again.",
+            connection.name, connection.zone, connection.trust
+        );
+        output::line(secret.expose_secret())
+    }
+}

@@ -1,0 +1,89 @@
+use anyhow::bail;
+use secrecy::SecretString;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::welcome;
+use crate::{
+    app::{
+        compose::{Backends, Server},
+        connections::NewKey,
+        records::ChangeError,
+    },
+    domain::{
+        connection::{Adjustment, Standing},
+        name::{Principal, TenantName},
+        scope::Scopes,
+    },
+};
+
+pub async fn run(backends: &Backends) -> anyhow::Result<()> {
+    backends.install.require_unsealed()?;
+    let needs_first_key = !has_credential(backends).await?;
+    if needs_first_key && !backends.config.is_local() {
+        bail!(NO_CREDENTIAL);
+    }
+    let shutdown = on_termination()?;
+    // The port is taken first: a key that is shown once must not be lost to a failed start.
+    let server = Server::bind(backends).await?;
+    adopt_static_token(backends).await?;
+    let first_key = if needs_first_key { create_first_key(backends).await? } else { None };
+    eprint!("{}", welcome::text(&backends.config, &server, first_key.as_ref()));
+    server.run(shutdown).await
+}
+
+pub const NO_CREDENTIAL: &str = "no agent has a credential, and there is no anonymous mode; \
+    run `doorward key create NAME`, or set `token`";
+
+/// Revoked keys count: an owner who revoked them all does not want a new one printed to a log.
+pub async fn has_credential(backends: &Backends) -> anyhow::Result<bool> {
+    if backends.config.token.is_some() {
+        return Ok(true);
+    }
+    for tenant in backends.config.tenants.keys() {
+        if backends.connections(tenant, Principal::server()).roster().await?.1.has_issued_any() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+async fn adopt_static_token(backends: &Backends) -> anyhow::Result<()> {
+    let (config, tenant) = (&backends.config, TenantName::default());
+    let connections = backends.connections(&tenant, Principal::server());
+    if let Some(token) = &config.token
+        && connections.adopt_static_token(token, &config.token_zone).await? == Standing::Revoked
+    {
+        tracing::warn!("the config's `token` was revoked and opens nothing; replace or remove it");
+    }
+    Ok(())
+}
+
+async fn create_first_key(backends: &Backends) -> anyhow::Result<Option<SecretString>> {
+    let (name, settings) = ("first".parse()?, Adjustment::default());
+    let key = NewKey { name, settings, scopes: Scopes::all(), lifetime: None };
+    match backends.connections(&TenantName::default(), Principal::server()).create_key(&key).await {
+        Ok((_, secret)) => Ok(Some(secret)),
+        // A replica that started alongside took the name, and has shown its key.
+        Err(ChangeError::Invalid(_)) => Ok(None),
+        Err(other) => Err(other.into()),
+    }
+}
+
+/// The first signal lets calls finish, and a second does not wait for them.
+fn on_termination() -> anyhow::Result<CancellationToken> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let shutdown = CancellationToken::new();
+    let asked = shutdown.clone();
+    tokio::spawn(async move {
+        let mut next_signal =
+            async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+        next_signal().await;
+        tracing::info!("stopping once the calls in flight are recorded");
+        asked.cancel();
+        next_signal().await;
+        std::process::exit(1);
+    });
+    Ok(shutdown)
+}

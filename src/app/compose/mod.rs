@@ -1,0 +1,63 @@
+//! Wires the use cases to the adapters that the config names.
+
+mod server;
+mod tenant;
+
+use std::{fs::DirBuilder, os::unix::fs::DirBuilderExt, path::Path, sync::Arc};
+
+use anyhow::Context;
+
+pub use self::{server::Server, tenant::open_store};
+use super::{
+    config::{Config, DatabaseLocation},
+    connections::Connections,
+    records::Records,
+};
+use crate::{
+    adapters::sql::{Database, DatabaseClock, Install, SqlJournal},
+    domain::name::{Principal, TenantName},
+};
+
+/// The config and its open database: what every command and the server start from.
+pub struct Backends {
+    pub config: Config,
+    pub database: Database,
+    pub install: Install,
+    pub records: Records,
+    clock: Arc<DatabaseClock>,
+}
+
+impl Backends {
+    pub async fn open(config: Config) -> anyhow::Result<Self> {
+        let database = open_database(&config.database).await.context("cannot open the database")?;
+        let install = database.install().await?;
+        let clock = Arc::new(DatabaseClock::new(&database).await?);
+        let records = Records {
+            journal: Arc::new(SqlJournal::new(&database, clock.clone())),
+            authority: Arc::new(database.clone()),
+            ledger: Arc::new(database.clone()),
+            clock: clock.clone(),
+            key: install.digest_key.clone(),
+        };
+        Ok(Self { config, database, install, records, clock })
+    }
+
+    pub fn connections<'a>(&'a self, tenant: &'a TenantName, by: Principal) -> Connections<'a> {
+        Connections { records: &self.records, zones: &self.config.zones, tenant, by }
+    }
+}
+
+pub async fn open_database(location: &DatabaseLocation) -> anyhow::Result<Database> {
+    Ok(match location {
+        DatabaseLocation::Sqlite(file) => {
+            file.parent().map(create_private_folder).transpose()?;
+            Database::sqlite(file).await?
+        }
+        DatabaseLocation::Postgres(url) => Database::postgres(url).await?,
+    })
+}
+
+fn create_private_folder(path: &Path) -> anyhow::Result<()> {
+    let created = DirBuilder::new().recursive(true).mode(0o700).create(path);
+    created.with_context(|| format!("cannot create the folder {}", path.display()))
+}

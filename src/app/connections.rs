@@ -1,0 +1,158 @@
+//! Making, changing and revoking a tenant's connections. No agent's door leads here.
+
+use std::time::Duration;
+
+use secrecy::SecretString;
+
+use super::records::{ChangeError, Records, until_uncontested};
+use crate::{
+    domain::{
+        Invalid,
+        caller::Version,
+        connection::{Adjustment, Connection, ConnectionKind, Standing},
+        credential::{ConfiguredToken, Issued},
+        digest::Digest,
+        id::ConnectionId,
+        ledger::entry::{ConnectionState, Event},
+        name::{ConnectionName, Principal, TenantName, ZoneName},
+        roster::Roster,
+        scope::Scopes,
+        zone::Zones,
+    },
+    ports::{
+        Unavailable,
+        journal::{Change, Commit},
+    },
+};
+
+pub struct Connections<'a> {
+    pub records: &'a Records,
+    pub zones: &'a Zones,
+    pub tenant: &'a TenantName,
+    /// Who is making the changes.
+    pub by: Principal,
+}
+
+pub struct NewKey {
+    pub name: ConnectionName,
+    pub settings: Adjustment,
+    pub scopes: Scopes,
+    pub lifetime: Option<Duration>,
+}
+
+impl Connections<'_> {
+    pub async fn roster(&self) -> Result<(Version, Roster), Unavailable> {
+        let (version, connections) = self.records.authority.connections(self.tenant).await?;
+        Ok((version, Roster::new(connections, self.records.clock.now())))
+    }
+
+    /// The secret is returned this once, and stored nowhere.
+    pub async fn create_key(
+        &self,
+        key: &NewKey,
+    ) -> Result<(Connection, SecretString), ChangeError> {
+        let issued = Issued::api_key(rand::random());
+        let mut connection =
+            (self.new_connection(key.name.clone(), ConnectionKind::Key, issued.digest))
+                .adjusted(key.settings.clone(), self.zones)?;
+        connection.scopes = key.scopes.clone();
+        connection.expires_at = key.lifetime.map(|lifetime| connection.created_at.plus(lifetime));
+        until_uncontested(|| async {
+            let (version, roster) = self.roster().await?;
+            roster.require_free(&key.name)?;
+            self.record(version, &connection, Event::ConnectionCreated).await
+        })
+        .await?;
+        Ok((connection, issued.secret))
+    }
+
+    pub async fn adjust(
+        &self,
+        name: &ConnectionName,
+        change: &Adjustment,
+    ) -> Result<Connection, ChangeError> {
+        self.change(name, Event::ConnectionChanged, |connection| {
+            connection.adjusted(change.clone(), self.zones)
+        })
+        .await
+    }
+
+    pub async fn revoke(&self, name: &ConnectionName) -> Result<Connection, ChangeError> {
+        let revoked_at = Some(self.records.clock.now());
+        self.change(name, Event::ConnectionRevoked, |connection| {
+            Ok(Connection { revoked_at, ..connection })
+        })
+        .await
+    }
+
+    /// Brings the connection `static` in line with the config. A new token takes over the old one's
+    /// settings; a token that was revoked stays revoked.
+    pub async fn adopt_static_token(
+        &self,
+        token: &ConfiguredToken,
+        zone: &ZoneName,
+    ) -> Result<Standing, ChangeError> {
+        let credential = token.stored_digest(&self.records.key);
+        let name = ConnectionName::of_static_token();
+        until_uncontested(|| async {
+            let (version, roster) = self.roster().await?;
+            if roster.has_revoked(&credential) {
+                return Ok(Standing::Revoked);
+            }
+            let known = roster.find(&name).ok();
+            let fresh = || self.new_connection(name.clone(), ConnectionKind::Static, credential);
+            let wanted = Connection {
+                credential,
+                zone: zone.clone(),
+                ..known.cloned().unwrap_or_else(fresh)
+            };
+            match known {
+                None => self.record(version, &wanted, Event::ConnectionCreated).await?,
+                Some(known) if *known == wanted => {}
+                Some(_) => self.record(version, &wanted, Event::ConnectionChanged).await?,
+            }
+            Ok(Standing::Live)
+        })
+        .await
+    }
+
+    async fn change(
+        &self,
+        name: &ConnectionName,
+        event: fn(ConnectionState) -> Event,
+        edit: impl Fn(Connection) -> Result<Connection, Invalid>,
+    ) -> Result<Connection, ChangeError> {
+        until_uncontested(|| async {
+            let (version, roster) = self.roster().await?;
+            let before = roster.find(name)?;
+            let after = edit(before.clone())?;
+            if after != *before {
+                self.record(version, &after, event).await?;
+            }
+            Ok(after)
+        })
+        .await
+    }
+
+    fn new_connection(
+        &self,
+        name: ConnectionName,
+        kind: ConnectionKind,
+        credential: Digest,
+    ) -> Connection {
+        let now = self.records.clock.now();
+        Connection::new(ConnectionId::new(now, rand::random()), name, kind, credential, now)
+    }
+
+    async fn record(
+        &self,
+        basis: Version,
+        connection: &Connection,
+        event: fn(ConnectionState) -> Event,
+    ) -> Result<(), ChangeError> {
+        let state = ConnectionState::new(&self.by, connection, &self.records.key);
+        let change = Change::Connection(Box::new(connection.clone()));
+        let commit = Commit::of(self.tenant, event(state)).based_on(basis).with(change);
+        Ok(self.records.journal.commit(commit).await?)
+    }
+}

@@ -1,0 +1,54 @@
+use std::sync::Arc;
+
+use crate::{
+    domain::{Invalid, digest::DigestKey},
+    ports::{
+        Unavailable,
+        authority::AuthorityReads,
+        clock::Clock,
+        journal::{CommitError, Journal},
+        ledger::LedgerReads,
+    },
+};
+
+/// How often a decision is made afresh because authority changed under it.
+pub const MAX_ATTEMPTS: usize = 64;
+
+/// The database, as the use cases see it.
+#[derive(Clone)]
+pub struct Records {
+    pub journal: Arc<dyn Journal>,
+    pub authority: Arc<dyn AuthorityReads>,
+    pub ledger: Arc<dyn LedgerReads>,
+    pub clock: Arc<dyn Clock>,
+    pub key: DigestKey,
+}
+
+/// Why a change to authority was not made.
+#[derive(Debug, thiserror::Error)]
+pub enum ChangeError {
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+    #[error(transparent)]
+    Commit(#[from] CommitError),
+}
+
+impl From<Unavailable> for ChangeError {
+    fn from(cause: Unavailable) -> Self {
+        Self::Commit(cause.into())
+    }
+}
+
+/// Repeats a read, a decision and a commit until no other change has come between them.
+pub async fn until_uncontested<T, F>(attempt: impl Fn() -> F) -> Result<T, ChangeError>
+where
+    F: Future<Output = Result<T, ChangeError>>,
+{
+    for _ in 1..MAX_ATTEMPTS {
+        match attempt().await {
+            Err(ChangeError::Commit(CommitError::Conflict)) => {}
+            settled => return settled,
+        }
+    }
+    attempt().await
+}

@@ -1,0 +1,87 @@
+use super::{
+    Invalid,
+    connection::{Connection, ConnectionKind, Standing},
+    digest::Digest,
+    name::ConnectionName,
+    time::Time,
+};
+
+/// All of a tenant's connections, oldest first, and the rules for their names.
+pub struct Roster {
+    connections: Vec<Connection>,
+    now: Time,
+}
+
+impl Roster {
+    pub fn new(connections: Vec<Connection>, now: Time) -> Self {
+        Self { connections, now }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Connection, Standing)> {
+        self.connections.iter().map(|connection| (connection, connection.standing(self.now)))
+    }
+
+    /// The live connection of that name, or else the last one that expired under it.
+    pub fn find(&self, name: &ConnectionName) -> Result<&Connection, Invalid> {
+        let named = |wanted| self.named(name).filter(|(_, standing)| *standing == wanted).last();
+        match named(Standing::Live).or_else(|| named(Standing::Expired)) {
+            Some((connection, _)) => Ok(connection),
+            None if named(Standing::Revoked).is_some() => {
+                Err(Invalid(format!("the connection `{name}` is already revoked")))
+            }
+            None => Err(Invalid(format!(
+                "there is no connection `{name}`; see `doorward connection list`"
+            ))),
+        }
+    }
+
+    pub fn require_free(&self, name: &ConnectionName) -> Result<(), Invalid> {
+        if is_same(name, &ConnectionName::of_static_token()) {
+            return Err(Invalid::new("`static` is the config's token; choose another name"));
+        }
+        if self.named(name).any(|(_, standing)| standing == Standing::Live) {
+            return Err(Invalid(format!(
+                "the connection `{name}` already exists; revoke it first, or choose another name"
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn has_revoked(&self, credential: &Digest) -> bool {
+        self.iter().any(|(connection, standing)| {
+            connection.credential == *credential && standing == Standing::Revoked
+        })
+    }
+
+    /// Whether a credential other than the config's token was ever issued, live or not.
+    pub fn has_issued_any(&self) -> bool {
+        self.connections.iter().any(|connection| connection.kind != ConnectionKind::Static)
+    }
+
+    fn named(&self, name: &ConnectionName) -> impl Iterator<Item = (&Connection, Standing)> {
+        self.iter().filter(move |(connection, _)| is_same(&connection.name, name))
+    }
+}
+
+/// `Chat` beside `chat` would be misread in a ledger or on a phone.
+fn is_same(a: &ConnectionName, b: &ConnectionName) -> bool {
+    a.as_str().eq_ignore_ascii_case(b.as_str())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::fixtures::{connection, now};
+
+    #[test]
+    fn a_name_is_taken_only_while_its_connection_is_live() {
+        let revoked = Connection { revoked_at: Some(now()), ..connection("old") };
+        let expired = Connection { expires_at: Some(now()), ..connection("brief") };
+        let roster = Roster::new(vec![revoked, expired, connection("chat")], now());
+        let is_free = |name: &str| roster.require_free(&name.parse().unwrap()).is_ok();
+        assert_eq!(
+            ["old", "brief", "chat", "CHAT", "static"].map(is_free),
+            [true, true, false, false, false]
+        );
+    }
+}
