@@ -1,0 +1,51 @@
+//! An [`Install`] is a config, a database and notes in a temporary folder. It runs commands and
+//! starts [`Server`]s, and a server hands out [`Agent`]s that call through a [`Door`]:
+//!
+//! ```text
+//! let install = Install::new().await;
+//! let server = install.serve().await;
+//! let agent = server.agent(&install.key("chat").await);
+//! agent.through(Door::Rest).capture("Buy milk").await.path();
+//! ```
+//!
+//! Every test checks three things without asking: a result fits its tool's `outputSchema`, no
+//! server panicked, and each tenant's ledger verifies at the end.
+
+mod agent;
+mod cluster;
+mod database;
+mod folder;
+mod install;
+mod load;
+mod official_client;
+mod process;
+mod reply;
+mod request;
+mod server;
+mod wait;
+
+pub use agent::{Agent, Door, LEGACY, MODERN};
+pub use cluster::Cluster;
+pub use database::Database;
+pub use folder::Folder;
+pub use install::Install;
+pub use load::Load;
+pub use nix::sys::signal::Signal;
+pub use official_client::OfficialClient;
+pub use reply::Reply;
+pub use request::{Request, Response};
+pub use server::Server;
+pub use wait::eventually;
+
+/// Asserts that `text` holds `part`, and shows the text if not.
+#[track_caller]
+pub fn assert_mentions(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}
+
+/// The string at `key` in each object of an array.
+#[track_caller]
+pub fn each(objects: &serde_json::Value, key: &str) -> Vec<String> {
+    let objects = objects.as_array().unwrap_or_else(|| panic!("not an array: {objects}"));
+    objects.iter().map(|object| object[key].as_str().unwrap().to_owned()).collect()
+}

@@ -1,0 +1,43 @@
+use std::{path::Path, process::Stdio};
+
+use serde_json::{Value, json};
+use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
+
+use super::{Server, wait::DEADLINE};
+
+/// One of the official MCP clients, run by its driver in `tests/interop`.
+#[derive(Debug, Clone, Copy)]
+pub enum OfficialClient {
+    PythonLegacy,
+    PythonModern,
+    TypeScriptV1,
+    TypeScriptV2,
+    TypeScriptV2Modern,
+}
+
+impl OfficialClient {
+    /// Takes the steps against the server, and returns the report that `client.py` describes.
+    pub async fn run(self, server: &Server, token: &str, steps: Value) -> Value {
+        let (program, driver, flavor) = match self {
+            Self::PythonLegacy => ("python", "client.py", "legacy"),
+            Self::PythonModern => ("python", "client.py", "modern"),
+            Self::TypeScriptV1 => ("node", "client.ts", "v1"),
+            Self::TypeScriptV2 => ("node", "client.ts", "v2"),
+            Self::TypeScriptV2Modern => ("node", "client.ts", "v2-modern"),
+        };
+        let url = format!("{}/mcp", server.url());
+        let job = json!({"flavor": flavor, "url": url, "token": token, "steps": steps});
+
+        let mut command = Command::new(program);
+        command
+            .arg(driver)
+            .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/interop"));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.kill_on_drop(true).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(job.to_string().as_bytes()).await.unwrap();
+        let output = timeout(DEADLINE, child.wait_with_output()).await.unwrap().unwrap();
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
+            panic!("{self:?} gave no report: {}", String::from_utf8_lossy(&output.stderr))
+        })
+    }
+}

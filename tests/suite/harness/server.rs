@@ -1,0 +1,65 @@
+use std::{process::ExitStatus, thread};
+
+use reqwest::Method;
+
+use super::{Agent, Request, Signal, process::Process, request::Endpoint};
+
+/// One running `doorward serve`. Dropping it kills it.
+pub struct Server {
+    process: Process,
+    endpoint: Endpoint,
+    /// An agent with no credential, from which the others are made.
+    stranger: Agent,
+}
+
+impl Server {
+    pub(super) async fn listening(mut process: Process) -> Self {
+        let endpoint = Endpoint::new(process.announcement("Listening on ").await);
+        Self { process, stranger: Agent::new(endpoint.clone()), endpoint }
+    }
+
+    /// Such as `http://127.0.0.1:49152`.
+    pub fn url(&self) -> &str {
+        self.endpoint.url()
+    }
+
+    pub fn agent(&self, credential: &str) -> Agent {
+        self.stranger.with_header("authorization", &format!("Bearer {credential}"))
+    }
+
+    pub fn stranger(&self) -> Agent {
+        self.stranger.clone()
+    }
+
+    /// A request with no credential.
+    pub fn get(&self, path: &str) -> Request {
+        self.endpoint.request(Method::GET, path)
+    }
+
+    pub fn stdout(&self) -> String {
+        self.process.stdout()
+    }
+
+    pub fn stderr(&self) -> String {
+        self.process.stderr()
+    }
+
+    pub fn signal(&mut self, signal: Signal) {
+        self.process.signal(signal);
+    }
+
+    /// Sends the signal and waits for the server to exit.
+    pub async fn stop(mut self, signal: Signal) -> ExitStatus {
+        self.signal(signal);
+        self.process.exit().await
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        assert!(
+            thread::panicking() || !self.stderr().contains("panicked at"),
+            "the server panicked"
+        );
+    }
+}

@@ -1,0 +1,24 @@
+//! Tests of the real binary from outside, as its users meet it. They run on SQLite, or on Postgres
+//! when `TEST_POSTGRES_URL` is set. `scripts/test-services` runs the ignored ones too.
+
+#![cfg(test)]
+
+mod harness;
+
+mod bad_input;
+mod brain;
+mod config;
+mod connections;
+mod db_copy;
+mod doors;
+mod durability;
+mod http;
+mod layers;
+mod ledger;
+mod lifecycle;
+mod mcp_legacy;
+mod mcp_modern;
+mod official_clients;
+mod postgres;
+mod replicas;
+mod tenants;
