@@ -29,6 +29,11 @@ impl Database {
                 "`db copy` reads from SQLite, and this install is on Postgres",
             ));
         }
+        if !target.writes.is_postgres() {
+            return Err(Unavailable::new("`db copy` writes to Postgres: give a postgres:// URL"));
+        }
+        // If the install is yet to be made, that needs the one connection that is taken next.
+        self.install().await?;
         let mut source = self.writes.session().await?;
         source.patience = PATIENCE;
         source.begin().await?;
@@ -78,8 +83,8 @@ struct Table {
 async fn tables(source: &mut Session) -> Result<Vec<Table>, SqlError> {
     let query = Query::new(
         r"SELECT t.name, 'json_object(' || string_agg(format(
-                     CASE c.type WHEN 'BYTEA' THEN '%Q, ''\x'' || hex(%s)' ELSE '%Q, %s' END,
-                     c.name, c.name), ', ') || ')'
+                     iif(c.type = 'BYTEA', '%Q, iif(%s IS NULL, NULL, ''\x'' || hex(%s))', '%Q, %s'),
+                     c.name, c.name, c.name), ', ') || ')'
           FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
           WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' AND t.name NOT GLOB '_*'
           GROUP BY t.name",

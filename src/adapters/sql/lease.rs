@@ -97,6 +97,10 @@ impl AdvisoryLock {
             if patience.is_zero() {
                 return session.rollback().await.map(|()| None);
             }
+            // Postgres does not notice that a waiter has hung up, so it is given a limit of its own.
+            let limit = patience.saturating_add(HEARTBEAT).as_millis().min(i32::MAX as u128);
+            let set_limit = Query::new("SELECT set_config('lock_timeout', $1, true)");
+            session.execute(set_limit.bind(limit.to_string())).await?;
             // Postgres queues the waiters, so a busy replica cannot starve another.
             let usual = std::mem::replace(&mut session.patience, Duration::MAX);
             let queued = session.execute(Query::new("SELECT pg_advisory_xact_lock($1)").bind(key));

@@ -1,6 +1,6 @@
 //! The note index over FTS5 or a GIN index. Both only answer which notes have a token.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use async_trait::async_trait;
 
@@ -45,11 +45,13 @@ impl SqlNoteIndex {
 
     fn token_rows<'a>(&self, entries: &'a [IndexEntry]) -> Vec<(&'a NotePath, String)> {
         let per_row = if self.pool.is_postgres() { TOKENS_PER_VECTOR } else { usize::MAX };
-        let joined = |tokens: &[Token]| {
+        let joined = |tokens: &[&Token]| {
             tokens.iter().map(|token| self.stored(token)).collect::<Vec<_>>().join(" ")
         };
         let rows_of = |entry: &'a IndexEntry| {
-            entry.tokens.chunks(per_row).map(move |tokens| (&entry.path, joined(tokens)))
+            // A token in two rows would list its note twice.
+            let distinct = Vec::from_iter(entry.tokens.iter().collect::<HashSet<_>>());
+            distinct.chunks(per_row).map(|tokens| (&entry.path, joined(tokens))).collect::<Vec<_>>()
         };
         entries.iter().flat_map(rows_of).collect()
     }

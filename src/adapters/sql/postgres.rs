@@ -22,10 +22,12 @@ const STATE_PATIENCE: Duration = Duration::from_secs(5);
 const INDEX_PATIENCE: Duration = Duration::from_secs(60);
 const TRUSTED_WHILE_IDLE: Duration = Duration::from_secs(1);
 
-/// A commit is durable whatever the server's default, and a replica that is cut off loses its locks.
+/// A commit is durable whatever the server's default, a replica that is cut off loses its locks, and
+/// a statement that we gave up on does not go on waiting.
 const STATE_SETTINGS: &str = "
     SET default_transaction_isolation = 'read committed';
     SET idle_in_transaction_session_timeout = '5s';
+    SET lock_timeout = '6s';
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'";
 

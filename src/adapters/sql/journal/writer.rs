@@ -85,8 +85,9 @@ impl Writer {
         session: &mut Session,
         commits: &[Commit],
     ) -> Result<Option<Results>, SqlError> {
-        let is_plain =
-            |commit: &Commit| commit.changes.is_empty() && commit.stands_at(self.version);
+        let is_plain = |commit: &Commit| {
+            commit.changes.is_empty() && !commit.events.is_empty() && commit.stands_at(self.version)
+        };
         if !self.is_alone || !commits.iter().all(is_plain) {
             return Ok(None);
         }
@@ -158,7 +159,14 @@ impl Writer {
             return Err(self.damaged("has lost entries that this process wrote"));
         }
         if !self.is_alone {
-            let peaks = ledger::hashes(session, &self.tenant, &Head::peak_rows(size)).await?;
+            // What others added must follow the last entry that this writer saw.
+            let last_seen = self.head.size().checked_sub(1);
+            let rows: Vec<_> = Head::peak_rows(size).into_iter().chain(last_seen).collect();
+            let mut peaks = ledger::hashes(session, &self.tenant, &rows).await?;
+            let found = last_seen.and_then(|_| peaks.pop());
+            if found.is_some_and(|hashes| !hashes.starts_with(&self.head.last_hash().0)) {
+                return Err(self.damaged("has replaced entries that this process saw"));
+            }
             self.head = Head::restore(size, &peaks).ok_or_else(|| self.damaged("has a gap"))?;
         }
         Ok(())

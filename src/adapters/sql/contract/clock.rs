@@ -1,0 +1,17 @@
+use super::site::{GENEROUS, Site, eventually};
+use crate::{adapters::sql::DatabaseClock, ports::clock::Clock};
+
+on_both_databases! {
+    the_clock_tells_the_time_and_moves_on_without_the_database,
+}
+
+async fn the_clock_tells_the_time_and_moves_on_without_the_database(site: &Site) {
+    let database = site.open().await;
+    let clock = DatabaseClock::new(&database).await.unwrap();
+    database.close().await;
+
+    let first = clock.now();
+    let error = first.millis().abs_diff(jiff::Timestamp::now().as_millisecond());
+    assert!(u128::from(error) < GENEROUS.as_millis(), "the clock says {first}");
+    eventually("the clock moves on", async || clock.now() > first).await;
+}

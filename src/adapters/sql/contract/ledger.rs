@@ -1,0 +1,45 @@
+use super::{
+    commits::{acme, globex, history, intent, verified},
+    site::Site,
+};
+use crate::ports::{journal::Journal, ledger::LedgerReads};
+
+on_both_databases! {
+    rows_come_in_order_from_an_index_up_to_a_limit,
+    any_text_is_stored_as_it_was_hashed,
+    a_new_process_extends_a_ledger_of_any_size,
+}
+
+async fn rows_come_in_order_from_an_index_up_to_a_limit(site: &Site) {
+    let (database, journal) = site.open_with_journal().await;
+    for call in 0..12 {
+        journal.commit(intent(&call.to_string())).await.unwrap();
+    }
+    let all = verified(&database, &acme()).await;
+    assert_eq!(database.size(&acme()).await.unwrap(), 12);
+    assert_eq!(database.rows(&acme(), 8, 3).await.unwrap(), all[8..11]);
+    assert_eq!(database.rows(&acme(), 10, 5).await.unwrap(), all[10..]);
+    for (from, limit) in [(12, 5), (u64::MAX, 5), (0, 0)] {
+        assert_eq!(database.rows(&acme(), from, limit).await.unwrap(), []);
+    }
+    assert_eq!(database.size(&globex()).await.unwrap(), 0);
+}
+
+async fn any_text_is_stored_as_it_was_hashed(site: &Site) {
+    let (database, journal) = site.open_with_journal().await;
+    let long = "é".repeat(1 << 20);
+    let calls = ["nul \0 \\u0000", "🚪 東京 \u{2028}", "'\"\\ $1 \r\n", &long];
+    for call in calls {
+        journal.commit(intent(call)).await.unwrap();
+    }
+    assert!(history(&database, &acme()).await == calls.map(|call| format!("call.allowed {call}")));
+}
+
+async fn a_new_process_extends_a_ledger_of_any_size(site: &Site) {
+    for call in 0..9 {
+        let (database, journal) = site.open_with_journal().await;
+        journal.commit(intent(&call.to_string())).await.unwrap();
+        database.close().await;
+    }
+    assert_eq!(verified(&site.open().await, &acme()).await.len(), 9);
+}

@@ -1,0 +1,157 @@
+use std::{collections::HashMap, sync::Arc};
+
+use super::{
+    commits::{acme, globex},
+    site::Site,
+};
+use crate::{
+    domain::{
+        fixtures::now,
+        note::{
+            path::NotePath,
+            rank::NoteNumber,
+            token::{Prominence, Token},
+        },
+    },
+    ports::note_index::{IndexEntry, NoteIndex},
+};
+
+on_both_databases! {
+    a_note_is_replaced_whole_and_gets_a_later_number,
+    a_removed_note_leaves_no_trace,
+    a_tenant_finds_and_changes_only_its_own_notes,
+    paths_come_in_the_order_asked_for,
+    a_token_in_any_script_matches_only_itself,
+    a_path_keeps_its_quotes_and_emoji,
+    a_note_with_300_000_tokens_is_found_once_by_each,
+    two_processes_may_index_the_same_notes_at_once,
+}
+
+const NOTHING: [&str; 0] = [];
+
+fn token(term: &str) -> Token {
+    Token::term(term, Prominence::Mentioned)
+}
+
+fn path(text: &str) -> NotePath {
+    text.parse().unwrap()
+}
+
+/// The terms are also the note's stamp.
+fn note(at: &str, terms: &str) -> IndexEntry {
+    let tokens = terms.split_whitespace().map(token).collect();
+    IndexEntry { path: path(at), stamp: terms.to_owned(), modified: now(), tokens }
+}
+
+async fn indexed(site: &Site, notes: Vec<IndexEntry>) -> Arc<dyn NoteIndex> {
+    let index = site.open().await.note_index(&acme());
+    index.update(notes, Vec::new()).await.unwrap();
+    index
+}
+
+async fn numbers(index: &Arc<dyn NoteIndex>, term: &str) -> Vec<NoteNumber> {
+    index.postings(vec![token(term)]).await.unwrap().remove(&token(term)).unwrap_or_default()
+}
+
+async fn found(index: &Arc<dyn NoteIndex>, term: &str) -> Vec<String> {
+    let numbers = numbers(index, term).await;
+    let mut paths = index.paths(&numbers).await.unwrap();
+    assert_eq!(paths.len(), numbers.len(), "a posting outlived its note");
+    paths.sort();
+    paths.iter().map(NotePath::to_string).collect()
+}
+
+async fn a_note_is_replaced_whole_and_gets_a_later_number(site: &Site) {
+    let index = indexed(site, vec![note("a.md", "tape"), note("b.md", "tape old")]).await;
+    let before = numbers(&index, "old").await;
+    index.update(vec![note("b.md", "tape new")], Vec::new()).await.unwrap();
+
+    assert_eq!(found(&index, "tape").await, ["a.md", "b.md"]);
+    assert_eq!(found(&index, "old").await, NOTHING);
+    assert!(numbers(&index, "new").await > before);
+    let stamps = [(path("a.md"), "tape".to_owned()), (path("b.md"), "tape new".to_owned())];
+    assert_eq!(index.stamps().await.unwrap(), HashMap::from(stamps));
+}
+
+async fn a_removed_note_leaves_no_trace(site: &Site) {
+    let index = indexed(site, vec![note("a.md", "tape"), note("A.md", "tape disk")]).await;
+    let removed = numbers(&index, "disk").await;
+    index.update(vec![note("empty.md", "")], vec![path("A.md"), path("never.md")]).await.unwrap();
+
+    assert_eq!(found(&index, "tape").await, ["a.md"]);
+    assert_eq!(index.paths(&removed).await.unwrap(), []);
+    let stamps = [(path("a.md"), "tape".to_owned()), (path("empty.md"), String::new())];
+    assert_eq!(index.stamps().await.unwrap(), HashMap::from(stamps));
+}
+
+async fn a_tenant_finds_and_changes_only_its_own_notes(site: &Site) {
+    let ours = indexed(site, vec![note("a.md", "tape secret"), note("b.md", "tape")]).await;
+    let theirs = site.open().await.note_index(&globex());
+    theirs.update(vec![note("a.md", "tape")], vec![path("b.md")]).await.unwrap();
+
+    assert_eq!(found(&ours, "tape").await, ["a.md", "b.md"]);
+    assert_eq!(found(&theirs, "tape").await, ["a.md"]);
+    assert_eq!(found(&theirs, "secret").await, NOTHING);
+    assert_eq!(theirs.paths(&numbers(&ours, "tape").await).await.unwrap(), []);
+    assert_eq!(theirs.stamps().await.unwrap(), HashMap::from([(path("a.md"), "tape".to_owned())]));
+}
+
+async fn paths_come_in_the_order_asked_for(site: &Site) {
+    let order = ["7", "11", "0", "3", "10", "1", "9", "2", "8", "4", "6", "5"];
+    let notes = (0..12).map(|name| note(&format!("{name}.md"), &name.to_string()));
+    let index = indexed(site, notes.collect()).await;
+    let postings = index.postings(order.map(token).to_vec()).await.unwrap();
+    let mut wanted = order.map(|name| postings[&token(name)][0]).to_vec();
+    wanted.insert(3, NoteNumber::MAX);
+
+    assert_eq!(index.paths(&wanted).await.unwrap(), order.map(|name| path(&format!("{name}.md"))));
+    assert_eq!(index.paths(&[]).await.unwrap(), []);
+    assert!(index.postings(Vec::new()).await.unwrap().is_empty());
+}
+
+async fn a_token_in_any_script_matches_only_itself(site: &Site) {
+    let terms =
+        ["東", "東京", "𠮷", "한국", "ไทย", "привет", "naïve", "naive", "naiv", "1e3", "or"];
+    let index = indexed(site, terms.map(|term| note(&format!("{term}.md"), term)).into()).await;
+    for term in terms {
+        assert_eq!(found(&index, term).await, [format!("{term}.md")]);
+    }
+}
+
+async fn a_path_keeps_its_quotes_and_emoji(site: &Site) {
+    let paths =
+        ["\"q\" it's.md", "100% _$1; --.md", "[1, {}].md", "e\u{301}.md", "é.md", "🚪/👩‍💻.md"];
+    let index = indexed(site, paths.map(|path| note(path, "tape")).into()).await;
+    assert_eq!(found(&index, "tape").await, paths);
+    index.update(Vec::new(), paths.map(path).into()).await.unwrap();
+    assert_eq!(index.stamps().await.unwrap(), HashMap::new());
+}
+
+async fn a_note_with_300_000_tokens_is_found_once_by_each(site: &Site) {
+    let terms = (0..300_000).chain([0]).map(|number| token(&format!("w{number}")));
+    let index =
+        indexed(site, vec![IndexEntry { tokens: terms.collect(), ..note("a.md", "") }]).await;
+    for term in ["w0", "w1999", "w2000", "w150000", "w299999"] {
+        assert_eq!(found(&index, term).await, ["a.md"]);
+    }
+    index.update(Vec::new(), vec![path("a.md")]).await.unwrap();
+    assert_eq!(found(&index, "w150000").await, NOTHING);
+}
+
+async fn two_processes_may_index_the_same_notes_at_once(site: &Site) {
+    let keep_indexing = async |paths: [&str; 2], terms| {
+        let index = indexed(site, Vec::new()).await;
+        for _ in 0..20 {
+            index.update(paths.map(|path| note(path, terms)).into(), Vec::new()).await.unwrap();
+        }
+        index
+    };
+    let (index, _) = tokio::join!(
+        keep_indexing(["a.md", "b.md"], "tape ours"),
+        keep_indexing(["b.md", "a.md"], "tape theirs")
+    );
+    assert_eq!(found(&index, "tape").await, ["a.md", "b.md"]);
+    let mut shares = [found(&index, "ours").await.len(), found(&index, "theirs").await.len()];
+    shares.sort_unstable();
+    assert_eq!(shares, [0, 2]);
+}
