@@ -69,10 +69,12 @@ impl NoteIndex for SqlNoteIndex {
     async fn update(&self, put: Vec<IndexEntry>, gone: Vec<NotePath>) -> Result<(), Unavailable> {
         let stale: Vec<_> =
             put.iter().map(|entry| &entry.path).chain(&gone).map(|path| [path]).collect();
-        let forget = over_rows!(
-            "DELETE FROM notes WHERE tenant = $1 AND path IN (SELECT value->>0 FROM",
-            "$2",
-            ")"
+        // Given the first form, Postgres reads all of the tenant's notes.
+        let forget = Query::either(
+            "DELETE FROM notes WHERE tenant = $1 AND path IN (SELECT value->>0 FROM json_each($2))",
+            "DELETE FROM notes WHERE id = ANY (ARRAY(
+                 SELECT (SELECT id FROM notes WHERE tenant = $1 AND path = value->>0)
+                 FROM json_array_elements($2::json)))",
         );
         let notes: Vec<_> =
             put.iter().map(|entry| (&entry.path, &entry.stamp, entry.modified.millis())).collect();

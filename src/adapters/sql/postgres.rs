@@ -23,11 +23,14 @@ const INDEX_PATIENCE: Duration = Duration::from_secs(60);
 const TRUSTED_WHILE_IDLE: Duration = Duration::from_secs(1);
 
 /// A commit is durable whatever the server's default, a replica that is cut off loses its locks, and
-/// a statement that we gave up on does not go on waiting.
+/// a statement that we gave up on does not go on waiting. A plan made while the ledger is short must
+/// not scan it, as the plan is kept while the ledger grows.
 const STATE_SETTINGS: &str = "
     SET default_transaction_isolation = 'read committed';
     SET idle_in_transaction_session_timeout = '5s';
     SET lock_timeout = '6s';
+    SET enable_seqscan = off;
+    SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'";
 

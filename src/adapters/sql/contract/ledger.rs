@@ -2,7 +2,10 @@ use super::{
     commits::{acme, globex, history, intent, verified},
     site::Site,
 };
-use crate::ports::{journal::Journal, ledger::LedgerReads};
+use crate::{
+    adapters::sql::query::Query,
+    ports::{journal::Journal, ledger::LedgerReads},
+};
 
 on_both_databases! {
     rows_come_in_order_from_an_index_up_to_a_limit,
@@ -42,4 +45,17 @@ async fn a_new_process_extends_a_ledger_of_any_size(site: &Site) {
         database.close().await;
     }
     assert_eq!(verified(&site.open().await, &acme()).await.len(), 9);
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn even_a_short_ledger_is_read_by_its_key() {
+    let site = Site::postgres().await;
+    let (database, journal) = site.open_with_journal().await;
+    journal.commit(intent("a")).await.unwrap();
+    database.writes.execute(Query::new("ANALYZE ledger")).await.unwrap();
+    let explain = Query::new("EXPLAIN SELECT hashes FROM ledger WHERE tenant = 'acme' AND idx = 0");
+    let (plan,): (String,) = database.writes.first(explain).await.unwrap().unwrap();
+    assert!(plan.starts_with("Index Scan using ledger_pkey"), "{plan}");
+    site.remove().await;
 }

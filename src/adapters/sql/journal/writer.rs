@@ -92,15 +92,22 @@ impl Writer {
             return Ok(None);
         }
         let events: Vec<_> = commits.iter().flat_map(|commit| &commit.events).collect();
-        let known = (self.version, &self.head);
-        match append(session, &self.tenant, known, self.clock.now(), &events).await {
-            Ok(Some(head)) => {
-                self.head = head;
-                Ok(Some(vec![Ok(()); commits.len()]))
-            }
-            Ok(None) | Err(SqlError::Duplicate) => Ok(None),
-            Err(error) => Err(error),
+        // On SQLite only `begin` waits its turn; a bare statement could be starved by a busy process.
+        let takes_turn = !self.pool.is_postgres();
+        if takes_turn {
+            session.begin().await?;
         }
+        let known = (self.version, &self.head);
+        let appended = match append(session, &self.tenant, known, self.clock.now(), &events).await {
+            Err(SqlError::Duplicate) => None,
+            appended => appended?,
+        };
+        if takes_turn {
+            session.commit().await?;
+        }
+        let Some(head) = appended else { return Ok(None) };
+        self.head = head;
+        Ok(Some(vec![Ok(()); commits.len()]))
     }
 
     async fn under_lock(
@@ -188,7 +195,7 @@ impl Writer {
         match applied {
             Ok(()) => {}
             Err(CommitError::Conflict) => {
-                drop(session.execute(Query::new("ROLLBACK TO item")).await?)
+                session.execute(Query::new("ROLLBACK TO item")).await?;
             }
             Err(CommitError::Unavailable(cause)) => return Err(cause.into()),
         }
