@@ -43,6 +43,8 @@ pub struct State {
     pub notes: BTreeMap<NotePath, Vec<u8>>,
     pub entries: BTreeMap<NoteNumber, IndexEntry>,
     pub entries_put: NoteNumber,
+    /// What the store reports next, in place of a change to anything.
+    pub reported: Option<Vec<NotePath>>,
     pub leases_taken: usize,
     pub index_is_down: bool,
     pub lease_is_lost: bool,
@@ -105,7 +107,7 @@ impl NoteStore for World {
 
     async fn changed(&self) -> Changed {
         self.edited.notified().await;
-        Changed::Anything
+        self.state().reported.take().map_or(Changed::Anything, Changed::Notes)
     }
 }
 

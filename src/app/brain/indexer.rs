@@ -1,11 +1,11 @@
 //! Keeps the index in step with the store. Every entry is made from a fresh read and carries that
 //! read's stamp, so indexers that race can at worst leave an entry that the next pass sees is stale.
 
-use std::{mem, panic::catch_unwind, slice, sync::Arc, time::Duration};
+use std::{collections::HashMap, mem, panic::catch_unwind, slice, sync::Arc, time::Duration};
 
 use backon::{ExponentialBuilder, Retryable};
 use tokio::{
-    sync::{OnceCell, SetOnce},
+    sync::{Mutex, OnceCell, SetOnce},
     time::timeout,
 };
 
@@ -38,10 +38,14 @@ const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_jitter()
     .without_max_times();
 
+type Stamps = HashMap<NotePath, String>;
+
 pub struct Indexer {
     parts: Arc<BrainParts>,
     /// Stands for all that an entry depends on besides the note itself.
     edition: String,
+    /// What was indexed for the writer, and the store has yet to report. Each full pass empties it.
+    written: Mutex<Stamps>,
     caught_up: SetOnce<()>,
     first_wait: OnceCell<()>,
 }
@@ -49,7 +53,13 @@ pub struct Indexer {
 impl Indexer {
     pub fn new(parts: Arc<BrainParts>) -> Self {
         let edition = Digest::of(to_text(&(INDEX_FORMAT, &parts.policy))).short(6);
-        Self { parts, edition, caught_up: SetOnce::new(), first_wait: OnceCell::new() }
+        Self {
+            parts,
+            edition,
+            written: Mutex::default(),
+            caught_up: SetOnce::new(),
+            first_wait: OnceCell::new(),
+        }
     }
 
     pub async fn follow(&self) {
@@ -74,23 +84,38 @@ impl Indexer {
         self.caught_up.initialized()
     }
 
-    /// Makes the index say of these paths what the store says now.
-    pub async fn refresh(&self, paths: &[NotePath]) -> Result<(), Unavailable> {
-        let mut batch = Batch::default();
-        for paths in paths.chunks(NOTES_PER_READ) {
-            batch = self.read(batch, paths).await?;
-            if batch.is_full() {
-                self.update(mem::take(&mut batch)).await?;
-            }
-        }
-        self.update(batch).await
+    /// Indexes notes that were just written, without waiting for the store to report them.
+    pub async fn add_written(&self, paths: &[NotePath]) -> Result<(), Unavailable> {
+        // Held throughout, so that a report that comes meanwhile waits to learn what was done.
+        let mut written = self.written.lock().await;
+        written.extend(self.refresh(paths, &Stamps::new()).await?);
+        Ok(())
     }
 
     async fn apply(&self, changed: &Changed) -> Result<(), Unavailable> {
-        match changed {
-            Changed::Notes(paths) => self.refresh(paths).await,
-            Changed::Anything => self.refresh(&self.stale().await?).await,
+        let (paths, done) = match changed {
+            Changed::Notes(paths) => {
+                let mut written = self.written.lock().await;
+                (paths, paths.iter().filter_map(|path| written.remove_entry(path)).collect())
+            }
+            Changed::Anything => (&self.stale().await?, mem::take(&mut *self.written.lock().await)),
+        };
+        self.refresh(paths, &done).await.map(drop)
+    }
+
+    /// Makes the index say of these paths what the store says now, passing over any note that
+    /// still has its stamp in `done`. Returns the stamps of the others.
+    async fn refresh(&self, paths: &[NotePath], done: &Stamps) -> Result<Stamps, Unavailable> {
+        let (mut batch, mut stamps) = (Batch::default(), Stamps::new());
+        let mut chunks = paths.chunks(NOTES_PER_READ).peekable();
+        while let Some(paths) = chunks.next() {
+            batch = self.read(batch, paths, done).await?;
+            if batch.is_full() || chunks.peek().is_none() {
+                stamps.extend(batch.put.iter().map(|put| (put.path.clone(), put.stamp.clone())));
+                self.update(mem::take(&mut batch)).await?;
+            }
         }
+        Ok(stamps)
     }
 
     /// The paths on which the index and the store disagree.
@@ -132,14 +157,24 @@ impl Indexer {
     }
 
     async fn update_one(&self, path: &NotePath) -> Result<(), Unavailable> {
-        let Batch { put, gone } = self.read(Batch::default(), slice::from_ref(path)).await?;
+        let Batch { put, gone } =
+            self.read(Batch::default(), slice::from_ref(path), &Stamps::new()).await?;
         self.parts.index.update(put, gone).await
     }
 
-    async fn read(&self, batch: Batch, paths: &[NotePath]) -> Result<Batch, Unavailable> {
+    async fn read(
+        &self,
+        batch: Batch,
+        paths: &[NotePath],
+        done: &Stamps,
+    ) -> Result<Batch, Unavailable> {
         let (parts, edition) = (self.parts.clone(), self.edition.clone());
         let stored = parts.store.read(paths).await?;
-        let notes = paths.iter().cloned().zip(stored).collect();
+        let is_done = |(path, stored): &(NotePath, Option<Stored>)| {
+            let known = done.get(path).zip(stored.as_ref());
+            known.is_some_and(|(stamp, note)| *stamp == index_stamp(&edition, &note.stamp))
+        };
+        let notes = paths.iter().cloned().zip(stored).filter(|note| !is_done(note)).collect();
         off_runtime(move || batch.with(notes, &parts.policy, &edition)).await
     }
 }

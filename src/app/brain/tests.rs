@@ -217,3 +217,56 @@ async fn a_restart_indexes_again_only_if_the_policy_changed() {
     assert_eq!(world.state().entries_put, 1);
     assert_eq!(find(&start(&world, &[]), HOSTED, tape()).await, ["Clients/a.md"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_capture_is_indexed_again_only_if_it_changed_before_the_store_reported_it() {
+    let (world, brain) = brain_of(&[]);
+    settle(&world).await;
+    let mut paths = Vec::new();
+    for content in ["kept", "edited"] {
+        let saved = call(&brain, HOSTED, "capture", json!({"content": content})).await;
+        paths.push(saved.notes[0].0.clone());
+    }
+    world.save(paths[1].as_str(), "tape");
+    world.state().reported = Some(paths.clone());
+    settle(&world).await;
+    assert_eq!(world.state().entries_put, 3);
+    assert_eq!(find(&brain, HOSTED, tape()).await, [paths[1].as_str()]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_untitled_capture_is_shown_under_its_opening_words() {
+    let long = format!("tape {}", "and more ".repeat(20));
+    for (content, title) in [
+        ("\nBackups go to tape.\rWeekly.", "Backups go to tape."),
+        ("## Tape\nWeekly.", "Tape"),
+        (&long, "tape and more and more and more and more and more and…"),
+    ] {
+        let (_, brain) = brain_of(&[]);
+        call(&brain, HOSTED, "capture", json!({"content": content})).await;
+        let found = call(&brain, HOSTED, "brain_query", tape()).await;
+        assert_eq!(result(&found)["results"][0]["title"], title);
+    }
+    let (_, brain) = brain_of(&[("2026-01-01-team-meeting.md", "tape")]);
+    let found = call(&brain, HOSTED, "brain_query", tape()).await;
+    assert_eq!(result(&found)["results"][0]["title"], "2026-01-01-team-meeting");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_capture_cannot_take_a_note_for_its_folder() {
+    let (_, brain) = brain_of(&[]);
+    for folder in ["Plan.md", "a/Plan.MD/b", "Plan.md."] {
+        let capture = action(HOSTED, "capture", &json!({"content": "a", "folder": folder}));
+        assert!(brain.assess(&capture).await.unwrap_err().0.contains("`folder`"), "{folder}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_note_in_utf16_is_hidden_even_without_a_byte_order_mark() {
+    let (world, brain) = brain_of(&[]);
+    for encode in [u16::to_le_bytes, u16::to_be_bytes] {
+        world.save("a.md", SECRET.encode_utf16().flat_map(encode).collect::<Vec<_>>());
+        let read = call(&brain, HOSTED, "brain_read", json!({"path": "a.md"})).await;
+        assert_eq!(read.outcome, Outcome::Error);
+    }
+}

@@ -127,7 +127,7 @@ impl Worker {
         let touched =
             done.filter(|(_, result)| matches!(result, Ok(()) | Err(Failure::Uncertain(_))));
         let paths: Vec<_> = touched.map(|(job, _)| job.change.path.clone()).collect();
-        let indexed = timeout(INDEX_PATIENCE, self.indexer.refresh(&paths)).await;
+        let indexed = timeout(INDEX_PATIENCE, self.indexer.add_written(&paths)).await;
         if let Err(cause) = indexed.unwrap_or_else(|late| Err(Unavailable::new(late))) {
             tracing::warn!(tenant = %self.parts.tenant, %cause, "written notes are not indexed yet");
         }

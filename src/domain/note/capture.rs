@@ -1,14 +1,19 @@
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::Deserialize;
+use unicode_normalization::UnicodeNormalization;
 
 use super::{
     front_matter::FrontMatter,
-    lines::slice,
-    path::Folder,
+    lines::{lines, slice},
+    path::{Folder, NotePath, without_extension},
     policy::{Content, Note, NotePolicy, label_property},
 };
 use crate::domain::{Invalid, caller::Caller, classification::Classification, time::Time};
 
 const DEFAULT_FOLDER: &str = "inbox";
+const MAX_OPENING_WORDS: usize = 12;
 const MAX_SLUG_WORDS: usize = 8;
 const MAX_SLUG_BYTES: usize = 80;
 
@@ -38,11 +43,9 @@ impl Capture {
         let sent = FrontMatter::of(&self.content);
         let title = self.title.as_deref().map(str::trim).filter(|title| !title.is_empty());
         let title = title.map(str::to_owned).or_else(|| sent.texts(&["title"]).into_iter().next());
-        let opening =
-            slice(&self.content, sent.body_start()..self.content.len()).trim_start().lines().next();
-        let slug = slug(title.as_deref().or(opening).unwrap_or_default());
-        let folder = self.folder.clone().map_or_else(|| DEFAULT_FOLDER.parse(), Ok)?;
-        let path = folder.join(&format!("{}-{slug}-{}.md", now.date(), hex::encode(suffix)))?;
+        let slug = slug(&title.clone().unwrap_or_else(|| opening_words(sent.body())));
+        let name = format!("{}-{slug}-{}.md", now.date(), hex::encode(suffix));
+        let path = self.folder()?.join(&name)?;
 
         let classification =
             policy.classify_write(writer, &path, &self.content, self.classification);
@@ -64,6 +67,17 @@ impl Capture {
         Ok(note)
     }
 
+    /// Whether a write below a note's path fails would show whether a hidden note is there.
+    fn folder(&self) -> Result<Folder, Invalid> {
+        let folder = self.folder.clone().map_or_else(|| DEFAULT_FOLDER.parse(), Ok)?;
+        if folder.key().split('/').any(|part| without_extension(part).is_some()) {
+            return Err(Invalid::new(
+                "no part of `folder` may end in .md, since the server chooses the file's name",
+            ));
+        }
+        Ok(folder)
+    }
+
     fn merged_tags(&self, sent: &FrontMatter) -> Vec<String> {
         // Obsidian ends a tag at a space.
         let tidy = |tag: &String| {
@@ -75,11 +89,38 @@ impl Capture {
     }
 }
 
+/// Whether the file's name is one that a capture made up, rather than one that a person chose.
+pub fn has_generated_name(path: &NotePath) -> bool {
+    static NAME: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new("^[0-9]{4}-[0-9]{2}-[0-9]{2}-.+-[0-9a-f]{8}$").ok());
+    NAME.as_ref().is_some_and(|name| name.is_match(path.stem()))
+}
+
+/// The start of the first line that says anything, without a heading's marks.
+pub fn opening_words(body: &str) -> String {
+    let line = lines(body).map(|(_, line)| line).find(|line| line.contains(char::is_alphanumeric));
+    let words = line.unwrap_or_default().split_whitespace();
+    let mut words = words.skip_while(|word| word.chars().all(|c| c == '#'));
+    let opening = words.by_ref().take(MAX_OPENING_WORDS).collect::<Vec<_>>().join(" ");
+    if words.next().is_some() { opening + "…" } else { opening }
+}
+
 fn slug(title: &str) -> String {
+    let title: String = title.nfc().collect();
     let words = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     let slug = words.take(MAX_SLUG_WORDS).collect::<Vec<_>>().join("-").to_lowercase();
     match slice(&slug, 0..slug.floor_char_boundary(MAX_SLUG_BYTES)).trim_end_matches('-') {
         "" => "note".to_owned(),
         slug => slug.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::slug;
+
+    #[test]
+    fn a_title_gives_one_name_in_either_unicode_form() {
+        assert_eq!([slug("R\u{e9}sum\u{e9} 2"), slug("Re\u{301}sume\u{301} 2")], ["résumé-2"; 2]);
     }
 }

@@ -1,4 +1,9 @@
-use super::{front_matter::FrontMatter, lines::slice, markdown::Outline, path::NotePath};
+use super::{
+    capture::{has_generated_name, opening_words},
+    front_matter::FrontMatter,
+    markdown::Outline,
+    path::NotePath,
+};
 
 const MAX_TITLE_CHARACTERS: usize = 200;
 
@@ -16,13 +21,16 @@ impl<'a> Document<'a> {
         Self { path, text, outline: Outline::of(text, front_matter.body_start()), front_matter }
     }
 
-    /// The `title` property, else an opening top-level heading, else the file's name.
+    /// The `title` property, else an opening top-level heading, else the file's name or, if a
+    /// capture made that up, the opening words.
     pub fn title(&self) -> String {
         let property = self.front_matter.texts(&["title"]).into_iter().next();
         let heading = self.outline.headings.first().filter(|heading| heading.level == 1);
-        let title = property.as_deref().or(heading.map(|heading| heading.text.trim()));
-        title
-            .filter(|title| !title.is_empty())
+        let opening = has_generated_name(self.path).then(|| opening_words(self.body()));
+        [property.as_deref(), heading.map(|heading| heading.text.trim()), opening.as_deref()]
+            .into_iter()
+            .flatten()
+            .find(|title| !title.is_empty())
             .unwrap_or(self.path.stem())
             .chars()
             .take(MAX_TITLE_CHARACTERS)
@@ -46,6 +54,6 @@ impl<'a> Document<'a> {
     }
 
     pub fn body(&self) -> &'a str {
-        slice(self.text, self.front_matter.body_start()..self.text.len())
+        self.front_matter.body()
     }
 }

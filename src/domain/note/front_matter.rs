@@ -73,6 +73,14 @@ impl<'a> FrontMatter<'a> {
         self.body.filter(|_| self.properties.is_some()).unwrap_or_else(|| self.after_bom())
     }
 
+    pub fn body(&self) -> &'a str {
+        slice(self.text, self.body_start()..self.text.len())
+    }
+
+    pub fn properties(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.properties.iter().flatten()
+    }
+
     /// The note with the keys in `set` replaced or added, and those in `unset` removed.
     pub fn edit(&self, set: &Properties, unset: &[String]) -> Result<String, Invalid> {
         let unsafe_to_edit = || {

@@ -1,7 +1,10 @@
 use serde_json::Value;
 
 use super::{front_matter::FrontMatter, lines::lines};
-use crate::domain::{classification::Classification, fold::fold};
+use crate::domain::{
+    classification::Classification,
+    fold::{fold, is_invisible},
+};
 
 pub const KEY: &str = "classification";
 
@@ -15,7 +18,20 @@ pub enum Label {
 }
 
 impl Label {
+    /// A label that is nearly in its place can hide a note, but never shows one.
     pub fn of(front_matter: &FrontMatter) -> Self {
+        match Self::in_place(front_matter) {
+            Self::Absent | Self::Known(Classification::Public | Classification::Internal)
+                if front_matter.properties().any(is_misplaced_label)
+                    || has_stray_label(front_matter.body()) =>
+            {
+                Self::Unreadable
+            }
+            label => label,
+        }
+    }
+
+    fn in_place(front_matter: &FrontMatter) -> Self {
         if let Some(block) = front_matter.unparsed() {
             return if lines(block).any(|(_, line)| mentions_key(line)) {
                 Self::Unreadable
@@ -48,6 +64,42 @@ fn read_value(value: &Value) -> Option<Classification> {
         }
         _ => None,
     }
+}
+
+/// YAML reads `classification:: x` as another key, and an indented label as part of the key above.
+fn is_misplaced_label((key, value): (&String, &Value)) -> bool {
+    let is_misspelt = |rest: &str| rest.trim_start().starts_with([':', '=']);
+    fold(key).strip_prefix(KEY).is_some_and(is_misspelt) || nests_confidential(value)
+}
+
+fn nests_confidential(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(nests_confidential),
+        Value::Object(properties) => properties.iter().any(|(key, value)| {
+            fold(key) == KEY && read_value(value) == Some(Classification::Confidential)
+                || nests_confidential(value)
+        }),
+        _ => false,
+    }
+}
+
+/// Whether the body opens with what was meant as front matter, and that says confidential: a second
+/// block left by a template, TOML between `+++`, or a fence that was mistyped or autocorrected.
+fn has_stray_label(body: &str) -> bool {
+    let is_blank = |c: char| c.is_whitespace() || is_invisible(c);
+    let is_fence = |line: &str| {
+        let line = line.trim_matches(is_blank);
+        ["--", "+++", "\u{2013}", "\u{2014}"].iter().any(|fence| line.starts_with(fence))
+    };
+    let mut rest = lines(body).map(|(_, line)| line).skip_while(|line| line.chars().all(is_blank));
+    let says_confidential = |line: &str| {
+        let line = fold(line);
+        line.trim_start_matches(['"', '\'']).starts_with(KEY)
+            && mentions_key(&line)
+            && line.contains(&Classification::Confidential.to_string())
+    };
+    rest.next().is_some_and(is_fence)
+        && rest.take_while(|line| !is_fence(line)).any(says_confidential)
 }
 
 /// Whether the line uses the word as a key, rather than in a sentence.
@@ -114,6 +166,22 @@ mod tests {
     }
 
     #[test]
+    fn a_label_that_is_nearly_in_its_place_hides_the_note() {
+        for note in [
+            "---\nclassification:: confidential\n---\n",
+            "---\ntags:\n  classification: confidential\n---\n",
+            "----\nclassification: confidential\n----\n",
+            "---yaml\nclassification: confidential\n---\n",
+            "\u{2014}\nClassification: Confidential\n\u{2014}\n",
+            "\u{200b}---\nclassification: confidential\n---\n",
+            "+++\nclassification = \"confidential\"\n+++\n",
+            "---\nclassification: public\n---\n\n---\nclassification: confidential\n---\n",
+        ] {
+            assert_eq!(label(note), Label::Unreadable, "{note:?}");
+        }
+    }
+
+    #[test]
     fn a_horizontal_rule_or_a_template_is_no_label() {
         for note in [
             "classification: confidential\n",
@@ -122,6 +190,9 @@ mod tests {
             "---\ndate: {{date:YYYY}}\ntitle: <% tp.file.title %>\n---\n",
             "---\ntitle: [unclosed\n---\n",
             "---\n---\n",
+            "---\nspecies:\n  classification: bird\n---\n",
+            "---\nclassification_model: svm\n---\n",
+            "+++\nclassification = \"public\"\n+++\n",
         ] {
             assert_eq!(label(note), Label::Absent, "{note:?}");
         }

@@ -19,6 +19,10 @@ pub enum Content {
 
 impl From<Vec<u8>> for Content {
     fn from(bytes: Vec<u8>) -> Self {
+        // UTF-16 with no byte order mark can be valid UTF-8, in which its label would not be seen.
+        if bytes.iter().take(2).any(|byte| *byte == 0) {
+            return Self::NotUtf8;
+        }
         String::from_utf8(bytes).map_or(Self::NotUtf8, Self::Text)
     }
 }

@@ -12,7 +12,7 @@ use super::{
 use crate::domain::{classification::Classification, digest::Digest, fold::fold};
 
 /// Part of every index stamp. Raising it rebuilds the index at the next start.
-pub const INDEX_FORMAT: u32 = 1;
+pub const INDEX_FORMAT: u32 = 2;
 
 /// Body text of this many terms counts as being of average length.
 const TYPICAL_TERMS: f32 = 300.0;

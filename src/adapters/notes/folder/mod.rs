@@ -1,6 +1,7 @@
 //! Notes as files in a folder that other programs may edit at any time.
 
 mod directory;
+mod draft;
 mod read;
 #[cfg(test)]
 mod tests;

@@ -10,7 +10,7 @@ use rustix::{
 
 use super::{
     directory::{Directory, file_name, kind, stamp},
-    may_hold_notes,
+    draft, may_hold_notes,
 };
 use crate::{
     domain::{
@@ -22,6 +22,7 @@ use crate::{
 
 const ATTEMPTS: usize = 5;
 
+/// Also clears away the abandoned drafts that it passes.
 pub fn list(root: &Directory) -> io::Result<Vec<(NotePath, Stamp)>> {
     let mut notes = Vec::new();
     walk(root, "", &mut notes)?;
@@ -38,6 +39,9 @@ fn walk(directory: &Directory, prefix: &str, notes: &mut Vec<(NotePath, Stamp)>)
         let path = format!("{prefix}{name}");
         let Some(stat) = skipping_the_unreadable(directory.stat(&name))? else { continue };
         match kind(&stat) {
+            FileType::RegularFile if draft::is_draft(&name) => {
+                skipping_the_unreadable(draft::remove_if_abandoned(directory, &name))?;
+            }
             FileType::RegularFile => notes.extend(path.parse().map(|path| (path, stamp(&stat)))),
             FileType::Directory if may_hold_notes(&path) => {
                 let below = directory.child(&name);

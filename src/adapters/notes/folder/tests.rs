@@ -146,3 +146,17 @@ async fn a_folder_that_cannot_be_watched_is_still_scanned() {
         assert_eq!(vault.store.changed().await, Changed::Anything);
     }
 }
+
+#[tokio::test]
+async fn a_scan_removes_abandoned_drafts_and_nothing_else() {
+    let vault = Vault::new().await;
+    let (abandoned, in_use) = (format!("a/{}", draft::new_name()), draft::new_name());
+    vault.save_outside(&in_use, b"x").await;
+    for old in [&abandoned, ".doorward-mine.tmp", "a/old.md"] {
+        vault.save_outside(old, b"x").await;
+        fs::File::open(vault.root.join(old)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    assert_eq!(listed(&vault).await, ["a/old.md"]);
+    let is_left = |file: &str| vault.root.join(file).exists();
+    assert!(!is_left(&abandoned) && is_left(&in_use) && is_left(".doorward-mine.tmp"));
+}

@@ -14,7 +14,10 @@ use rustix::{
     io::Errno,
 };
 
-use super::directory::{Directory, file_name, kind, stamp};
+use super::{
+    directory::{Directory, file_name, kind, stamp},
+    draft,
+};
 use crate::ports::{
     Unavailable,
     note_store::{NoteChange, WriteError},
@@ -72,7 +75,7 @@ impl<'a> Staged<'a> {
     fn new(root: &Directory, change: &'a NoteChange, replaced: Option<Stat>) -> io::Result<Self> {
         let mut staged = Self { change, folder: root.made_for(&change.path)?, draft: None };
         if let Some(text) = &change.text {
-            let name = format!(".doorward-{:016x}.tmp", rand::random::<u64>());
+            let name = draft::new_name();
             let mode = Mode::from_raw_mode(if replaced.is_some() { 0o600 } else { 0o666 });
             let mut file = staged.folder.create(&name, mode)?;
             staged.draft = Some(name);
