@@ -10,7 +10,6 @@ const MAX_TITLE_CHARACTERS: usize = 200;
 /// A note's text, parsed.
 pub struct Document<'a> {
     pub path: &'a NotePath,
-    pub text: &'a str,
     pub front_matter: FrontMatter<'a>,
     pub outline: Outline,
 }
@@ -18,7 +17,7 @@ pub struct Document<'a> {
 impl<'a> Document<'a> {
     pub fn new(path: &'a NotePath, text: &'a str) -> Self {
         let front_matter = FrontMatter::of(text);
-        Self { path, text, outline: Outline::of(text, front_matter.body_start()), front_matter }
+        Self { path, outline: Outline::of(text, front_matter.body_start()), front_matter }
     }
 
     /// The `title` property, else an opening top-level heading, else the file's name or, if a
