@@ -107,7 +107,7 @@ async fn text_with_nul_or_emoji_or_of_two_mebibytes_is_stored_and_found() {
         (Door::Rest, &large, "lastword"),
     ] {
         let path = agent.through(door).capture(content).await.path();
-        assert_eq!(agent.find(word).await, [path.as_str()], "{word}");
+        assert_eq!(agent.await_found(word).await, [path.as_str()], "{word}");
         let read = agent.read(&path).await;
         assert!(read.result()["content"].as_str().unwrap().contains(content), "{word}");
     }
