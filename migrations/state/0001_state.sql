@@ -11,7 +11,8 @@ CREATE TABLE install (
 -- A tenant's row is also the lock that orders its writers.
 CREATE TABLE tenants (
     name    TEXT PRIMARY KEY,
-    version BIGINT NOT NULL
+    version BIGINT NOT NULL,
+    policy  TEXT
 );
 
 CREATE TABLE connections (
@@ -21,6 +22,23 @@ CREATE TABLE connections (
     record     TEXT NOT NULL
 );
 CREATE INDEX connections_by_tenant ON connections (tenant);
+
+CREATE TABLE pins (
+    tenant   TEXT NOT NULL,
+    upstream TEXT NOT NULL,
+    digest   TEXT NOT NULL,
+    record   TEXT NOT NULL,
+    PRIMARY KEY (tenant, upstream)
+);
+
+-- A row for each use within a quota's window, so that the window slides exactly.
+CREATE TABLE quota_uses (
+    tenant     TEXT NOT NULL,
+    connection TEXT NOT NULL,
+    counter    TEXT NOT NULL,
+    at         BIGINT NOT NULL
+);
+CREATE INDEX quota_uses_by_counter ON quota_uses (connection, counter, at);
 
 CREATE TABLE ledger (
     tenant TEXT NOT NULL,

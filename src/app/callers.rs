@@ -5,47 +5,59 @@ use std::{
     sync::{Arc, PoisonError, RwLock},
 };
 
-use super::{records::Records, setup::Setup};
+use super::{records::Records, setup::Setup, tenant::Tenant};
 use crate::{
-    domain::{caller::Caller, connection::Standing, credential::api_key_digest, digest::Digest},
+    domain::{caller::Caller, credential::api_key_digest, digest::Digest},
     ports::agent_gate::Denied,
 };
 
-/// Remembers each live caller as last read. Only credentials that exist are kept, so guessing
-/// cannot make it grow.
+/// Admits callers under one [`Setup`], and remembers each as last read. Only credentials that exist
+/// are kept, so guessing cannot make it grow.
 pub struct Callers {
     records: Records,
+    setup: Setup,
+    static_credential: Option<Digest>,
     known: RwLock<HashMap<Digest, Arc<Caller>>>,
 }
 
 impl Callers {
-    pub fn new(records: Records) -> Self {
-        Self { records, known: RwLock::default() }
+    pub fn new(records: Records, setup: Setup) -> Self {
+        let static_credential = setup.token.as_ref().map(|token| token.stored_digest(&records.key));
+        Self { records, setup, static_credential, known: RwLock::default() }
     }
 
     /// The answer may be stale: what is done with it must depend on the caller's version.
-    pub async fn find(&self, setup: &Setup, bearer: &str) -> Result<Arc<Caller>, Denied> {
-        let credential = match &setup.token {
-            Some(token) if token.matches(bearer) => token.stored_digest(&self.records.key),
-            _ => api_key_digest(bearer).ok_or(Denied::Unauthenticated)?,
+    pub async fn find(&self, bearer: &str) -> Result<Arc<Caller>, Denied> {
+        let credential = match &self.setup.token {
+            Some(token) if token.matches(bearer) => self.static_credential,
+            _ => api_key_digest(bearer),
         };
+        self.recall(&credential.ok_or(Denied::Unauthenticated)?).await
+    }
+
+    /// As [`Self::find`], for a caller that may have been admitted before a reload.
+    pub async fn recall(&self, credential: &Digest) -> Result<Arc<Caller>, Denied> {
         let known =
-            self.known.read().unwrap_or_else(PoisonError::into_inner).get(&credential).cloned();
-        let now = self.records.clock.now();
-        match known.filter(|caller| caller.connection().standing(now) == Standing::Live) {
+            self.known.read().unwrap_or_else(PoisonError::into_inner).get(credential).cloned();
+        match known.filter(|caller| caller.is_live(self.records.clock.now())) {
             Some(caller) => Ok(caller),
-            None => self.read(setup, &credential).await,
+            None => self.read(credential).await,
         }
     }
 
-    pub async fn refresh(&self, setup: &Setup, caller: &Caller) -> Result<Arc<Caller>, Denied> {
-        self.read(setup, &caller.connection().credential).await
+    pub async fn refresh(&self, caller: &Caller) -> Result<Arc<Caller>, Denied> {
+        self.read(&caller.connection().credential).await
     }
 
-    async fn read(&self, setup: &Setup, credential: &Digest) -> Result<Arc<Caller>, Denied> {
+    pub fn tenant(&self, caller: &Caller) -> Result<&Arc<Tenant>, Denied> {
+        self.setup.tenants.get(caller.tenant()).ok_or(Denied::Unauthenticated)
+    }
+
+    async fn read(&self, credential: &Digest) -> Result<Arc<Caller>, Denied> {
+        let now = self.records.clock.now();
         let caller = (self.records.authority.by_credential(credential).await?)
-            .filter(|authority| setup.tenants.contains_key(&authority.tenant))
-            .and_then(|authority| Caller::admit(authority, &setup.zones, self.records.clock.now()))
+            .filter(|authority| self.setup.tenants.contains_key(&authority.tenant))
+            .and_then(|authority| Caller::admit(authority, &self.setup.zones, now))
             .map(Arc::new);
         let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
         match &caller {

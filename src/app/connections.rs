@@ -15,6 +15,7 @@ use crate::{
         id::ConnectionId,
         ledger::entry::{ConnectionState, Event},
         name::{ConnectionName, Principal, TenantName, ZoneName},
+        policy::{grant::Grant, pattern::Pattern},
         roster::Roster,
         scope::Scopes,
         zone::Zones,
@@ -73,6 +74,23 @@ impl Connections<'_> {
     ) -> Result<Connection, ChangeError> {
         self.change(name, Event::ConnectionChanged, |connection| {
             connection.adjusted(change.clone(), self.zones)
+        })
+        .await
+    }
+
+    /// `None` clears the grant for exactly that glob.
+    pub async fn grant(
+        &self,
+        name: &ConnectionName,
+        pattern: &Pattern,
+        grant: Option<Grant>,
+    ) -> Result<Connection, ChangeError> {
+        self.change(name, Event::ConnectionChanged, |mut connection| {
+            match grant {
+                Some(grant) => connection.grants.set(pattern, grant),
+                None => _ = connection.grants.remove(pattern)?,
+            }
+            Ok(connection)
         })
         .await
     }

@@ -1,24 +1,12 @@
-//! What the config makes of an install, in the terms of the use cases.
+//! What one reading of the config makes of an install. A reload replaces it whole.
 
 use std::{collections::HashMap, sync::Arc};
 
-use crate::{
-    domain::{
-        credential::ConfiguredToken, digest::Digest, name::TenantName, registry::Registry,
-        tool::Source, zone::Zones,
-    },
-    ports::tool_source::ToolSource,
-};
+use super::tenant::Tenant;
+use crate::domain::{credential::ConfiguredToken, name::TenantName, zone::Zones};
 
 pub struct Setup {
     pub zones: Zones,
     pub token: Option<ConfiguredToken>,
     pub tenants: HashMap<TenantName, Arc<Tenant>>,
-}
-
-pub struct Tenant {
-    pub registry: Registry,
-    pub sources: HashMap<Source, Arc<dyn ToolSource>>,
-    /// Names every setting that bears on a decision. Each call's first entry carries it.
-    pub policy_hash: Digest,
 }

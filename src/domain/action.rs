@@ -12,12 +12,33 @@ pub enum Door {
     Rest,
 }
 
+/// What a request names.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Target {
+    Tool(String),
+    Prompt(String),
+    /// By its URI.
+    Resource(String),
+    /// Suggestions for an argument of the prompt with this name.
+    PromptCompletion(String),
+    /// Suggestions for a variable of the resource template with this URI.
+    ResourceCompletion(String),
+}
+
+impl Target {
+    pub fn is_completion(&self) -> bool {
+        matches!(self, Self::PromptCompletion(_) | Self::ResourceCompletion(_))
+    }
+}
+
 /// A caller, a tool and exact arguments.
 #[derive(Debug, Clone)]
 pub struct Action {
     pub caller: Arc<Caller>,
     pub tool: Arc<Tool>,
     pub arguments: Arc<Arguments>,
+    /// It asks the prompt or the resources only for suggestions, under the same policy.
+    pub is_completion: bool,
 }
 
 impl Action {
@@ -27,6 +48,7 @@ impl Action {
             caller,
             tool,
             arguments: decoded.map_or(sent, |json| Arc::new(Arguments::new(json))),
+            is_completion: false,
         }
     }
 }

@@ -34,6 +34,11 @@ impl Caller {
             .then_some(Self { authority, clearance })
     }
 
+    /// A snapshot can outlast its credential.
+    pub fn is_live(&self, now: Time) -> bool {
+        self.connection().standing(now) == Standing::Live
+    }
+
     pub fn tenant(&self) -> &TenantName {
         &self.authority.tenant
     }

@@ -8,6 +8,7 @@ use super::{
     digest::Digest,
     id::ConnectionId,
     name::{ConnectionName, Principal, ZoneName},
+    policy::grant::Grants,
     scope::Scopes,
     time::Time,
     zone::Zones,
@@ -27,6 +28,7 @@ pub struct Connection {
     pub scopes: Scopes,
     /// Whatever this connection writes is classified at least this high.
     pub write_floor: Classification,
+    pub grants: Grants,
     pub created_at: Time,
     pub expires_at: Option<Time>,
     pub revoked_at: Option<Time>,
@@ -80,6 +82,7 @@ impl Connection {
             trust: Trust::default(),
             scopes: Scopes::all(),
             write_floor: Classification::Public,
+            grants: Grants::default(),
             created_at: now,
             expires_at: None,
             revoked_at: None,
@@ -115,6 +118,10 @@ pub struct Trust(u8);
 
 impl Trust {
     const OUT_OF_RANGE: &str = "write a whole number from 0 to 100";
+
+    pub fn at_most(level: u8) -> Self {
+        Self(level.min(100))
+    }
 }
 
 impl Default for Trust {
@@ -129,6 +136,12 @@ impl TryFrom<i64> for Trust {
     fn try_from(level: i64) -> Result<Self, Invalid> {
         let level = u8::try_from(level).ok().filter(|level| *level <= 100);
         level.map(Self).ok_or_else(|| Invalid::new(Self::OUT_OF_RANGE))
+    }
+}
+
+impl From<Trust> for i64 {
+    fn from(Trust(level): Trust) -> Self {
+        level.into()
     }
 }
 

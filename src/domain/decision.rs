@@ -1,24 +1,32 @@
-//! The one decision: may this action run? The checks are in the order that gives the verdict.
+//! The one decision: may this action run? The first check that fails gives the verdict.
 
 use super::{
     Invalid,
     action::{Action, Footprint},
     caller::Caller,
     classification::Classification,
-    scope::Scope,
+    name::RuleName,
+    policy::{grant::Grant, rule::Ruling},
+    quota::Quota,
     tool::Tool,
     verdict::{Refusal, Verdict},
 };
 
-/// Proof that an action passed every check. Only [`decide`] makes one, and it cannot be copied.
+/// Proof that an action passed every check. Only [`Case::decide`] makes one, and it cannot be copied.
 #[derive(Debug)]
 pub struct Permit {
     action: Action,
+    quota: Option<Quota>,
 }
 
 impl Permit {
     pub fn action(&self) -> &Action {
         &self.action
+    }
+
+    /// What the commit must spend.
+    pub fn quota(&self) -> Option<&Quota> {
+        self.quota.as_ref()
     }
 }
 
@@ -33,57 +41,163 @@ pub enum Decision {
 pub struct Facts {
     /// What the tool would touch, or why it cannot make sense of the arguments.
     pub footprint: Result<Footprint, Invalid>,
+    /// How much of [`Quota::on`] this caller and tool is used.
+    pub quota_used: u32,
 }
 
-pub fn decide(action: &Action, facts: &Facts) -> Decision {
-    match screen(action, facts) {
-        Ok(()) => Decision::Permit(Permit { action: action.clone() }),
-        Err(refusal) => Decision::Refuse(refusal),
-    }
+/// An action with all that bears on it.
+#[derive(Debug)]
+pub struct Case {
+    action: Action,
+    facts: Facts,
+    grant: Grant,
+    ruling: Ruling,
 }
+
+type Check = fn(&Case) -> Result<(), Refusal>;
+
+const CHECKS: [(&str, Check); 9] = [
+    ("scope", Case::scope),
+    ("perimeter", Case::perimeter),
+    ("grant", Case::grant),
+    ("pin", Case::pin),
+    ("arguments", Case::arguments),
+    ("clearance", Case::clearance),
+    ("rules", Case::rules),
+    ("rate limit", Case::rate),
+    ("human", Case::autonomy),
+];
 
 /// Whether any call of `tool` by this caller could pass. Other tools are left out of its lists.
 pub fn is_offered(caller: &Caller, tool: &Tool) -> bool {
-    caller.may_hold(tool.classification)
+    !tool.terms.forbidden
+        && tool.is_pinned
+        && caller.may_hold(tool.terms.classification)
+        && caller.connection().grants.for_tool(&tool.name).allowed != Some(false)
 }
 
-fn screen(action: &Action, facts: &Facts) -> Result<(), Refusal> {
-    scope(action)?;
-    arguments(action, facts)?;
-    clearance(action, facts)
-}
-
-fn scope(action: &Action) -> Result<(), Refusal> {
-    if action.caller.connection().scopes.cover(Scope::Tools) {
-        return Ok(());
+impl Case {
+    pub fn new(action: Action, facts: Facts) -> Self {
+        let grant = action.caller.connection().grants.for_tool(&action.tool.name);
+        Self { ruling: Ruling::on(&action), grant, action, facts }
     }
-    let why = format!(
-        "this needs the scope {}; ask the owner for a credential that has it",
-        Scope::Tools
-    );
-    Err(Refusal::new(Verdict::InsufficientScope, why))
-}
 
-fn arguments(action: &Action, facts: &Facts) -> Result<(), Refusal> {
-    let fits = action.tool.schema.check(action.arguments.json());
-    fits.and(facts.footprint.as_ref().map(drop).map_err(Clone::clone)).map_err(|Invalid(why)| {
-        Refusal::new(
-            Verdict::InvalidArguments,
-            format!("{why}; correct the arguments and call again"),
+    pub fn action(&self) -> &Action {
+        &self.action
+    }
+
+    /// The rule that spoke most strictly, if any did.
+    pub fn rule(&self) -> Option<&RuleName> {
+        self.ruling.rule()
+    }
+
+    pub fn decide(&self) -> Decision {
+        match CHECKS.iter().try_for_each(|(_, check)| check(self)) {
+            Ok(()) => Decision::Permit(Permit { action: self.action.clone(), quota: self.quota() }),
+            Err(refusal) => Decision::Refuse(refusal),
+        }
+    }
+
+    /// Every check by name, with what it found.
+    pub fn findings(&self) -> impl Iterator<Item = (&'static str, Result<(), Refusal>)> {
+        CHECKS.iter().map(|(name, check)| (*name, check(self)))
+    }
+
+    fn scope(&self) -> Result<(), Refusal> {
+        let needed = self.action.tool.kind.scope();
+        require(
+            self.action.caller.connection().scopes.cover(needed),
+            Verdict::InsufficientScope,
+            || format!("this needs the scope {needed}; ask the owner for a credential that has it"),
         )
-    })
+    }
+
+    fn perimeter(&self) -> Result<(), Refusal> {
+        require(!self.action.tool.terms.forbidden, Verdict::ForbiddenTool, || {
+            "no agent may use this tool; do not look for another way to do the same".into()
+        })
+    }
+
+    fn grant(&self) -> Result<(), Refusal> {
+        require(self.grant.allowed != Some(false), Verdict::NotGranted, || {
+            "this connection may not use this tool; ask the owner to grant it".into()
+        })
+    }
+
+    fn pin(&self) -> Result<(), Refusal> {
+        require(self.action.tool.is_pinned, Verdict::ToolChanged, || {
+            "this tool's definition is new or has changed; ask the owner to review and accept it"
+                .into()
+        })
+    }
+
+    fn arguments(&self) -> Result<(), Refusal> {
+        let fits = self.action.tool.schema.check(self.action.arguments.json());
+        let understood = self.facts.footprint.as_ref().map(drop).map_err(Clone::clone);
+        fits.and(understood).map_err(|Invalid(why)| {
+            Refusal::new(
+                Verdict::InvalidArguments,
+                format!("{why}; correct the arguments and call again"),
+            )
+        })
+    }
+
+    fn clearance(&self) -> Result<(), Refusal> {
+        let Action { caller, tool, .. } = &self.action;
+        let written = self.facts.footprint.as_ref().ok().and_then(|footprint| footprint.writes);
+        let needed = tool.terms.classification.max(written.unwrap_or(Classification::Public));
+        require(caller.may_hold(needed), Verdict::ConfidentialRefused, || {
+            format!(
+                "the zone {} may not handle {needed} data; do not retry under a lower label, \
+                 and tell the user to use a client in a zone that may",
+                caller.connection().zone
+            )
+        })
+    }
+
+    fn rules(&self) -> Result<(), Refusal> {
+        let why = match &self.ruling {
+            Ruling::Silent | Ruling::NeedsHuman(_) => return Ok(()),
+            Ruling::Refused(rule) => {
+                format!("the owner's rule `{rule}` forbids this call; do not work around it")
+            }
+            Ruling::Failed(rule) => {
+                format!(
+                    "the owner's rule `{rule}` could not be evaluated on these arguments; tell the user"
+                )
+            }
+        };
+        Err(Refusal::new(Verdict::RuleRefused, why))
+    }
+
+    fn rate(&self) -> Result<(), Refusal> {
+        let Some(Quota { limit, .. }) = self.quota() else { return Ok(()) };
+        require(self.facts.quota_used < limit, Verdict::RateLimited, || {
+            format!("this connection may run this tool {limit} times an hour; try again later")
+        })
+    }
+
+    fn autonomy(&self) -> Result<(), Refusal> {
+        let (terms, trust) = (&self.action.tool.terms, self.action.caller.connection().trust);
+        let floor = self.grant.autonomy_floor_override.unwrap_or(terms.autonomy_floor);
+        let why = match &self.ruling {
+            _ if terms.requires_approval => "this tool always needs a human's approval".to_owned(),
+            Ruling::NeedsHuman(rule) => format!("the rule `{rule}` calls for a human's approval"),
+            _ if trust < floor => {
+                format!(
+                    "this tool needs a human's approval below trust {floor}, and the connection has {trust}"
+                )
+            }
+            _ => return Ok(()),
+        };
+        Err(Refusal::new(Verdict::ApprovalRequired, why))
+    }
+
+    fn quota(&self) -> Option<Quota> {
+        Quota::on(&self.action.caller, &self.action.tool)
+    }
 }
 
-fn clearance(action: &Action, facts: &Facts) -> Result<(), Refusal> {
-    let written = facts.footprint.as_ref().ok().and_then(|footprint| footprint.writes);
-    let needed = action.tool.classification.max(written.unwrap_or(Classification::Public));
-    if action.caller.may_hold(needed) {
-        return Ok(());
-    }
-    let zone = &action.caller.connection().zone;
-    let why = format!(
-        "the zone {zone} may not handle {needed} data; do not retry under a lower label, \
-         and tell the user to use a client in a zone that may"
-    );
-    Err(Refusal::new(Verdict::ConfidentialRefused, why))
+fn require(holds: bool, verdict: Verdict, why: impl FnOnce() -> String) -> Result<(), Refusal> {
+    if holds { Ok(()) } else { Err(Refusal::new(verdict, why())) }
 }

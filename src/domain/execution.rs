@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{classification::Classification, note::path::NotePath};
+use super::{classification::Classification, json::RawObject, note::path::NotePath};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -19,6 +19,10 @@ pub enum Output {
     Structured(serde_json::Value),
     /// Why the tool failed, and what to do next.
     Failure(String),
+    /// An upstream's `result`.
+    Relayed(RawObject),
+    /// An upstream's JSON-RPC `error`.
+    RelayedError(RawObject),
 }
 
 /// What came of running a tool.
@@ -42,6 +46,16 @@ impl Execution {
     pub fn unknown(cause: &str) -> Self {
         let why = format!("{cause}. The call may have run: check its effect before you repeat it.");
         Self { outcome: Outcome::Unknown, output: Output::Failure(why), notes: Vec::new() }
+    }
+
+    pub fn relayed(result: RawObject) -> Self {
+        let failed = result.get("isError").is_some_and(|flag| flag.get() == "true");
+        let outcome = if failed { Outcome::Error } else { Outcome::Ok };
+        Self { outcome, output: Output::Relayed(result), notes: Vec::new() }
+    }
+
+    pub fn relayed_error(error: RawObject) -> Self {
+        Self { outcome: Outcome::Error, output: Output::RelayedError(error), notes: Vec::new() }
     }
 
     pub fn touching(self, notes: Vec<(NotePath, Classification)>) -> Self {

@@ -8,6 +8,9 @@ use serde_json::{Value, value::RawValue};
 
 pub type Object = BTreeMap<String, Json>;
 
+/// An object whose members stay exactly as they were sent.
+pub type RawObject = BTreeMap<String, Box<RawValue>>;
+
 /// Serializing gives the canonical form: keys sorted by their UTF-8 bytes, no spaces, numbers as
 /// written, and only what JSON requires escaped.
 #[derive(Debug, Clone, Default, Serialize)]

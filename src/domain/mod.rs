@@ -10,18 +10,22 @@ pub mod digest;
 pub mod execution;
 #[cfg(test)]
 pub mod fixtures;
+pub mod flood;
 pub mod fold;
 pub mod id;
 pub mod json;
 pub mod ledger;
 pub mod name;
 pub mod note;
+pub mod policy;
+pub mod quota;
 pub mod registry;
 pub mod roster;
 pub mod schema;
 pub mod scope;
 pub mod time;
 pub mod tool;
+pub mod upstream;
 pub mod verdict;
 pub mod zone;
 

@@ -64,6 +64,14 @@ name! {
     ZoneName, "a zone", "lower-case letters, digits, `-` and `_`", in_config_key
 }
 name! {
+    /// Another MCP server, as the config names it.
+    UpstreamName, "an upstream", "lower-case letters, digits, `-` and `_`", in_config_key
+}
+name! {
+    /// Shown to a caller that the rule refuses, and recorded.
+    RuleName, "a rule", "letters, digits, `-`, `_`, `.` and `@`", in_given_name
+}
+name! {
     /// Unique among a tenant's live connections.
     ConnectionName, "a connection", "letters, digits, `-`, `_`, `.` and `@`", in_given_name
 }

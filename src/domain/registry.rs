@@ -1,23 +1,88 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
-use super::tool::Tool;
+use super::{
+    name::UpstreamName,
+    policy::{Policy, perimeter},
+    tool::{Kind, Tool},
+    upstream::{mount::Mount, pins::Pins},
+};
 
-/// Everything that a tenant's agents can ask to run, by name.
+/// Everything that a tenant's agents can ask to run, by the name that they use.
 #[derive(Debug, Default)]
 pub struct Registry {
-    tools: BTreeMap<String, Arc<Tool>>,
+    named: BTreeMap<Kind, BTreeMap<String, Arc<Tool>>>,
+    collisions: Vec<String>,
 }
 
 impl Registry {
-    pub fn new(tools: impl IntoIterator<Item = Tool>) -> Self {
-        Self { tools: tools.into_iter().map(|tool| (tool.name.clone(), Arc::new(tool))).collect() }
+    pub fn new(
+        built_in: &[Arc<Tool>],
+        mounts: &[Mount],
+        pins: &HashMap<UpstreamName, Pins>,
+        policy: &Policy,
+    ) -> Self {
+        let mut registry = Self::default();
+        let mut claims: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for mount in mounts {
+            registry.insert(mount.upstream.to_string(), Arc::new(mount.resources(policy)));
+            let entries = pins.get(&mount.upstream).map(|pins| mount.entries(pins, policy));
+            for (name, entry) in entries.unwrap_or_default() {
+                claims.entry((entry.kind, name)).or_default().push(entry);
+            }
+        }
+        for ((_, name), claimants) in claims {
+            registry.settle(name, claimants);
+        }
+        for tool in built_in {
+            registry.insert(tool.name.clone(), tool.clone());
+        }
+        registry
     }
 
-    pub fn find(&self, name: &str) -> Option<&Arc<Tool>> {
-        self.tools.get(name)
+    /// An upstream's resources are found under the upstream's name.
+    pub fn find(&self, kind: Kind, name: &str) -> Option<&Arc<Tool>> {
+        self.named.get(&kind)?.get(name)
     }
 
-    pub fn tools(&self) -> impl Iterator<Item = &Arc<Tool>> {
-        self.tools.values()
+    pub fn entries(&self) -> impl Iterator<Item = &Arc<Tool>> {
+        self.named.values().flat_map(BTreeMap::values)
+    }
+
+    /// What could not be mounted, and what to do about it.
+    pub fn collisions(&self) -> &[String] {
+        &self.collisions
+    }
+
+    /// A name with two claimants goes to neither, as a call meant for one must never reach the other.
+    fn settle(&mut self, name: String, claimants: Vec<Tool>) {
+        let sources = || {
+            claimants
+                .iter()
+                .map(|tool| format!("`{}`", tool.source))
+                .collect::<Vec<_>>()
+                .join(" and ")
+        };
+        if claimants.iter().any(|tool| perimeter::is_reserved(&tool.name)) {
+            self.collisions.push(format!(
+                "`{name}` of {} is not served: the name is reserved; set a `prefix`",
+                sources()
+            ));
+        } else if claimants.len() > 1 {
+            let collision = format!(
+                "`{name}` is not served: its name is a collision between {}; set another `prefix`",
+                sources()
+            );
+            return self.collisions.push(collision);
+        }
+        if let Some(tool) = claimants.into_iter().next() {
+            self.insert(name, Arc::new(tool));
+        }
+    }
+
+    fn insert(&mut self, name: String, tool: Arc<Tool>) {
+        self.named.entry(tool.kind).or_default().insert(name, tool);
     }
 }

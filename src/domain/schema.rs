@@ -1,4 +1,4 @@
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use jsonschema::{Validator, error::ValidationErrorKind as Fault};
 use serde_json::Value;
@@ -15,13 +15,13 @@ const MAX_STRINGS_DECODED: usize = 64;
 /// A tool's input schema, compiled on first use: most tools are never called.
 #[derive(Debug)]
 pub struct Schema {
-    source: Value,
+    pub source: Arc<Value>,
     compiled: OnceLock<Result<Validator, Invalid>>,
 }
 
 impl Schema {
     pub fn new(source: Value) -> Self {
-        Self { source, compiled: OnceLock::new() }
+        Self { source: Arc::new(source), compiled: OnceLock::new() }
     }
 
     /// Says what is wrong and where, without repeating the caller's values.

@@ -24,6 +24,15 @@ impl Time {
         Self::from_millis(self.0.saturating_add(whole_millis(span)))
     }
 
+    pub fn minus(self, span: Duration) -> Self {
+        Self::from_millis(self.0.saturating_sub(whole_millis(span)))
+    }
+
+    /// Zero if `later` has passed.
+    pub fn until(self, later: Self) -> Duration {
+        Duration::from_millis((later.0 - self.0).max(0).unsigned_abs())
+    }
+
     /// The day in UTC, as `2026-01-31`.
     pub fn date(self) -> String {
         self.timestamp().strftime("%Y-%m-%d").to_string()

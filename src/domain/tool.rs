@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde_json::{Value, value::RawValue};
 
@@ -7,7 +7,10 @@ use super::{
     classification::Classification,
     digest::Digest,
     json::{Json, JsonLimits},
+    name::UpstreamName,
+    policy::{Policy, Terms, risk::Risk},
     schema::Schema,
+    scope::Scope,
 };
 
 /// Arguments by which a caller might claim an origin. Built-in tools accept and ignore them.
@@ -18,48 +21,99 @@ const BUILT_IN_TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Source {
     Brain,
+    Upstream(UpstreamName),
+}
+
+impl std::fmt::Display for Source {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Brain => f.write_str("built in"),
+            Self::Upstream(name) => name.fmt(f),
+        }
+    }
+}
+
+/// An upstream's prompts and resources are governed as tools are, so they are entries too.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Tool,
+    Prompt,
+    /// All of one upstream's resources. Their addresses are data, and come as an argument.
+    Resources,
+}
+
+impl Kind {
+    pub fn scope(self) -> Scope {
+        match self {
+            Self::Tool => Scope::Tools,
+            Self::Prompt | Self::Resources => Scope::Resources,
+        }
+    }
 }
 
 /// An entry in the registry.
 #[derive(Debug)]
 pub struct Tool {
+    /// What policy matches and the ledger records: `files_read`, `files_prompts/review` or
+    /// `files_resources/read`. For a tool it is also the name that callers use.
     pub name: String,
+    /// What its source calls it.
+    pub own_name: String,
+    pub kind: Kind,
     pub source: Source,
-    /// The definition as `tools/list` shows it.
-    pub listing: Box<RawValue>,
+    /// The definition as callers are shown it.
+    pub listing: Arc<RawValue>,
     pub digest: Digest,
+    /// False if this definition is new or changed, and no human has accepted it.
+    pub is_pinned: bool,
     pub schema: Schema,
-    /// The clearance that a caller needs to use the tool at all.
-    pub classification: Classification,
+    pub terms: Terms,
     pub timeout: Duration,
 }
 
 impl Tool {
     /// Reads a JSON array of MCP tool definitions.
-    pub fn built_in(source: &Source, definitions: &str) -> Result<Vec<Self>, Invalid> {
-        let Ok(Json::Array(definitions)) =
-            Json::parse(definitions.as_bytes(), JsonLimits::default())
-        else {
-            return Err(Invalid::new("the built-in tools are not a JSON array"));
-        };
-        definitions.iter().map(|definition| Self::one_built_in(source, definition)).collect()
+    pub fn built_in(
+        source: &Source,
+        definitions: &str,
+        policy: &Policy,
+    ) -> Result<Vec<Self>, Invalid> {
+        let definitions: Vec<Box<RawValue>> = serde_json::from_str(definitions)
+            .map_err(|_| Invalid::new("the built-in tools are not a JSON array"))?;
+        definitions
+            .iter()
+            .map(|definition| Self::one_built_in(source, definition, policy))
+            .collect()
     }
 
-    fn one_built_in(source: &Source, definition: &Json) -> Result<Self, Invalid> {
+    fn one_built_in(
+        source: &Source,
+        definition: &RawValue,
+        policy: &Policy,
+    ) -> Result<Self, Invalid> {
         let incomplete = || Invalid::new("a built-in tool lacks a name or an input schema");
+        let definition = Json::parse(definition.get().as_bytes(), JsonLimits::default())
+            .map_err(|_| incomplete())?;
         let name = definition.get("name").and_then(Json::as_str).ok_or_else(incomplete)?;
         let mut schema = definition.get("inputSchema").ok_or_else(incomplete)?.to_value();
         let properties =
             schema.get_mut("properties").and_then(Value::as_object_mut).ok_or_else(incomplete)?;
         properties.extend(ORIGIN_CLAIMS.map(|claim| (claim.to_owned(), Value::Bool(true))));
-        let listing = serde_json::value::to_raw_value(definition).map_err(|_| incomplete())?;
+        let listing = serde_json::value::to_raw_value(&definition).map_err(|_| incomplete())?;
+        let risk = Risk::annotated(&definition).unwrap_or(Risk::Destructive);
         Ok(Self {
             name: name.to_owned(),
+            own_name: name.to_owned(),
+            kind: Kind::Tool,
             source: source.clone(),
             digest: Digest::of(listing.get()),
-            listing,
+            listing: listing.into(),
+            is_pinned: true,
             schema: Schema::new(schema),
-            classification: Classification::Public,
+            terms: policy.terms(name, risk, Classification::Public),
             timeout: BUILT_IN_TIMEOUT,
         })
     }

@@ -7,8 +7,14 @@ use serde::{Deserialize, Serialize};
 pub enum Verdict {
     Allowed,
     InsufficientScope,
+    ForbiddenTool,
+    NotGranted,
+    ToolChanged,
     InvalidArguments,
     ConfidentialRefused,
+    RuleRefused,
+    RateLimited,
+    ApprovalRequired,
     LedgerUnavailable,
     OutcomeUnrecorded,
 }

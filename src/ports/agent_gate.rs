@@ -1,17 +1,17 @@
 //! What agents may ask. Nothing here approves, issues a credential or changes policy.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+use serde_json::value::RawValue;
 
-use super::Unavailable;
+use super::{Unavailable, exchange::Exchange};
 use crate::domain::{
-    action::{Arguments, Door},
+    action::{Arguments, Door, Target},
     caller::Caller,
     execution::Output,
     id::CallId,
     scope::Scope,
-    tool::Tool,
     verdict::{Refusal, Verdict},
 };
 
@@ -25,8 +25,15 @@ pub trait AgentGate: Send + Sync {
     /// Checks the caller afresh. A door calls this before any answer of its own making.
     async fn confirm(&self, caller: &Caller) -> Result<Arc<Caller>, Denied>;
 
-    /// The tools that this caller could use.
-    async fn tools(&self, caller: &Caller) -> Result<Vec<Arc<Tool>>, Denied>;
+    /// Opens a conversation. Just after a start, it waits a moment for upstreams never seen before,
+    /// as many clients list the tools only once.
+    async fn greet(&self, caller: &Caller) -> Result<Greeting, Denied>;
+
+    /// The definitions that this caller could use, as MCP lists them, in a stable order.
+    async fn list(&self, caller: &Caller, listing: Listing) -> Result<Vec<Arc<RawValue>>, Denied>;
+
+    /// The input schema of a tool that this caller is offered, from a snapshot.
+    async fn input_schema(&self, caller: &Caller, tool: &str) -> Option<Arc<serde_json::Value>>;
 
     /// Decides, records and runs one call. Dropping the future does not stop it being recorded.
     async fn call(&self, caller: Arc<Caller>, request: CallRequest) -> Result<Reply, Denied>;
@@ -35,18 +42,39 @@ pub trait AgentGate: Send + Sync {
     async fn is_ready(&self) -> bool;
 }
 
-pub struct CallRequest {
-    pub door: Door,
-    pub tool: String,
-    pub arguments: Arc<Arguments>,
+pub struct Greeting {
+    /// Only upstreams have resources, prompts, completion and log messages.
+    pub has_upstreams: bool,
 }
 
-/// Why a request did not become a call. None of these is in the ledger.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Listing {
+    Tools,
+    Prompts,
+    Resources,
+    ResourceTemplates,
+}
+
+pub struct CallRequest {
+    pub door: Door,
+    pub target: Target,
+    /// For a tool or a prompt, its `arguments`. For a resource, `{uri}`. For a completion,
+    /// `{ref, argument}` and any `context`.
+    pub arguments: Arc<Arguments>,
+    pub exchange: Exchange,
+}
+
+/// Why a request did not become a call. None of these has an entry of its own in the ledger.
 #[derive(Debug)]
 pub enum Denied {
     Unauthenticated,
     InsufficientScope(Scope),
-    UnknownTool,
+    /// There is no such tool, prompt or resource.
+    UnknownTarget,
+    /// The connection has been refused too often this minute.
+    Throttled {
+        retry_after: Duration,
+    },
     Unavailable,
 }
 

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use async_trait::async_trait;
 
 use super::Unavailable;
@@ -5,7 +7,10 @@ use crate::domain::{
     caller::{Authority, Version},
     connection::Connection,
     digest::Digest,
-    name::TenantName,
+    name::{TenantName, UpstreamName},
+    quota::Quota,
+    time::Time,
+    upstream::pins::Pins,
 };
 
 /// Reads who may do what. Every read sees all that was committed before it began, by any process.
@@ -23,4 +28,23 @@ pub trait AuthorityReads: Send + Sync {
     ) -> Result<(Version, Vec<Connection>), Unavailable>;
 
     async fn version(&self, tenant: &TenantName) -> Result<Version, Unavailable>;
+
+    /// An upstream's pins, or `None` if it has never been seen.
+    async fn pins(
+        &self,
+        tenant: &TenantName,
+        upstream: &UpstreamName,
+    ) -> Result<Option<Pins>, Unavailable>;
+
+    /// For each upstream that has pins, a digest that changes when they do.
+    async fn pin_digests(
+        &self,
+        tenant: &TenantName,
+    ) -> Result<HashMap<UpstreamName, Digest>, Unavailable>;
+
+    /// The policy that was last noted.
+    async fn policy(&self, tenant: &TenantName) -> Result<Option<Digest>, Unavailable>;
+
+    /// The uses within the quota's window before `now`.
+    async fn quota_used(&self, quota: &Quota, now: Time) -> Result<u32, Unavailable>;
 }

@@ -8,9 +8,12 @@ use crate::domain::{
     caller::Version,
     connection::Connection,
     decision::Permit,
+    digest::Digest,
     ledger::entry::{Attempt, Event},
-    name::TenantName,
+    name::{TenantName, UpstreamName},
+    quota::Quota,
     time::Time,
+    upstream::pins::Pins,
 };
 
 #[cfg_attr(test, mockall::automock)]
@@ -63,13 +66,20 @@ impl Commit {
 pub enum Change {
     /// Adds the connection, or replaces the one with its id.
     Connection(Box<Connection>),
+    /// Replaces an upstream's pins.
+    Pins(UpstreamName, Pins),
+    /// Notes which policy a server now runs with.
+    Policy(Digest),
+    /// Counts one use at this time. It is a conflict if the quota is used up.
+    Use(Quota, Time),
 }
 
 impl Change {
     /// Whether this moves the tenant's version on, so that earlier decisions are made again.
     pub fn alters_authority(&self) -> bool {
         match self {
-            Self::Connection(_) => true,
+            Self::Connection(_) | Self::Pins(..) => true,
+            Self::Policy(_) | Self::Use(..) => false,
         }
     }
 }
@@ -96,10 +106,12 @@ impl Cleared {
         journal: &dyn Journal,
         permit: Permit,
         attempt: Attempt,
-        deadline: Time,
+        now: Time,
     ) -> Result<Self, CommitError> {
-        let caller = &permit.action().caller;
-        let intent = Commit::of(caller.tenant(), Event::CallAllowed { attempt, deadline });
+        let Action { caller, tool, .. } = permit.action();
+        let deadline = now.plus(tool.timeout);
+        let mut intent = Commit::of(caller.tenant(), Event::CallAllowed { attempt, deadline });
+        intent.changes.extend(permit.quota().map(|quota| Change::Use(quota.clone(), now)));
         journal.commit(intent.based_on(caller.version())).await?;
         Ok(Self { permit })
     }

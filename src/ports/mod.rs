@@ -3,12 +3,14 @@
 pub mod agent_gate;
 pub mod authority;
 pub mod clock;
+pub mod exchange;
 pub mod journal;
 pub mod lease;
 pub mod ledger;
 pub mod note_index;
 pub mod note_store;
 pub mod tool_source;
+pub mod upstream;
 
 /// A backend could not answer. The text is for the operator, and holds no content or secret.
 #[derive(Debug, Clone, thiserror::Error)]

@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 
-use super::journal::Cleared;
+use super::{exchange::Exchange, journal::Cleared};
 use crate::domain::{
     Invalid,
     action::{Action, Footprint},
@@ -16,5 +16,5 @@ pub trait ToolSource: Send + Sync {
     async fn assess(&self, action: &Action) -> Result<Footprint, Invalid>;
 
     /// Runs the action at most once. If it cannot tell whether it ran, the outcome is `unknown`.
-    async fn run(&self, cleared: Cleared) -> Execution;
+    async fn run(&self, cleared: Cleared, exchange: &Exchange) -> Execution;
 }

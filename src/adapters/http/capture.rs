@@ -60,6 +60,7 @@ fn replied(reply: Reply) -> Response {
         Answer::Ran(Output::Failure(why)) => {
             Problem::new(StatusCode::INTERNAL_SERVER_ERROR, why).ruled(ruling).into_response()
         }
+        Answer::Ran(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
         Answer::Refused(refusal) => refused(refusal.text(reply.recorded), ruling),
     }
 }
@@ -84,7 +85,8 @@ fn denied(denial: Denied) -> Response {
             let detail = format!("this needs the scope {needed}");
             lacks_scope(needed, detail, unrecorded(Verdict::InsufficientScope))
         }
-        Denied::UnknownTool => {
+        Denied::Throttled { .. } => StatusCode::TOO_MANY_REQUESTS.into_response(),
+        Denied::UnknownTarget => {
             let detail = "there is no brain to capture into; set brain.store";
             Problem::new(StatusCode::NOT_FOUND, detail).into_response()
         }

@@ -11,12 +11,12 @@ use super::{
 };
 use crate::{
     domain::{
+        action::Target,
         action::{Arguments, Door},
         caller::Caller,
         id::CallId,
         json::Json,
         time::Time,
-        tool::Tool,
         verdict::Refusal,
     },
     ports::agent_gate::{AgentGate, Answer, CallRequest, Denied, Reply},
@@ -57,14 +57,19 @@ impl Visitor<'_> {
         self.gate.confirm(self.caller()?).await.map(drop)
     }
 
-    pub async fn tools(&self) -> Result<Vec<Arc<Tool>>, Denied> {
-        self.gate.tools(self.caller()?).await
+    pub async fn tools(&self) -> Result<Vec<Arc<serde_json::value::RawValue>>, Denied> {
+        self.gate.list(self.caller()?, crate::ports::agent_gate::Listing::Tools).await
     }
 
     /// A gate that is unavailable gives the verdict `ledger_unavailable`, never an error.
     pub async fn call(&self, door: Door, tool: String, arguments: Json) -> Result<Reply, Denied> {
         let Some(caller) = &self.caller else { return Ok(unrecorded()) };
-        let request = CallRequest { door, tool, arguments: Arc::new(Arguments::new(arguments)) };
+        let request = CallRequest {
+            door,
+            target: Target::Tool(tool),
+            exchange: Default::default(),
+            arguments: Arc::new(Arguments::new(arguments)),
+        };
         match self.gate.call(caller.clone(), request).await {
             Err(Denied::Unavailable) => Ok(unrecorded()),
             answered => answered,

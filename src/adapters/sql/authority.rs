@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use async_trait::async_trait;
 
 use super::{
@@ -9,7 +11,10 @@ use crate::{
         caller::{Authority, Version},
         connection::Connection,
         digest::Digest,
-        name::TenantName,
+        name::{TenantName, UpstreamName},
+        quota::Quota,
+        time::Time,
+        upstream::pins::Pins,
     },
     ports::{Unavailable, authority::AuthorityReads},
 };
@@ -41,6 +46,43 @@ impl AuthorityReads for Database {
             version,
             records.iter().map(|(record,)| from_record(record)).collect::<Result<_, _>>()?,
         ))
+    }
+
+    async fn pins(
+        &self,
+        tenant: &TenantName,
+        upstream: &UpstreamName,
+    ) -> Result<Option<Pins>, Unavailable> {
+        let query = Query::new("SELECT record FROM pins WHERE tenant = $1 AND upstream = $2");
+        self.reads.record(query.bind(tenant).bind(upstream.as_str())).await
+    }
+
+    async fn pin_digests(
+        &self,
+        tenant: &TenantName,
+    ) -> Result<HashMap<UpstreamName, Digest>, Unavailable> {
+        let query = Query::new("SELECT upstream, digest FROM pins WHERE tenant = $1").bind(tenant);
+        let rows: Vec<(String, String)> = self.reads.all(query).await?;
+        rows.iter()
+            .map(|(upstream, digest)| Ok((from_column(upstream)?, from_column(digest)?)))
+            .collect()
+    }
+
+    async fn policy(&self, tenant: &TenantName) -> Result<Option<Digest>, Unavailable> {
+        let query = Query::new("SELECT policy FROM tenants WHERE name = $1 AND policy IS NOT NULL");
+        let found: Option<(String,)> = self.reads.first(query.bind(tenant)).await?;
+        found.map(|(policy,)| from_column(&policy)).transpose()
+    }
+
+    async fn quota_used(&self, quota: &Quota, now: Time) -> Result<u32, Unavailable> {
+        let query = Query::new(
+            "SELECT count(*) FROM quota_uses WHERE connection = $1 AND counter = $2 AND at > $3",
+        )
+        .bind(quota.connection.to_string())
+        .bind(quota.counter.as_str())
+        .bind(now.minus(quota.window));
+        let used: Option<(i64,)> = self.reads.first(query).await?;
+        Ok(used.map_or(0, |(used,)| u32::try_from(used).unwrap_or(u32::MAX)))
     }
 
     async fn version(&self, tenant: &TenantName) -> Result<Version, Unavailable> {

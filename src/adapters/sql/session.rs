@@ -2,12 +2,16 @@
 
 use std::{sync::Arc, time::Duration};
 
+use serde::de::DeserializeOwned;
 use sqlx::{
     AssertSqlSafe, FromRow, PgPool, Postgres, Sqlite, SqlitePool, pool::PoolConnection,
     postgres::PgRow, sqlite::SqliteRow,
 };
 
-use super::{query::Query, sqlite::Turnstile};
+use super::{
+    query::{Query, from_record},
+    sqlite::Turnstile,
+};
 use crate::ports::{Unavailable, journal::CommitError};
 
 #[derive(Debug, thiserror::Error)]
@@ -89,6 +93,18 @@ impl Pool {
 
     pub async fn first<T: Columns>(&self, query: Query) -> Result<Option<T>, SqlError> {
         self.session().await?.first(query).await
+    }
+
+    /// The rows' one column, which is a `record`.
+    pub async fn records<T: DeserializeOwned>(&self, query: Query) -> Result<Vec<T>, Unavailable> {
+        self.all::<(String,)>(query).await?.iter().map(|(record,)| from_record(record)).collect()
+    }
+
+    pub async fn record<T: DeserializeOwned>(
+        &self,
+        query: Query,
+    ) -> Result<Option<T>, Unavailable> {
+        Ok(self.records(query).await?.into_iter().next())
     }
 
     pub fn is_postgres(&self) -> bool {

@@ -22,11 +22,12 @@ use crate::{
         execution::Execution,
         name::TenantName,
         note::{capture::Capture, policy::NotePolicy},
+        policy::Policy,
         tool::{Source, Tool},
     },
     ports::{
-        Unavailable, clock::Clock, journal::Cleared, lease::Leases, note_index::NoteIndex,
-        note_store::NoteStore, tool_source::ToolSource,
+        Unavailable, clock::Clock, exchange::Exchange, journal::Cleared, lease::Leases,
+        note_index::NoteIndex, note_store::NoteStore, tool_source::ToolSource,
     },
 };
 
@@ -53,8 +54,8 @@ impl Brain {
         Arc::new(Self { writer: Writer::new(parts.clone(), indexer.clone()), parts, indexer })
     }
 
-    pub fn tools() -> Result<Vec<Tool>, Invalid> {
-        Tool::built_in(&Source::Brain, include_str!("tools.json"))
+    pub fn tools(policy: &Policy) -> Result<Vec<Tool>, Invalid> {
+        Tool::built_in(&Source::Brain, include_str!("tools.json"), policy)
     }
 
     /// Keeps the index current until this future is dropped.
@@ -108,7 +109,7 @@ impl ToolSource for Brain {
         Ok(Footprint { writes })
     }
 
-    async fn run(&self, cleared: Cleared) -> Execution {
+    async fn run(&self, cleared: Cleared, _: &Exchange) -> Execution {
         self.execute(cleared.action()).await.unwrap_or_else(|failure| self.explain(failure))
     }
 }

@@ -45,7 +45,11 @@ fn action(zone: &str, tool: &str, arguments: &Value) -> Action {
     connection.zone = zone.parse().unwrap();
     let authority = Authority { tenant: TenantName::default(), version: Version(0), connection };
     let caller = Caller::admit(authority, &Zones::default(), fixtures::now()).unwrap();
-    let tool = Brain::tools().unwrap().into_iter().find(|known| known.name == tool).unwrap();
+    let tool = Brain::tools(&Default::default())
+        .unwrap()
+        .into_iter()
+        .find(|known| known.name == tool)
+        .unwrap();
     let arguments = Arguments::new(fixtures::json(&arguments.to_string()));
     tool.schema.check(arguments.json()).unwrap();
     Action::new(caller.into(), tool.into(), arguments.into())

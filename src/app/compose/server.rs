@@ -17,7 +17,7 @@ pub struct Server {
     pub address: SocketAddr,
     pub public_url: Url,
     listener: TcpListener,
-    pipeline: Pipeline,
+    pipeline: Arc<Pipeline>,
     settings: Settings,
     background: JoinSet<()>,
 }
@@ -50,14 +50,14 @@ impl Server {
             request_bytes: config.limits.request_bytes,
             json: config.limits.json,
         };
-        let pipeline = Pipeline::new(backends.records.clone(), setup);
+        let pipeline = Arc::new(Pipeline::new(backends.records.clone(), setup));
         Ok(Self { address, public_url, listener, pipeline, settings, background })
     }
 
     /// Serves until `shutdown`, then lets the calls in flight finish.
     pub async fn run(mut self, shutdown: CancellationToken) -> anyhow::Result<()> {
         let settings = Arc::new(ArcSwap::from_pointee(self.settings));
-        let doors = Doors { agents: Arc::new(self.pipeline.clone()), settings };
+        let doors = Doors { agents: self.pipeline.clone(), settings };
         http::serve(self.listener, doors, shutdown).await?;
         self.pipeline.drain().await;
         self.background.shutdown().await;

@@ -9,9 +9,9 @@ use crate::{
     app::{
         brain::{Brain, BrainParts},
         config::{BrainConfig, StoreConfig, TenantConfig},
-        setup::Tenant,
+        tenant::{Tenant, TenantParts},
     },
-    domain::{digest::Purpose, json::to_text, name::TenantName, registry::Registry, tool::Source},
+    domain::{digest::Purpose, json::to_text, name::TenantName, policy::Policy, tool::Source},
     ports::{note_store::NoteStore, tool_source::ToolSource},
 };
 
@@ -22,6 +22,7 @@ pub fn start(
     config: &TenantConfig,
     tasks: &mut JoinSet<()>,
 ) -> anyhow::Result<Tenant> {
+    let policy = Policy::default();
     let (mut tools, mut sources) = (Vec::new(), HashMap::new());
     if let Some(config) = &config.brain {
         let brain = Brain::new(BrainParts {
@@ -33,13 +34,21 @@ pub fn start(
             clock: backends.records.clock.clone(),
         });
         tasks.spawn(brain.clone().follow());
-        tools.extend(Brain::tools()?);
+        tools.extend(Brain::tools(&policy)?.into_iter().map(Arc::new));
         sources.insert(Source::Brain, brain as Arc<dyn ToolSource>);
     }
-    let policy =
+    let settings =
         to_text(&(&backends.config.zones, config.brain.as_ref().map(|brain| &brain.policy)));
-    let policy_hash = backends.records.key.digest(Purpose::Settings, &[policy.as_bytes()]);
-    Ok(Tenant { registry: Registry::new(tools), sources, policy_hash })
+    let policy_hash = backends.records.key.digest(Purpose::Settings, &[settings.as_bytes()]);
+    let parts = TenantParts {
+        name: name.clone(),
+        policy,
+        policy_hash,
+        built_in: tools,
+        built_in_sources: sources,
+        upstreams: Vec::new(),
+    };
+    Ok(Tenant::new(parts, backends.records.clone()))
 }
 
 pub fn open_store(brain: &BrainConfig) -> anyhow::Result<Arc<dyn NoteStore>> {

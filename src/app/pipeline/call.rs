@@ -4,34 +4,39 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt;
 
-use super::Parts;
 use crate::{
-    app::records::MAX_ATTEMPTS,
+    app::{
+        callers::Callers,
+        floods::Floods,
+        records::{MAX_ATTEMPTS, Records},
+        tenant::Tenant,
+    },
     domain::{
         action::Action,
         caller::Caller,
-        decision::{Decision, Facts, decide},
+        decision::{Decision, Permit},
         execution::Execution,
         id::CallId,
         ledger::entry::{Attempt, Event, NoteMark, Subject},
         verdict::Refusal,
     },
     ports::{
+        Unavailable,
         agent_gate::{Answer, CallRequest, Denied, Reply},
         journal::{Cleared, Commit, CommitError},
-        tool_source::ToolSource,
     },
 };
 
 pub struct Call {
-    parts: Arc<Parts>,
     id: CallId,
     request: CallRequest,
+    callers: Arc<Callers>,
+    floods: Arc<Floods>,
 }
 
 /// Why one pass through the pipeline gave no reply.
 enum Setback {
-    /// It was decided on authority that has changed since.
+    /// It was decided on a state that has changed since.
     Stale,
     Denied(Denied),
 }
@@ -42,22 +47,33 @@ impl From<Denied> for Setback {
     }
 }
 
+impl From<Unavailable> for Setback {
+    fn from(cause: Unavailable) -> Self {
+        Self::Denied(cause.into())
+    }
+}
+
 impl From<CommitError> for Setback {
     fn from(error: CommitError) -> Self {
         match error {
             CommitError::Conflict => Self::Stale,
-            CommitError::Unavailable(_) => Denied::Unavailable.into(),
+            CommitError::Unavailable(cause) => cause.into(),
         }
     }
 }
 
 impl Call {
-    pub fn new(parts: Arc<Parts>, request: CallRequest) -> Self {
-        Self { id: CallId::new(parts.records.clock.now(), rand::random()), parts, request }
+    pub fn new(
+        records: &Records,
+        callers: Arc<Callers>,
+        floods: Arc<Floods>,
+        request: CallRequest,
+    ) -> Self {
+        Self { id: CallId::new(records.clock.now(), rand::random()), request, callers, floods }
     }
 
     pub async fn make(self, caller: Arc<Caller>) -> Result<Reply, Denied> {
-        match self.settle(caller).await {
+        match self.settle(&caller).await {
             Err(Denied::Unavailable) => {
                 Ok(self.reply(false, Answer::Refused(Refusal::ledger_unavailable())))
             }
@@ -65,65 +81,89 @@ impl Call {
         }
     }
 
-    async fn settle(&self, mut caller: Arc<Caller>) -> Result<Reply, Denied> {
+    async fn settle(&self, caller: &Caller) -> Result<Reply, Denied> {
+        // Reading the body took time, in which the key may have expired or the config been reloaded.
+        let mut caller = self.callers.recall(&caller.connection().credential).await?;
         for _ in 0..MAX_ATTEMPTS {
             match self.pass(&caller).await {
                 Ok(reply) => return Ok(reply),
                 Err(Setback::Denied(denied)) => return Err(denied),
-                Err(Setback::Stale) => {
-                    caller = self.parts.callers.refresh(&self.parts.setup, &caller).await?;
-                }
+                Err(Setback::Stale) => caller = self.callers.refresh(&caller).await?,
             }
         }
         Err(Denied::Unavailable)
     }
 
     async fn pass(&self, caller: &Arc<Caller>) -> Result<Reply, Setback> {
-        let Parts { records, setup, callers, .. } = &*self.parts;
-        let tenant = self.parts.tenant(caller)?;
-        let found = tenant.registry.find(&self.request.tool);
-        let Some((tool, source)) =
-            found.and_then(|tool| Some((tool, tenant.sources.get(&tool.source)?)))
-        else {
-            // No commit will check this caller, and a revoked one must not learn what exists.
-            callers.refresh(setup, caller).await?;
-            return Err(Denied::UnknownTool.into());
+        let CallRequest { door, target, arguments, .. } = &self.request;
+        let tenant = self.callers.tenant(caller)?;
+        let Some(tool) = tenant.resolve(caller, target).await? else {
+            if !*tenant.is_acquainted.borrow() {
+                tenant.acquainted().await;
+                return Err(Setback::Stale);
+            }
+            return Err(self.unrecorded(caller, Denied::UnknownTarget).await);
         };
-        let action = Action::new(caller.clone(), tool.clone(), self.request.arguments.clone());
-        let facts = Facts { footprint: source.assess(&action).await };
+        let action = Action::new(caller.clone(), tool, arguments.clone());
+        let case = tenant.case(Action { is_completion: target.is_completion(), ..action }).await?;
         let attempt =
-            Attempt::new(self.id, &action, self.request.door, tenant.policy_hash, &records.key);
-
-        match decide(&action, &facts) {
-            Decision::Refuse(refusal) => {
-                let refused = Event::CallRefused(Attempt { verdict: refusal.verdict, ..attempt });
-                let commit = Commit::of(caller.tenant(), refused).based_on(caller.version());
-                records.journal.commit(commit).await?;
-                Ok(self.reply(true, Answer::Refused(refusal)))
-            }
-            Decision::Permit(permit) => {
-                let subject = attempt.subject.clone();
-                let deadline = records.clock.now().plus(tool.timeout);
-                let cleared = Cleared::commit(&*records.journal, permit, attempt, deadline).await?;
-                let execution = run(&**source, cleared).await;
-                Ok(self.reply(true, self.finish(caller, subject, execution).await))
-            }
+            Attempt::new(self.id, &case, *door, tenant.parts.policy_hash, &tenant.records.key);
+        match case.decide() {
+            Decision::Refuse(refusal) => self.refuse(tenant, caller, attempt, refusal).await,
+            Decision::Permit(permit) => self.run(tenant, permit, attempt).await,
         }
     }
 
-    /// No result leaves before its outcome is durable.
-    async fn finish(&self, caller: &Caller, subject: Subject, execution: Execution) -> Answer {
-        let (records, tenant) = (&self.parts.records, caller.tenant());
-        let notes = execution.notes.iter().map(|(path, classification)| NoteMark {
-            path_hash: NoteMark::path_hash(&records.key, tenant, path),
-            classification: *classification,
-        });
-        let finished =
-            Event::CallFinished { subject, outcome: execution.outcome, notes: notes.collect() };
-        match records.journal.commit(Commit::of(tenant, finished)).await {
-            Ok(()) => Answer::Ran(execution.output),
-            Err(_) => Answer::Refused(Refusal::outcome_unrecorded()),
+    async fn refuse(
+        &self,
+        tenant: &Tenant,
+        caller: &Arc<Caller>,
+        attempt: Attempt,
+        refusal: Refusal,
+    ) -> Result<Reply, Setback> {
+        if let Err(throttled) = self.floods.count(caller) {
+            return Err(self.unrecorded(caller, throttled).await);
         }
+        let refused = Event::CallRefused(Attempt { verdict: refusal.verdict, ..attempt });
+        let commit = Commit::of(caller.tenant(), refused).based_on(caller.version());
+        tenant.records.journal.commit(commit).await?;
+        Ok(self.reply(true, Answer::Refused(refusal)))
+    }
+
+    /// No commit checks the snapshot behind a denial, so it is checked here.
+    async fn unrecorded(&self, caller: &Caller, denial: Denied) -> Setback {
+        match self.callers.refresh(caller).await {
+            Ok(fresh) if fresh.version() == caller.version() => denial.into(),
+            Ok(_) => Setback::Stale,
+            Err(denied) => denied.into(),
+        }
+    }
+
+    async fn run(
+        &self,
+        tenant: &Tenant,
+        permit: Permit,
+        attempt: Attempt,
+    ) -> Result<Reply, Setback> {
+        let (records, subject) = (&tenant.records, attempt.subject.clone());
+        let (source, timeout) =
+            (tenant.source(&permit.action().tool)?, permit.action().tool.timeout);
+        let cleared =
+            Cleared::commit(&*records.journal, permit, attempt, records.clock.now()).await?;
+
+        // From here on nothing is tried again, and whatever the tool does, the call gets an outcome.
+        let running = AssertUnwindSafe(source.run(cleared, &self.request.exchange)).catch_unwind();
+        let execution = match tokio::time::timeout(timeout, running).await {
+            Ok(Ok(execution)) => execution,
+            Ok(Err(_)) => Execution::unknown("The tool broke down"),
+            Err(_) => {
+                let timeout = humantime::format_duration(timeout);
+                Execution::unknown(&format!(
+                    "The tool did not answer within its timeout of {timeout}"
+                ))
+            }
+        };
+        Ok(self.reply(true, finish(tenant, subject, execution).await))
     }
 
     fn reply(&self, recorded: bool, answer: Answer) -> Reply {
@@ -131,16 +171,17 @@ impl Call {
     }
 }
 
-/// Whatever the tool does, the call gets an outcome.
-async fn run(source: &dyn ToolSource, cleared: Cleared) -> Execution {
-    let timeout = cleared.action().tool.timeout;
-    match tokio::time::timeout(timeout, AssertUnwindSafe(source.run(cleared)).catch_unwind()).await
-    {
-        Ok(Ok(execution)) => execution,
-        Ok(Err(_)) => Execution::unknown("The tool broke down"),
-        Err(_) => {
-            let timeout = humantime::format_duration(timeout);
-            Execution::unknown(&format!("The tool did not answer within {timeout}"))
-        }
+/// No result leaves before its outcome is durable.
+async fn finish(tenant: &Tenant, subject: Subject, execution: Execution) -> Answer {
+    let (records, name) = (&tenant.records, &tenant.parts.name);
+    let notes = execution.notes.iter().map(|(path, classification)| NoteMark {
+        path_hash: NoteMark::path_hash(&records.key, name, path),
+        classification: *classification,
+    });
+    let finished =
+        Event::CallFinished { subject, outcome: execution.outcome, notes: notes.collect() };
+    match records.journal.commit(Commit::of(name, finished)).await {
+        Ok(()) => Answer::Ran(execution.output),
+        Err(_) => Answer::Refused(Refusal::outcome_unrecorded()),
     }
 }

@@ -4,75 +4,135 @@ mod call;
 
 use std::sync::Arc;
 
+use arc_swap::ArcSwap;
 use async_trait::async_trait;
+use serde_json::{Value, value::RawValue};
 use tokio_util::task::TaskTracker;
 
 use self::call::Call;
-use super::{
-    callers::Callers,
-    records::Records,
-    setup::{Setup, Tenant},
-};
+use super::{callers::Callers, floods::Floods, records::Records, setup::Setup, tenant::Tenant};
 use crate::{
-    domain::{caller::Caller, decision::is_offered, name::TenantName, scope::Scope, tool::Tool},
-    ports::agent_gate::{AgentGate, CallRequest, Denied, Reply},
+    domain::{caller::Caller, decision::is_offered, name::TenantName, scope::Scope, tool::Kind},
+    ports::agent_gate::{AgentGate, CallRequest, Denied, Greeting, Listing, Reply},
 };
 
-#[derive(Clone)]
-pub struct Pipeline(Arc<Parts>);
-
-struct Parts {
+pub struct Pipeline {
     records: Records,
-    setup: Setup,
-    callers: Callers,
+    current: ArcSwap<Generation>,
+    floods: Arc<Floods>,
     calls: TaskTracker,
+}
+
+/// One setup, and the calls that began under it.
+struct Generation {
+    callers: Arc<Callers>,
+    calls: TaskTracker,
+}
+
+impl Generation {
+    fn new(records: &Records, setup: Setup) -> Arc<Self> {
+        Arc::new(Self {
+            callers: Arc::new(Callers::new(records.clone(), setup)),
+            calls: TaskTracker::new(),
+        })
+    }
 }
 
 impl Pipeline {
     pub fn new(records: Records, setup: Setup) -> Self {
-        let callers = Callers::new(records.clone());
-        Self(Arc::new(Parts { records, setup, callers, calls: TaskTracker::new() }))
+        let (current, floods) = (Generation::new(&records, setup), Floods::new(records.clone()));
+        Self { records, current: current.into(), floods: floods.into(), calls: TaskTracker::new() }
+    }
+
+    /// New calls use `setup` from now on. The future ends when the calls under the old one have.
+    pub fn reload(&self, setup: Setup) -> impl Future<Output = ()> + use<> {
+        let old = self.current.swap(Generation::new(&self.records, setup)).calls.clone();
+        old.close();
+        async move { old.wait().await }
+    }
+
+    /// The pipeline's own background work, for as long as this is polled.
+    pub async fn tend(&self) {
+        self.floods.keep_closing().await;
     }
 
     /// Waits until every call that has begun is recorded, whether or not its client stayed.
     pub async fn drain(&self) {
-        self.0.calls.close();
-        self.0.calls.wait().await;
+        self.calls.close();
+        self.calls.wait().await;
+        self.floods.close(|_| true).await;
     }
-}
 
-impl Parts {
-    fn tenant(&self, caller: &Caller) -> Result<&Arc<Tenant>, Denied> {
-        self.setup.tenants.get(caller.tenant()).ok_or(Denied::Unauthenticated)
+    fn callers(&self) -> Arc<Callers> {
+        self.current.load().callers.clone()
+    }
+
+    async fn admit(&self, caller: &Caller) -> Result<(Arc<Caller>, Arc<Tenant>), Denied> {
+        let callers = self.callers();
+        let caller = callers.refresh(caller).await?;
+        if !caller.connection().scopes.cover(Scope::Service) {
+            return Err(Denied::InsufficientScope(Scope::Service));
+        }
+        let tenant = callers.tenant(&caller)?.clone();
+        Ok((caller, tenant))
     }
 }
 
 #[async_trait]
 impl AgentGate for Pipeline {
     async fn authenticate(&self, bearer: &str) -> Result<Arc<Caller>, Denied> {
-        self.0.callers.find(&self.0.setup, bearer).await
+        self.callers().find(bearer).await
     }
 
     async fn confirm(&self, caller: &Caller) -> Result<Arc<Caller>, Denied> {
-        self.0.callers.refresh(&self.0.setup, caller).await
+        Ok(self.admit(caller).await?.0)
     }
 
-    async fn tools(&self, caller: &Caller) -> Result<Vec<Arc<Tool>>, Denied> {
-        let caller = self.confirm(caller).await?;
-        if !caller.connection().scopes.cover(Scope::Service) {
-            return Err(Denied::InsufficientScope(Scope::Service));
+    async fn greet(&self, caller: &Caller) -> Result<Greeting, Denied> {
+        let (_, tenant) = self.admit(caller).await?;
+        tenant.acquainted().await;
+        Ok(Greeting { has_upstreams: !tenant.parts.upstreams.is_empty() })
+    }
+
+    async fn list(&self, caller: &Caller, listing: Listing) -> Result<Vec<Arc<RawValue>>, Denied> {
+        let (caller, tenant) = self.admit(caller).await?;
+        // An upstream's resources are data, so even their list needs the scope to use them.
+        if listing != Listing::Tools && !caller.connection().scopes.cover(Scope::Resources) {
+            return Err(Denied::InsufficientScope(Scope::Resources));
         }
-        let tools = self.0.tenant(&caller)?.registry.tools();
-        Ok(tools.filter(|tool| is_offered(&caller, tool)).cloned().collect())
+        tenant.parts.upstreams.iter().for_each(|upstream| upstream.link.refresh());
+        let registry = tenant.registry(caller.version()).await?;
+        let of_kind = |kind| {
+            let offered =
+                registry.entries().filter(|tool| tool.kind == kind && is_offered(&caller, tool));
+            offered.map(|tool| tool.listing.clone()).collect()
+        };
+        Ok(match listing {
+            Listing::Tools => of_kind(Kind::Tool),
+            Listing::Prompts => of_kind(Kind::Prompt),
+            Listing::Resources => tenant.resources(&registry).list(|all| &all.resources, &caller),
+            Listing::ResourceTemplates => {
+                tenant.resources(&registry).list(|all| &all.templates, &caller)
+            }
+        })
+    }
+
+    async fn input_schema(&self, caller: &Caller, tool: &str) -> Option<Arc<Value>> {
+        let registry = self.callers().tenant(caller).ok()?.registry(caller.version()).await.ok()?;
+        let tool = registry.find(Kind::Tool, tool).filter(|tool| is_offered(caller, tool))?;
+        Some(tool.schema.source.clone())
     }
 
     async fn call(&self, caller: Arc<Caller>, request: CallRequest) -> Result<Reply, Denied> {
+        let generation = self.current.load_full();
+        let call =
+            Call::new(&self.records, generation.callers.clone(), self.floods.clone(), request);
         // In a task of its own, a call goes on to its outcome when its client hangs up.
-        let call = Call::new(self.0.clone(), request).make(caller);
-        self.0.calls.spawn(call).await.map_err(|_| Denied::Unavailable)?
+        let call = self.calls.spawn(generation.calls.track_future(call.make(caller)));
+        call.await.map_err(|_| Denied::Unavailable)?
     }
 
     async fn is_ready(&self) -> bool {
-        self.0.records.authority.version(&TenantName::default()).await.is_ok()
+        self.records.authority.version(&TenantName::default()).await.is_ok()
     }
 }

@@ -4,15 +4,17 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::{
-    action::{Action, Door},
+    action::Door,
     classification::Classification,
     connection::{Connection, Trust},
+    decision::Case,
     digest::{Digest, DigestKey, Purpose},
     execution::Outcome,
     id::{CallId, ConnectionId},
     json::to_text,
-    name::{Principal, TenantName, ZoneName},
+    name::{Principal, RuleName, TenantName, UpstreamName, ZoneName},
     note::path::NotePath,
+    policy::grant::Grants,
     scope::Scopes,
     time::Time,
     verdict::Verdict,
@@ -54,6 +56,20 @@ pub enum Event {
     #[serde(rename = "call.refused")]
     #[strum(serialize = "call.refused")]
     CallRefused(Attempt),
+    /// Stands for `count` refusals that were past the flood limit.
+    #[serde(rename = "call.throttled")]
+    #[strum(serialize = "call.throttled")]
+    CallThrottled { connection: ConnectionId, principal: Principal, zone: ZoneName, count: u64 },
+    #[serde(rename = "tool.pinned")]
+    #[strum(serialize = "tool.pinned")]
+    ToolPinned(PinState),
+    /// A definition is new or changed, and waits for a human.
+    #[serde(rename = "tool.changed")]
+    #[strum(serialize = "tool.changed")]
+    ToolChanged(PinState),
+    #[serde(rename = "config.changed")]
+    #[strum(serialize = "config.changed")]
+    ConfigChanged { policy_hash: Digest },
     #[serde(rename = "connection.created")]
     #[strum(serialize = "connection.created")]
     ConnectionCreated(ConnectionState),
@@ -103,16 +119,23 @@ pub struct Attempt {
     pub tool_hash: Digest,
     pub policy_hash: Digest,
     pub arguments_hash: Digest,
+    /// The rule that refused the call or asked for a human.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<RuleName>,
+    /// The call only asked for suggestions for an argument.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub completion: bool,
 }
 
 impl Attempt {
     pub fn new(
         call: CallId,
-        action: &Action,
+        case: &Case,
         door: Door,
         policy_hash: Digest,
         key: &DigestKey,
     ) -> Self {
+        let action = case.action();
         let connection = action.caller.connection();
         Self {
             subject: Subject {
@@ -126,6 +149,8 @@ impl Attempt {
             door,
             tool_hash: action.tool.digest,
             policy_hash,
+            rule: case.rule().cloned(),
+            completion: action.is_completion,
             arguments_hash: Digest::salted(
                 &salt(key, call).0,
                 action.arguments.canonical().as_bytes(),
@@ -152,6 +177,17 @@ impl NoteMark {
     }
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PinState {
+    pub by: Principal,
+    pub upstream: UpstreamName,
+    pub tool: String,
+    pub tool_hash: Digest,
+    /// The definition that was pinned before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous_hash: Option<Digest>,
+}
+
 /// A connection as a change left it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ConnectionState {
@@ -162,6 +198,7 @@ pub struct ConnectionState {
     pub trust: Trust,
     pub scopes: Scopes,
     pub write_floor: Classification,
+    pub grants: Grants,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Time>,
     /// Covers every setting, including those that would reveal a path.
@@ -178,6 +215,7 @@ impl ConnectionState {
             trust: connection.trust,
             scopes: connection.scopes.clone(),
             write_floor: connection.write_floor,
+            grants: connection.grants.clone(),
             expires_at: connection.expires_at,
             settings_hash: key.digest(Purpose::Settings, &[to_text(connection).as_bytes()]),
         }

@@ -62,8 +62,10 @@ impl Outgoing {
             Denied::InsufficientScope(needed) => {
                 Ok(Self::error(id, &RpcError::InsufficientScope(needed)).lacking(needed))
             }
-            Denied::UnknownTool => Ok(Self::error(id, &RpcError::UnknownTool)),
-            Denied::Unavailable => Ok(Self::error(id, &RpcError::Unavailable)),
+            Denied::UnknownTarget => Ok(Self::error(id, &RpcError::UnknownTool)),
+            Denied::Unavailable | Denied::Throttled { .. } => {
+                Ok(Self::error(id, &RpcError::Unavailable))
+            }
         }
     }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json, value::RawValue};
 use super::era::{Era, VERSIONS};
 use crate::{
     adapters::http::SERVER_NAME,
-    domain::{execution::Output, id::CallId, json::to_text, tool::Tool, verdict::Verdict},
+    domain::{execution::Output, id::CallId, json::to_text, verdict::Verdict},
     ports::agent_gate::{Answer, Reply},
 };
 
@@ -36,14 +36,17 @@ pub fn discovered() -> impl Serialize {
 }
 
 /// One page, because some clients never ask for a second.
-pub fn tool_list(era: Era, tools: &[Arc<Tool>]) -> impl Serialize {
-    Complete::cacheable(era, ToolList { tools: tools.iter().map(|tool| &*tool.listing).collect() })
+pub fn tool_list(era: Era, tools: &[Arc<RawValue>]) -> impl Serialize {
+    Complete::cacheable(era, ToolList { tools: tools.iter().map(|tool| &**tool).collect() })
 }
 
 pub fn tool_result(era: Era, reply: &Reply) -> impl Serialize {
     let (text, structured_content) = match &reply.answer {
         Answer::Ran(Output::Structured(value)) => (to_text(value).into(), Some(value)),
         Answer::Ran(Output::Failure(why)) => (why.into(), None),
+        Answer::Ran(Output::Relayed(raw) | Output::RelayedError(raw)) => {
+            (to_text(raw).into(), None)
+        }
         Answer::Refused(refusal) => (refusal.text(reply.recorded).into(), None),
     };
     let fields = ToolResult {

@@ -43,6 +43,8 @@ pub fn intent(call: &str) -> Commit {
         subject: subject(call),
         verdict: Verdict::Allowed,
         door: Door::Mcp,
+        rule: None,
+        completion: false,
         tool_hash: Digest::of("tool"),
         policy_hash: Digest::of("policy"),
         arguments_hash: Digest::of(call),

@@ -1,0 +1,97 @@
+//! What the config and the owner say about tools: overrides, rules and grants.
+
+pub mod grant;
+pub mod pattern;
+pub mod perimeter;
+pub mod risk;
+pub mod rule;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use self::{pattern::Pattern, risk::Risk, rule::Rule};
+use super::{classification::Classification, connection::Trust};
+
+/// The `[[tools]]` and `[[rules]]` of one part of the config.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Provisions {
+    pub overrides: Vec<(Pattern, Override)>,
+    pub rules: Vec<Arc<Rule>>,
+}
+
+/// `None` leaves a setting to earlier matches, or to the tool's own definition.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Override {
+    pub risk: Option<Risk>,
+    pub autonomy_floor: Option<Trust>,
+    pub requires_approval: Option<bool>,
+    pub classification: Option<Classification>,
+    pub max_calls_per_hour: Option<u32>,
+    pub forbidden: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Policy {
+    pub own: Provisions,
+    /// From `[all_tenants]`. Where both speak, the stricter holds.
+    pub binding: Provisions,
+}
+
+/// The terms on which a tool may be used.
+#[derive(Debug, Clone)]
+pub struct Terms {
+    pub risk: Risk,
+    pub autonomy_floor: Trust,
+    pub requires_approval: bool,
+    /// The clearance that a caller needs to use the tool at all.
+    pub classification: Classification,
+    pub max_calls_per_hour: Option<u32>,
+    pub forbidden: bool,
+    pub rules: Vec<Arc<Rule>>,
+}
+
+impl Policy {
+    /// The terms for the tool `name`, whose source gives it this risk and classification.
+    pub fn terms(&self, name: &str, risk: Risk, classification: Classification) -> Terms {
+        let (own, binding) = (self.own.matching(name), self.binding.matching(name));
+        let rules = self.binding.rules.iter().chain(&self.own.rules);
+        Terms {
+            risk: own.risk.max(binding.risk).unwrap_or(risk),
+            autonomy_floor: own.floor().max(binding.floor()).unwrap_or(risk.autonomy_floor()),
+            requires_approval: own.requires_approval.max(binding.requires_approval) == Some(true),
+            classification: own
+                .classification
+                .max(binding.classification)
+                .unwrap_or(classification),
+            max_calls_per_hour: own
+                .max_calls_per_hour
+                .into_iter()
+                .chain(binding.max_calls_per_hour)
+                .min(),
+            forbidden: own.forbidden || binding.forbidden,
+            rules: rules.filter(|rule| rule.applies_to(name)).cloned().collect(),
+        }
+    }
+}
+
+impl Provisions {
+    /// For each setting the last match wins, but nothing undoes `forbidden`.
+    fn matching(&self, name: &str) -> Override {
+        let matches = self.overrides.iter().filter(|(pattern, _)| pattern.matches(name));
+        matches.fold(Override::default(), |earlier, (_, later)| Override {
+            risk: later.risk.or(earlier.risk),
+            autonomy_floor: later.autonomy_floor.or(earlier.autonomy_floor),
+            requires_approval: later.requires_approval.or(earlier.requires_approval),
+            classification: later.classification.or(earlier.classification),
+            max_calls_per_hour: later.max_calls_per_hour.or(earlier.max_calls_per_hour),
+            forbidden: later.forbidden || earlier.forbidden,
+        })
+    }
+}
+
+impl Override {
+    fn floor(&self) -> Option<Trust> {
+        self.autonomy_floor.or(self.risk.map(Risk::autonomy_floor))
+    }
+}
