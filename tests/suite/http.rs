@@ -98,3 +98,28 @@ async fn a_body_saved_with_a_byte_order_mark_is_read_like_any_other() {
     let request = server.agent(&key).post("/capture").body("\u{feff}{\"content\": \"Text\"}\r\n");
     assert_eq!(request.header("content-type", "application/json; charset=utf-8").await.status, 201);
 }
+
+#[tokio::test]
+async fn only_an_allowed_origin_passes_a_preflight_and_may_read_the_answer() {
+    let install = Install::with("allowed_origins = ['https://app.example.org']").await;
+    let server = install.serve().await;
+    let from = |origin| server.stranger().post("/mcp").header("origin", origin);
+    let preflight = |origin| {
+        let request =
+            from(origin).method("OPTIONS").header("access-control-request-method", "POST");
+        request.header("access-control-request-headers", "authorization,mcp-param-region")
+    };
+
+    let allowed = preflight("https://app.example.org").await;
+    assert_eq!(allowed.status, 200);
+    assert_eq!(allowed.header("access-control-allow-origin"), "https://app.example.org");
+    assert_eq!(allowed.header("access-control-allow-headers"), "authorization,mcp-param-region");
+    assert_eq!(allowed.header("access-control-allow-credentials"), "");
+
+    let challenge = from("https://app.example.org").await;
+    assert_eq!(challenge.status, 401);
+    assert!(challenge.header("access-control-expose-headers").contains("www-authenticate"));
+
+    let foreign = preflight("https://other.test").await;
+    assert_eq!((foreign.status, foreign.header("access-control-allow-origin")), (403, ""));
+}

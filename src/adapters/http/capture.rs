@@ -19,12 +19,15 @@ use super::{
 };
 use crate::{
     domain::{
-        action::Door,
+        action::{Arguments, Door, Target},
         execution::Output,
         scope::Scope,
         verdict::{Refusal, Verdict},
     },
-    ports::agent_gate::{Answer, Denied, Reply},
+    ports::{
+        agent_gate::{Answer, CallRequest, Denied, Reply},
+        exchange::Exchange,
+    },
 };
 
 pub async fn door(
@@ -33,7 +36,15 @@ pub async fn door(
 ) -> Result<Response, Unauthenticated> {
     let Visit { visitor, body, .. } = Visit::admit(&doors, request).await?;
     let response = match body {
-        Ok(arguments) => visitor.call(Door::Rest, "capture".into(), arguments).await.map(replied),
+        Ok(arguments) => {
+            let request = CallRequest {
+                door: Door::Rest,
+                target: Target::Tool("capture".into()),
+                arguments: Arc::new(Arguments::new(arguments)),
+                exchange: Exchange::default(),
+            };
+            visitor.call(request).await.map(replied)
+        }
         Err(fault) => {
             let problem = Problem::new(fault.status(), fault.to_string());
             visitor.confirm().await.map(|()| problem.into_response())
@@ -60,7 +71,10 @@ fn replied(reply: Reply) -> Response {
         Answer::Ran(Output::Failure(why)) => {
             Problem::new(StatusCode::INTERNAL_SERVER_ERROR, why).ruled(ruling).into_response()
         }
-        Answer::Ran(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+        Answer::Ran(Output::Relayed(_) | Output::RelayedError(_)) => {
+            let detail = "an upstream answered in place of the brain";
+            Problem::new(StatusCode::BAD_GATEWAY, detail).ruled(ruling).into_response()
+        }
         Answer::Refused(refusal) => refused(refusal.text(reply.recorded), ruling),
     }
 }
@@ -69,6 +83,7 @@ fn refused(detail: String, ruling: Ruling) -> Response {
     let problem = match ruling.verdict {
         Verdict::InsufficientScope => return lacks_scope(Scope::Tools, detail, ruling),
         Verdict::InvalidArguments => Problem::new(StatusCode::UNPROCESSABLE_ENTITY, detail),
+        Verdict::RateLimited => Problem::new(StatusCode::TOO_MANY_REQUESTS, detail),
         Verdict::LedgerUnavailable => Problem::unavailable(detail),
         // With no `Retry-After`: the note may have been written.
         Verdict::OutcomeUnrecorded => Problem::new(StatusCode::SERVICE_UNAVAILABLE, detail),
@@ -85,7 +100,9 @@ fn denied(denial: Denied) -> Response {
             let detail = format!("this needs the scope {needed}");
             lacks_scope(needed, detail, unrecorded(Verdict::InsufficientScope))
         }
-        Denied::Throttled { .. } => StatusCode::TOO_MANY_REQUESTS.into_response(),
+        Denied::Throttled { retry_after } => {
+            Problem::throttled(retry_after).ruled(unrecorded(Verdict::RateLimited)).into_response()
+        }
         Denied::UnknownTarget => {
             let detail = "there is no brain to capture into; set brain.store";
             Problem::new(StatusCode::NOT_FOUND, detail).into_response()

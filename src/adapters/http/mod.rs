@@ -1,5 +1,5 @@
 //! The HTTP doors. A door turns a request into a question for the gate, and the gate's answer into
-//! a response. It decides nothing and keeps nothing.
+//! a response. It decides nothing, and keeps nothing that a request depends on.
 
 mod bearer;
 mod body;

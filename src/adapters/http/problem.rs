@@ -1,8 +1,10 @@
 //! REST errors, as RFC 9457 problem documents.
 
+use std::time::Duration;
+
 use axum::{
     http::{
-        HeaderValue, StatusCode,
+        HeaderName, HeaderValue, StatusCode,
         header::{CONTENT_TYPE, RETRY_AFTER},
     },
     response::{IntoResponse, Response},
@@ -11,14 +13,22 @@ use serde::Serialize;
 
 use crate::domain::{id::CallId, json::to_text, verdict::Verdict};
 
-/// In seconds. A database that is busy or failing over is often back this soon.
-pub const RETRY_SOON: HeaderValue = HeaderValue::from_static("1");
+/// A database that is busy or failing over is often back this soon.
+pub const RETRY_SOON: Duration = Duration::from_secs(1);
+pub const THROTTLED: &str =
+    "this connection has been refused too often this minute; wait, and do not repeat refused calls";
+
+/// Rounded up, so that a client that obeys it is not early.
+pub fn retry_after(wait: Duration) -> [(HeaderName, HeaderValue); 1] {
+    let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
+    [(RETRY_AFTER, seconds.max(1).into())]
+}
 
 pub struct Problem {
     status: StatusCode,
     detail: String,
     ruling: Option<Ruling>,
-    retry_after: Option<HeaderValue>,
+    retry_after: Option<Duration>,
 }
 
 /// What every REST answer says about a call, whether it succeeded or not.
@@ -37,6 +47,10 @@ impl Problem {
     /// Nothing ran, and the same request may soon succeed.
     pub fn unavailable(detail: impl Into<String>) -> Self {
         Self { retry_after: Some(RETRY_SOON), ..Self::new(StatusCode::SERVICE_UNAVAILABLE, detail) }
+    }
+
+    pub fn throttled(wait: Duration) -> Self {
+        Self { retry_after: Some(wait), ..Self::new(StatusCode::TOO_MANY_REQUESTS, THROTTLED) }
     }
 
     pub fn ruled(self, ruling: Ruling) -> Self {
@@ -63,7 +77,7 @@ impl IntoResponse for Problem {
             detail: self.detail,
             ruling: self.ruling,
         };
-        let retry_after = self.retry_after.map(|seconds| [(RETRY_AFTER, seconds)]);
+        let retry_after = self.retry_after.map(retry_after);
         let content_type = [(CONTENT_TYPE, "application/problem+json")];
         (self.status, content_type, retry_after, to_text(&document)).into_response()
     }

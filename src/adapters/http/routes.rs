@@ -13,13 +13,15 @@ use super::{Doors, capture, health, mcp, problem::Problem, site};
 
 pub fn router(doors: Doors) -> Router {
     let doors = Arc::new(doors);
+    let mcp = mcp::door(doors.clone());
     Router::new()
-        .route("/", post(mcp::door))
-        .route("/mcp", post(mcp::door))
-        .route("/mcp/", post(mcp::door))
+        .route("/", mcp.clone())
+        .route("/mcp", mcp.clone())
+        .route("/mcp/", mcp)
         .route("/capture", post(capture::door))
         .fallback(no_such_path)
         .method_not_allowed_fallback(wrong_method)
+        .layer(site::cors())
         .layer(middleware::from_fn_with_state(doors.clone(), site::guard))
         // Outside the guard, because an orchestrator probes by whatever address it has.
         .route("/healthz", get(health::alive))

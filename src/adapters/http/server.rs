@@ -13,6 +13,7 @@ use tokio::{
     sync::Semaphore,
     time::timeout,
 };
+use tokio_io_timeout::TimeoutWriter;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{Doors, routes};
@@ -22,6 +23,8 @@ const MAX_CONNECTIONS: usize = 4096;
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 /// Also how long an idle connection stays open.
 const HEADER_WAIT: Duration = Duration::from_secs(30);
+/// How long a client may read nothing of an answer before it loses its place.
+const WRITE_WAIT: Duration = Duration::from_secs(30);
 const LINGER: Duration = Duration::from_secs(2);
 /// Under the 30 seconds after which Kubernetes kills a process.
 const SHUTDOWN_WAIT: Duration = Duration::from_secs(25);
@@ -65,6 +68,9 @@ async fn converse(
     shutdown: CancellationToken,
 ) -> io::Result<()> {
     stream.set_nodelay(true)?;
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(WRITE_WAIT));
+    let stream = pin!(stream);
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())

@@ -1,19 +1,22 @@
 //! Turns away requests meant for, or sent by, another site. This is what stops DNS rebinding.
 
-use std::{net::IpAddr, sync::Arc};
+use std::{net::IpAddr, sync::Arc, time::Duration};
 
 use axum::{
     extract::{Request, State},
     http::{
-        HeaderMap, StatusCode,
-        header::{HOST, ORIGIN},
+        HeaderMap, HeaderName, Method, StatusCode,
+        header::{HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE},
     },
     middleware::Next,
     response::Response,
 };
+use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use url::Url;
 
-use super::{Doors, Settings, header, problem::Problem};
+use super::{Doors, Settings, header, mcp::SESSION_HEADER, problem::Problem};
+
+const PREFLIGHT_LIFE: Duration = Duration::from_secs(600);
 
 pub async fn guard(
     State(doors): State<Arc<Doors>>,
@@ -23,6 +26,17 @@ pub async fn guard(
     check(request.headers(), &doors.settings.load())
         .map_err(|why| Problem::new(StatusCode::FORBIDDEN, why))?;
     Ok(next.run(request).await)
+}
+
+/// Lets a page read the answers. It goes inside [`guard`], which has judged the origin by then.
+/// Cookies are never allowed.
+pub fn cors() -> CorsLayer {
+    CorsLayer::new()
+        .allow_origin(AllowOrigin::mirror_request())
+        .allow_methods([Method::GET, Method::POST, Method::DELETE])
+        .allow_headers(AllowHeaders::mirror_request())
+        .expose_headers([HeaderName::from_static(SESSION_HEADER), RETRY_AFTER, WWW_AUTHENTICATE])
+        .max_age(PREFLIGHT_LIFE)
 }
 
 fn check(headers: &HeaderMap, settings: &Settings) -> Result<(), &'static str> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::{extract::Request, http::HeaderMap};
+use serde_json::{Value, value::RawValue};
 
 use super::{
     Doors,
@@ -11,27 +12,25 @@ use super::{
 };
 use crate::{
     domain::{
-        action::Target,
-        action::{Arguments, Door},
         caller::Caller,
-        id::CallId,
+        id::{CallId, ConnectionId},
         json::Json,
         time::Time,
         verdict::Refusal,
     },
-    ports::agent_gate::{AgentGate, Answer, CallRequest, Denied, Reply},
+    ports::agent_gate::{AgentGate, Answer, CallRequest, Denied, Greeting, Listing, Reply},
 };
 
 /// A request whose credential was not turned down.
-pub struct Visit<'a> {
-    pub visitor: Visitor<'a>,
+pub struct Visit {
+    pub visitor: Visitor,
     pub headers: HeaderMap,
     pub body: Result<Json, BodyError>,
 }
 
-impl<'a> Visit<'a> {
+impl Visit {
     /// Authenticates, and only then reads the body.
-    pub async fn admit(doors: &'a Doors, request: Request) -> Result<Self, Unauthenticated> {
+    pub async fn admit(doors: &Doors, request: Request) -> Result<Self, Unauthenticated> {
         let (head, body) = request.into_parts();
         let token = bearer::token(&head.headers).ok_or(Unauthenticated)?;
         let caller = match doors.agents.authenticate(token).await {
@@ -41,35 +40,46 @@ impl<'a> Visit<'a> {
             Err(_) => return Err(Unauthenticated),
         };
         let body = body::decode(&head.headers, body, &doors.settings.load_full()).await;
-        Ok(Self { visitor: Visitor { gate: &*doors.agents, caller }, headers: head.headers, body })
+        Ok(Self {
+            visitor: Visitor { gate: doors.agents.clone(), caller },
+            headers: head.headers,
+            body,
+        })
     }
 }
 
-pub struct Visitor<'a> {
-    gate: &'a dyn AgentGate,
+#[derive(Clone)]
+pub struct Visitor {
+    gate: Arc<dyn AgentGate>,
     /// `None` when the credential could not be checked. Then every question is `Unavailable`.
     caller: Option<Arc<Caller>>,
 }
 
-impl Visitor<'_> {
+impl Visitor {
     /// Comes before any answer of the door's own making, so that a revoked key learns nothing.
     pub async fn confirm(&self) -> Result<(), Denied> {
         self.gate.confirm(self.caller()?).await.map(drop)
     }
 
-    pub async fn tools(&self) -> Result<Vec<Arc<serde_json::value::RawValue>>, Denied> {
-        self.gate.list(self.caller()?, crate::ports::agent_gate::Listing::Tools).await
+    pub async fn greet(&self) -> Result<Greeting, Denied> {
+        self.gate.greet(self.caller()?).await
+    }
+
+    pub async fn list(&self, listing: Listing) -> Result<Vec<Arc<RawValue>>, Denied> {
+        self.gate.list(self.caller()?, listing).await
+    }
+
+    pub async fn input_schema(&self, tool: &str) -> Option<Arc<Value>> {
+        self.gate.input_schema(self.caller.as_deref()?, tool).await
+    }
+
+    pub fn connection(&self) -> Result<ConnectionId, Denied> {
+        Ok(self.caller()?.connection().id)
     }
 
     /// A gate that is unavailable gives the verdict `ledger_unavailable`, never an error.
-    pub async fn call(&self, door: Door, tool: String, arguments: Json) -> Result<Reply, Denied> {
+    pub async fn call(&self, request: CallRequest) -> Result<Reply, Denied> {
         let Some(caller) = &self.caller else { return Ok(unrecorded()) };
-        let request = CallRequest {
-            door,
-            target: Target::Tool(tool),
-            exchange: Default::default(),
-            arguments: Arc::new(Arguments::new(arguments)),
-        };
         match self.gate.call(caller.clone(), request).await {
             Err(Denied::Unavailable) => Ok(unrecorded()),
             answered => answered,

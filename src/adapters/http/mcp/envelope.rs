@@ -6,7 +6,9 @@ use crate::domain::json::Json;
 pub enum Envelope {
     /// `params` is an object, or null if there were none.
     Request { id: Json, method: String, params: Json },
-    /// A notification or a response. Neither is answered.
+    /// `notifications/cancelled`, with the id of the request that it names.
+    Cancellation { of: Json },
+    /// Any other notification, or a response. Neither is answered.
     OneWay,
 }
 
@@ -32,11 +34,14 @@ impl Envelope {
             None if is_response => return Ok(Self::OneWay),
             _ => return Err(Malformed { id, why: "`method` must be a string" }),
         };
-        let params = message.take("params").unwrap_or_default();
+        let mut params = message.take("params").unwrap_or_default();
         if !matches!(params, Json::Object(_) | Json::Null) {
             return Err(Malformed { id, why: "`params` must be an object" });
         }
         match id {
+            _ if !expects_answer && method == "notifications/cancelled" => {
+                Ok(Self::Cancellation { of: params.take("requestId").unwrap_or_default() })
+            }
             _ if !expects_answer => Ok(Self::OneWay),
             Json::Null => Err(Malformed { id, why: "`id` must be a string or a number" }),
             _ => Ok(Self::Request { id, method, params }),

@@ -13,7 +13,8 @@ pub const VERSIONS: [&str; 4] = [MODERN, LATEST_LEGACY, "2025-06-18", OLDEST];
 
 const VERSION_HEADER: &str = "mcp-protocol-version";
 const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
-const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+pub const META_SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+pub const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Era {
@@ -76,7 +77,7 @@ fn check_meta(headers: &HeaderMap, params: &Json) -> Result<(), RpcError> {
         return Err(RpcError::MissingMeta(META_CAPABILITIES));
     };
     if header::single(headers, VERSION_HEADER) != Some(version) {
-        return Err(RpcError::HeaderMismatch("MCP-Protocol-Version"));
+        return Err(RpcError::HeaderMismatch("MCP-Protocol-Version".into()));
     }
     if version == MODERN { Ok(()) } else { Err(RpcError::UnsupportedVersion(version.clone())) }
 }

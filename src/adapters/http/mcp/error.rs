@@ -3,8 +3,19 @@
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 
-use super::era::{Era, VERSIONS};
-use crate::{adapters::http::body::BodyError, domain::scope::Scope};
+use super::{
+    era::{Era, VERSIONS},
+    reply::Stamp,
+};
+use crate::{
+    adapters::http::{body::BodyError, problem::THROTTLED},
+    domain::{action::Target, scope::Scope, verdict::Verdict},
+};
+
+const INVALID_REQUEST: i32 = -32600;
+pub const INVALID_PARAMS: i32 = -32602;
+const INTERNAL_ERROR: i32 = -32603;
+pub const LEGACY_UNKNOWN_RESOURCE: i32 = -32002;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RpcError {
@@ -17,7 +28,7 @@ pub enum RpcError {
     #[error("`params._meta` lacks a valid `{0}`")]
     MissingMeta(&'static str),
     #[error("the {0} header is missing, or does not match the body")]
-    HeaderMismatch(&'static str),
+    HeaderMismatch(String),
     #[error("Unsupported protocol version")]
     UnsupportedVersion(String),
     #[error("Method not found")]
@@ -26,6 +37,17 @@ pub enum RpcError {
     InvalidParams(&'static str),
     #[error("Unknown tool; tools/list names those that exist")]
     UnknownTool,
+    #[error("Unknown prompt; prompts/list names those that exist")]
+    UnknownPrompt,
+    #[error("Unknown resource template; resources/templates/list names those that exist")]
+    UnknownTemplate,
+    #[error("Resource not found")]
+    UnknownResource { uri: String, era: Era },
+    /// The refusal or failure of a call whose result has no way to say so.
+    #[error("{why}")]
+    CallFailed { why: String, stamp: Stamp },
+    #[error("{THROTTLED}")]
+    Throttled,
     #[error("this needs the scope {0}")]
     InsufficientScope(Scope),
     #[error("the server cannot reach its database; try again shortly")]
@@ -33,16 +55,39 @@ pub enum RpcError {
 }
 
 impl RpcError {
+    pub fn unknown(target: Target, era: Era) -> Self {
+        match target {
+            Target::Tool(_) => Self::UnknownTool,
+            Target::Prompt(_) | Target::PromptCompletion(_) => Self::UnknownPrompt,
+            Target::ResourceCompletion(_) => Self::UnknownTemplate,
+            Target::Resource(uri) => Self::UnknownResource { uri, era },
+        }
+    }
+
     pub fn code(&self) -> i32 {
         match self {
             Self::Body(BodyError::Json(_)) => -32700,
             Self::Body(_)
             | Self::InvalidRequest(_)
             | Self::BatchLength(_)
-            | Self::InsufficientScope(_) => -32600,
+            | Self::InsufficientScope(_)
+            | Self::Throttled => INVALID_REQUEST,
             Self::UnknownMethod(_) => -32601,
-            Self::MissingMeta(_) | Self::InvalidParams(_) | Self::UnknownTool => -32602,
-            Self::Unavailable => -32603,
+            Self::UnknownResource { era: Era::Legacy, .. } => LEGACY_UNKNOWN_RESOURCE,
+            Self::MissingMeta(_)
+            | Self::InvalidParams(_)
+            | Self::UnknownTool
+            | Self::UnknownPrompt
+            | Self::UnknownTemplate
+            | Self::UnknownResource { .. } => INVALID_PARAMS,
+            Self::CallFailed { stamp, .. } => match stamp.receipt.verdict {
+                Verdict::InvalidArguments => INVALID_PARAMS,
+                Verdict::Allowed | Verdict::LedgerUnavailable | Verdict::OutcomeUnrecorded => {
+                    INTERNAL_ERROR
+                }
+                _ => INVALID_REQUEST,
+            },
+            Self::Unavailable => INTERNAL_ERROR,
             Self::HeaderMismatch(_) => -32020,
             Self::UnsupportedVersion(_) => -32022,
         }
@@ -58,9 +103,14 @@ impl RpcError {
             | Self::UnsupportedVersion(_) => StatusCode::BAD_REQUEST,
             Self::UnknownMethod(Era::Modern) => StatusCode::NOT_FOUND,
             // A legacy client would take a 404 for the end of its session.
-            Self::UnknownMethod(Era::Legacy) | Self::InvalidParams(_) | Self::UnknownTool => {
-                StatusCode::OK
-            }
+            Self::UnknownMethod(Era::Legacy)
+            | Self::InvalidParams(_)
+            | Self::UnknownTool
+            | Self::UnknownPrompt
+            | Self::UnknownTemplate
+            | Self::UnknownResource { .. }
+            | Self::CallFailed { .. } => StatusCode::OK,
+            Self::Throttled => StatusCode::TOO_MANY_REQUESTS,
             Self::InsufficientScope(_) => StatusCode::FORBIDDEN,
             Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         }
@@ -69,12 +119,14 @@ impl RpcError {
     /// The `error` member of a response.
     pub fn to_value(&self) -> Value {
         let (code, message) = (self.code(), self.to_string());
-        match self {
+        let data = match self {
             Self::UnsupportedVersion(requested) => {
-                let data = json!({ "supported": VERSIONS, "requested": requested });
-                json!({ "code": code, "message": message, "data": data })
+                json!({ "supported": VERSIONS, "requested": requested })
             }
-            _ => json!({ "code": code, "message": message }),
-        }
+            Self::UnknownResource { uri, .. } => json!({ "uri": uri }),
+            Self::CallFailed { stamp, .. } => json!(stamp),
+            _ => return json!({ "code": code, "message": message }),
+        };
+        json!({ "code": code, "message": message, "data": data })
     }
 }

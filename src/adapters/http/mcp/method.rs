@@ -1,15 +1,17 @@
 //! The methods that are served, and who answers each: the gate, or the door itself.
 
 use super::{
+    Answered, Post,
+    call::{self, Kind},
     era::{self, Checked, Era},
     error::RpcError,
     outgoing::Outgoing,
     result,
+    session::LogLevel,
 };
 use crate::{
-    adapters::http::visitor::Visitor,
-    domain::{action::Door, json::Json, scope::Scope, verdict::Verdict},
-    ports::agent_gate::Denied,
+    domain::json::Json,
+    ports::agent_gate::{Denied, Listing},
 };
 
 #[derive(Debug, Clone, Copy)]
@@ -18,76 +20,74 @@ pub enum Method {
     Discover,
     /// There is nothing to do but say so.
     Acknowledge,
-    ListTools,
-    CallTool,
+    SetLogLevel,
+    List(Listing),
+    Call(Kind),
 }
 
 impl Method {
     pub fn named(name: &str, era: Era) -> Option<Self> {
-        match (name, era) {
-            ("tools/call", _) => Some(Self::CallTool),
-            ("tools/list", _) => Some(Self::ListTools),
-            ("server/discover", Era::Modern) => Some(Self::Discover),
-            ("initialize", Era::Legacy) => Some(Self::Initialize),
-            ("ping" | "logging/setLevel", Era::Legacy) => Some(Self::Acknowledge),
-            _ => None,
-        }
+        Some(match (name, era) {
+            ("tools/call", _) => Self::Call(Kind::Tool),
+            ("prompts/get", _) => Self::Call(Kind::Prompt),
+            ("resources/read", _) => Self::Call(Kind::Resource),
+            ("completion/complete", _) => Self::Call(Kind::Completion),
+            ("tools/list", _) => Self::List(Listing::Tools),
+            ("prompts/list", _) => Self::List(Listing::Prompts),
+            ("resources/list", _) => Self::List(Listing::Resources),
+            ("resources/templates/list", _) => Self::List(Listing::ResourceTemplates),
+            ("server/discover", Era::Modern) => Self::Discover,
+            ("initialize", Era::Legacy) => Self::Initialize,
+            ("logging/setLevel", Era::Legacy) => Self::SetLogLevel,
+            ("ping" | "resources/subscribe" | "resources/unsubscribe", Era::Legacy) => {
+                Self::Acknowledge
+            }
+            _ => return None,
+        })
     }
 
     /// What the request acts on, which `Mcp-Name` repeats.
     pub fn subject(self, params: &Json) -> Option<&str> {
         match self {
-            Self::CallTool => params.get("name")?.as_str(),
-            Self::Initialize | Self::Discover | Self::Acknowledge | Self::ListTools => None,
+            Self::Call(Kind::Tool | Kind::Prompt) => params.get("name")?.as_str(),
+            Self::Call(Kind::Resource) => params.get("uri")?.as_str(),
+            _ => None,
         }
     }
 }
 
-pub async fn dispatch(
-    visitor: &Visitor<'_>,
-    id: &Json,
-    Checked { era, method, params }: Checked,
-) -> Result<Outgoing, Denied> {
-    match method {
-        Method::CallTool => call_tool(visitor, id, era, params).await,
-        Method::ListTools => {
-            let tools = visitor.tools().await?;
-            Ok(Outgoing::result(id, &result::tool_list(era, &tools)))
-        }
-        Method::Initialize => {
-            visitor.confirm().await?;
+pub async fn dispatch(post: &Post, id: Json, Checked { era, method, params }: Checked) -> Answered {
+    let visitor = &post.visitor;
+    let answer = match method {
+        Method::Call(kind) => return call::make(post, id, era, kind, params).await,
+        Method::List(listing) => visitor
+            .list(listing)
+            .await
+            .map(|definitions| Outgoing::result(&id, &result::list(era, listing, &definitions))),
+        Method::Initialize => visitor.greet().await.map(|greeting| {
             let version = era::negotiate(params.get("protocolVersion").and_then(Json::as_str));
-            Ok(Outgoing::result(id, &result::initialized(version)).opening_session())
-        }
-        Method::Discover => {
-            visitor.confirm().await?;
-            Ok(Outgoing::result(id, &result::discovered()))
-        }
-        Method::Acknowledge => {
-            visitor.confirm().await?;
-            Ok(Outgoing::result(id, &Json::empty_object()))
-        }
-    }
+            Outgoing::result(&id, &result::initialized(version, &greeting)).opening_session()
+        }),
+        Method::Discover => visitor
+            .greet()
+            .await
+            .map(|greeting| Outgoing::result(&id, &result::discovered(&greeting))),
+        Method::SetLogLevel => set_log_level(post, &id, &params).await,
+        Method::Acknowledge => visitor.confirm().await.map(|()| acknowledged(&id)),
+    };
+    answer.or_else(|denial| Outgoing::denied(&id, denial))
 }
 
-async fn call_tool(
-    visitor: &Visitor<'_>,
-    id: &Json,
-    era: Era,
-    mut params: Json,
-) -> Result<Outgoing, Denied> {
-    let Some(Json::String(tool)) = params.take("name") else {
-        visitor.confirm().await?;
-        return Ok(Outgoing::error(id, &RpcError::InvalidParams("`name` must be a tool's name")));
+async fn set_log_level(post: &Post, id: &Json, params: &Json) -> Result<Outgoing, Denied> {
+    post.visitor.confirm().await?;
+    let Some(level) = params.get("level").and_then(Json::as_str).and_then(LogLevel::named) else {
+        let why = "`level` must be a syslog level, such as `debug`, `info` or `error`";
+        return Ok(Outgoing::error(id, &RpcError::InvalidParams(why)));
     };
-    let arguments = match params.take("arguments") {
-        None | Some(Json::Null) => Json::empty_object(),
-        Some(arguments) => arguments,
-    };
-    let reply = visitor.call(Door::Mcp, tool, arguments).await?;
-    let outgoing = Outgoing::result(id, &result::tool_result(era, &reply));
-    Ok(match reply.verdict() {
-        Verdict::InsufficientScope => outgoing.lacking(Scope::Tools),
-        _ => outgoing,
-    })
+    post.sessions.set_log_level(post.session()?, level);
+    Ok(acknowledged(id))
+}
+
+fn acknowledged(id: &Json) -> Outgoing {
+    Outgoing::result(id, &Json::empty_object())
 }

@@ -1,87 +1,125 @@
-//! MCP over Streamable HTTP, in both protocol eras and with no session state.
+//! MCP over Streamable HTTP, in both protocol eras. Any replica can answer any request.
 //!
 //! A body is read as an [`envelope`], placed in its [`era`] and dispatched by [`method`]. What comes
-//! back is a [`result`] or an [`error`], which leaves as an [`outgoing`] message.
+//! back is a [`result`] or an [`error`], which leaves as an [`outgoing`] message. A [`call`] goes
+//! through the pipeline, may send notices while [`running`], and ends in a [`reply`].
 
+mod call;
 mod envelope;
 mod era;
 mod error;
 mod method;
 mod mirror;
 mod outgoing;
+mod relayed;
+mod reply;
 mod result;
+mod running;
+mod session;
 
 use std::sync::Arc;
 
 use axum::{
     extract::{Request, State},
-    http::HeaderMap,
-    response::{IntoResponse, Response},
+    http::{HeaderMap, header::ACCEPT},
+    routing::{MethodRouter, post},
 };
 
+pub use self::session::SESSION_HEADER;
 use self::{
     envelope::{Envelope, Malformed},
     error::RpcError,
     outgoing::Outgoing,
+    session::{Session, Sessions},
 };
 use super::{
     Doors,
     bearer::Unauthenticated,
     visitor::{Visit, Visitor},
 };
-use crate::domain::json::Json;
+use crate::{domain::json::Json, ports::agent_gate::Denied};
 
 const MAX_BATCH: usize = 100;
 
-pub async fn door(
-    State(doors): State<Arc<Doors>>,
+type Answered = Result<Outgoing, Unauthenticated>;
+
+pub fn door(doors: Arc<Doors>) -> MethodRouter<Arc<Doors>> {
+    post(answer).with_state((doors, Arc::default()))
+}
+
+async fn answer(
+    State((doors, sessions)): State<(Arc<Doors>, Arc<Sessions>)>,
     request: Request,
-) -> Result<Response, Unauthenticated> {
+) -> Answered {
     let Visit { visitor, headers, body } = Visit::admit(&doors, request).await?;
-    let outgoing = match body {
-        Ok(Json::Array(messages)) => batch(&visitor, &headers, messages).await,
-        Ok(message) => single(&visitor, &headers, message).await,
-        Err(fault) => reject(&visitor, &Json::Null, fault.into()).await,
-    };
-    outgoing.map(Outgoing::into_response)
+    let post = Post { may_stream: accepts_events(&headers), visitor, headers, sessions };
+    match body {
+        Ok(Json::Array(messages)) => Post { may_stream: false, ..post }.batch(messages).await,
+        Ok(message) => post.single(message).await,
+        Err(fault) => post.reject(&Json::Null, fault.into()).await,
+    }
 }
 
-async fn single(
-    visitor: &Visitor<'_>,
-    headers: &HeaderMap,
-    message: Json,
-) -> Result<Outgoing, Unauthenticated> {
-    match Envelope::open(message) {
-        Ok(Envelope::Request { id, method, params }) => {
-            match era::check(headers, &method, params) {
-                Ok(request) => method::dispatch(visitor, &id, request)
-                    .await
-                    .or_else(|denial| Outgoing::denied(&id, denial)),
-                Err(error) => reject(visitor, &id, error).await,
+/// One HTTP request: what the messages in its body have in common.
+struct Post {
+    visitor: Visitor,
+    headers: HeaderMap,
+    sessions: Arc<Sessions>,
+    may_stream: bool,
+}
+
+impl Post {
+    async fn single(&self, message: Json) -> Answered {
+        match Envelope::open(message) {
+            Ok(Envelope::Request { id, method, params }) => {
+                match era::check(&self.headers, &method, params) {
+                    Ok(request) => method::dispatch(self, id, request).await,
+                    Err(error) => self.reject(&id, error).await,
+                }
             }
+            Ok(Envelope::Cancellation { of }) => self.accept(Some(&of)).await,
+            Ok(Envelope::OneWay) => self.accept(None).await,
+            Err(Malformed { id, why }) => self.reject(&id, RpcError::InvalidRequest(why)).await,
         }
-        Ok(Envelope::OneWay) => match era::check_version_header(headers) {
-            Ok(()) => confirmed(visitor, &Json::Null, Outgoing::accepted()).await,
-            Err(error) => reject(visitor, &Json::Null, error).await,
-        },
-        Err(Malformed { id, why }) => reject(visitor, &id, RpcError::InvalidRequest(why)).await,
     }
-}
 
-/// The messages run in turn, each as if it had come alone.
-async fn batch(
-    visitor: &Visitor<'_>,
-    headers: &HeaderMap,
-    messages: Vec<Json>,
-) -> Result<Outgoing, Unauthenticated> {
-    if let Err(error) = check_batch(headers, &messages) {
-        return reject(visitor, &Json::Null, error).await;
+    /// The messages run in turn, each as if it had come alone.
+    async fn batch(&self, messages: Vec<Json>) -> Answered {
+        if let Err(error) = check_batch(&self.headers, &messages) {
+            return self.reject(&Json::Null, error).await;
+        }
+        let mut answers = Vec::with_capacity(messages.len());
+        for message in messages {
+            answers.push(self.single(message).await?);
+        }
+        Ok(Outgoing::batch(answers))
     }
-    let mut answers = Vec::with_capacity(messages.len());
-    for message in messages {
-        answers.push(single(visitor, headers, message).await?);
+
+    async fn accept(&self, cancelled: Option<&Json>) -> Answered {
+        if let Err(error) = era::check_version_header(&self.headers) {
+            return self.reject(&Json::Null, error).await;
+        }
+        if let Err(denial) = self.visitor.confirm().await {
+            return Outgoing::denied(&Json::Null, denial);
+        }
+        if let Some(id) = cancelled
+            && let Ok(session) = self.session()
+        {
+            self.sessions.cancel(session, id);
+        }
+        Ok(Outgoing::accepted())
     }
-    Ok(Outgoing::batch(answers))
+
+    async fn reject(&self, id: &Json, error: RpcError) -> Answered {
+        match self.visitor.confirm().await {
+            Ok(()) => Ok(Outgoing::error(id, &error)),
+            Err(denial) => Outgoing::denied(id, denial),
+        }
+    }
+
+    fn session(&self) -> Result<Session, Denied> {
+        Ok(Session::new(self.visitor.connection()?, &self.headers))
+    }
 }
 
 fn check_batch(headers: &HeaderMap, messages: &[Json]) -> Result<(), RpcError> {
@@ -92,18 +130,9 @@ fn check_batch(headers: &HeaderMap, messages: &[Json]) -> Result<(), RpcError> {
     }
 }
 
-async fn reject(
-    visitor: &Visitor<'_>,
-    id: &Json,
-    error: RpcError,
-) -> Result<Outgoing, Unauthenticated> {
-    confirmed(visitor, id, Outgoing::error(id, &error)).await
-}
-
-async fn confirmed(
-    visitor: &Visitor<'_>,
-    id: &Json,
-    outgoing: Outgoing,
-) -> Result<Outgoing, Unauthenticated> {
-    visitor.confirm().await.map_or_else(|denial| Outgoing::denied(id, denial), |()| Ok(outgoing))
+/// Only by name: `*/*` is what a script sends, and it expects plain JSON.
+fn accepts_events(headers: &HeaderMap) -> bool {
+    let lists = headers.get_all(ACCEPT).iter().flat_map(|list| list.to_str());
+    let mut kinds = lists.flat_map(|list| list.split([',', ';']));
+    kinds.any(|kind| kind.trim().eq_ignore_ascii_case("text/event-stream"))
 }

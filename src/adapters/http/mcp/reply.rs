@@ -1,0 +1,96 @@
+//! The gate's reply to a call, as the response that its method and era call for.
+
+use serde::Serialize;
+
+use super::{Answered, era::Era, error::RpcError, outgoing::Outgoing, relayed, result};
+use crate::{
+    domain::{
+        action::Target,
+        execution::Output,
+        id::CallId,
+        json::{Json, to_text},
+        scope::Scope,
+        verdict::Verdict,
+    },
+    ports::agent_gate::{Answer, Denied, Reply},
+};
+
+const NEEDS_MODERN_CLIENT: &str = "The server behind Doorward needs more input to finish, and can \
+    ask for it only from a client that speaks MCP 2026-07-28. Tell the user.";
+
+/// What Doorward adds to a result's `_meta`, or puts in an error's `data`.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Stamp {
+    #[serde(rename = "doorward/receipt")]
+    pub receipt: Receipt,
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Receipt {
+    pub id: CallId,
+    pub verdict: Verdict,
+}
+
+pub struct Asked {
+    pub id: Json,
+    pub era: Era,
+    pub target: Target,
+}
+
+impl Asked {
+    pub fn answer(self, reply: Result<Reply, Denied>) -> Answered {
+        match reply {
+            Ok(reply) => Ok(self.replied(reply)),
+            Err(Denied::UnknownTarget) => {
+                Ok(Outgoing::error(&self.id, &RpcError::unknown(self.target, self.era)))
+            }
+            Err(denial) => Outgoing::denied(&self.id, denial),
+        }
+    }
+
+    fn replied(&self, reply: Reply) -> Outgoing {
+        let Self { id, era, target } = self;
+        let stamp = Stamp { receipt: Receipt { id: reply.call, verdict: reply.verdict() } };
+        match reply.answer {
+            Answer::Ran(Output::Structured(value)) => Outgoing::result(
+                id,
+                &result::tool_result(*era, &to_text(&value), Some(&value), stamp),
+            ),
+            Answer::Ran(Output::Relayed(result)) => {
+                match relayed::result(result, *era, target, stamp) {
+                    Some(result) => Outgoing::result(id, &result),
+                    None => self.failed(NEEDS_MODERN_CLIENT.to_owned(), stamp),
+                }
+            }
+            Answer::Ran(Output::RelayedError(error)) => {
+                let (status, error) = relayed::error(error, *era, target);
+                Outgoing::relayed_error(status, id, &error)
+            }
+            Answer::Ran(Output::Failure(why)) => self.failed(why, stamp),
+            Answer::Refused(refusal) => {
+                let outgoing = self.failed(refusal.text(reply.recorded), stamp);
+                match refusal.verdict {
+                    Verdict::InsufficientScope => outgoing.lacking(self.scope()),
+                    _ => outgoing,
+                }
+            }
+        }
+    }
+
+    /// Only a tool's result can say that it failed.
+    fn failed(&self, why: String, stamp: Stamp) -> Outgoing {
+        match self.target {
+            Target::Tool(_) => {
+                Outgoing::result(&self.id, &result::tool_result(self.era, &why, None, stamp))
+            }
+            _ => Outgoing::error(&self.id, &RpcError::CallFailed { why, stamp }),
+        }
+    }
+
+    fn scope(&self) -> Scope {
+        match self.target {
+            Target::Tool(_) => Scope::Tools,
+            _ => Scope::Resources,
+        }
+    }
+}

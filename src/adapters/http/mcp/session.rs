@@ -1,0 +1,189 @@
+//! What this replica remembers of legacy callers. No request fails for want of it: a forgotten log
+//! level is `info`, and a cancellation that reaches another replica is ignored, as MCP allows.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use axum::http::HeaderMap;
+use hashlink::LruCache;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    adapters::http::header,
+    domain::{id::ConnectionId, json::Json},
+};
+
+pub const SESSION_HEADER: &str = "mcp-session-id";
+const MAX_REMEMBERED: usize = 10_000;
+/// Ours have 36 bytes.
+const MAX_REMEMBERED_ID_BYTES: usize = 128;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct LogLevel(&'static str);
+
+impl LogLevel {
+    pub fn named(name: &str) -> Option<Self> {
+        ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]
+            .into_iter()
+            .find(|known| *known == name)
+            .map(Self)
+    }
+
+    pub fn name(self) -> &'static str {
+        self.0
+    }
+}
+
+impl Default for LogLevel {
+    fn default() -> Self {
+        Self("info")
+    }
+}
+
+/// The caller chooses the id, so it counts only within the caller's own connection.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Session {
+    connection: ConnectionId,
+    id: String,
+}
+
+impl Session {
+    pub fn new(connection: ConnectionId, headers: &HeaderMap) -> Self {
+        Self { connection, id: header::single(headers, SESSION_HEADER).unwrap_or_default().into() }
+    }
+}
+
+/// A session and a request id.
+type CallKey = (Session, String);
+
+pub struct Sessions {
+    log_levels: Mutex<LruCache<Session, LogLevel>>,
+    /// A serial number tells apart the calls that share a key.
+    calls: Mutex<HashMap<CallKey, Vec<(u64, CancellationToken)>>>,
+    serial: AtomicU64,
+}
+
+impl Default for Sessions {
+    fn default() -> Self {
+        Self {
+            log_levels: Mutex::new(LruCache::new(MAX_REMEMBERED)),
+            calls: Mutex::default(),
+            serial: AtomicU64::default(),
+        }
+    }
+}
+
+impl Sessions {
+    pub fn set_log_level(&self, session: Session, level: LogLevel) {
+        if session.id.len() <= MAX_REMEMBERED_ID_BYTES {
+            lock(&self.log_levels).insert(session, level);
+        }
+    }
+
+    pub fn log_level(&self, session: &Session) -> LogLevel {
+        lock(&self.log_levels).get(session).copied().unwrap_or_default()
+    }
+
+    pub fn track(
+        self: &Arc<Self>,
+        session: Session,
+        id: &Json,
+        cancelled: CancellationToken,
+    ) -> Tracked {
+        let (key, serial) =
+            ((session, id.canonical()), self.serial.fetch_add(1, Ordering::Relaxed));
+        lock(&self.calls).entry(key.clone()).or_default().push((serial, cancelled));
+        Tracked { sessions: self.clone(), key, serial }
+    }
+
+    /// Clients that share a key and send no session id may use the same request id at once. Then
+    /// nothing says whose call is meant, and none is cancelled.
+    pub fn cancel(&self, session: Session, id: &Json) {
+        let key = (session, id.canonical());
+        if let Some([(_, only)]) = lock(&self.calls).get(&key).map(Vec::as_slice) {
+            only.cancel();
+        }
+    }
+}
+
+/// A call can be cancelled for as long as this lives.
+pub struct Tracked {
+    sessions: Arc<Sessions>,
+    key: CallKey,
+    serial: u64,
+}
+
+impl Drop for Tracked {
+    fn drop(&mut self) {
+        let mut calls = lock(&self.sessions.calls);
+        let Some(namesakes) = calls.get_mut(&self.key) else { return };
+        namesakes.retain(|(serial, _)| *serial != self.serial);
+        if namesakes.is_empty() {
+            calls.remove(&self.key);
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::time::Time;
+
+    fn session(connection: u8, id: &str) -> Session {
+        let connection =
+            ConnectionId::new(Time::from_millis(connection.into()), Default::default());
+        Session { connection, id: id.into() }
+    }
+
+    fn id(text: &str) -> Json {
+        Json::String(text.into())
+    }
+
+    #[test]
+    fn a_cancellation_needs_the_same_connection_session_and_request_id() {
+        let (sessions, cancelled) = (Arc::<Sessions>::default(), CancellationToken::new());
+        let _tracked = sessions.track(session(1, "a"), &id("x"), cancelled.clone());
+
+        sessions.cancel(session(2, "a"), &id("x"));
+        sessions.cancel(session(1, "b"), &id("x"));
+        sessions.cancel(session(1, "a"), &id("y"));
+        assert!(!cancelled.is_cancelled());
+        sessions.cancel(session(1, "a"), &id("x"));
+        assert!(cancelled.is_cancelled());
+    }
+
+    #[test]
+    fn a_cancellation_that_fits_two_calls_cancels_neither() {
+        let (sessions, cancelled) = (Arc::<Sessions>::default(), CancellationToken::new());
+        let track = || sessions.track(session(1, ""), &id("x"), cancelled.clone());
+        let (_first, second) = (track(), track());
+
+        sessions.cancel(session(1, ""), &id("x"));
+        assert!(!cancelled.is_cancelled());
+        drop(second);
+        sessions.cancel(session(1, ""), &id("x"));
+        assert!(cancelled.is_cancelled());
+    }
+
+    #[test]
+    fn a_log_level_is_one_sessions_own_and_the_oldest_is_forgotten() {
+        let (sessions, debug) = (Sessions::default(), LogLevel::named("debug").unwrap());
+        sessions.set_log_level(session(1, "a"), debug);
+        assert_eq!(sessions.log_level(&session(1, "a")), debug);
+        assert_eq!(sessions.log_level(&session(2, "a")).name(), "info");
+
+        for other in 0..MAX_REMEMBERED {
+            sessions.set_log_level(session(1, &other.to_string()), debug);
+        }
+        assert_eq!(sessions.log_level(&session(1, "a")).name(), "info");
+    }
+}
