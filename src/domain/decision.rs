@@ -201,3 +201,6 @@ impl Case {
 fn require(holds: bool, verdict: Verdict, why: impl FnOnce() -> String) -> Result<(), Refusal> {
     if holds { Ok(()) } else { Err(Refusal::new(verdict, why())) }
 }
+
+#[cfg(test)]
+mod tests;

@@ -33,3 +33,27 @@ impl Flood {
         self.refusals.saturating_sub(RECORDED_PER_MINUTE)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::fixtures::now;
+
+    #[test]
+    fn past_600_refusals_the_rest_are_counted_and_told_to_wait_out_the_minute() {
+        let mut flood = Flood::starting(now());
+        assert!((0..600).all(|_| flood.count(now()).is_ok()));
+        assert_eq!(flood.unrecorded(), 0);
+
+        let later = now().plus(Duration::from_secs(45));
+        assert_eq!([flood.count(later), flood.count(later)], [Err(Duration::from_secs(15)); 2]);
+        assert_eq!(flood.unrecorded(), 2);
+    }
+
+    #[test]
+    fn a_flood_is_over_a_minute_after_it_began() {
+        let is_over =
+            |millis| Flood::starting(now()).is_over(now().plus(Duration::from_millis(millis)));
+        assert_eq!([59_999, 60_000].map(is_over), [false, true]);
+    }
+}

@@ -86,3 +86,6 @@ impl Registry {
         self.named.entry(tool.kind).or_default().insert(name, tool);
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,6 +5,7 @@ use crate::domain::{ledger::head::Row, name::TenantName};
 
 /// Reads a tenant's ledger. Entries become visible in order, so a reader never sees a gap that a
 /// later read would fill.
+#[cfg_attr(test, mockall::automock)]
 #[async_trait]
 pub trait LedgerReads: Send + Sync {
     /// One more than the last entry's index.

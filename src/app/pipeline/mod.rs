@@ -1,6 +1,8 @@
 //! The one use case behind every door: decide, record, run, record.
 
 mod call;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

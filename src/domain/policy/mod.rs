@@ -34,7 +34,7 @@ pub struct Override {
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Policy {
     pub own: Provisions,
-    /// From `[all_tenants]`. Where both speak, the stricter holds.
+    /// From `[all_tenants]`. It only tightens what a tenant would have without it.
     pub binding: Provisions,
 }
 
@@ -57,13 +57,13 @@ impl Policy {
         let (own, binding) = (self.own.matching(name), self.binding.matching(name));
         let rules = self.binding.rules.iter().chain(&self.own.rules);
         Terms {
-            risk: own.risk.max(binding.risk).unwrap_or(risk),
-            autonomy_floor: own.floor().max(binding.floor()).unwrap_or(risk.autonomy_floor()),
+            risk: at_least(own.risk.unwrap_or(risk), binding.risk),
+            autonomy_floor: at_least(own.floor().unwrap_or(risk.autonomy_floor()), binding.floor()),
             requires_approval: own.requires_approval.max(binding.requires_approval) == Some(true),
-            classification: own
-                .classification
-                .max(binding.classification)
-                .unwrap_or(classification),
+            classification: at_least(
+                own.classification.unwrap_or(classification),
+                binding.classification,
+            ),
             max_calls_per_hour: own
                 .max_calls_per_hour
                 .into_iter()
@@ -73,6 +73,10 @@ impl Policy {
             rules: rules.filter(|rule| rule.applies_to(name)).cloned().collect(),
         }
     }
+}
+
+fn at_least<T: Ord + Copy>(own: T, binding: Option<T>) -> T {
+    own.max(binding.unwrap_or(own))
 }
 
 impl Provisions {
@@ -95,3 +99,6 @@ impl Override {
         self.autonomy_floor.or(self.risk.map(Risk::autonomy_floor))
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -130,3 +130,6 @@ fn to_cel(json: &Json) -> Value {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -139,3 +139,6 @@ fn renamed(definition: &RawValue, name: &str) -> Arc<RawValue> {
     });
     renamed.unwrap_or_default().into()
 }
+
+#[cfg(test)]
+mod tests;

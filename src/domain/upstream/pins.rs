@@ -113,3 +113,6 @@ impl Pins {
         if kind == Kind::Prompt { &self.prompts } else { &self.tools }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -73,3 +73,6 @@ fn claim(catalog: &Catalog, uri: &str) -> Option<Claim> {
     let longest = stems.filter(|stem| uri.starts_with(stem)).map(str::len).max();
     longest.map(Claim::Template).or(catalog.serves_resources.then_some(Claim::Unlisted))
 }
+
+#[cfg(test)]
+mod tests;

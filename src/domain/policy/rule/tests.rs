@@ -1,0 +1,108 @@
+use std::sync::Arc;
+
+use proptest::prelude::*;
+
+use super::{Effect, Rule, Ruling};
+use crate::domain::{
+    Invalid,
+    fixtures::{action, connection, rule, seeded, tool},
+    policy::{Policy, Provisions},
+};
+
+fn ruling(rules: Vec<Arc<Rule>>, arguments: &str) -> Ruling {
+    let policy = Policy { own: Provisions { rules, overrides: Vec::new() }, ..Policy::default() };
+    Ruling::on(&action(connection("chat"), tool(&policy), arguments))
+}
+
+/// `None` if the condition could not be evaluated.
+fn holds(when: &str, arguments: &str) -> Option<bool> {
+    match ruling(vec![rule("only", when, Effect::RequireApproval)], arguments) {
+        Ruling::Silent => Some(false),
+        Ruling::NeedsHuman(_) => Some(true),
+        Ruling::Failed(_) => None,
+        refused @ Ruling::Refused(_) => panic!("{refused:?}"),
+    }
+}
+
+fn compile(pattern: &str, when: &str) -> Result<Rule, Invalid> {
+    Rule::compile("only".parse().unwrap(), pattern.parse().unwrap(), when, Effect::Refuse)
+}
+
+#[test]
+fn a_rule_sees_the_arguments_the_tool_and_the_caller() {
+    let when = "args.to[1].name == 'é' && args.cc == null && tool == 'files_read' \
+                && principal == 'key:chat' && zone == 'us-nexus' && trust == 55";
+    assert_eq!(holds(when, r#"{"to":[0,{"name":"é"}],"cc":null}"#), Some(true));
+    assert_eq!(holds(when, r#"{"to":[0,{"name":"e"}],"cc":null}"#), Some(false));
+}
+
+#[test]
+fn a_guarded_rule_is_silent_where_its_argument_is_missing() {
+    let when = r#"has(args.path) && args.path.contains("/.")"#;
+    let found = ["{}", r#"{"path":"a/b"}"#, r#"{"path":"a/.env"}"#].map(|args| holds(when, args));
+    assert_eq!(found, [Some(false), Some(false), Some(true)]);
+}
+
+#[test]
+fn a_rule_that_cannot_be_evaluated_fails_rather_than_staying_silent() {
+    for (when, arguments) in [
+        ("args.path.contains('x')", "{}"),
+        ("args.other.contains('x')", r#"{"other":7}"#),
+        ("args.other > 5", r#"{"other":"6"}"#),
+        ("args.other", r#"{"other":"yes"}"#),
+        ("1 / args.n == 1", r#"{"n":0}"#),
+        ("args.n + 1 > 0", r#"{"n":9223372036854775807}"#),
+        ("args.list[3] == 1", r#"{"list":[]}"#),
+        ("args.path.matches(args.path)", r#"{"path":"("}"#),
+    ] {
+        assert_eq!(holds(when, arguments), None, "{when} on {arguments}");
+    }
+}
+
+#[test]
+fn a_number_compares_by_value_however_it_is_written() {
+    for number in ["1001", "1000.5", "1e4", "18446744073709551615", "99999999999999999999999"] {
+        assert_eq!(holds("args.n > 1000", &format!(r#"{{"n":{number}}}"#)), Some(true), "{number}");
+    }
+    assert_eq!(holds("args.n == 7", r#"{"n":7.0}"#), Some(true));
+}
+
+#[test]
+fn the_strictest_of_several_rules_is_the_one_named() {
+    let rules = vec![
+        rule("asks", "true", Effect::RequireApproval),
+        rule("bans", "args.n == 1", Effect::Refuse),
+        rule("quiet", "false", Effect::Refuse),
+    ];
+    let name = |text: &str| text.parse().unwrap();
+    assert_eq!(
+        [r#"{"n":1}"#, r#"{"n":2}"#, "{}"].map(|arguments| ruling(rules.clone(), arguments)),
+        [
+            Ruling::Refused(name("bans")),
+            Ruling::NeedsHuman(name("asks")),
+            Ruling::Failed(name("bans"))
+        ]
+    );
+}
+
+#[test]
+fn a_rule_for_other_tools_is_not_consulted() {
+    assert_eq!(ruling(vec![Arc::new(compile("mail_*", "true").unwrap())], "{}"), Ruling::Silent);
+}
+
+#[test]
+fn a_slip_in_a_condition_is_found_when_it_is_compiled() {
+    for when in ["", "args.path ==", "arguments.path == 'a'", "trust + 1", "'unclosed"] {
+        assert!(compile("*", when).is_err(), "{when:?}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(32))]
+
+    #[test]
+    fn a_big_integer_stays_exact(n in 1i64 << 53..i64::MAX) {
+        let holds_for = |sent: i64| holds(&format!("args.n == {n}"), &format!(r#"{{"n":{sent}}}"#));
+        prop_assert_eq!([n - 1, n, n + 1].map(holds_for), [Some(false), Some(true), Some(false)]);
+    }
+}
