@@ -3,3 +3,4 @@
 pub mod http;
 pub mod notes;
 pub mod sql;
+pub mod upstream;

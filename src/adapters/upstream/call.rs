@@ -1,0 +1,124 @@
+//! Writes the request that carries out an action.
+
+use reqwest::header::HeaderMap;
+
+use super::{
+    message::{Draft, Request},
+    mirror::{self, Parameter},
+    notices::PROGRESS_TOKEN,
+    session::{Era, Session},
+};
+use crate::{
+    domain::{
+        action::Action,
+        json::{Json, Object},
+        tool::Kind,
+    },
+    ports::exchange::Exchange,
+};
+
+/// The `params` that only we write: all but `_meta` say what runs, and were decided on.
+const OURS: [&str; 7] = ["name", "arguments", "uri", "ref", "argument", "context", "_meta"];
+
+pub fn request(
+    session: &Session,
+    action: &Action,
+    exchange: &Exchange,
+    parameters: &[Parameter],
+) -> Request {
+    let (id, name, arguments) = (session.next_id(), &action.tool.own_name, action.arguments.json());
+    let (method, subject) = match (action.tool.kind, action.is_completion) {
+        (_, true) => ("completion/complete", None),
+        (Kind::Tool, false) => ("tools/call", Some(name.as_str())),
+        (Kind::Prompt, false) => ("prompts/get", Some(name.as_str())),
+        (Kind::Resources, false) => ("resources/read", arguments.get("uri").and_then(Json::as_str)),
+    };
+    let mut draft = Draft::new(id, method);
+    add_action(&mut draft, action);
+    for (key, value) in exchange.params.iter().filter(|(key, _)| !is_ours(key)) {
+        draft.add(key, value);
+    }
+    let meta = meta(id, session.era, exchange);
+    if !meta.is_empty() {
+        draft.add("_meta", &meta);
+    }
+    draft.finish(match session.era {
+        Era::Legacy => HeaderMap::new(),
+        Era::Modern => {
+            let mut headers = mirror::standard(method, subject);
+            headers.extend(parameters.iter().filter_map(|parameter| parameter.header(arguments)));
+            headers
+        }
+    })
+}
+
+fn add_action(draft: &mut Draft, action: &Action) {
+    let tool = &action.tool;
+    if tool.kind != Kind::Resources && !action.is_completion {
+        draft.add("name", &tool.own_name);
+        draft.add_verbatim("arguments", action.arguments.canonical());
+    } else if let Json::Object(members) = action.arguments.json() {
+        for (key, value) in members {
+            match value {
+                Json::Object(reference) if key == "ref" && tool.kind == Kind::Prompt => {
+                    let mut reference = reference.clone();
+                    reference.insert("name".to_owned(), Json::String(tool.own_name.clone()));
+                    draft.add(key, &reference);
+                }
+                _ => draft.add(key, value),
+            }
+        }
+    }
+}
+
+/// Go's JSON decoder takes `Name` for `name`, so no spelling of these may pass.
+fn is_ours(key: &str) -> bool {
+    OURS.iter().any(|ours| caseless::default_caseless_match_str(ours, key))
+}
+
+fn meta(id: u64, era: Era, exchange: &Exchange) -> Object {
+    let mut meta = match exchange.params.get("_meta") {
+        Some(Json::Object(meta)) => meta.clone(),
+        _ => Object::new(),
+    };
+    // Callers choose their tokens alone, so two may choose the same.
+    if meta.remove(PROGRESS_TOKEN).is_some()
+        && let Ok(token) = serde_json::value::to_raw_value(&id)
+    {
+        meta.insert(PROGRESS_TOKEN.to_owned(), Json::Number(token));
+    }
+    era.adapt(&mut meta);
+    meta
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::{fixtures::json, json::to_text};
+
+    fn exchange(params: &str) -> Exchange {
+        let Json::Object(params) = json(params) else { panic!("{params}") };
+        Exchange { params, ..Exchange::default() }
+    }
+
+    #[test]
+    fn no_spelling_of_a_decided_member_passes_through() {
+        assert!(["name", "Name", "ARGUMENTS", "argumentſ", "URI"].into_iter().all(is_ours));
+        assert!(!is_ours("requestState"));
+    }
+
+    #[test]
+    fn an_older_upstream_gets_our_progress_token_and_no_modern_keys() {
+        let sent =
+            r#"{"_meta":{"progressToken":"p","io.modelcontextprotocol/logLevel":"info","x":1}}"#;
+        assert_eq!(to_text(&meta(9, Era::Legacy, &exchange(sent))), r#"{"progressToken":9,"x":1}"#);
+    }
+
+    #[test]
+    fn a_modern_upstream_gets_the_capabilities_of_the_caller_or_none() {
+        let key = "io.modelcontextprotocol/clientCapabilities";
+        let sent = format!(r#"{{"_meta":{{"{key}":{{"roots":{{}}}}}}}}"#);
+        assert_eq!(meta(1, Era::Modern, &exchange(&sent))[key].canonical(), r#"{"roots":{}}"#);
+        assert_eq!(meta(1, Era::Modern, &exchange("{}"))[key].canonical(), "{}");
+    }
+}

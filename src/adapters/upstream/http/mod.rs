@@ -1,0 +1,191 @@
+//! Streamable HTTP.
+
+mod body;
+mod pool;
+mod status;
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use reqwest::{
+    Client, Method, RequestBuilder, Response,
+    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
+};
+use secrecy::{ExposeSecret, SecretString};
+use tokio::{runtime::Handle, sync::Notify};
+use url::Url;
+
+pub use self::pool::Pool;
+use self::{body::Events, pool::failure};
+use super::{
+    message::{self, Answer, Incoming, Request},
+    mirror::VERSION_HEADER,
+    notices::{self, Audience},
+    transport::{Failure, Transport},
+};
+
+const SESSION_HEADER: HeaderName = HeaderName::from_static("mcp-session-id");
+/// For a message that has no answer.
+const DELIVERY_WAIT: Duration = Duration::from_secs(10);
+
+pub struct Http {
+    client: Client,
+    url: Url,
+    headers: HeaderMap,
+    reply_bytes: usize,
+    changed: Arc<Notify>,
+    /// These two are set by the older era's handshake.
+    session: OnceLock<HeaderValue>,
+    version: OnceLock<HeaderValue>,
+}
+
+impl Http {
+    pub fn new(
+        client: Client,
+        url: &Url,
+        configured: &[(String, SecretString)],
+        reply_bytes: usize,
+        changed: Arc<Notify>,
+    ) -> Result<Self, Failure> {
+        let mut headers = HeaderMap::new();
+        for (name, value) in configured {
+            let invalid = || Failure::Unreachable(format!("its header `{name}` is not valid"));
+            let mut value = HeaderValue::from_str(value.expose_secret()).map_err(|_| invalid())?;
+            value.set_sensitive(true);
+            headers.append(HeaderName::try_from(name).map_err(|_| invalid())?, value);
+        }
+        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        let (session, version) = (OnceLock::new(), OnceLock::new());
+        Ok(Self { client, url: url.clone(), headers, reply_bytes, changed, session, version })
+    }
+
+    fn prepare(&self, method: Method, mut headers: HeaderMap) -> RequestBuilder {
+        for (name, value) in [(SESSION_HEADER, &self.session), (VERSION_HEADER, &self.version)] {
+            if let Some(value) = value.get() {
+                headers.entry(name).or_insert_with(|| value.clone());
+            }
+        }
+        self.client.request(method, self.url.clone()).headers(self.headers.clone()).headers(headers)
+    }
+
+    fn one_way(&self, message: String) -> RequestBuilder {
+        self.prepare(Method::POST, HeaderMap::new()).body(message).timeout(DELIVERY_WAIT)
+    }
+
+    async fn post(&self, request: Request, audience: Option<&Audience>) -> Result<Answer, Failure> {
+        let Request { id, body, mirrored } = request;
+        let opens_session = mirrored.is_empty() && self.version.get().is_none();
+        let had_session = self.session.get().is_some();
+        let response =
+            self.prepare(Method::POST, mirrored).body(body).send().await.map_err(failure)?;
+        if !response.status().is_success() {
+            return status::refusal(response, id, had_session).await.map(Err);
+        }
+        if opens_session && let Some(session) = response.headers().get(SESSION_HEADER) {
+            self.session.get_or_init(|| session.clone());
+        }
+        if body::is_event_stream(&response) {
+            let answer = self.follow(response, Some(id), audience).await?;
+            return answer.ok_or_else(|| Failure::Unanswered("hung up before it answered".into()));
+        }
+        match Incoming::read(&body::whole(response, self.reply_bytes).await?) {
+            Incoming::Answer { id: Some(answered), answer } if answered == id => Ok(answer),
+            _ => Err(Failure::garbled()),
+        }
+    }
+
+    /// Acts on each message of a stream, until it ends or answers the request `awaited`.
+    async fn follow(
+        &self,
+        response: Response,
+        awaited: Option<u64>,
+        audience: Option<&Audience>,
+    ) -> Result<Option<Answer>, Failure> {
+        let mut events = Events::new(response, self.reply_bytes);
+        while let Some(data) = events.next().await? {
+            match (Incoming::read(data.as_bytes()), audience) {
+                (Incoming::Answer { id: id @ Some(_), answer }, _) if id == awaited => {
+                    events.release();
+                    return Ok(Some(answer));
+                }
+                (Incoming::Garbled { id }, _) if Some(id) == awaited => {
+                    return Err(Failure::garbled());
+                }
+                (Incoming::Question { reply }, _) => drop(self.one_way(reply).send().await),
+                (Incoming::ListChanged, _) => self.changed.notify_one(),
+                (Incoming::Progress(params), Some(audience))
+                    if notices::subject(&params) == awaited =>
+                {
+                    audience.progress(params);
+                }
+                (Incoming::Log(params), Some(audience)) => audience.log(params),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+}
+
+#[async_trait]
+impl Transport for Http {
+    async fn request(
+        &self,
+        request: Request,
+        audience: Option<Audience>,
+    ) -> Result<Answer, Failure> {
+        // In the modern era, closing the reply is how a call is cancelled.
+        let must_say_so = audience.is_some() && request.mirrored.is_empty();
+        let mut unfinished = Unfinished { http: self, id: must_say_so.then_some(request.id) };
+        let answer = self.post(request, audience.as_ref()).await;
+        unfinished.id.take();
+        answer
+    }
+
+    async fn initialized(&self, version: &'static str) -> Result<(), Failure> {
+        self.version.get_or_init(|| HeaderValue::from_static(version));
+        let response =
+            self.one_way(message::INITIALIZED.to_owned()).send().await.map_err(failure)?;
+        status::check(response.status())
+    }
+
+    async fn listen(&self) -> Result<(), Failure> {
+        let response = self.prepare(Method::GET, HeaderMap::new()).send().await.map_err(failure)?;
+        status::check(response.status())?;
+        if !body::is_event_stream(&response) {
+            return Err(Failure::Declined("has no stream of events".to_owned()));
+        }
+        self.follow(response, None, None).await.map(drop)
+    }
+}
+
+impl Drop for Http {
+    fn drop(&mut self) {
+        if self.session.get().is_some() {
+            send_later(self.prepare(Method::DELETE, HeaderMap::new()).timeout(DELIVERY_WAIT));
+        }
+    }
+}
+
+/// Cancels the request `id` when it is dropped.
+struct Unfinished<'a> {
+    http: &'a Http,
+    id: Option<u64>,
+}
+
+impl Drop for Unfinished<'_> {
+    fn drop(&mut self) {
+        if let Some(id) = self.id {
+            send_later(self.http.one_way(message::cancellation(id)));
+        }
+    }
+}
+
+fn send_later(request: RequestBuilder) {
+    if let Ok(runtime) = Handle::try_current() {
+        runtime.spawn(async move { request.send().await.is_ok() });
+    }
+}

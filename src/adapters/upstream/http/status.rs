@@ -1,0 +1,96 @@
+//! What an HTTP status other than success says about a request: above all, whether it may have run.
+
+use reqwest::{Response, StatusCode};
+
+use super::body;
+use crate::{
+    adapters::upstream::{
+        message::{self, Incoming},
+        transport::Failure,
+    },
+    domain::json::RawObject,
+};
+
+const MAX_REFUSAL_BYTES: usize = 1 << 20;
+/// The codes with which the SDKs' transports turn a request away before any handler sees it.
+const TRANSPORT_CODES: [i64; 3] = [-32000, -32001, -32600];
+const STALE_PHRASES: [&str; 4] =
+    ["session id", "session-id", "session not found", "not initialized"];
+
+pub fn check(status: StatusCode) -> Result<(), Failure> {
+    if status.is_success() { Ok(()) } else { Err(failure(status)) }
+}
+
+/// The JSON-RPC error with which the request `id` was answered, or else the failure.
+pub async fn refusal(response: Response, id: u64, had_session: bool) -> Result<RawObject, Failure> {
+    let status = response.status();
+    if let denied @ Failure::Denied(_) = failure(status) {
+        return Err(denied);
+    }
+    let body = body::whole(response, MAX_REFUSAL_BYTES).await.unwrap_or_default();
+    judge(status, &body, id, had_session)
+}
+
+fn judge(
+    status: StatusCode,
+    body: &[u8],
+    id: u64,
+    had_session: bool,
+) -> Result<RawObject, Failure> {
+    let error = match Incoming::read(body) {
+        Incoming::Answer { id: Some(answered), answer: Err(error) } if answered == id => {
+            Some(error)
+        }
+        _ => None,
+    };
+    let code = error.as_ref().and_then(message::code);
+    let is_unread = code.is_none_or(|code| TRANSPORT_CODES.contains(&code));
+    if had_session && is_unread && means_stale(status, body) {
+        return Err(Failure::Stale);
+    }
+    error.ok_or_else(|| failure(status))
+}
+
+/// The specification says 404. Servers built on the TypeScript SDK say 400, and why.
+fn means_stale(status: StatusCode, body: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(body).to_lowercase();
+    status == StatusCode::NOT_FOUND
+        || status == StatusCode::BAD_REQUEST && STALE_PHRASES.iter().any(|it| text.contains(it))
+}
+
+fn failure(status: StatusCode) -> Failure {
+    match status {
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Failure::Denied(status),
+        _ if status.is_redirection() => {
+            Failure::Declined(format!("answered HTTP {status}, and redirects are not followed"))
+        }
+        _ if status.is_client_error() => Failure::Declined(format!("answered HTTP {status}")),
+        _ => Failure::Unanswered(format!("answered HTTP {status}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn judged(status: u16, body: &str, had_session: bool) -> Option<Failure> {
+        judge(StatusCode::from_u16(status).unwrap(), body.as_bytes(), 7, had_session).err()
+    }
+
+    #[test]
+    fn a_session_is_stale_only_if_there_was_one_and_no_handler_answered() {
+        let unknown =
+            r#"{"id":7,"error":{"code":-32000,"message":"No valid session ID provided"}}"#;
+        let handled = r#"{"id":7,"error":{"code":-32603,"message":"bad session id for the shop"}}"#;
+        assert_eq!(judged(404, "", true), Some(Failure::Stale));
+        assert_eq!(judged(400, unknown, true), Some(Failure::Stale));
+        assert_eq!(judged(400, handled, true), None);
+        assert!(matches!(judged(404, "", false), Some(Failure::Declined(_))));
+        assert!(matches!(judged(400, "malformed", true), Some(Failure::Declined(_))));
+    }
+
+    #[test]
+    fn after_a_server_error_the_call_may_have_run() {
+        assert!(matches!(judged(502, "session not found", true), Some(Failure::Unanswered(_))));
+    }
+}

@@ -1,0 +1,120 @@
+//! The state of one upstream's connection: the supervisor writes it, and calls wait on it.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::sync::{Notify, watch};
+
+use super::{catalog::Offer, session::Session, transport::Outage};
+use crate::{
+    domain::name::UpstreamName,
+    ports::{Unavailable, upstream::Status},
+};
+
+/// How long a call waits for a connection to be made.
+const CONNECT_WAIT: Duration = Duration::from_secs(5);
+
+/// A session, and what was last read through it.
+pub struct Live {
+    pub session: Arc<Session>,
+    pub offer: Offer,
+}
+
+enum State {
+    Connecting,
+    Up(Arc<Live>),
+    Down { cause: String },
+}
+
+pub struct Link {
+    pub name: UpstreamName,
+    /// Notified when the catalog should be read again.
+    pub changed: Arc<Notify>,
+    /// Notified when a call is waiting for a connection.
+    pub wanted: Notify,
+    state: watch::Sender<State>,
+    status: watch::Sender<Status>,
+}
+
+impl Link {
+    pub fn new(name: UpstreamName) -> Self {
+        Self {
+            name,
+            changed: Arc::default(),
+            wanted: Notify::new(),
+            state: watch::Sender::new(State::Connecting),
+            status: watch::Sender::default(),
+        }
+    }
+
+    pub fn status(&self) -> watch::Receiver<Status> {
+        self.status.subscribe()
+    }
+
+    /// The connection. If there is none, this asks for an attempt now and gives its result.
+    pub async fn live(&self) -> Result<Arc<Live>, String> {
+        let mut state = self.state.subscribe();
+        let waiting = async {
+            let mut was_tried = false;
+            loop {
+                match &*state.borrow_and_update() {
+                    State::Up(live) if !live.session.broken.is_cancelled() => {
+                        return Some(Ok(live.clone()));
+                    }
+                    State::Down { cause } if was_tried => return Some(Err(cause.clone())),
+                    _ => self.wanted.notify_one(),
+                }
+                state.changed().await.ok()?;
+                was_tried = true;
+            }
+        };
+        let outcome = tokio::time::timeout(CONNECT_WAIT, waiting).await.ok().flatten();
+        outcome.unwrap_or_else(|| Err("is not connected yet".to_owned()))
+    }
+
+    pub fn connecting(&self) {
+        self.state.send_replace(State::Connecting);
+    }
+
+    pub fn up(&self, live: Live) {
+        let catalog = live.offer.catalog.clone();
+        self.state.send_replace(State::Up(Arc::new(live)));
+        self.status.send_if_modified(|status| {
+            let is_back = status.fault.take().is_some() || status.catalog.is_none();
+            if is_back {
+                tracing::info!(upstream = %self.name, "upstream connected");
+            }
+            let differs = status.catalog.as_ref() != Some(&catalog);
+            if differs {
+                status.catalog = Some(catalog);
+            }
+            is_back || differs
+        });
+    }
+
+    /// An attempt to connect has failed.
+    pub fn down(&self, outage: &Outage) {
+        self.report(outage);
+        self.state.send_replace(State::Down { cause: outage.cause.clone() });
+    }
+
+    /// Tells the operator, once for each new cause.
+    pub fn report(&self, outage: &Outage) {
+        let summary = self.says(&outage.cause);
+        self.status.send_if_modified(|status| {
+            if status.fault.as_ref().is_some_and(|known| known.0.starts_with(&summary)) {
+                return false;
+            }
+            let fault = match outage.last_words.as_deref() {
+                None | Some("") => summary,
+                Some(words) => format!("{summary}; it last wrote: {words}"),
+            };
+            tracing::warn!(upstream = %self.name, "{fault}");
+            status.fault = Some(Unavailable(fault));
+            true
+        });
+    }
+
+    pub fn says(&self, cause: impl std::fmt::Display) -> String {
+        format!("The upstream `{}` {cause}", self.name)
+    }
+}

@@ -1,0 +1,131 @@
+//! The headers that repeat parts of a modern request, for proxies that do not read bodies.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+
+use super::session::MODERN;
+use crate::domain::{Invalid, json::Json, upstream::catalog::Definition};
+
+pub const VERSION_HEADER: HeaderName = HeaderName::from_static("mcp-protocol-version");
+const METHOD_HEADER: HeaderName = HeaderName::from_static("mcp-method");
+const NAME_HEADER: HeaderName = HeaderName::from_static("mcp-name");
+const ANNOTATION: &str = "x-mcp-header";
+
+pub fn standard(method: &'static str, subject: Option<&str>) -> HeaderMap {
+    let mut headers = HeaderMap::new();
+    headers.insert(VERSION_HEADER, HeaderValue::from_static(MODERN));
+    headers.insert(METHOD_HEADER, HeaderValue::from_static(method));
+    headers.extend(subject.and_then(encoded).map(|subject| (NAME_HEADER, subject)));
+    headers
+}
+
+/// An argument that its tool wants repeated in a header.
+pub struct Parameter {
+    header: HeaderName,
+    path: Vec<String>,
+}
+
+impl Parameter {
+    pub fn all_of(tool: &Definition) -> Result<Vec<Self>, Invalid> {
+        let mut found = Vec::new();
+        if tool.raw.get().contains(ANNOTATION)
+            && let Some(schema) = tool.json().get("inputSchema")
+        {
+            collect(schema, &[], &mut found)?;
+        }
+        Ok(found)
+    }
+
+    pub fn header(&self, arguments: &Json) -> Option<(HeaderName, HeaderValue)> {
+        let value = match self.path.iter().try_fold(arguments, |parent, key| parent.get(key))? {
+            Json::String(text) => encoded(text),
+            Json::Bool(flag) => encoded(&flag.to_string()),
+            // An integer may be spelt `1e2`, and the header must say `100`.
+            Json::Number(raw) => match raw.get().parse::<i64>() {
+                Ok(integer) => Some(integer.into()),
+                Err(_) => encoded(&raw.get().parse::<f64>().ok()?.to_string()),
+            },
+            Json::Null | Json::Array(_) | Json::Object(_) => None,
+        };
+        Some((self.header.clone(), value?))
+    }
+}
+
+fn collect(schema: &Json, path: &[String], found: &mut Vec<Parameter>) -> Result<(), Invalid> {
+    let Some(Json::Object(properties)) = schema.get("properties") else { return Ok(()) };
+    for (key, property) in properties {
+        let path = [path, std::slice::from_ref(key)].concat();
+        collect(property, &path, found)?;
+        let Some(name) = property.get(ANNOTATION) else { continue };
+        let name = name.as_str().filter(|name| !name.is_empty());
+        let header = name
+            .and_then(|name| HeaderName::try_from(format!("mcp-param-{name}")).ok())
+            .filter(|header| found.iter().all(|other| other.header != header))
+            .ok_or_else(|| Invalid::new("an `x-mcp-header` is not a header name of its own"))?;
+        if let Some("number" | "object" | "array") = property.get("type").and_then(Json::as_str) {
+            return Err(Invalid::new("an `x-mcp-header` is not on a string, integer or boolean"));
+        }
+        found.push(Parameter { header, path });
+    }
+    Ok(())
+}
+
+fn encoded(text: &str) -> Option<HeaderValue> {
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+        && text.trim() == text
+        && !(text.starts_with("=?base64?") && text.ends_with("?="));
+    if is_plain {
+        return HeaderValue::from_str(text).ok();
+    }
+    HeaderValue::try_from(format!("=?base64?{}?=", STANDARD.encode(text))).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json, value::to_raw_value};
+
+    use super::*;
+    use crate::domain::fixtures;
+
+    fn parameters(properties: &Value) -> Result<Vec<Parameter>, Invalid> {
+        let tool = json!({ "name": "t", "inputSchema": { "properties": properties } });
+        Parameter::all_of(&Definition::read(to_raw_value(&tool).unwrap(), "name").unwrap().1)
+    }
+
+    #[test]
+    fn a_value_is_encoded_only_where_a_header_would_change_it() {
+        for (text, header) in [
+            ("us west", "us west"),
+            ("Hello, 世界", "=?base64?SGVsbG8sIOS4lueVjA==?="),
+            (" padded ", "=?base64?IHBhZGRlZCA=?="),
+            ("line1\nline2", "=?base64?bGluZTEKbGluZTI=?="),
+            ("=?base64?literal?=", "=?base64?PT9iYXNlNjQ/bGl0ZXJhbD89?="),
+        ] {
+            assert_eq!(encoded(text).unwrap(), header);
+        }
+    }
+
+    #[test]
+    fn a_nested_argument_is_mirrored_and_a_null_one_is_not() {
+        let found = parameters(&json!({
+            "a": { "properties": { "b": { "type": "integer", ANNOTATION: "Count" } } },
+            "c": { "type": "string", ANNOTATION: "Region" },
+        }));
+        let arguments = fixtures::json(r#"{"a":{"b":1e2},"c":null}"#);
+        let headers: HeaderMap =
+            found.unwrap().iter().filter_map(|p| p.header(&arguments)).collect();
+        assert_eq!((headers.len(), headers["mcp-param-count"].to_str().unwrap()), (1, "100"));
+    }
+
+    #[test]
+    fn an_annotation_that_makes_no_sound_header_is_refused() {
+        for properties in [
+            json!({ "a": { ANNOTATION: "" } }),
+            json!({ "a": { ANNOTATION: "A\r\nB" } }),
+            json!({ "a": { ANNOTATION: "A" }, "b": { ANNOTATION: "a" } }),
+            json!({ "a": { ANNOTATION: "A", "type": "object" } }),
+        ] {
+            assert!(parameters(&properties).is_err(), "{properties}");
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A child process, and all that it starts.
+
+use std::{path::Path, process::Stdio};
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
+use secrecy::{ExposeSecret, SecretString};
+use tokio::{
+    io::AsyncReadExt,
+    process::{ChildStderr, ChildStdin, ChildStdout},
+};
+
+use crate::adapters::upstream::transport::Failure;
+
+/// All that a child inherits. The rest of our environment may hold our own secrets.
+const INHERITED: [&str; 11] = [
+    "PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "LC_ALL", "LC_CTYPE", "TZ",
+    "TMPDIR",
+];
+const TAIL_BYTES: usize = 4096;
+const TAIL_LINES: usize = 12;
+/// A shorter value is a setting like `1`, and hiding it would garble the message.
+const SHORTEST_SECRET: usize = 6;
+
+pub struct Child {
+    pub group: Group,
+    pub stdin: ChildStdin,
+    pub stdout: ChildStdout,
+    pub stderr: Stderr,
+}
+
+impl Child {
+    pub fn spawn(
+        command: &[String],
+        env: &[(String, SecretString)],
+        folder: &Path,
+    ) -> Result<Self, Failure> {
+        let Some((program, arguments)) = command.split_first() else {
+            return Err(Failure::Unreachable("its command is empty".to_owned()));
+        };
+        let unstarted = |cause: &dyn std::fmt::Display| {
+            Failure::Unreachable(format!("`{program}` did not start: {cause}"))
+        };
+        let mut command = CommandWrap::with_new(program, |command| {
+            command
+                .args(arguments)
+                .current_dir(folder)
+                .env_clear()
+                .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+                .envs(env.iter().map(|(name, value)| (name, value.expose_secret())))
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped());
+        });
+        let spawned = command.wrap(ProcessGroup::leader()).spawn();
+        let mut group = Group(spawned.map_err(|fault| unstarted(&fault))?);
+        let pipes = (group.0.stdin().take(), group.0.stdout().take(), group.0.stderr().take());
+        let (Some(stdin), Some(stdout), Some(pipe)) = pipes else {
+            return Err(unstarted(&"it has no pipes"));
+        };
+        let secrets = env.iter().map(|(_, value)| value.clone()).collect();
+        Ok(Self { group, stdin, stdout, stderr: Stderr { pipe, secrets } })
+    }
+}
+
+/// Dropping it kills every process in it.
+pub struct Group(Box<dyn ChildWrapper>);
+
+impl Group {
+    /// Waits for the first process alone, as others may outlive it, and says how it ended.
+    pub async fn leader_exit(&mut self) -> String {
+        match self.0.inner_mut().wait().await {
+            Ok(status) => format!("exited ({status})"),
+            Err(_) => "exited".to_owned(),
+        }
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // This fails only if none of them is left.
+        self.0.start_kill().ok();
+    }
+}
+
+pub struct Stderr {
+    pipe: ChildStderr,
+    secrets: Vec<SecretString>,
+}
+
+impl Stderr {
+    /// Reads to the end, so that the child never blocks on it, and keeps only the last lines.
+    pub async fn last_words(mut self) -> String {
+        let (mut tail, mut chunk, mut is_cut) = (Vec::new(), Vec::with_capacity(TAIL_BYTES), false);
+        while self.pipe.read_buf(&mut chunk).await.is_ok_and(|read| read > 0) {
+            tail.append(&mut chunk);
+            is_cut |= tail.drain(..tail.len().saturating_sub(TAIL_BYTES)).len() > 0;
+        }
+        let secrets = self.secrets.iter().flat_map(|secret| secret.expose_secret().lines());
+        let text = secrets
+            .filter(|secret| secret.len() >= SHORTEST_SECRET)
+            .fold(String::from_utf8_lossy(&tail).into_owned(), |text, it| text.replace(it, "***"));
+        // A line that was cut may start with the end of a secret.
+        let lines = text.lines().skip(is_cut.into()).map(str::trim).filter(|line| !line.is_empty());
+        let lines: Vec<_> = lines.map(|line| line.replace(char::is_control, " ")).collect();
+        lines.rchunks(TAIL_LINES).next().unwrap_or_default().join(" | ")
+    }
+}
