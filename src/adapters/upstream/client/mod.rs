@@ -1,5 +1,8 @@
 //! One upstream, as the pipeline sees it.
 
+#[cfg(test)]
+mod tests;
+
 use async_trait::async_trait;
 use tokio::sync::{Semaphore, watch};
 
