@@ -27,6 +27,7 @@ pub mod time;
 pub mod tool;
 pub mod upstream;
 pub mod verdict;
+pub mod visible;
 pub mod zone;
 
 /// Input that a constructor refused. The text is written for whoever supplied it.

@@ -35,6 +35,11 @@ impl Roster {
         }
     }
 
+    pub fn find_even_if_revoked(&self, name: &ConnectionName) -> Result<&Connection, Invalid> {
+        let last = || self.named(name).last().map(|(connection, _)| connection);
+        self.find(name).or_else(|unknown| last().ok_or(unknown))
+    }
+
     pub fn require_free(&self, name: &ConnectionName) -> Result<(), Invalid> {
         if is_same(name, &ConnectionName::of_static_token()) {
             return Err(Invalid::new("`static` is the config's token; choose another name"));

@@ -3,6 +3,7 @@
 use super::{Database, query::Query};
 use crate::{domain::digest::DigestKey, ports::Unavailable};
 
+#[derive(Clone)]
 pub struct Install {
     pub digest_key: DigestKey,
     /// The data was copied to another database, and this one takes no more writes.

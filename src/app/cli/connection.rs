@@ -1,12 +1,16 @@
 use serde_json::json;
 
-use super::output;
+use super::{contact, output};
 use crate::{
     app::compose::Backends,
     domain::{
         classification::Classification,
         connection::{Adjustment, Connection, Standing, Trust},
         name::{ConnectionName, Principal, TenantName, ZoneName},
+        policy::{
+            grant::{Grant, Granted},
+            pattern::Pattern,
+        },
         roster::Roster,
     },
 };
@@ -23,6 +27,14 @@ pub enum Command {
         name: ConnectionName,
         #[command(flatten)]
         settings: Settings,
+    },
+    /// Allow, deny or limit some tools for one connection; the last match wins
+    Grant {
+        name: ConnectionName,
+        /// The tools, such as 'files_*'
+        glob: Pattern,
+        #[command(flatten)]
+        terms: GrantTerms,
     },
     /// Shut a connection out, from its next request on and for good
     Revoke { name: ConnectionName },
@@ -42,6 +54,36 @@ pub struct Settings {
     write_floor: Option<Classification>,
 }
 
+#[derive(clap::Args)]
+#[group(required = true)]
+pub struct GrantTerms {
+    /// Undo an earlier grant's denial
+    #[arg(long, conflicts_with = "deny")]
+    allow: bool,
+    /// Hide these tools and refuse their calls
+    #[arg(long)]
+    deny: bool,
+    /// The trust that it needs to run them with no human, from 0 to 100
+    #[arg(long, value_name = "N")]
+    autonomy_floor: Option<Trust>,
+    /// How often it may run each of them
+    #[arg(long, value_name = "N")]
+    max_calls_per_hour: Option<u32>,
+    /// Remove the grant for exactly this glob
+    #[arg(long, conflicts_with_all = ["allow", "deny", "autonomy_floor", "max_calls_per_hour"])]
+    clear: bool,
+}
+
+impl GrantTerms {
+    fn grant(&self) -> Option<Grant> {
+        (!self.clear).then_some(Grant {
+            allowed: (self.allow || self.deny).then_some(self.allow),
+            autonomy_floor_override: self.autonomy_floor,
+            max_calls_per_hour: self.max_calls_per_hour,
+        })
+    }
+}
+
 impl Command {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
         let connections = backends.connections(tenant, Principal::command_line());
@@ -59,6 +101,16 @@ impl Command {
                     );
                 }
             }
+            Self::Grant { name, glob, terms } => {
+                let connection = connections.grant(&name, &glob, terms.grant()).await?;
+                eprintln!("The grants of `{name}`: {}.", grants(&connection));
+                // The grant stands, so what follows can only warn.
+                if !terms.clear
+                    && let Err(doubt) = require_match(backends, tenant, &glob).await
+                {
+                    output::warning(format!("{doubt:#}"));
+                }
+            }
             Self::Revoke { name } => {
                 connections.revoke(&name).await?;
                 eprintln!("Revoked `{name}`.");
@@ -66,6 +118,29 @@ impl Command {
         }
         Ok(())
     }
+}
+
+async fn require_match(
+    backends: &Backends,
+    tenant: &TenantName,
+    glob: &Pattern,
+) -> anyhow::Result<()> {
+    let registry = contact::tenant(backends, tenant, false).await?.current_registry().await?;
+    let matches = registry.entries().any(|tool| glob.matches(&tool.name));
+    anyhow::ensure!(matches, "`{glob}` matches no tool; see `doorward tool list`");
+    Ok(())
+}
+
+fn grants(connection: &Connection) -> String {
+    let described = connection.grants.iter().map(|Granted { pattern, grant }| {
+        let terms = [
+            grant.allowed.map(|allowed| if allowed { "allow" } else { "deny" }.to_owned()),
+            grant.autonomy_floor_override.map(|floor| format!("floor {floor}")),
+            grant.max_calls_per_hour.map(|calls| format!("{calls} an hour")),
+        ];
+        format!("{pattern} ({})", terms.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    });
+    described.reduce(|earlier, later| format!("{earlier}; {later}")).unwrap_or("none".to_owned())
 }
 
 fn list(roster: &Roster, as_json: bool) -> anyhow::Result<()> {
@@ -81,10 +156,11 @@ fn list(roster: &Roster, as_json: bool) -> anyhow::Result<()> {
             connection.write_floor.to_string(),
             standing.to_string(),
             connection.expires_at.map_or_else(|| "never".to_owned(), |end| end.date()),
+            grants(connection),
         ]
     });
     output::table(
-        ["NAME", "PRINCIPAL", "ZONE", "TRUST", "WRITE FLOOR", "STANDING", "EXPIRES"],
+        ["NAME", "PRINCIPAL", "ZONE", "TRUST", "WRITE FLOOR", "STANDING", "EXPIRES", "GRANTS"],
         rows,
     )
 }
@@ -100,6 +176,7 @@ fn described((connection, standing): (&Connection, Standing)) -> serde_json::Val
         "trust": connection.trust,
         "scopes": connection.scopes,
         "write_floor": connection.write_floor,
+        "grants": connection.grants,
         "standing": standing,
         "created_at": connection.created_at,
         "expires_at": connection.expires_at,

@@ -2,12 +2,15 @@
 
 mod check;
 mod connection;
+mod contact;
 mod db;
+mod explain;
 mod health;
 mod key;
 mod ledger;
 mod output;
 mod serve;
+mod tool;
 mod welcome;
 
 use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
@@ -41,7 +44,7 @@ struct Context {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the server
+    /// Run the server; SIGHUP reloads the config
     Serve,
     /// Validate the config and try each backend
     Check,
@@ -53,6 +56,10 @@ enum Command {
     /// List, change and revoke the agents' connections
     #[command(subcommand)]
     Connection(connection::Command),
+    /// List the tools, and review and accept changed ones
+    Tool(tool::Tools),
+    /// Show each check that a call would meet, and its verdict, without running it
+    Explain(explain::Explain),
     /// Export and verify the ledger
     #[command(subcommand)]
     Ledger(ledger::Command),
@@ -64,7 +71,7 @@ enum Command {
 impl Context {
     fn load_config(&self) -> anyhow::Result<Config> {
         let config = Config::load(self.config.as_deref())?;
-        config.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+        config.warnings.iter().for_each(output::warning);
         config.tenant(&self.tenant)?;
         Ok(config)
     }
@@ -107,6 +114,12 @@ async fn dispatch(Cli { context, command }: Cli) -> anyhow::Result<()> {
         Command::Key(key) => context.with_backends(async |all| key.run(all, tenant).await).await,
         Command::Connection(connection) => {
             context.with_backends(async |all| connection.run(all, tenant).await).await
+        }
+        Command::Tool(tools) => {
+            context.with_backends(async |all| tools.run(all, tenant).await).await
+        }
+        Command::Explain(call) => {
+            context.with_backends(async |all| call.run(all, tenant).await).await
         }
         Command::Ledger(ledger) => ledger.run(&context).await,
         Command::Db(db) => context.with_backends(async |all| db.run(all).await).await,

@@ -5,8 +5,15 @@ use std::io::{self, Write};
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::domain::visible::visible;
+
 pub fn line(text: impl std::fmt::Display) -> anyhow::Result<()> {
     Ok(writeln!(io::stdout(), "{text}")?)
+}
+
+/// On standard error. The text may quote an upstream.
+pub fn warning(text: impl AsRef<str>) {
+    eprintln!("warning: {}", visible(text.as_ref()));
 }
 
 pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {

@@ -6,12 +6,12 @@ use tokio_util::sync::CancellationToken;
 use super::welcome;
 use crate::{
     app::{
-        compose::{Backends, Server},
+        compose::{Backends, Server, Tasks},
         connections::NewKey,
         records::ChangeError,
     },
     domain::{
-        connection::{Adjustment, Standing},
+        connection::Adjustment,
         name::{Principal, TenantName},
         scope::Scopes,
     },
@@ -23,13 +23,15 @@ pub async fn run(backends: &Backends) -> anyhow::Result<()> {
     if needs_first_key && !backends.config.is_local() {
         bail!(NO_CREDENTIAL);
     }
-    let shutdown = on_termination()?;
+    let tasks = Tasks::default();
+    let (hangups, shutdown) = (signal(SignalKind::hangup())?, on_termination(tasks.clone())?);
     // The port is taken first: a key that is shown once must not be lost to a failed start.
     let server = Server::bind(backends).await?;
-    adopt_static_token(backends).await?;
     let first_key = if needs_first_key { create_first_key(backends).await? } else { None };
     eprint!("{}", welcome::text(&backends.config, &server, first_key.as_ref()));
-    server.run(shutdown).await
+    let served = server.run(&tasks, hangups, shutdown).await;
+    tasks.stop().await;
+    served
 }
 
 pub const NO_CREDENTIAL: &str = "no agent has a credential, and there is no anonymous mode; \
@@ -48,17 +50,6 @@ pub async fn has_credential(backends: &Backends) -> anyhow::Result<bool> {
     Ok(false)
 }
 
-async fn adopt_static_token(backends: &Backends) -> anyhow::Result<()> {
-    let (config, tenant) = (&backends.config, TenantName::default());
-    let connections = backends.connections(&tenant, Principal::server());
-    if let Some(token) = &config.token
-        && connections.adopt_static_token(token, &config.token_zone).await? == Standing::Revoked
-    {
-        tracing::warn!("the config's `token` was revoked and opens nothing; replace or remove it");
-    }
-    Ok(())
-}
-
 async fn create_first_key(backends: &Backends) -> anyhow::Result<Option<SecretString>> {
     let (name, settings) = ("first".parse()?, Adjustment::default());
     let key = NewKey { name, settings, scopes: Scopes::all(), lifetime: None };
@@ -70,8 +61,8 @@ async fn create_first_key(backends: &Backends) -> anyhow::Result<Option<SecretSt
     }
 }
 
-/// The first signal lets calls finish, and a second does not wait for them.
-fn on_termination() -> anyhow::Result<CancellationToken> {
+/// The first signal lets calls finish, and a second does not wait for them. Both end every child.
+fn on_termination(tasks: Tasks) -> anyhow::Result<CancellationToken> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let shutdown = CancellationToken::new();
@@ -83,6 +74,7 @@ fn on_termination() -> anyhow::Result<CancellationToken> {
         tracing::info!("stopping once the calls in flight are recorded");
         asked.cancel();
         next_signal().await;
+        tasks.stop().await;
         std::process::exit(1);
     });
     Ok(shutdown)

@@ -1,30 +1,44 @@
 //! Wires the use cases to the adapters that the config names.
 
+mod edition;
+mod parts;
 mod server;
+mod tasks;
 mod tenant;
 
 use std::{fs::DirBuilder, os::unix::fs::DirBuilderExt, path::Path, sync::Arc};
 
 use anyhow::Context;
 
-pub use self::{server::Server, tenant::open_store};
+use self::{parts::Parts, tenant::Assembler};
+pub use self::{
+    server::Server,
+    tasks::Tasks,
+    tenant::{built_in_tools, open_store},
+};
 use super::{
     config::{Config, DatabaseLocation},
     connections::Connections,
     records::Records,
+    tenant::{Mounted, Tenant},
 };
 use crate::{
-    adapters::sql::{Database, DatabaseClock, Install, SqlJournal},
+    adapters::{
+        sql::{Database, DatabaseClock, Install, SqlJournal},
+        upstream::Connector,
+    },
     domain::name::{Principal, TenantName},
 };
 
 /// The config and its open database: what every command and the server start from.
+#[derive(Clone)]
 pub struct Backends {
     pub config: Config,
     pub database: Database,
     pub install: Install,
     pub records: Records,
     clock: Arc<DatabaseClock>,
+    connector: Arc<Connector>,
 }
 
 impl Backends {
@@ -39,7 +53,23 @@ impl Backends {
             clock: clock.clone(),
             key: install.digest_key.clone(),
         };
-        Ok(Self { config, database, install, records, clock })
+        let connector = Arc::new(Connector::new());
+        Ok(Self { config, database, install, records, clock, connector })
+    }
+
+    /// The same database, under the config as it is now.
+    fn reloaded(self) -> anyhow::Result<Self> {
+        Ok(Self { config: self.config.reloaded()?, ..self })
+    }
+
+    /// The tenant as the server would have it, with nothing started.
+    pub fn tenant(&self, name: &TenantName) -> anyhow::Result<Tenant> {
+        Assembler::new(self, &Parts::default()).tenant(name, self.config.tenant(name)?)
+    }
+
+    /// Only the tenant's upstreams, with none started.
+    pub fn upstreams(&self, name: &TenantName) -> anyhow::Result<Vec<Mounted>> {
+        Assembler::new(self, &Parts::default()).upstreams(name, self.config.tenant(name)?)
     }
 
     pub fn connections<'a>(&'a self, tenant: &'a TenantName, by: Principal) -> Connections<'a> {

@@ -1,15 +1,20 @@
-use std::{collections::HashMap, net::SocketAddr, sync::Arc};
+use std::{net::SocketAddr, sync::Arc};
 
 use anyhow::Context;
 use arc_swap::ArcSwap;
-use tokio::{net::TcpListener, task::JoinSet};
+use tokio::{net::TcpListener, signal::unix::Signal};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::{Backends, tenant};
+use super::{
+    Backends,
+    edition::Edition,
+    parts::{Parts, Upkeep},
+    tasks::{Task, Tasks},
+};
 use crate::{
     adapters::http::{self, Doors, Settings},
-    app::{pipeline::Pipeline, setup::Setup},
+    app::{config::Config, pipeline::Pipeline},
 };
 
 /// A server that holds its port, and answers once it is run.
@@ -17,9 +22,19 @@ pub struct Server {
     pub address: SocketAddr,
     pub public_url: Url,
     listener: TcpListener,
-    pipeline: Arc<Pipeline>,
     settings: Settings,
-    background: JoinSet<()>,
+    edition: Edition,
+}
+
+/// A running server, less its listener: all that a reload changes.
+struct Running {
+    address: SocketAddr,
+    pipeline: Arc<Pipeline>,
+    settings: Arc<ArcSwap<Settings>>,
+    tasks: Tasks,
+    edition: Edition,
+    edition_work: Vec<Task>,
+    upkeep: Upkeep,
 }
 
 impl Server {
@@ -29,38 +44,79 @@ impl Server {
             format!("cannot listen on {}; stop what uses it, or set `listen`", config.listen)
         })?;
         let address = listener.local_addr()?;
-        let public_url = match &config.public_url {
-            Some(url) => url.clone(),
-            None => format!("http://{address}").parse()?,
-        };
-
-        let (mut background, clock) = (JoinSet::new(), backends.clock.clone());
-        background.spawn(async move { clock.keep_in_step().await });
-        let mut tenants = HashMap::new();
-        for (name, config) in &config.tenants {
-            let tenant = tenant::start(backends, name, config, &mut background)
-                .with_context(|| format!("tenant `{name}`"))?;
-            tenants.insert(name.clone(), Arc::new(tenant));
-        }
-        let setup = Setup { zones: config.zones.clone(), token: config.token.clone(), tenants };
-        let settings = Settings {
-            public_url: public_url.clone(),
-            allowed_hosts: config.allowed_hosts.clone(),
-            allowed_origins: config.allowed_origins.clone(),
-            request_bytes: config.limits.request_bytes,
-            json: config.limits.json,
-        };
-        let pipeline = Arc::new(Pipeline::new(backends.records.clone(), setup));
-        Ok(Self { address, public_url, listener, pipeline, settings, background })
+        let settings = http_settings(config, address)?;
+        let edition = Edition::prepare(backends.clone(), &Parts::default()).await?;
+        Ok(Self { address, public_url: settings.public_url.clone(), listener, settings, edition })
     }
 
-    /// Serves until `shutdown`, then lets the calls in flight finish.
-    pub async fn run(mut self, shutdown: CancellationToken) -> anyhow::Result<()> {
-        let settings = Arc::new(ArcSwap::from_pointee(self.settings));
-        let doors = Doors { agents: self.pipeline.clone(), settings };
-        http::serve(self.listener, doors, shutdown).await?;
-        self.pipeline.drain().await;
-        self.background.shutdown().await;
+    /// Serves until `shutdown`, then lets the calls in flight finish. Background work goes into
+    /// `tasks`, and each of the `hangups` reloads the config.
+    pub async fn run(
+        self,
+        tasks: &Tasks,
+        mut hangups: Signal,
+        shutdown: CancellationToken,
+    ) -> anyhow::Result<()> {
+        let Self { address, listener, settings, edition, .. } = self;
+        let pipeline = Arc::new(Pipeline::new(edition.backends.records.clone(), edition.setup()));
+        let settings = Arc::new(ArcSwap::from_pointee(settings));
+        let doors = Doors { agents: pipeline.clone(), settings: settings.clone() };
+
+        let (clock, tended) = (edition.backends.clock.clone(), pipeline.clone());
+        let _clock = tasks.spawn(async move { clock.keep_in_step().await });
+        let _tending = tasks.spawn(async move { tended.tend().await });
+        let mut upkeep = Upkeep::default();
+        upkeep.follow(&edition.parts, tasks);
+        let (edition_work, tasks) = (edition.start(tasks), tasks.clone());
+        let mut running =
+            Running { address, pipeline, settings, tasks, edition, edition_work, upkeep };
+
+        let reloading = shutdown.run_until_cancelled(async {
+            while hangups.recv().await.is_some() {
+                match running.reload().await {
+                    Ok(()) => tracing::info!("config reloaded"),
+                    Err(cause) => tracing::error!("config not reloaded: {cause:#}"),
+                }
+            }
+        });
+        let serving = async {
+            let _also_on_failure = shutdown.drop_guard_ref();
+            http::serve(listener, doors, shutdown.clone()).await
+        };
+        let (served, _) = tokio::join!(serving, reloading);
+        running.pipeline.drain().await;
+        Ok(served?)
+    }
+}
+
+impl Running {
+    /// Whatever can fail comes first, so the old config holds whole or not at all.
+    async fn reload(&mut self) -> anyhow::Result<()> {
+        let current = self.edition.backends.clone();
+        let backends = tokio::task::spawn_blocking(move || current.reloaded()).await??;
+        let settings = http_settings(&backends.config, self.address)?;
+        let edition = Edition::prepare(backends, &self.edition.parts).await?;
+
+        edition.backends.config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let replaced = self.upkeep.follow(&edition.parts, &self.tasks);
+        self.edition_work.clear();
+        self.edition_work.extend(edition.start(&self.tasks));
+        self.settings.store(Arc::new(settings));
+        self.tasks.end_after(self.pipeline.reload(edition.setup()), replaced);
+        self.edition = edition;
         Ok(())
     }
+}
+
+fn http_settings(config: &Config, address: SocketAddr) -> anyhow::Result<Settings> {
+    Ok(Settings {
+        public_url: match &config.public_url {
+            Some(url) => url.clone(),
+            None => format!("http://{address}").parse()?,
+        },
+        allowed_hosts: config.allowed_hosts.clone(),
+        allowed_origins: config.allowed_origins.clone(),
+        request_bytes: config.limits.request_bytes,
+        json: config.limits.json,
+    })
 }

@@ -1,54 +1,113 @@
+//! Builds tenants. Nothing is started here, so commands can use them too.
+
 use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Context, ensure};
-use tokio::task::JoinSet;
 
-use super::{Backends, create_private_folder};
+use super::{Backends, create_private_folder, parts::Parts};
 use crate::{
-    adapters::notes::FolderStore,
+    adapters::{notes::FolderStore, upstream::Endpoint},
     app::{
         brain::{Brain, BrainParts},
-        config::{BrainConfig, StoreConfig, TenantConfig},
-        tenant::{Tenant, TenantParts},
+        config::{Address, BrainConfig, StoreConfig, TenantConfig, UpstreamConfig},
+        tenant::{Mounted, Tenant, TenantParts},
     },
-    domain::{digest::Purpose, json::to_text, name::TenantName, policy::Policy, tool::Source},
+    domain::{
+        digest::{Digest, Purpose},
+        json::to_text,
+        name::TenantName,
+        tool::{Source, Tool},
+    },
     ports::{note_store::NoteStore, tool_source::ToolSource},
 };
 
-/// Builds a tenant, and starts its background work in `tasks`.
-pub fn start(
-    backends: &Backends,
-    name: &TenantName,
-    config: &TenantConfig,
-    tasks: &mut JoinSet<()>,
-) -> anyhow::Result<Tenant> {
-    let policy = Policy::default();
-    let (mut tools, mut sources) = (Vec::new(), HashMap::new());
-    if let Some(config) = &config.brain {
-        let brain = Brain::new(BrainParts {
-            tenant: name.clone(),
-            policy: config.policy.clone(),
-            store: open_store(config)?,
-            index: backends.database.note_index(name),
-            leases: backends.database.leases(),
-            clock: backends.records.clock.clone(),
-        });
-        tasks.spawn(brain.clone().follow());
-        tools.extend(Brain::tools(&policy)?.into_iter().map(Arc::new));
-        sources.insert(Source::Brain, brain as Arc<dyn ToolSource>);
+/// Gathers `parts` as it builds tenants, taking from `earlier` those whose settings are unchanged.
+pub struct Assembler<'a> {
+    pub parts: Parts,
+    backends: &'a Backends,
+    earlier: &'a Parts,
+}
+
+impl<'a> Assembler<'a> {
+    pub fn new(backends: &'a Backends, earlier: &'a Parts) -> Self {
+        Self { parts: Parts::default(), backends, earlier }
     }
-    let settings =
-        to_text(&(&backends.config.zones, config.brain.as_ref().map(|brain| &brain.policy)));
-    let policy_hash = backends.records.key.digest(Purpose::Settings, &[settings.as_bytes()]);
-    let parts = TenantParts {
-        name: name.clone(),
-        policy,
-        policy_hash,
-        built_in: tools,
-        built_in_sources: sources,
-        upstreams: Vec::new(),
-    };
-    Ok(Tenant::new(parts, backends.records.clone()))
+
+    pub fn tenant(&mut self, name: &TenantName, config: &TenantConfig) -> anyhow::Result<Tenant> {
+        let mut sources = HashMap::<_, Arc<dyn ToolSource>>::new();
+        if let Some(brain) = &config.brain {
+            sources.insert(Source::Brain, self.brain(name, brain)?);
+        }
+        let parts = TenantParts {
+            name: name.clone(),
+            policy: config.policy.clone(),
+            policy_hash: self.policy_hash(config),
+            built_in: built_in_tools(config)?,
+            built_in_sources: sources,
+            upstreams: self.upstreams(name, config)?,
+        };
+        Ok(Tenant::new(parts, self.backends.records.clone()))
+    }
+
+    pub fn upstreams(
+        &mut self,
+        tenant: &TenantName,
+        config: &TenantConfig,
+    ) -> anyhow::Result<Vec<Mounted>> {
+        config.upstreams.iter().map(|upstream| self.upstream(tenant, upstream)).collect()
+    }
+
+    /// The mount is no part of the link, so a new prefix or timeout restarts no child.
+    fn upstream(
+        &mut self,
+        tenant: &TenantName,
+        UpstreamConfig { mount, address }: &UpstreamConfig,
+    ) -> anyhow::Result<Mounted> {
+        let Backends { config, connector, .. } = self.backends;
+        let reply_bytes = config.limits.upstream_reply_bytes;
+        let settings = (tenant, &mount.upstream, address.fingerprint(), reply_bytes);
+        let link = self.parts.upstreams.keep_or_make(&self.earlier.upstreams, &settings, || {
+            Ok(connector.upstream(&mount.upstream, endpoint(address), reply_bytes))
+        })?;
+        Ok(Mounted { mount: mount.clone(), link })
+    }
+
+    fn brain(&mut self, tenant: &TenantName, config: &BrainConfig) -> anyhow::Result<Arc<Brain>> {
+        let Backends { database, records, .. } = self.backends;
+        let StoreConfig::Folder { path, .. } = &config.store;
+        let settings = (tenant, path.as_os_str(), &config.policy);
+        self.parts.brains.keep_or_make(&self.earlier.brains, &settings, || {
+            Ok(Brain::new(BrainParts {
+                tenant: tenant.clone(),
+                policy: config.policy.clone(),
+                store: open_store(config)?,
+                index: database.note_index(tenant),
+                leases: database.leases(),
+                clock: records.clock.clone(),
+            }))
+        })
+    }
+
+    fn policy_hash(&self, config: &TenantConfig) -> Digest {
+        let notes = config.brain.as_ref().map(|brain| &brain.policy);
+        let mounts: Vec<_> = config.upstreams.iter().map(|upstream| &upstream.mount).collect();
+        let settings = to_text(&(&self.backends.config.zones, notes, mounts, &config.policy));
+        self.backends.records.key.digest(Purpose::Settings, &[settings.as_bytes()])
+    }
+}
+
+pub fn built_in_tools(config: &TenantConfig) -> anyhow::Result<Vec<Arc<Tool>>> {
+    let tools = config.brain.as_ref().map(|_| Brain::tools(&config.policy)).transpose()?;
+    Ok(tools.into_iter().flatten().map(Arc::new).collect())
+}
+
+fn endpoint(address: &Address) -> Endpoint {
+    match address.clone() {
+        Address::Http { url, headers } => Endpoint::Http { url, headers: Vec::from_iter(headers) },
+        Address::Stdio { command, env, folder } => {
+            Endpoint::Stdio { command, env: Vec::from_iter(env), folder }
+        }
+    }
 }
 
 pub fn open_store(brain: &BrainConfig) -> anyhow::Result<Arc<dyn NoteStore>> {

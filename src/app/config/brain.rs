@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -23,6 +23,12 @@ pub struct BrainConfig {
 pub enum StoreConfig {
     /// `is_default` when no path was given, so that the folder is Doorward's own to make.
     Folder { path: PathBuf, is_default: bool },
+}
+
+impl StoreConfig {
+    pub(super) fn default_folder(data_dir: &Path, tenant: &TenantName) -> Self {
+        Self::Folder { path: data_dir.join("brains").join(tenant.as_str()), is_default: true }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -55,10 +61,7 @@ impl BrainSection {
                 path: install.environment.path(&path).at("path")?,
                 is_default: false,
             },
-            (StoreKind::Folder, None) => StoreConfig::Folder {
-                path: install.data_dir.join("brains").join(tenant.as_str()),
-                is_default: true,
-            },
+            (StoreKind::Folder, None) => StoreConfig::default_folder(install.data_dir, tenant),
         };
         let policy = NotePolicy {
             default_classification: self.default_classification.unwrap_or(Classification::Internal),

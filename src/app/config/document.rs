@@ -43,10 +43,10 @@ impl Document {
         let mut ignored = Vec::new();
         for (name, value) in &environment.variables {
             let name = name.to_string_lossy();
-            let Some(key) = name.strip_prefix(PREFIX).map(str::to_lowercase) else { continue };
-            if key.contains(NESTING) || top_level_keys.contains(&key.as_str()) {
+            let Some(key) = name.strip_prefix(PREFIX).map(key_of) else { continue };
+            if name.contains(NESTING) || top_level_keys.contains(&key.as_str()) {
                 let text = value.to_str().with_context(|| format!("{name} is not UTF-8 text"))?;
-                self.set(&key.replace(NESTING, "."), &name, text)?;
+                self.set(&key, &name, text)?;
             } else if !READ_ELSEWHERE.contains(&name.as_ref()) {
                 ignored.push(name);
             }
@@ -88,6 +88,21 @@ impl Document {
     }
 }
 
+/// The dotted key, in lower case but for the name of a child's variable.
+fn key_of(variable: &str) -> String {
+    let mut key = Vec::new();
+    let mut rest = variable;
+    while let Some((part, below)) = rest.split_once(NESTING) {
+        key.push(part.to_lowercase());
+        rest = below;
+        if matches!(key.as_slice(), [.., table, _, last] if table == "upstreams" && last == "env") {
+            return format!("{}.{rest}", key.join("."));
+        }
+    }
+    key.push(rest.to_lowercase());
+    key.join(".")
+}
+
 fn holds(outer: &str, inner: &str) -> bool {
     inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
@@ -98,6 +113,9 @@ fn insert(table: &mut Map<String, Value>, key: &str, text: &str) {
         Some((name, rest)) => {
             let mut inner =
                 table.remove(name).and_then(|old| old.into_table().ok()).unwrap_or_default();
+            if name == "headers" {
+                inner.retain(|header, _| !header.eq_ignore_ascii_case(rest));
+            }
             insert(&mut inner, rest, text);
             (name, inner.into())
         }

@@ -12,9 +12,10 @@ use super::{
     fault::{AtKey, Fault},
     limits::LimitsSection,
     overlap,
+    provisions::ProvisionsSection,
     secret::Secret,
     table::Table,
-    tenant::{AllTenantsSection, Install, TenantSection},
+    tenant::{Install, TenantSection},
     value::List,
 };
 use crate::domain::{
@@ -22,6 +23,7 @@ use crate::domain::{
     classification::Classification,
     credential::ConfiguredToken,
     name::{TenantName, ZoneName},
+    policy::Provisions,
     zone::Zones,
 };
 
@@ -36,6 +38,7 @@ pub struct ConfigFile {
     allowed_hosts: List<AllowedHost>,
     allowed_origins: List<AllowedOrigin>,
     limits: LimitsSection,
+    all_tenants: ProvisionsSection,
     tenants: BTreeMap<TenantName, TenantSection>,
 }
 
@@ -49,7 +52,6 @@ impl ConfigFile {
     }
 
     fn take_from(table: &mut Table) -> Result<Self, Fault> {
-        let AllTenantsSection {} = table.take("all_tenants")?;
         Ok(Self {
             listen: table.take("listen")?,
             public_url: table.take("public_url")?,
@@ -61,6 +63,7 @@ impl ConfigFile {
             allowed_hosts: table.take("allowed_hosts")?,
             allowed_origins: table.take("allowed_origins")?,
             limits: table.take("limits")?,
+            all_tenants: table.take("all_tenants")?,
             tenants: take_tenants(table)?,
         })
     }
@@ -83,7 +86,9 @@ impl ConfigFile {
         zones.require(&token_zone).at("token_zone")?;
         let limits = self.limits.resolve().map_err(|fault| fault.within("limits"))?;
 
-        let install = Install { environment, data_dir: &data_dir, limits };
+        let binding = self.all_tenants.resolve(&Provisions::default());
+        let binding = binding.map_err(|fault| fault.within("all_tenants"))?;
+        let install = Install { environment, data_dir: &data_dir, limits, binding: &binding };
         let mut tenants = BTreeMap::new();
         for (name, section) in self.tenants {
             let tenant =

@@ -7,7 +7,7 @@ use super::{
 use crate::domain::json::JsonLimits;
 
 const MIB: usize = 1 << 20;
-/// Requests and notes are held in memory whole.
+/// Requests, notes and replies are held in memory whole.
 const MAX_BYTES: usize = 1024 * MIB;
 /// JSON is walked by recursion, and `serde_json` itself stops here.
 const MAX_JSON_DEPTH: usize = 127;
@@ -19,6 +19,7 @@ pub struct Limits {
     pub request_bytes: usize,
     pub json: JsonLimits,
     pub note_bytes: usize,
+    pub upstream_reply_bytes: usize,
 }
 
 #[derive(Deserialize)]
@@ -28,6 +29,7 @@ pub struct LimitsSection {
     json_depth: Count,
     json_values: Count,
     note_bytes: Bytes,
+    upstream_reply_bytes: Bytes,
 }
 
 impl Default for LimitsSection {
@@ -38,6 +40,7 @@ impl Default for LimitsSection {
             json_depth: Count(json.depth),
             json_values: Count(json.values),
             note_bytes: Bytes(2 * MIB),
+            upstream_reply_bytes: Bytes(16 * MIB),
         }
     }
 }
@@ -51,6 +54,11 @@ impl LimitsSection {
                 values: bounded("json_values", self.json_values.0, MAX_JSON_VALUES)?,
             },
             note_bytes: bounded("note_bytes", self.note_bytes.0, MAX_BYTES)?,
+            upstream_reply_bytes: bounded(
+                "upstream_reply_bytes",
+                self.upstream_reply_bytes.0,
+                MAX_BYTES,
+            )?,
         })
     }
 }

@@ -11,11 +11,14 @@ mod fault;
 mod file;
 mod limits;
 mod overlap;
+mod provisions;
+mod reload;
 mod secret;
 mod table;
 mod tenant;
 #[cfg(test)]
 mod tests;
+mod upstream;
 mod value;
 
 use std::{
@@ -32,6 +35,7 @@ pub use self::{
     database::DatabaseLocation,
     limits::Limits,
     tenant::TenantConfig,
+    upstream::{Address, UpstreamConfig},
 };
 use self::{document::Document, environment::Environment, file::ConfigFile};
 use crate::domain::{
@@ -66,6 +70,11 @@ impl Config {
     /// nothing, and no error repeats a secret.
     pub fn load(file: Option<&Path>) -> anyhow::Result<Self> {
         Self::load_in(file, Environment::of_process()?)
+    }
+
+    /// Reads the same file again. Settings that need a restart stay as they are, with a warning.
+    pub fn reloaded(&self) -> anyhow::Result<Self> {
+        Self::load(self.file.as_deref())?.succeeding(self)
     }
 
     fn load_in(file: Option<&Path>, environment: Environment) -> anyhow::Result<Self> {

@@ -1,16 +1,21 @@
-use std::path::Path;
-
-use serde::Deserialize;
+use std::{collections::BTreeMap, path::Path};
 
 use super::{
-    BrainConfig, Limits, brain::BrainSection, environment::Environment, fault::Fault, table::Table,
+    BrainConfig, Limits, UpstreamConfig, brain::BrainSection, environment::Environment,
+    fault::Fault, provisions::ProvisionsSection, table::Table, upstream::UpstreamSection,
 };
-use crate::domain::name::TenantName;
+use crate::domain::{
+    name::{TenantName, UpstreamName},
+    policy::{Policy, Provisions},
+};
 
 #[derive(Debug, Clone)]
 pub struct TenantConfig {
     /// `None` for `store = "none"`.
     pub brain: Option<BrainConfig>,
+    /// In order of name.
+    pub upstreams: Vec<UpstreamConfig>,
+    pub policy: Policy,
 }
 
 /// The settings of the whole install that a tenant's sections build on.
@@ -18,26 +23,38 @@ pub struct Install<'a> {
     pub environment: &'a Environment,
     pub data_dir: &'a Path,
     pub limits: Limits,
+    /// From `[all_tenants]`.
+    pub binding: &'a Provisions,
 }
 
 /// `[tenants.NAME]`, and the same keys at the top level.
 pub struct TenantSection {
     brain: BrainSection,
+    upstreams: BTreeMap<UpstreamName, UpstreamSection>,
+    provisions: ProvisionsSection,
 }
 
 impl TenantSection {
     pub fn take_from(table: &mut Table) -> Result<Self, Fault> {
-        Ok(Self { brain: table.take("brain")? })
+        Ok(Self {
+            brain: table.take("brain")?,
+            upstreams: table.take("upstreams")?,
+            provisions: ProvisionsSection::take_from(table)?,
+        })
     }
 
     pub fn resolve(self, name: &TenantName, install: &Install) -> Result<TenantConfig, Fault> {
+        let upstreams = self.upstreams.into_iter().map(|(name, section)| {
+            let upstream = section.resolve(name.clone(), install.environment);
+            upstream.map_err(|fault| fault.within(name).within("upstreams"))
+        });
         Ok(TenantConfig {
             brain: self.brain.resolve(name, install).map_err(|fault| fault.within("brain"))?,
+            upstreams: upstreams.collect::<Result<_, _>>()?,
+            policy: Policy {
+                own: self.provisions.resolve(install.binding)?,
+                binding: install.binding.clone(),
+            },
         })
     }
 }
-
-/// `[all_tenants]`: what binds every tenant.
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table")]
-pub struct AllTenantsSection {}

@@ -24,7 +24,7 @@ pub enum Effect {
 pub struct Rule {
     pub name: RuleName,
     pub then: Effect,
-    pattern: Pattern,
+    pub pattern: Pattern,
     when: String,
     #[serde(skip)]
     program: Program,

@@ -1,3 +1,5 @@
+mod governance;
+
 use std::fs;
 
 use secrecy::ExposeSecret;

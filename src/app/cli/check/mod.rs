@@ -1,12 +1,16 @@
-use anyhow::{Context, ensure};
+mod upstreams;
 
+use anyhow::{Context, ensure};
+use futures_util::future::try_join_all;
+
+use self::upstreams::Survey;
 use super::{output, serve};
 use crate::{
     app::{
         compose::{Backends, open_store},
         config::{BrainConfig, DatabaseLocation},
     },
-    domain::name::TenantName,
+    domain::{name::TenantName, visible::visible},
 };
 
 /// Tries everything, so that one run shows all that there is to fix.
@@ -17,14 +21,20 @@ pub async fn run(backends: &Backends) -> anyhow::Result<()> {
     report.add("database", database(backends))?;
     report.add("credentials", credentials(backends).await)?;
     for (name, tenant) in &config.tenants {
-        let of_tenant =
-            if *name == TenantName::default() { String::new() } else { format!(" of {name}") };
         if let Some(config) = &tenant.brain {
-            report.add(&format!("brain{of_tenant}"), brain(config).await)?;
+            report.add(&format!("brain{}", of_tenant(name)), brain(config).await)?;
         }
     }
+    let surveys = config.tenants.iter().map(|(name, tenant)| Survey::take(backends, name, tenant));
+    let surveys = try_join_all(surveys).await?;
+    surveys.iter().try_for_each(|survey| survey.report(&mut report))?;
+    upstreams::warn_of_idle_bindings(&surveys);
     ensure!(report.failures == 0, "{} of the checks failed", report.failures);
     Ok(())
+}
+
+fn of_tenant(name: &TenantName) -> String {
+    if *name == TenantName::default() { String::new() } else { format!(" of {name}") }
 }
 
 #[derive(Default)]
@@ -38,7 +48,7 @@ impl Report {
             Ok(state) => output::line(format!("ok    {subject}: {state}")),
             Err(fault) => {
                 self.failures += 1;
-                eprintln!("FAIL  {subject}: {fault:#}");
+                eprintln!("FAIL  {subject}: {}", visible(&format!("{fault:#}")));
                 Ok(())
             }
         }

@@ -1,0 +1,67 @@
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+
+use super::{contact, output};
+use crate::{
+    app::compose::Backends,
+    domain::{
+        action::{Action, Arguments},
+        caller::{Authority, Caller},
+        decision::{Case, Decision},
+        json::Json,
+        name::{ConnectionName, Principal, TenantName},
+        verdict::{Refusal, Verdict},
+        visible::visible,
+    },
+};
+
+#[derive(clap::Args)]
+pub struct Explain {
+    connection: ConnectionName,
+    /// A name from `tool list`
+    tool: String,
+    /// The call's arguments
+    #[arg(default_value = "{}", value_name = "JSON")]
+    arguments: String,
+}
+
+impl Explain {
+    pub async fn run(self, backends: &Backends, name: &TenantName) -> anyhow::Result<()> {
+        let arguments = Json::parse(self.arguments.as_bytes(), backends.config.limits.json)?;
+        ensure!(matches!(arguments, Json::Object(_)), "write the arguments as a JSON object");
+        let connections = backends.connections(name, Principal::command_line());
+        let (version, roster) = connections.roster().await?;
+        let connection = roster.find_even_if_revoked(&self.connection)?.clone();
+        let now = backends.records.clock.now();
+        let standing = connection.standing(now);
+        let authority = Authority { tenant: name.clone(), version, connection };
+        let Some(caller) = Caller::admit(authority, &backends.config.zones, now) else {
+            output::line(format!("FAIL  credential: the connection is {standing}, and gets 401"))?;
+            return output::line("verdict: unauthenticated");
+        };
+
+        let tenant = contact::tenant(backends, name, false).await?;
+        let registry = tenant.current_registry().await?;
+        let tool = registry.entries().find(|tool| tool.name == self.tool).with_context(|| {
+            format!("there is no tool `{}`; see `doorward tool list`", visible(&self.tool))
+        })?;
+        let action = Action::new(caller.into(), tool.clone(), Arc::new(Arguments::new(arguments)));
+        print(&tenant.case(action).await?)
+    }
+}
+
+fn print(case: &Case) -> anyhow::Result<()> {
+    output::line("ok    credential")?;
+    for (check, finding) in case.findings() {
+        output::line(match finding {
+            Ok(()) => format!("ok    {check}"),
+            Err(Refusal { why, .. }) => format!("FAIL  {check}: {}", visible(&why)),
+        })?;
+    }
+    let verdict = match case.decide() {
+        Decision::Permit(_) => Verdict::Allowed,
+        Decision::Refuse(refusal) => refusal.verdict,
+    };
+    output::line(format!("verdict: {verdict}"))
+}

@@ -1,0 +1,194 @@
+use std::collections::HashMap;
+
+use anyhow::{bail, ensure};
+use serde::Serialize;
+use similar::TextDiff;
+
+use super::{contact, output};
+use crate::{
+    app::{compose::Backends, pinning::Pinning, tenant::Tenant},
+    domain::{
+        classification::Classification,
+        connection::Trust,
+        digest::Digest,
+        name::{Principal, TenantName, UpstreamName},
+        policy::{pattern::Pattern, risk::Risk},
+        tool::{Kind, Source, Tool},
+        upstream::catalog::Definition,
+        visible::visible,
+    },
+};
+
+#[derive(clap::Args)]
+pub struct Tools {
+    #[command(subcommand)]
+    command: Command,
+    /// Ask every upstream for its tools first [default: only those never seen]
+    #[arg(long, global = true)]
+    refresh: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Show every tool, with its terms and its state
+    List {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show how a definition differs from the one that was pinned
+    Diff { name: String },
+    /// Pin new and changed definitions, so that agents can use them
+    Accept {
+        glob: Pattern,
+        /// Accept only the definition with this digest, as `tool diff` showed it
+        #[arg(long)]
+        digest: Option<Digest>,
+    },
+}
+
+/// A definition that waits to be accepted.
+struct Waiting {
+    pinned: Option<Definition>,
+    offered: Definition,
+}
+
+#[derive(Clone, Copy, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+enum State {
+    Pinned,
+    New,
+    Changed,
+    Forbidden,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    name: &'a str,
+    kind: Kind,
+    upstream: Option<&'a UpstreamName>,
+    risk: Risk,
+    autonomy_floor: Trust,
+    requires_approval: bool,
+    classification: Classification,
+    max_calls_per_hour: Option<u32>,
+    state: State,
+    digest: Digest,
+}
+
+impl Tools {
+    pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
+        let tenant = contact::tenant(backends, tenant, self.refresh).await?;
+        match self.command {
+            Command::List { json } => list(&tenant, json).await,
+            Command::Diff { name } => diff(&tenant, &name).await,
+            Command::Accept { glob, digest } => accept(&tenant, &glob, digest).await,
+        }
+    }
+}
+
+async fn list(tenant: &Tenant, as_json: bool) -> anyhow::Result<()> {
+    let (registry, waiting) = (tenant.current_registry().await?, waiting(tenant).await?);
+    let mut rows: Vec<_> = registry.entries().map(|tool| Row::of(tool, &waiting)).collect();
+    rows.sort_by_key(|row| (row.upstream, row.kind, row.name));
+    Pinning(tenant).collisions().await?.iter().for_each(output::warning);
+    if as_json {
+        return output::json(&rows);
+    }
+    let header = ["NAME", "UPSTREAM", "RISK", "FLOOR", "CLASSIFICATION", "STATE"];
+    output::table(header, rows.iter().map(Row::cells))
+}
+
+async fn diff(tenant: &Tenant, name: &str) -> anyhow::Result<()> {
+    let Some(claimants) = waiting(tenant).await?.remove(name) else {
+        let is_known = tenant.current_registry().await?.entries().any(|tool| tool.name == name);
+        ensure!(is_known, "there is no tool `{}`; see `doorward tool list`", visible(name));
+        eprintln!("`{name}` is as it was pinned. With --refresh, its upstream is asked again.");
+        return Ok(());
+    };
+    for Waiting { pinned, offered } in claimants {
+        let before = pinned.as_ref().map(legible).transpose()?.unwrap_or_default();
+        let (after, digest) = (legible(&offered)?, offered.digest);
+        let old =
+            pinned.map_or("nothing pinned".to_owned(), |old| format!("pinned {}", old.digest));
+        let changes = TextDiff::from_lines(&before, &after);
+        let unified = changes.unified_diff().header(&old, &format!("offered {digest}")).to_string();
+        output::line(unified.trim_end())?;
+        eprintln!("To accept exactly this: doorward tool accept {name} --digest {digest}");
+    }
+    Ok(())
+}
+
+async fn accept(tenant: &Tenant, glob: &Pattern, digest: Option<Digest>) -> anyhow::Result<()> {
+    let accepted = Pinning(tenant)
+        .accept(&Principal::command_line(), |name, offer| {
+            glob.matches(name) && digest.is_none_or(|digest| digest == offer.definition.digest)
+        })
+        .await?;
+    if accepted.is_empty() {
+        let narrowed = if digest.is_some() { " and has that digest" } else { "" };
+        bail!("no new or changed tool matches `{glob}`{narrowed}; see `doorward tool list`");
+    }
+    accepted.iter().try_for_each(|name| output::line(format!("accepted {name}")))
+}
+
+/// By governed name. In a collision, a name has several.
+type WaitingByName = HashMap<String, Vec<Waiting>>;
+
+async fn waiting(tenant: &Tenant) -> anyhow::Result<WaitingByName> {
+    let mut all = WaitingByName::new();
+    for mount in tenant.parts.upstreams.iter().map(|upstream| &upstream.mount) {
+        let pins = tenant.records.authority.pins(&tenant.parts.name, &mount.upstream).await?;
+        for offer in pins.unwrap_or_default().waiting() {
+            all.entry(mount.governed_name(offer.kind, offer.name))
+                .or_default()
+                .push(Waiting { pinned: offer.pinned.cloned(), offered: offer.definition.clone() });
+        }
+    }
+    Ok(all)
+}
+
+/// An instruction hidden in a description must show to whoever reviews it.
+fn legible(definition: &Definition) -> anyhow::Result<String> {
+    let pretty = serde_json::to_string_pretty(&definition.json())?;
+    Ok(pretty.lines().map(|line| format!("{}\n", visible(line))).collect())
+}
+
+impl<'a> Row<'a> {
+    fn of(tool: &'a Tool, waiting: &WaitingByName) -> Self {
+        let Tool { name, terms, .. } = tool;
+        let state = match waiting.get(name).and_then(|claimants| claimants.first()) {
+            _ if terms.forbidden => State::Forbidden,
+            Some(Waiting { pinned: None, .. }) => State::New,
+            Some(Waiting { pinned: Some(_), .. }) => State::Changed,
+            None => State::Pinned,
+        };
+        Self {
+            name,
+            kind: tool.kind,
+            upstream: if let Source::Upstream(name) = &tool.source { Some(name) } else { None },
+            risk: terms.risk,
+            autonomy_floor: terms.autonomy_floor,
+            requires_approval: terms.requires_approval,
+            classification: terms.classification,
+            max_calls_per_hour: terms.max_calls_per_hour,
+            state,
+            digest: tool.digest,
+        }
+    }
+
+    fn cells(&self) -> [String; 6] {
+        [
+            self.name.to_owned(),
+            self.upstream.map_or("-", UpstreamName::as_str).to_owned(),
+            self.risk.to_string(),
+            if self.requires_approval {
+                "approval".into()
+            } else {
+                self.autonomy_floor.to_string()
+            },
+            self.classification.to_string(),
+            self.state.to_string(),
+        ]
+    }
+}

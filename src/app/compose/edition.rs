@@ -1,0 +1,83 @@
+//! All that one reading of the config makes, before any of it is put to work.
+
+use std::{collections::HashMap, sync::Arc};
+
+use anyhow::Context;
+use futures_util::future::try_join_all;
+
+use super::{
+    Backends,
+    parts::Parts,
+    tasks::{Task, Tasks},
+    tenant::Assembler,
+};
+use crate::{
+    app::{pinning::Pinning, setup::Setup, tenant::Tenant},
+    domain::{
+        connection::Standing,
+        name::{Principal, TenantName},
+    },
+};
+
+pub struct Edition {
+    pub backends: Backends,
+    pub parts: Parts,
+    tenants: HashMap<TenantName, Arc<Tenant>>,
+}
+
+impl Edition {
+    /// Builds every tenant, and only then tells the database of the policies and the static token.
+    pub async fn prepare(backends: Backends, earlier: &Parts) -> anyhow::Result<Self> {
+        let (mut assembler, mut tenants) = (Assembler::new(&backends, earlier), HashMap::new());
+        for (name, config) in &backends.config.tenants {
+            let tenant = assembler.tenant(name, config).with_context(|| format!("tenant `{name}`"));
+            tenants.insert(name.clone(), Arc::new(tenant?));
+        }
+        let parts = assembler.parts;
+        let recorded = try_join_all(tenants.values().map(|tenant| tenant.record_policy()));
+        recorded.await.context("cannot record the policy")?;
+        // Last, because it shuts the old token out.
+        adopt_static_token(&backends).await.context("cannot record the static token")?;
+        Ok(Self { backends, parts, tenants })
+    }
+
+    pub fn setup(&self) -> Setup {
+        let config = &self.backends.config;
+        Setup {
+            zones: config.zones.clone(),
+            token: config.token.clone(),
+            tenants: self.tenants.clone(),
+        }
+    }
+
+    /// Starts the work that acts on this edition's settings, and so must end with it.
+    pub fn start(&self, tasks: &Tasks) -> Vec<Task> {
+        let mut started = Vec::new();
+        for tenant in self.tenants.values().cloned() {
+            if !tenant.parts.upstreams.is_empty() {
+                started.push(tasks.spawn(async move { Pinning(&tenant).follow().await }));
+            }
+        }
+        started
+    }
+}
+
+impl Drop for Edition {
+    /// A request that still waits for first contact would otherwise wait on work that has ended.
+    fn drop(&mut self) {
+        for tenant in self.tenants.values() {
+            tenant.is_acquainted.send_replace(true);
+        }
+    }
+}
+
+async fn adopt_static_token(backends: &Backends) -> anyhow::Result<()> {
+    let (config, tenant) = (&backends.config, TenantName::default());
+    let connections = backends.connections(&tenant, Principal::server());
+    if let Some(token) = &config.token
+        && connections.adopt_static_token(token, &config.token_zone).await? == Standing::Revoked
+    {
+        tracing::warn!("the config's `token` was revoked and opens nothing; replace or remove it");
+    }
+    Ok(())
+}

@@ -1,0 +1,45 @@
+//! Background work, which ends when its handle is dropped.
+
+use std::time::Duration;
+
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::TaskTracker,
+};
+
+/// Dropping a task is quick, unless it is stuck in a call to a hung mount.
+const STOP_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Default)]
+pub struct Tasks {
+    all: CancellationToken,
+    tracker: TaskTracker,
+}
+
+#[must_use = "dropping it ends the work"]
+pub struct Task {
+    _ends_on_drop: DropGuard,
+}
+
+impl Tasks {
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) -> Task {
+        let end = self.all.child_token();
+        self.tracker.spawn(end.clone().run_until_cancelled_owned(work));
+        Task { _ends_on_drop: end.drop_guard() }
+    }
+
+    /// Lets `tasks` go on until `moment`.
+    pub fn end_after(&self, moment: impl Future<Output = ()> + Send + 'static, tasks: Vec<Task>) {
+        self.tracker.spawn(self.all.clone().run_until_cancelled_owned(async move {
+            moment.await;
+            drop(tasks);
+        }));
+    }
+
+    /// Ends all work and waits until it is dropped, which is what ends child processes.
+    pub async fn stop(&self) {
+        self.all.cancel();
+        self.tracker.close();
+        let _ = tokio::time::timeout(STOP_PATIENCE, self.tracker.wait()).await;
+    }
+}

@@ -1,0 +1,44 @@
+//! Reading the config again under a running server.
+
+use secrecy::ExposeSecret;
+
+use super::{Config, DatabaseLocation, StoreConfig, overlap};
+
+impl Config {
+    /// This config, but with the settings of `running` that only a restart can change.
+    pub(super) fn succeeding(mut self, running: &Self) -> anyhow::Result<Self> {
+        let fixed = [
+            ("listen", self.listen == running.listen),
+            ("database_url", is_same(&self.database, &running.database)),
+            ("data_dir", self.data_dir == running.data_dir),
+        ];
+        for (key, _) in fixed.iter().filter(|(_, is_unchanged)| !is_unchanged) {
+            self.warnings.push(format!("`{key}` has changed, and needs a restart to take effect"));
+        }
+        for (name, tenant) in &mut self.tenants {
+            if let Some(brain) = &mut tenant.brain
+                && matches!(brain.store, StoreConfig::Folder { is_default: true, .. })
+            {
+                brain.store = StoreConfig::default_folder(&running.data_dir, name);
+            }
+        }
+        overlap::refuse(&self.tenants)
+            .map_err(|fault| anyhow::anyhow!("`{}`: {}", fault.key, fault.why))?;
+        Ok(Self {
+            listen: running.listen,
+            database: running.database.clone(),
+            data_dir: running.data_dir.clone(),
+            ..self
+        })
+    }
+}
+
+fn is_same(a: &DatabaseLocation, b: &DatabaseLocation) -> bool {
+    match (a, b) {
+        (DatabaseLocation::Sqlite(a), DatabaseLocation::Sqlite(b)) => a == b,
+        (DatabaseLocation::Postgres(a), DatabaseLocation::Postgres(b)) => {
+            a.expose_secret() == b.expose_secret()
+        }
+        _ => false,
+    }
+}
