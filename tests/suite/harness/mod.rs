@@ -12,11 +12,14 @@
 //! server panicked, and each tenant's ledger verifies at the end.
 
 mod agent;
+mod child_upstream;
 mod cluster;
 mod database;
+mod fake_upstream;
 mod folder;
 mod install;
 mod load;
+mod mounted;
 mod official_client;
 mod process;
 mod reply;
@@ -25,11 +28,14 @@ mod server;
 mod wait;
 
 pub use agent::{Agent, Door, LEGACY, MODERN};
+pub use child_upstream::ChildUpstream;
 pub use cluster::Cluster;
 pub use database::Database;
+pub use fake_upstream::{Answer, Era, FakeUpstream, Script, read_only_tool};
 pub use folder::Folder;
 pub use install::Install;
 pub use load::Load;
+pub use mounted::Mounted;
 pub use nix::sys::signal::Signal;
 pub use official_client::OfficialClient;
 pub use reply::Reply;

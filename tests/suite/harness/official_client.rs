@@ -18,6 +18,16 @@ pub enum OfficialClient {
 impl OfficialClient {
     /// Takes the steps against the server, and returns the report that `client.py` describes.
     pub async fn run(self, server: &Server, token: &str, steps: Value) -> Value {
+        self.take(json!({"url": format!("{}/mcp", server.url()), "token": token, "steps": steps}))
+            .await
+    }
+
+    /// The same, against a server of the client's own over stdio.
+    pub async fn run_directly(self, command: &Value, steps: Value) -> Value {
+        self.take(json!({"command": command, "steps": steps})).await
+    }
+
+    async fn take(self, mut job: Value) -> Value {
         let (program, driver, flavor) = match self {
             Self::PythonLegacy => ("python", "client.py", "legacy"),
             Self::PythonModern => ("python", "client.py", "modern"),
@@ -25,8 +35,7 @@ impl OfficialClient {
             Self::TypeScriptV2 => ("node", "client.ts", "v2"),
             Self::TypeScriptV2Modern => ("node", "client.ts", "v2-modern"),
         };
-        let url = format!("{}/mcp", server.url());
-        let job = json!({"flavor": flavor, "url": url, "token": token, "steps": steps});
+        job["flavor"] = flavor.into();
 
         let mut command = Command::new(program);
         command

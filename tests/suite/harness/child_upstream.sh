@@ -1,0 +1,35 @@
+#!/bin/sh
+# An MCP server over stdio, in the older era. It notes its starts and requests in the folder $1.
+# It and its descendants hold the pipe `lifeline` open, which shows whether any of them lives.
+cd "$1" || exit
+exec 3>lifeline
+echo started >>starts
+
+reply() { printf '{"jsonrpc":"2.0","id":%s,%s}\n' "$id" "$1"; }
+say() { reply '"result":{"content":[{"type":"text","text":"'"$1"'"}]}'; }
+tool() { printf '{"name":"%s","inputSchema":{"type":"object"}}' "$1"; }
+
+while IFS= read -r line; do
+  printf '%s\n' "$line" >>requests
+  case $line in *'"id":'*) ;; *) continue ;; esac
+  id=${line#*\"id\":}
+  id=${id%%[,\}]*}
+  case $line in
+    *'"method":"initialize"'*)
+      reply '"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"sh","version":"1"}}'
+      ;;
+    *'"method":"tools/list"'*)
+      reply "\"result\":{\"tools\":[$(tool env),$(tool fork),$(tool chatter),$(tool hang),$(tool crash)]}"
+      ;;
+    *'"method":"ping"'*) reply '"result":{}' ;;
+    *'"name":"env"'*) say "$(env | tr '\n"\134' '   ')" ;;
+    *'"name":"fork"'*)
+      (trap '' TERM HUP && exec sleep 90) >/dev/null 2>&1 &
+      say forked
+      ;;
+    *'"name":"chatter"'*) echo 'Not JSON' && say chattered ;;
+    *'"name":"hang"'*) ;;
+    *'"name":"crash"'*) exit 1 ;;
+    *) reply '"error":{"code":-32601,"message":"No such method"}' ;;
+  esac
+done
