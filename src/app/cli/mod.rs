@@ -89,7 +89,8 @@ impl Context {
 
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
-    start_logging();
+    // Any other command says for itself what went wrong.
+    start_logging(if matches!(cli.command, Command::Serve) { "info" } else { "error" });
     let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(dispatch(cli));
         // A read of a hung mount must not keep the process alive.
@@ -127,8 +128,8 @@ async fn dispatch(Cli { context, command }: Cli) -> anyhow::Result<()> {
 }
 
 /// `DOORWARD_LOG` sets the level of our own lines only: at `debug`, libraries log what they carry.
-fn start_logging() {
-    let level = std::env::var("DOORWARD_LOG").unwrap_or_else(|_| "info".to_owned());
+fn start_logging(default_level: &str) {
+    let level = std::env::var("DOORWARD_LOG").unwrap_or_else(|_| default_level.to_owned());
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::new(format!("doorward={level}")))
         .with_writer(std::io::stderr)
