@@ -40,6 +40,42 @@ CREATE TABLE quota_uses (
 );
 CREATE INDEX quota_uses_by_counter ON quota_uses (connection, counter, at);
 
+-- `action` is set while a request holds its action's place, and `lapses_at` until it has lapsed.
+CREATE TABLE approvals (
+    id         TEXT PRIMARY KEY,
+    tenant     TEXT NOT NULL,
+    connection TEXT NOT NULL,
+    revision   BIGINT NOT NULL,
+    state      TEXT NOT NULL,
+    action     TEXT UNIQUE,
+    lapses_at  BIGINT,
+    record     TEXT NOT NULL
+);
+CREATE INDEX approvals_by_connection ON approvals (connection, id);
+CREATE INDEX approvals_by_lapse ON approvals (lapses_at) WHERE lapses_at IS NOT NULL;
+
+CREATE TABLE workflows (
+    id       TEXT PRIMARY KEY,
+    tenant   TEXT NOT NULL,
+    revision BIGINT NOT NULL,
+    record   TEXT NOT NULL
+);
+
+CREATE TABLE proposals (
+    id       TEXT PRIMARY KEY,
+    tenant   TEXT NOT NULL,
+    revision BIGINT NOT NULL,
+    record   TEXT NOT NULL
+);
+
+CREATE TABLE cursors (
+    tenant   TEXT NOT NULL,
+    follower TEXT NOT NULL,
+    next     BIGINT NOT NULL,
+    PRIMARY KEY (tenant, follower)
+);
+
+-- `call` is the id of the call or the approval that an entry is about.
 CREATE TABLE ledger (
     tenant TEXT NOT NULL,
     idx    BIGINT NOT NULL,

@@ -1,5 +1,6 @@
 //! The use cases, and the composition root (`config`, `compose`, `cli`) that wires them to adapters.
 
+mod approvals;
 mod audit;
 mod brain;
 mod callers;
@@ -7,9 +8,14 @@ pub mod cli;
 mod compose;
 mod config;
 mod connections;
+mod errand;
 mod floods;
+mod guardian;
+mod held;
+mod holding;
 mod pinning;
 mod pipeline;
 mod records;
 mod setup;
 mod tenant;
+mod upkeep;

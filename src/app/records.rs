@@ -4,8 +4,10 @@ use crate::{
     domain::{Invalid, digest::DigestKey},
     ports::{
         Unavailable,
+        approvals::ApprovalReads,
         authority::AuthorityReads,
         clock::Clock,
+        cursors::Cursors,
         journal::{CommitError, Journal},
         ledger::LedgerReads,
     },
@@ -19,6 +21,8 @@ pub const MAX_ATTEMPTS: usize = 64;
 pub struct Records {
     pub journal: Arc<dyn Journal>,
     pub authority: Arc<dyn AuthorityReads>,
+    pub approvals: Arc<dyn ApprovalReads>,
+    pub cursors: Arc<dyn Cursors>,
     pub ledger: Arc<dyn LedgerReads>,
     pub clock: Arc<dyn Clock>,
     pub key: DigestKey,

@@ -5,10 +5,15 @@ use std::{collections::HashMap, sync::Arc};
 use arc_swap::ArcSwapOption;
 use tokio::sync::{Mutex, watch};
 
-use super::records::{ChangeError, Records};
+use super::{
+    guardian::Guardian,
+    held::Held,
+    records::{ChangeError, Records},
+};
 use crate::{
     domain::{
         action::{Action, Target},
+        approval::ApprovalPolicy,
         caller::{Caller, Version},
         decision::{Case, Facts},
         digest::Digest,
@@ -33,6 +38,9 @@ pub struct TenantParts {
     pub policy: Policy,
     /// Names every setting that bears on a decision. Each call's first entry carries it.
     pub policy_hash: Digest,
+    pub approvals: ApprovalPolicy,
+    /// Where a human goes to approve.
+    pub public_url: String,
     pub built_in: Vec<Arc<Tool>>,
     pub built_in_sources: HashMap<Source, Arc<dyn ToolSource>>,
     pub upstreams: Vec<Mounted>,
@@ -155,12 +163,14 @@ impl Tenant {
         Ok(Case::new(action, Facts { footprint, quota_used }))
     }
 
-    pub fn source(&self, tool: &Tool) -> Result<&dyn ToolSource, Unavailable> {
-        let source = match &tool.source {
+    pub fn source(&self, tool: &Tool) -> Result<Arc<dyn ToolSource + '_>, Unavailable> {
+        let source: Option<Arc<dyn ToolSource>> = match &tool.source {
+            Source::Held => Some(Arc::new(Held(self))),
+            Source::Guardian => Some(Arc::new(Guardian(self))),
             Source::Upstream(name) => (self.parts.upstreams.iter())
                 .find(|upstream| upstream.mount.upstream == *name)
-                .map(|upstream| &*upstream.link as &dyn ToolSource),
-            built_in => self.parts.built_in_sources.get(built_in).map(|source| &**source),
+                .map(|upstream| upstream.link.clone() as _),
+            built_in => self.parts.built_in_sources.get(built_in).map(|source| source.clone() as _),
         };
         source.ok_or_else(|| Unavailable(format!("`{}` has no source", tool.name)))
     }

@@ -13,7 +13,8 @@ pub enum Door {
 }
 
 /// What a request names.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Target {
     Tool(String),
     Prompt(String),

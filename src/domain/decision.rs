@@ -1,8 +1,12 @@
 //! The one decision: may this action run? The first check that fails gives the verdict.
 
+mod petition;
+
+pub use self::petition::{Hearing, Occasion, Petition, Standing, refusal_on};
 use super::{
     Invalid,
     action::{Action, Footprint},
+    approval::Approval,
     caller::Caller,
     classification::Classification,
     name::RuleName,
@@ -12,11 +16,12 @@ use super::{
     verdict::{Refusal, Verdict},
 };
 
-/// Proof that an action passed every check. Only [`Case::decide`] makes one, and it cannot be copied.
+/// Proof that an action passed every check. Only this module makes one, and it cannot be copied.
 #[derive(Debug)]
 pub struct Permit {
     action: Action,
     quota: Option<Quota>,
+    spends: Option<Box<Approval>>,
 }
 
 impl Permit {
@@ -24,7 +29,12 @@ impl Permit {
         &self.action
     }
 
-    /// What the commit must spend.
+    /// The approval that the commit must spend, as it will then be.
+    pub fn spends(&self) -> Option<&Approval> {
+        self.spends.as_deref()
+    }
+
+    /// The quota that the commit must count against.
     pub fn quota(&self) -> Option<&Quota> {
         self.quota.as_ref()
     }
@@ -34,6 +44,8 @@ impl Permit {
 pub enum Decision {
     Permit(Permit),
     Refuse(Refusal),
+    /// Only a human's approval is missing.
+    Petition(Petition),
 }
 
 /// What the decision needs to know that only I/O can tell.
@@ -52,6 +64,9 @@ pub struct Case {
     facts: Facts,
     grant: Grant,
     ruling: Ruling,
+    /// Both can only make the verdict stricter.
+    obstacle: Option<Refusal>,
+    insistence: Option<String>,
 }
 
 type Check = fn(&Case) -> Result<(), Refusal>;
@@ -68,6 +83,9 @@ const CHECKS: [(&str, Check); 9] = [
     ("human", Case::autonomy),
 ];
 
+/// The checks before the rate limit, which do not depend on when an action runs.
+const SCREENING: usize = 7;
+
 /// Whether any call of `tool` by this caller could pass. Other tools are left out of its lists.
 pub fn is_offered(caller: &Caller, tool: &Tool) -> bool {
     !tool.terms.forbidden
@@ -79,7 +97,17 @@ pub fn is_offered(caller: &Caller, tool: &Tool) -> bool {
 impl Case {
     pub fn new(action: Action, facts: Facts) -> Self {
         let grant = action.caller.connection().grants.for_tool(&action.tool.name);
-        Self { ruling: Ruling::on(&action), grant, action, facts }
+        Self { ruling: Ruling::on(&action), grant, action, facts, obstacle: None, insistence: None }
+    }
+
+    /// What the action would have led to is refused, and so it is too.
+    pub fn obstructed(self, refusal: Refusal) -> Self {
+        Self { obstacle: Some(refusal), ..self }
+    }
+
+    /// Calls for a human even if the policy does not.
+    pub fn insisting(self, reason: &str) -> Self {
+        Self { insistence: Some(reason.to_owned()), ..self }
     }
 
     pub fn action(&self) -> &Action {
@@ -93,9 +121,32 @@ impl Case {
 
     pub fn decide(&self) -> Decision {
         match CHECKS.iter().try_for_each(|(_, check)| check(self)) {
-            Ok(()) => Decision::Permit(Permit { action: self.action.clone(), quota: self.quota() }),
-            Err(refusal) => Decision::Refuse(refusal),
+            Ok(()) => Decision::Permit(self.permit()),
+            Err(refusal) => {
+                self.petition(refusal).map_or_else(Decision::Refuse, Decision::Petition)
+            }
         }
+    }
+
+    pub fn screen(&self) -> Result<(), Refusal> {
+        CHECKS.iter().take(SCREENING).try_for_each(|(_, check)| check(self))
+    }
+
+    /// Screens an action that is to run later, and says whether it will need a human.
+    pub fn as_proposal(&self) -> Result<Option<Petition>, Refusal> {
+        self.screen()?;
+        self.autonomy().err().map(|refusal| self.petition(refusal)).transpose()
+    }
+
+    fn permit(&self) -> Permit {
+        Permit { action: self.action.clone(), quota: self.quota(), spends: None }
+    }
+
+    fn petition(&self, refusal: Refusal) -> Result<Petition, Refusal> {
+        if refusal.verdict == Verdict::ApprovalRequired && self.obstacle.is_none() {
+            return Ok(Petition { permit: self.permit(), reason: refusal.why });
+        }
+        Err(refusal)
     }
 
     /// Every check by name, with what it found.
@@ -178,6 +229,7 @@ impl Case {
     }
 
     fn autonomy(&self) -> Result<(), Refusal> {
+        self.obstacle.clone().map_or(Ok(()), Err)?;
         let (terms, trust) = (&self.action.tool.terms, self.action.caller.connection().trust);
         let floor = self.grant.autonomy_floor_override.unwrap_or(terms.autonomy_floor);
         let why = match &self.ruling {
@@ -188,7 +240,10 @@ impl Case {
                     "this tool needs a human's approval below trust {floor}, and the connection has {trust}"
                 )
             }
-            _ => return Ok(()),
+            _ => match &self.insistence {
+                Some(reason) => reason.clone(),
+                None => return Ok(()),
+            },
         };
         Err(Refusal::new(Verdict::ApprovalRequired, why))
     }

@@ -62,6 +62,7 @@ pub struct DigestKey(Hmac<Sha256>);
 #[derive(Clone, Copy, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Purpose {
+    Action,
     Salt,
     NotePath,
     Settings,

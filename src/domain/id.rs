@@ -43,3 +43,14 @@ id! {
     /// Never reused, unlike a connection's name.
     ConnectionId
 }
+
+id! {
+    ApprovalId
+}
+id! {
+    WorkflowId
+}
+id! {
+    /// A proposed action.
+    ProposalId
+}

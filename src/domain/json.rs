@@ -32,6 +32,11 @@ pub struct JsonLimits {
     pub values: usize,
 }
 
+impl JsonLimits {
+    /// The most that a config can allow.
+    pub const WIDEST: Self = Self { depth: 127, values: usize::MAX };
+}
+
 impl Default for JsonLimits {
     fn default() -> Self {
         Self { depth: 100, values: 100_000 }

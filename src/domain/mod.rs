@@ -1,6 +1,7 @@
 //! Pure rules and types. No I/O, clock or randomness: those come in as arguments.
 
 pub mod action;
+pub mod approval;
 pub mod caller;
 pub mod classification;
 pub mod connection;
@@ -21,13 +22,16 @@ pub mod policy;
 pub mod quota;
 pub mod registry;
 pub mod roster;
+pub mod round;
 pub mod schema;
 pub mod scope;
 pub mod time;
 pub mod tool;
 pub mod upstream;
+pub mod user;
 pub mod verdict;
 pub mod visible;
+pub mod workflow;
 pub mod zone;
 
 /// Input that a constructor refused. The text is written for whoever supplied it.

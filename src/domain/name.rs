@@ -72,6 +72,10 @@ name! {
     RuleName, "a rule", "letters, digits, `-`, `_`, `.` and `@`", in_given_name
 }
 name! {
+    /// Unique in the install, whatever its letter case.
+    UserName, "a user", "letters, digits, `-`, `_`, `.` and `@`", in_given_name
+}
+name! {
     /// Unique among a tenant's live connections.
     ConnectionName, "a connection", "letters, digits, `-`, `_`, `.` and `@`", in_given_name
 }
@@ -109,6 +113,10 @@ impl Principal {
 
     pub fn of_key(name: &ConnectionName) -> Self {
         Self(format!("key:{name}").into())
+    }
+
+    pub fn of_user(name: &UserName) -> Self {
+        Self(format!("user:{name}").into())
     }
 
     /// Whoever has a shell on the server.

@@ -15,6 +15,12 @@ pub struct Quota {
 }
 
 impl Quota {
+    pub fn of_workflows(caller: &Caller, per_day: u32) -> Self {
+        // No tool's name has a space.
+        let counter = "workflows started".to_owned();
+        Self { connection: caller.connection().id, counter, limit: per_day, window: HOUR * 24 }
+    }
+
     pub fn on(caller: &Caller, tool: &Tool) -> Option<Self> {
         let connection = caller.connection();
         let granted = connection.grants.for_tool(&tool.name).max_calls_per_hour;

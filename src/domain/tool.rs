@@ -21,13 +21,15 @@ const BUILT_IN_TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Source {
     Brain,
+    Held,
+    Guardian,
     Upstream(UpstreamName),
 }
 
 impl std::fmt::Display for Source {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Brain => f.write_str("built in"),
+            Self::Brain | Self::Held | Self::Guardian => f.write_str("built in"),
             Self::Upstream(name) => name.fmt(f),
         }
     }
@@ -103,7 +105,11 @@ impl Tool {
             schema.get_mut("properties").and_then(Value::as_object_mut).ok_or_else(incomplete)?;
         properties.extend(ORIGIN_CLAIMS.map(|claim| (claim.to_owned(), Value::Bool(true))));
         let listing = serde_json::value::to_raw_value(&definition).map_err(|_| incomplete())?;
-        let risk = Risk::annotated(&definition).unwrap_or(Risk::Destructive);
+        // Any agent may propose or ask. What it then runs is judged by its own risk.
+        let risk = match source {
+            Source::Held | Source::Guardian => Risk::Read,
+            _ => Risk::annotated(&definition).unwrap_or(Risk::Destructive),
+        };
         Ok(Self {
             name: name.to_owned(),
             own_name: name.to_owned(),

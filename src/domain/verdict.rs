@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use super::{digest::Digest, id::ApprovalId, time::Time};
+
 /// What came of asking. The names are part of the public interface.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -15,6 +17,8 @@ pub enum Verdict {
     RuleRefused,
     RateLimited,
     ApprovalRequired,
+    ApprovalDenied,
+    ApprovalConsumed,
     LedgerUnavailable,
     OutcomeUnrecorded,
 }
@@ -49,5 +53,29 @@ impl Refusal {
     pub fn text(&self, recorded: bool) -> String {
         let receipt = if recorded { " A receipt was written." } else { "" };
         format!("REFUSED ({}): {}.{receipt}", self.verdict, self.why)
+    }
+}
+
+/// What a caller is told of its held call.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Hold {
+    pub approval_request_id: ApprovalId,
+    pub action_digest: Digest,
+    pub expires_at: Time,
+    pub url: String,
+    #[serde(skip)]
+    pub reason: String,
+}
+
+impl Hold {
+    pub fn text(&self) -> String {
+        let Self { approval_request_id, expires_at, url, reason, .. } = self;
+        format!(
+            "HELD ({}): {reason}. Nothing has run. Ask the user to decide at {url} before {expires_at}. \
+             Once they have approved, repeat the identical call, or call held_run with \
+             approvalRequestId {approval_request_id}. A receipt was written.",
+            Verdict::ApprovalRequired
+        )
     }
 }

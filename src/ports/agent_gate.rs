@@ -12,7 +12,7 @@ use crate::domain::{
     execution::Output,
     id::CallId,
     scope::Scope,
-    verdict::{Refusal, Verdict},
+    verdict::{Hold, Refusal, Verdict},
 };
 
 /// The use case behind every door.
@@ -96,12 +96,14 @@ pub struct Reply {
 pub enum Answer {
     Ran(Output),
     Refused(Refusal),
+    Held(Hold),
 }
 
 impl Reply {
     pub fn verdict(&self) -> Verdict {
         match &self.answer {
             Answer::Ran(_) => Verdict::Allowed,
+            Answer::Held(_) => Verdict::ApprovalRequired,
             Answer::Refused(refusal) => refusal.verdict,
         }
     }

@@ -5,6 +5,7 @@ use async_trait::async_trait;
 use super::Unavailable;
 use crate::domain::{
     action::Action,
+    approval::Approval,
     caller::Version,
     connection::Connection,
     decision::Permit,
@@ -14,6 +15,7 @@ use crate::domain::{
     quota::Quota,
     time::Time,
     upstream::pins::Pins,
+    workflow::{Proposal, Workflow},
 };
 
 #[cfg_attr(test, mockall::automock)]
@@ -43,6 +45,10 @@ impl Commit {
         Self { tenant: tenant.clone(), basis: None, changes: Vec::new(), events: vec![event] }
     }
 
+    pub fn empty(tenant: &TenantName) -> Self {
+        Self { tenant: tenant.clone(), basis: None, changes: Vec::new(), events: Vec::new() }
+    }
+
     pub fn based_on(self, version: Version) -> Self {
         Self { basis: Some(version), ..self }
     }
@@ -58,7 +64,7 @@ impl Commit {
     }
 
     pub fn is_outcome(&self) -> bool {
-        self.events.iter().all(|event| matches!(event, Event::CallFinished { .. }))
+        self.events.iter().any(|event| matches!(event, Event::CallFinished { .. }))
     }
 }
 
@@ -72,6 +78,16 @@ pub enum Change {
     Policy(Digest),
     /// Counts one use at this time. It is a conflict if the quota is used up.
     Use(Quota, Time),
+    /// Adds a request. It is a conflict if another holds its action's place, or if its connection
+    /// already has `max_pending` pending.
+    Request {
+        request: Box<Approval>,
+        max_pending: u32,
+    },
+    /// Each of these three is a conflict unless the revision before it, if any, is the one stored.
+    Approval(Box<Approval>),
+    Workflow(Box<Workflow>),
+    Proposal(Box<Proposal>),
 }
 
 impl Change {
@@ -79,7 +95,21 @@ impl Change {
     pub fn alters_authority(&self) -> bool {
         match self {
             Self::Connection(_) | Self::Pins(..) => true,
-            Self::Policy(_) | Self::Use(..) => false,
+            Self::Policy(_)
+            | Self::Use(..)
+            | Self::Request { .. }
+            | Self::Approval(_)
+            | Self::Workflow(_)
+            | Self::Proposal(_) => false,
+        }
+    }
+
+    /// Whether this takes a call's arguments out of the database.
+    pub fn erases(&self) -> bool {
+        match self {
+            Self::Approval(approval) => approval.held.is_none(),
+            Self::Proposal(proposal) => proposal.revision > 0,
+            _ => false,
         }
     }
 }
@@ -106,12 +136,17 @@ impl Cleared {
         journal: &dyn Journal,
         permit: Permit,
         attempt: Attempt,
+        also: Option<Change>,
         now: Time,
     ) -> Result<Self, CommitError> {
         let Action { caller, tool, .. } = permit.action();
         let deadline = now.plus(tool.timeout);
         let mut intent = Commit::of(caller.tenant(), Event::CallAllowed { attempt, deadline });
         intent.changes.extend(permit.quota().map(|quota| Change::Use(quota.clone(), now)));
+        intent
+            .changes
+            .extend(permit.spends().map(|spent| Change::Approval(Box::new(spent.clone()))));
+        intent.changes.extend(also);
         journal.commit(intent.based_on(caller.version())).await?;
         Ok(Self { permit })
     }

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use async_trait::async_trait;
 
 use super::Unavailable;
@@ -10,6 +12,19 @@ use crate::domain::{ledger::head::Row, name::TenantName};
 pub trait LedgerReads: Send + Sync {
     /// One more than the last entry's index.
     async fn size(&self, tenant: &TenantName) -> Result<u64, Unavailable>;
+
+    /// The size of every ledger that has an entry, whether or not its tenant is still configured.
+    async fn sizes(&self) -> Result<Vec<(TenantName, u64)>, Unavailable>;
+
+    /// The rows about the call or the approval with this id, in order.
+    async fn about(&self, tenant: &TenantName, id: &str) -> Result<Vec<Row>, Unavailable>;
+
+    /// The intents in this span whose calls have no outcome, in order.
+    async fn unfinished(
+        &self,
+        tenant: &TenantName,
+        span: Range<u64>,
+    ) -> Result<Vec<Row>, Unavailable>;
 
     /// Up to `limit` rows in order, from the index `from` on.
     async fn rows(

@@ -1,8 +1,10 @@
 //! The traits between the use cases and the world. Each one's documentation is its contract.
 
 pub mod agent_gate;
+pub mod approvals;
 pub mod authority;
 pub mod clock;
+pub mod cursors;
 pub mod exchange;
 pub mod journal;
 pub mod lease;

@@ -9,7 +9,6 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde::Serialize;
-use serde_json::Value;
 
 use super::{
     Doors,
@@ -54,9 +53,9 @@ pub async fn door(
 }
 
 #[derive(Serialize)]
-struct Created {
+struct Ruled<T> {
     #[serde(flatten)]
-    result: Value,
+    result: T,
     #[serde(flatten)]
     ruling: Ruling,
 }
@@ -66,7 +65,7 @@ fn replied(reply: Reply) -> Response {
     let ruling = Ruling { verdict: reply.verdict(), receipt };
     match reply.answer {
         Answer::Ran(Output::Structured(result)) => {
-            (StatusCode::CREATED, Json(Created { result, ruling })).into_response()
+            (StatusCode::CREATED, Json(Ruled { result, ruling })).into_response()
         }
         Answer::Ran(Output::Failure(why)) => {
             Problem::new(StatusCode::INTERNAL_SERVER_ERROR, why).ruled(ruling).into_response()
@@ -74,6 +73,9 @@ fn replied(reply: Reply) -> Response {
         Answer::Ran(Output::Relayed(_) | Output::RelayedError(_)) => {
             let detail = "an upstream answered in place of the brain";
             Problem::new(StatusCode::BAD_GATEWAY, detail).ruled(ruling).into_response()
+        }
+        Answer::Held(result) => {
+            (StatusCode::ACCEPTED, Json(Ruled { result, ruling })).into_response()
         }
         Answer::Refused(refusal) => refused(refusal.text(reply.recorded), ruling),
     }

@@ -81,8 +81,7 @@ impl AuthorityReads for Database {
         .bind(quota.connection.to_string())
         .bind(quota.counter.as_str())
         .bind(now.minus(quota.window));
-        let used: Option<(i64,)> = self.reads.first(query).await?;
-        Ok(used.map_or(0, |(used,)| u32::try_from(used).unwrap_or(u32::MAX)))
+        self.reads.count(query).await
     }
 
     async fn version(&self, tenant: &TenantName) -> Result<Version, Unavailable> {

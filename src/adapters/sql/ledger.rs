@@ -1,8 +1,10 @@
+use std::ops::Range;
+
 use async_trait::async_trait;
 
 use super::{
     Database,
-    query::{Query, over_rows},
+    query::{Query, from_column, over_rows},
     session::{Session, SqlError},
 };
 use crate::{
@@ -14,6 +16,39 @@ use crate::{
 impl LedgerReads for Database {
     async fn size(&self, tenant: &TenantName) -> Result<u64, Unavailable> {
         Ok(size(&mut self.reads.session().await?, tenant).await?)
+    }
+
+    async fn sizes(&self) -> Result<Vec<(TenantName, u64)>, Unavailable> {
+        let query = Query::new(
+            "SELECT name, (SELECT max(idx) FROM ledger WHERE tenant = name) FROM tenants",
+        );
+        let rows: Vec<(String, Option<i64>)> = self.reads.all(query).await?;
+        let started = rows.iter().filter_map(|(tenant, last)| Some((tenant, (*last)?)));
+        started.map(|(tenant, last)| Ok((from_column(tenant)?, last.unsigned_abs() + 1))).collect()
+    }
+
+    async fn about(&self, tenant: &TenantName, id: &str) -> Result<Vec<Row>, Unavailable> {
+        // Materialized, or a planner may walk the tenant's whole ledger to save itself a sort.
+        let query = Query::new(
+            "WITH found AS MATERIALIZED (SELECT tenant, idx, line, hashes FROM ledger WHERE call = $2)
+             SELECT idx, line, hashes FROM found WHERE tenant = $1 ORDER BY idx",
+        );
+        Ok(self.reads.all(query.bind(tenant).bind(id)).await?.into_iter().map(row).collect())
+    }
+
+    async fn unfinished(
+        &self,
+        tenant: &TenantName,
+        span: Range<u64>,
+    ) -> Result<Vec<Row>, Unavailable> {
+        let query = Query::new(
+            "SELECT idx, line, hashes FROM ledger AS intent
+             WHERE tenant = $1 AND idx >= $2 AND idx < $3 AND event = 'call.allowed'
+               AND (SELECT 1 FROM ledger WHERE call = intent.call AND event = 'call.finished') IS NULL
+             ORDER BY idx",
+        );
+        let rows = self.reads.all(query.bind(tenant).bind(span.start).bind(span.end)).await?;
+        Ok(rows.into_iter().map(row).collect())
     }
 
     async fn rows(

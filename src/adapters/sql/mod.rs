@@ -1,11 +1,13 @@
 //! SQLite and Postgres behind the storage ports. A query is written once wherever the dialects
 //! agree; `sqlite` and `postgres` hold only what differs in opening them.
 
+mod approvals;
 mod authority;
 mod clock;
 #[cfg(test)]
 mod contract;
 mod copy;
+mod cursors;
 mod install;
 mod journal;
 mod lease;

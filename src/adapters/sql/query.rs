@@ -99,6 +99,8 @@ values! {
     u32 => |integer| i64::from(integer).into();
     u64 => |integer| i64::try_from(integer).unwrap_or(i64::MAX).into();
     Time => |time| time.millis().into();
+    Option<Time> => |time| Self::Integer(time.map(Time::millis));
+    Option<String> => |text| Self::Text(text);
     String => |text| Self::Text(Some(text));
     &str => |text| text.to_owned().into();
     &TenantName => |tenant| tenant.as_str().into();

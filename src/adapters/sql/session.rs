@@ -107,6 +107,11 @@ impl Pool {
         Ok(self.records(query).await?.into_iter().next())
     }
 
+    pub async fn count(&self, query: Query) -> Result<u32, Unavailable> {
+        let counted: Option<(i64,)> = self.first(query).await?;
+        Ok(counted.map_or(0, |(count,)| u32::try_from(count).unwrap_or(u32::MAX)))
+    }
+
     pub fn is_postgres(&self) -> bool {
         matches!(self.backend, Backend::Postgres(_))
     }

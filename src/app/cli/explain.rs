@@ -4,11 +4,12 @@ use anyhow::{Context, ensure};
 
 use super::{contact, output};
 use crate::{
-    app::compose::Backends,
+    app::{compose::Backends, holding::Warrant, tenant::Tenant},
     domain::{
-        action::{Action, Arguments},
+        action::{Action, Arguments, Target},
         caller::{Authority, Caller},
-        decision::{Case, Decision},
+        decision::{Case, Decision, Hearing},
+        id::CallId,
         json::Json,
         name::{ConnectionName, Principal, TenantName},
         verdict::{Refusal, Verdict},
@@ -47,11 +48,13 @@ impl Explain {
             format!("there is no tool `{}`; see `doorward tool list`", visible(&self.tool))
         })?;
         let action = Action::new(caller.into(), tool.clone(), Arc::new(Arguments::new(arguments)));
-        print(&tenant.case(action).await?)
+        let case = tenant.case(action).await?;
+        print_findings(&case)?;
+        output::line(format!("verdict: {}", verdict(&tenant, &case).await?))
     }
 }
 
-fn print(case: &Case) -> anyhow::Result<()> {
+fn print_findings(case: &Case) -> anyhow::Result<()> {
     output::line("ok    credential")?;
     for (check, finding) in case.findings() {
         output::line(match finding {
@@ -59,9 +62,28 @@ fn print(case: &Case) -> anyhow::Result<()> {
             Err(Refusal { why, .. }) => format!("FAIL  {check}: {}", visible(&why)),
         })?;
     }
-    let verdict = match case.decide() {
-        Decision::Permit(_) => Verdict::Allowed,
-        Decision::Refuse(refusal) => refusal.verdict,
+    Ok(())
+}
+
+/// A hearing only reads: it is committing its result that would spend or ask.
+async fn verdict(tenant: &Tenant, case: &Case) -> anyhow::Result<Verdict> {
+    let petition = match case.decide() {
+        Decision::Permit(_) => return Ok(Verdict::Allowed),
+        Decision::Refuse(refusal) => return Ok(refusal.verdict),
+        Decision::Petition(petition) => petition,
     };
-    output::line(format!("verdict: {verdict}"))
+    let warrant = Warrant {
+        target: Target::Tool(case.action().tool.name.clone()),
+        named: None,
+        proposal: None,
+    };
+    let call = CallId::new(tenant.records.clock.now(), rand::random());
+    Ok(match tenant.hear(petition, call, warrant).await?.hearing {
+        Hearing::Permit(_, approval) => {
+            output::line(format!("ok    human: the call would spend the approval {approval}"))?;
+            Verdict::Allowed
+        }
+        Hearing::Refuse(refusal, _) => refusal.verdict,
+        Hearing::Wait(_) | Hearing::Ask(_) => Verdict::ApprovalRequired,
+    })
 }

@@ -37,6 +37,8 @@ pub struct Backends {
     pub database: Database,
     pub install: Install,
     pub records: Records,
+    /// The config's `listen`, with the real port once a server has bound it.
+    address: std::net::SocketAddr,
     clock: Arc<DatabaseClock>,
     connector: Arc<Connector>,
 }
@@ -49,12 +51,14 @@ impl Backends {
         let records = Records {
             journal: Arc::new(SqlJournal::new(&database, clock.clone())),
             authority: Arc::new(database.clone()),
+            approvals: Arc::new(database.clone()),
+            cursors: Arc::new(database.clone()),
             ledger: Arc::new(database.clone()),
             clock: clock.clone(),
             key: install.digest_key.clone(),
         };
         let connector = Arc::new(Connector::new());
-        Ok(Self { config, database, install, records, clock, connector })
+        Ok(Self { address: config.listen, config, database, install, records, clock, connector })
     }
 
     /// The same database, under the config as it is now.
@@ -70,6 +74,14 @@ impl Backends {
     /// Only the tenant's upstreams, with none started.
     pub fn upstreams(&self, name: &TenantName) -> anyhow::Result<Vec<Mounted>> {
         Assembler::new(self, &Parts::default()).upstreams(name, self.config.tenant(name)?)
+    }
+
+    pub fn public_url(&self) -> anyhow::Result<url::Url> {
+        Ok(self
+            .config
+            .public_url
+            .clone()
+            .map_or_else(|| format!("http://{}", self.address).parse(), Ok)?)
     }
 
     pub fn connections<'a>(&'a self, tenant: &'a TenantName, by: Principal) -> Connections<'a> {

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     adapters::http::{self, Doors, Settings},
-    app::{config::Config, pipeline::Pipeline},
+    app::pipeline::Pipeline,
 };
 
 /// A server that holds its port, and answers once it is run.
@@ -28,7 +28,6 @@ pub struct Server {
 
 /// A running server, less its listener: all that a reload changes.
 struct Running {
-    address: SocketAddr,
     pipeline: Arc<Pipeline>,
     settings: Arc<ArcSwap<Settings>>,
     tasks: Tasks,
@@ -44,8 +43,9 @@ impl Server {
             format!("cannot listen on {}; stop what uses it, or set `listen`", config.listen)
         })?;
         let address = listener.local_addr()?;
-        let settings = http_settings(config, address)?;
-        let edition = Edition::prepare(backends.clone(), &Parts::default()).await?;
+        let backends = Backends { address, ..backends.clone() };
+        let settings = http_settings(&backends)?;
+        let edition = Edition::prepare(backends, &Parts::default()).await?;
         Ok(Self { address, public_url: settings.public_url.clone(), listener, settings, edition })
     }
 
@@ -57,8 +57,12 @@ impl Server {
         mut hangups: Signal,
         shutdown: CancellationToken,
     ) -> anyhow::Result<()> {
-        let Self { address, listener, settings, edition, .. } = self;
-        let pipeline = Arc::new(Pipeline::new(edition.backends.records.clone(), edition.setup()));
+        let Self { listener, settings, edition, .. } = self;
+        let pipeline = Arc::new(Pipeline::new(
+            edition.backends.records.clone(),
+            edition.setup(),
+            shutdown.clone(),
+        ));
         let settings = Arc::new(ArcSwap::from_pointee(settings));
         let doors = Doors { agents: pipeline.clone(), settings: settings.clone() };
 
@@ -68,8 +72,7 @@ impl Server {
         let mut upkeep = Upkeep::default();
         upkeep.follow(&edition.parts, tasks);
         let (edition_work, tasks) = (edition.start(tasks), tasks.clone());
-        let mut running =
-            Running { address, pipeline, settings, tasks, edition, edition_work, upkeep };
+        let mut running = Running { pipeline, settings, tasks, edition, edition_work, upkeep };
 
         let reloading = shutdown.run_until_cancelled(async {
             while hangups.recv().await.is_some() {
@@ -94,7 +97,7 @@ impl Running {
     async fn reload(&mut self) -> anyhow::Result<()> {
         let current = self.edition.backends.clone();
         let backends = tokio::task::spawn_blocking(move || current.reloaded()).await??;
-        let settings = http_settings(&backends.config, self.address)?;
+        let settings = http_settings(&backends)?;
         let edition = Edition::prepare(backends, &self.edition.parts).await?;
 
         edition.backends.config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
@@ -108,12 +111,10 @@ impl Running {
     }
 }
 
-fn http_settings(config: &Config, address: SocketAddr) -> anyhow::Result<Settings> {
+fn http_settings(backends: &Backends) -> anyhow::Result<Settings> {
+    let config = &backends.config;
     Ok(Settings {
-        public_url: match &config.public_url {
-            Some(url) => url.clone(),
-            None => format!("http://{address}").parse()?,
-        },
+        public_url: backends.public_url()?,
         allowed_hosts: config.allowed_hosts.clone(),
         allowed_origins: config.allowed_origins.clone(),
         request_bytes: config.limits.request_bytes,

@@ -10,6 +10,7 @@ use crate::{
     app::{
         brain::{Brain, BrainParts},
         config::{Address, BrainConfig, StoreConfig, TenantConfig, UpstreamConfig},
+        guardian, held,
         tenant::{Mounted, Tenant, TenantParts},
     },
     domain::{
@@ -42,6 +43,8 @@ impl<'a> Assembler<'a> {
             name: name.clone(),
             policy: config.policy.clone(),
             policy_hash: self.policy_hash(config),
+            approvals: config.approvals,
+            public_url: self.backends.public_url()?.into(),
             built_in: built_in_tools(config)?,
             built_in_sources: sources,
             upstreams: self.upstreams(name, config)?,
@@ -91,14 +94,21 @@ impl<'a> Assembler<'a> {
     fn policy_hash(&self, config: &TenantConfig) -> Digest {
         let notes = config.brain.as_ref().map(|brain| &brain.policy);
         let mounts: Vec<_> = config.upstreams.iter().map(|upstream| &upstream.mount).collect();
-        let settings = to_text(&(&self.backends.config.zones, notes, mounts, &config.policy));
+        let settings = to_text(&(
+            &self.backends.config.zones,
+            notes,
+            mounts,
+            &config.policy,
+            config.approvals,
+        ));
         self.backends.records.key.digest(Purpose::Settings, &[settings.as_bytes()])
     }
 }
 
 pub fn built_in_tools(config: &TenantConfig) -> anyhow::Result<Vec<Arc<Tool>>> {
     let tools = config.brain.as_ref().map(|_| Brain::tools(&config.policy)).transpose()?;
-    Ok(tools.into_iter().flatten().map(Arc::new).collect())
+    let always = [held::tools(&config.policy)?, guardian::tools(&config.policy)?];
+    Ok(tools.into_iter().chain(always).flatten().map(Arc::new).collect())
 }
 
 fn endpoint(address: &Address) -> Endpoint {

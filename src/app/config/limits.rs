@@ -4,15 +4,17 @@ use super::{
     fault::Fault,
     value::{Bytes, Count},
 };
-use crate::domain::json::JsonLimits;
+use crate::domain::{approval::ApprovalPolicy, json::JsonLimits};
 
 const MIB: usize = 1 << 20;
 /// Requests, notes and replies are held in memory whole.
 const MAX_BYTES: usize = 1024 * MIB;
 /// JSON is walked by recursion, and `serde_json` itself stops here.
-const MAX_JSON_DEPTH: usize = 127;
+const MAX_JSON_DEPTH: usize = JsonLimits::WIDEST.depth;
 /// Each value takes at least a byte of a request.
 const MAX_JSON_VALUES: usize = MAX_BYTES;
+
+const MAX_PER_CONNECTION: usize = 1_000_000;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -20,6 +22,8 @@ pub struct Limits {
     pub json: JsonLimits,
     pub note_bytes: usize,
     pub upstream_reply_bytes: usize,
+    pub pending_approvals: u32,
+    pub workflows_per_day: u32,
 }
 
 #[derive(Deserialize)]
@@ -30,17 +34,21 @@ pub struct LimitsSection {
     json_values: Count,
     note_bytes: Bytes,
     upstream_reply_bytes: Bytes,
+    pending_approvals: Count,
+    workflows_per_day: Count,
 }
 
 impl Default for LimitsSection {
     fn default() -> Self {
-        let json = JsonLimits::default();
+        let (json, approvals) = (JsonLimits::default(), ApprovalPolicy::default());
         Self {
             request_bytes: Bytes(4 * MIB),
             json_depth: Count(json.depth),
             json_values: Count(json.values),
             note_bytes: Bytes(2 * MIB),
             upstream_reply_bytes: Bytes(16 * MIB),
+            pending_approvals: Count(approvals.max_pending as usize),
+            workflows_per_day: Count(approvals.workflows_per_day as usize),
         }
     }
 }
@@ -53,6 +61,16 @@ impl LimitsSection {
                 depth: bounded("json_depth", self.json_depth.0, MAX_JSON_DEPTH)?,
                 values: bounded("json_values", self.json_values.0, MAX_JSON_VALUES)?,
             },
+            pending_approvals: bounded(
+                "pending_approvals",
+                self.pending_approvals.0,
+                MAX_PER_CONNECTION,
+            )? as u32,
+            workflows_per_day: bounded(
+                "workflows_per_day",
+                self.workflows_per_day.0,
+                MAX_PER_CONNECTION,
+            )? as u32,
             note_bytes: bounded("note_bytes", self.note_bytes.0, MAX_BYTES)?,
             upstream_reply_bytes: bounded(
                 "upstream_reply_bytes",

@@ -3,6 +3,7 @@
 //! A `…Section` is a part of the file as written. Its `resolve` gives what the program uses.
 
 mod access;
+mod approvals;
 mod brain;
 mod database;
 mod document;

@@ -1,10 +1,12 @@
 use std::{collections::BTreeMap, path::Path};
 
 use super::{
-    BrainConfig, Limits, UpstreamConfig, brain::BrainSection, environment::Environment,
-    fault::Fault, provisions::ProvisionsSection, table::Table, upstream::UpstreamSection,
+    BrainConfig, Limits, UpstreamConfig, approvals::ApprovalsSection, brain::BrainSection,
+    environment::Environment, fault::Fault, provisions::ProvisionsSection, table::Table,
+    upstream::UpstreamSection,
 };
 use crate::domain::{
+    approval::ApprovalPolicy,
     name::{TenantName, UpstreamName},
     policy::{Policy, Provisions},
 };
@@ -16,6 +18,7 @@ pub struct TenantConfig {
     /// In order of name.
     pub upstreams: Vec<UpstreamConfig>,
     pub policy: Policy,
+    pub approvals: ApprovalPolicy,
 }
 
 /// The settings of the whole install that a tenant's sections build on.
@@ -30,6 +33,7 @@ pub struct Install<'a> {
 /// `[tenants.NAME]`, and the same keys at the top level.
 pub struct TenantSection {
     brain: BrainSection,
+    approvals: ApprovalsSection,
     upstreams: BTreeMap<UpstreamName, UpstreamSection>,
     provisions: ProvisionsSection,
 }
@@ -38,6 +42,7 @@ impl TenantSection {
     pub fn take_from(table: &mut Table) -> Result<Self, Fault> {
         Ok(Self {
             brain: table.take("brain")?,
+            approvals: table.take("approvals")?,
             upstreams: table.take("upstreams")?,
             provisions: ProvisionsSection::take_from(table)?,
         })
@@ -50,6 +55,10 @@ impl TenantSection {
         });
         Ok(TenantConfig {
             brain: self.brain.resolve(name, install).map_err(|fault| fault.within("brain"))?,
+            approvals: self
+                .approvals
+                .resolve(&install.limits)
+                .map_err(|fault| fault.within("approvals"))?,
             upstreams: upstreams.collect::<Result<_, _>>()?,
             policy: Policy {
                 own: self.provisions.resolve(install.binding)?,

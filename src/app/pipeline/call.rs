@@ -1,37 +1,35 @@
-//! One call, from its decision to its outcome.
+//! One call: its decision, made again until it is recorded on a state that still stands.
 
-use std::{panic::AssertUnwindSafe, sync::Arc};
+use std::sync::Arc;
 
-use futures_util::FutureExt;
-
+use super::run::Run;
 use crate::{
     app::{
-        callers::Callers,
-        floods::Floods,
-        records::{MAX_ATTEMPTS, Records},
-        tenant::Tenant,
+        callers::Callers, errand::Errand, floods::Floods, records::MAX_ATTEMPTS, tenant::Tenant,
     },
     domain::{
-        action::Action,
         caller::Caller,
-        decision::{Decision, Permit},
-        execution::Execution,
-        id::CallId,
-        ledger::entry::{Attempt, Event, NoteMark, Subject},
+        decision::{Decision, Hearing},
+        id::{ApprovalId, CallId},
+        ledger::entry::{Attempt, Event},
+        round::Round,
         verdict::Refusal,
+        workflow::Stage,
     },
     ports::{
         Unavailable,
         agent_gate::{Answer, CallRequest, Denied, Reply},
-        journal::{Cleared, Commit, CommitError},
+        journal::{Change, Commit, CommitError},
     },
 };
 
 pub struct Call {
-    id: CallId,
-    request: CallRequest,
-    callers: Arc<Callers>,
-    floods: Arc<Floods>,
+    pub id: CallId,
+    pub request: Arc<CallRequest>,
+    /// The approval that this request has been waiting for. It runs on that or not at all.
+    pub awaited: Option<ApprovalId>,
+    pub callers: Arc<Callers>,
+    pub floods: Arc<Floods>,
 }
 
 /// Why one pass through the pipeline gave no reply.
@@ -63,15 +61,6 @@ impl From<CommitError> for Setback {
 }
 
 impl Call {
-    pub fn new(
-        records: &Records,
-        callers: Arc<Callers>,
-        floods: Arc<Floods>,
-        request: CallRequest,
-    ) -> Self {
-        Self { id: CallId::new(records.clock.now(), rand::random()), request, callers, floods }
-    }
-
     pub async fn make(self, caller: Arc<Caller>) -> Result<Reply, Denied> {
         match self.settle(&caller).await {
             Err(Denied::Unavailable) => {
@@ -95,23 +84,60 @@ impl Call {
     }
 
     async fn pass(&self, caller: &Arc<Caller>) -> Result<Reply, Setback> {
-        let CallRequest { door, target, arguments, .. } = &self.request;
+        let CallRequest { door, target, arguments, exchange } = &*self.request;
         let tenant = self.callers.tenant(caller)?;
-        let Some(tool) = tenant.resolve(caller, target).await? else {
-            if !*tenant.is_acquainted.borrow() {
-                tenant.acquainted().await;
-                return Err(Setback::Stale);
-            }
-            return Err(self.unrecorded(caller, Denied::UnknownTarget).await);
+        let round = Round::claimed_in(&exchange.params);
+        let claim = round.as_ref().map(|round| (round.approval, Some(round.digest)));
+        let claim = claim.or(self.awaited.map(|approval| (approval, None)));
+        let Some(errand) = Errand::of(tenant, caller, target, arguments, claim).await? else {
+            return Err(self.unknown_target(tenant, caller).await);
         };
-        let action = Action::new(caller.clone(), tool, arguments.clone());
-        let case = tenant.case(Action { is_completion: target.is_completion(), ..action }).await?;
+        let Errand { case, warrant, proposal } = errand;
         let attempt =
             Attempt::new(self.id, &case, *door, tenant.parts.policy_hash, &tenant.records.key);
-        match case.decide() {
-            Decision::Refuse(refusal) => self.refuse(tenant, caller, attempt, refusal).await,
-            Decision::Permit(permit) => self.run(tenant, permit, attempt).await,
+        let kept = warrant
+            .named
+            .as_ref()
+            .filter(|_| warrant.target != *target)
+            .and_then(|(named, _)| named.held.clone());
+        let staged =
+            |stage| proposal.map(|proposal| Change::Proposal(Box::new(proposal.at(stage))));
+
+        let (permit, approval) = match case.decide() {
+            Decision::Permit(permit) => (permit, None),
+            Decision::Refuse(refusal) => {
+                return self.refuse(tenant, caller, attempt, refusal).await;
+            }
+            Decision::Petition(petition) => {
+                let heard = tenant.hear(petition, self.id, warrant).await?;
+                match heard.hearing {
+                    Hearing::Permit(permit, approval) => (permit, Some(approval)),
+                    Hearing::Refuse(refusal, approval) => {
+                        return self
+                            .refuse(tenant, caller, Attempt { approval, ..attempt }, refusal)
+                            .await;
+                    }
+                    Hearing::Wait(ref request) | Hearing::Ask(ref request) => {
+                        let mut commit = tenant.holding(&heard, attempt);
+                        commit.changes.extend(staged(Stage::Held(request.id)));
+                        return self
+                            .turn_away(tenant, caller, commit, Answer::Held(tenant.hold(request)))
+                            .await;
+                    }
+                }
+            }
+        };
+        let also = staged(approval.map_or(Stage::Ran(self.id), Stage::Held));
+        let run = Run { tenant, exchange, round: round.as_ref(), also, kept };
+        Ok(self.reply(true, run.once(permit, Attempt { approval, ..attempt }).await?))
+    }
+
+    async fn unknown_target(&self, tenant: &Tenant, caller: &Caller) -> Setback {
+        if *tenant.is_acquainted.borrow() {
+            return self.unrecorded(caller, Denied::UnknownTarget).await;
         }
+        tenant.acquainted().await;
+        Setback::Stale
     }
 
     async fn refuse(
@@ -121,13 +147,29 @@ impl Call {
         attempt: Attempt,
         refusal: Refusal,
     ) -> Result<Reply, Setback> {
+        let refused = Event::CallRefused(Attempt { verdict: refusal.verdict, ..attempt });
+        self.turn_away(
+            tenant,
+            caller,
+            Commit::of(caller.tenant(), refused),
+            Answer::Refused(refusal),
+        )
+        .await
+    }
+
+    /// Records a call that does not run, within the flood limit.
+    async fn turn_away(
+        &self,
+        tenant: &Tenant,
+        caller: &Arc<Caller>,
+        commit: Commit,
+        answer: Answer,
+    ) -> Result<Reply, Setback> {
         if let Err(throttled) = self.floods.count(caller) {
             return Err(self.unrecorded(caller, throttled).await);
         }
-        let refused = Event::CallRefused(Attempt { verdict: refusal.verdict, ..attempt });
-        let commit = Commit::of(caller.tenant(), refused).based_on(caller.version());
-        tenant.records.journal.commit(commit).await?;
-        Ok(self.reply(true, Answer::Refused(refusal)))
+        tenant.records.journal.commit(commit.based_on(caller.version())).await?;
+        Ok(self.reply(true, answer))
     }
 
     /// No commit checks the snapshot behind a denial, so it is checked here.
@@ -139,49 +181,7 @@ impl Call {
         }
     }
 
-    async fn run(
-        &self,
-        tenant: &Tenant,
-        permit: Permit,
-        attempt: Attempt,
-    ) -> Result<Reply, Setback> {
-        let (records, subject) = (&tenant.records, attempt.subject.clone());
-        let (source, timeout) =
-            (tenant.source(&permit.action().tool)?, permit.action().tool.timeout);
-        let cleared =
-            Cleared::commit(&*records.journal, permit, attempt, records.clock.now()).await?;
-
-        // From here on nothing is tried again, and whatever the tool does, the call gets an outcome.
-        let running = AssertUnwindSafe(source.run(cleared, &self.request.exchange)).catch_unwind();
-        let execution = match tokio::time::timeout(timeout, running).await {
-            Ok(Ok(execution)) => execution,
-            Ok(Err(_)) => Execution::unknown("The tool broke down"),
-            Err(_) => {
-                let timeout = humantime::format_duration(timeout);
-                Execution::unknown(&format!(
-                    "The tool did not answer within its timeout of {timeout}"
-                ))
-            }
-        };
-        Ok(self.reply(true, finish(tenant, subject, execution).await))
-    }
-
     fn reply(&self, recorded: bool, answer: Answer) -> Reply {
         Reply { call: self.id, recorded, answer }
-    }
-}
-
-/// No result leaves before its outcome is durable.
-async fn finish(tenant: &Tenant, subject: Subject, execution: Execution) -> Answer {
-    let (records, name) = (&tenant.records, &tenant.parts.name);
-    let notes = execution.notes.iter().map(|(path, classification)| NoteMark {
-        path_hash: NoteMark::path_hash(&records.key, name, path),
-        classification: *classification,
-    });
-    let finished =
-        Event::CallFinished { subject, outcome: execution.outcome, notes: notes.collect() };
-    match records.journal.commit(Commit::of(name, finished)).await {
-        Ok(()) => Answer::Ran(execution.output),
-        Err(_) => Answer::Refused(Refusal::outcome_unrecorded()),
     }
 }

@@ -1,24 +1,40 @@
 //! The one use case behind every door: decide, record, run, record.
 
 mod call;
+mod run;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use arc_swap::ArcSwap;
 use async_trait::async_trait;
 use serde_json::{Value, value::RawValue};
-use tokio_util::task::TaskTracker;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::call::Call;
-use super::{callers::Callers, floods::Floods, records::Records, setup::Setup, tenant::Tenant};
+use super::{
+    callers::Callers, floods::Floods, records::Records, setup::Setup, tenant::Tenant, upkeep,
+};
 use crate::{
-    domain::{caller::Caller, decision::is_offered, name::TenantName, scope::Scope, tool::Kind},
-    ports::agent_gate::{AgentGate, CallRequest, Denied, Greeting, Listing, Reply},
+    domain::{
+        approval::State,
+        caller::Caller,
+        decision::is_offered,
+        id::{ApprovalId, CallId},
+        name::TenantName,
+        scope::Scope,
+        tool::Kind,
+    },
+    ports::agent_gate::{AgentGate, Answer, CallRequest, Denied, Greeting, Listing, Reply},
 };
 
+/// The decision may be made on another replica or at the command line, so a waiting call polls.
+const DECISION_POLL: Duration = Duration::from_millis(200);
+
 pub struct Pipeline {
+    /// Once set, held calls stop waiting for a decision.
+    stopping: CancellationToken,
     records: Records,
     current: ArcSwap<Generation>,
     floods: Arc<Floods>,
@@ -41,9 +57,15 @@ impl Generation {
 }
 
 impl Pipeline {
-    pub fn new(records: Records, setup: Setup) -> Self {
+    pub fn new(records: Records, setup: Setup, stopping: CancellationToken) -> Self {
         let (current, floods) = (Generation::new(&records, setup), Floods::new(records.clone()));
-        Self { records, current: current.into(), floods: floods.into(), calls: TaskTracker::new() }
+        Self {
+            stopping,
+            records,
+            current: current.into(),
+            floods: floods.into(),
+            calls: TaskTracker::new(),
+        }
     }
 
     /// New calls use `setup` from now on. The future ends when the calls under the old one have.
@@ -55,7 +77,7 @@ impl Pipeline {
 
     /// The pipeline's own background work, for as long as this is polled.
     pub async fn tend(&self) {
-        self.floods.keep_closing().await;
+        tokio::join!(self.floods.keep_closing(), upkeep::keep_up(self.records.clone()));
     }
 
     /// Waits until every call that has begun is recorded, whether or not its client stayed.
@@ -67,6 +89,53 @@ impl Pipeline {
 
     fn callers(&self) -> Arc<Callers> {
         self.current.load().callers.clone()
+    }
+
+    async fn make(
+        &self,
+        caller: &Arc<Caller>,
+        request: &Arc<CallRequest>,
+        awaited: Option<ApprovalId>,
+    ) -> Result<Reply, Denied> {
+        let generation = self.current.load_full();
+        let call = Call {
+            id: CallId::new(self.records.clock.now(), rand::random()),
+            request: request.clone(),
+            awaited,
+            callers: generation.callers.clone(),
+            floods: self.floods.clone(),
+        };
+        // In a task of its own, a call goes on to its outcome when its client hangs up.
+        let call = self.calls.spawn(generation.calls.track_future(call.make(caller.clone())));
+        call.await.map_err(|_| Denied::Unavailable)?
+    }
+
+    /// Whether a human decided within `approvals.wait`. This runs in the request's own task, so a
+    /// client that hangs up leaves its approval unspent.
+    async fn await_decision(&self, caller: &Caller, request: &CallRequest, id: ApprovalId) -> bool {
+        let wait = self
+            .callers()
+            .tenant(caller)
+            .map(|tenant| tenant.parts.approvals.wait)
+            .unwrap_or_default();
+        let decided = async {
+            loop {
+                tokio::time::sleep(DECISION_POLL).await;
+                if let Ok(Some(approval)) =
+                    self.records.approvals.approval(caller.tenant(), id).await
+                {
+                    match approval.state_at(self.records.clock.now()) {
+                        State::Pending => {}
+                        state => return state != State::Expired,
+                    }
+                }
+            }
+        };
+        tokio::select! {
+            decided = tokio::time::timeout(wait, decided) => decided.unwrap_or(false),
+            () = request.exchange.cancelled.cancelled() => false,
+            () = self.stopping.cancelled() => false,
+        }
     }
 
     async fn admit(&self, caller: &Caller) -> Result<(Arc<Caller>, Arc<Tenant>), Denied> {
@@ -126,12 +195,16 @@ impl AgentGate for Pipeline {
     }
 
     async fn call(&self, caller: Arc<Caller>, request: CallRequest) -> Result<Reply, Denied> {
-        let generation = self.current.load_full();
-        let call =
-            Call::new(&self.records, generation.callers.clone(), self.floods.clone(), request);
-        // In a task of its own, a call goes on to its outcome when its client hangs up.
-        let call = self.calls.spawn(generation.calls.track_future(call.make(caller)));
-        call.await.map_err(|_| Denied::Unavailable)?
+        let request = Arc::new(request);
+        let reply = self.make(&caller, &request, None).await?;
+        match &reply.answer {
+            Answer::Held(hold)
+                if self.await_decision(&caller, &request, hold.approval_request_id).await =>
+            {
+                self.make(&caller, &request, Some(hold.approval_request_id)).await
+            }
+            _ => Ok(reply),
+        }
     }
 
     async fn is_ready(&self) -> bool {

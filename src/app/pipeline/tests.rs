@@ -30,8 +30,10 @@ use crate::{
     ports::{
         Unavailable,
         agent_gate::{AgentGate, Answer, CallRequest, Reply},
+        approvals::MockApprovalReads,
         authority::MockAuthorityReads,
         clock::Clock,
+        cursors::MockCursors,
         exchange::Exchange,
         journal::{CommitError, MockJournal},
         ledger::MockLedgerReads,
@@ -102,6 +104,8 @@ impl Script {
             journal: Arc::new(self.journal),
             authority: Arc::new(self.authority),
             ledger: Arc::new(MockLedgerReads::new()),
+            approvals: Arc::new(MockApprovalReads::new()),
+            cursors: Arc::new(MockCursors::new()),
             clock: Arc::new(Stopped),
             key: DigestKey::new(&[7; 32]),
         };
@@ -125,9 +129,15 @@ fn pipeline(records: Records, source: Arc<dyn ToolSource>) -> Pipeline {
         built_in: tools.into_iter().map(Arc::new).collect(),
         built_in_sources: HashMap::from([(Source::Brain, source)]),
         upstreams: Vec::new(),
+        approvals: Default::default(),
+        public_url: String::new(),
     };
     let tenants = [(TenantName::default(), Arc::new(Tenant::new(parts, records.clone())))];
-    Pipeline::new(records, Setup { zones: Zones::default(), token: None, tenants: tenants.into() })
+    Pipeline::new(
+        records,
+        Setup { zones: Zones::default(), token: None, tenants: tenants.into() },
+        Default::default(),
+    )
 }
 
 fn outage() -> Result<(), CommitError> {

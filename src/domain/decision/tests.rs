@@ -61,6 +61,7 @@ impl Situation {
         let case = Case::new(self.action(), facts);
         let verdict = match case.decide() {
             Decision::Permit(_) => Allowed,
+            Decision::Petition(_) => ApprovalRequired,
             Decision::Refuse(refusal) => refusal.verdict,
         };
         (verdict, case.findings().filter_map(|(_, found)| Some(found.err()?.verdict)).collect())

@@ -5,12 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::{
     action::Door,
+    approval::{Approval, Choice},
     classification::Classification,
     connection::{Connection, Trust},
     decision::Case,
     digest::{Digest, DigestKey, Purpose},
     execution::Outcome,
-    id::{CallId, ConnectionId},
+    id::{ApprovalId, CallId, ConnectionId},
     json::to_text,
     name::{Principal, RuleName, TenantName, UpstreamName, ZoneName},
     note::path::NotePath,
@@ -31,6 +32,13 @@ pub struct Entry {
     pub tenant: TenantName,
     #[serde(flatten)]
     pub event: Event,
+}
+
+impl Entry {
+    /// `None` for a line that is damaged, or has an event that only a newer version knows.
+    pub fn read(line: &[u8]) -> Option<Self> {
+        serde_json::from_slice(line).ok()
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -56,6 +64,21 @@ pub enum Event {
     #[serde(rename = "call.refused")]
     #[strum(serialize = "call.refused")]
     CallRefused(Attempt),
+    #[serde(rename = "call.held")]
+    #[strum(serialize = "call.held")]
+    CallHeld(Attempt),
+    #[serde(rename = "approval.decided")]
+    #[strum(serialize = "approval.decided")]
+    ApprovalDecided {
+        #[serde(flatten)]
+        subject: ApprovalSubject,
+        decision: Choice,
+        by: Principal,
+        action_hash: Digest,
+    },
+    #[serde(rename = "approval.expired")]
+    #[strum(serialize = "approval.expired")]
+    ApprovalExpired(ApprovalSubject),
     /// Stands for `count` refusals that were past the flood limit.
     #[serde(rename = "call.throttled")]
     #[strum(serialize = "call.throttled")]
@@ -86,12 +109,26 @@ impl Event {
         self.into()
     }
 
+    /// The id of the call or approval that this entry is about, and its part in that story.
+    /// A ledger holds each part once.
+    pub fn filing(&self) -> (Option<String>, &'static str) {
+        match self {
+            Self::ApprovalDecided { subject, decision: Choice::Deny, .. } => {
+                (Some(subject.approval.to_string()), "approval.denied")
+            }
+            Self::ApprovalDecided { subject, .. } | Self::ApprovalExpired(subject) => {
+                (Some(subject.approval.to_string()), self.name())
+            }
+            _ => (self.subject().map(|subject| subject.call.to_string()), self.name()),
+        }
+    }
+
     /// The call that this entry belongs to.
     pub fn subject(&self) -> Option<&Subject> {
         match self {
-            Self::CallAllowed { attempt, .. } | Self::CallRefused(attempt) => {
-                Some(&attempt.subject)
-            }
+            Self::CallAllowed { attempt, .. }
+            | Self::CallRefused(attempt)
+            | Self::CallHeld(attempt) => Some(&attempt.subject),
             Self::CallFinished { subject, .. } => Some(subject),
             _ => None,
         }
@@ -109,6 +146,28 @@ pub struct Subject {
     pub tool: String,
 }
 
+/// Whose request for which tool.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ApprovalSubject {
+    pub approval: ApprovalId,
+    pub connection: ConnectionId,
+    pub principal: Principal,
+    pub zone: ZoneName,
+    pub tool: String,
+}
+
+impl ApprovalSubject {
+    pub fn of(approval: &Approval) -> Self {
+        Self {
+            approval: approval.id,
+            connection: approval.connection,
+            principal: approval.principal.clone(),
+            zone: approval.zone.clone(),
+            tool: approval.tool.clone(),
+        }
+    }
+}
+
 /// A call's first entry.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Attempt {
@@ -119,6 +178,9 @@ pub struct Attempt {
     pub tool_hash: Digest,
     pub policy_hash: Digest,
     pub arguments_hash: Digest,
+    /// The request that the call opened, spent or was refused on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<ApprovalId>,
     /// The rule that refused the call or asked for a human.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rule: Option<RuleName>,
@@ -149,6 +211,7 @@ impl Attempt {
             door,
             tool_hash: action.tool.digest,
             policy_hash,
+            approval: None,
             rule: case.rule().cloned(),
             completion: action.is_completion,
             arguments_hash: Digest::salted(

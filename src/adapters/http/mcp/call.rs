@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 
 use super::{
-    Answered, Post,
+    Answered, Post, elicitation,
     era::{Era, META_CAPABILITIES},
     error::RpcError,
     mirror,
@@ -57,7 +57,8 @@ pub async fn make(post: &Post, id: Json, era: Era, kind: Kind, params: Json) -> 
     let (sender, notices) = streams.then(|| mpsc::channel(MAX_QUEUED_NOTICES)).unzip();
     exchange.notices = sender;
 
-    let asked = Asked { id, era, target: target.clone() };
+    let opens_links = elicitation::is_wanted(&mut exchange.params) && !target.is_completion();
+    let asked = Asked { id, era, target: target.clone(), opens_links };
     let arguments = Arc::new(Arguments::new(arguments));
     let request = CallRequest { door: Door::Mcp, target, arguments, exchange };
     let visitor = post.visitor.clone();

@@ -5,6 +5,7 @@
 //! through the pipeline, may send notices while [`running`], and ends in a [`reply`].
 
 mod call;
+mod elicitation;
 mod envelope;
 mod era;
 mod error;

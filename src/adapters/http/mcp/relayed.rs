@@ -127,7 +127,7 @@ mod tests {
 
     fn stamp() -> Stamp {
         let id = CallId::new(Time::from_millis(0), Default::default());
-        Stamp { receipt: Receipt { id, verdict: Verdict::Allowed } }
+        Stamp { approval: None, receipt: Receipt { id, verdict: Verdict::Allowed } }
     }
 
     fn resource() -> Target {

@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use super::{Answered, era::Era, error::RpcError, outgoing::Outgoing, relayed, result};
+use super::{
+    Answered, elicitation, era::Era, error::RpcError, outgoing::Outgoing, relayed, result,
+};
 use crate::{
     domain::{
         action::Target,
@@ -10,7 +12,7 @@ use crate::{
         id::CallId,
         json::{Json, to_text},
         scope::Scope,
-        verdict::Verdict,
+        verdict::{Hold, Verdict},
     },
     ports::agent_gate::{Answer, Denied, Reply},
 };
@@ -19,8 +21,10 @@ const NEEDS_MODERN_CLIENT: &str = "The server behind Doorward needs more input t
     ask for it only from a client that speaks MCP 2026-07-28. Tell the user.";
 
 /// What Doorward adds to a result's `_meta`, or puts in an error's `data`.
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Stamp {
+    #[serde(rename = "doorward/approval", skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Box<Hold>>,
     #[serde(rename = "doorward/receipt")]
     pub receipt: Receipt,
 }
@@ -35,6 +39,7 @@ pub struct Asked {
     pub id: Json,
     pub era: Era,
     pub target: Target,
+    pub opens_links: bool,
 }
 
 impl Asked {
@@ -49,15 +54,16 @@ impl Asked {
     }
 
     fn replied(&self, reply: Reply) -> Outgoing {
-        let Self { id, era, target } = self;
-        let stamp = Stamp { receipt: Receipt { id: reply.call, verdict: reply.verdict() } };
+        let Self { id, era, target, opens_links } = self;
+        let stamp =
+            Stamp { approval: None, receipt: Receipt { id: reply.call, verdict: reply.verdict() } };
         match reply.answer {
             Answer::Ran(Output::Structured(value)) => Outgoing::result(
                 id,
                 &result::tool_result(*era, &to_text(&value), Some(&value), stamp),
             ),
             Answer::Ran(Output::Relayed(result)) => {
-                match relayed::result(result, *era, target, stamp) {
+                match relayed::result(result, *era, target, stamp.clone()) {
                     Some(result) => Outgoing::result(id, &result),
                     None => self.failed(NEEDS_MODERN_CLIENT.to_owned(), stamp),
                 }
@@ -67,6 +73,13 @@ impl Asked {
                 Outgoing::relayed_error(status, id, &error)
             }
             Answer::Ran(Output::Failure(why)) => self.failed(why, stamp),
+            Answer::Held(hold) => {
+                let stamp = Stamp { approval: Some(Box::new(hold.clone())), ..stamp };
+                if *opens_links {
+                    return Outgoing::result(id, &elicitation::offer(&hold, &stamp));
+                }
+                self.failed(hold.text(), stamp)
+            }
             Answer::Refused(refusal) => {
                 let outgoing = self.failed(refusal.text(reply.recorded), stamp);
                 match refusal.verdict {

@@ -44,6 +44,7 @@ pub fn intent(call: &str) -> Commit {
         verdict: Verdict::Allowed,
         door: Door::Mcp,
         rule: None,
+        approval: None,
         completion: false,
         tool_hash: Digest::of("tool"),
         policy_hash: Digest::of("policy"),

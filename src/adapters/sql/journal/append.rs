@@ -67,10 +67,11 @@ pub async fn append(
     }
     let rows: Vec<Row> =
         events.iter().map(|event| extended.append(tenant, now, (*event).clone())).collect();
-    let packed = rows.iter().zip(events).map(|(row, event)| Packed {
+    let filings = events.iter().map(|event| event.filing());
+    let packed = rows.iter().zip(filings).map(|(row, (about, part))| Packed {
         i: row.index,
-        c: event.subject().map(|subject| subject.call.to_string()),
-        e: event.name(),
+        c: about,
+        e: part,
         l: String::from_utf8_lossy(&row.line),
         h: hex::encode(&row.hashes),
     });

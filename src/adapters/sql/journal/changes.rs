@@ -2,9 +2,26 @@
 
 use crate::{
     adapters::sql::{query::Query, session::Session},
-    domain::{digest::Digest, json::to_text, name::TenantName},
+    domain::{approval::Approval, digest::Digest, json::to_text, name::TenantName},
     ports::journal::{Change, CommitError},
 };
+
+/// Stores a record as new, or on top of the revision before it.
+macro_rules! revise {
+    ($table:literal, $tenant:expr, $record:expr) => {
+        Query::new(concat!(
+            "INSERT INTO ",
+            $table,
+            " AS stored (tenant, id, revision, record) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (id) DO UPDATE SET revision = $3, record = $4
+             WHERE stored.tenant = $1 AND stored.revision = $3 - 1"
+        ))
+        .bind($tenant)
+        .bind($record.id.to_string())
+        .bind($record.revision)
+        .bind_json($record)
+    };
+}
 
 /// Runs inside the writer's transaction, under the tenant's lock.
 pub async fn apply(
@@ -32,6 +49,25 @@ pub async fn apply(
             .bind(Digest::of(&record).to_string())
             .bind(record)
         }
+        Change::Request { request, max_pending } => with_approval(
+            "INSERT INTO approvals (tenant, id, revision, state, action, lapses_at, record, connection)
+             SELECT $1, $2, $3, $4, $5, $6, $7, $8
+             WHERE (SELECT count(*) FROM approvals
+                    WHERE connection = $8 AND state = 'pending' AND lapses_at > $9) < $10",
+            tenant,
+            request,
+        )
+        .bind(request.connection.to_string())
+        .bind(request.requested_at)
+        .bind(*max_pending),
+        Change::Approval(approval) => with_approval(
+            "UPDATE approvals SET revision = $3, state = $4, action = $5, lapses_at = $6, record = $7
+             WHERE tenant = $1 AND id = $2 AND revision = $3 - 1",
+            tenant,
+            approval,
+        ),
+        Change::Workflow(workflow) => revise!("workflows", tenant, workflow),
+        Change::Proposal(proposal) => revise!("proposals", tenant, proposal),
         Change::Policy(policy) => {
             Query::new("UPDATE tenants SET policy = $2 WHERE name = $1").bind(tenant).bind(policy.to_string())
         }
@@ -52,4 +88,15 @@ pub async fn apply(
         0 => Err(CommitError::Conflict),
         _ => Ok(()),
     }
+}
+
+fn with_approval(sql: &'static str, tenant: &TenantName, approval: &Approval) -> Query {
+    Query::new(sql)
+        .bind(tenant)
+        .bind(approval.id.to_string())
+        .bind(approval.revision)
+        .bind(approval.state.to_string())
+        .bind(approval.holds_its_place().then(|| approval.action_digest.to_string()))
+        .bind(approval.lapses_at())
+        .bind_json(approval)
 }

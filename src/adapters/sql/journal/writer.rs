@@ -137,6 +137,12 @@ impl Writer {
         }
         session.commit().await?;
         (self.version, self.head) = (version, head);
+        if !self.pool.is_postgres()
+            && commits.iter().flat_map(|commit| &commit.changes).any(Change::erases)
+        {
+            // What was erased lives on in SQLite's log until that is emptied. The commit stands either way.
+            let _ = session.execute(Query::new("PRAGMA wal_checkpoint(TRUNCATE)")).await;
+        }
         Ok(results)
     }
 

@@ -1,0 +1,97 @@
+use async_trait::async_trait;
+
+use super::{
+    Database,
+    query::{Query, from_column},
+};
+use crate::{
+    domain::{
+        approval::Approval,
+        digest::Digest,
+        id::{ApprovalId, ConnectionId, ProposalId, WorkflowId},
+        name::TenantName,
+        time::Time,
+        workflow::{Proposal, Workflow},
+    },
+    ports::{Unavailable, approvals::ApprovalReads},
+};
+
+impl Database {
+    async fn approval_ids(&self, query: Query) -> Result<Vec<ApprovalId>, Unavailable> {
+        self.reads.all::<(String,)>(query).await?.iter().map(|(id,)| from_column(id)).collect()
+    }
+}
+
+#[async_trait]
+impl ApprovalReads for Database {
+    async fn approval(
+        &self,
+        tenant: &TenantName,
+        id: ApprovalId,
+    ) -> Result<Option<Approval>, Unavailable> {
+        let query = Query::new("SELECT record FROM approvals WHERE tenant = $1 AND id = $2");
+        self.reads.record(query.bind(tenant).bind(id.to_string())).await
+    }
+
+    async fn request_for(
+        &self,
+        tenant: &TenantName,
+        action: &Digest,
+    ) -> Result<Option<Approval>, Unavailable> {
+        let query = Query::new("SELECT record FROM approvals WHERE tenant = $1 AND action = $2");
+        self.reads.record(query.bind(tenant).bind(action.to_string())).await
+    }
+
+    async fn count_pending(&self, connection: ConnectionId, now: Time) -> Result<u32, Unavailable> {
+        let query = Query::new(
+            "SELECT count(*) FROM approvals WHERE connection = $1 AND state = 'pending' AND lapses_at > $2",
+        );
+        self.reads.count(query.bind(connection.to_string()).bind(now)).await
+    }
+
+    async fn open_requests(
+        &self,
+        tenant: &TenantName,
+        now: Time,
+    ) -> Result<Vec<ApprovalId>, Unavailable> {
+        let query = Query::new(
+            "SELECT id FROM approvals WHERE lapses_at > $2 AND tenant = $1 AND state IN ('pending', 'approved')
+             ORDER BY lapses_at",
+        );
+        self.approval_ids(query.bind(tenant).bind(now)).await
+    }
+
+    async fn requests_by(
+        &self,
+        connection: ConnectionId,
+        limit: u32,
+    ) -> Result<Vec<ApprovalId>, Unavailable> {
+        let query =
+            Query::new("SELECT id FROM approvals WHERE connection = $1 ORDER BY id DESC LIMIT $2");
+        self.approval_ids(query.bind(connection.to_string()).bind(limit)).await
+    }
+
+    async fn lapsing(&self, now: Time) -> Result<Vec<(TenantName, ApprovalId)>, Unavailable> {
+        let query = Query::new("SELECT tenant, id FROM approvals WHERE lapses_at <= $1 LIMIT 500");
+        let rows: Vec<(String, String)> = self.reads.all(query.bind(now)).await?;
+        rows.iter().map(|(tenant, id)| Ok((from_column(tenant)?, from_column(id)?))).collect()
+    }
+
+    async fn workflow(
+        &self,
+        tenant: &TenantName,
+        id: WorkflowId,
+    ) -> Result<Option<Workflow>, Unavailable> {
+        let query = Query::new("SELECT record FROM workflows WHERE tenant = $1 AND id = $2");
+        self.reads.record(query.bind(tenant).bind(id.to_string())).await
+    }
+
+    async fn proposal(
+        &self,
+        tenant: &TenantName,
+        id: ProposalId,
+    ) -> Result<Option<Proposal>, Unavailable> {
+        let query = Query::new("SELECT record FROM proposals WHERE tenant = $1 AND id = $2");
+        self.reads.record(query.bind(tenant).bind(id.to_string())).await
+    }
+}

@@ -1,0 +1,106 @@
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Guardian, Plan};
+use crate::{
+    app::{
+        errand::{Errand, Obstacle},
+        holding::Warrant,
+    },
+    domain::{
+        Invalid,
+        action::{Action, Arguments, Door, Target},
+        approval::{HeldCall, action_digest},
+        decision::Hearing,
+        id::{CallId, ProposalId},
+        ledger::entry::Attempt,
+        tool::Source,
+        workflow::{Consequence, Proposal, Stage},
+    },
+    ports::journal::{Change, Commit},
+};
+
+#[derive(Deserialize)]
+struct Propose {
+    capability: String,
+    summary: String,
+    consequence: Consequence,
+}
+
+impl Guardian<'_> {
+    pub(super) async fn propose(&self, outer: &Action) -> Result<Plan, Obstacle> {
+        let (tenant, records) = (self.0, &self.0.records);
+        let Propose { capability, summary, consequence } = outer.arguments.parse()?;
+        let id = ProposalId::new(records.clock.now(), rand::random());
+        let workflow = self.workflow(outer).await?.with_proposal(&outer.caller, id)?;
+        let Errand { case, warrant, .. } = self.inner(outer, &capability).await?;
+        let case = consequence.applied_to(case);
+
+        let mut commit = Commit::empty(outer.caller.tenant());
+        let (stage, hold) = match case.as_proposal()? {
+            None => (Stage::Ready(HeldCall::of(warrant.target, case.action())), None),
+            Some(petition) => {
+                let call = CallId::new(records.clock.now(), rand::random());
+                let heard =
+                    tenant.hear(petition, call, Warrant { proposal: Some(id), ..warrant }).await?;
+                match &heard.hearing {
+                    Hearing::Refuse(refusal, _) => return Err(refusal.clone().into()),
+                    Hearing::Permit(_, approval) => (Stage::Held(*approval), None),
+                    Hearing::Wait(request) | Hearing::Ask(request) => {
+                        let attempt = Attempt::new(
+                            call,
+                            &case,
+                            Door::Mcp,
+                            tenant.parts.policy_hash,
+                            &records.key,
+                        );
+                        commit = tenant.holding(&heard, attempt);
+                        (Stage::Held(request.id), Some(tenant.hold(request)))
+                    }
+                }
+            }
+        };
+        let digest = action_digest(&records.key, case.action());
+        let result = match hold {
+            Some(hold) => json!({
+                "actionId": id,
+                "actionDigest": digest,
+                "state": "pending",
+                "approvalRequestId": hold.approval_request_id,
+                "expiresAt": hold.expires_at,
+                "url": hold.url,
+            }),
+            None => json!({ "actionId": id, "actionDigest": digest, "state": "ready" }),
+        };
+        let proposal = Proposal {
+            id,
+            revision: 0,
+            workflow: workflow.id,
+            tool: capability,
+            summary,
+            consequence,
+            stage,
+        };
+        let commit = commit
+            .with(Change::Workflow(Box::new(workflow)))
+            .with(Change::Proposal(Box::new(proposal)));
+        Ok((result, Some(commit)))
+    }
+
+    async fn inner(&self, outer: &Action, capability: &str) -> Result<Errand, Obstacle> {
+        // Taken from the arguments as they were sent, so that its numbers keep their spelling.
+        let payload = outer.arguments.json().get("payload").cloned().unwrap_or_default();
+        let target = Target::Tool(capability.to_owned());
+        let inner =
+            Errand::direct(self.0, &outer.caller, &target, Arc::new(Arguments::new(payload)))
+                .await?;
+        let acts = |inner: &Errand| {
+            matches!(inner.case.action().tool.source, Source::Brain | Source::Upstream(_))
+        };
+        Ok(inner.filter(acts).ok_or_else(|| {
+            Invalid::new("`capability` must name a brain or upstream tool from tools/list")
+        })?)
+    }
+}

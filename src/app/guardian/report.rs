@@ -1,0 +1,114 @@
+//! A workflow as its agent sees it: its own claims, and beside them what the server knows.
+
+use serde_json::{Value, json};
+
+use super::Guardian;
+use crate::{
+    domain::{
+        approval::Approval,
+        execution::Outcome,
+        id::CallId,
+        ledger::entry::{Entry, Event},
+        workflow::{Evidence, Proposal, Stage, Workflow},
+    },
+    ports::Unavailable,
+};
+
+impl Guardian<'_> {
+    pub(super) async fn report(
+        &self,
+        workflow: &Workflow,
+        with_proofs: bool,
+    ) -> Result<Value, Unavailable> {
+        let (records, tenant) = (&self.0.records, &self.0.parts.name);
+        let mut evidence = workflow.evidence.clone();
+        let (mut actions, mut decisions, mut executions) = (Vec::new(), Vec::new(), Vec::new());
+        for id in &workflow.proposals {
+            let Some(proposal) = records.approvals.proposal(tenant, *id).await? else { continue };
+            let (approval, runs) = self.fate(&proposal).await?;
+            actions.push(self.described(&proposal, approval.as_ref()));
+            if let Some(approval) = approval {
+                for decided in &approval.decisions {
+                    let decision = json!({ "actionId": id, "decision": decided.choice, "by": decided.by, "time": decided.at });
+                    decisions.push(self.proved(decision, approval.held_call, with_proofs).await?);
+                }
+            }
+            for call in runs {
+                let outcome = self.outcome(call).await?;
+                evidence
+                    .extend(outcome.map(|outcome| Evidence::of_run(&proposal.tool, call, outcome)));
+                executions.push(
+                    self.proved(json!({ "actionId": id, "outcome": outcome }), call, with_proofs)
+                        .await?,
+                );
+            }
+        }
+        Ok(json!({
+            "workflowId": workflow.id,
+            "intent": workflow.intent,
+            "scenario": workflow.scenario,
+            "startedAt": workflow.started_at,
+            "evidence": evidence,
+            "actions": actions,
+            "decisions": decisions,
+            "executions": executions,
+        }))
+    }
+
+    /// The proposal's approval, if it needed one, and the calls that ran it.
+    async fn fate(
+        &self,
+        proposal: &Proposal,
+    ) -> Result<(Option<Approval>, Vec<CallId>), Unavailable> {
+        Ok(match proposal.stage {
+            Stage::Ready(_) => (None, Vec::new()),
+            Stage::Ran(call) => (None, vec![call]),
+            Stage::Held(id) => {
+                let approval = self.0.records.approvals.approval(&self.0.parts.name, id).await?;
+                let runs = approval.iter().flat_map(|approval| approval.runs.clone()).collect();
+                (approval, runs)
+            }
+        })
+    }
+
+    fn described(&self, proposal: &Proposal, approval: Option<&Approval>) -> Value {
+        let state = match (approval, &proposal.stage) {
+            (Some(approval), _) => approval.state_at(self.0.records.clock.now()).to_string(),
+            (None, Stage::Ready(_)) => "ready".to_owned(),
+            (None, _) => "spent".to_owned(),
+        };
+        json!({
+            "actionId": proposal.id,
+            "capability": proposal.tool,
+            "summary": proposal.summary,
+            "consequence": proposal.consequence,
+            "state": state,
+            "approvalRequestId": approval.map(|approval| approval.id),
+        })
+    }
+
+    async fn outcome(&self, call: CallId) -> Result<Option<Outcome>, Unavailable> {
+        let rows = self.0.records.ledger.about(&self.0.parts.name, &call.to_string()).await?;
+        Ok(rows.iter().find_map(|row| match Entry::read(&row.line)?.event {
+            Event::CallFinished { outcome, .. } => Some(outcome),
+            _ => None,
+        }))
+    }
+
+    /// `item` with the id of the receipt of `call`, and with the receipt itself if that is wanted.
+    async fn proved(
+        &self,
+        mut item: Value,
+        call: CallId,
+        with_proofs: bool,
+    ) -> Result<Value, Unavailable> {
+        let mut members = vec![("receiptId".to_owned(), json!(call))];
+        if with_proofs {
+            members.truncate(1);
+        }
+        if let Value::Object(item) = &mut item {
+            item.extend(members);
+        }
+        Ok(item)
+    }
+}

@@ -1,0 +1,137 @@
+//! What the passing of time calls for: expiring approvals, and closing calls that never finished.
+//! Every replica does this. The journal lets only one of them record each thing.
+
+use std::{collections::HashMap, time::Duration};
+
+use futures_util::future::join_all;
+
+use super::{holding::lapse, records::Records};
+use crate::{
+    domain::{
+        execution::Outcome,
+        ledger::entry::{Entry, Event, Subject},
+        name::TenantName,
+        time::Time,
+    },
+    ports::{
+        Unavailable,
+        journal::{Commit, CommitError},
+    },
+};
+
+const EVERY: Duration = Duration::from_secs(1);
+/// A call that ran until its deadline needs a moment to record that itself.
+const GRACE: Duration = Duration::from_secs(3);
+const ENTRIES_PER_SCAN: u64 = 20_000;
+const FOLLOWER: &str = "recovery";
+
+/// Runs for as long as it is polled. What an outage interrupts is taken up again in the next round.
+pub async fn keep_up(records: Records) {
+    let mut recoveries = HashMap::new();
+    loop {
+        tokio::time::sleep(EVERY).await;
+        if let Err(cause) = expire(&records).await.and(recover(&records, &mut recoveries).await) {
+            tracing::debug!(%cause, "upkeep must wait for the database");
+        }
+    }
+}
+
+async fn expire(records: &Records) -> Result<(), Unavailable> {
+    let now = records.clock.now();
+    for (tenant, id) in records.approvals.lapsing(now).await? {
+        let approval = records.approvals.approval(&tenant, id).await?;
+        if let Some(approval) =
+            approval.filter(|approval| approval.lapses_at().is_some_and(|end| end <= now))
+        {
+            commit_once(records, lapse(&tenant, approval)).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn recover(
+    records: &Records,
+    recoveries: &mut HashMap<TenantName, Recovery>,
+) -> Result<(), Unavailable> {
+    let mut result = Ok(());
+    for (tenant, size) in records.ledger.sizes().await? {
+        if !recoveries.contains_key(&tenant) {
+            let scanned = records.cursors.position(&tenant, FOLLOWER).await?.unwrap_or(0);
+            recoveries
+                .insert(tenant.clone(), Recovery { scanned, stored: scanned, open: Vec::new() });
+        }
+        if let Some(recovery) = recoveries.get_mut(&tenant) {
+            result = result.and(recovery.step(records, &tenant, size).await);
+        }
+    }
+    result
+}
+
+struct Recovery {
+    /// Entries below this index have been looked at.
+    scanned: u64,
+    stored: u64,
+    /// The intents among them that had no outcome at the time, in order.
+    open: Vec<Intent>,
+}
+
+struct Intent {
+    index: u64,
+    subject: Subject,
+    deadline: Time,
+}
+
+impl Recovery {
+    async fn step(
+        &mut self,
+        records: &Records,
+        tenant: &TenantName,
+        size: u64,
+    ) -> Result<(), Unavailable> {
+        while self.scanned < size {
+            let end = size.min(self.scanned + ENTRIES_PER_SCAN);
+            let unfinished = records.ledger.unfinished(tenant, self.scanned..end).await?;
+            self.open.extend(unfinished.iter().filter_map(
+                |row| match Entry::read(&row.line)?.event {
+                    Event::CallAllowed { attempt, deadline } => {
+                        Some(Intent { index: row.index, subject: attempt.subject, deadline })
+                    }
+                    _ => None,
+                },
+            ));
+            self.scanned = end;
+        }
+
+        let now = records.clock.now();
+        let is_overdue = |intent: &Intent| intent.deadline.plus(GRACE) <= now;
+        let mut closings = Vec::new();
+        for Intent { index, subject, .. } in self.open.iter().filter(|intent| is_overdue(intent)) {
+            if !records.ledger.unfinished(tenant, *index..index + 1).await?.is_empty() {
+                tracing::warn!(%tenant, call = %subject.call, "a call never finished; its outcome is unknown");
+                let unknown = Event::CallFinished {
+                    subject: subject.clone(),
+                    outcome: Outcome::Unknown,
+                    notes: Vec::new(),
+                };
+                closings.push(commit_once(records, Commit::of(tenant, unknown)));
+            }
+        }
+        join_all(closings).await.into_iter().collect::<Result<(), _>>()?;
+        self.open.retain(|intent| !is_overdue(intent));
+
+        let settled = self.open.first().map_or(self.scanned, |intent| intent.index);
+        if settled > self.stored {
+            records.cursors.advance(tenant, FOLLOWER, settled).await?;
+            self.stored = settled;
+        }
+        Ok(())
+    }
+}
+
+/// A conflict means that someone else got there first.
+async fn commit_once(records: &Records, commit: Commit) -> Result<(), Unavailable> {
+    match records.journal.commit(commit).await {
+        Ok(()) | Err(CommitError::Conflict) => Ok(()),
+        Err(CommitError::Unavailable(cause)) => Err(cause),
+    }
+}

@@ -1,0 +1,215 @@
+//! One human's decision on one action.
+//!
+//! ```text
+//! Pending ──> Approved ──> Spent <──> Continuing
+//!    └──> Denied <──┘      (a pending, approved or continuing one can also lapse: Expired)
+//! ```
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    action::{Action, Target},
+    digest::{Digest, DigestKey, Purpose},
+    id::{ApprovalId, CallId, ConnectionId, ProposalId},
+    name::{Principal, ZoneName},
+    time::Time,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct ApprovalPolicy {
+    pub ttl: Duration,
+    /// How long a held call stays open for a decision.
+    pub wait: Duration,
+    /// For each connection.
+    pub max_pending: u32,
+    /// For each connection.
+    pub workflows_per_day: u32,
+}
+
+impl Default for ApprovalPolicy {
+    fn default() -> Self {
+        Self {
+            ttl: Duration::from_secs(3600),
+            wait: Duration::ZERO,
+            max_pending: 100,
+            workflows_per_day: 1000,
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Approval {
+    pub id: ApprovalId,
+    /// Counts its changes. One is stored only on top of the revision before it, so two cannot both spend it.
+    pub revision: u32,
+    pub connection: ConnectionId,
+    pub principal: Principal,
+    pub zone: ZoneName,
+    pub tool: String,
+    pub action_digest: Digest,
+    /// Why a human is needed.
+    pub reason: String,
+    /// Erased once nothing more can run on this approval.
+    pub held: Option<HeldCall>,
+    pub held_call: CallId,
+    pub proposal: Option<ProposalId>,
+    pub requested_at: Time,
+    pub expires_at: Time,
+    pub state: State,
+    /// Its time is over, and that has been stored.
+    pub has_lapsed: bool,
+    pub decisions: Vec<Decided>,
+    /// The call that spent it, and any that continued that one.
+    pub runs: Vec<CallId>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct HeldCall {
+    pub target: Target,
+    /// In canonical form.
+    pub arguments: String,
+}
+
+impl HeldCall {
+    pub fn of(target: Target, action: &Action) -> Self {
+        Self { target, arguments: action.arguments.canonical().to_owned() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum State {
+    Pending,
+    Approved,
+    Denied,
+    Spent,
+    /// The upstream asked for more input, and the round with this digest may bring it.
+    Continuing(Digest),
+    Expired,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Choice {
+    Approve,
+    Deny,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Decided {
+    pub choice: Choice,
+    pub by: Principal,
+    pub at: Time,
+    /// For other humans. It reaches neither the ledger nor the agent.
+    pub rationale: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Undecidable {
+    #[error("that digest is not this request's; look at the request again")]
+    OtherDigest,
+    #[error("the request is already {0}")]
+    Already(State),
+}
+
+/// Binds an approval to the connection, its zone, the tool's definition and the exact arguments.
+pub fn action_digest(key: &DigestKey, action: &Action) -> Digest {
+    let connection = action.caller.connection();
+    let parts: [&str; 7] = [
+        &connection.id.to_string(),
+        connection.zone.as_str(),
+        &action.tool.source.to_string(),
+        &action.tool.name,
+        &action.tool.digest.to_string(),
+        if action.is_completion { "completion" } else { "" },
+        action.arguments.canonical(),
+    ];
+    key.digest(Purpose::Action, &parts.map(str::as_bytes))
+}
+
+impl Approval {
+    /// Expiry needs no write to take effect.
+    pub fn state_at(&self, now: Time) -> State {
+        match self.state {
+            State::Pending | State::Approved | State::Continuing(_) if self.expires_at <= now => {
+                State::Expired
+            }
+            state => state,
+        }
+    }
+
+    /// Whether no other request can be stored for its action. A denial stands until it expires.
+    pub fn holds_its_place(&self) -> bool {
+        matches!(self.state, State::Pending | State::Approved | State::Denied) && !self.has_lapsed
+    }
+
+    pub fn is_live(&self, now: Time) -> bool {
+        self.holds_its_place() && now < self.expires_at
+    }
+
+    /// When [`Self::lapsed`] is due, if it ever is.
+    pub fn lapses_at(&self) -> Option<Time> {
+        (!self.has_lapsed && self.state != State::Spent).then_some(self.expires_at)
+    }
+
+    /// Approving needs the digest that was shown, and starts a fresh `ttl`. Denying withdraws an
+    /// approval that is not yet spent.
+    pub fn decided(
+        self,
+        decided: Decided,
+        shown: Option<Digest>,
+        ttl: Duration,
+    ) -> Result<Self, Undecidable> {
+        if shown.map_or(decided.choice == Choice::Approve, |shown| shown != self.action_digest) {
+            return Err(Undecidable::OtherDigest);
+        }
+        let mut next = match (self.state_at(decided.at), decided.choice) {
+            (State::Pending, Choice::Approve) => {
+                Self { expires_at: decided.at.plus(ttl), ..self.now(State::Approved) }
+            }
+            (State::Pending | State::Approved, Choice::Deny) => self.now(State::Denied).erased(),
+            (State::Continuing(_), _) => return Err(Undecidable::Already(State::Spent)),
+            (state, _) => return Err(Undecidable::Already(state)),
+        };
+        next.decisions.push(decided);
+        Ok(next)
+    }
+
+    pub(super) fn spent_by(mut self, call: CallId) -> Self {
+        self.runs.push(call);
+        self.now(State::Spent).erased()
+    }
+
+    /// `held` is needed only if the next round will name the approval and not repeat the arguments.
+    pub fn continuing(self, round: Digest, held: Option<HeldCall>, until: Time) -> Self {
+        Self { held, expires_at: until, ..self.now(State::Continuing(round)) }
+    }
+
+    /// What is left of it once its time is over. Only one that was never used counts as expired.
+    pub fn lapsed(self) -> Self {
+        let state = match self.state {
+            State::Pending | State::Approved | State::Expired => State::Expired,
+            State::Denied => State::Denied,
+            State::Spent | State::Continuing(_) => State::Spent,
+        };
+        Self { has_lapsed: true, ..self.now(state).erased() }
+    }
+
+    fn now(self, state: State) -> Self {
+        Self { state, revision: self.revision + 1, ..self }
+    }
+
+    fn erased(self) -> Self {
+        Self { held: None, ..self }
+    }
+}
+
+/// Without the arguments or a rationale, which must not reach a log.
+impl std::fmt::Debug for Approval {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Approval({}, {})", self.id, self.state)
+    }
+}

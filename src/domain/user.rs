@@ -1,0 +1,134 @@
+//! Humans. They are another type than agents, and neither's credential opens the other's door.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+
+use super::{
+    Invalid,
+    caller::Version,
+    digest::Digest,
+    name::{Principal, TenantName, UserName},
+    time::Time,
+};
+
+/// Each role may do all that the ones before it may.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    SerializeDisplay,
+    DeserializeFromStr,
+    strum::Display,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum Role {
+    /// Reads the ledger.
+    Auditor,
+    /// Also decides on held calls.
+    Approver,
+    /// Also manages connections.
+    Owner,
+}
+
+impl FromStr for Role {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let mut all = [Self::Auditor, Self::Approver, Self::Owner].into_iter();
+        all.find(|role| role.to_string().eq_ignore_ascii_case(text.trim()))
+            .ok_or_else(|| Invalid::new("a role is `auditor`, `approver` or `owner`"))
+    }
+}
+
+/// A user is disabled but never deleted, so a name in the ledger always means one person.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct User {
+    pub name: UserName,
+    pub role: Role,
+    /// In the PHC string format.
+    pub password_hash: Option<String>,
+    /// The digest of the user's one token for `/human/*`.
+    pub token: Option<Digest>,
+    pub created_at: Time,
+    pub disabled_at: Option<Time>,
+}
+
+impl User {
+    /// A connection works only while this holds of its owner.
+    pub fn may_own_connections(&self) -> bool {
+        self.disabled_at.is_none() && self.role == Role::Owner
+    }
+}
+
+/// Without the password's hash.
+impl std::fmt::Debug for User {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "User({}, {})", self.name, self.role)
+    }
+}
+
+/// A user as they stood at one version of their tenant's authority.
+#[derive(Debug, Clone)]
+pub struct Account {
+    pub tenant: TenantName,
+    pub version: Version,
+    pub user: User,
+}
+
+/// A person who has proved who they are. No agent's credential can make one.
+#[derive(Debug, Clone)]
+pub struct Human {
+    tenant: TenantName,
+    principal: Principal,
+    role: Role,
+    basis: Option<Version>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("this needs the role `{0}`")]
+pub struct LacksRole(pub Role);
+
+impl Human {
+    pub fn admit(Account { tenant, version, user }: Account) -> Option<Self> {
+        let principal = Principal::of_user(&user.name);
+        user.disabled_at.is_none().then_some(Self {
+            tenant,
+            principal,
+            role: user.role,
+            basis: Some(version),
+        })
+    }
+
+    /// Whoever holds the config's `human_token`.
+    pub fn operator(principal: Principal) -> Self {
+        Self { tenant: TenantName::default(), principal, role: Role::Approver, basis: None }
+    }
+
+    /// A shell on the server can do anything anyway.
+    pub fn at_command_line(tenant: TenantName) -> Self {
+        Self { tenant, principal: Principal::command_line(), role: Role::Owner, basis: None }
+    }
+
+    pub fn tenant(&self) -> &TenantName {
+        &self.tenant
+    }
+
+    pub fn principal(&self) -> &Principal {
+        &self.principal
+    }
+
+    /// The version at which a user was found enabled. What they commit depends on it.
+    pub fn basis(&self) -> Option<Version> {
+        self.basis
+    }
+
+    pub fn require(&self, role: Role) -> Result<(), LacksRole> {
+        if self.role >= role { Ok(()) } else { Err(LacksRole(role)) }
+    }
+}

@@ -1,0 +1,62 @@
+use async_trait::async_trait;
+
+use super::Unavailable;
+use crate::domain::{
+    approval::Approval,
+    digest::Digest,
+    id::{ApprovalId, ConnectionId, ProposalId, WorkflowId},
+    name::TenantName,
+    time::Time,
+    workflow::{Proposal, Workflow},
+};
+
+/// Reads approvals and workflows. They change only through the journal.
+#[cfg_attr(test, mockall::automock)]
+#[async_trait]
+pub trait ApprovalReads: Send + Sync {
+    async fn approval(
+        &self,
+        tenant: &TenantName,
+        id: ApprovalId,
+    ) -> Result<Option<Approval>, Unavailable>;
+
+    /// The request that holds this action's place: the latest, unless it was spent or has been
+    /// stored as lapsed. No other can be stored for the action meanwhile.
+    async fn request_for(
+        &self,
+        tenant: &TenantName,
+        action: &Digest,
+    ) -> Result<Option<Approval>, Unavailable>;
+
+    async fn count_pending(&self, connection: ConnectionId, now: Time) -> Result<u32, Unavailable>;
+
+    /// A tenant's pending and approved requests, the soonest to expire first. Their arguments may be large, so
+    /// they are to be read one at a time.
+    async fn open_requests(
+        &self,
+        tenant: &TenantName,
+        now: Time,
+    ) -> Result<Vec<ApprovalId>, Unavailable>;
+
+    /// A connection's requests in any state, newest first.
+    async fn requests_by(
+        &self,
+        connection: ConnectionId,
+        limit: u32,
+    ) -> Result<Vec<ApprovalId>, Unavailable>;
+
+    /// Some of those, in any tenant, whose time is over and that are not yet stored as lapsed.
+    async fn lapsing(&self, now: Time) -> Result<Vec<(TenantName, ApprovalId)>, Unavailable>;
+
+    async fn workflow(
+        &self,
+        tenant: &TenantName,
+        id: WorkflowId,
+    ) -> Result<Option<Workflow>, Unavailable>;
+
+    async fn proposal(
+        &self,
+        tenant: &TenantName,
+        id: ProposalId,
+    ) -> Result<Option<Proposal>, Unavailable>;
+}

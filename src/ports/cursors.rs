@@ -1,0 +1,24 @@
+use async_trait::async_trait;
+
+use super::Unavailable;
+use crate::domain::name::TenantName;
+
+/// How far each follower of a ledger has come. A follower must cope with seeing an entry again.
+#[cfg_attr(test, mockall::automock)]
+#[async_trait]
+pub trait Cursors: Send + Sync {
+    /// The index of the first entry that `follower` is not done with.
+    async fn position(
+        &self,
+        tenant: &TenantName,
+        follower: &str,
+    ) -> Result<Option<u64>, Unavailable>;
+
+    /// Never moves a cursor back.
+    async fn advance(
+        &self,
+        tenant: &TenantName,
+        follower: &str,
+        to: u64,
+    ) -> Result<(), Unavailable>;
+}
