@@ -1,11 +1,23 @@
 -- One text for SQLite and Postgres. Times are milliseconds since 1970. A `record` is JSON; the
 -- columns beside it exist only to find it.
 
+-- A restore raises `epoch`, since the ledgers then go on from an earlier point.
 CREATE TABLE install (
-    only_row   BIGINT PRIMARY KEY CHECK (only_row = 1),
-    id         TEXT NOT NULL,
-    digest_key BYTEA NOT NULL,
-    sealed_at  BIGINT
+    only_row     BIGINT PRIMARY KEY CHECK (only_row = 1),
+    id           TEXT NOT NULL,
+    epoch        BIGINT NOT NULL DEFAULT 1,
+    digest_key   BYTEA NOT NULL,
+    verifier_key TEXT,
+    sealed_at    BIGINT
+);
+
+-- The largest tree that each origin has signed. The next one must extend it.
+CREATE TABLE signed_heads (
+    tenant TEXT NOT NULL,
+    epoch  BIGINT NOT NULL,
+    size   BIGINT NOT NULL,
+    root   TEXT NOT NULL,
+    PRIMARY KEY (tenant, epoch)
 );
 
 -- A tenant's row is also the lock that orders its writers.

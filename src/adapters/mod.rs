@@ -2,5 +2,6 @@
 
 pub mod http;
 pub mod notes;
+pub mod signer;
 pub mod sql;
 pub mod upstream;

@@ -15,6 +15,7 @@ mod held;
 mod holding;
 mod pinning;
 mod pipeline;
+mod receipts;
 mod records;
 mod setup;
 mod tenant;

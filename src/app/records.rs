@@ -6,10 +6,12 @@ use crate::{
         Unavailable,
         approvals::ApprovalReads,
         authority::AuthorityReads,
+        checkpoints::Checkpoints,
         clock::Clock,
         cursors::Cursors,
         journal::{CommitError, Journal},
         ledger::LedgerReads,
+        signer::Signer,
     },
 };
 
@@ -26,6 +28,8 @@ pub struct Records {
     pub ledger: Arc<dyn LedgerReads>,
     pub clock: Arc<dyn Clock>,
     pub key: DigestKey,
+    pub checkpoints: Arc<dyn Checkpoints>,
+    pub signer: Arc<dyn Signer>,
 }
 
 /// Why a change to authority was not made.

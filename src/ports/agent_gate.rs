@@ -11,6 +11,7 @@ use crate::domain::{
     caller::Caller,
     execution::Output,
     id::CallId,
+    ledger::receipt::Receipt,
     scope::Scope,
     verdict::{Hold, Refusal, Verdict},
 };
@@ -37,6 +38,9 @@ pub trait AgentGate: Send + Sync {
 
     /// Decides, records and runs one call. Dropping the future does not stop it being recorded.
     async fn call(&self, caller: Arc<Caller>, request: CallRequest) -> Result<Reply, Denied>;
+
+    /// The receipt of a call that this caller's connection made. Any other id gives `None`.
+    async fn receipt(&self, caller: &Caller, call: CallId) -> Result<Option<Receipt>, Denied>;
 
     /// Whether calls can be recorded now.
     async fn is_ready(&self) -> bool;

@@ -3,6 +3,7 @@
 pub mod agent_gate;
 pub mod approvals;
 pub mod authority;
+pub mod checkpoints;
 pub mod clock;
 pub mod cursors;
 pub mod exchange;
@@ -11,6 +12,7 @@ pub mod lease;
 pub mod ledger;
 pub mod note_index;
 pub mod note_store;
+pub mod signer;
 pub mod tool_source;
 pub mod upstream;
 

@@ -8,6 +8,7 @@ mod header;
 mod health;
 mod mcp;
 mod problem;
+mod receipts;
 mod routes;
 mod server;
 mod site;

@@ -9,7 +9,7 @@ use axum::{
     routing::{get, post},
 };
 
-use super::{Doors, capture, health, mcp, problem::Problem, site};
+use super::{Doors, capture, health, mcp, problem::Problem, receipts, site};
 
 pub fn router(doors: Doors) -> Router {
     let doors = Arc::new(doors);
@@ -19,6 +19,7 @@ pub fn router(doors: Doors) -> Router {
         .route("/mcp", mcp.clone())
         .route("/mcp/", mcp)
         .route("/capture", post(capture::door))
+        .route("/receipts/{id}", get(receipts::door))
         .fallback(no_such_path)
         .method_not_allowed_fallback(wrong_method)
         .layer(site::cors())

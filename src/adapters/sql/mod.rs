@@ -3,6 +3,7 @@
 
 mod approvals;
 mod authority;
+mod checkpoints;
 mod clock;
 #[cfg(test)]
 mod contract;

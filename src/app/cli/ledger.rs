@@ -1,96 +1,97 @@
 use std::{
-    fs::File,
-    io::{self, BufRead, BufReader, BufWriter, Read, Write},
-    path::{Path, PathBuf},
+    io::{self, BufWriter, Write},
     pin::pin,
 };
 
-use anyhow::Context as _;
 use futures_util::TryStreamExt;
 
-use super::{Context, output};
+use super::{Context, output, verify::Verify};
 use crate::{
-    app::{audit, compose::Backends},
-    domain::{ledger::verify::Verifier, name::TenantName},
+    app::{audit, receipts, records::Records},
+    domain::{
+        classification::Classification,
+        ledger::{
+            entry::NoteMark,
+            filter::{Filter, When},
+        },
+        name::TenantName,
+        note::path::NotePath,
+    },
 };
-
-/// Far above any entry. It keeps a file with no line ends from being read whole.
-const MAX_LINE_BYTES: u64 = 16 << 20;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print the entries as JSON Lines
-    Export,
-    /// Check that no entry was edited, removed or reordered
-    Verify {
-        /// A full export to check, which needs no config or database [default: the database]
-        file: Option<PathBuf>,
-    },
+    Export(Export),
+    /// Check that no entry was edited, removed, reordered or cut off
+    Verify(Verify),
+    /// Print a signed checkpoint, to keep somewhere else
+    Checkpoint,
+    /// Print the key that verifies checkpoints and receipts
+    Key,
+}
+
+#[derive(clap::Args)]
+pub struct Export {
+    /// From this time on: 2026-01-31T09:00:00Z, a date in UTC, or a span ago such as 24h
+    #[arg(long, value_name = "T")]
+    since: Option<When>,
+    /// Up to and including this time or date
+    #[arg(long, value_name = "T")]
+    until: Option<When>,
+    /// Only entries about this principal, such as key:laptop, or made by it
+    #[arg(long, value_name = "P")]
+    principal: Option<String>,
+    /// Only calls that returned or changed a note with this classification
+    #[arg(long, value_name = "C")]
+    classification: Option<Classification>,
+    /// Only calls that returned or changed this note
+    #[arg(long, value_name = "PATH")]
+    note: Option<NotePath>,
 }
 
 impl Command {
     pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
         let tenant = &context.tenant;
         match self {
-            Self::Export => context.with_backends(async |all| export(all, tenant).await).await,
-            Self::Verify { file: Some(file) } => verify_export(&file),
-            Self::Verify { file: None } => {
-                context.with_backends(async |all| verify_database(all, tenant).await).await
+            Self::Export(export) => {
+                context.with_backends(async |all| export.run(&all.records, tenant).await).await
+            }
+            Self::Verify(verify) => verify.run(context).await,
+            Self::Checkpoint => {
+                context.with_backends(async |all| checkpoint(&all.records, tenant).await).await
+            }
+            Self::Key => context.with_backends(async |all| key(&all.records).await).await,
+        }
+    }
+}
+
+async fn checkpoint(records: &Records, tenant: &TenantName) -> anyhow::Result<()> {
+    output::line(receipts::checkpoint(records, tenant).await?.trim_end())
+}
+
+async fn key(records: &Records) -> anyhow::Result<()> {
+    output::line(receipts::verifier_key(records).await?)
+}
+
+impl Export {
+    async fn run(self, records: &Records, tenant: &TenantName) -> anyhow::Result<()> {
+        let (ledger, now) = (&*records.ledger, records.clock.now());
+        let filter = Filter {
+            since: self.since.map(|since| since.start(now)),
+            until: self.until.map(|until| until.end(now)),
+            principal: self.principal,
+            classification: self.classification,
+            path_hash: self.note.map(|path| NoteMark::path_hash(&records.key, tenant, &path)),
+        };
+        let mut rows = pin!(audit::rows(ledger, tenant, ledger.size(tenant).await?));
+        let mut out = BufWriter::new(io::stdout());
+        while let Some(row) = rows.try_next().await? {
+            if filter.passes(&row)? {
+                out.write_all(&row.line)?;
+                out.write_all(b"\n")?;
             }
         }
+        Ok(out.flush()?)
     }
-}
-
-async fn export(backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
-    let ledger = &*backends.records.ledger;
-    let mut rows = pin!(audit::rows(ledger, tenant, ledger.size(tenant).await?));
-    let mut out = BufWriter::new(io::stdout());
-    while let Some(row) = rows.try_next().await? {
-        out.write_all(&row.line)?;
-        out.write_all(b"\n")?;
-    }
-    Ok(out.flush()?)
-}
-
-async fn verify_database(backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
-    let ledger = &*backends.records.ledger;
-    let size = ledger.size(tenant).await?;
-    let (mut rows, mut verifier) = (pin!(audit::rows(ledger, tenant, size)), Verifier::default());
-    let progress = output::progress("Verifying", size);
-    while let Some(row) = rows.try_next().await? {
-        verifier.row(&row)?;
-        progress.inc(1);
-    }
-    drop(progress);
-    conclude(&verifier)
-}
-
-fn verify_export(path: &Path) -> anyhow::Result<()> {
-    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let progress = output::progress("Verifying", file.metadata()?.len());
-    let mut reader = BufReader::new(progress.wrap_read(file));
-    let (mut line, mut verifier) = (Vec::new(), Verifier::default());
-    while reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
-        // An editor or a mail program may have added these; an entry never starts or ends with them.
-        let entry = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        if !entry.is_empty() {
-            verifier.line(entry)?;
-        }
-        line.clear();
-    }
-    progress.finish_and_clear();
-    conclude(&verifier)
-}
-
-fn conclude(verifier: &Verifier) -> anyhow::Result<()> {
-    let head = verifier.head();
-    output::line(format!(
-        "ok: {} entries; the last one's hash is {}",
-        head.size(),
-        head.last_hash()
-    ))?;
-    eprintln!(
-        "Not checked: whether the newest entries were cut off or rewritten. Compare that hash with one kept elsewhere."
-    );
-    Ok(())
 }

@@ -6,11 +6,14 @@ mod contact;
 mod db;
 mod explain;
 mod health;
+mod input;
 mod key;
 mod ledger;
 mod output;
+mod receipt;
 mod serve;
 mod tool;
+mod verify;
 mod welcome;
 
 use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
@@ -63,6 +66,9 @@ enum Command {
     /// Export and verify the ledger
     #[command(subcommand)]
     Ledger(ledger::Command),
+    /// Get and verify the proof of one call
+    #[command(subcommand)]
+    Receipt(receipt::Command),
     /// Move the database
     #[command(subcommand)]
     Db(db::Command),
@@ -123,6 +129,7 @@ async fn dispatch(Cli { context, command }: Cli) -> anyhow::Result<()> {
             context.with_backends(async |all| call.run(all, tenant).await).await
         }
         Command::Ledger(ledger) => ledger.run(&context).await,
+        Command::Receipt(receipt) => receipt.run(&context).await,
         Command::Db(db) => context.with_backends(async |all| db.run(all).await).await,
     }
 }

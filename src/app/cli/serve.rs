@@ -8,6 +8,7 @@ use crate::{
     app::{
         compose::{Backends, Server, Tasks},
         connections::NewKey,
+        receipts,
         records::ChangeError,
     },
     domain::{
@@ -23,6 +24,7 @@ pub async fn run(backends: &Backends) -> anyhow::Result<()> {
     if needs_first_key && !backends.config.is_local() {
         bail!(NO_CREDENTIAL);
     }
+    receipts::require_signer(&backends.records).await?;
     let tasks = Tasks::default();
     let (hangups, shutdown) = (signal(SignalKind::hangup())?, on_termination(tasks.clone())?);
     // The port is taken first: a key that is shown once must not be lost to a failed start.

@@ -23,11 +23,13 @@ use super::{
     tenant::{Mounted, Tenant},
 };
 use crate::{
+    adapters::signer::{KeySource, LocalSigner},
     adapters::{
         sql::{Database, DatabaseClock, Install, SqlJournal},
         upstream::Connector,
     },
     domain::name::{Principal, TenantName},
+    ports::Unavailable,
 };
 
 /// The config and its open database: what every command and the server start from.
@@ -56,6 +58,8 @@ impl Backends {
             ledger: Arc::new(database.clone()),
             clock: clock.clone(),
             key: install.digest_key.clone(),
+            checkpoints: Arc::new(database.clone()),
+            signer: Arc::new(LocalSigner::new(key_source(&config))),
         };
         let connector = Arc::new(Connector::new());
         Ok(Self { address: config.listen, config, database, install, records, clock, connector })
@@ -86,6 +90,14 @@ impl Backends {
 
     pub fn connections<'a>(&'a self, tenant: &'a TenantName, by: Principal) -> Connections<'a> {
         Connections { records: &self.records, zones: &self.config.zones, tenant, by }
+    }
+}
+
+fn key_source(config: &Config) -> KeySource {
+    let named = |fault| Unavailable(format!("`signing_key`: {fault}"));
+    match config.signing_key.clone() {
+        Some(secret) => KeySource::Configured(secret.map_err(named)),
+        None => KeySource::Folder(config.data_dir.clone()),
     }
 }
 

@@ -29,6 +29,7 @@ use std::{
 };
 
 use anyhow::Context;
+use secrecy::SecretString;
 use url::Url;
 
 pub use self::{
@@ -40,6 +41,7 @@ pub use self::{
 };
 use self::{document::Document, environment::Environment, file::ConfigFile};
 use crate::domain::{
+    Invalid,
     credential::ConfiguredToken,
     name::{TenantName, ZoneName},
     zone::Zones,
@@ -56,6 +58,8 @@ pub struct Config {
     pub public_url: Option<Url>,
     pub data_dir: PathBuf,
     pub database: DatabaseLocation,
+    /// A fault here stops only what signs.
+    pub signing_key: Option<Result<SecretString, Invalid>>,
     pub token: Option<ConfiguredToken>,
     pub token_zone: ZoneName,
     pub zones: Zones,

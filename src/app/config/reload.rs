@@ -11,6 +11,7 @@ impl Config {
             ("listen", self.listen == running.listen),
             ("database_url", is_same(&self.database, &running.database)),
             ("data_dir", self.data_dir == running.data_dir),
+            ("signing_key", signing_key(&self) == signing_key(running)),
         ];
         for (key, _) in fixed.iter().filter(|(_, is_unchanged)| !is_unchanged) {
             self.warnings.push(format!("`{key}` has changed, and needs a restart to take effect"));
@@ -28,9 +29,14 @@ impl Config {
             listen: running.listen,
             database: running.database.clone(),
             data_dir: running.data_dir.clone(),
+            signing_key: running.signing_key.clone(),
             ..self
         })
     }
+}
+
+fn signing_key(config: &Config) -> Option<&str> {
+    Some(config.signing_key.as_ref()?.as_ref().ok()?.expose_secret())
 }
 
 fn is_same(a: &DatabaseLocation, b: &DatabaseLocation) -> bool {

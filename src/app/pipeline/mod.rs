@@ -14,7 +14,8 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::call::Call;
 use super::{
-    callers::Callers, floods::Floods, records::Records, setup::Setup, tenant::Tenant, upkeep,
+    callers::Callers, floods::Floods, receipts, records::Records, setup::Setup, tenant::Tenant,
+    upkeep,
 };
 use crate::{
     domain::{
@@ -22,6 +23,7 @@ use crate::{
         caller::Caller,
         decision::is_offered,
         id::{ApprovalId, CallId},
+        ledger::receipt::Receipt,
         name::TenantName,
         scope::Scope,
         tool::Kind,
@@ -205,6 +207,13 @@ impl AgentGate for Pipeline {
             }
             _ => Ok(reply),
         }
+    }
+
+    async fn receipt(&self, caller: &Caller, call: CallId) -> Result<Option<Receipt>, Denied> {
+        let (caller, _) = self.admit(caller).await?;
+        let connection = caller.connection().id;
+        let receipt = receipts::of_own_call(&self.records, caller.tenant(), connection, call);
+        Ok(receipt.await.inspect_err(|cause| tracing::error!(%cause, "cannot make a receipt"))?)
     }
 
     async fn is_ready(&self) -> bool {

@@ -32,11 +32,13 @@ use crate::{
         agent_gate::{AgentGate, Answer, CallRequest, Reply},
         approvals::MockApprovalReads,
         authority::MockAuthorityReads,
+        checkpoints::MockCheckpoints,
         clock::Clock,
         cursors::MockCursors,
         exchange::Exchange,
         journal::{CommitError, MockJournal},
         ledger::MockLedgerReads,
+        signer::MockSigner,
         tool_source::{MockToolSource, ToolSource},
     },
 };
@@ -108,6 +110,8 @@ impl Script {
             cursors: Arc::new(MockCursors::new()),
             clock: Arc::new(Stopped),
             key: DigestKey::new(&[7; 32]),
+            checkpoints: Arc::new(MockCheckpoints::new()),
+            signer: Arc::new(MockSigner::new()),
         };
         let request = CallRequest {
             door: Door::Mcp,

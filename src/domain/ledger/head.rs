@@ -1,6 +1,9 @@
 use tlog_tiles::{HASH_SIZE, Hash, node_hash, record_hash};
 
-use super::entry::{Entry, Event, FORMAT_VERSION};
+use super::{
+    entry::{Entry, Event, FORMAT_VERSION},
+    tree::TreeHead,
+};
 use crate::domain::{digest::Digest, json::to_text, name::TenantName, time::Time};
 
 /// An entry as it is stored.
@@ -46,6 +49,11 @@ impl Head {
     /// The hash of the last line, or zeros in an empty ledger.
     pub fn last_hash(&self) -> Digest {
         self.last
+    }
+
+    pub fn tree_head(&self) -> TreeHead {
+        let root = self.peaks.iter().copied().rev().reduce(|right, left| node_hash(left, right));
+        root.map_or_else(TreeHead::default, |root| TreeHead { size: self.size, root: root.into() })
     }
 
     pub fn append(&mut self, tenant: &TenantName, time: Time, event: Event) -> Row {

@@ -72,6 +72,10 @@ impl Verifier {
         Ok(())
     }
 
+    pub fn tenant(&self) -> Option<&TenantName> {
+        self.tenant.as_ref()
+    }
+
     pub fn head(&self) -> &Head {
         &self.head
     }

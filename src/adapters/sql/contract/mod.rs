@@ -23,6 +23,7 @@ macro_rules! on_both_databases {
 }
 
 mod authority;
+mod checkpoints;
 mod clock;
 mod commits;
 mod copy;

@@ -9,6 +9,7 @@ use crate::{
     app::{
         compose::{Backends, open_store},
         config::{BrainConfig, DatabaseLocation},
+        receipts,
     },
     domain::{name::TenantName, visible::visible},
 };
@@ -19,6 +20,7 @@ pub async fn run(backends: &Backends) -> anyhow::Result<()> {
     let file = config.file.as_ref().map(|file| file.display().to_string());
     report.add("config", Ok(file.unwrap_or_else(|| "no file, so the defaults hold".to_owned())))?;
     report.add("database", database(backends))?;
+    report.add("signing key", signing_key(backends).await)?;
     report.add("credentials", credentials(backends).await)?;
     for (name, tenant) in &config.tenants {
         if let Some(config) = &tenant.brain {
@@ -61,6 +63,16 @@ fn database(backends: &Backends) -> anyhow::Result<String> {
         DatabaseLocation::Sqlite(file) => format!("SQLite at {}", file.display()),
         DatabaseLocation::Postgres(_) => "Postgres".to_owned(),
     })
+}
+
+async fn signing_key(backends: &Backends) -> anyhow::Result<String> {
+    let records = &backends.records;
+    // A check must not choose the install's key.
+    if records.checkpoints.identity().await?.key.is_none() {
+        records.signer.public_key().await?;
+        return Ok("none in use yet; `doorward serve` will settle it".to_owned());
+    }
+    Ok(receipts::require_signer(records).await?.to_string())
 }
 
 async fn credentials(backends: &Backends) -> anyhow::Result<String> {

@@ -1,0 +1,68 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, ensure};
+
+use super::{Context, input, output};
+use crate::{
+    app::{compose::Backends, receipts},
+    domain::{
+        id::CallId,
+        json::{Json, JsonLimits},
+        ledger::{checkpoint::VerifierKey, receipt::Receipt},
+        name::TenantName,
+    },
+};
+
+/// The server's own limits are in a config that a verifier does not have.
+const ANY_ARGUMENTS: JsonLimits = JsonLimits { depth: 500, values: 10_000_000 };
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print a call's entries with their proofs, as JSON
+    Get {
+        /// The call's id
+        id: CallId,
+    },
+    /// Check a receipt and say what happened; needs no config, database or network
+    Verify {
+        file: PathBuf,
+        /// The verifier key, as `doorward ledger key` prints it
+        #[arg(long)]
+        key: VerifierKey,
+        /// Also check that the call had the arguments in this JSON file
+        #[arg(long, value_name = "FILE")]
+        arguments: Option<PathBuf>,
+    },
+}
+
+impl Command {
+    pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
+        match self {
+            Self::Get { id } => {
+                context.with_backends(async |all| get(all, &context.tenant, id).await).await
+            }
+            Self::Verify { file, key, arguments } => verify(&file, &key, arguments.as_deref()),
+        }
+    }
+}
+
+async fn get(backends: &Backends, tenant: &TenantName, id: CallId) -> anyhow::Result<()> {
+    let receipt = receipts::of_call(&backends.records, tenant, id).await?;
+    output::json(&receipt.with_context(|| format!("the tenant `{tenant}` has no call {id}"))?)
+}
+
+fn verify(file: &Path, key: &VerifierKey, arguments: Option<&Path>) -> anyhow::Result<()> {
+    let receipt: Receipt = serde_json::from_str(&input::text(file)?)
+        .with_context(|| format!("{} is not a receipt", file.display()))?;
+    let story = receipt.verify(key).context("the receipt is not valid")?;
+    let Some(file) = arguments else {
+        output::line(format!("ok: {story}"))?;
+        eprintln!("Not checked: the call's arguments. Give them with --arguments.");
+        return Ok(());
+    };
+    let arguments = Json::parse(input::text(file)?.as_bytes(), ANY_ARGUMENTS)
+        .with_context(|| format!("cannot use {}", file.display()))?;
+    let file = file.display();
+    ensure!(story.had_arguments(&arguments), "the call did not have the arguments in {file}");
+    output::line(format!("ok: {story}\nThe call had the arguments in {file}."))
+}

@@ -1,0 +1,144 @@
+//! `ledger verify`.
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Read},
+    path::{Path, PathBuf},
+    pin::pin,
+};
+
+use anyhow::{Context as _, ensure};
+use futures_util::TryStreamExt;
+
+use super::{Context, input, output};
+use crate::{
+    app::{audit, records::Records},
+    domain::{
+        ledger::{
+            checkpoint::{self, Checkpoint, VerifierKey},
+            examination::{Conclusion, Examination, Finding},
+        },
+        name::TenantName,
+    },
+};
+
+/// Far above any entry. It keeps a file with no line ends from being read whole.
+const MAX_LINE_BYTES: u64 = 16 << 20;
+
+#[derive(clap::Args)]
+pub struct Verify {
+    /// A full export or a sink's file, which needs no config or database [default: the database]
+    file: Option<PathBuf>,
+    /// A checkpoint kept elsewhere, which the ledger must extend
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+    /// The verifier key, as `doorward ledger key` prints it [default: the database's]
+    #[arg(long)]
+    key: Option<VerifierKey>,
+}
+
+impl Verify {
+    pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
+        match &self.file {
+            Some(file) => self.of_file(file),
+            None => {
+                let tenant = &context.tenant;
+                context
+                    .with_backends(async |all| self.of_database(&all.records, tenant).await)
+                    .await
+            }
+        }
+    }
+
+    async fn of_database(&self, records: &Records, tenant: &TenantName) -> anyhow::Result<()> {
+        let identity = records.checkpoints.identity().await?;
+        let origin = identity.origin(tenant);
+        let mut examination = Examination::new(self.key.clone().or(identity.key));
+        let given = self.given_checkpoint(&examination)?;
+        let covered = given.as_ref().map(|given| given.head.size);
+        if let Some(given) = given {
+            let is_ours = given.origin.install == origin.install && given.origin.tenant == *tenant;
+            ensure!(is_ours, Finding::OtherLedger(given.origin));
+            examination.hold_to(given)?;
+        }
+        let head = records.checkpoints.last_signed(&origin).await?;
+        examination.hold_to(Checkpoint { origin, head })?;
+
+        let size = records.ledger.size(tenant).await?;
+        let mut rows = pin!(audit::rows(&*records.ledger, tenant, size));
+        let progress = output::progress("Verifying", size);
+        while let Some(row) = rows.try_next().await? {
+            examination.row(&row)?;
+            progress.inc(1);
+        }
+        drop(progress);
+        // Whoever can rewrite the ledger can rewrite the database's memory of what was signed.
+        self.report(&Conclusion { covered, ..examination.conclude()? })
+    }
+
+    fn of_file(&self, path: &Path) -> anyhow::Result<()> {
+        let mut examination = Examination::new(self.key.clone());
+        if let Some(given) = self.given_checkpoint(&examination)? {
+            examination.hold_to(given)?;
+        }
+        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let progress = output::progress("Verifying", file.metadata()?.len());
+        let (mut reader, mut line) = (BufReader::new(progress.wrap_read(file)), Vec::new());
+        while reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
+            // An editor or a mail program may have added these; no entry starts or ends with them.
+            let entry = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+            if !entry.is_empty() {
+                examination.line(entry)?;
+            }
+            line.clear();
+        }
+        progress.finish_and_clear();
+        self.report(&examination.conclude()?)
+    }
+
+    fn given_checkpoint(&self, examination: &Examination) -> anyhow::Result<Option<Checkpoint>> {
+        let Some(path) = &self.checkpoint else { return Ok(None) };
+        let opened = examination.open(&checkpoint::note_in_file(&input::text(path)?));
+        Ok(Some(opened.with_context(|| path.display().to_string())?))
+    }
+
+    fn report(&self, conclusion: &Conclusion) -> anyhow::Result<()> {
+        let Conclusion { head, covered, repeats, late_checkpoints } = conclusion;
+        let (size, hash) = (head.size(), head.last_hash());
+        output::line(format!("ok: {size} entries; the last one's hash is {hash}"))?;
+        if let Some(covered) = covered {
+            output::line(format!("ok: the first {covered} match a checkpoint"))?;
+        }
+        if *repeats > 0 {
+            eprintln!("Skipped {repeats} lines that repeat an earlier entry exactly.");
+        }
+        self.gaps(size, *covered).for_each(|gap| eprintln!("Not checked: {gap}."));
+        if *late_checkpoints > 0 {
+            eprintln!("Not checked: {late_checkpoints} checkpoints far behind their entries.");
+        }
+        Ok(())
+    }
+
+    fn gaps(&self, size: u64, covered: Option<u64>) -> impl Iterator<Item = String> {
+        let tail = match (covered, &self.checkpoint) {
+            (None, _) => Some(
+                "whether the ledger was cut off or rewritten. Give a --checkpoint kept elsewhere"
+                    .to_owned(),
+            ),
+            (Some(covered), _) if covered < size => Some(format!(
+                "whether entry {covered} and later ones were rewritten or cut off. That takes a newer --checkpoint"
+            )),
+            (Some(_), None) => Some(
+                "whether the file was cut off after a checkpoint. Give a --checkpoint kept elsewhere"
+                    .to_owned(),
+            ),
+            (Some(_), Some(_)) => None,
+        };
+        let signer = match (&self.key, &self.file) {
+            (None, Some(_)) => Some("who signed the checkpoint. Give the --key"),
+            (None, None) => Some("whether the database's key is the true one. Give the --key"),
+            (Some(_), _) => None,
+        };
+        tail.into_iter().chain(covered.and(signer).map(str::to_owned))
+    }
+}

@@ -1,0 +1,165 @@
+//! Checkpoints: C2SP `tlog-checkpoint` texts in `signed-note`s.
+
+use std::{fmt, str::FromStr};
+
+use ed25519_dalek::{Signature, VerifyingKey};
+use signed_note::{Note, NoteError, StandardVerifier, Verifier as _, VerifierList};
+use tlog_tiles::Hash;
+
+use super::tree::TreeHead;
+use crate::domain::{Invalid, name::TenantName};
+
+const PRODUCT: &str = "doorward";
+/// Far above any ledger, and low enough that no arithmetic on a tree's size overflows.
+const MAX_SIZE: u64 = 1 << 60;
+
+/// Names one history: a tenant's ledger, from one restore of the install to the next.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Origin {
+    pub install: String,
+    pub tenant: TenantName,
+    pub epoch: u64,
+}
+
+impl Origin {
+    fn parse(line: &str) -> Option<Self> {
+        let parts: Vec<_> = line.split('/').collect();
+        let [PRODUCT, install, tenant, epoch] = parts.as_slice() else { return None };
+        let (tenant, epoch) = (tenant.parse().ok()?, decimal(epoch)?);
+        let is_id = !install.is_empty() && install.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_id.then(|| Self { install: (*install).to_owned(), tenant, epoch })
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}/{}", key_name(&self.install), self.tenant, self.epoch)
+    }
+}
+
+/// A key is named for the install alone, so that one serves every tenant and epoch.
+fn key_name(install: &str) -> String {
+    format!("{PRODUCT}/{install}")
+}
+
+/// A number as the C2SP formats write it: no sign and no leading zeros.
+pub(super) fn decimal(text: &str) -> Option<u64> {
+    text.parse().ok().filter(|number: &u64| number.to_string() == text)
+}
+
+/// The public half of an install's signing key, as a signed-note verifier key.
+#[derive(Clone)]
+pub struct VerifierKey {
+    text: String,
+    verifier: Box<StandardVerifier>,
+}
+
+impl VerifierKey {
+    pub fn of(install: &str, public: &VerifyingKey) -> Result<Self, Invalid> {
+        signed_note::new_ed25519_verifier_key(&key_name(install), public).parse()
+    }
+}
+
+impl PartialEq for VerifierKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl fmt::Display for VerifierKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl FromStr for VerifierKey {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let text = text.trim_start_matches('\u{feff}').trim();
+        let verifier = StandardVerifier::new(text).map_err(|_| {
+            Invalid::new("a verifier key is the whole line that `doorward ledger key` prints")
+        })?;
+        Ok(Self { text: text.to_owned(), verifier: Box::new(verifier) })
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BadCheckpoint {
+    #[error("the checkpoint is not in the form that `doorward ledger checkpoint` prints")]
+    Malformed,
+    #[error("the checkpoint is not signed by this key")]
+    OtherKey,
+    #[error("the checkpoint was changed: its signature does not match")]
+    Forged,
+    #[error("the checkpoint names another install than its key does")]
+    OtherInstall,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Checkpoint {
+    pub origin: Origin,
+    pub head: TreeHead,
+}
+
+impl Checkpoint {
+    /// What is signed.
+    pub fn text(&self) -> String {
+        format!("{}\n{}\n{}\n", self.origin, self.head.size, Hash(self.head.root.0))
+    }
+
+    /// The signed note, given `key`'s signature of [`Self::text`].
+    pub fn note(&self, key: &VerifierKey, signature: &Signature) -> Result<String, NoteError> {
+        let (name, id) = (key.verifier.name().to_owned(), key.verifier.key_id());
+        let line = signed_note::Signature::new(name, id, signature.to_vec())?;
+        let note = Note::new(self.text().as_bytes(), &[line])?;
+        Ok(String::from_utf8_lossy(&note.to_bytes()).into_owned())
+    }
+
+    /// Reads a note that `key` must have signed. Signatures by others, such as witnesses, are ignored.
+    pub fn open(note: &str, key: &VerifierKey) -> Result<Self, BadCheckpoint> {
+        let known = VerifierList::new(vec![key.verifier.clone()]);
+        let signed = Note::from_bytes(note.as_bytes()).and_then(|note| note.verify(&known));
+        signed.map_err(|fault| match fault {
+            NoteError::UnverifiedNote => BadCheckpoint::OtherKey,
+            NoteError::InvalidSignature { .. } => BadCheckpoint::Forged,
+            _ => BadCheckpoint::Malformed,
+        })?;
+        let checkpoint = Self::unauthenticated(note)?;
+        if key.verifier.name() != key_name(&checkpoint.origin.install) {
+            return Err(BadCheckpoint::OtherInstall);
+        }
+        Ok(checkpoint)
+    }
+
+    /// Reads a note without checking who signed it.
+    pub fn unauthenticated(note: &str) -> Result<Self, BadCheckpoint> {
+        let read = || {
+            let note = Note::from_bytes(note.as_bytes()).ok()?;
+            let mut lines = str::from_utf8(note.text()).ok()?.lines();
+            let origin = Origin::parse(lines.next()?)?;
+            let size = decimal(lines.next()?).filter(|size| *size <= MAX_SIZE)?;
+            let root = Hash::parse_hash(lines.next()?).ok()?.into();
+            Some(Self { origin, head: TreeHead { size, root } })
+        };
+        read().ok_or(BadCheckpoint::Malformed)
+    }
+}
+
+/// The note in a line that a sink got, `{"event":"checkpoint","tenant":"…","note":"…"}`.
+pub fn note_in_line(line: &[u8]) -> Option<String> {
+    #[derive(serde::Deserialize)]
+    struct Line {
+        event: String,
+        note: String,
+    }
+    let line: Line = serde_json::from_slice(line).ok()?;
+    (line.event == "checkpoint").then_some(line.note)
+}
+
+/// The note in a file that a person saved: a sink's line, or the note with any spacing around its lines.
+pub fn note_in_file(text: &str) -> String {
+    let text = text.trim_start_matches('\u{feff}').trim();
+    note_in_line(text.as_bytes())
+        .unwrap_or_else(|| text.lines().flat_map(|line| [line.trim(), "\n"]).collect())
+}

@@ -1,0 +1,157 @@
+//! Checks a whole ledger against its chain and against checkpoints, in bounded memory.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::{
+    checkpoint::{self, BadCheckpoint, Checkpoint, Origin, VerifierKey},
+    head::{Head, Row},
+    verify::{Break, Verifier},
+};
+
+/// How far back a sink's file may repeat itself, or a checkpoint in it may reach.
+const RECENT_ENTRIES: usize = 16_384;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Finding {
+    #[error(transparent)]
+    Break(#[from] Break),
+    #[error(transparent)]
+    Checkpoint(#[from] BadCheckpoint),
+    #[error("the checkpoint is for another ledger: {0}")]
+    OtherLedger(Origin),
+    #[error(
+        "the ledger was cut off at entry {size}: a checkpoint of {origin} has {signed} entries"
+    )]
+    CutOff { size: u64, signed: u64, origin: Origin },
+    #[error(
+        "the ledger was rewritten between entry {first} and entry {last}: it does not match a checkpoint of {origin}"
+    )]
+    Rewritten { first: u64, last: u64, origin: Origin },
+}
+
+/// What an examination that found no fault did establish.
+#[derive(Debug, Default)]
+pub struct Conclusion {
+    pub head: Head,
+    /// How many entries the largest matching checkpoint stands for, if there was one.
+    pub covered: Option<u64>,
+    /// Entries that a sink got again, byte for byte.
+    pub repeats: u64,
+    /// Checkpoints that came too long after their entries to be compared.
+    pub late_checkpoints: u64,
+}
+
+#[derive(Default)]
+pub struct Examination {
+    verifier: Verifier,
+    key: Option<VerifierKey>,
+    /// Checkpoints whose entries are still to come, by size.
+    awaited: BTreeMap<u64, Vec<Checkpoint>>,
+    /// The heads before the current one, newest first.
+    recent: VecDeque<Head>,
+    /// Only a sink's file, which has checkpoint lines, may repeat entries.
+    is_from_sink: bool,
+    first_repeat: Option<Break>,
+    so_far: Conclusion,
+}
+
+impl Examination {
+    /// Without a key, checkpoints are compared but their signatures are not checked.
+    pub fn new(key: Option<VerifierKey>) -> Self {
+        Self { key, ..Self::default() }
+    }
+
+    pub fn open(&self, note: &str) -> Result<Checkpoint, BadCheckpoint> {
+        match &self.key {
+            Some(key) => Checkpoint::open(note, key),
+            None => Checkpoint::unauthenticated(note),
+        }
+    }
+
+    /// Requires that the ledger starts with the entries that `checkpoint` stands for.
+    pub fn hold_to(&mut self, checkpoint: Checkpoint) -> Result<(), Finding> {
+        let size = checkpoint.head.size;
+        if size > self.verifier.head().size() {
+            self.awaited.entry(size).or_default().push(checkpoint);
+            return Ok(());
+        }
+        let Some(head) = self.head_at(size).map(Head::tree_head) else {
+            self.so_far.late_checkpoints += 1;
+            return Ok(());
+        };
+        let origin = checkpoint.origin;
+        if self.verifier.tenant().is_some_and(|tenant| *tenant != origin.tenant) {
+            return Err(Finding::OtherLedger(origin));
+        }
+        if head != checkpoint.head {
+            let first = self.so_far.covered.filter(|covered| *covered < size).unwrap_or(0);
+            return Err(Finding::Rewritten { first, last: size.saturating_sub(1), origin });
+        }
+        self.so_far.covered = self.so_far.covered.max(Some(size));
+        Ok(())
+    }
+
+    /// Takes the next row of a database.
+    pub fn row(&mut self, row: &Row) -> Result<(), Finding> {
+        self.verifier.row(row)?;
+        self.settle()
+    }
+
+    /// Takes the next line of an export or of a sink's file.
+    pub fn line(&mut self, line: &[u8]) -> Result<(), Finding> {
+        let before = self.verifier.head().clone();
+        match self.verifier.line(line) {
+            Ok(_) => {
+                self.recent.truncate(RECENT_ENTRIES - 1);
+                self.recent.push_front(before);
+                self.settle()
+            }
+            Err(fault @ Break::OutOfPlace { found, .. }) if self.is_repeat(found, line) => {
+                self.first_repeat.get_or_insert(fault);
+                self.so_far.repeats += 1;
+                Ok(())
+            }
+            Err(fault) => {
+                let note = checkpoint::note_in_line(line).ok_or(fault)?;
+                self.is_from_sink = true;
+                self.hold_to(self.open(&note)?)
+            }
+        }
+    }
+
+    pub fn conclude(self) -> Result<Conclusion, Finding> {
+        if let Some(repeat) = self.first_repeat.filter(|_| !self.is_from_sink) {
+            return Err(repeat.into());
+        }
+        let head = self.verifier.head().clone();
+        match self.awaited.into_values().flatten().next_back() {
+            None => Ok(Conclusion { head, ..self.so_far }),
+            Some(Checkpoint { origin, .. })
+                if self.verifier.tenant().is_some_and(|tenant| *tenant != origin.tenant) =>
+            {
+                Err(Finding::OtherLedger(origin))
+            }
+            Some(Checkpoint { origin, head: signed }) => {
+                Err(Finding::CutOff { size: head.size(), signed: signed.size, origin })
+            }
+        }
+    }
+
+    fn settle(&mut self) -> Result<(), Finding> {
+        let due = self.awaited.remove(&self.verifier.head().size());
+        due.into_iter().flatten().try_for_each(|checkpoint| self.hold_to(checkpoint))
+    }
+
+    fn head_at(&self, size: u64) -> Option<&Head> {
+        let now = self.verifier.head();
+        match usize::try_from(now.size().checked_sub(size)?).ok()?.checked_sub(1) {
+            None => Some(now),
+            Some(back) => self.recent.get(back),
+        }
+    }
+
+    fn is_repeat(&self, index: u64, line: &[u8]) -> bool {
+        let head = self.head_at(index.saturating_add(1));
+        head.is_some_and(|head| head.last_hash() == tlog_tiles::record_hash(line).into())
+    }
+}

@@ -1,0 +1,92 @@
+//! Choosing entries for an export.
+
+use std::{str::FromStr, time::Duration};
+
+use serde::Deserialize;
+
+use super::{entry::NoteMark, head::Row, verify::Break};
+use crate::domain::{
+    Invalid, classification::Classification, digest::Digest, name::Principal, time::Time,
+};
+
+const REST_OF_DAY: Duration = Duration::from_millis(24 * 60 * 60 * 1000 - 1);
+
+/// A time as a person gives it.
+#[derive(Debug, Clone, Copy)]
+pub enum When {
+    At(Time),
+    /// A whole day in UTC, by its start.
+    Day(Time),
+    Ago(Duration),
+}
+
+impl When {
+    pub fn start(self, now: Time) -> Time {
+        match self {
+            Self::At(time) | Self::Day(time) => time,
+            Self::Ago(span) => now.minus(span),
+        }
+    }
+
+    pub fn end(self, now: Time) -> Time {
+        match self {
+            Self::Day(start) => start.plus(REST_OF_DAY),
+            _ => self.start(now),
+        }
+    }
+}
+
+impl FromStr for When {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let text = text.trim();
+        let day = || format!("{text}T00:00:00Z").parse().ok().map(Self::Day);
+        let ago = || humantime::parse_duration(text).ok().map(Self::Ago);
+        text.parse().ok().map(Self::At).or_else(day).or_else(ago).ok_or_else(|| {
+            Invalid::new("give a time such as 2026-01-31T09:00:00Z, a date, or a span such as 24h")
+        })
+    }
+}
+
+/// An entry passes if it meets every condition that is set.
+#[derive(Default, PartialEq)]
+pub struct Filter {
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+    /// Whom the entry is about, or who made the change or the decision.
+    pub principal: Option<String>,
+    /// One and the same note must have this and `path_hash`.
+    pub classification: Option<Classification>,
+    pub path_hash: Option<Digest>,
+}
+
+#[derive(Deserialize)]
+struct Fields {
+    time: Time,
+    principal: Option<Principal>,
+    by: Option<Principal>,
+    #[serde(default)]
+    notes: Vec<NoteMark>,
+}
+
+impl Filter {
+    pub fn passes(&self, row: &Row) -> Result<bool, Break> {
+        // A damaged ledger can still be exported whole.
+        if *self == Self::default() {
+            return Ok(true);
+        }
+        let Fields { time, principal, by, notes } =
+            serde_json::from_slice(&row.line).map_err(|_| Break::Unreadable(row.index))?;
+        let names = |wanted| principal.iter().chain(&by).any(|name| name.as_str() == wanted);
+        let is_wanted = |note: &NoteMark| {
+            self.classification.is_none_or(|wanted| note.classification == wanted)
+                && self.path_hash.is_none_or(|wanted| note.path_hash == wanted)
+        };
+        let wants_a_note = self.classification.is_some() || self.path_hash.is_some();
+        Ok(self.since.is_none_or(|since| since <= time)
+            && self.until.is_none_or(|until| time <= until)
+            && self.principal.as_deref().is_none_or(names)
+            && (!wants_a_note || notes.iter().any(is_wanted)))
+    }
+}
