@@ -92,6 +92,15 @@ impl Indexer {
         Ok(())
     }
 
+    /// Trusts no stamp. Returns the number of notes.
+    pub async fn rebuild(&self) -> Result<usize, Unavailable> {
+        let mut paths: Vec<_> = self.parts.index.stamps().await?.into_keys().collect();
+        paths.extend(self.parts.store.list().await?.into_iter().map(|(path, _)| path));
+        paths.sort_unstable();
+        paths.dedup();
+        Ok(self.refresh(&paths, &Stamps::new()).await?.len())
+    }
+
     async fn apply(&self, changed: &Changed) -> Result<(), Unavailable> {
         let (paths, done) = match changed {
             Changed::Notes(paths) => {

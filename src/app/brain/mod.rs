@@ -6,6 +6,7 @@ mod fakes;
 mod indexer;
 mod query;
 mod read;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod writer;

@@ -1,0 +1,40 @@
+//! What the owner asks of the brain as a whole.
+
+use std::sync::Arc;
+
+use super::{Brain, indexer::NOTES_PER_READ, off_runtime};
+use crate::{
+    domain::{caller::Caller, classification::Classification, note::path::NotePath},
+    ports::Unavailable,
+};
+
+impl Brain {
+    /// Every note that `caller` may see, by path. It reads the store, and needs no index.
+    pub async fn visible_to(
+        &self,
+        caller: &Caller,
+    ) -> Result<Vec<(NotePath, Classification)>, Unavailable> {
+        let mut paths: Vec<_> =
+            self.parts.store.list().await?.into_iter().map(|(path, _)| path).collect();
+        paths.sort_unstable();
+        let mut visible = Vec::new();
+        for paths in paths.chunks(NOTES_PER_READ) {
+            let stored = paths.to_vec().into_iter().zip(self.parts.store.read(paths).await?);
+            let parts = Arc::clone(&self.parts);
+            let classify = move || {
+                stored
+                    .filter_map(|(path, note)| Some(parts.policy.classify(path, note?.content)))
+                    .collect::<Vec<_>>()
+            };
+            let notes = off_runtime(classify).await?.into_iter();
+            let shown = notes.filter(|note| note.is_visible_to(caller));
+            visible.extend(shown.map(|note| (note.path, note.classification)));
+        }
+        Ok(visible)
+    }
+
+    /// Indexes every note anew, while searches go on, and says how many there are.
+    pub async fn reindex(&self) -> Result<usize, Unavailable> {
+        self.indexer.rebuild().await
+    }
+}
