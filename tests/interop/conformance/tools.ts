@@ -149,6 +149,19 @@ add("test_input_required_result_capabilities", "Asks for what the client declare
   return askOnce(Object.fromEntries(declared), textResult)(call);
 });
 
+// Cancellation. The suite calls neither of these.
+
+let waiting = 0;
+
+add("test_wait", "Reports progress once, then waits until it is cancelled.", async (call) => {
+  reportProgress(call, 0, 1);
+  waiting += 1;
+  await call.closed;
+  waiting -= 1;
+  return textResult("Cancelled.");
+});
+add("test_count_waiting", "Counts the calls that wait.", () => textResult(String(waiting)));
+
 // Schemas.
 
 const STRING = { type: "string" };
