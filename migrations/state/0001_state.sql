@@ -27,10 +27,19 @@ CREATE TABLE tenants (
     policy  TEXT
 );
 
+-- `name` is in lower case, here and as a connection's `owner`.
+CREATE TABLE users (
+    name   TEXT PRIMARY KEY,
+    tenant TEXT NOT NULL,
+    token  TEXT UNIQUE,
+    record TEXT NOT NULL
+);
+
 CREATE TABLE connections (
     id         TEXT PRIMARY KEY,
     tenant     TEXT NOT NULL,
     credential BYTEA NOT NULL UNIQUE,
+    owner      TEXT,
     record     TEXT NOT NULL
 );
 CREATE INDEX connections_by_tenant ON connections (tenant);

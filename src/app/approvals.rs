@@ -1,89 +1,65 @@
 //! What a human does with held calls. Nothing that an agent can reach leads here.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
+
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::records::{MAX_ATTEMPTS, Records};
 use crate::{
     domain::{
-        approval::{Approval, Choice, Decided, Undecidable},
-        digest::Digest,
+        approval::{Approval, Decided},
+        docket::{Claims, Docket},
         id::ApprovalId,
         ledger::entry::{ApprovalSubject, Event},
-        user::{Human, LacksRole, Role},
-        workflow::{Proposal, Workflow},
+        user::{Human, Role},
     },
     ports::{
         Unavailable,
+        human_gate::{Decision, Dockets, Rebuff},
         journal::{Change, Commit, CommitError},
     },
 };
 
-pub struct Approvals<'a> {
-    pub records: &'a Records,
-    pub human: &'a Human,
-    pub ttl: Duration,
+pub struct Approvals {
+    pub records: Records,
+    pub human: Human,
 }
 
-/// A request, and what its agent says about it.
-pub struct Docket {
-    pub approval: Approval,
-    pub claims: Option<(Workflow, Proposal)>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum DecisionError {
-    #[error(transparent)]
-    LacksRole(#[from] LacksRole),
-    #[error("there is no such request")]
-    NotFound,
-    #[error(transparent)]
-    Undecidable(#[from] Undecidable),
-    /// The tenant's authority has changed since the human was admitted. Admit them again.
-    #[error("the state changed meanwhile; try again")]
-    Stale,
-    #[error(transparent)]
-    Unavailable(#[from] Unavailable),
-}
-
-impl Approvals<'_> {
+impl Approvals {
     /// The requests that are pending, or approved and not yet spent.
-    pub async fn open(&self) -> Result<Vec<ApprovalId>, DecisionError> {
+    pub async fn open(self) -> Result<Dockets, Rebuff> {
         self.human.require(Role::Approver)?;
-        Ok(self
-            .records
-            .approvals
-            .open_requests(self.human.tenant(), self.records.clock.now())
-            .await?)
+        let now = self.records.clock.now();
+        let ids = self.records.approvals.open_requests(self.human.tenant(), now).await?;
+        let shared = Arc::new(self);
+        let dockets = stream::iter(ids).map(Ok).try_filter_map(move |id| {
+            let approvals = shared.clone();
+            async move { approvals.docket(id).await }
+        });
+        Ok(dockets.boxed())
     }
 
-    pub async fn docket(&self, id: ApprovalId) -> Result<Docket, DecisionError> {
-        let (approval, reads, tenant) =
-            (self.find(id).await?, &self.records.approvals, self.human.tenant());
+    async fn docket(&self, id: ApprovalId) -> Result<Option<Docket>, Unavailable> {
+        let (reads, tenant) = (&self.records.approvals, self.human.tenant());
+        let Some(approval) = reads.approval(tenant, id).await? else { return Ok(None) };
         let mut claims = None;
         if let Some(proposal) = approval.proposal
             && let Some(proposal) = reads.proposal(tenant, proposal).await?
+            && let Some(workflow) = reads.workflow(tenant, proposal.workflow).await?
         {
-            claims = reads
-                .workflow(tenant, proposal.workflow)
-                .await?
-                .map(|workflow| (workflow, proposal));
+            claims = Some(Claims::new(workflow, proposal));
         }
-        Ok(Docket { approval, claims })
+        Ok(Docket::new(approval, claims, self.records.clock.now()))
     }
 
-    /// `shown` is the digest that the human saw. Only a denial can do without it.
-    pub async fn decide(
-        &self,
-        id: ApprovalId,
-        choice: Choice,
-        shown: Option<Digest>,
-        rationale: Option<String>,
-    ) -> Result<Approval, DecisionError> {
+    /// An approval lasts for `ttl`. On [`Rebuff::Stale`], admit the human again.
+    pub async fn decide(&self, decision: &Decision, ttl: Duration) -> Result<Approval, Rebuff> {
+        let &Decision { request, choice, shown, ref rationale } = decision;
         let (tenant, by) = (self.human.tenant(), self.human.principal());
         for _ in 0..MAX_ATTEMPTS {
             let at = self.records.clock.now();
             let decided = Decided { choice, by: by.clone(), at, rationale: rationale.clone() };
-            let approval = self.find(id).await?.decided(decided, shown, self.ttl)?;
+            let approval = self.find(request).await?.decided(decided, shown, ttl)?;
             let event = Event::ApprovalDecided {
                 subject: ApprovalSubject::of(&approval),
                 decision: choice,
@@ -103,7 +79,7 @@ impl Approvals<'_> {
                 Err(CommitError::Conflict) => break,
             }
         }
-        Err(DecisionError::Stale)
+        Err(Rebuff::Stale)
     }
 
     async fn is_still_admitted(&self) -> Result<bool, Unavailable> {
@@ -111,12 +87,8 @@ impl Approvals<'_> {
         Ok(self.human.basis().is_none_or(|basis| basis == version))
     }
 
-    async fn find(&self, id: ApprovalId) -> Result<Approval, DecisionError> {
+    async fn find(&self, id: ApprovalId) -> Result<Approval, Rebuff> {
         self.human.require(Role::Approver)?;
-        self.records
-            .approvals
-            .approval(self.human.tenant(), id)
-            .await?
-            .ok_or(DecisionError::NotFound)
+        self.records.approvals.approval(self.human.tenant(), id).await?.ok_or(Rebuff::NotFound)
     }
 }

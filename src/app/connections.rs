@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use secrecy::SecretString;
 
-use super::records::{ChangeError, Records, until_uncontested};
+use super::{
+    records::{ChangeError, Records, until_uncontested},
+    users::Users,
+};
 use crate::{
     domain::{
         Invalid,
@@ -14,7 +17,7 @@ use crate::{
         digest::Digest,
         id::ConnectionId,
         ledger::entry::{ConnectionState, Event},
-        name::{ConnectionName, Principal, TenantName, ZoneName},
+        name::{ConnectionName, Principal, TenantName, UserName, ZoneName},
         policy::{grant::Grant, pattern::Pattern},
         roster::Roster,
         scope::Scopes,
@@ -39,6 +42,7 @@ pub struct NewKey {
     pub settings: Adjustment,
     pub scopes: Scopes,
     pub lifetime: Option<Duration>,
+    pub owner: Option<UserName>,
 }
 
 impl Connections<'_> {
@@ -58,10 +62,12 @@ impl Connections<'_> {
                 .adjusted(key.settings.clone(), self.zones)?;
         connection.scopes = key.scopes.clone();
         connection.expires_at = key.lifetime.map(|lifetime| connection.created_at.plus(lifetime));
-        until_uncontested(|| async {
+        let connection = until_uncontested(|| async {
             let (version, roster) = self.roster().await?;
             roster.require_free(&key.name)?;
-            self.record(version, &connection, Event::ConnectionCreated).await
+            let owned =
+                Connection { owner: self.owner(key.owner.as_ref()).await?, ..connection.clone() };
+            self.record(version, &owned, Event::ConnectionCreated).await.map(|()| owned)
         })
         .await?;
         Ok((connection, issued.secret))
@@ -150,6 +156,19 @@ impl Connections<'_> {
             Ok(after)
         })
         .await
+    }
+
+    /// The name as its user spells it.
+    async fn owner(&self, name: Option<&UserName>) -> Result<Option<UserName>, ChangeError> {
+        let Some(name) = name else { return Ok(None) };
+        let users = Users { records: self.records, tenant: self.tenant, by: self.by.clone() };
+        let user = users.enabled(name).await?.user;
+        if !user.may_own_connections() {
+            let why =
+                format!("`{name}` is an {}, and only an `owner` can own a connection", user.role);
+            return Err(Invalid(why).into());
+        }
+        Ok(Some(user.name))
     }
 
     fn new_connection(

@@ -5,17 +5,20 @@
 //!    └──> Denied <──┘      (a pending, approved or continuing one can also lapse: Expired)
 //! ```
 
-use std::time::Duration;
+use std::{str::FromStr, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
+    Invalid,
     action::{Action, Target},
     digest::{Digest, DigestKey, Purpose},
     id::{ApprovalId, CallId, ConnectionId, ProposalId},
     name::{Principal, ZoneName},
     time::Time,
 };
+
+const MAX_RATIONALE_CHARACTERS: usize = 2000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct ApprovalPolicy {
@@ -103,8 +106,24 @@ pub struct Decided {
     pub choice: Choice,
     pub by: Principal,
     pub at: Time,
-    /// For other humans. It reaches neither the ledger nor the agent.
-    pub rationale: Option<String>,
+    pub rationale: Option<Rationale>,
+}
+
+/// For other humans. It reaches neither the ledger nor the agent.
+#[derive(Clone, PartialEq, Serialize, serde_with::DeserializeFromStr)]
+pub struct Rationale(String);
+
+impl FromStr for Rationale {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        if text.chars().count() > MAX_RATIONALE_CHARACTERS {
+            return Err(Invalid(format!(
+                "a rationale has at most {MAX_RATIONALE_CHARACTERS} characters"
+            )));
+        }
+        Ok(Self(text.to_owned()))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

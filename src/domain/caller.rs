@@ -3,6 +3,7 @@ use super::{
     connection::{Connection, Standing},
     name::TenantName,
     time::Time,
+    user::User,
     zone::Zones,
 };
 
@@ -17,6 +18,15 @@ pub struct Authority {
     pub tenant: TenantName,
     pub version: Version,
     pub connection: Connection,
+    /// The user whom the connection names as its owner.
+    pub owner: Option<User>,
+}
+
+impl Authority {
+    fn has_its_owners_leave(&self) -> bool {
+        self.connection.owner.is_none()
+            || self.owner.as_ref().is_some_and(User::may_own_connections)
+    }
 }
 
 /// An agent whose credential passed check 1. All of it is derived from what the server has stored:
@@ -30,7 +40,7 @@ pub struct Caller {
 impl Caller {
     pub fn admit(authority: Authority, zones: &Zones, now: Time) -> Option<Self> {
         let clearance = zones.clearance(&authority.connection.zone);
-        (authority.connection.standing(now) == Standing::Live)
+        (authority.connection.standing(now) == Standing::Live && authority.has_its_owners_leave())
             .then_some(Self { authority, clearance })
     }
 
@@ -57,5 +67,29 @@ impl Caller {
 
     pub fn may_hold(&self, data: Classification) -> bool {
         data <= self.clearance
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::{
+        fixtures::{connection, now, user},
+        user::Role,
+    };
+
+    #[test]
+    fn an_owned_connection_is_admitted_only_while_its_owner_is_an_enabled_owner() {
+        let ada = user("ada");
+        let is_admitted = |owner| {
+            let connection = Connection { owner: Some(ada.name.clone()), ..connection("chat") };
+            let authority =
+                Authority { tenant: TenantName::default(), version: Version(1), connection, owner };
+            Caller::admit(authority, &Zones::default(), now()).is_some()
+        };
+        assert!(is_admitted(Some(ada.clone())));
+        assert!(!is_admitted(Some(User { disabled_at: Some(now()), ..ada.clone() })));
+        assert!(!is_admitted(Some(User { role: Role::Approver, ..ada.clone() })));
+        assert!(!is_admitted(None));
     }
 }

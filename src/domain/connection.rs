@@ -7,7 +7,7 @@ use super::{
     classification::Classification,
     digest::Digest,
     id::ConnectionId,
-    name::{ConnectionName, Principal, ZoneName},
+    name::{ConnectionName, Principal, UserName, ZoneName},
     policy::grant::Grants,
     scope::Scopes,
     time::Time,
@@ -29,6 +29,8 @@ pub struct Connection {
     /// Whatever this connection writes is classified at least this high.
     pub write_floor: Classification,
     pub grants: Grants,
+    /// A user of the same tenant. The connection works only while they are an enabled `owner`.
+    pub owner: Option<UserName>,
     pub created_at: Time,
     pub expires_at: Option<Time>,
     pub revoked_at: Option<Time>,
@@ -83,6 +85,7 @@ impl Connection {
             scopes: Scopes::all(),
             write_floor: Classification::Public,
             grants: Grants::default(),
+            owner: None,
             created_at: now,
             expires_at: None,
             revoked_at: None,

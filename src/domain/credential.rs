@@ -6,6 +6,7 @@ use super::{
 };
 
 const API_KEY_PREFIX: &str = "dw_live_";
+const HUMAN_TOKEN_PREFIX: &str = "dw_human_";
 const MIN_TOKEN_LENGTH: usize = 32;
 const MIN_DISTINCT_CHARACTERS: usize = 2;
 
@@ -20,6 +21,10 @@ impl Issued {
         Self::with_prefix(API_KEY_PREFIX, entropy)
     }
 
+    pub fn human_token(entropy: [u8; 32]) -> Self {
+        Self::with_prefix(HUMAN_TOKEN_PREFIX, entropy)
+    }
+
     /// With 256 random bits there is nothing to guess, so a plain hash protects it.
     fn with_prefix(prefix: &str, entropy: [u8; 32]) -> Self {
         let secret = format!("{prefix}{}", hex::encode(entropy));
@@ -32,12 +37,34 @@ pub fn api_key_digest(bearer: &str) -> Option<Digest> {
     bearer.starts_with(API_KEY_PREFIX).then(|| Digest::of(bearer))
 }
 
+/// The digest under which `bearer` would be stored, if it has the form of a user's token.
+pub fn human_token_digest(bearer: &str) -> Option<Digest> {
+    bearer.starts_with(HUMAN_TOKEN_PREFIX).then(|| Digest::of(bearer))
+}
+
 /// A token that the operator chose and put in the config.
 #[derive(Clone)]
 pub struct ConfiguredToken(Digest);
 
 impl ConfiguredToken {
-    pub fn new(token: &SecretString) -> Result<Self, Invalid> {
+    pub fn for_agent(token: &SecretString) -> Result<Self, Invalid> {
+        if human_token_digest(token.expose_secret()).is_some() {
+            return Err(Invalid::new("that is a user's token, which no agent may hold"));
+        }
+        Self::new(token)
+    }
+
+    pub fn for_human(token: &SecretString, agents: Option<&Self>) -> Result<Self, Invalid> {
+        let text = token.expose_secret();
+        if api_key_digest(text).is_some() || agents.is_some_and(|agents| agents.matches(text)) {
+            return Err(Invalid::new(
+                "it must differ from `token` and from every API key, or an agent could approve its own calls",
+            ));
+        }
+        Self::new(token)
+    }
+
+    fn new(token: &SecretString) -> Result<Self, Invalid> {
         let token = token.expose_secret();
         let distinct = token.bytes().collect::<std::collections::BTreeSet<_>>().len();
         let fault = if !token.bytes().all(|byte| byte.is_ascii_graphic()) {

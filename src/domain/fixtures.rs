@@ -26,6 +26,7 @@ use super::{
         mount::{Mount, Pinning},
         pins::Pins,
     },
+    user::{Role, User},
     zone::Zones,
 };
 
@@ -52,8 +53,13 @@ pub fn connection(name: &str) -> Connection {
     Connection::new(id, name.parse().unwrap(), ConnectionKind::Key, Digest::of(name), now())
 }
 
+pub fn user(name: &str) -> User {
+    User::new(name.parse().unwrap(), Role::Owner, now())
+}
+
 pub fn caller(connection: Connection) -> Arc<Caller> {
-    let authority = Authority { tenant: TenantName::default(), version: Version(1), connection };
+    let authority =
+        Authority { tenant: TenantName::default(), version: Version(1), connection, owner: None };
     Arc::new(Caller::admit(authority, &Zones::default(), now()).unwrap())
 }
 

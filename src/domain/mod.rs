@@ -8,6 +8,7 @@ pub mod connection;
 pub mod credential;
 pub mod decision;
 pub mod digest;
+pub mod docket;
 pub mod execution;
 #[cfg(test)]
 pub mod fixtures;

@@ -80,6 +80,11 @@ name! {
     ConnectionName, "a connection", "letters, digits, `-`, `_`, `.` and `@`", in_given_name
 }
 
+name! {
+    /// Whoever holds the config's `human_token`. With no `:`, it cannot pose as a user or a key.
+    OperatorName, "the operator", "letters, digits, `-`, `_`, `.` and `@`", in_given_name
+}
+
 impl Default for TenantName {
     fn default() -> Self {
         Self("default".into())
@@ -93,6 +98,19 @@ impl ZoneName {
 
     pub fn us_nexus() -> Self {
         Self("us-nexus".into())
+    }
+}
+
+impl UserName {
+    /// The same for every spelling of one name.
+    pub fn key(&self) -> String {
+        self.0.to_ascii_lowercase()
+    }
+}
+
+impl Default for OperatorName {
+    fn default() -> Self {
+        Self("operator".into())
     }
 }
 
@@ -117,6 +135,16 @@ impl Principal {
 
     pub fn of_user(name: &UserName) -> Self {
         Self(format!("user:{name}").into())
+    }
+
+    pub fn of_operator(name: OperatorName) -> Result<Self, Invalid> {
+        let taken = [Self::command_line(), Self::server(), Self::of_static_token()];
+        if taken.iter().any(|taken| taken.0.eq_ignore_ascii_case(&name.0)) {
+            return Err(Invalid(format!(
+                "`{name}` means someone else in the ledger; choose another name"
+            )));
+        }
+        Ok(Self(name.0))
     }
 
     /// Whoever has a shell on the server.

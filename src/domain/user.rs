@@ -1,7 +1,8 @@
 //! Humans. They are another type than agents, and neither's credential opens the other's door.
 
-use std::str::FromStr;
+use std::{ops::RangeInclusive, str::FromStr};
 
+use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
@@ -12,6 +13,8 @@ use super::{
     name::{Principal, TenantName, UserName},
     time::Time,
 };
+
+const PASSWORD_CHARACTERS: RangeInclusive<usize> = 8..=1024;
 
 /// Each role may do all that the ones before it may.
 #[derive(
@@ -60,6 +63,11 @@ pub struct User {
 }
 
 impl User {
+    /// With no password and no token.
+    pub fn new(name: UserName, role: Role, now: Time) -> Self {
+        Self { name, role, password_hash: None, token: None, created_at: now, disabled_at: None }
+    }
+
     /// A connection works only while this holds of its owner.
     pub fn may_own_connections(&self) -> bool {
         self.disabled_at.is_none() && self.role == Role::Owner
@@ -70,6 +78,23 @@ impl User {
 impl std::fmt::Debug for User {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "User({}, {})", self.name, self.role)
+    }
+}
+
+/// A password that may be set.
+pub struct Password(SecretString);
+
+impl Password {
+    pub fn new(text: SecretString) -> Result<Self, Invalid> {
+        if PASSWORD_CHARACTERS.contains(&text.expose_secret().chars().count()) {
+            return Ok(Self(text));
+        }
+        let (least, most) = PASSWORD_CHARACTERS.into_inner();
+        Err(Invalid(format!("a password has {least} to {most} characters")))
+    }
+
+    pub fn expose(&self) -> &str {
+        self.0.expose_secret()
     }
 }
 
@@ -130,5 +155,16 @@ impl Human {
 
     pub fn require(&self, role: Role) -> Result<(), LacksRole> {
         if self.role >= role { Ok(()) } else { Err(LacksRole(role)) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_password_is_measured_in_characters() {
+        let is_taken = |length| Password::new("é".repeat(length).into()).is_ok();
+        assert_eq!([7, 8, 1024, 1025].map(is_taken), [false, true, true, false]);
     }
 }

@@ -7,10 +7,11 @@ use crate::domain::{
     caller::{Authority, Version},
     connection::Connection,
     digest::Digest,
-    name::{TenantName, UpstreamName},
+    name::{TenantName, UpstreamName, UserName},
     quota::Quota,
     time::Time,
     upstream::pins::Pins,
+    user::{Account, User},
 };
 
 /// Reads who may do what. Every read sees all that was committed before it began, by any process.
@@ -18,7 +19,7 @@ use crate::domain::{
 #[cfg_attr(test, mockall::automock)]
 #[async_trait]
 pub trait AuthorityReads: Send + Sync {
-    /// The connection that holds this credential, in whichever tenant, live or not.
+    /// The connection that holds this credential, in whichever tenant, live or not, and its owner.
     async fn by_credential(&self, credential: &Digest) -> Result<Option<Authority>, Unavailable>;
 
     /// All of a tenant's connections, revoked ones included, oldest first.
@@ -26,6 +27,18 @@ pub trait AuthorityReads: Send + Sync {
         &self,
         tenant: &TenantName,
     ) -> Result<(Version, Vec<Connection>), Unavailable>;
+
+    /// The user with this name in any letter case, in whichever tenant, enabled or not.
+    async fn user_named(&self, name: &UserName) -> Result<Option<Account>, Unavailable>;
+
+    /// The user who holds this token, in whichever tenant, enabled or not.
+    async fn user_by_token(&self, token: &Digest) -> Result<Option<Account>, Unavailable>;
+
+    /// All of a tenant's users, disabled ones included, in order of name.
+    async fn users(&self, tenant: &TenantName) -> Result<Vec<User>, Unavailable>;
+
+    /// Whether any user of any tenant has been given a token.
+    async fn has_user_token(&self) -> Result<bool, Unavailable>;
 
     async fn version(&self, tenant: &TenantName) -> Result<Version, Unavailable>;
 

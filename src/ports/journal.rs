@@ -15,6 +15,7 @@ use crate::domain::{
     quota::Quota,
     time::Time,
     upstream::pins::Pins,
+    user::User,
     workflow::{Proposal, Workflow},
 };
 
@@ -72,6 +73,8 @@ impl Commit {
 pub enum Change {
     /// Adds the connection, or replaces the one with its id.
     Connection(Box<Connection>),
+    /// Adds the user, or replaces the one with that name. It is a conflict if another tenant has it.
+    User(Box<User>),
     /// Replaces an upstream's pins.
     Pins(UpstreamName, Pins),
     /// Notes which policy a server now runs with.
@@ -94,7 +97,7 @@ impl Change {
     /// Whether this moves the tenant's version on, so that earlier decisions are made again.
     pub fn alters_authority(&self) -> bool {
         match self {
-            Self::Connection(_) | Self::Pins(..) => true,
+            Self::Connection(_) | Self::User(_) | Self::Pins(..) => true,
             Self::Policy(_)
             | Self::Use(..)
             | Self::Request { .. }

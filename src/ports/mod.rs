@@ -7,6 +7,7 @@ pub mod checkpoints;
 pub mod clock;
 pub mod cursors;
 pub mod exchange;
+pub mod human_gate;
 pub mod journal;
 pub mod lease;
 pub mod ledger;

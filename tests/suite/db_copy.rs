@@ -61,3 +61,11 @@ async fn a_database_in_use_is_not_overwritten_and_the_source_stays_open() {
     assert_eq!(occupied.ledger().await, before);
     source.key("another").await;
 }
+
+#[tokio::test]
+async fn a_target_that_is_no_postgres_url_is_refused_before_anything_is_opened() {
+    let install = Install::on_sqlite("");
+    let said = install.fails("db copy --to hunter2").await;
+    assert_mentions(&said, "--to: write postgres://");
+    assert!(!said.contains("hunter2") && !install.files.path("data").exists(), "{said}");
+}

@@ -6,6 +6,7 @@ mod body;
 mod capture;
 mod header;
 mod health;
+mod human;
 mod mcp;
 mod problem;
 mod receipts;

@@ -9,9 +9,10 @@ use axum::{
     routing::{get, post},
 };
 
-use super::{Doors, capture, health, mcp, problem::Problem, receipts, site};
+use super::{Doors, capture, health, human, mcp, problem::Problem, receipts, site};
+use crate::ports::human_gate::HumanGate;
 
-pub fn router(doors: Doors) -> Router {
+pub fn router(doors: Doors, humans: Arc<dyn HumanGate>) -> Router {
     let doors = Arc::new(doors);
     let mcp = mcp::door(doors.clone());
     Router::new()
@@ -20,6 +21,7 @@ pub fn router(doors: Doors) -> Router {
         .route("/mcp/", mcp)
         .route("/capture", post(capture::door))
         .route("/receipts/{id}", get(receipts::door))
+        .merge(human::routes(humans, doors.settings.clone()))
         .fallback(no_such_path)
         .method_not_allowed_fallback(wrong_method)
         .layer(site::cors())

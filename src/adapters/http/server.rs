@@ -17,6 +17,7 @@ use tokio_io_timeout::TimeoutWriter;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{Doors, routes};
+use crate::ports::human_gate::HumanGate;
 
 /// Past this, new connections wait in the kernel's backlog.
 const MAX_CONNECTIONS: usize = 4096;
@@ -33,9 +34,10 @@ const SHUTDOWN_WAIT: Duration = Duration::from_secs(25);
 pub async fn serve(
     mut listener: TcpListener,
     doors: Doors,
+    humans: Arc<dyn HumanGate>,
     shutdown: CancellationToken,
 ) -> io::Result<()> {
-    let router = routes::router(doors);
+    let router = routes::router(doors, humans);
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let conversations = TaskTracker::new();
     while let Some(place) = shutdown.run_until_cancelled(places.clone().acquire_owned()).await {

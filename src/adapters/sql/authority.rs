@@ -11,27 +11,44 @@ use crate::{
         caller::{Authority, Version},
         connection::Connection,
         digest::Digest,
-        name::{TenantName, UpstreamName},
+        name::{TenantName, UpstreamName, UserName},
         quota::Quota,
         time::Time,
         upstream::pins::Pins,
+        user::{Account, User},
     },
     ports::{Unavailable, authority::AuthorityReads},
 };
+
+impl Database {
+    async fn account(&self, query: Query) -> Result<Option<Account>, Unavailable> {
+        let found: Option<(String, i64, String)> = self.reads.first(query).await?;
+        let Some((tenant, version, record)) = found else { return Ok(None) };
+        Ok(Some(Account {
+            tenant: from_column(&tenant)?,
+            version: Version(version),
+            user: from_record(&record)?,
+        }))
+    }
+}
 
 #[async_trait]
 impl AuthorityReads for Database {
     async fn by_credential(&self, credential: &Digest) -> Result<Option<Authority>, Unavailable> {
         let query = Query::new(
-            "SELECT tenant, version, record FROM connections JOIN tenants ON name = tenant
+            "SELECT c.tenant, version, c.record, users.record
+             FROM connections AS c JOIN tenants ON tenants.name = c.tenant
+             LEFT JOIN users ON users.name = c.owner AND users.tenant = c.tenant
              WHERE credential = $1",
         );
-        let found: Option<(String, i64, String)> = self.reads.first(query.bind(credential)).await?;
-        let Some((tenant, version, record)) = found else { return Ok(None) };
+        let found: Option<(String, i64, String, Option<String>)> =
+            self.reads.first(query.bind(credential)).await?;
+        let Some((tenant, version, record, owner)) = found else { return Ok(None) };
         Ok(Some(Authority {
             tenant: from_column(&tenant)?,
             version: Version(version),
             connection: from_record(&record)?,
+            owner: owner.as_deref().map(from_record).transpose()?,
         }))
     }
 
@@ -46,6 +63,33 @@ impl AuthorityReads for Database {
             version,
             records.iter().map(|(record,)| from_record(record)).collect::<Result<_, _>>()?,
         ))
+    }
+
+    async fn user_named(&self, name: &UserName) -> Result<Option<Account>, Unavailable> {
+        let query = Query::new(
+            "SELECT tenant, version, record FROM users JOIN tenants ON tenants.name = tenant
+             WHERE users.name = $1",
+        );
+        self.account(query.bind(name.key())).await
+    }
+
+    async fn user_by_token(&self, token: &Digest) -> Result<Option<Account>, Unavailable> {
+        let query = Query::new(
+            "SELECT tenant, version, record FROM users JOIN tenants ON tenants.name = tenant
+             WHERE token = $1",
+        );
+        self.account(query.bind(token.to_string())).await
+    }
+
+    async fn users(&self, tenant: &TenantName) -> Result<Vec<User>, Unavailable> {
+        let query = Query::new("SELECT record FROM users WHERE tenant = $1 ORDER BY name");
+        let records: Vec<(String,)> = self.reads.all(query.bind(tenant)).await?;
+        records.iter().map(|(record,)| from_record(record)).collect()
+    }
+
+    async fn has_user_token(&self) -> Result<bool, Unavailable> {
+        let query = Query::new("SELECT name FROM users WHERE token IS NOT NULL LIMIT 1");
+        Ok(self.reads.first::<(String,)>(query).await?.is_some())
     }
 
     async fn pins(

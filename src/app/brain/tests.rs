@@ -43,7 +43,8 @@ fn brain_of(notes: &[(&str, &str)]) -> (Arc<World>, Arc<Brain>) {
 fn action(zone: &str, tool: &str, arguments: &Value) -> Action {
     let mut connection = fixtures::connection("agent");
     connection.zone = zone.parse().unwrap();
-    let authority = Authority { tenant: TenantName::default(), version: Version(0), connection };
+    let authority =
+        Authority { tenant: TenantName::default(), version: Version(0), connection, owner: None };
     let caller = Caller::admit(authority, &Zones::default(), fixtures::now()).unwrap();
     let tool = Brain::tools(&Default::default())
         .unwrap()

@@ -12,6 +12,7 @@ use crate::{
             pattern::Pattern,
         },
         roster::Roster,
+        user::User,
     },
 };
 
@@ -19,17 +20,20 @@ use crate::{
 pub enum Command {
     /// Show every connection, live or not
     List {
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
     /// Change a connection, from its next request on
     Set {
+        /// A name from `connection list`
         name: ConnectionName,
         #[command(flatten)]
         settings: Settings,
     },
     /// Allow, deny or limit some tools for one connection; the last match wins
     Grant {
+        /// A name from `connection list`
         name: ConnectionName,
         /// The tools, such as 'files_*'
         glob: Pattern,
@@ -37,7 +41,10 @@ pub enum Command {
         terms: GrantTerms,
     },
     /// Shut a connection out, from its next request on and for good
-    Revoke { name: ConnectionName },
+    Revoke {
+        /// A name from `connection list`
+        name: ConnectionName,
+    },
 }
 
 #[derive(clap::Args)]
@@ -88,7 +95,10 @@ impl Command {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
         let connections = backends.connections(tenant, Principal::command_line());
         match self {
-            Self::List { json } => return list(&connections.roster().await?.1, json),
+            Self::List { json } => {
+                let users = backends.records.authority.users(tenant).await?;
+                return list(&connections.roster().await?.1, &users, json);
+            }
             Self::Set { name, settings: Settings { zone, trust, write_floor } } => {
                 let Connection { zone, trust, write_floor, .. } =
                     connections.adjust(&name, &Adjustment { zone, trust, write_floor }).await?;
@@ -143,7 +153,13 @@ fn grants(connection: &Connection) -> String {
     described.reduce(|earlier, later| format!("{earlier}; {later}")).unwrap_or("none".to_owned())
 }
 
-fn list(roster: &Roster, as_json: bool) -> anyhow::Result<()> {
+fn owner(connection: &Connection, users: &[User]) -> String {
+    let Some(name) = &connection.owner else { return "none".to_owned() };
+    let may_own = users.iter().any(|user| user.name == *name && user.may_own_connections());
+    if may_own { name.to_string() } else { format!("{name} (disabled)") }
+}
+
+fn list(roster: &Roster, users: &[User], as_json: bool) -> anyhow::Result<()> {
     if as_json {
         return output::json(&roster.iter().map(described).collect::<Vec<_>>());
     }
@@ -154,13 +170,24 @@ fn list(roster: &Roster, as_json: bool) -> anyhow::Result<()> {
             connection.zone.to_string(),
             connection.trust.to_string(),
             connection.write_floor.to_string(),
+            owner(connection, users),
             standing.to_string(),
             connection.expires_at.map_or_else(|| "never".to_owned(), |end| end.date()),
             grants(connection),
         ]
     });
     output::table(
-        ["NAME", "PRINCIPAL", "ZONE", "TRUST", "WRITE FLOOR", "STANDING", "EXPIRES", "GRANTS"],
+        [
+            "NAME",
+            "PRINCIPAL",
+            "ZONE",
+            "TRUST",
+            "WRITE FLOOR",
+            "OWNER",
+            "STANDING",
+            "EXPIRES",
+            "GRANTS",
+        ],
         rows,
     )
 }
@@ -177,6 +204,7 @@ fn described((connection, standing): (&Connection, Standing)) -> serde_json::Val
         "scopes": connection.scopes,
         "write_floor": connection.write_floor,
         "grants": connection.grants,
+        "owner": connection.owner,
         "standing": standing,
         "created_at": connection.created_at,
         "expires_at": connection.expires_at,

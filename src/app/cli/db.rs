@@ -1,7 +1,7 @@
-use anyhow::Context;
+use anyhow::Context as _;
 use secrecy::SecretString;
 
-use super::output;
+use super::{Context, output};
 use crate::app::{
     compose::{Backends, open_database},
     config::DatabaseLocation,
@@ -18,23 +18,27 @@ pub enum Command {
 }
 
 impl Command {
-    pub async fn run(self, backends: &Backends) -> anyhow::Result<()> {
+    pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
         let Self::Copy { to } = self;
-        let target = open_database(&DatabaseLocation::Postgres(to))
-            .await
-            .context("cannot open the target")?;
-        let bar = output::progress("Copying", 0);
-        let show = |copied, total| {
-            bar.set_length(total);
-            bar.set_position(copied);
-        };
-        let copied = backends.database.copy_to(&target, backends.records.clock.now(), show).await;
-        target.close().await;
-        drop(bar);
-        eprintln!(
-            "Copied {} rows, and sealed the SQLite file. Set `database_url` to the new database and restart.",
-            copied?
-        );
-        Ok(())
+        // Not left to clap, whose error would repeat the password.
+        let target = DatabaseLocation::postgres(&to).context("--to")?;
+        context.with_backends(async |all| copy(all, &target).await).await
     }
+}
+
+async fn copy(backends: &Backends, target: &DatabaseLocation) -> anyhow::Result<()> {
+    let target = open_database(target).await.context("cannot open the target")?;
+    let bar = output::progress("Copying", 0);
+    let show = |copied, total| {
+        bar.set_length(total);
+        bar.set_position(copied);
+    };
+    let copied = backends.database.copy_to(&target, backends.records.clock.now(), show).await;
+    target.close().await;
+    drop(bar);
+    eprintln!(
+        "Copied {} rows, and sealed the SQLite file. Set `database_url` to the new database and restart.",
+        copied?
+    );
+    Ok(())
 }

@@ -7,7 +7,8 @@ use crate::{
     app::{compose::Backends, holding::Warrant, tenant::Tenant},
     domain::{
         action::{Action, Arguments, Target},
-        caller::{Authority, Caller},
+        caller::Caller,
+        connection::Standing,
         decision::{Case, Decision, Hearing},
         id::CallId,
         json::Json,
@@ -19,6 +20,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Explain {
+    /// A name from `connection list`
     connection: ConnectionName,
     /// A name from `tool list`
     tool: String,
@@ -32,13 +34,19 @@ impl Explain {
         let arguments = Json::parse(self.arguments.as_bytes(), backends.config.limits.json)?;
         ensure!(matches!(arguments, Json::Object(_)), "write the arguments as a JSON object");
         let connections = backends.connections(name, Principal::command_line());
-        let (version, roster) = connections.roster().await?;
-        let connection = roster.find_even_if_revoked(&self.connection)?.clone();
+        let (_, roster) = connections.roster().await?;
+        let connection = roster.find_even_if_revoked(&self.connection)?;
         let now = backends.records.clock.now();
-        let standing = connection.standing(now);
-        let authority = Authority { tenant: name.clone(), version, connection };
-        let Some(caller) = Caller::admit(authority, &backends.config.zones, now) else {
-            output::line(format!("FAIL  credential: the connection is {standing}, and gets 401"))?;
+        let authority = backends.records.authority.by_credential(&connection.credential).await?;
+        let admit = |authority| Caller::admit(authority, &backends.config.zones, now);
+        let Some(caller) = authority.and_then(admit) else {
+            let why = match (connection.standing(now), &connection.owner) {
+                (Standing::Live, Some(owner)) => {
+                    format!("the connection has a disabled owner, `{owner}`")
+                }
+                (standing, _) => format!("the connection is {standing}"),
+            };
+            output::line(format!("FAIL  credential: {why}, and gets 401"))?;
             return output::line("verdict: unauthenticated");
         };
 

@@ -7,7 +7,7 @@ use crate::{
     app::{compose::Backends, connections::NewKey},
     domain::{
         connection::{Adjustment, Trust},
-        name::{ConnectionName, Principal, TenantName, ZoneName},
+        name::{ConnectionName, Principal, TenantName, UserName, ZoneName},
         scope::Scope,
     },
 };
@@ -16,6 +16,7 @@ use crate::{
 pub enum Command {
     /// Make a key and print it, once
     Create {
+        /// What to call its connection, such as laptop
         name: ConnectionName,
         /// Where the key's holder keeps what it reads [default: us-nexus]
         #[arg(long)]
@@ -26,6 +27,9 @@ pub enum Command {
         /// What kinds of request it may make
         #[arg(long, value_delimiter = ',', default_values_t = Scope::ALL)]
         scopes: Vec<Scope>,
+        /// A user with the role owner; the key stops working if they are disabled
+        #[arg(long, value_name = "USER")]
+        owner: Option<UserName>,
         /// How long it lasts, such as 90d [default: until revoked]
         #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
         expires: Option<Duration>,
@@ -34,10 +38,15 @@ pub enum Command {
 
 impl Command {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
-        let Self::Create { name, zone, trust, scopes, expires } = self;
+        let Self::Create { name, zone, trust, scopes, owner, expires } = self;
         let settings = Adjustment { zone, trust, ..Adjustment::default() };
-        let key =
-            NewKey { name, settings, scopes: scopes.into_iter().collect(), lifetime: expires };
+        let key = NewKey {
+            name,
+            settings,
+            scopes: scopes.into_iter().collect(),
+            lifetime: expires,
+            owner,
+        };
         let connections = backends.connections(tenant, Principal::command_line());
         let (connection, secret) = connections.create_key(&key).await?;
         eprintln!(

@@ -1,24 +1,32 @@
 //! The commands. Data goes to standard output, and everything else to standard error.
 
+mod approval;
 mod check;
 mod connection;
 mod contact;
 mod db;
+mod docket;
 mod explain;
 mod health;
 mod input;
 mod key;
 mod ledger;
 mod output;
+mod password;
 mod receipt;
 mod serve;
+#[cfg(test)]
+mod tests;
 mod tool;
+mod user;
 mod verify;
 mod welcome;
 
-use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
+use std::{ffi::OsString, io::IsTerminal, path::PathBuf, process::ExitCode};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{
+    Args, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind, parser::ValueSource,
+};
 use tracing_subscriber::EnvFilter;
 
 use super::{compose::Backends, config::Config};
@@ -43,6 +51,8 @@ struct Context {
     /// The tenant to act on
     #[arg(long, global = true, default_value = "default", value_name = "NAME")]
     tenant: TenantName,
+    #[arg(skip)]
+    is_tenant_named: bool,
 }
 
 #[derive(Subcommand)]
@@ -59,6 +69,12 @@ enum Command {
     /// List, change and revoke the agents' connections
     #[command(subcommand)]
     Connection(connection::Command),
+    /// Manage the people who approve and audit
+    #[command(subcommand)]
+    User(user::Command),
+    /// Review held calls, and approve or deny them
+    #[command(subcommand)]
+    Approval(approval::Command),
     /// List the tools, and review and accept changed ones
     Tool(tool::Tools),
     /// Show each check that a call would meet, and its verdict, without running it
@@ -72,6 +88,22 @@ enum Command {
     /// Move the database
     #[command(subcommand)]
     Db(db::Command),
+}
+
+impl Cli {
+    fn read(
+        arguments: impl IntoIterator<Item: Into<OsString> + Clone>,
+    ) -> Result<Self, clap::Error> {
+        let matches = Self::command().try_get_matches_from(arguments)?;
+        let mut cli = Self::from_arg_matches(&matches)?;
+        cli.context.is_tenant_named =
+            matches.value_source("tenant") == Some(ValueSource::CommandLine);
+        if cli.context.is_tenant_named && matches!(cli.command, Command::Serve | Command::Db(_)) {
+            let why = "this command acts on every tenant, so it takes no --tenant";
+            return Err(Self::command().error(ErrorKind::ArgumentConflict, why));
+        }
+        Ok(cli)
+    }
 }
 
 impl Context {
@@ -94,7 +126,8 @@ impl Context {
 }
 
 pub fn run() -> ExitCode {
-    let cli = Cli::parse();
+    hide_panic_messages();
+    let cli = Cli::read(std::env::args_os()).unwrap_or_else(|misuse| misuse.exit());
     // Any other command says for itself what went wrong.
     start_logging(if matches!(cli.command, Command::Serve) { "info" } else { "error" });
     let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
@@ -122,6 +155,13 @@ async fn dispatch(Cli { context, command }: Cli) -> anyhow::Result<()> {
         Command::Connection(connection) => {
             context.with_backends(async |all| connection.run(all, tenant).await).await
         }
+        Command::User(user) => {
+            let named = context.is_tenant_named.then_some(tenant);
+            context.with_backends(async |all| user.run(all, named).await).await
+        }
+        Command::Approval(approval) => {
+            context.with_backends(async |all| approval.run(all, tenant).await).await
+        }
         Command::Tool(tools) => {
             context.with_backends(async |all| tools.run(all, tenant).await).await
         }
@@ -130,8 +170,16 @@ async fn dispatch(Cli { context, command }: Cli) -> anyhow::Result<()> {
         }
         Command::Ledger(ledger) => ledger.run(&context).await,
         Command::Receipt(receipt) => receipt.run(&context).await,
-        Command::Db(db) => context.with_backends(async |all| db.run(all).await).await,
+        Command::Db(db) => db.run(&context).await,
     }
+}
+
+/// A panic's message may quote a note or a secret, as slicing a string does.
+fn hide_panic_messages() {
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        tracing::error!("panicked at {place}");
+    }));
 }
 
 /// `DOORWARD_LOG` sets the level of our own lines only: at `debug`, libraries log what they carry.

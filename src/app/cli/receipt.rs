@@ -25,6 +25,7 @@ pub enum Command {
     },
     /// Check a receipt and say what happened; needs no config, database or network
     Verify {
+        /// A receipt, as `doorward receipt get` prints it
         file: PathBuf,
         /// The verifier key, as `doorward ledger key` prints it
         #[arg(long)]

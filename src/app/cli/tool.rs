@@ -32,13 +32,18 @@ pub struct Tools {
 enum Command {
     /// Show every tool, with its terms and its state
     List {
+        /// Print JSON
         #[arg(long)]
         json: bool,
     },
     /// Show how a definition differs from the one that was pinned
-    Diff { name: String },
+    Diff {
+        /// A name from `tool list`
+        name: String,
+    },
     /// Pin new and changed definitions, so that agents can use them
     Accept {
+        /// The tools, such as 'files_*'
         glob: Pattern,
         /// Accept only the definition with this digest, as `tool diff` showed it
         #[arg(long)]

@@ -12,7 +12,7 @@ use super::{
     tenant::Assembler,
 };
 use crate::{
-    app::{pinning::Pinning, setup::Setup, tenant::Tenant},
+    app::{humans::HumanSetup, pinning::Pinning, setup::Setup, tenant::Tenant},
     domain::{
         connection::Standing,
         name::{Principal, TenantName},
@@ -47,6 +47,16 @@ impl Edition {
             zones: config.zones.clone(),
             token: config.token.clone(),
             tenants: self.tenants.clone(),
+        }
+    }
+
+    pub fn human_setup(&self) -> HumanSetup {
+        let config = &self.backends.config;
+        let ttls = config.tenants.iter().map(|(name, tenant)| (name.clone(), tenant.approvals.ttl));
+        HumanSetup {
+            token: config.human_token.clone(),
+            principal: config.human_principal.clone(),
+            ttls: ttls.collect(),
         }
     }
 

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     adapters::http::{self, Doors, Settings},
-    app::pipeline::Pipeline,
+    app::{humans::Humans, pipeline::Pipeline},
 };
 
 /// A server that holds its port, and answers once it is run.
@@ -29,6 +29,7 @@ pub struct Server {
 /// A running server, less its listener: all that a reload changes.
 struct Running {
     pipeline: Arc<Pipeline>,
+    humans: Arc<Humans>,
     settings: Arc<ArcSwap<Settings>>,
     tasks: Tasks,
     edition: Edition,
@@ -63,6 +64,7 @@ impl Server {
             edition.setup(),
             shutdown.clone(),
         ));
+        let humans = Arc::new(Humans::new(edition.backends.records.clone(), edition.human_setup()));
         let settings = Arc::new(ArcSwap::from_pointee(settings));
         let doors = Doors { agents: pipeline.clone(), settings: settings.clone() };
 
@@ -72,7 +74,15 @@ impl Server {
         let mut upkeep = Upkeep::default();
         upkeep.follow(&edition.parts, tasks);
         let (edition_work, tasks) = (edition.start(tasks), tasks.clone());
-        let mut running = Running { pipeline, settings, tasks, edition, edition_work, upkeep };
+        let mut running = Running {
+            pipeline,
+            humans: humans.clone(),
+            settings,
+            tasks,
+            edition,
+            edition_work,
+            upkeep,
+        };
 
         let reloading = shutdown.run_until_cancelled(async {
             while hangups.recv().await.is_some() {
@@ -84,7 +94,7 @@ impl Server {
         });
         let serving = async {
             let _also_on_failure = shutdown.drop_guard_ref();
-            http::serve(listener, doors, shutdown.clone()).await
+            http::serve(listener, doors, humans, shutdown.clone()).await
         };
         let (served, _) = tokio::join!(serving, reloading);
         running.pipeline.drain().await;
@@ -104,6 +114,7 @@ impl Running {
         let replaced = self.upkeep.follow(&edition.parts, &self.tasks);
         self.edition_work.clear();
         self.edition_work.extend(edition.start(&self.tasks));
+        self.humans.reload(edition.human_setup());
         self.settings.store(Arc::new(settings));
         self.tasks.end_after(self.pipeline.reload(edition.setup()), replaced);
         self.edition = edition;

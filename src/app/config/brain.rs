@@ -55,6 +55,13 @@ impl BrainSection {
         tenant: &TenantName,
         install: &Install,
     ) -> Result<Option<BrainConfig>, Fault> {
+        let has_wildcard = |folder: &Folder| folder.to_string().contains('*');
+        if let Some(at) = self.confidential_folders.0.iter().position(has_wildcard) {
+            return Err(Fault::new(
+                format!("confidential_folders[{at}]"),
+                "`*` is no wildcard here, and would protect nothing; name the folder, which covers all below it",
+            ));
+        }
         let store = match (self.store, self.path) {
             (StoreKind::None, _) => return Ok(None),
             (StoreKind::Folder, Some(path)) => StoreConfig::Folder {

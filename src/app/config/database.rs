@@ -13,6 +13,21 @@ pub enum DatabaseLocation {
 }
 
 impl DatabaseLocation {
+    /// The driver takes any scheme, and dials its default host if the URL names none.
+    pub fn postgres(url: &SecretString) -> Result<Self, Invalid> {
+        let url = url.expose_secret().trim();
+        let (scheme, _) = url.split_once("://").unwrap_or_default();
+        if !matches!(scheme.to_ascii_lowercase().as_str(), "postgres" | "postgresql") {
+            return Err(Invalid::new("write postgres://user:password@host/database"));
+        }
+        Url::parse(url).map(|_| Self::Postgres(url.into())).map_err(|why| {
+            Invalid(format!(
+                "{why}; write postgres://user:password@host/database, and percent-encode any \
+                 `/`, `?`, `#` or `@` in the password"
+            ))
+        })
+    }
+
     pub(super) fn resolve(
         url: Option<Secret>,
         data_dir: &Path,
@@ -23,22 +38,13 @@ impl DatabaseLocation {
         let url = secret.expose_secret().trim();
         let (scheme, rest) = url.split_once(':').unwrap_or_default();
         match scheme.to_ascii_lowercase().as_str() {
-            "postgres" | "postgresql" if rest.starts_with("//") => postgres(url),
+            "postgres" | "postgresql" => Self::postgres(&secret),
             "sqlite" => sqlite(rest.strip_prefix("//").unwrap_or(rest), environment),
             _ => Err(Invalid::new(
                 "write postgres://user:password@host/database, or sqlite: and a file's path",
             )),
         }
     }
-}
-
-fn postgres(url: &str) -> Result<DatabaseLocation, Invalid> {
-    Url::parse(url).map(|_| DatabaseLocation::Postgres(url.into())).map_err(|why| {
-        Invalid(format!(
-            "{why}; write postgres://user:password@host/database, and percent-encode any \
-             `/`, `?`, `#` or `@` in the password"
-        ))
-    })
 }
 
 fn sqlite(path: &str, environment: &Environment) -> Result<DatabaseLocation, Invalid> {

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, anyhow, bail};
 use config::{FileFormat, Format, Map, Value, ValueKind};
 
-use super::{environment::Environment, fault::Fault, table::Table};
+use super::{environment::Environment, fault::Fault, nesting, table::Table};
 
 const PREFIX: &str = "DOORWARD_";
 const NESTING: &str = "__";
@@ -52,6 +52,12 @@ impl Document {
             }
         }
         ignored.retain(|name| !takes_secret_from(&self.root, name));
+        for name in &ignored {
+            if let Some(key) = nesting::meant_by(&key_of(name.trim_start_matches(PREFIX))) {
+                let meant = key.replace('.', NESTING).replace('*', "<name>").to_uppercase();
+                bail!("{name} would be ignored, as only `__` nests; write {PREFIX}{meant}");
+            }
+        }
         let warning = |name| {
             format!(
                 "{name} is not a setting and is ignored; `__` nests, as in DOORWARD_BRAIN__PATH"

@@ -22,7 +22,7 @@ use crate::domain::{
     Invalid,
     classification::Classification,
     credential::ConfiguredToken,
-    name::{TenantName, ZoneName},
+    name::{OperatorName, Principal, TenantName, ZoneName},
     policy::Provisions,
     zone::Zones,
 };
@@ -35,6 +35,8 @@ pub struct ConfigFile {
     signing_key: Option<Secret>,
     token: Option<Secret>,
     token_zone: Option<ZoneName>,
+    human_token: Option<Secret>,
+    human_principal: OperatorName,
     zones: BTreeMap<ZoneName, Classification>,
     allowed_hosts: List<AllowedHost>,
     allowed_origins: List<AllowedOrigin>,
@@ -61,6 +63,8 @@ impl ConfigFile {
             signing_key: table.take("signing_key")?,
             token: table.take("token")?,
             token_zone: table.take("token_zone")?,
+            human_token: table.take("human_token")?,
+            human_principal: table.take("human_principal")?,
             zones: table.take("zones")?,
             allowed_hosts: table.take("allowed_hosts")?,
             allowed_origins: table.take("allowed_origins")?,
@@ -82,7 +86,11 @@ impl ConfigFile {
         let data_dir = data_dir(self.data_dir, environment).at("data_dir")?;
         let database = DatabaseLocation::resolve(self.database_url, &data_dir, environment)
             .at("database_url")?;
-        let token = self.token.map(|token| ConfiguredToken::new(&token.resolve(environment)?));
+        let token =
+            self.token.map(|token| ConfiguredToken::for_agent(&token.resolve(environment)?));
+        let token = token.transpose().at("token")?;
+        let human_token = (self.human_token)
+            .map(|human| ConfiguredToken::for_human(&human.resolve(environment)?, token.as_ref()));
         let zones = Zones::new(self.zones).at("zones")?;
         let token_zone = self.token_zone.unwrap_or_else(ZoneName::sovereign);
         zones.require(&token_zone).at("token_zone")?;
@@ -107,8 +115,10 @@ impl ConfigFile {
             data_dir,
             database,
             signing_key: self.signing_key.map(|key| key.resolve(environment)),
-            token: token.transpose().at("token")?,
+            token,
             token_zone,
+            human_token: human_token.transpose().at("human_token")?,
+            human_principal: Principal::of_operator(self.human_principal).at("human_principal")?,
             zones,
             allowed_hosts: self.allowed_hosts.0.into_iter().map(|host| host.0).collect(),
             allowed_origins: self.allowed_origins.0.into_iter().map(|origin| origin.0).collect(),

@@ -11,6 +11,7 @@ mod environment;
 mod fault;
 mod file;
 mod limits;
+mod nesting;
 mod overlap;
 mod provisions;
 mod reload;
@@ -43,7 +44,7 @@ use self::{document::Document, environment::Environment, file::ConfigFile};
 use crate::domain::{
     Invalid,
     credential::ConfiguredToken,
-    name::{TenantName, ZoneName},
+    name::{Principal, TenantName, ZoneName},
     zone::Zones,
 };
 
@@ -62,6 +63,8 @@ pub struct Config {
     pub signing_key: Option<Result<SecretString, Invalid>>,
     pub token: Option<ConfiguredToken>,
     pub token_zone: ZoneName,
+    pub human_token: Option<ConfiguredToken>,
+    pub human_principal: Principal,
     pub zones: Zones,
     pub allowed_hosts: Vec<String>,
     pub allowed_origins: Vec<String>,

@@ -12,6 +12,7 @@ use super::environment::Environment;
 use crate::domain::Invalid;
 
 const MAX_FILE_BYTES: u64 = 64 * 1024;
+const MAX_WORD_LENGTH: usize = 15;
 
 #[derive(Deserialize)]
 #[serde(
@@ -42,7 +43,20 @@ fn from_variable(name: &str, environment: &Environment) -> Result<SecretString, 
         Some(None) => "is not UTF-8 text",
         None => "is not set",
     };
-    Err(Invalid(format!("the variable {name} {fault}; set it to the secret")))
+    Err(Invalid(if looks_like_a_name(name) {
+        format!("the variable {name} {fault}; set it to the secret")
+    } else {
+        format!("the variable that `env` names {fault}; write its name there, and not the secret")
+    }))
+}
+
+/// Anything but upper-case words may be the secret itself, as a template fills in `env = "$TOKEN"`.
+fn looks_like_a_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_uppercase())
+        && text.split('_').all(|word| {
+            word.len() <= MAX_WORD_LENGTH
+                && word.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit())
+        })
 }
 
 fn from_file(path: &Path) -> Result<SecretString, Invalid> {

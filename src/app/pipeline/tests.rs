@@ -69,7 +69,12 @@ impl Script {
     }
 
     fn reads(mut self, connection: Connection) -> Self {
-        let found = Authority { tenant: TenantName::default(), version: Version(1), connection };
+        let found = Authority {
+            tenant: TenantName::default(),
+            version: Version(1),
+            connection,
+            owner: None,
+        };
         let read = self.authority.expect_by_credential().once().in_sequence(&mut self.order);
         read.return_once(|_| Ok(Some(found)));
         self

@@ -13,11 +13,12 @@ use crate::domain::{
     execution::Outcome,
     id::{ApprovalId, CallId, ConnectionId},
     json::to_text,
-    name::{Principal, RuleName, TenantName, UpstreamName, ZoneName},
+    name::{Principal, RuleName, TenantName, UpstreamName, UserName, ZoneName},
     note::path::NotePath,
     policy::grant::Grants,
     scope::Scopes,
     time::Time,
+    user::{Role, User},
     verdict::Verdict,
 };
 
@@ -102,6 +103,15 @@ pub enum Event {
     #[serde(rename = "connection.revoked")]
     #[strum(serialize = "connection.revoked")]
     ConnectionRevoked(ConnectionState),
+    #[serde(rename = "user.created")]
+    #[strum(serialize = "user.created")]
+    UserCreated(UserState),
+    #[serde(rename = "user.changed")]
+    #[strum(serialize = "user.changed")]
+    UserChanged(UserState),
+    #[serde(rename = "user.disabled")]
+    #[strum(serialize = "user.disabled")]
+    UserDisabled(UserState),
 }
 
 impl Event {
@@ -263,6 +273,8 @@ pub struct ConnectionState {
     pub write_floor: Classification,
     pub grants: Grants,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<UserName>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Time>,
     /// Covers every setting, including those that would reveal a path.
     pub settings_hash: Digest,
@@ -279,8 +291,38 @@ impl ConnectionState {
             scopes: connection.scopes.clone(),
             write_floor: connection.write_floor,
             grants: connection.grants.clone(),
+            owner: connection.owner.clone(),
             expires_at: connection.expires_at,
             settings_hash: key.digest(Purpose::Settings, &[to_text(connection).as_bytes()]),
+        }
+    }
+}
+
+/// A user as a change left them. Nothing in it is derived from a password or a token.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct UserState {
+    pub by: Principal,
+    pub principal: Principal,
+    pub role: Role,
+    /// The credential that the change set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub credential: Option<UserCredential>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UserCredential {
+    Password,
+    Token,
+}
+
+impl UserState {
+    pub fn new(by: &Principal, user: &User, credential: Option<UserCredential>) -> Self {
+        Self {
+            by: by.clone(),
+            principal: Principal::of_user(&user.name),
+            role: user.role,
+            credential,
         }
     }
 }

@@ -33,3 +33,4 @@ mod ledger;
 mod migrate;
 mod note_index;
 mod site;
+mod users;

@@ -2,7 +2,12 @@
 
 use crate::{
     adapters::sql::{query::Query, session::Session},
-    domain::{approval::Approval, digest::Digest, json::to_text, name::TenantName},
+    domain::{
+        approval::Approval,
+        digest::Digest,
+        json::to_text,
+        name::{TenantName, UserName},
+    },
     ports::journal::{Change, CommitError},
 };
 
@@ -31,13 +36,23 @@ pub async fn apply(
 ) -> Result<(), CommitError> {
     let query = match change {
         Change::Connection(connection) => Query::new(
-            "INSERT INTO connections (tenant, id, credential, record) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (id) DO UPDATE SET credential = $3, record = $4 WHERE connections.tenant = $1",
+            "INSERT INTO connections (tenant, id, credential, record, owner) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (id) DO UPDATE SET credential = $3, record = $4, owner = $5
+             WHERE connections.tenant = $1",
         )
         .bind(tenant)
         .bind(connection.id.to_string())
         .bind(&connection.credential)
-        .bind_json(connection),
+        .bind_json(connection)
+        .bind(connection.owner.as_ref().map(UserName::key)),
+        Change::User(user) => Query::new(
+            "INSERT INTO users (tenant, name, token, record) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (name) DO UPDATE SET token = $3, record = $4 WHERE users.tenant = $1",
+        )
+        .bind(tenant)
+        .bind(user.name.key())
+        .bind(user.token.map(|token| token.to_string()))
+        .bind_json(user),
         Change::Pins(upstream, pins) => {
             let record = to_text(pins);
             Query::new(

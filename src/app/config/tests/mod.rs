@@ -176,6 +176,15 @@ fn a_bad_key_is_named_with_what_to_write() {
         ("brain.store = 'disk'", "`brain.store`", "`folder` or `none`"),
         ("brain.store = 1", "`brain.store`", "`folder` or `none`"),
         ("brain.confidential_folders = ['../x']", "`brain.confidential_folders[0]`", "relative"),
+        (
+            "brain.confidential_folders = ['A', 'B/*']",
+            "`brain.confidential_folders[1]`",
+            "wildcard",
+        ),
+        ("human_token = 'short'", "`human_token`", "32 characters"),
+        ("human_principal = 'user:ada'", "`human_principal`", "letters, digits"),
+        ("human_principal = 'CLI'", "`human_principal`", "another name"),
+        ("human_principal = 'server'", "`human_principal`", "another name"),
         ("tenants.a.brain.pth = 'x'", "`tenants.a.brain.pth`", "`path`"),
         ("tenants.a.listen = 'x'", "`tenants.a.listen`", "brain"),
         ("[tenants.Acme]", "`tenants.Acme`", "lower-case"),
@@ -205,6 +214,44 @@ fn a_bad_variable_is_named() {
 }
 
 #[test]
+fn a_nested_key_with_single_underscores_is_an_error_that_gives_its_spelling() {
+    let machine = Machine::new();
+    for (name, meant) in [
+        ("DOORWARD_BRAIN_CONFIDENTIAL_FOLDERS", "DOORWARD_BRAIN__CONFIDENTIAL_FOLDERS"),
+        ("DOORWARD_TENANTS_ACME_BRAIN_PATH", "DOORWARD_TENANTS__<NAME>__BRAIN__PATH"),
+        ("DOORWARD_UPSTREAMS_HR_CLASSIFICATION", "DOORWARD_UPSTREAMS__<NAME>__CLASSIFICATION"),
+        ("DOORWARD_APPROVALS_TTL", "DOORWARD_APPROVALS__TTL"),
+        ("DOORWARD_LIMITS_NOTE_BYTES", "DOORWARD_LIMITS__NOTE_BYTES"),
+        ("DOORWARD_TOKEN_FILE", "DOORWARD_TOKEN__FILE"),
+    ] {
+        machine.refuses("", &[(name, "x")], &[name, meant]);
+    }
+    let injected = [("DOORWARD_BRAIN_SERVICE_HOST", "10.0.0.1")];
+    assert_eq!(machine.load("", &injected).unwrap().warnings.len(), 1);
+}
+
+#[test]
+fn no_token_opens_both_doors() {
+    let machine = Machine::new();
+    for (toml, key) in [
+        (format!("token = '{TOKEN}'\nhuman_token = '{TOKEN}'"), "`human_token`"),
+        (format!("human_token = 'dw_live_{TOKEN}'"), "`human_token`"),
+        (format!("token = 'dw_human_{TOKEN}'"), "`token`"),
+    ] {
+        assert!(!machine.refuses(&toml, &[], &[key, "agent"]).contains(TOKEN));
+    }
+}
+
+#[test]
+fn only_a_postgres_url_names_a_postgres_database() {
+    let is_taken = |url: &str| DatabaseLocation::postgres(&url.into()).is_ok();
+    assert!(["postgres://db/x", " PostgreSQL://app@db/x"].into_iter().all(is_taken));
+    assert!(
+        !["", "sqlite:x.db", "mysql://db/x", "postgres:x", "db:5432"].into_iter().any(is_taken)
+    );
+}
+
+#[test]
 fn no_error_repeats_a_secret() {
     let machine = Machine::new();
     for (toml, saying) in [
@@ -213,6 +260,7 @@ fn no_error_repeats_a_secret() {
         ("token = \"hunter2", "line 1"),
         ("token = 'hunter2'\ntoken = 'hunter2'", "duplicate"),
         ("token = ['hunter2']", "`token`"),
+        ("token = { env = 'hunter2' }", "not the secret"),
         ("tokn = 'hunter2'", "`tokn`"),
         ("brain = 'hunter2'", "a table"),
         ("database_url = 'mysql://app:hunter2@db/x'", "postgres://"),

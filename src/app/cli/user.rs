@@ -1,0 +1,132 @@
+use anyhow::Context;
+use secrecy::ExposeSecret;
+use serde_json::json;
+
+use super::{output, password::PasswordSource};
+use crate::{
+    app::{compose::Backends, users::Users},
+    domain::{
+        name::{Principal, TenantName, UserName},
+        user::{Role, User},
+    },
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Add a user
+    Create {
+        /// Unique in the install, whatever its letter case
+        name: UserName,
+        /// auditor (reads the ledger), approver (also decides) or owner (also owns connections)
+        #[arg(long)]
+        role: Role,
+        #[command(flatten)]
+        password: PasswordSource,
+    },
+    /// Show every user, enabled or not
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Set a user's password
+    Passwd {
+        /// A name from `user list`
+        name: UserName,
+        #[command(flatten)]
+        password: PasswordSource,
+    },
+    /// Shut a user out for good, with every connection that they own
+    Disable {
+        /// A name from `user list`
+        name: UserName,
+    },
+    /// Print a token for /human/*, once; it replaces the user's earlier one
+    Token {
+        /// A name from `user list`
+        name: UserName,
+    },
+}
+
+impl Command {
+    pub async fn run(self, backends: &Backends, named: Option<&TenantName>) -> anyhow::Result<()> {
+        let tenant = &match named {
+            Some(tenant) => tenant.clone(),
+            None => self.implied_tenant(backends).await?,
+        };
+        let users = Users { records: &backends.records, tenant, by: Principal::command_line() };
+        match self {
+            Self::Create { name, role, password } => {
+                let password = password.optional()?;
+                let note = if password.is_some() { "" } else { ", with no password" };
+                users.create(&name, role, password).await?;
+                eprintln!(
+                    "Made the {role} `{name}`{note}. For a token, run `doorward user token {name}`."
+                );
+            }
+            Self::List { json } => list(&backends.records.authority.users(tenant).await?, json)?,
+            Self::Passwd { name, password } => {
+                users.set_password(&name, password.required()?).await?;
+                eprintln!("Set the password of `{name}`.");
+            }
+            Self::Disable { name } => {
+                users.disable(&name).await?;
+                eprintln!("Disabled `{name}`, and any connections that they own.");
+            }
+            Self::Token { name } => {
+                let token = users.issue_token(&name).await?;
+                eprintln!(
+                    "Made a token for `{name}`, in place of any earlier one. It is not shown again. Never give it to an agent."
+                );
+                output::line(token.expose_secret())?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn implied_tenant(&self, backends: &Backends) -> anyhow::Result<TenantName> {
+        let (Self::Passwd { name, .. } | Self::Disable { name } | Self::Token { name }) = self
+        else {
+            return Ok(TenantName::default());
+        };
+        let account = backends.records.authority.user_named(name).await?;
+        Ok(account
+            .with_context(|| format!("there is no user `{name}`; see `doorward user list`"))?
+            .tenant)
+    }
+}
+
+fn list(users: &[User], as_json: bool) -> anyhow::Result<()> {
+    if as_json {
+        return output::json(&users.iter().map(described).collect::<Vec<_>>());
+    }
+    let yes_or_no = |is_set| if is_set { "yes" } else { "no" }.to_owned();
+    let rows = users.iter().map(|user| {
+        [
+            user.name.to_string(),
+            user.role.to_string(),
+            standing(user).to_owned(),
+            yes_or_no(user.password_hash.is_some()),
+            yes_or_no(user.token.is_some()),
+            user.created_at.date(),
+        ]
+    });
+    output::table(["NAME", "ROLE", "STANDING", "PASSWORD", "TOKEN", "CREATED"], rows)
+}
+
+fn standing(user: &User) -> &'static str {
+    if user.disabled_at.is_some() { "disabled" } else { "enabled" }
+}
+
+/// Field by field, so that no hash is among them.
+fn described(user: &User) -> serde_json::Value {
+    json!({
+        "name": user.name,
+        "role": user.role,
+        "standing": standing(user),
+        "has_password": user.password_hash.is_some(),
+        "has_token": user.token.is_some(),
+        "created_at": user.created_at,
+        "disabled_at": user.disabled_at,
+    })
+}

@@ -1,0 +1,73 @@
+//! Telling a nested key that lost its `__` from a variable that is not meant for us. To ignore
+//! `DOORWARD_BRAIN_CONFIDENTIAL_FOLDERS` would leave those folders open.
+
+use globset::Glob;
+use serde::{
+    Deserialize, Deserializer,
+    de::{Error as _, Visitor, value::Error},
+    forward_to_deserialize_any,
+};
+
+use super::{
+    approvals::ApprovalsSection, brain::BrainSection, limits::LimitsSection,
+    upstream::UpstreamSection,
+};
+
+const SECRETS: [&str; 4] = ["database_url", "signing_key", "token", "human_token"];
+const SECRET_SOURCES: &[&str] = &["env", "file"];
+
+/// The dotted key that reads as `flat` with `_` for each dot. In it, `*` stands for a name.
+pub fn meant_by(flat: &str) -> Option<String> {
+    nested_keys().into_iter().find(|key| {
+        Glob::new(&key.replace('.', "_")).is_ok_and(|glob| glob.compile_matcher().is_match(flat))
+    })
+}
+
+fn nested_keys() -> Vec<String> {
+    let of_a_tenant = [
+        ("brain", fields_of::<BrainSection>()),
+        ("approvals", fields_of::<ApprovalsSection>()),
+        ("upstreams.*", fields_of::<UpstreamSection>()),
+        ("upstreams.*", &["env.*", "headers.*"]),
+    ];
+    let of_the_install = [("limits", fields_of::<LimitsSection>()), ("zones", &["*"])];
+    let secrets = SECRETS.map(|secret| (secret, SECRET_SOURCES));
+    let keys = |(table, fields): (&'static str, &'static [&'static str])| {
+        fields.iter().map(move |field| format!("{table}.{field}"))
+    };
+    let top = of_a_tenant.into_iter().chain(of_the_install).chain(secrets).flat_map(keys);
+    top.chain(of_a_tenant.into_iter().flat_map(keys).map(|key| format!("tenants.*.{key}")))
+        .collect()
+}
+
+/// Asks the section itself, so that a new key cannot be forgotten here.
+fn fields_of<'de, T: Deserialize<'de>>() -> &'static [&'static str] {
+    let mut fields: &[&str] = &[];
+    let _ = T::deserialize(FieldProbe(&mut fields));
+    fields
+}
+
+struct FieldProbe<'a>(&'a mut &'static [&'static str]);
+
+impl<'de> Deserializer<'de> for FieldProbe<'_> {
+    type Error = Error;
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        *self.0 = fields;
+        self.deserialize_any(visitor)
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
+        Err(Error::custom("a probe has no value"))
+    }
+
+    forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
+        unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+    }
+}

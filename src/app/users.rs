@@ -1,0 +1,148 @@
+//! Making, changing and disabling a tenant's users. No agent's door leads here.
+
+use argon2::{Argon2, password_hash::PasswordHasher};
+use secrecy::SecretString;
+
+use super::records::{ChangeError, Records, until_uncontested};
+use crate::{
+    domain::{
+        Invalid,
+        caller::Version,
+        credential::Issued,
+        ledger::entry::{Event, UserCredential, UserState},
+        name::{Principal, TenantName, UserName},
+        user::{Account, Password, Role, User},
+    },
+    ports::{
+        Unavailable,
+        journal::{Change, Commit},
+    },
+};
+
+pub struct Users<'a> {
+    pub records: &'a Records,
+    /// Another tenant's users cannot be changed through this.
+    pub tenant: &'a TenantName,
+    /// Who is making the changes.
+    pub by: Principal,
+}
+
+impl Users<'_> {
+    pub async fn create(
+        &self,
+        name: &UserName,
+        role: Role,
+        password: Option<Password>,
+    ) -> Result<(), ChangeError> {
+        let mut user = User::new(name.clone(), role, self.records.clock.now());
+        let credential = password.as_ref().map(|_| UserCredential::Password);
+        if let Some(password) = password {
+            user.password_hash = Some(hash(password).await?);
+        }
+        until_uncontested(|| async {
+            let version = self.records.authority.version(self.tenant).await?;
+            if self.records.authority.user_named(name).await?.is_some() {
+                return Err(Invalid(format!(
+                    "the user `{name}` already exists; a name is never used twice, in any tenant or letter case"
+                ))
+                .into());
+            }
+            self.record(version, user.clone(), Event::UserCreated, credential).await
+        })
+        .await
+    }
+
+    pub async fn set_password(
+        &self,
+        name: &UserName,
+        password: Password,
+    ) -> Result<(), ChangeError> {
+        let hash = hash(password).await?;
+        self.change(name, Event::UserChanged, Some(UserCredential::Password), |user| User {
+            password_hash: Some(hash.clone()),
+            ..user
+        })
+        .await
+    }
+
+    /// Replaces any earlier token. The secret is returned this once, and stored nowhere.
+    pub async fn issue_token(&self, name: &UserName) -> Result<SecretString, ChangeError> {
+        let Issued { secret, digest } = Issued::human_token(rand::random());
+        let holding = |user| User { token: Some(digest), ..user };
+        self.change(name, Event::UserChanged, Some(UserCredential::Token), holding).await?;
+        Ok(secret)
+    }
+
+    pub async fn disable(&self, name: &UserName) -> Result<(), ChangeError> {
+        let disabled_at = Some(self.records.clock.now());
+        self.change(name, Event::UserDisabled, None, |user| User { disabled_at, ..user }).await
+    }
+
+    pub async fn enabled(&self, name: &UserName) -> Result<Account, ChangeError> {
+        let found = self.records.authority.user_named(name).await?;
+        let why = match found.filter(|account| account.tenant == *self.tenant) {
+            Some(account) if account.user.disabled_at.is_none() => return Ok(account),
+            Some(_) => format!("the user `{name}` is disabled"),
+            None => format!(
+                "there is no user `{name}` in the tenant `{}`; see `doorward user list`",
+                self.tenant
+            ),
+        };
+        Err(Invalid(why).into())
+    }
+
+    async fn change(
+        &self,
+        name: &UserName,
+        event: fn(UserState) -> Event,
+        credential: Option<UserCredential>,
+        edit: impl Fn(User) -> User,
+    ) -> Result<(), ChangeError> {
+        until_uncontested(|| async {
+            let Account { version, user, .. } = self.enabled(name).await?;
+            self.record(version, edit(user), event, credential).await
+        })
+        .await
+    }
+
+    async fn record(
+        &self,
+        basis: Version,
+        user: User,
+        event: fn(UserState) -> Event,
+        credential: Option<UserCredential>,
+    ) -> Result<(), ChangeError> {
+        let commit = Commit::of(self.tenant, event(UserState::new(&self.by, &user, credential)));
+        Ok(self
+            .records
+            .journal
+            .commit(commit.based_on(basis).with(Change::User(Box::new(user))))
+            .await?)
+    }
+}
+
+/// Argon2 is slow on purpose, so it stays off the threads that serve requests.
+async fn hash(password: Password) -> Result<String, Unavailable> {
+    let hashing = tokio::task::spawn_blocking(move || {
+        Argon2::default().hash_password(password.expose().as_bytes()).map(|hash| hash.to_string())
+    });
+    hashing.await.map_err(Unavailable::new)?.map_err(Unavailable::new)
+}
+
+#[cfg(test)]
+mod tests {
+    use argon2::password_hash::{PasswordVerifier, phc::PasswordHash};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_hash_is_salted_argon2id_that_only_its_password_fits() {
+        let hashed = async || hash(Password::new("correct horse".into()).unwrap()).await.unwrap();
+        let stored = hashed().await;
+        assert!(stored.starts_with("$argon2id$") && stored != hashed().await);
+        let stored = PasswordHash::new(&stored).unwrap();
+        let fits =
+            |guess: &str| Argon2::default().verify_password(guess.as_bytes(), &stored).is_ok();
+        assert_eq!(["correct horse", "Correct horse"].map(fits), [true, false]);
+    }
+}

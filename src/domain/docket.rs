@@ -1,0 +1,84 @@
+//! What a human is shown of a held call: the server's facts, and apart from them the agent's claims.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::{
+    approval::{Approval, State},
+    digest::Digest,
+    id::{ApprovalId, ConnectionId, WorkflowId},
+    name::{Principal, ZoneName},
+    time::Time,
+    workflow::{Consequence, Evidence, Proposal, Workflow},
+};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Docket {
+    pub approval_request_id: ApprovalId,
+    pub action_digest: Digest,
+    pub state: State,
+    pub connection: ConnectionId,
+    pub principal: Principal,
+    pub zone: ZoneName,
+    pub tool: String,
+    /// The call only asks for suggestions for an argument.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub completion: bool,
+    /// The very bytes that would be forwarded.
+    pub arguments: Box<RawValue>,
+    pub reason: String,
+    pub requested_at: Time,
+    pub expires_at: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_claims: Option<Claims>,
+}
+
+/// The agent wrote all of this, and nobody has checked it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Claims {
+    pub workflow_id: WorkflowId,
+    pub intent: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<String>,
+    pub evidence: Vec<Evidence>,
+    pub summary: String,
+    pub consequence: Consequence,
+}
+
+impl Docket {
+    /// `None` once there is nothing left to approve or withdraw.
+    pub fn new(approval: Approval, agent_claims: Option<Claims>, now: Time) -> Option<Self> {
+        let state = approval.state_at(now);
+        let held = approval.held.filter(|_| matches!(state, State::Pending | State::Approved))?;
+        Some(Self {
+            approval_request_id: approval.id,
+            action_digest: approval.action_digest,
+            state,
+            connection: approval.connection,
+            principal: approval.principal,
+            zone: approval.zone,
+            tool: approval.tool,
+            completion: held.target.is_completion(),
+            arguments: RawValue::from_string(held.arguments).ok()?,
+            reason: approval.reason,
+            requested_at: approval.requested_at,
+            expires_at: approval.expires_at,
+            agent_claims,
+        })
+    }
+}
+
+impl Claims {
+    pub fn new(workflow: Workflow, proposal: Proposal) -> Self {
+        Self {
+            workflow_id: workflow.id,
+            intent: workflow.intent,
+            scenario: workflow.scenario,
+            evidence: workflow.evidence,
+            summary: proposal.summary,
+            consequence: proposal.consequence,
+        }
+    }
+}

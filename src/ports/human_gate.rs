@@ -1,0 +1,56 @@
+//! What humans may ask. No agent's credential opens this gate, and no agent's door holds it.
+
+use async_trait::async_trait;
+use futures_util::stream::BoxStream;
+
+use super::Unavailable;
+use crate::domain::{
+    approval::{Approval, Choice, Rationale, Undecidable},
+    digest::Digest,
+    docket::Docket,
+    id::ApprovalId,
+    user::LacksRole,
+};
+
+/// Every method checks `bearer` against current authority, and acts within its holder's tenant.
+#[async_trait]
+pub trait HumanGate: Send + Sync {
+    /// Whether its holder may decide. A door asks this before it reads a body.
+    async fn admit_approver(&self, bearer: Option<&str>) -> Result<(), Rebuff>;
+
+    /// The pending requests, the soonest to expire first.
+    async fn pending(&self, bearer: Option<&str>) -> Result<Dockets, Rebuff>;
+
+    /// `Ok` means that the decision is durable, and was made by someone entitled to at that moment.
+    async fn decide(&self, bearer: Option<&str>, decision: &Decision) -> Result<Approval, Rebuff>;
+}
+
+/// Each may be as large as a request, so they are read only as they are taken.
+pub type Dockets = BoxStream<'static, Result<Docket, Unavailable>>;
+
+pub struct Decision {
+    pub request: ApprovalId,
+    pub choice: Choice,
+    /// The digest that the human saw. Only a denial can do without it.
+    pub shown: Option<Digest>,
+    pub rationale: Option<Rationale>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Rebuff {
+    #[error("no human has a token; run `doorward user token NAME`, or set `human_token`")]
+    Closed,
+    #[error("that is no human's token")]
+    Unauthenticated,
+    #[error(transparent)]
+    LacksRole(#[from] LacksRole),
+    #[error("there is no such request")]
+    NotFound,
+    #[error(transparent)]
+    Undecidable(#[from] Undecidable),
+    /// The tenant's authority has changed since the human was admitted. Nothing was decided.
+    #[error("the state changed meanwhile; try again")]
+    Stale,
+    #[error(transparent)]
+    Unavailable(#[from] Unavailable),
+}
