@@ -25,6 +25,39 @@ impl Quota {
         let connection = caller.connection();
         let granted = connection.grants.for_tool(&tool.name).max_calls_per_hour;
         let limit = granted.or(tool.terms.max_calls_per_hour)?;
+        let limit = limit.min(tool.terms.binding.max_calls_per_hour.unwrap_or(limit));
         Some(Self { connection: connection.id, counter: tool.name.clone(), limit, window: HOUR })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::{
+        fixtures::{caller, connection, tool},
+        policy::{Override, Policy, Provisions, grant::Grant},
+    };
+
+    fn limit(binding: Option<u32>, own: Option<u32>, granted: Option<u32>) -> Option<u32> {
+        let provisions = |max_calls_per_hour| Provisions {
+            overrides: vec![(
+                "*".parse().unwrap(),
+                Override { max_calls_per_hour, ..Override::default() },
+            )],
+            rules: Vec::new(),
+        };
+        let tool = tool(&Policy { own: provisions(own), binding: provisions(binding) });
+        let mut connection = connection("chat");
+        let grant = Grant { max_calls_per_hour: granted, ..Grant::default() };
+        connection.grants.set(&"*".parse().unwrap(), grant);
+        Quota::on(&caller(connection), &tool).map(|quota| quota.limit)
+    }
+
+    #[test]
+    fn a_grant_replaces_the_tenants_limit_but_stays_within_that_of_all_tenants() {
+        assert_eq!(limit(None, None, None), None);
+        assert_eq!(limit(None, Some(5), Some(9)), Some(9));
+        assert_eq!(limit(Some(7), Some(5), Some(9)), Some(7));
+        assert_eq!(limit(Some(7), None, Some(2)), Some(2));
     }
 }

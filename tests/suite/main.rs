@@ -28,3 +28,4 @@ mod receipts;
 mod replicas;
 mod signing_key;
 mod tenants;
+mod upstreams;

@@ -49,6 +49,8 @@ pub struct Terms {
     pub max_calls_per_hour: Option<u32>,
     pub forbidden: bool,
     pub rules: Vec<Arc<Rule>>,
+    /// What `[all_tenants]` says of the tool, which holds against a grant too.
+    pub binding: Override,
 }
 
 impl Policy {
@@ -71,6 +73,7 @@ impl Policy {
                 .min(),
             forbidden: own.forbidden || binding.forbidden,
             rules: rules.filter(|rule| rule.applies_to(name)).cloned().collect(),
+            binding,
         }
     }
 }
