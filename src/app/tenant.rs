@@ -55,7 +55,7 @@ pub struct Mounted {
 pub struct Tenant {
     pub parts: TenantParts,
     pub records: Records,
-    /// True once each upstream has pins or has been tried, or once that has taken too long.
+    /// True once each upstream has been tried, or once that has taken too long.
     pub is_acquainted: watch::Sender<bool>,
     built: ArcSwapOption<Built>,
     building: Mutex<()>,

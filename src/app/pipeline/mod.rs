@@ -163,8 +163,14 @@ impl AgentGate for Pipeline {
 
     async fn greet(&self, caller: &Caller) -> Result<Greeting, Denied> {
         let (_, tenant) = self.admit(caller).await?;
-        tenant.acquainted().await;
-        Ok(Greeting { has_upstreams: !tenant.parts.upstreams.is_empty() })
+        let upstreams = &tenant.parts.upstreams;
+        if !*tenant.is_acquainted.borrow() {
+            let pinned = self.records.authority.pin_digests(&tenant.parts.name).await?;
+            if upstreams.iter().any(|upstream| !pinned.contains_key(&upstream.mount.upstream)) {
+                tenant.acquainted().await;
+            }
+        }
+        Ok(Greeting { has_upstreams: !upstreams.is_empty() })
     }
 
     async fn list(&self, caller: &Caller, listing: Listing) -> Result<Vec<Arc<RawValue>>, Denied> {
@@ -172,6 +178,10 @@ impl AgentGate for Pipeline {
         // An upstream's resources are data, so even their list needs the scope to use them.
         if listing != Listing::Tools && !caller.connection().scopes.cover(Scope::Resources) {
             return Err(Denied::InsufficientScope(Scope::Resources));
+        }
+        // Resources have no pins, so only their upstream can list them.
+        if matches!(listing, Listing::Resources | Listing::ResourceTemplates) {
+            tenant.acquainted().await;
         }
         tenant.parts.upstreams.iter().for_each(|upstream| upstream.link.refresh());
         let registry = tenant.registry(caller.version()).await?;

@@ -60,10 +60,16 @@ async fn assert_same_as_direct(command: Value, tool: &str, steps: Value) {
     };
 
     for (client, direct_client) in CLIENTS {
-        let direct = comparable(&direct_client.run_directly(&command, steps.clone()).await);
+        let mut direct = comparable(&direct_client.run_directly(&command, steps.clone()).await);
         let mut through =
             comparable(&client.run(&mounted.server, &mounted.key, steps.clone()).await);
         through[0]["result"]["tools"].as_array_mut().unwrap().retain(|tool| !built_in(tool));
+        if matches!(client, OfficialClient::TypeScriptV2Modern) {
+            // This client drops a member that its era no longer has.
+            for tool in direct[0]["result"]["tools"].as_array_mut().unwrap() {
+                tool.as_object_mut().unwrap().remove("execution");
+            }
+        }
         assert_eq!(through.len(), steps.as_array().unwrap().len());
         for (step, (through, direct)) in through.iter().zip(&direct).enumerate() {
             assert_eq!(through, direct, "{client:?}: {}", steps[step]);
