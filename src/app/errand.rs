@@ -95,7 +95,8 @@ impl Errand {
             ..Action::new(caller.clone(), tool, arguments)
         };
         let warrant = Warrant { target: target.clone(), named: None, proposal: None };
-        Ok(Some(Self { case: tenant.case(action).await?, warrant, proposal: None }))
+        let case = tenant.minding_request(tenant.case(action).await?).await?;
+        Ok(Some(Self { case, warrant, proposal: None }))
     }
 
     /// `None` if the request is for just what it says.
@@ -116,6 +117,9 @@ impl Errand {
                     Stage::Held(approval) => Self::named(tenant, caller, *approval, round).await?,
                     Stage::Ready(held) => {
                         let mut inner = Self::kept(tenant, caller, held).await?;
+                        if let Some(petition) = self.case.as_proposal()? {
+                            inner.case = inner.case.insisting(petition.reason());
+                        }
                         inner.warrant.proposal = Some(proposal.id);
                         Self { proposal: Some(proposal), ..inner }
                     }

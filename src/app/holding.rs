@@ -5,11 +5,12 @@ use crate::{
     domain::{
         action::Target,
         approval::{Approval, State, action_digest},
-        decision::{Hearing, Occasion, Petition, Standing},
+        decision::{Case, Hearing, Occasion, Petition, Standing},
         digest::Digest,
         id::{ApprovalId, CallId, ProposalId},
         ledger::entry::{ApprovalSubject, Attempt, Event},
         name::TenantName,
+        policy::risk::Risk,
         verdict::{Hold, Verdict},
     },
     ports::{
@@ -33,6 +34,20 @@ pub struct Heard {
 }
 
 impl Tenant {
+    /// Keeps an action with the human while a request for it binds. Tools that only read are spared
+    /// the look-up.
+    pub async fn minding_request(&self, case: Case) -> Result<Case, Unavailable> {
+        if case.action().tool.terms.risk == Risk::Read {
+            return Ok(case);
+        }
+        let digest = action_digest(&self.records.key, case.action());
+        let request = self.records.approvals.request_for(&self.parts.name, &digest).await?;
+        Ok(match request.filter(|request| request.binds(self.records.clock.now())) {
+            Some(request) => case.insisting(&request.reason),
+            None => case,
+        })
+    }
+
     pub async fn hear(
         &self,
         petition: Petition,

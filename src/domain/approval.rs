@@ -169,6 +169,12 @@ impl Approval {
         self.holds_its_place() && now < self.expires_at
     }
 
+    /// Whether its action stays with the human even where the policy would let it run: they have
+    /// decided on it, or its agent has put it to them.
+    pub fn binds(&self, now: Time) -> bool {
+        self.is_live(now) && (self.state != State::Pending || self.proposal.is_some())
+    }
+
     /// When [`Self::lapsed`] is due, if it ever is.
     pub fn lapses_at(&self) -> Option<Time> {
         (!self.has_lapsed && self.state != State::Spent).then_some(self.expires_at)
@@ -232,3 +238,6 @@ impl std::fmt::Debug for Approval {
         write!(f, "Approval({}, {})", self.id, self.state)
     }
 }
+
+#[cfg(test)]
+mod tests;

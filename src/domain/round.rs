@@ -14,6 +14,11 @@ const STATE: &str = "requestState";
 const RESPONSES: &str = "inputResponses";
 const META: &str = "_meta";
 const MARK: &str = "doorward-approval:";
+/// Each round is a call to the upstream, so one approval must not allow them without end.
+const MAX_ROUNDS: usize = 32;
+/// What the protocol itself puts in `_meta`, by prefix and by name.
+const PROTOCOL_PREFIX: &str = "io.modelcontextprotocol/";
+const PROTOCOL_KEYS: [&str; 3] = ["progressToken", "traceparent", "tracestate"];
 
 /// A request that claims to continue an approved call.
 #[derive(Debug, Clone)]
@@ -38,7 +43,8 @@ impl Round {
     /// If `result` asks for more input, wraps its state and returns the digest of the round to come.
     pub fn invite(result: &mut RawObject, approval: &Approval) -> Option<Digest> {
         let text = |key| serde_json::from_str::<String>(result.get(key)?.get()).ok();
-        text("resultType").filter(|kind| kind == "input_required")?;
+        text("resultType")
+            .filter(|kind| kind == "input_required" && approval.runs.len() < MAX_ROUNDS)?;
         let upstream_state = text(STATE).map(|state| format!(":{state}")).unwrap_or_default();
         let wrapped = format!("{MARK}{}:{}{upstream_state}", approval.id, approval.revision);
         result.insert(STATE.to_owned(), to_raw_value(&wrapped).ok()?);
@@ -46,14 +52,20 @@ impl Round {
     }
 }
 
-/// What may travel beside an approved call's arguments. The human saw nothing else, so a first round
-/// brings no state or answers of its own, and a later one only what its upstream asked for.
+/// What may travel beside an approved call's arguments. The human saw nothing else, so `_meta` keeps
+/// only the protocol's own members, a first round brings no state or answers, and a later one only
+/// what its upstream asked for.
 pub fn approved_params(params: &Object, round: Option<&Round>) -> Object {
-    let is_kept = |key: &str| key == META || (key == RESPONSES && round.is_some());
-    let kept = params
-        .iter()
-        .filter(|(key, _)| is_kept(key))
-        .map(|(key, value)| (key.clone(), value.clone()));
-    let state = round.and_then(|round| round.upstream_state.clone());
-    kept.chain(state.map(|state| (STATE.to_owned(), Json::String(state)))).collect()
+    let mut approved = Object::new();
+    if let Some(Json::Object(meta)) = params.get(META) {
+        let mut meta = meta.clone();
+        meta.retain(|key, _| key.starts_with(PROTOCOL_PREFIX) || PROTOCOL_KEYS.contains(&&**key));
+        approved.insert(META.to_owned(), Json::Object(meta));
+    }
+    if let Some(Round { upstream_state, .. }) = round {
+        approved.extend(params.get(RESPONSES).map(|sent| (RESPONSES.to_owned(), sent.clone())));
+        approved
+            .extend(upstream_state.clone().map(|state| (STATE.to_owned(), Json::String(state))));
+    }
+    approved
 }

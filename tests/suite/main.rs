@@ -5,6 +5,7 @@
 
 mod harness;
 
+mod approvals;
 mod bad_input;
 mod brain;
 mod checkpoints;

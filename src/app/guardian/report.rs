@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::Guardian;
 use crate::{
+    app::receipts,
     domain::{
         approval::Approval,
         execution::Outcome,
@@ -104,7 +105,8 @@ impl Guardian<'_> {
     ) -> Result<Value, Unavailable> {
         let mut members = vec![("receiptId".to_owned(), json!(call))];
         if with_proofs {
-            members.truncate(1);
+            let receipt = receipts::of_call(&self.0.records, &self.0.parts.name, call).await?;
+            members.extend(receipt.map(|receipt| ("receipt".to_owned(), json!(receipt))));
         }
         if let Value::Object(item) = &mut item {
             item.extend(members);

@@ -63,6 +63,10 @@ impl Petition {
         self.permit.action()
     }
 
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
     pub fn hear(self, standing: Standing, occasion: Occasion) -> Hearing {
         match standing {
             Standing::Named { approval, round } => self.on(approval, round, &occasion),

@@ -22,11 +22,13 @@ macro_rules! on_both_databases {
     )*};
 }
 
+mod approvals;
 mod authority;
 mod checkpoints;
 mod clock;
 mod commits;
 mod copy;
+mod cursors;
 mod journal;
 mod lease;
 mod ledger;

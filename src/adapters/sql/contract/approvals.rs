@@ -1,0 +1,205 @@
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use super::{
+    commits::{acme, globex, history, in_globex, intent},
+    site::Site,
+};
+use crate::{
+    adapters::sql::SqlJournal,
+    domain::{
+        action::Target,
+        approval::{Approval, HeldCall, State},
+        connection::Connection,
+        digest::Digest,
+        fixtures::{caller, connection, entropy, now},
+        id::{ApprovalId, CallId, ProposalId, WorkflowId},
+        time::Time,
+        workflow::{Consequence, Proposal, Stage, Workflow},
+    },
+    ports::{
+        approvals::ApprovalReads,
+        journal::{Change, Commit, CommitError, Journal},
+    },
+};
+
+on_both_databases! {
+    of_processes_that_spend_one_approval_one_records_its_intent,
+    an_action_has_one_request_until_that_gives_up_its_place,
+    only_a_connections_live_pending_requests_count_against_its_limit,
+    requests_are_listed_by_their_state_and_time,
+    an_approval_is_read_and_changed_only_in_its_tenant,
+    workflows_and_proposals_change_only_on_top_of_their_last_revision,
+}
+
+fn after(seconds: u64) -> Time {
+    now().plus(Duration::from_secs(seconds))
+}
+
+fn held() -> HeldCall {
+    HeldCall { target: Target::Tool("files_delete".into()), arguments: "{\"a\":\"\0é\"}".into() }
+}
+
+/// Made at this second by the connection `agent`, and good for a minute.
+fn request(action: &str, second: u64) -> Approval {
+    let Connection { id, principal, zone, .. } = connection("agent");
+    Approval {
+        id: ApprovalId::new(after(second), entropy(action)),
+        revision: 0,
+        connection: id,
+        principal,
+        zone,
+        tool: "files_delete".into(),
+        action_digest: Digest::of(action),
+        reason: "it is risky".into(),
+        held: Some(held()),
+        held_call: CallId::new(now(), entropy(action)),
+        proposal: None,
+        requested_at: after(second),
+        expires_at: after(second + 60),
+        state: State::Pending,
+        has_lapsed: false,
+        decisions: Vec::new(),
+        runs: Vec::new(),
+    }
+}
+
+fn asking(request: &Approval, max_pending: u32) -> Commit {
+    Commit::empty(&acme()).with(Change::Request { request: Box::new(request.clone()), max_pending })
+}
+
+fn becoming(state: State, approval: &Approval) -> Change {
+    Change::Approval(Box::new(Approval {
+        state,
+        revision: approval.revision + 1,
+        ..approval.clone()
+    }))
+}
+
+fn making(change: Change) -> Commit {
+    Commit::empty(&acme()).with(change)
+}
+
+/// False on a conflict.
+async fn stands(journal: &SqlJournal, commit: Commit) -> bool {
+    match journal.commit(commit).await {
+        Ok(()) => true,
+        Err(CommitError::Conflict) => false,
+        Err(CommitError::Unavailable(cause)) => panic!("{cause}"),
+    }
+}
+
+async fn of_processes_that_spend_one_approval_one_records_its_intent(site: &Site) {
+    let ((database, one), (_, other)) =
+        (site.open_with_journal().await, site.open_with_journal().await);
+    let approved = Approval { state: State::Approved, ..request("a", 0) };
+    assert!(stands(&one, asking(&approved, 1)).await);
+
+    let spend = |(call, journal): (u32, _)| {
+        stands(journal, intent(&call.to_string()).with(becoming(State::Spent, &approved)))
+    };
+    let results = join_all((0..50).zip([&one, &other].into_iter().cycle()).map(spend)).await;
+
+    let winners: Vec<_> = (0..).zip(results).filter(|(_, stood)| *stood).collect();
+    let intents: Vec<_> = winners.iter().map(|(call, _)| format!("call.allowed {call}")).collect();
+    assert_eq!((winners.len(), history(&database, &acme()).await), (1, intents));
+}
+
+async fn an_action_has_one_request_until_that_gives_up_its_place(site: &Site) {
+    let (database, journal) = site.open_with_journal().await;
+    let (first, second) = (request("a", 0), request("a", 1));
+    assert!(stands(&journal, asking(&first, 9)).await);
+    assert!(stands(&journal, making(becoming(State::Denied, &first))).await);
+    assert!(!stands(&journal, asking(&second, 9)).await);
+
+    let denied = database.request_for(&acme(), &first.action_digest).await.unwrap().unwrap();
+    assert!(stands(&journal, making(Change::Approval(Box::new(denied.lapsed())))).await);
+    assert!(stands(&journal, asking(&second, 9)).await);
+    assert_eq!(database.request_for(&acme(), &first.action_digest).await.unwrap(), Some(second));
+}
+
+async fn only_a_connections_live_pending_requests_count_against_its_limit(site: &Site) {
+    let (database, journal) = site.open_with_journal().await;
+    let first = request("a", 0);
+    assert!(stands(&journal, asking(&first, 1)).await);
+    assert!(!stands(&journal, asking(&request("b", 1), 1)).await);
+
+    let anothers = Approval { connection: connection("other").id, ..request("c", 1) };
+    assert!(stands(&journal, asking(&anothers, 1)).await);
+    assert!(stands(&journal, making(becoming(State::Approved, &first))).await);
+    assert!(stands(&journal, asking(&request("b", 1), 1)).await);
+    for (second, pending) in [(60, 1), (61, 0)] {
+        assert_eq!(database.count_pending(first.connection, after(second)).await.unwrap(), pending);
+    }
+    assert!(stands(&journal, asking(&request("d", 61), 1)).await);
+}
+
+async fn requests_are_listed_by_their_state_and_time(site: &Site) {
+    let (database, journal) = site.open_with_journal().await;
+    let mut ids = Vec::new();
+    for (second, state) in (0..).zip([State::Pending, State::Approved, State::Denied, State::Spent])
+    {
+        let request = Approval { state, ..request(&state.to_string(), second) };
+        assert!(stands(&journal, asking(&request, 9)).await);
+        ids.push(request.id);
+    }
+
+    assert_eq!(database.open_requests(&acme(), after(59)).await.unwrap(), ids[..2]);
+    assert_eq!(database.open_requests(&acme(), after(60)).await.unwrap(), ids[1..2]);
+    assert_eq!(database.requests_by(connection("agent").id, 2).await.unwrap(), [ids[3], ids[2]]);
+    assert_eq!(database.lapsing(after(60)).await.unwrap(), [(acme(), ids[0])]);
+    assert_eq!(database.lapsing(after(99)).await.unwrap().len(), 3);
+}
+
+async fn an_approval_is_read_and_changed_only_in_its_tenant(site: &Site) {
+    let (database, journal) = site.open_with_journal().await;
+    let request = request("a", 0);
+    assert!(stands(&journal, asking(&request, 1)).await);
+
+    assert!(!stands(&journal, in_globex(making(becoming(State::Approved, &request)))).await);
+    assert_eq!(database.approval(&globex(), request.id).await.unwrap(), None);
+    assert_eq!(database.request_for(&globex(), &request.action_digest).await.unwrap(), None);
+    assert_eq!(database.open_requests(&globex(), now()).await.unwrap(), []);
+    assert_eq!(database.approval(&acme(), request.id).await.unwrap(), Some(request));
+}
+
+async fn workflows_and_proposals_change_only_on_top_of_their_last_revision(site: &Site) {
+    let (database, journal) = site.open_with_journal().await;
+    let id = WorkflowId::new(now(), entropy("workflow"));
+    let workflow = |revision| Workflow {
+        revision,
+        ..Workflow::start(id, &caller(connection("agent")), "Tidy\0".into(), None, now())
+    };
+    let proposal = |revision| Proposal {
+        id: ProposalId::new(now(), entropy("proposal")),
+        revision,
+        workflow: id,
+        tool: "files_delete".into(),
+        summary: "Tidy".into(),
+        consequence: Consequence::Informational,
+        stage: Stage::Ready(held()),
+    };
+    let changes = |revision| {
+        [
+            Change::Workflow(Box::new(workflow(revision))),
+            Change::Proposal(Box::new(proposal(revision))),
+        ]
+    };
+
+    for (revision, is_next) in [(0, true), (0, false), (2, false), (1, true), (1, false)] {
+        for change in changes(revision) {
+            assert_eq!(stands(&journal, making(change)).await, is_next, "revision {revision}");
+        }
+    }
+    for change in changes(2) {
+        assert!(!stands(&journal, in_globex(making(change))).await);
+    }
+    for (tenant, revision) in [(acme(), Some(1)), (globex(), None)] {
+        assert_eq!(database.workflow(&tenant, id).await.unwrap(), revision.map(workflow));
+        assert_eq!(
+            database.proposal(&tenant, proposal(0).id).await.unwrap(),
+            revision.map(proposal)
+        );
+    }
+}

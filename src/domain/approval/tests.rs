@@ -1,0 +1,134 @@
+use std::time::Duration;
+
+use proptest::{collection::vec, prelude::*};
+
+use super::{Approval, ApprovalPolicy, Choice, Decided, State};
+use crate::domain::{
+    action::{Footprint, Target},
+    decision::{Case, Decision, Facts, Hearing, Occasion, Standing},
+    digest::Digest,
+    fixtures::{action, connection, entropy, now, seeded, tool},
+    id::{ApprovalId, CallId},
+    name::Principal,
+    policy::Policy,
+    time::Time,
+};
+
+const TTL: u64 = 10;
+
+#[derive(Debug, Clone, Copy)]
+enum Step {
+    Decide { choice: Choice, is_same_action: bool },
+    Run { is_same_action: bool },
+    Wait(u64),
+    Upkeep,
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let is_same = || prop::bool::weighted(0.8);
+    let decide =
+        |choice| is_same().prop_map(move |is_same_action| Step::Decide { choice, is_same_action });
+    prop_oneof![
+        3 => decide(Choice::Approve),
+        1 => decide(Choice::Deny),
+        3 => is_same().prop_map(|is_same_action| Step::Run { is_same_action }),
+        3 => (1..=TTL).prop_map(Step::Wait),
+        1 => Just(Step::Upkeep),
+    ]
+}
+
+/// What has happened so far, with no states to move between.
+#[derive(Default)]
+struct Model {
+    clock: u64,
+    approved_at: Option<u64>,
+    is_denied: bool,
+    runs: usize,
+}
+
+impl Model {
+    fn is_open(&self) -> bool {
+        !self.is_denied && self.runs == 0 && self.clock < self.approved_at.unwrap_or(0) + TTL
+    }
+
+    /// Whether the step succeeds.
+    fn take(&mut self, step: Step) -> bool {
+        let (is_open, is_approved) = (self.is_open(), self.approved_at.is_some());
+        match step {
+            Step::Wait(seconds) => self.clock += seconds,
+            Step::Upkeep => {}
+            Step::Decide { choice, is_same_action: true } if is_open => match choice {
+                Choice::Approve if is_approved => return false,
+                Choice::Approve => self.approved_at = Some(self.clock),
+                Choice::Deny => self.is_denied = true,
+            },
+            Step::Run { is_same_action: true } if is_open && is_approved => self.runs += 1,
+            _ => return false,
+        }
+        true
+    }
+}
+
+fn digest(is_same_action: bool) -> Digest {
+    Digest::of(if is_same_action { "this action" } else { "another" })
+}
+
+fn hear(standing: Standing, is_same_action: bool, now: Time) -> Hearing {
+    let facts = Facts { footprint: Ok(Footprint::default()), quota_used: 0 };
+    let case = Case::new(action(connection("chat"), tool(&Policy::default()), "{}"), facts)
+        .insisting("why");
+    let Decision::Petition(petition) = case.decide() else { panic!("it needs a human") };
+    let occasion = Occasion {
+        call: CallId::new(now, entropy("call")),
+        request: ApprovalId::new(now, entropy("request")),
+        target: Target::Tool("files_read".into()),
+        proposal: None,
+        action_digest: digest(is_same_action),
+        policy: ApprovalPolicy { ttl: Duration::from_secs(TTL), ..ApprovalPolicy::default() },
+        now,
+    };
+    petition.hear(standing, occasion)
+}
+
+/// The approval after the step, if the step succeeds.
+fn take(approval: Approval, step: Step, at: Time) -> Option<Approval> {
+    match step {
+        Step::Decide { choice, is_same_action } => {
+            let decided = Decided { choice, by: Principal::command_line(), at, rationale: None };
+            approval.decided(decided, Some(digest(is_same_action)), Duration::from_secs(TTL)).ok()
+        }
+        Step::Run { is_same_action } => {
+            match hear(Standing::Named { approval, round: None }, is_same_action, at) {
+                Hearing::Permit(permit, _) => Some(permit.spends().unwrap().clone()),
+                _ => None,
+            }
+        }
+        Step::Upkeep if approval.lapses_at().is_some_and(|end| end <= at) => {
+            Some(approval.lapsed())
+        }
+        Step::Upkeep | Step::Wait(_) => Some(approval),
+    }
+}
+
+#[test]
+fn an_approval_agrees_with_the_model_and_is_spent_at_most_once() {
+    proptest!(seeded(500), |(steps in vec(step(), 0..12))| {
+        let first = hear(Standing::Repeated { live: None, pending: 0 }, true, now());
+        let Hearing::Ask(mut approval) = first else { panic!("it opens a request") };
+        let mut model = Model::default();
+        for step in steps {
+            let succeeds = model.take(step);
+            let at = now().plus(Duration::from_secs(model.clock));
+            let next = take(approval.clone(), step, at);
+            prop_assert_eq!(next.is_some(), succeeds, "{:?} on {:?}", step, approval);
+            if let Some(next) = next.filter(|next| *next != approval) {
+                prop_assert_eq!(next.revision, approval.revision + 1);
+                prop_assert_eq!(next.held.is_some(), model.is_open());
+                approval = next;
+            }
+            let is_open = matches!(approval.state_at(at), State::Pending | State::Approved);
+            prop_assert_eq!((is_open, approval.runs.len()), (model.is_open(), model.runs));
+            prop_assert!(approval.runs.len() <= 1);
+        }
+    });
+}

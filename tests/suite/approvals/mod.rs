@@ -1,0 +1,11 @@
+//! Calls that wait for a human, and the workflows that propose them.
+
+mod binding;
+mod crashes;
+mod desk;
+mod erasure;
+mod isolation;
+mod lifecycle;
+mod rounds;
+mod single_use;
+mod workflows;
