@@ -4,4 +4,5 @@ pub mod http;
 pub mod notes;
 pub mod signer;
 pub mod sql;
+pub mod telemetry;
 pub mod upstream;

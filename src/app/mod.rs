@@ -10,6 +10,7 @@ mod config;
 mod connections;
 mod errand;
 mod floods;
+mod gauges;
 mod guardian;
 mod held;
 mod holding;

@@ -69,7 +69,8 @@ pub struct CallRequest {
 }
 
 /// Why a request did not become a call. None of these has an entry of its own in the ledger.
-#[derive(Debug)]
+#[derive(Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Denied {
     Unauthenticated,
     InsufficientScope(Scope),

@@ -28,5 +28,6 @@ mod postgres;
 mod receipts;
 mod replicas;
 mod signing_key;
+mod telemetry;
 mod tenants;
 mod upstreams;

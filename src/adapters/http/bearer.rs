@@ -21,6 +21,7 @@ pub struct Unauthenticated;
 
 impl IntoResponse for Unauthenticated {
     fn into_response(self) -> Response {
+        metrics::counter!("doorward_authentication_failures_total").increment(1);
         let challenge = format!(r#"Bearer realm="{SERVER_NAME}""#);
         (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, challenge)]).into_response()
     }

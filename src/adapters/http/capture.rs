@@ -9,11 +9,13 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde::Serialize;
+use tracing::Instrument;
 
 use super::{
     Doors,
     bearer::{self, Unauthenticated},
     problem::{Problem, Ruling},
+    request_span,
     visitor::Visit,
 };
 use crate::{
@@ -33,7 +35,7 @@ pub async fn door(
     State(doors): State<Arc<Doors>>,
     request: Request,
 ) -> Result<Response, Unauthenticated> {
-    let Visit { visitor, body, .. } = Visit::admit(&doors, request).await?;
+    let Visit { visitor, headers, body } = Visit::admit(&doors, request).await?;
     let response = match body {
         Ok(arguments) => {
             let request = CallRequest {
@@ -42,7 +44,7 @@ pub async fn door(
                 arguments: Arc::new(Arguments::new(arguments)),
                 exchange: Exchange::default(),
             };
-            visitor.call(request).await.map(replied)
+            visitor.call(request).instrument(request_span::capture(&headers)).await.map(replied)
         }
         Err(fault) => {
             let problem = Problem::new(fault.status(), fault.to_string());

@@ -10,6 +10,7 @@ mod human;
 mod mcp;
 mod problem;
 mod receipts;
+mod request_span;
 mod routes;
 mod server;
 mod site;
@@ -20,7 +21,10 @@ use std::sync::Arc;
 use arc_swap::ArcSwap;
 use url::Url;
 
-pub use self::{health::probe, server::serve};
+pub use self::{
+    health::probe,
+    server::{serve, serve_routes},
+};
 use crate::{domain::json::JsonLimits, ports::agent_gate::AgentGate};
 
 const SERVER_NAME: &str = "doorward";

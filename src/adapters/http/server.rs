@@ -32,12 +32,19 @@ const SHUTDOWN_WAIT: Duration = Duration::from_secs(25);
 
 /// Serves until `shutdown`, then waits a bounded time for the requests in flight to be answered.
 pub async fn serve(
-    mut listener: TcpListener,
+    listener: TcpListener,
     doors: Doors,
     humans: Arc<dyn HumanGate>,
     shutdown: CancellationToken,
 ) -> io::Result<()> {
-    let router = routes::router(doors, humans);
+    serve_routes(listener, routes::router(doors, humans), shutdown).await
+}
+
+pub async fn serve_routes(
+    mut listener: TcpListener,
+    router: Router,
+    shutdown: CancellationToken,
+) -> io::Result<()> {
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let conversations = TaskTracker::new();
     while let Some(place) = shutdown.run_until_cancelled(places.clone().acquire_owned()).await {

@@ -49,6 +49,13 @@ impl ApprovalReads for Database {
         self.reads.count(query.bind(connection.to_string()).bind(now)).await
     }
 
+    async fn count_all_pending(&self, tenant: &TenantName, now: Time) -> Result<u32, Unavailable> {
+        let query = Query::new(
+            "SELECT count(*) FROM approvals WHERE lapses_at > $2 AND tenant = $1 AND state = 'pending'",
+        );
+        self.reads.count(query.bind(tenant).bind(now)).await
+    }
+
     async fn open_requests(
         &self,
         tenant: &TenantName,

@@ -9,6 +9,7 @@ use super::{
     session::{Era, Session},
 };
 use crate::{
+    adapters::telemetry::propagation,
     domain::{
         action::Action,
         json::{Json, Object},
@@ -42,14 +43,15 @@ pub fn request(
     if !meta.is_empty() {
         draft.add("_meta", &meta);
     }
-    draft.finish(match session.era {
+    let request = draft.finish(match session.era {
         Era::Legacy => HeaderMap::new(),
         Era::Modern => {
             let mut headers = mirror::standard(method, subject);
             headers.extend(parameters.iter().filter_map(|parameter| parameter.header(arguments)));
             headers
         }
-    })
+    });
+    Request { trace: propagation::as_headers(&meta), ..request }
 }
 
 fn add_action(draft: &mut Draft, action: &Action) {
@@ -87,6 +89,7 @@ fn meta(id: u64, era: Era, exchange: &Exchange) -> Object {
     {
         meta.insert(PROGRESS_TOKEN.to_owned(), Json::Number(token));
     }
+    propagation::pass_on(&mut meta);
     era.adapt(&mut meta);
     meta
 }

@@ -18,6 +18,8 @@ pub struct Request {
     pub body: String,
     /// The headers that repeat parts of the body. Only a modern request has any.
     pub mirrored: HeaderMap,
+    /// The trace context in `_meta`, as headers.
+    pub trace: HeaderMap,
 }
 
 /// A request being written. Its `params` are added one by one, so that arguments are copied once.
@@ -44,7 +46,7 @@ impl Draft {
 
     pub fn finish(mut self, mirrored: HeaderMap) -> Request {
         self.body.push_str("}}");
-        Request { id: self.id, body: self.body, mirrored }
+        Request { id: self.id, body: self.body, mirrored, trace: HeaderMap::new() }
     }
 }
 

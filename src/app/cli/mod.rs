@@ -15,6 +15,7 @@ mod output;
 mod password;
 mod receipt;
 mod serve;
+mod telemetry;
 #[cfg(test)]
 mod tests;
 mod tool;
@@ -22,12 +23,11 @@ mod user;
 mod verify;
 mod welcome;
 
-use std::{ffi::OsString, io::IsTerminal, path::PathBuf, process::ExitCode};
+use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
 use clap::{
     Args, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind, parser::ValueSource,
 };
-use tracing_subscriber::EnvFilter;
 
 use super::{compose::Backends, config::Config};
 use crate::domain::name::TenantName;
@@ -127,30 +127,37 @@ impl Context {
 
 pub fn run() -> ExitCode {
     hide_panic_messages();
-    let cli = Cli::read(std::env::args_os()).unwrap_or_else(|misuse| misuse.exit());
-    // Any other command says for itself what went wrong.
-    start_logging(if matches!(cli.command, Command::Serve) { "info" } else { "error" });
+    let Cli { context, command } =
+        Cli::read(std::env::args_os()).unwrap_or_else(|misuse| misuse.exit());
+    let is_server = matches!(command, Command::Serve);
     let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let result = runtime.block_on(dispatch(cli));
+        let result = runtime.block_on(dispatch(&context, command));
         // A read of a hung mount must not keep the process alive.
         runtime.shutdown_background();
         result
     });
     match result {
+        Err(error) if is_server => {
+            telemetry::report_server_failure(&context, &error);
+            ExitCode::FAILURE
+        }
         Err(error) if !output::is_closed_pipe(&error) => {
-            eprintln!("error: {error:#}");
+            output::failure(&error);
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,
     }
 }
 
-async fn dispatch(Cli { context, command }: Cli) -> anyhow::Result<()> {
+async fn dispatch(context: &Context, command: Command) -> anyhow::Result<()> {
+    if !matches!(command, Command::Serve) {
+        telemetry::start_for_command()?;
+    }
     let tenant = &context.tenant;
     match command {
-        Command::Serve => context.with_backends(serve::run).await,
+        Command::Serve => serve::start(context).await,
         Command::Check => context.with_backends(check::run).await,
-        Command::Health(health) => health.run(&context).await,
+        Command::Health(health) => health.run(context).await,
         Command::Key(key) => context.with_backends(async |all| key.run(all, tenant).await).await,
         Command::Connection(connection) => {
             context.with_backends(async |all| connection.run(all, tenant).await).await
@@ -168,9 +175,9 @@ async fn dispatch(Cli { context, command }: Cli) -> anyhow::Result<()> {
         Command::Explain(call) => {
             context.with_backends(async |all| call.run(all, tenant).await).await
         }
-        Command::Ledger(ledger) => ledger.run(&context).await,
-        Command::Receipt(receipt) => receipt.run(&context).await,
-        Command::Db(db) => db.run(&context).await,
+        Command::Ledger(ledger) => ledger.run(context).await,
+        Command::Receipt(receipt) => receipt.run(context).await,
+        Command::Db(db) => db.run(context).await,
     }
 }
 
@@ -180,15 +187,4 @@ fn hide_panic_messages() {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
         tracing::error!("panicked at {place}");
     }));
-}
-
-/// `DOORWARD_LOG` sets the level of our own lines only: at `debug`, libraries log what they carry.
-fn start_logging(default_level: &str) {
-    let level = std::env::var("DOORWARD_LOG").unwrap_or_else(|_| default_level.to_owned());
-    tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::new(format!("doorward={level}")))
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_target(false)
-        .init();
 }

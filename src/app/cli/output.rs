@@ -16,6 +16,10 @@ pub fn warning(text: impl AsRef<str>) {
     eprintln!("warning: {}", visible(text.as_ref()));
 }
 
+pub fn failure(cause: &anyhow::Error) {
+    eprintln!("error: {cause:#}");
+}
+
 pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     line(serde_json::to_string_pretty(value)?)
 }

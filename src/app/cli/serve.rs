@@ -3,10 +3,11 @@ use secrecy::SecretString;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::welcome;
+use super::{Context, telemetry, welcome};
 use crate::{
     app::{
         compose::{Backends, Server, Tasks},
+        config::Config,
         connections::NewKey,
         receipts,
         records::ChangeError,
@@ -18,7 +19,19 @@ use crate::{
     },
 };
 
-pub async fn run(backends: &Backends) -> anyhow::Result<()> {
+pub async fn start(context: &Context) -> anyhow::Result<()> {
+    let config = Config::load(context.config.as_deref())?;
+    let traces = telemetry::start_for_server(&config)?;
+    let backends = Backends::open(config).await?;
+    let served = run(&backends).await;
+    backends.database.close().await;
+    if let Some(traces) = traces {
+        traces.flush();
+    }
+    served
+}
+
+async fn run(backends: &Backends) -> anyhow::Result<()> {
     backends.install.require_unsealed()?;
     let needs_first_key = !has_credential(backends).await?;
     if needs_first_key && !backends.config.is_local() {
@@ -30,7 +43,7 @@ pub async fn run(backends: &Backends) -> anyhow::Result<()> {
     // The port is taken first: a key that is shown once must not be lost to a failed start.
     let server = Server::bind(backends).await?;
     let first_key = if needs_first_key { create_first_key(backends).await? } else { None };
-    eprint!("{}", welcome::text(&backends.config, &server, first_key.as_ref()));
+    welcome::announce(&backends.config, &server, first_key.as_ref());
     let served = server.run(&tasks, hangups, shutdown).await;
     tasks.stop().await;
     served

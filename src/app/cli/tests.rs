@@ -27,7 +27,7 @@ fn a_panic_logs_its_place_and_not_its_message() {
     const MESSAGE: &str = "PANIC_WITH";
     if let Ok(message) = std::env::var(MESSAGE) {
         hide_panic_messages();
-        start_logging("error");
+        telemetry::start_for_command().unwrap();
         panic!("{message}");
     }
     let mut child = std::process::Command::new(std::env::current_exe().unwrap());

@@ -5,17 +5,37 @@ use secrecy::{ExposeSecret, SecretString};
 use crate::{
     app::{
         compose::Server,
-        config::{Config, StoreConfig},
+        config::{Config, LogFormat, StoreConfig},
     },
     domain::name::TenantName,
 };
 
-pub fn text(config: &Config, server: &Server, first_key: Option<&SecretString>) -> String {
+/// A first key is for a person, so it is never a log line.
+pub fn announce(config: &Config, server: &Server, first_key: Option<&SecretString>) {
+    let as_json = config.telemetry.log_format == LogFormat::Json;
+    if !as_json || first_key.is_some() {
+        eprint!("{}", text(config, server, first_key));
+    }
+    if as_json {
+        let (version, url) = (env!("CARGO_PKG_VERSION"), server.public_url.as_str());
+        let metrics = metrics_url(server);
+        tracing::info!(version, url, metrics, "Listening on http://{}", server.address);
+    }
+}
+
+fn metrics_url(server: &Server) -> Option<String> {
+    server.metrics.as_ref().map(|metrics| format!("http://{}/metrics", metrics.address))
+}
+
+fn text(config: &Config, server: &Server, first_key: Option<&SecretString>) -> String {
     let url = server.public_url.as_str().trim_end_matches('/');
     let brain = config.tenants.get(&TenantName::default()).and_then(|tenant| tenant.brain.as_ref());
     let mut text = format!("Doorward {}\n  MCP      {url}/mcp\n", env!("CARGO_PKG_VERSION"));
     if let Some(StoreConfig::Folder { path, .. }) = brain.map(|brain| &brain.store) {
         text += &format!("  Notes    {}\n", path.display());
+    }
+    if let Some(metrics) = metrics_url(server) {
+        text += &format!("  Metrics  {metrics}\n");
     }
     if config.tenants.len() > 1 {
         text += &format!("  Tenants  {}\n", config.tenants.len());

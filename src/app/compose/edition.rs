@@ -12,7 +12,7 @@ use super::{
     tenant::Assembler,
 };
 use crate::{
-    app::{humans::HumanSetup, pinning::Pinning, setup::Setup, tenant::Tenant},
+    app::{gauges, humans::HumanSetup, pinning::Pinning, setup::Setup, tenant::Tenant},
     domain::{
         connection::Standing,
         name::{Principal, TenantName},
@@ -64,6 +64,10 @@ impl Edition {
     pub fn start(&self, tasks: &Tasks) -> Vec<Task> {
         let mut started = Vec::new();
         for tenant in self.tenants.values().cloned() {
+            if self.backends.config.telemetry.metrics_listen.is_some() {
+                let tenant = tenant.clone();
+                started.push(tasks.spawn(async move { gauges::keep_reading(&tenant).await }));
+            }
             if !tenant.parts.upstreams.is_empty() {
                 started.push(tasks.spawn(async move { Pinning(&tenant).follow().await }));
             }

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     adapters::http::{self, Doors, Settings},
+    adapters::telemetry::Prometheus,
     app::{humans::Humans, pipeline::Pipeline},
 };
 
@@ -21,6 +22,7 @@ use crate::{
 pub struct Server {
     pub address: SocketAddr,
     pub public_url: Url,
+    pub metrics: Option<Prometheus>,
     listener: TcpListener,
     settings: Settings,
     edition: Edition,
@@ -44,10 +46,18 @@ impl Server {
             format!("cannot listen on {}; stop what uses it, or set `listen`", config.listen)
         })?;
         let address = listener.local_addr()?;
+        let metrics = bind_metrics(config.telemetry.metrics_listen).await?;
         let backends = Backends { address, ..backends.clone() };
         let settings = http_settings(&backends)?;
         let edition = Edition::prepare(backends, &Parts::default()).await?;
-        Ok(Self { address, public_url: settings.public_url.clone(), listener, settings, edition })
+        Ok(Self {
+            address,
+            public_url: settings.public_url.clone(),
+            metrics,
+            listener,
+            settings,
+            edition,
+        })
     }
 
     /// Serves until `shutdown`, then lets the calls in flight finish. Background work goes into
@@ -58,7 +68,7 @@ impl Server {
         mut hangups: Signal,
         shutdown: CancellationToken,
     ) -> anyhow::Result<()> {
-        let Self { listener, settings, edition, .. } = self;
+        let Self { metrics, listener, settings, edition, .. } = self;
         let pipeline = Arc::new(Pipeline::new(
             edition.backends.records.clone(),
             edition.setup(),
@@ -71,6 +81,7 @@ impl Server {
         let (clock, tended) = (edition.backends.clock.clone(), pipeline.clone());
         let _clock = tasks.spawn(async move { clock.keep_in_step().await });
         let _tending = tasks.spawn(async move { tended.tend().await });
+        let _metrics = metrics.map(|metrics| tasks.spawn(serve_metrics(metrics)));
         let mut upkeep = Upkeep::default();
         upkeep.follow(&edition.parts, tasks);
         let (edition_work, tasks) = (edition.start(tasks), tasks.clone());
@@ -119,6 +130,19 @@ impl Running {
         self.tasks.end_after(self.pipeline.reload(edition.setup()), replaced);
         self.edition = edition;
         Ok(())
+    }
+}
+
+async fn bind_metrics(address: Option<SocketAddr>) -> anyhow::Result<Option<Prometheus>> {
+    let Some(address) = address else { return Ok(None) };
+    Prometheus::bind(address).await.map(Some).with_context(|| {
+        format!("cannot listen on {address}; stop what uses it, or set `telemetry.metrics_listen`")
+    })
+}
+
+async fn serve_metrics(metrics: Prometheus) {
+    if let Err(cause) = metrics.serve().await {
+        tracing::error!(%cause, "metrics are no longer served");
     }
 }
 

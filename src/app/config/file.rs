@@ -15,6 +15,7 @@ use super::{
     provisions::ProvisionsSection,
     secret::Secret,
     table::Table,
+    telemetry::TelemetrySection,
     tenant::{Install, TenantSection},
     value::List,
 };
@@ -41,6 +42,7 @@ pub struct ConfigFile {
     allowed_hosts: List<AllowedHost>,
     allowed_origins: List<AllowedOrigin>,
     limits: LimitsSection,
+    telemetry: TelemetrySection,
     all_tenants: ProvisionsSection,
     tenants: BTreeMap<TenantName, TenantSection>,
 }
@@ -69,6 +71,7 @@ impl ConfigFile {
             allowed_hosts: table.take("allowed_hosts")?,
             allowed_origins: table.take("allowed_origins")?,
             limits: table.take("limits")?,
+            telemetry: table.take("telemetry")?,
             all_tenants: table.take("all_tenants")?,
             tenants: take_tenants(table)?,
         })
@@ -123,6 +126,7 @@ impl ConfigFile {
             allowed_hosts: self.allowed_hosts.0.into_iter().map(|host| host.0).collect(),
             allowed_origins: self.allowed_origins.0.into_iter().map(|origin| origin.0).collect(),
             limits,
+            telemetry: self.telemetry.resolve(),
             tenants,
         })
     }

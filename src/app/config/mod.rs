@@ -17,6 +17,7 @@ mod provisions;
 mod reload;
 mod secret;
 mod table;
+mod telemetry;
 mod tenant;
 #[cfg(test)]
 mod tests;
@@ -37,6 +38,7 @@ pub use self::{
     brain::{BrainConfig, StoreConfig},
     database::DatabaseLocation,
     limits::Limits,
+    telemetry::{LogFormat, Telemetry},
     tenant::TenantConfig,
     upstream::{Address, UpstreamConfig},
 };
@@ -69,6 +71,7 @@ pub struct Config {
     pub allowed_hosts: Vec<String>,
     pub allowed_origins: Vec<String>,
     pub limits: Limits,
+    pub telemetry: Telemetry,
     /// Always has `default`.
     pub tenants: BTreeMap<TenantName, TenantConfig>,
 }

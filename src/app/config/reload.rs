@@ -12,6 +12,7 @@ impl Config {
             ("database_url", is_same(&self.database, &running.database)),
             ("data_dir", self.data_dir == running.data_dir),
             ("signing_key", signing_key(&self) == signing_key(running)),
+            ("telemetry", self.telemetry == running.telemetry),
         ];
         for (key, _) in fixed.iter().filter(|(_, is_unchanged)| !is_unchanged) {
             self.warnings.push(format!("`{key}` has changed, and needs a restart to take effect"));
@@ -30,6 +31,7 @@ impl Config {
             database: running.database.clone(),
             data_dir: running.data_dir.clone(),
             signing_key: running.signing_key.clone(),
+            telemetry: running.telemetry,
             ..self
         })
     }

@@ -1,8 +1,8 @@
 //! One call: its decision, made again until it is recorded on a state that still stands.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
-use super::run::Run;
+use super::{observe, run::Run};
 use crate::{
     app::{
         callers::Callers, errand::Errand, floods::Floods, records::MAX_ATTEMPTS, tenant::Tenant,
@@ -62,12 +62,15 @@ impl From<CommitError> for Setback {
 
 impl Call {
     pub async fn make(self, caller: Arc<Caller>) -> Result<Reply, Denied> {
-        match self.settle(&caller).await {
+        let start = Instant::now();
+        let ending = match self.settle(&caller).await {
             Err(Denied::Unavailable) => {
                 Ok(self.reply(false, Answer::Refused(Refusal::ledger_unavailable())))
             }
             settled => settled,
-        }
+        };
+        observe::call_ended(caller.tenant(), &ending, start.elapsed());
+        ending
     }
 
     async fn settle(&self, caller: &Caller) -> Result<Reply, Denied> {
@@ -89,9 +92,11 @@ impl Call {
         let round = Round::claimed_in(&exchange.params);
         let claim = round.as_ref().map(|round| (round.approval, Some(round.digest)));
         let claim = claim.or(self.awaited.map(|approval| (approval, None)));
+        let deciding = tracing::info_span!("decision");
         let Some(errand) = Errand::of(tenant, caller, target, arguments, claim).await? else {
             return Err(self.unknown_target(tenant, caller).await);
         };
+        observe::target_found(&self.request);
         let Errand { case, warrant, proposal } = errand;
         let attempt =
             Attempt::new(self.id, &case, *door, tenant.parts.policy_hash, &tenant.records.key);
@@ -103,7 +108,9 @@ impl Call {
         let staged =
             |stage| proposal.map(|proposal| Change::Proposal(Box::new(proposal.at(stage))));
 
-        let (permit, approval) = match case.decide() {
+        let decision = case.decide();
+        drop(deciding);
+        let (permit, approval) = match decision {
             Decision::Permit(permit) => (permit, None),
             Decision::Refuse(refusal) => {
                 return self.refuse(tenant, caller, attempt, refusal).await;

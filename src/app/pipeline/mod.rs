@@ -1,6 +1,7 @@
 //! The one use case behind every door: decide, record, run, record.
 
 mod call;
+mod observe;
 mod run;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ use arc_swap::ArcSwap;
 use async_trait::async_trait;
 use serde_json::{Value, value::RawValue};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tracing::Instrument;
 
 use self::call::Call;
 use super::{
@@ -108,7 +110,8 @@ impl Pipeline {
             floods: self.floods.clone(),
         };
         // In a task of its own, a call goes on to its outcome when its client hangs up.
-        let call = self.calls.spawn(generation.calls.track_future(call.make(caller.clone())));
+        let call = call.make(caller.clone()).in_current_span();
+        let call = self.calls.spawn(generation.calls.track_future(call));
         call.await.map_err(|_| Denied::Unavailable)?
     }
 

@@ -3,7 +3,9 @@
 use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
+use tracing::Instrument;
 
+use super::observe;
 use crate::{
     app::tenant::Tenant,
     domain::{
@@ -51,10 +53,11 @@ impl Run<'_> {
             params: approved_params(&self.exchange.params, self.round),
             ..self.exchange.clone()
         });
+        let span = observe::tool_span(cleared.action());
         let running = source.run(cleared, approved.as_ref().unwrap_or(self.exchange));
         let execution = match tokio::time::timeout(
             tool.timeout,
-            AssertUnwindSafe(running).catch_unwind(),
+            AssertUnwindSafe(running).catch_unwind().instrument(span.clone()),
         )
         .await
         {
@@ -67,6 +70,7 @@ impl Run<'_> {
                 ))
             }
         };
+        observe::tool_ended(span, execution.outcome);
         Ok(self.finish(subject, execution, spent).await)
     }
 

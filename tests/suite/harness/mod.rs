@@ -14,6 +14,7 @@
 mod agent;
 mod child_upstream;
 mod cluster;
+mod collector;
 mod database;
 mod fake_upstream;
 mod folder;
@@ -32,6 +33,7 @@ mod wait;
 pub use agent::{Agent, Door, LEGACY, MODERN};
 pub use child_upstream::ChildUpstream;
 pub use cluster::Cluster;
+pub use collector::{Collector, Span};
 pub use database::Database;
 pub use fake_upstream::{Answer, Era, FakeUpstream, Script, read_only_tool};
 pub use folder::Folder;

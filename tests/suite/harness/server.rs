@@ -1,5 +1,6 @@
 use std::{process::ExitStatus, thread};
 
+use regex::Regex;
 use reqwest::Method;
 
 use super::{Agent, Request, Signal, process::Process, request::Endpoint};
@@ -14,7 +15,9 @@ pub struct Server {
 
 impl Server {
     pub(super) async fn listening(mut process: Process) -> Self {
-        let endpoint = Endpoint::new(process.announcement("Listening on ").await);
+        let line = process.announcement("Listening on ").await;
+        // In a JSON log, other fields follow.
+        let endpoint = Endpoint::new(line.split('"').next().unwrap().to_owned());
         Self { process, stranger: Agent::new(endpoint.clone()), endpoint }
     }
 
@@ -34,6 +37,13 @@ impl Server {
     /// A request with no credential.
     pub fn get(&self, path: &str) -> Request {
         self.endpoint.request(Method::GET, path)
+    }
+
+    /// The page at `telemetry.metrics_listen`.
+    pub async fn metrics(&self) -> String {
+        let url = Regex::new(r"http://[\d.:]+/metrics").unwrap();
+        let url = url.find(&self.stderr()).unwrap().as_str().to_owned();
+        self.get("/").path(&url).await.text
     }
 
     pub fn stdout(&self) -> String {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
+use tracing::Instrument;
 
 use super::{
     Answered, Post, elicitation,
@@ -14,6 +15,7 @@ use super::{
     session::LogLevel,
 };
 use crate::{
+    adapters::telemetry::propagation,
     domain::{
         action::{Arguments, Door, Target},
         json::{Json, Object},
@@ -45,6 +47,7 @@ pub async fn make(post: &Post, id: Json, era: Era, kind: Kind, params: Json) -> 
         return post.reject(&id, error).await;
     }
 
+    propagation::adopt_headers(&post.headers, &mut params);
     let mut exchange = Exchange { params, ..Exchange::default() };
     let (hang_up, tracked) = match (era, post.session()) {
         (Era::Legacy, Ok(session)) => {
@@ -62,12 +65,12 @@ pub async fn make(post: &Post, id: Json, era: Era, kind: Kind, params: Json) -> 
     let arguments = Arc::new(Arguments::new(arguments));
     let request = CallRequest { door: Door::Mcp, target, arguments, exchange };
     let visitor = post.visitor.clone();
-    let call = Box::pin(async move {
+    let call = async move {
         let reply = visitor.call(request).await;
         drop(tracked);
         asked.answer(reply)
-    });
-    Running::new(call, notices, hang_up).respond().await
+    };
+    Running::new(Box::pin(call.in_current_span()), notices, hang_up).respond().await
 }
 
 /// Takes what policy judges out of `params`. The rest travels beside it.

@@ -25,6 +25,7 @@ use axum::{
     http::{HeaderMap, header::ACCEPT},
     routing::{MethodRouter, post},
 };
+use tracing::Instrument;
 
 pub use self::session::SESSION_HEADER;
 use self::{
@@ -36,6 +37,7 @@ use self::{
 use super::{
     Doors,
     bearer::Unauthenticated,
+    request_span,
     visitor::{Visit, Visitor},
 };
 use crate::{domain::json::Json, ports::agent_gate::Denied};
@@ -74,7 +76,10 @@ impl Post {
         match Envelope::open(message) {
             Ok(Envelope::Request { id, method, params }) => {
                 match era::check(&self.headers, &method, params) {
-                    Ok(request) => method::dispatch(self, id, request).await,
+                    Ok(request) => {
+                        let span = request_span::mcp(&method, &self.headers, &request.params);
+                        method::dispatch(self, id, request).instrument(span).await
+                    }
                     Err(error) => self.reject(&id, error).await,
                 }
             }

@@ -13,6 +13,7 @@ use std::{
 
 use async_trait::async_trait;
 use tokio::sync::{mpsc, oneshot};
+use tracing::{Span, info_span};
 
 use self::writer::Writer;
 use super::{Database, session::Pool};
@@ -64,6 +65,8 @@ impl SqlJournal {
 #[async_trait]
 impl Journal for SqlJournal {
     async fn commit(&self, commit: Commit) -> Result<(), CommitError> {
+        // Background work is part of no request, and would start a trace with each commit.
+        let _span = Span::current().id().map(|request| info_span!(parent: request, "commit"));
         let (answer, answered) = oneshot::channel();
         self.enqueue((commit, answer))?;
         match tokio::time::timeout(PATIENCE, answered).await {

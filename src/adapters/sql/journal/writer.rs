@@ -1,7 +1,9 @@
 //! Commits one tenant's batches: in a single statement when it can, under the tenant's lock when
 //! it must.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
+
+use metrics::histogram;
 
 use super::{append::append, changes};
 use crate::{
@@ -42,10 +44,14 @@ impl Writer {
 
     /// One result for each commit, in order.
     pub async fn write(&mut self, commits: &[Commit]) -> Results {
+        let start = Instant::now();
         let written = match self.pool.session().await {
             Ok(mut session) => self.write_in(&mut session, commits).await,
             Err(error) => Err(error),
         };
+        let labels = [("tenant", self.tenant.to_string())];
+        histogram!("doorward_commit_batch_size", &labels).record(commits.len() as f64);
+        histogram!("doorward_commit_duration_seconds", &labels).record(start.elapsed());
         self.report(written.as_ref().err());
         written.unwrap_or_else(|error| vec![Err(error.into()); commits.len()])
     }

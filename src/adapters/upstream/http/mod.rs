@@ -77,11 +77,16 @@ impl Http {
     }
 
     async fn post(&self, request: Request, audience: Option<&Audience>) -> Result<Answer, Failure> {
-        let Request { id, body, mirrored } = request;
+        let Request { id, body, mirrored, trace } = request;
         let opens_session = mirrored.is_empty() && self.version.get().is_none();
         let had_session = self.session.get().is_some();
-        let response =
-            self.prepare(Method::POST, mirrored).body(body).send().await.map_err(failure)?;
+        let response = self
+            .prepare(Method::POST, mirrored)
+            .headers(trace)
+            .body(body)
+            .send()
+            .await
+            .map_err(failure)?;
         if !response.status().is_success() {
             return status::refusal(response, id, had_session).await.map(Err);
         }
