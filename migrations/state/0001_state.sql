@@ -96,6 +96,13 @@ CREATE TABLE cursors (
     PRIMARY KEY (tenant, follower)
 );
 
+CREATE TABLE sink_health (
+    tenant TEXT NOT NULL,
+    sink   TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (tenant, sink)
+);
+
 -- `call` is the id of the call or the approval that an entry is about.
 CREATE TABLE ledger (
     tenant TEXT NOT NULL,

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The official Python client, and the linters for its driver.
+# The official Python client, the Standard Webhooks library, and the linters for their drivers.
 
 install_python() {
   local venv=$TOOLS/python requirements=$ROOT/tests/interop/requirements.txt

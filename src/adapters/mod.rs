@@ -3,6 +3,7 @@
 pub mod http;
 pub mod notes;
 pub mod signer;
+pub mod sinks;
 pub mod sql;
 pub mod telemetry;
 pub mod upstream;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use metrics::gauge;
 
-use super::tenant::Tenant;
+use super::{delivery::Delivery, tenant::Tenant};
 
 const READ_EVERY: Duration = Duration::from_secs(5);
 
@@ -13,6 +13,19 @@ pub async fn keep_reading(tenant: &Tenant) {
     loop {
         read_upstreams(tenant);
         read_approvals(tenant).await;
+        tokio::time::sleep(READ_EVERY).await;
+    }
+}
+
+/// The same for the sinks of all tenants.
+pub async fn keep_reading_sinks(delivery: &Delivery) {
+    loop {
+        for sink in delivery.statuses(None).await.unwrap_or_default() {
+            let labels = [("tenant", sink.tenant.to_string()), ("sink", sink.name.to_string())];
+            gauge!("doorward_sink_lag_entries", &labels).set(sink.lag as f64);
+            gauge!("doorward_sink_rejected_lines", &labels).set(sink.rejected as f64);
+            gauge!("doorward_sink_up", &labels).set(u8::from(sink.failing_since.is_none()));
+        }
         tokio::time::sleep(READ_EVERY).await;
     }
 }

@@ -8,6 +8,7 @@ pub mod cli;
 mod compose;
 mod config;
 mod connections;
+mod delivery;
 mod errand;
 mod floods;
 mod gauges;

@@ -26,6 +26,7 @@ pub mod roster;
 pub mod round;
 pub mod schema;
 pub mod scope;
+pub mod sink;
 pub mod time;
 pub mod tool;
 pub mod upstream;

@@ -68,6 +68,10 @@ name! {
     UpstreamName, "an upstream", "lower-case letters, digits, `-` and `_`", in_config_key
 }
 name! {
+    /// Where a ledger is sent, as the config names it.
+    SinkName, "a sink", "lower-case letters, digits, `-` and `_`", in_config_key
+}
+name! {
     /// Shown to a caller that the rule refuses, and recorded.
     RuleName, "a rule", "letters, digits, `-`, `_`, `.` and `@`", in_given_name
 }

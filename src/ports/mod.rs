@@ -14,6 +14,7 @@ pub mod ledger;
 pub mod note_index;
 pub mod note_store;
 pub mod signer;
+pub mod sink;
 pub mod tool_source;
 pub mod upstream;
 

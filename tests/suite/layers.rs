@@ -62,6 +62,17 @@ fn is_in(path: &str, module: &str) -> bool {
 }
 
 #[test]
+fn a_kind_of_sink_is_one_adapter_file_and_one_line_of_the_composition_root() {
+    let src = Folder::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+    for kind in ["loki", "ntfy", "webhook", "file"] {
+        let mention = format!("sinks::{kind}");
+        assert_eq!(src.files_holding(&mention), [src.path("app/config/sink.rs")]);
+        assert_eq!(src.read("app/config/sink.rs").matches(&mention).count(), 1);
+        assert!(src.read(&format!("adapters/sinks/{kind}.rs")).contains("impl Sink for"));
+    }
+}
+
+#[test]
 fn no_layer_reaches_past_its_place() {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let files =

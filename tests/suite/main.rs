@@ -28,6 +28,7 @@ mod postgres;
 mod receipts;
 mod replicas;
 mod signing_key;
+mod sinks;
 mod telemetry;
 mod tenants;
 mod upstreams;

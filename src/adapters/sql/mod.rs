@@ -18,6 +18,7 @@ mod note_index;
 mod postgres;
 mod query;
 mod session;
+mod sink_health;
 mod sqlite;
 
 use std::sync::Arc;

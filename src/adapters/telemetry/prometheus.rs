@@ -76,6 +76,9 @@ fn describe() {
     describe_histogram!("doorward_commit_duration_seconds", "Time to write one batch of commits.");
     describe_gauge!("doorward_pending_approvals", "Held calls that wait for a human.");
     describe_gauge!("doorward_upstream_up", "1 if the upstream can take calls, and otherwise 0.");
+    describe_gauge!("doorward_sink_lag_entries", "Entries that the sink has yet to deal with.");
+    describe_gauge!("doorward_sink_rejected_lines", "Lines that the sink would never accept.");
+    describe_gauge!("doorward_sink_up", "0 while deliveries to the sink fail, and otherwise 1.");
     // An alert on its rate would miss the first failure if it did not start at zero.
     counter!("doorward_authentication_failures_total").increment(0);
 }

@@ -15,6 +15,7 @@ mod output;
 mod password;
 mod receipt;
 mod serve;
+mod sink;
 mod telemetry;
 #[cfg(test)]
 mod tests;
@@ -85,6 +86,9 @@ enum Command {
     /// Get and verify the proof of one call
     #[command(subcommand)]
     Receipt(receipt::Command),
+    /// See how the sinks keep up
+    #[command(subcommand)]
+    Sink(sink::Command),
     /// Move the database
     #[command(subcommand)]
     Db(db::Command),
@@ -177,6 +181,7 @@ async fn dispatch(context: &Context, command: Command) -> anyhow::Result<()> {
         }
         Command::Ledger(ledger) => ledger.run(context).await,
         Command::Receipt(receipt) => receipt.run(context).await,
+        Command::Sink(sink) => context.with_backends(async |all| sink.run(all, tenant).await).await,
         Command::Db(db) => db.run(context).await,
     }
 }

@@ -12,7 +12,9 @@ use super::{
     tenant::Assembler,
 };
 use crate::{
-    app::{gauges, humans::HumanSetup, pinning::Pinning, setup::Setup, tenant::Tenant},
+    app::{
+        delivery::Route, gauges, humans::HumanSetup, pinning::Pinning, setup::Setup, tenant::Tenant,
+    },
     domain::{
         connection::Standing,
         name::{Principal, TenantName},
@@ -22,6 +24,7 @@ use crate::{
 pub struct Edition {
     pub backends: Backends,
     pub parts: Parts,
+    routes: Vec<Arc<Route>>,
     tenants: HashMap<TenantName, Arc<Tenant>>,
 }
 
@@ -33,12 +36,14 @@ impl Edition {
             let tenant = assembler.tenant(name, config).with_context(|| format!("tenant `{name}`"));
             tenants.insert(name.clone(), Arc::new(tenant?));
         }
-        let parts = assembler.parts;
+        let mut parts = assembler.parts;
+        let routes = backends.shelve_routes(&mut parts.routes, &earlier.routes)?;
+        backends.delivery.enrol(&routes).await.context("cannot record where the sinks start")?;
         let recorded = try_join_all(tenants.values().map(|tenant| tenant.record_policy()));
         recorded.await.context("cannot record the policy")?;
         // Last, because it shuts the old token out.
         adopt_static_token(&backends).await.context("cannot record the static token")?;
-        Ok(Self { backends, parts, tenants })
+        Ok(Self { backends, parts, routes, tenants })
     }
 
     pub fn setup(&self) -> Setup {
@@ -62,9 +67,15 @@ impl Edition {
 
     /// Starts the work that acts on this edition's settings, and so must end with it.
     pub fn start(&self, tasks: &Tasks) -> Vec<Task> {
+        self.backends.delivery.reroute(self.routes.clone());
         let mut started = Vec::new();
+        let has_metrics = self.backends.config.telemetry.metrics_listen.is_some();
+        if has_metrics && !self.routes.is_empty() {
+            let delivery = self.backends.delivery.clone();
+            started.push(tasks.spawn(async move { gauges::keep_reading_sinks(&delivery).await }));
+        }
         for tenant in self.tenants.values().cloned() {
-            if self.backends.config.telemetry.metrics_listen.is_some() {
+            if has_metrics {
                 let tenant = tenant.clone();
                 started.push(tasks.spawn(async move { gauges::keep_reading(&tenant).await }));
             }

@@ -3,6 +3,7 @@
 mod edition;
 mod parts;
 mod server;
+mod sinks;
 mod tasks;
 mod tenant;
 
@@ -19,12 +20,14 @@ pub use self::{
 use super::{
     config::{Config, DatabaseLocation},
     connections::Connections,
+    delivery::Delivery,
     records::Records,
     tenant::{Mounted, Tenant},
 };
 use crate::{
     adapters::signer::{KeySource, LocalSigner},
     adapters::{
+        sinks::Shared,
         sql::{Database, DatabaseClock, Install, SqlJournal},
         upstream::Connector,
     },
@@ -39,10 +42,12 @@ pub struct Backends {
     pub database: Database,
     pub install: Install,
     pub records: Records,
+    pub delivery: Arc<Delivery>,
     /// The config's `listen`, with the real port once a server has bound it.
     address: std::net::SocketAddr,
     clock: Arc<DatabaseClock>,
     connector: Arc<Connector>,
+    shared_by_sinks: Arc<Shared>,
 }
 
 impl Backends {
@@ -62,7 +67,19 @@ impl Backends {
             signer: Arc::new(LocalSigner::new(key_source(&config))),
         };
         let connector = Arc::new(Connector::new());
-        Ok(Self { address: config.listen, config, database, install, records, clock, connector })
+        let delivery =
+            Delivery::new(records.clone(), Arc::new(database.clone()), database.leases());
+        Ok(Self {
+            delivery: Arc::new(delivery),
+            shared_by_sinks: Arc::default(),
+            address: config.listen,
+            config,
+            database,
+            install,
+            records,
+            clock,
+            connector,
+        })
     }
 
     /// The same database, under the config as it is now.

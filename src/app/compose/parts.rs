@@ -1,4 +1,5 @@
-//! The brains and upstreams. They hold state, so each outlives the reloads that leave it unchanged.
+//! The brains, upstreams and sinks. They hold state, so each outlives the reloads that leave it
+//! unchanged.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -7,7 +8,7 @@ use serde::Serialize;
 
 use super::tasks::{Task, Tasks};
 use crate::{
-    app::brain::Brain,
+    app::{brain::Brain, delivery::Route},
     domain::{digest::Digest, json::to_text},
     ports::upstream::Upstream,
 };
@@ -17,6 +18,7 @@ use crate::{
 pub struct Parts {
     pub brains: Shelf<Brain>,
     pub upstreams: Shelf<dyn Upstream>,
+    pub routes: Shelf<Route>,
 }
 
 /// Parts of one kind, each under a digest of all that it was made from.

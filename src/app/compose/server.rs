@@ -82,6 +82,7 @@ impl Server {
         let _clock = tasks.spawn(async move { clock.keep_in_step().await });
         let _tending = tasks.spawn(async move { tended.tend().await });
         let _metrics = metrics.map(|metrics| tasks.spawn(serve_metrics(metrics)));
+        let _delivery = tasks.spawn(edition.backends.delivery.clone().run());
         let mut upkeep = Upkeep::default();
         upkeep.follow(&edition.parts, tasks);
         let (edition_work, tasks) = (edition.start(tasks), tasks.clone());

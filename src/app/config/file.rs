@@ -14,6 +14,7 @@ use super::{
     overlap,
     provisions::ProvisionsSection,
     secret::Secret,
+    sink::{Sinks, SinksSection},
     table::Table,
     telemetry::TelemetrySection,
     tenant::{Install, TenantSection},
@@ -43,7 +44,7 @@ pub struct ConfigFile {
     allowed_origins: List<AllowedOrigin>,
     limits: LimitsSection,
     telemetry: TelemetrySection,
-    all_tenants: ProvisionsSection,
+    all_tenants: (ProvisionsSection, SinksSection),
     tenants: BTreeMap<TenantName, TenantSection>,
 }
 
@@ -72,7 +73,7 @@ impl ConfigFile {
             allowed_origins: table.take("allowed_origins")?,
             limits: table.take("limits")?,
             telemetry: table.take("telemetry")?,
-            all_tenants: table.take("all_tenants")?,
+            all_tenants: take_all_tenants(table)?,
             tenants: take_tenants(table)?,
         })
     }
@@ -99,9 +100,13 @@ impl ConfigFile {
         zones.require(&token_zone).at("token_zone")?;
         let limits = self.limits.resolve().map_err(|fault| fault.within("limits"))?;
 
-        let binding = self.all_tenants.resolve(&Provisions::default());
+        let (binding, sinks) = self.all_tenants;
+        let sinks = sinks.resolve(&Sinks::new(), environment);
+        let sinks = sinks.map_err(|fault| fault.within("all_tenants"))?;
+        let binding = binding.resolve(&Provisions::default());
         let binding = binding.map_err(|fault| fault.within("all_tenants"))?;
-        let install = Install { environment, data_dir: &data_dir, limits, binding: &binding };
+        let install =
+            Install { environment, data_dir: &data_dir, limits, binding: &binding, sinks: &sinks };
         let mut tenants = BTreeMap::new();
         for (name, section) in self.tenants {
             let tenant =
@@ -130,6 +135,12 @@ impl ConfigFile {
             tenants,
         })
     }
+}
+
+fn take_all_tenants(top: &mut Table) -> Result<(ProvisionsSection, SinksSection), Fault> {
+    Table::new(top.take("all_tenants")?)
+        .read(|table| Ok((ProvisionsSection::take_from(table)?, SinksSection::take_from(table)?)))
+        .map_err(|fault| fault.within("all_tenants"))
 }
 
 fn take_tenants(top: &mut Table) -> Result<BTreeMap<TenantName, TenantSection>, Fault> {

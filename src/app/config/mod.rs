@@ -16,6 +16,7 @@ mod overlap;
 mod provisions;
 mod reload;
 mod secret;
+mod sink;
 mod table;
 mod telemetry;
 mod tenant;
@@ -38,6 +39,7 @@ pub use self::{
     brain::{BrainConfig, StoreConfig},
     database::DatabaseLocation,
     limits::Limits,
+    sink::SinkConfig,
     telemetry::{LogFormat, Telemetry},
     tenant::TenantConfig,
     upstream::{Address, UpstreamConfig},

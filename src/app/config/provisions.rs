@@ -20,8 +20,6 @@ use crate::domain::{
     },
 };
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table, with `tools` and `rules`")]
 pub struct ProvisionsSection {
     tools: Vec<ToolSection>,
     rules: Vec<RuleSection>,

@@ -1,8 +1,14 @@
 use std::{collections::BTreeMap, path::Path};
 
 use super::{
-    BrainConfig, Limits, UpstreamConfig, approvals::ApprovalsSection, brain::BrainSection,
-    environment::Environment, fault::Fault, provisions::ProvisionsSection, table::Table,
+    BrainConfig, Limits, UpstreamConfig,
+    approvals::ApprovalsSection,
+    brain::BrainSection,
+    environment::Environment,
+    fault::Fault,
+    provisions::ProvisionsSection,
+    sink::{Sinks, SinksSection},
+    table::Table,
     upstream::UpstreamSection,
 };
 use crate::domain::{
@@ -19,6 +25,8 @@ pub struct TenantConfig {
     pub upstreams: Vec<UpstreamConfig>,
     pub policy: Policy,
     pub approvals: ApprovalPolicy,
+    /// Its own, and those of `[all_tenants]`.
+    pub sinks: Sinks,
 }
 
 /// The settings of the whole install that a tenant's sections build on.
@@ -28,6 +36,8 @@ pub struct Install<'a> {
     pub limits: Limits,
     /// From `[all_tenants]`.
     pub binding: &'a Provisions,
+    /// From `[all_tenants]`.
+    pub sinks: &'a Sinks,
 }
 
 /// `[tenants.NAME]`, and the same keys at the top level.
@@ -36,6 +46,7 @@ pub struct TenantSection {
     approvals: ApprovalsSection,
     upstreams: BTreeMap<UpstreamName, UpstreamSection>,
     provisions: ProvisionsSection,
+    sinks: SinksSection,
 }
 
 impl TenantSection {
@@ -45,6 +56,7 @@ impl TenantSection {
             approvals: table.take("approvals")?,
             upstreams: table.take("upstreams")?,
             provisions: ProvisionsSection::take_from(table)?,
+            sinks: SinksSection::take_from(table)?,
         })
     }
 
@@ -60,6 +72,7 @@ impl TenantSection {
                 .resolve(&install.limits)
                 .map_err(|fault| fault.within("approvals"))?,
             upstreams: upstreams.collect::<Result<_, _>>()?,
+            sinks: self.sinks.resolve(install.sinks, install.environment)?,
             policy: Policy {
                 own: self.provisions.resolve(install.binding)?,
                 binding: install.binding.clone(),

@@ -42,7 +42,7 @@ impl Entry {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 #[serde(tag = "event")]
 pub enum Event {
     /// The intent: written before the tool runs.

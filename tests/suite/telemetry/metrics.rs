@@ -5,15 +5,18 @@ use serde_json::json;
 use super::METRICS;
 use crate::harness::{FakeUpstream, Install, Mounted, Server, assert_mentions, eventually};
 
+const FAILING_SINK: &str = "[sinks.copy]\nkind = 'file'\npath = 'missing/ledger.jsonl'\n";
+
 /// A server on which every metric has a value.
 async fn busy(upstream: &FakeUpstream) -> Mounted {
-    let config = format!("{METRICS}{}", upstream.config("files"));
+    let config = format!("{METRICS}{FAILING_SINK}{}", upstream.config("files"));
     let mounted = Mounted::offering("files_read", &config).await;
     mounted.call("files_read").await.assert_allowed();
     assert_eq!(mounted.call("files_delete").await.verdict, "approval_required");
     assert_eq!(mounted.server.agent("guess").rpc("ping", json!({})).await.status, 401);
     while mounted.agent.call_request("capture", "{}").await.status != 429 {}
     await_line(&mounted.server, r#"doorward_pending_approvals{tenant="default"} 1"#).await;
+    await_line(&mounted.server, r#"doorward_sink_up{tenant="default",sink="copy"} 0"#).await;
     mounted
 }
 
@@ -46,6 +49,17 @@ async fn metrics_count_calls_and_follow_approvals_and_upstreams() {
     upstream.stop().await;
     mounted.call("files_read").await;
     await_line(&mounted.server, r#"doorward_upstream_up{tenant="default",source="files"} 0"#).await;
+}
+
+#[tokio::test]
+async fn metrics_follow_a_sinks_lag() {
+    let install = Install::with(&format!("{METRICS}{FAILING_SINK}")).await;
+    let server = install.serve().await;
+    let lag = r#"doorward_sink_lag_entries{tenant="default",sink="copy"}"#;
+    await_line(&server, &format!("{lag} {}", install.ledger().await.len())).await;
+    install.files.write("missing/ledger.jsonl", "");
+    await_line(&server, &format!("{lag} 0")).await;
+    await_line(&server, r#"doorward_sink_up{tenant="default",sink="copy"} 1"#).await;
 }
 
 #[tokio::test]

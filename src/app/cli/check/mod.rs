@@ -1,3 +1,4 @@
+mod sinks;
 mod upstreams;
 
 use anyhow::{Context, ensure};
@@ -31,6 +32,7 @@ pub async fn run(backends: &Backends) -> anyhow::Result<()> {
     let surveys = try_join_all(surveys).await?;
     surveys.iter().try_for_each(|survey| survey.report(&mut report))?;
     upstreams::warn_of_idle_bindings(&surveys);
+    sinks::probe(backends, &mut report).await?;
     ensure!(report.failures == 0, "{} of the checks failed", report.failures);
     Ok(())
 }

@@ -1,4 +1,5 @@
 mod governance;
+mod sinks;
 
 use std::fs;
 
@@ -189,7 +190,7 @@ fn a_bad_key_is_named_with_what_to_write() {
         ("tenants.a.listen = 'x'", "`tenants.a.listen`", "brain"),
         ("[tenants.Acme]", "`tenants.Acme`", "lower-case"),
         ("[tenants.default]", "`tenants.default`", "top level"),
-        ("[all_tenants.brain]", "`all_tenants.brain`", "no key"),
+        ("[all_tenants.brain]", "`all_tenants.brain`", "no such key"),
     ] {
         machine.refuses(toml, &[], &[key, advice, "doorward.toml"]);
     }

@@ -1,0 +1,60 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::line::Line;
+use crate::domain::{name::SinkName, time::Time};
+
+/// How long a sink may fail before a human is told.
+const TOLERATED: Duration = Duration::from_secs(5 * 60);
+
+/// All that is remembered of one tenant's sink, beside its cursor.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Health {
+    pub failure: Option<Failure>,
+    /// How many lines were skipped because the sink would never accept them.
+    pub rejected: u64,
+    pub last_rejection: Option<String>,
+    /// The size of the last checkpoint that it was sent.
+    pub checkpointed: u64,
+    /// The outages of other sinks that it has told its human of.
+    pub announced: Vec<Outage>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub since: Time,
+    pub cause: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outage {
+    pub sink: SinkName,
+    pub since: Time,
+}
+
+impl Health {
+    pub fn fail(&mut self, cause: String, now: Time) {
+        let since = self.failure.as_ref().map_or(now, |failure| failure.since);
+        self.failure = Some(Failure { since, cause });
+    }
+
+    pub fn reject(&mut self, line: &Line, cause: &str) {
+        let what = line.gist.index.map_or(line.gist.event.clone(), |at| format!("entry {at}"));
+        self.rejected += 1;
+        self.last_rejection = Some(format!("{what} was skipped: {cause}"));
+    }
+
+    /// Why it is failing now, or else why it last rejected a line.
+    pub fn last_error(&self) -> Option<String> {
+        let failure = self.failure.as_ref().map(|failure| failure.cause.clone());
+        failure.or_else(|| self.last_rejection.clone())
+    }
+
+    /// `None` until a failure has lasted long enough to need a human.
+    pub fn outage(&self, sink: &SinkName, now: Time) -> Option<Outage> {
+        let since = self.failure.as_ref()?.since;
+        (since.plus(TOLERATED) <= now).then(|| Outage { sink: sink.clone(), since })
+    }
+}

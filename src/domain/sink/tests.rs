@@ -1,0 +1,90 @@
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{health::Health, line::Line, message::Message, pace::Pace, selection::Selection};
+use crate::domain::{ledger::checkpoint::note_in_line, name::TenantName, time::Time};
+
+const REQUEST: &str = "0198c0de-0000-7000-8000-000000000001";
+
+fn line(entry: Value) -> Line {
+    Line::new(entry.to_string().into())
+}
+
+fn held(tool: &str) -> Line {
+    line(json!({"event": "call.held", "principal": "key:chat", "tool": tool, "approval": REQUEST}))
+}
+
+#[test]
+fn only_what_a_human_can_act_on_needs_one() {
+    for (entry, is_needed) in [
+        (json!({"event": "call.held"}), true),
+        (json!({"event": "call.refused", "verdict": "confidential_refused"}), true),
+        (json!({"event": "call.refused", "verdict": "tool_changed"}), false),
+        (json!({"event": "tool.changed"}), true),
+        (json!({"event": "tool.pinned"}), false),
+        (json!({"event": "call.finished", "outcome": "unknown"}), true),
+        (json!({"event": "call.finished", "outcome": "error"}), false),
+    ] {
+        assert_eq!(Selection::NeedsHuman.takes(&line(entry.clone()).gist), is_needed, "{entry}");
+    }
+}
+
+#[test]
+fn globs_choose_events_and_a_misspelt_one_is_refused() {
+    let of = |glob: &str| Selection::of_events(vec![glob.parse().unwrap()]);
+    assert!(of("Call.*").unwrap().takes(&held("a").gist));
+    assert!(!of("approval.*").unwrap().takes(&held("a").gist));
+    assert!(of("calls.*").unwrap_err().0.contains("call.allowed"));
+    assert!(Selection::of_events(Vec::new()).is_err());
+}
+
+#[test]
+fn a_checkpoint_line_is_what_the_verifier_reads() {
+    let line = Line::checkpoint(&TenantName::default(), "a\n");
+    assert_eq!(line.bytes, br#"{"event":"checkpoint","tenant":"default","note":"a\n"}"#);
+    assert_eq!(note_in_line(&line.bytes).unwrap(), "a\n");
+}
+
+#[test]
+fn one_held_call_opens_its_page_whatever_comes_with_it() {
+    let changed = || line(json!({"event": "tool.changed", "tool": "git_push"}));
+    let message = Message::joining(&"acme".parse().unwrap(), &[changed(), held("rm"), changed()]);
+    assert_eq!(message.title, "Approval needed (acme)");
+    assert_eq!(
+        message.body,
+        "key:chat wants to run rm\ngit_push is new or changed, and waits for review (2 times)"
+    );
+    assert_eq!(message.page, format!("/console/approvals/{REQUEST}"));
+}
+
+#[test]
+fn a_burst_of_long_and_odd_names_fits_one_message() {
+    let burst: Vec<_> = (0..200).map(|n| held(&format!("{n}\n{}", "語".repeat(500)))).collect();
+    let message = Message::joining(&TenantName::default(), &burst);
+    assert_eq!((&*message.title, &*message.page), ("200 approvals needed", "/console"));
+    assert_eq!(message.body.lines().nth(8), Some("and 192 more"));
+    assert!(message.body.len() <= 4095);
+}
+
+#[test]
+fn a_sender_that_never_rests_stays_under_the_default_limit_of_ntfy() {
+    let (mut pace, mut now) = (Pace::default(), Time::from_millis(0));
+    for sent in 1..=1000 {
+        now = now.plus(pace.wait(now));
+        pace.spend(now);
+        assert!(sent <= 60 + now.millis() / 5000);
+        assert_eq!(now.millis() == 0, sent <= 40);
+    }
+}
+
+#[test]
+fn an_outage_counts_from_the_first_failure_and_keeps_the_last_cause() {
+    let (mut health, sink) = (Health::default(), "audit".parse().unwrap());
+    let at = |seconds| Time::from_millis(0).plus(Duration::from_secs(seconds));
+    health.fail("first".to_owned(), at(0));
+    health.fail("second".to_owned(), at(200));
+    assert_eq!(health.outage(&sink, at(299)), None);
+    assert_eq!(health.outage(&sink, at(300)).unwrap().since, at(0));
+    assert_eq!(health.last_error().unwrap(), "second");
+}

@@ -1,0 +1,53 @@
+use async_trait::async_trait;
+
+use super::Unavailable;
+use crate::domain::{
+    name::{SinkName, TenantName},
+    sink::{health::Health, line::Line},
+};
+
+/// Where one tenant's ledger is sent. Every wait is bounded, and no error holds a URL, a
+/// credential or anything that the other side wrote.
+#[async_trait]
+pub trait Sink: Send + Sync {
+    /// Waits until a batch would leave at once, so that what happens meanwhile can join it.
+    async fn ready(&self) {}
+
+    /// `Ok` means that all the lines are durably stored, in order. They may come again. The batch
+    /// is never empty, and calls never overlap.
+    async fn deliver(&self, lines: &[Line]) -> Result<(), Undelivered>;
+
+    /// Tries the address and the credential, leaving no trace where the service allows that.
+    async fn probe(&self) -> Result<(), Unavailable>;
+}
+
+#[derive(Debug)]
+pub enum Undelivered {
+    /// The same batch is to be sent again. When in doubt, answer this.
+    Later(Unavailable),
+    /// The batch will never be accepted as it is. It is split, to find the lines at fault.
+    Never(Unavailable),
+}
+
+impl From<Unavailable> for Undelivered {
+    fn from(cause: Unavailable) -> Self {
+        Self::Later(cause)
+    }
+}
+
+/// Keeps each sink's health where every process can read it.
+#[async_trait]
+pub trait SinkHealth: Send + Sync {
+    /// The default, if none is stored.
+    async fn health(&self, tenant: &TenantName, sink: &SinkName) -> Result<Health, Unavailable>;
+
+    /// Of every sink that has any stored, whether or not it is still configured.
+    async fn all_health(&self) -> Result<Vec<(TenantName, SinkName, Health)>, Unavailable>;
+
+    async fn store_health(
+        &self,
+        tenant: &TenantName,
+        sink: &SinkName,
+        health: &Health,
+    ) -> Result<(), Unavailable>;
+}
