@@ -75,6 +75,32 @@ CREATE TABLE approvals (
 CREATE INDEX approvals_by_connection ON approvals (connection, id);
 CREATE INDEX approvals_by_lapse ON approvals (lapses_at) WHERE lapses_at IS NOT NULL;
 
+-- `path_key` is the same for every spelling of a path. A history names its texts by their ids.
+CREATE TABLE note_histories (
+    tenant   TEXT NOT NULL,
+    path     TEXT NOT NULL,
+    path_key TEXT NOT NULL,
+    record   TEXT NOT NULL,
+    PRIMARY KEY (tenant, path)
+);
+CREATE INDEX note_histories_by_key ON note_histories (tenant, path_key);
+
+CREATE TABLE note_revisions (
+    tenant TEXT NOT NULL,
+    id     TEXT NOT NULL,
+    bytes  BYTEA NOT NULL,
+    PRIMARY KEY (tenant, id)
+);
+
+CREATE TABLE idempotency_keys (
+    tenant     TEXT NOT NULL,
+    id         TEXT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    record     TEXT NOT NULL,
+    PRIMARY KEY (tenant, id)
+);
+CREATE INDEX idempotency_keys_by_expiry ON idempotency_keys (tenant, expires_at);
+
 CREATE TABLE workflows (
     id       TEXT PRIMARY KEY,
     tenant   TEXT NOT NULL,

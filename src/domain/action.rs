@@ -73,8 +73,17 @@ impl Arguments {
         &self.canonical
     }
 
+    /// As models write them, `null` is an argument left out and `2.0` is a whole number.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Invalid> {
-        serde_path_to_error::deserialize(self.json.to_value())
+        let mut arguments = self.json.to_value();
+        if let Some(arguments) = arguments.as_object_mut() {
+            arguments.retain(|_, value| !value.is_null());
+            for value in arguments.values_mut().filter(|value| value.is_f64()) {
+                let whole = value.as_f64().filter(|number| number.fract() == 0.0);
+                *value = whole.map_or_else(|| value.take(), |whole| (whole as i64).into());
+            }
+        }
+        serde_path_to_error::deserialize(arguments)
             .map_err(|fault| Invalid(format!("`{}`: {}", fault.path(), fault.inner())))
     }
 }
@@ -91,4 +100,12 @@ impl std::fmt::Debug for Arguments {
 pub struct Footprint {
     /// The classification of what would be written.
     pub writes: Option<Classification>,
+    /// It names a note outside the connection's folders.
+    pub leaves_folders: bool,
+}
+
+impl Footprint {
+    pub fn writing(classification: Classification) -> Self {
+        Self { writes: Some(classification), leaves_folders: false }
+    }
 }

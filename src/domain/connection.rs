@@ -8,6 +8,7 @@ use super::{
     digest::Digest,
     id::ConnectionId,
     name::{ConnectionName, Principal, UserName, ZoneName},
+    note::{folders::Folders, path::Folder},
     policy::grant::Grants,
     scope::Scopes,
     time::Time,
@@ -28,6 +29,8 @@ pub struct Connection {
     pub scopes: Scopes,
     /// Whatever this connection writes is classified at least this high.
     pub write_floor: Classification,
+    #[serde(default)]
+    pub folders: Folders,
     pub grants: Grants,
     /// A user of the same tenant. The connection works only while they are an enabled `owner`.
     pub owner: Option<UserName>,
@@ -59,6 +62,8 @@ pub struct Adjustment {
     pub zone: Option<ZoneName>,
     pub trust: Option<Trust>,
     pub write_floor: Option<Classification>,
+    pub read_folders: Option<Vec<Folder>>,
+    pub write_folders: Option<Vec<Folder>>,
 }
 
 impl Connection {
@@ -84,6 +89,7 @@ impl Connection {
             trust: Trust::default(),
             scopes: Scopes::all(),
             write_floor: Classification::Public,
+            folders: Folders::default(),
             grants: Grants::default(),
             owner: None,
             created_at: now,
@@ -110,6 +116,8 @@ impl Connection {
         }
         self.trust = change.trust.unwrap_or(self.trust);
         self.write_floor = change.write_floor.unwrap_or(self.write_floor);
+        self.folders.read = change.read_folders.unwrap_or(self.folders.read);
+        self.folders.write = change.write_folders.unwrap_or(self.folders.write);
         Ok(self)
     }
 }

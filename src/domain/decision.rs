@@ -10,6 +10,7 @@ use super::{
     caller::Caller,
     classification::Classification,
     name::RuleName,
+    note::write::Denial,
     policy::{grant::Grant, rule::Ruling},
     quota::Quota,
     tool::Tool,
@@ -172,7 +173,9 @@ impl Case {
     fn grant(&self) -> Result<(), Refusal> {
         require(self.grant.allowed != Some(false), Verdict::NotGranted, || {
             "this connection may not use this tool; ask the owner to grant it".into()
-        })
+        })?;
+        let strays = self.facts.footprint.as_ref().is_ok_and(|footprint| footprint.leaves_folders);
+        require(!strays, Verdict::NotGranted, || Denial::Outside.to_string())
     }
 
     fn pin(&self) -> Result<(), Refusal> {

@@ -65,6 +65,8 @@ pub enum Purpose {
     Action,
     Salt,
     NotePath,
+    IdempotencyKey,
+    IdempotentCall,
     Settings,
     StaticToken,
 }

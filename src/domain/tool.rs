@@ -101,8 +101,13 @@ impl Tool {
             .map_err(|_| incomplete())?;
         let name = definition.get("name").and_then(Json::as_str).ok_or_else(incomplete)?;
         let mut schema = definition.get("inputSchema").ok_or_else(incomplete)?.to_value();
+        let required =
+            schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
         let properties =
             schema.get_mut("properties").and_then(Value::as_object_mut).ok_or_else(incomplete)?;
+        let optional =
+            properties.iter_mut().filter(|(name, _)| !required.contains(&name.as_str().into()));
+        optional.for_each(|(_, property)| allow_null(property));
         properties.extend(ORIGIN_CLAIMS.map(|claim| (claim.to_owned(), Value::Bool(true))));
         let listing = serde_json::value::to_raw_value(&definition).map_err(|_| incomplete())?;
         // Any agent may propose or ask. What it then runs is judged by its own risk.
@@ -122,5 +127,15 @@ impl Tool {
             terms: policy.terms(name, risk, Classification::Public),
             timeout: BUILT_IN_TIMEOUT,
         })
+    }
+}
+
+/// Some clients send `null` for an argument that they leave out.
+fn allow_null(property: &mut Value) {
+    if let Some(kind) = property.get_mut("type").filter(|kind| kind.is_string()) {
+        *kind = Value::Array(vec![kind.take(), "null".into()]);
+    }
+    if let Some(Value::Array(choices)) = property.get_mut("enum") {
+        choices.push(Value::Null);
     }
 }

@@ -11,6 +11,7 @@ pub mod human_gate;
 pub mod journal;
 pub mod lease;
 pub mod ledger;
+pub mod note_archive;
 pub mod note_index;
 pub mod note_store;
 pub mod signer;

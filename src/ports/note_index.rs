@@ -5,8 +5,9 @@ use async_trait::async_trait;
 use super::Unavailable;
 use crate::domain::{
     note::{
+        listing::{Place, Sort},
         path::NotePath,
-        rank::{NoteNumber, Postings},
+        rank::{NoteNumber, Postings, Selection},
         token::Token,
     },
     time::Time,
@@ -24,6 +25,15 @@ pub trait NoteIndex: Send + Sync {
 
     /// The notes that have each token.
     async fn postings(&self, tokens: Vec<Token>) -> Result<Postings, Unavailable>;
+
+    /// The first `limit` notes of the selection whose place comes after `after`, in order.
+    async fn list(
+        &self,
+        selection: &Selection,
+        sort: Sort,
+        after: Option<&Place>,
+        limit: u32,
+    ) -> Result<Vec<Place>, Unavailable>;
 
     /// The paths of those of these notes that are still indexed, in the order given.
     async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>, Unavailable>;

@@ -5,7 +5,11 @@ use crate::domain::{
     Invalid,
     action::{Action, Footprint},
     execution::Execution,
+    note::path::NotePath,
 };
+
+/// A path, the text there now, and the text that would be there. `None` is no note.
+pub type NotePreview = (NotePath, Option<String>, Option<String>);
 
 /// Something that runs tools: the brain, or an upstream server.
 #[cfg_attr(test, mockall::automock)]
@@ -14,6 +18,12 @@ pub trait ToolSource: Send + Sync {
     /// Says what the action would touch. It runs before the decision, so it changes nothing, and
     /// its answer depends on nothing that the caller may not see.
     async fn assess(&self, action: &Action) -> Result<Footprint, Invalid>;
+
+    /// Each note that the action would change if it ran now, with its text before and after.
+    /// It changes nothing, and sees only what the action's caller may.
+    async fn preview(&self, _action: &Action) -> Vec<NotePreview> {
+        Vec::new()
+    }
 
     /// Runs the action at most once. If it cannot tell whether it ran, the outcome is `unknown`.
     async fn run(&self, cleared: Cleared, exchange: &Exchange) -> Execution;

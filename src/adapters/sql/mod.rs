@@ -14,6 +14,7 @@ mod journal;
 mod lease;
 mod ledger;
 mod migrate;
+mod note_archive;
 mod note_index;
 mod postgres;
 mod query;
@@ -24,10 +25,12 @@ mod sqlite;
 use std::sync::Arc;
 
 pub use self::{clock::DatabaseClock, install::Install, journal::SqlJournal};
-use self::{lease::LeaseKeeper, note_index::SqlNoteIndex, session::Pool};
+use self::{
+    lease::LeaseKeeper, note_archive::SqlNoteArchive, note_index::SqlNoteIndex, session::Pool,
+};
 use crate::{
     domain::name::TenantName,
-    ports::{lease::Leases, note_index::NoteIndex},
+    ports::{lease::Leases, note_archive::NoteArchive, note_index::NoteIndex},
 };
 
 /// An open, migrated database. Each kind of work has its own connections, so that neither a flood
@@ -43,6 +46,10 @@ pub struct Database {
 impl Database {
     pub fn note_index(&self, tenant: &TenantName) -> Arc<dyn NoteIndex> {
         Arc::new(SqlNoteIndex::new(self.index.clone(), tenant))
+    }
+
+    pub fn note_archive(&self, tenant: &TenantName) -> Arc<dyn NoteArchive> {
+        Arc::new(SqlNoteArchive { database: self.clone(), tenant: tenant.clone() })
     }
 
     pub fn leases(&self) -> Arc<dyn Leases> {

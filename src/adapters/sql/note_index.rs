@@ -13,8 +13,9 @@ use crate::{
         digest::Digest,
         name::TenantName,
         note::{
+            listing::{Place, Sort},
             path::NotePath,
-            rank::{NoteNumber, Postings},
+            rank::{NoteNumber, Postings, Selection},
             token::Token,
         },
     },
@@ -128,6 +129,43 @@ impl NoteIndex for SqlNoteIndex {
             }
         }
         Ok(postings)
+    }
+
+    async fn list(
+        &self,
+        selection: &Selection,
+        sort: Sort,
+        after: Option<&Place>,
+        limit: u32,
+    ) -> Result<Vec<Place>, Unavailable> {
+        let (path, having) = match self.pool.is_postgres() {
+            false => (
+                "path",
+                "SELECT note_tokens.rowid AS note FROM json_each(?) CROSS JOIN note_tokens
+                 WHERE note_tokens MATCH '\"' || value || '\"'",
+            ),
+            true => (
+                r#"path COLLATE "C""#,
+                "SELECT note FROM json_array_elements_text(?::json), LATERAL (
+                     SELECT note FROM note_tokens WHERE tokens @@ quote_literal(value)::tsquery
+                     OFFSET 0) AS having_it",
+            ),
+        };
+        let groups =
+            (6..).zip(selection.groups()).map(|(at, _)| having.replace('?', &format!("${at}")));
+        let query = Query::assembled(format!(
+            "SELECT modified * $2, {path} FROM ({}) AS selected CROSS JOIN notes
+             WHERE id = selected.note AND tenant = $1 AND (modified * $2, {path}) > ($3, $4)
+             GROUP BY id ORDER BY 1, 2 LIMIT $5",
+            groups.collect::<Vec<_>>().join(" INTERSECT ")
+        ));
+        let (rank, after) = after.map_or((i64::MIN, ""), |place| (place.rank, place.path.as_str()));
+        let query = query.bind(&self.tenant).bind(sort.weight_of_time()).bind(rank).bind(after);
+        let query = selection.groups().iter().fold(query.bind(limit), |query, any| {
+            query.bind_json(&any.iter().map(|token| self.stored(token)).collect::<HashSet<_>>())
+        });
+        let rows: Vec<(i64, String)> = self.pool.all(query).await?;
+        rows.into_iter().map(|(rank, path)| Ok(Place { rank, path: from_column(&path)? })).collect()
     }
 
     async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>, Unavailable> {

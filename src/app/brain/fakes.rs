@@ -1,7 +1,7 @@
 //! The brain's ports in memory, with faults that a test can switch on.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::{Mutex, MutexGuard},
     time::Duration,
 };
@@ -15,8 +15,11 @@ use crate::{
         fixtures::now,
         name::Principal,
         note::{
+            history::History,
+            listing::{Place, Sort},
             path::NotePath,
-            rank::{NoteNumber, Postings},
+            rank::{NoteNumber, Postings, Selection},
+            repeat::FirstResult,
             token::Token,
         },
         time::Time,
@@ -25,6 +28,7 @@ use crate::{
         Unavailable,
         clock::Clock,
         lease::{Lease, Leases},
+        note_archive::{ArchiveUpdate, NoteArchive},
         note_index::{IndexEntry, NoteIndex},
         note_store::{Changed, NoteChange, NoteStore, Stamp, Stored, WriteError},
     },
@@ -45,6 +49,14 @@ pub struct State {
     pub entries_put: NoteNumber,
     /// What the store reports next, in place of a change to anything.
     pub reported: Option<Vec<NotePath>>,
+    pub histories: BTreeMap<NotePath, History>,
+    pub texts: HashMap<Digest, String>,
+    pub results: HashMap<Digest, FirstResult>,
+    /// The archive fails once it has taken this many more updates.
+    pub archive_lasts: Option<usize>,
+    /// Saved by an editor just before the next commit.
+    pub rival_edit: Option<(NotePath, Vec<u8>)>,
+    pub commits: usize,
     pub leases_taken: usize,
     pub index_is_down: bool,
     pub lease_is_lost: bool,
@@ -99,9 +111,17 @@ impl NoteStore for World {
         } else if any_in("flaky/") {
             return Err(WriteError::Uncertain(Unavailable::new("no answer")));
         }
-        for change in changes {
-            self.save(change.path.as_str(), change.text.clone().unwrap());
+        let state = &mut *self.state();
+        state.notes.extend(state.rival_edit.take());
+        let found = |path| state.notes.get(path).map(|bytes: &Vec<u8>| stamp(bytes));
+        if changes.iter().any(|change| found(&change.path) != change.expected) {
+            return Err(WriteError::Conflict);
         }
+        for NoteChange { path, text, .. } in changes {
+            state.notes.remove(path);
+            state.notes.extend(text.clone().map(|text| (path.clone(), text.into())));
+        }
+        state.commits += 1;
         Ok(())
     }
 
@@ -141,9 +161,67 @@ impl NoteIndex for World {
         Ok(postings)
     }
 
+    async fn list(
+        &self,
+        selection: &Selection,
+        sort: Sort,
+        after: Option<&Place>,
+        limit: u32,
+    ) -> Result<Vec<Place>, Unavailable> {
+        let state = self.index()?;
+        let selected = state.entries.values().filter(|entry| {
+            selection
+                .groups()
+                .iter()
+                .all(|any| any.iter().any(|token| entry.tokens.contains(token)))
+        });
+        let places = selected.map(|entry| Place {
+            rank: entry.modified.millis() * sort.weight_of_time(),
+            path: entry.path.clone(),
+        });
+        let later: BTreeSet<_> = places.filter(|place| Some(place) > after).collect();
+        Ok(later.into_iter().take(limit as usize).collect())
+    }
+
     async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>, Unavailable> {
         let state = self.index()?;
         Ok(notes.iter().filter_map(|note| Some(state.entries.get(note)?.path.clone())).collect())
+    }
+}
+
+#[async_trait]
+impl NoteArchive for World {
+    async fn histories(&self, paths: &[NotePath]) -> Result<Vec<(NotePath, History)>, Unavailable> {
+        let all = self.state().histories.clone().into_iter();
+        Ok(all.filter(|(known, _)| paths.iter().any(|path| path.key() == known.key())).collect())
+    }
+
+    async fn text(&self, id: &Digest) -> Result<Option<String>, Unavailable> {
+        Ok(self.state().texts.get(id).cloned())
+    }
+
+    async fn first_result(
+        &self,
+        key: &Digest,
+        _: Time,
+    ) -> Result<Option<FirstResult>, Unavailable> {
+        Ok(self.state().results.get(key).cloned())
+    }
+
+    async fn update(&self, update: ArchiveUpdate, _: Time) -> Result<(), Unavailable> {
+        let mut state = self.state();
+        if let Some(left) = &mut state.archive_lasts {
+            *left = left.checked_sub(1).ok_or(Unavailable::new("down"))?;
+        }
+        state.histories.extend(update.histories);
+        state.histories.retain(|_, history| !history.is_empty());
+        state.texts.extend(update.texts);
+        state.texts.retain(|id, _| !update.dropped_texts.contains(id));
+        for (key, first) in update.results {
+            state.results.remove(&key);
+            state.results.extend(first.map(|first| (key, first)));
+        }
+        Ok(())
     }
 }
 

@@ -1,34 +1,51 @@
 //! The tools on the notes.
 
-mod capture;
+mod commit;
+mod desk;
 #[cfg(test)]
 mod fakes;
+mod finder;
 mod indexer;
+mod links;
+mod list;
+mod order;
 mod query;
 mod read;
+mod request;
+mod revisions;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod write;
 mod writer;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use self::{indexer::Indexer, query::Query, read::Read, writer::Writer};
+use self::{desk::Desk, finder::Finder, indexer::Indexer, request::Request, writer::Writer};
 use crate::{
     domain::{
         Invalid,
         action::{Action, Footprint},
+        caller::Caller,
+        digest::DigestKey,
         execution::Execution,
         name::TenantName,
-        note::{capture::Capture, policy::NotePolicy},
+        note::{history::Current, path::NotePath, policy::NotePolicy, write::Denial},
         policy::Policy,
         tool::{Source, Tool},
     },
     ports::{
-        Unavailable, clock::Clock, exchange::Exchange, journal::Cleared, lease::Leases,
-        note_index::NoteIndex, note_store::NoteStore, tool_source::ToolSource,
+        Unavailable,
+        clock::Clock,
+        exchange::Exchange,
+        journal::Cleared,
+        lease::Leases,
+        note_archive::NoteArchive,
+        note_index::NoteIndex,
+        note_store::{NoteStore, Stamp, Stored},
+        tool_source::{NotePreview, ToolSource},
     },
 };
 
@@ -38,7 +55,25 @@ pub struct BrainParts {
     pub store: Arc<dyn NoteStore>,
     pub index: Arc<dyn NoteIndex>,
     pub leases: Arc<dyn Leases>,
+    pub archive: Arc<dyn NoteArchive>,
     pub clock: Arc<dyn Clock>,
+    pub key: DigestKey,
+}
+
+impl BrainParts {
+    /// The note at each path, classified by its bytes, whoever may see it.
+    async fn fetch(
+        self: &Arc<Self>,
+        paths: &[NotePath],
+    ) -> Result<Vec<Option<(Current, Stamp)>>, Unavailable> {
+        let (stored, parts) = (self.store.read(paths).await?, self.clone());
+        let classify = move |(path, stored): (NotePath, Option<Stored>)| {
+            let Stored { content, stamp, modified } = stored?;
+            Some((Current { note: parts.policy.classify(path, content), modified }, stamp))
+        };
+        let paths = paths.to_vec();
+        off_runtime(move || paths.into_iter().zip(stored).map(classify).collect()).await
+    }
 }
 
 /// One tenant's notes, as agents use them.
@@ -66,16 +101,27 @@ impl Brain {
 
     async fn execute(&self, action: &Action) -> Result<Execution, Failure> {
         match Request::of(action)? {
-            Request::Capture(capture) => self.capture(&action.caller, capture).await,
+            Request::Write(write) => self.write(action, write).await,
+            Request::List(list) => self.list(&action.caller, list).await,
+            Request::Links(links) => self.links(&action.caller, links).await,
+            Request::Revisions(asked) => self.revisions(&action.caller, asked).await,
             Request::Query(query) => self.query(&action.caller, query).await,
             Request::Read(read) => self.read(&action.caller, read).await,
         }
     }
 
+    fn desk(&self) -> Desk {
+        Desk::new(&self.parts, &self.indexer)
+    }
+
+    async fn finder(&self, caller: &Arc<Caller>) -> Result<Finder, Failure> {
+        Finder::new(&self.parts, &self.indexer, caller).await
+    }
+
     fn explain(&self, failure: Failure) -> Execution {
         let tenant = &self.parts.tenant;
         match failure {
-            Failure::Invalid(Invalid(why)) => Execution::failed(why),
+            Failure::Denied(_) | Failure::Contested => Execution::failed(failure.to_string()),
             Failure::Unavailable(cause) => {
                 tracing::warn!(%tenant, %cause, "the brain is unavailable");
                 Execution::failed(
@@ -101,13 +147,19 @@ impl Brain {
 #[async_trait]
 impl ToolSource for Brain {
     async fn assess(&self, action: &Action) -> Result<Footprint, Invalid> {
-        let writes = match Request::of(action)? {
-            Request::Capture(capture) => {
-                Some(self.draft(&action.caller, capture).await?.classification)
+        match Request::of(action)? {
+            Request::Write(write) => self.assess_write(action, write).await,
+            read => {
+                let folders = &action.caller.connection().folders;
+                let leaves_folders = read.subject().is_some_and(|path| !folders.may_read(path));
+                Ok(Footprint { leaves_folders, writes: None })
             }
-            Request::Query(_) | Request::Read(_) => None,
-        };
-        Ok(Footprint { writes })
+        }
+    }
+
+    async fn preview(&self, action: &Action) -> Vec<NotePreview> {
+        let Ok(Request::Write(write)) = Request::of(action) else { return Vec::new() };
+        self.preview_write(action, write).await.unwrap_or_default()
     }
 
     async fn run(&self, cleared: Cleared, _: &Exchange) -> Execution {
@@ -115,34 +167,28 @@ impl ToolSource for Brain {
     }
 }
 
-enum Request {
-    Capture(Capture),
-    Query(Query),
-    Read(Read),
-}
-
-impl Request {
-    fn of(action: &Action) -> Result<Self, Invalid> {
-        match action.tool.name.as_str() {
-            "capture" => action.arguments.parse().map(Self::Capture),
-            "brain_query" => action.arguments.parse().map(Self::Query),
-            "brain_read" => action.arguments.parse().map(Self::Read),
-            _ => Err(Invalid::new("the brain has no such tool")),
-        }
-    }
-}
-
 /// Why a tool gave no result. A backend's own words go to the log, never to the caller.
 #[derive(Debug, Clone, thiserror::Error)]
 enum Failure {
     #[error(transparent)]
-    Invalid(#[from] Invalid),
+    Denied(#[from] Denial),
+    #[error(
+        "the note keeps changing or its path is not free, and nothing was changed; \
+         try again shortly, or at another path"
+    )]
+    Contested,
     #[error(transparent)]
     Unavailable(#[from] Unavailable),
     #[error(transparent)]
     NotWritten(Unavailable),
     #[error(transparent)]
     Uncertain(Unavailable),
+}
+
+impl From<Invalid> for Failure {
+    fn from(why: Invalid) -> Self {
+        Self::Denied(why.into())
+    }
 }
 
 /// Parsing a large note takes long enough to stall every other request on its thread.

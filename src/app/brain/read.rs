@@ -14,18 +14,13 @@ use crate::domain::{
         lines::{lines, slice},
         path::NotePath,
         policy::{Note, revision},
+        write::{NO_NOTE, NO_REVISION, NO_SECTION},
     },
 };
 
-const NO_NOTE: &str = "there is no note at that path; find the exact path with brain_query";
-const NO_SECTION: &str =
-    "the note has no such heading; read it without `section` to see its headings";
-const NO_REVISION: &str =
-    "that is not the note's current revision; read it without `revision` to get the current one";
-
 #[derive(Deserialize)]
 pub struct Read {
-    path: NotePath,
+    pub path: NotePath,
     section: Option<String>,
     #[serde(default)]
     offset: usize,
@@ -39,24 +34,22 @@ impl Brain {
         caller: &Arc<Caller>,
         read: Read,
     ) -> Result<Execution, Failure> {
-        let stored = self.parts.store.read(std::slice::from_ref(&read.path)).await?.pop().flatten();
-        let (parts, caller) = (self.parts.clone(), caller.clone());
-        let answer = off_runtime(move || {
-            let note = stored.map(|note| parts.policy.classify(read.path.clone(), note.content));
-            let visible = note.filter(|note| note.is_visible_to(&caller));
-            read.answer(&visible.ok_or_else(|| Invalid::new(NO_NOTE))?)
-        });
-        Ok(answer.await??)
+        let (note, missing) = match read.revision {
+            Some(old) => (self.desk().old_note(caller, &read.path, old).await?, NO_REVISION),
+            None => {
+                let found = self.parts.fetch(std::slice::from_ref(&read.path)).await?.pop();
+                (found.flatten().map(|(found, _)| found.note), NO_NOTE)
+            }
+        };
+        let note = note.filter(|note| note.is_visible_to(caller));
+        let note = note.ok_or_else(|| Invalid::new(missing))?;
+        Ok(off_runtime(move || read.answer(&note)).await??)
     }
 }
 
 impl Read {
     fn answer(&self, note: &Note) -> Result<Execution, Invalid> {
         let text = note.text()?;
-        let revision = revision(text);
-        if self.revision.is_some_and(|wanted| wanted != revision) {
-            return Err(Invalid::new(NO_REVISION));
-        }
         let section = match &self.section {
             Some(heading) => Document::new(&note.path, text).outline.section(heading),
             None => Some(0..text.len()),
@@ -67,7 +60,7 @@ impl Read {
             "path": note.path,
             "content": wanted.map(|(_, line)| line).collect::<String>(),
             "classification": note.classification,
-            "revision": revision,
+            "revision": revision(text),
         });
         Ok(Execution::ok(result).touching(vec![(note.path.clone(), note.classification)]))
     }

@@ -1,8 +1,6 @@
 //! What the owner asks of the brain as a whole.
 
-use std::sync::Arc;
-
-use super::{Brain, indexer::NOTES_PER_READ, off_runtime};
+use super::{Brain, indexer::NOTES_PER_READ};
 use crate::{
     domain::{caller::Caller, classification::Classification, note::path::NotePath},
     ports::Unavailable,
@@ -19,14 +17,8 @@ impl Brain {
         paths.sort_unstable();
         let mut visible = Vec::new();
         for paths in paths.chunks(NOTES_PER_READ) {
-            let stored = paths.to_vec().into_iter().zip(self.parts.store.read(paths).await?);
-            let parts = Arc::clone(&self.parts);
-            let classify = move || {
-                stored
-                    .filter_map(|(path, note)| Some(parts.policy.classify(path, note?.content)))
-                    .collect::<Vec<_>>()
-            };
-            let notes = off_runtime(classify).await?.into_iter();
+            let notes =
+                self.parts.fetch(paths).await?.into_iter().flatten().map(|(found, _)| found.note);
             let shown = notes.filter(|note| note.is_visible_to(caller));
             visible.extend(shown.map(|note| (note.path, note.classification)));
         }

@@ -1,5 +1,5 @@
 //! The lease, the store's commit and the index update are each costly, so one task per brain takes
-//! whatever writes are waiting and pays for them once.
+//! whatever writes are waiting, plans them in turn on one desk, and pays for them once.
 
 use std::{
     sync::{Arc, OnceLock},
@@ -11,21 +11,25 @@ use tokio::{
     time::timeout,
 };
 
-use super::{BrainParts, Failure, indexer::Indexer};
+use super::{
+    BrainParts, Failure,
+    desk::Desk,
+    indexer::Indexer,
+    order::{Done, Order},
+};
 use crate::{
-    domain::{Invalid, name::Principal},
-    ports::{
-        Unavailable,
-        lease::Lease,
-        note_store::{NoteChange, WriteError},
-    },
+    domain::note::path::NotePath,
+    ports::{Unavailable, lease::Lease},
 };
 
 const QUEUE_LENGTH: usize = 1024;
 const WRITES_PER_LEASE: usize = 64;
+/// A commit takes no further write once it replaces this much text.
+const BYTES_PER_COMMIT: usize = 8 << 20;
+/// How often writes are planned when an outside edit keeps coming between plan and commit.
+const ATTEMPTS: usize = 4;
 const LEASE_PATIENCE: Duration = Duration::from_secs(20);
 const INDEX_PATIENCE: Duration = Duration::from_secs(15);
-const CONFLICT: &str = "the note's path was taken meanwhile, and nothing was changed; call again";
 
 pub struct Writer {
     worker: Worker,
@@ -40,12 +44,11 @@ struct Worker {
 }
 
 struct Job {
-    change: NoteChange,
-    author: Principal,
-    reply: oneshot::Sender<Written>,
+    order: Order,
+    reply: oneshot::Sender<Outcome>,
 }
 
-type Written = Result<(), Failure>;
+type Outcome = Result<Done, Failure>;
 
 impl Writer {
     pub fn new(parts: Arc<BrainParts>, indexer: Arc<Indexer>) -> Self {
@@ -53,14 +56,14 @@ impl Writer {
     }
 
     /// `Ok` means that the change is durable and, unless the index is failing, can be found.
-    pub(super) async fn write(&self, change: NoteChange, author: Principal) -> Written {
+    pub(super) async fn write(&self, order: Order) -> Outcome {
         let queue = self.queue.get_or_init(|| {
             let (queue, jobs) = mpsc::channel(QUEUE_LENGTH);
             tokio::spawn(self.worker.clone().run(jobs));
             queue
         });
         let (reply, written) = oneshot::channel();
-        let queued = queue.try_send(Job { change, author, reply });
+        let queued = queue.try_send(Job { order, reply });
         queued.map_err(|_| Unavailable::new("too many writes are waiting"))?;
         written.await.map_err(|_| Failure::Uncertain(Unavailable::new("the writer stopped")))?
     }
@@ -72,16 +75,13 @@ impl Worker {
             let lease = self.lease().await;
             let waiting =
                 std::iter::once(first).chain(std::iter::from_fn(|| queue.try_recv().ok()));
-            // A call that timed out is already on record, and must not take effect long after.
-            let live = waiting.filter(|job| !job.reply.is_closed());
-            let jobs: Vec<_> = live.take(WRITES_PER_LEASE).collect();
-            let results = match lease {
-                Ok(lease) => self.write_each(&jobs, &*lease).await,
+            let jobs: Vec<_> = waiting.take(WRITES_PER_LEASE).collect();
+            let outcomes = match lease {
+                Ok(lease) => self.write_all(&jobs, &*lease).await,
                 Err(cause) => vec![Err(cause.into()); jobs.len()],
             };
-            self.index(&jobs, &results).await;
-            for (job, result) in jobs.into_iter().zip(results) {
-                job.reply.send(result).ok();
+            for (job, outcome) in jobs.into_iter().zip(outcomes) {
+                job.reply.send(outcome).ok();
             }
         }
     }
@@ -92,41 +92,69 @@ impl Worker {
         lease.ok_or_else(|| Unavailable::new("another process kept the lease on the notes"))
     }
 
-    /// Writes the jobs as one. If that surely wrote nothing, each is tried alone, so that the one
-    /// at fault fails alone.
-    async fn write_each(&self, jobs: &[Job], lease: &dyn Lease) -> Vec<Written> {
-        if jobs.len() > 1
-            && let together @ (Ok(()) | Err(Failure::Uncertain(_))) = self.write(jobs, lease).await
+    /// Writes the jobs in as few commits as it can. If one surely wrote nothing, each job is tried
+    /// alone, so that the one at fault fails alone.
+    async fn write_all(&self, jobs: &[Job], lease: &dyn Lease) -> Vec<Outcome> {
+        let (mut outcomes, mut together) = (Vec::new(), jobs.len());
+        while let Some(group) =
+            jobs.get(outcomes.len()..).and_then(|rest| rest.chunks(together).next())
         {
-            return vec![together; jobs.len()];
+            match self.write_uncontested(group, lease).await {
+                Ok(done) => outcomes.extend(done),
+                Err(Failure::NotWritten(_) | Failure::Contested) if group.len() > 1 => together = 1,
+                Err(failure) => outcomes.extend(vec![Err(failure); group.len()]),
+            }
         }
-        let mut results = Vec::new();
-        for job in jobs.chunks(1) {
-            results.push(self.write(job, lease).await);
-        }
-        results
+        outcomes
     }
 
-    async fn write(&self, jobs: &[Job], lease: &dyn Lease) -> Written {
-        let (changes, authors): (Vec<_>, Vec<_>) =
-            jobs.iter().map(|job| (job.change.clone(), job.author.clone())).unzip();
-        if !lease.is_held() {
-            return Err(Unavailable::new("the lease on the notes was lost").into());
+    async fn write_uncontested(
+        &self,
+        jobs: &[Job],
+        lease: &dyn Lease,
+    ) -> Result<Vec<Outcome>, Failure> {
+        for _ in 1..ATTEMPTS {
+            match self.write(jobs, lease).await {
+                Err(Failure::Contested) => {}
+                settled => return settled,
+            }
         }
-        self.parts.store.write(&changes, &authors).await.map_err(|fault| match fault {
-            WriteError::Conflict => Invalid::new(CONFLICT).into(),
-            WriteError::Failed(cause) => Failure::NotWritten(cause),
-            WriteError::Uncertain(cause) => Failure::Uncertain(cause),
-        })
+        self.write(jobs, lease).await
     }
 
+    /// One commit, for the first of the jobs and as many more as fit.
+    async fn write(&self, jobs: &[Job], lease: &dyn Lease) -> Result<Vec<Outcome>, Failure> {
+        let mut desk = Desk::new(&self.parts, &self.indexer);
+        let (mut outcomes, mut authors) = (Vec::new(), Vec::new());
+        for Job { order, reply } in jobs {
+            // A call that timed out is already on record, and must not take effect long after.
+            let outcome = match reply.is_closed() {
+                true => Err(Unavailable::new("the caller is gone").into()),
+                false => desk.take(order).await,
+            };
+            authors.extend(outcome.is_ok().then(|| order.caller.connection().principal.clone()));
+            outcomes.push(outcome);
+            if desk.replaced.iter().map(|(_, text)| text.len()).sum::<usize>() >= BYTES_PER_COMMIT {
+                break;
+            }
+        }
+        let changed = desk.changed().cloned().collect();
+        match desk.commit(&authors, lease).await {
+            Ok(()) => {}
+            Err(unsure @ Failure::Uncertain(_)) => {
+                let done = outcomes.iter_mut().filter(|outcome| outcome.is_ok());
+                done.for_each(|outcome| *outcome = Err(unsure.clone()));
+            }
+            Err(failure) => return Err(failure),
+        }
+        // The caller of an uncertain write is told to look for its effect, so that is indexed too.
+        self.index(changed).await;
+        Ok(outcomes)
+    }
+
+    /// It is done under the lease, as the next write finds links and taken paths by the index.
     /// A failure here is made good when the store reports the change to the indexer.
-    async fn index(&self, jobs: &[Job], results: &[Written]) {
-        // The caller of an uncertain write is told to look for its effect.
-        let done = jobs.iter().zip(results);
-        let touched =
-            done.filter(|(_, result)| matches!(result, Ok(()) | Err(Failure::Uncertain(_))));
-        let paths: Vec<_> = touched.map(|(job, _)| job.change.path.clone()).collect();
+    async fn index(&self, paths: Vec<NotePath>) {
         let indexed = timeout(INDEX_PATIENCE, self.indexer.add_written(&paths)).await;
         if let Err(cause) = indexed.unwrap_or_else(|late| Err(Unavailable::new(late))) {
             tracing::warn!(tenant = %self.parts.tenant, %cause, "written notes are not indexed yet");

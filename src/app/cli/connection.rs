@@ -4,9 +4,11 @@ use super::{contact, output};
 use crate::{
     app::compose::Backends,
     domain::{
+        Invalid,
         classification::Classification,
         connection::{Adjustment, Connection, Standing, Trust},
         name::{ConnectionName, Principal, TenantName, ZoneName},
+        note::path::Folder,
         policy::{
             grant::{Grant, Granted},
             pattern::Pattern,
@@ -59,6 +61,24 @@ pub struct Settings {
     /// Classify whatever it writes at least this high
     #[arg(long, value_name = "CLASSIFICATION")]
     write_floor: Option<Classification>,
+    /// Show it only the notes below these folders; "" lifts the bound
+    #[arg(long, value_name = "FOLDER,…", value_parser = parse_folders)]
+    read_folders: Option<FolderList>,
+    /// Let it write only below these folders; "" lets it write wherever it reads
+    #[arg(long, value_name = "FOLDER,…", value_parser = parse_folders)]
+    write_folders: Option<FolderList>,
+}
+
+/// Under this name, clap takes the list for one value.
+type FolderList = Vec<Folder>;
+
+fn parse_folders(list: &str) -> Result<FolderList, Invalid> {
+    list.split(',').filter(|folder| !folder.trim().is_empty()).map(str::parse).collect()
+}
+
+fn folder_names(folders: &[Folder]) -> String {
+    let names = folders.iter().map(Folder::to_string);
+    names.reduce(|earlier, later| format!("{earlier}, {later}")).unwrap_or("all".to_owned())
 }
 
 #[derive(clap::Args)]
@@ -99,12 +119,19 @@ impl Command {
                 let users = backends.records.authority.users(tenant).await?;
                 return list(&connections.roster().await?.1, &users, json);
             }
-            Self::Set { name, settings: Settings { zone, trust, write_floor } } => {
-                let Connection { zone, trust, write_floor, .. } =
-                    connections.adjust(&name, &Adjustment { zone, trust, write_floor }).await?;
+            Self::Set {
+                name,
+                settings: Settings { zone, trust, write_floor, read_folders, write_folders },
+            } => {
+                let change = Adjustment { zone, trust, write_floor, read_folders, write_folders };
+                let Connection { zone, trust, write_floor, folders, .. } =
+                    connections.adjust(&name, &change).await?;
                 eprintln!(
                     "`{name}` is in the zone {zone}, with trust {trust} and the write floor {write_floor}."
                 );
+                let (read, write) = (folder_names(&folders.read), folder_names(folders.writable()));
+                eprintln!("Its read folders: {read}. Its write folders: {write}.");
+
                 if write_floor > backends.config.zones.clearance(&zone) {
                     eprintln!(
                         "warning: that floor is above its zone's clearance, so it can write nothing"
@@ -170,6 +197,8 @@ fn list(roster: &Roster, users: &[User], as_json: bool) -> anyhow::Result<()> {
             connection.zone.to_string(),
             connection.trust.to_string(),
             connection.write_floor.to_string(),
+            folder_names(&connection.folders.read),
+            folder_names(connection.folders.writable()),
             owner(connection, users),
             standing.to_string(),
             connection.expires_at.map_or_else(|| "never".to_owned(), |end| end.date()),
@@ -183,6 +212,8 @@ fn list(roster: &Roster, users: &[User], as_json: bool) -> anyhow::Result<()> {
             "ZONE",
             "TRUST",
             "WRITE FLOOR",
+            "READS",
+            "WRITES",
             "OWNER",
             "STANDING",
             "EXPIRES",
@@ -203,6 +234,8 @@ fn described((connection, standing): (&Connection, Standing)) -> serde_json::Val
         "trust": connection.trust,
         "scopes": connection.scopes,
         "write_floor": connection.write_floor,
+        "read_folders": connection.folders.read,
+        "write_folders": connection.folders.write,
         "grants": connection.grants,
         "owner": connection.owner,
         "standing": standing,

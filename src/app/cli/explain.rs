@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
+use similar::TextDiff;
 
 use super::{contact, output};
 use crate::{
@@ -16,6 +17,7 @@ use crate::{
         verdict::{Refusal, Verdict},
         visible::visible,
     },
+    ports::tool_source::NotePreview,
 };
 
 #[derive(clap::Args)]
@@ -58,6 +60,9 @@ impl Explain {
         let action = Action::new(caller.into(), tool.clone(), Arc::new(Arguments::new(arguments)));
         let case = tenant.case(action).await?;
         print_findings(&case)?;
+        if case.screen().is_ok() {
+            tenant.source(tool)?.preview(case.action()).await.iter().try_for_each(print_change)?;
+        }
         output::line(format!("verdict: {}", verdict(&tenant, &case).await?))
     }
 }
@@ -71,6 +76,14 @@ fn print_findings(case: &Case) -> anyhow::Result<()> {
         })?;
     }
     Ok(())
+}
+
+fn print_change((path, before, after): &NotePreview) -> anyhow::Result<()> {
+    let name = |text: &Option<String>| text.as_ref().map_or("/dev/null", |_| path.as_str());
+    let (old, new) = (before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default());
+    let diff =
+        TextDiff::from_lines(old, new).unified_diff().header(name(before), name(after)).to_string();
+    diff.lines().try_for_each(|line| output::line(visible(line)))
 }
 
 /// A hearing only reads: it is committing its result that would spend or ask.

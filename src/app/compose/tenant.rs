@@ -85,6 +85,8 @@ impl<'a> Assembler<'a> {
                 policy: config.policy.clone(),
                 store: open_store(config)?,
                 index: database.note_index(tenant),
+                archive: database.note_archive(tenant),
+                key: records.key.clone(),
                 leases: database.leases(),
                 clock: records.clock.clone(),
             }))

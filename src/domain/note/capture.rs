@@ -7,7 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::{
     front_matter::FrontMatter,
     lines::{lines, slice},
-    path::{Folder, NotePath, without_extension},
+    path::{Folder, NotePath},
     policy::{Content, Note, NotePolicy, label_property},
 };
 use crate::domain::{Invalid, caller::Caller, classification::Classification, time::Time};
@@ -67,10 +67,9 @@ impl Capture {
         Ok(note)
     }
 
-    /// Whether a write below a note's path fails would show whether a hidden note is there.
     fn folder(&self) -> Result<Folder, Invalid> {
         let folder = self.folder.clone().map_or_else(|| DEFAULT_FOLDER.parse(), Ok)?;
-        if folder.key().split('/').any(|part| without_extension(part).is_some()) {
+        if folder.is_named_like_a_note() {
             return Err(Invalid::new(
                 "no part of `folder` may end in .md, since the server chooses the file's name",
             ));

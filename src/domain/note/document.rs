@@ -36,10 +36,6 @@ impl<'a> Document<'a> {
             .collect()
     }
 
-    pub fn aliases(&self) -> Vec<String> {
-        self.front_matter.texts(&["aliases", "alias"])
-    }
-
     /// The tags of the front matter and of the body, without `#`.
     pub fn tags(&self) -> Vec<String> {
         let listed = self.front_matter.texts(&["tags", "tag"]);

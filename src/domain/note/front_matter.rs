@@ -61,6 +61,10 @@ impl<'a> FrontMatter<'a> {
         keys.iter().flat_map(|key| self.values(key)).flat_map(texts_in).collect()
     }
 
+    pub fn aliases(&self) -> Vec<String> {
+        self.texts(&["aliases", "alias"])
+    }
+
     /// The values that a person wrote, without the keys and without what Doorward stamps on a note.
     pub fn searchable_text(&self) -> String {
         let properties = self.properties.iter().flatten();
@@ -85,7 +89,7 @@ impl<'a> FrontMatter<'a> {
     pub fn edit(&self, set: &Properties, unset: &[String]) -> Result<String, Invalid> {
         let unsafe_to_edit = || {
             Invalid::new(
-                "the note's front matter is not plain `key: value` YAML, so it cannot be changed safely",
+                "the note's front matter is not plain `key: value` YAML, so it cannot be changed safely; read the note, and use brain_edit",
             )
         };
         let before = self.properties.as_ref().ok_or_else(unsafe_to_edit)?;
@@ -120,6 +124,25 @@ impl<'a> FrontMatter<'a> {
             slice(self.text, self.block.end..self.text.len()),
         );
         Ok(format!("{head}{block}{tail}"))
+    }
+
+    /// Like [`edit`](Self::edit), but a note that merely opens with a horizontal rule gets front
+    /// matter above it.
+    pub fn edit_or_add(&self, set: &Properties, unset: &[String]) -> Result<String, Invalid> {
+        let is_prose = |block: &str| {
+            let first = lines(block).next().map_or("", |(_, line)| line);
+            let opens_with_key = key_of(first).is_some() || first.starts_with('{');
+            let holds_keys = self.body.is_some()
+                && entries(block)
+                    .iter()
+                    .any(|(key, _)| key.as_ref().is_some_and(|key| !key.contains(' ')));
+            !opens_with_key && !holds_keys
+        };
+        match self.unparsed() {
+            Some(block) if is_prose(block) && set.is_empty() => Ok(self.text.to_owned()),
+            Some(block) if is_prose(block) => Ok(self.prepend(set)),
+            _ => self.edit(set, unset),
+        }
     }
 
     /// The whole text, unchanged, below new front matter.

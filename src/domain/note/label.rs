@@ -56,7 +56,7 @@ impl Label {
     }
 }
 
-fn read_value(value: &Value) -> Option<Classification> {
+pub fn read_value(value: &Value) -> Option<Classification> {
     match value {
         Value::String(label) => label.parse().ok(),
         Value::Array(labels) => {

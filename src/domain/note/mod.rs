@@ -1,14 +1,20 @@
-//! Markdown notes: their paths, front matter, classification and search.
+//! Markdown notes: their paths, front matter, classification, links, writes and search.
 
 pub mod capture;
 pub mod document;
 pub mod excerpt;
+pub mod folders;
 pub mod front_matter;
+pub mod history;
 pub mod label;
 pub mod lines;
+pub mod link;
+pub mod listing;
 pub mod markdown;
 pub mod path;
 pub mod policy;
 pub mod rank;
+pub mod repeat;
 pub mod terms;
 pub mod token;
+pub mod write;

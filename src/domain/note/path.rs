@@ -78,6 +78,11 @@ impl Folder {
             || path.key().strip_prefix(&self.key()).is_some_and(|rest| rest.starts_with('/'))
     }
 
+    /// Whether a write below such a folder fails would show whether a hidden note has its name.
+    pub fn is_named_like_a_note(&self) -> bool {
+        self.key().split('/').any(|part| without_extension(part).is_some())
+    }
+
     pub fn join(&self, name: &str) -> Result<NotePath, Invalid> {
         if self.is_root() { name.parse() } else { format!("{}/{name}", self.0).parse() }
     }

@@ -48,7 +48,7 @@ pub struct Note {
 impl Note {
     /// A note that the caller may not see must be treated exactly as a missing one.
     pub fn is_visible_to(&self, caller: &Caller) -> bool {
-        caller.may_hold(self.classification)
+        caller.may_hold(self.classification) && caller.connection().folders.may_read(&self.path)
     }
 
     pub fn text(&self) -> Result<&str, Invalid> {

@@ -1,7 +1,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    path::Folder,
+    path::{Folder, NotePath},
     token::{Prominence, Token},
 };
 use crate::domain::{caller::Caller, classification::Classification};
@@ -18,7 +18,25 @@ pub struct Selection(Vec<Vec<Token>>);
 impl Selection {
     pub fn visible_to(caller: &Caller) -> Self {
         let cleared = Classification::ALL.into_iter().filter(|level| caller.may_hold(*level));
-        Self(vec![cleared.map(Token::classified).collect()])
+        let cleared = Self(vec![cleared.map(Token::classified).collect()]);
+        match &caller.connection().folders.read {
+            folders if folders.is_empty() || folders.iter().any(Folder::is_root) => cleared,
+            folders => cleared.having(folders.iter().map(Token::below).collect()),
+        }
+    }
+
+    /// The notes at any spelling of `path`, whoever may see them.
+    pub fn at(path: &NotePath) -> Self {
+        Self(vec![vec![Token::at(path)]])
+    }
+
+    pub fn having(mut self, any: Vec<Token>) -> Self {
+        self.0.push(any);
+        self
+    }
+
+    pub fn groups(&self) -> &[Vec<Token>] {
+        &self.0
     }
 
     pub fn below(mut self, folder: &Folder) -> Self {

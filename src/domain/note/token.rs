@@ -5,14 +5,15 @@ use std::collections::HashMap;
 
 use super::{
     document::Document,
-    path::Folder,
+    link::{links_in, resolve::Target},
+    path::{Folder, NotePath},
     policy::{Content, Note},
     terms::count_terms,
 };
 use crate::domain::{classification::Classification, digest::Digest, fold::fold};
 
 /// Part of every index stamp. Raising it rebuilds the index at the next start.
-pub const INDEX_FORMAT: u32 = 2;
+pub const INDEX_FORMAT: u32 = 3;
 
 /// Body text of this many terms counts as being of average length.
 const TYPICAL_TERMS: f32 = 300.0;
@@ -37,6 +38,21 @@ impl Token {
 
     pub fn tagged(tag: &str) -> Self {
         Self::hashed('t', &fold(tag.trim().trim_start_matches('#')))
+    }
+
+    /// The note at this path, in any spelling.
+    pub fn at(path: &NotePath) -> Self {
+        Self::hashed('p', &path.key())
+    }
+
+    /// A note with this folded file name or alias.
+    pub fn named(name: &str) -> Self {
+        Self::hashed('n', name)
+    }
+
+    /// A note with a link to this folded name.
+    pub fn linking(name: &str) -> Self {
+        Self::hashed('l', name)
     }
 
     pub fn as_str(&self) -> &str {
@@ -99,7 +115,9 @@ pub fn tokens_of(note: &Note) -> Vec<Token> {
     let text = if let Content::Text(text) = &note.content { text.as_str() } else { "" };
     let document = Document::new(&note.path, text);
     let tags = document.tags();
-    let mut tokens = vec![Token::classified(note.classification)];
+    let mut tokens = vec![Token::classified(note.classification), Token::at(&note.path)];
+    tokens.extend(Target::of(note).names.iter().map(|name| Token::named(name)));
+    tokens.extend(links_in(text).iter().map(|link| Token::linking(&link.name())));
     tokens.extend(note.path.folder().ancestry().map(|folder| Token::below(&folder)));
     for tag in &tags {
         // A search for `work` also finds `work/meetings`.
@@ -132,8 +150,11 @@ fn prominences(document: &Document, tags: &[String]) -> HashMap<String, Prominen
     for text in document.outline.headings.iter().map(|heading| &heading.text).chain(tags) {
         raise(count_terms(text), Prominence::Heading);
     }
-    for name in
-        document.aliases().into_iter().chain([document.title(), document.path.stem().to_owned()])
+    for name in document
+        .front_matter
+        .aliases()
+        .into_iter()
+        .chain([document.title(), document.path.stem().to_owned()])
     {
         let found = count_terms(&name);
         let prominence = if found.len() <= SHORT_TITLE_TERMS {

@@ -1,4 +1,7 @@
-use std::time::Duration;
+mod properties;
+mod writes;
+
+use std::{sync::LazyLock, time::Duration};
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
@@ -6,29 +9,42 @@ use serde_json::{Value, json};
 use super::{fakes::World, *};
 use crate::domain::{
     action::Arguments,
-    caller::{Authority, Caller, Version},
     classification::Classification,
+    connection::Connection,
     execution::{Outcome, Output},
     fixtures,
-    zone::Zones,
 };
 
 const HOSTED: &str = "us-nexus";
 const SOVEREIGN: &str = "sovereign";
 const SECRET: &str = "---\nclassification: confidential\n---\ntape";
 
+static TOOLS: LazyLock<Vec<Arc<Tool>>> = LazyLock::new(|| {
+    Brain::tools(&Default::default()).unwrap().into_iter().map(Arc::new).collect()
+});
+
+fn policy(confidential_folders: &[&str]) -> NotePolicy {
+    NotePolicy {
+        default_classification: Classification::Internal,
+        confidential_folders: confidential_folders.iter().map(|f| f.parse().unwrap()).collect(),
+        note_bytes: 4096,
+    }
+}
+
 fn start(world: &Arc<World>, confidential_folders: &[&str]) -> Arc<Brain> {
+    start_with(world, policy(confidential_folders))
+}
+
+fn start_with(world: &Arc<World>, policy: NotePolicy) -> Arc<Brain> {
     let brain = Brain::new(BrainParts {
         tenant: TenantName::default(),
-        policy: NotePolicy {
-            default_classification: Classification::Internal,
-            confidential_folders: confidential_folders.iter().map(|f| f.parse().unwrap()).collect(),
-            note_bytes: 4096,
-        },
+        policy,
         store: world.clone(),
         index: world.clone(),
         leases: world.clone(),
+        archive: world.clone(),
         clock: world.clone(),
+        key: DigestKey::new(&[1; 32]),
     });
     tokio::spawn(brain.clone().follow());
     brain
@@ -43,23 +59,24 @@ fn brain_of(notes: &[(&str, &str)]) -> (Arc<World>, Arc<Brain>) {
 fn action(zone: &str, tool: &str, arguments: &Value) -> Action {
     let mut connection = fixtures::connection("agent");
     connection.zone = zone.parse().unwrap();
-    let authority =
-        Authority { tenant: TenantName::default(), version: Version(0), connection, owner: None };
-    let caller = Caller::admit(authority, &Zones::default(), fixtures::now()).unwrap();
-    let tool = Brain::tools(&Default::default())
-        .unwrap()
-        .into_iter()
-        .find(|known| known.name == tool)
-        .unwrap();
+    action_of(connection, tool, arguments)
+}
+
+fn action_of(connection: Connection, tool: &str, arguments: &Value) -> Action {
+    let tool = TOOLS.iter().find(|known| known.name == tool).unwrap();
     let arguments = Arguments::new(fixtures::json(&arguments.to_string()));
     tool.schema.check(arguments.json()).unwrap();
-    Action::new(caller.into(), tool.into(), arguments.into())
+    Action::new(fixtures::caller(connection), tool.clone(), arguments.into())
+}
+
+async fn run(brain: &Brain, action: &Action) -> Execution {
+    brain.execute(action).await.unwrap_or_else(|failure| brain.explain(failure))
 }
 
 /// Also checks that a result fits its tool's output schema.
 async fn call(brain: &Brain, zone: &str, tool: &str, arguments: Value) -> Execution {
     let action = action(zone, tool, &arguments);
-    let execution = brain.execute(&action).await.unwrap_or_else(|failure| brain.explain(failure));
+    let execution = run(brain, &action).await;
     if let Output::Structured(result) = &execution.output {
         let listing: Value = serde_json::from_str(action.tool.listing.get()).unwrap();
         assert!(jsonschema::is_valid(&listing["outputSchema"], result), "{result}");

@@ -1,0 +1,147 @@
+use async_trait::async_trait;
+
+use super::{
+    Database,
+    query::{Query, from_column, from_record, over_rows},
+};
+use crate::{
+    domain::{
+        digest::Digest,
+        json::to_text,
+        name::TenantName,
+        note::{history::History, path::NotePath, repeat::FirstResult},
+        time::Time,
+    },
+    ports::{
+        Unavailable,
+        note_archive::{ArchiveUpdate, NoteArchive},
+    },
+};
+
+pub struct SqlNoteArchive {
+    pub database: Database,
+    pub tenant: TenantName,
+}
+
+#[async_trait]
+impl NoteArchive for SqlNoteArchive {
+    async fn histories(&self, paths: &[NotePath]) -> Result<Vec<(NotePath, History)>, Unavailable> {
+        let query = over_rows!(
+            "SELECT path, record FROM note_histories
+             WHERE tenant = $1 AND path_key IN (SELECT value->>0 FROM",
+            "$2",
+            ")"
+        );
+        let keys: Vec<_> = paths.iter().map(|path| [path_key(path)]).collect();
+        let rows: Vec<(String, String)> =
+            self.database.reads.all(query.bind(&self.tenant).bind_json(&keys)).await?;
+        rows.iter().map(|(path, record)| Ok((from_column(path)?, from_record(record)?))).collect()
+    }
+
+    async fn text(&self, id: &Digest) -> Result<Option<String>, Unavailable> {
+        let query = Query::new("SELECT bytes FROM note_revisions WHERE tenant = $1 AND id = $2");
+        let found: Option<(Vec<u8>,)> =
+            self.database.reads.first(query.bind(&self.tenant).bind(id.to_string())).await?;
+        let text = found.map(|(bytes,)| String::from_utf8(bytes)).transpose();
+        text.map_err(|_| Unavailable::new("the database holds a damaged revision"))
+    }
+
+    async fn first_result(
+        &self,
+        key: &Digest,
+        now: Time,
+    ) -> Result<Option<FirstResult>, Unavailable> {
+        let query = Query::new(
+            "SELECT record FROM idempotency_keys WHERE tenant = $1 AND id = $2 AND expires_at > $3",
+        );
+        self.database.reads.record(query.bind(&self.tenant).bind(key.to_string()).bind(now)).await
+    }
+
+    async fn update(&self, update: ArchiveUpdate, now: Time) -> Result<(), Unavailable> {
+        let statements = [
+            self.put_histories(&update.histories),
+            self.put_texts(update.texts, &update.dropped_texts),
+            self.put_results(&update.results, now),
+        ];
+        let mut session = self.database.writes.session().await?;
+        session.begin().await?;
+        for statement in statements.into_iter().flatten() {
+            session.execute(statement).await?;
+        }
+        Ok(session.commit().await?)
+    }
+}
+
+impl SqlNoteArchive {
+    fn put_histories(&self, histories: &[(NotePath, History)]) -> Vec<Query> {
+        let remove = over_rows!(
+            "DELETE FROM note_histories WHERE tenant = $1 AND path IN (SELECT value->>0 FROM",
+            "$2",
+            ")"
+        );
+        let add = over_rows!(
+            "INSERT INTO note_histories (tenant, path, path_key, record)
+             SELECT $1, value->>0, value->>1, value->>2 FROM",
+            "$2",
+            ""
+        );
+        let kept = histories.iter().filter(|(_, history)| !history.is_empty());
+        let rows = kept.map(|(path, history)| (path, path_key(path), to_text(history)));
+        let paths = histories.iter().map(|(path, _)| [path]);
+        self.over(remove, paths).chain(self.over(add, rows)).collect()
+    }
+
+    fn put_texts(&self, texts: Vec<(Digest, String)>, dropped: &[Digest]) -> Vec<Query> {
+        let add = |(id, text): (Digest, String)| {
+            Query::new(
+                "INSERT INTO note_revisions (tenant, id, bytes) VALUES ($1, $2, $3)
+                 ON CONFLICT DO NOTHING",
+            )
+            .bind(&self.tenant)
+            .bind(id.to_string())
+            .bind(text.into_bytes())
+        };
+        let remove = over_rows!(
+            "DELETE FROM note_revisions WHERE tenant = $1 AND id IN (SELECT value->>0 FROM",
+            "$2",
+            ")"
+        );
+        texts.into_iter().map(add).chain(self.over(remove, dropped.iter().map(|id| [id]))).collect()
+    }
+
+    fn put_results(&self, results: &[(Digest, Option<FirstResult>)], now: Time) -> Vec<Query> {
+        let expire =
+            Query::new("DELETE FROM idempotency_keys WHERE tenant = $1 AND expires_at <= $2");
+        let remove = over_rows!(
+            "DELETE FROM idempotency_keys WHERE tenant = $1 AND id IN (SELECT value->>0 FROM",
+            "$2",
+            ")"
+        );
+        let add = over_rows!(
+            "INSERT INTO idempotency_keys (tenant, id, expires_at, record)
+             SELECT $1, value->>0, CAST(value->>1 AS BIGINT), value->>2 FROM",
+            "$2",
+            ""
+        );
+        let rows = results.iter().filter_map(|(key, first)| {
+            first.as_ref().map(|first| (key, first.expires_at.millis(), to_text(first)))
+        });
+        let removals = self.over(remove, results.iter().map(|(key, _)| [key]));
+        removals.chain(self.over(add, rows)).chain([expire.bind(&self.tenant).bind(now)]).collect()
+    }
+
+    /// The statement over these rows, unless there are none.
+    fn over(
+        &self,
+        statement: Query,
+        rows: impl Iterator<Item = impl serde::Serialize>,
+    ) -> std::option::IntoIter<Query> {
+        let rows: Vec<_> = rows.collect();
+        (!rows.is_empty()).then(|| statement.bind(&self.tenant).bind_json(&rows)).into_iter()
+    }
+}
+
+/// Folding can make a path too long for an index.
+fn path_key(path: &NotePath) -> Digest {
+    Digest::of(path.key())
+}

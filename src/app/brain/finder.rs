@@ -1,0 +1,85 @@
+//! The index only suggests notes. What is shown is decided on the bytes read from the store.
+
+use std::sync::Arc;
+
+use super::{
+    BrainParts, Failure,
+    indexer::{Indexer, NOTES_PER_READ},
+    off_runtime,
+};
+use crate::{
+    domain::{
+        Invalid,
+        caller::Caller,
+        note::{
+            history::Current, link::resolve::Target, listing::Sort, path::NotePath, policy::Note,
+            rank::Selection, token::Token,
+        },
+    },
+    ports::Unavailable,
+};
+
+/// Finds the notes that one caller may see.
+pub struct Finder {
+    parts: Arc<BrainParts>,
+    caller: Arc<Caller>,
+}
+
+impl Finder {
+    /// A partial index would give an answer that looks whole, so that is an error.
+    pub(super) async fn new(
+        parts: &Arc<BrainParts>,
+        indexer: &Indexer,
+        caller: &Arc<Caller>,
+    ) -> Result<Self, Failure> {
+        if !indexer.caught_up().await {
+            return Err(
+                Invalid::new("the notes are not all indexed yet; try again in a minute").into()
+            );
+        }
+        Ok(Self { parts: parts.clone(), caller: caller.clone() })
+    }
+
+    /// The notes that have one of these names as their file name or as an alias.
+    pub async fn named(&self, names: &[String]) -> Result<Vec<Target>, Unavailable> {
+        let tokens = names.iter().map(|name| Token::named(name)).collect();
+        self.having(tokens, |found| Some(Target::of(&found.note))).await
+    }
+
+    /// What `pick` makes of each note that may link to one of these names.
+    pub async fn linking<T: Send + 'static>(
+        &self,
+        names: &[String],
+        pick: impl Fn(&Note) -> Option<T> + Send + Sync + 'static,
+    ) -> Result<Vec<T>, Unavailable> {
+        let tokens = names.iter().map(|name| Token::linking(name)).collect();
+        self.having(tokens, move |found| pick(&found.note)).await
+    }
+
+    /// What `pick` makes of each of these notes that is there and visible.
+    pub async fn among<T: Send + 'static>(
+        &self,
+        paths: &[NotePath],
+        pick: impl Fn(&Current) -> Option<T> + Send + Sync + 'static,
+    ) -> Result<Vec<T>, Unavailable> {
+        let (pick, mut picked) = (Arc::new(pick), Vec::new());
+        for paths in paths.chunks(NOTES_PER_READ) {
+            let found = self.parts.fetch(paths).await?.into_iter().flatten();
+            let (pick, caller) = (pick.clone(), self.caller.clone());
+            let visible = found.filter(move |(found, _)| found.note.is_visible_to(&caller));
+            let work = move || visible.filter_map(|(found, _)| pick(&found)).collect::<Vec<_>>();
+            picked.extend(off_runtime(work).await?);
+        }
+        Ok(picked)
+    }
+
+    async fn having<T: Send + 'static>(
+        &self,
+        any: Vec<Token>,
+        pick: impl Fn(&Current) -> Option<T> + Send + Sync + 'static,
+    ) -> Result<Vec<T>, Unavailable> {
+        let selection = Selection::visible_to(&self.caller).having(any);
+        let places = self.parts.index.list(&selection, Sort::Path, None, u32::MAX).await?;
+        self.among(&places.into_iter().map(|place| place.path).collect::<Vec<_>>(), pick).await
+    }
+}

@@ -1,0 +1,85 @@
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Brain, Failure, off_runtime};
+use crate::domain::{
+    Invalid,
+    caller::Caller,
+    execution::Execution,
+    note::{
+        document::Document,
+        history::Current,
+        link::{
+            Link, links_in,
+            resolve::{Target, Targets},
+        },
+        path::NotePath,
+        policy::Note,
+        write::NO_NOTE,
+    },
+};
+
+#[derive(Deserialize)]
+pub struct Links {
+    pub path: NotePath,
+}
+
+impl Brain {
+    pub(super) async fn links(
+        &self,
+        caller: &Arc<Caller>,
+        Links { path }: Links,
+    ) -> Result<Execution, Failure> {
+        let finder = self.finder(caller).await?;
+        let read = |found: &Current| Some((Target::of(&found.note), distinct_links(&found.note)));
+        let found = finder.among(&[path], read).await?.pop();
+        let (own, links) = found.ok_or_else(|| Invalid::new(NO_NOTE))?;
+        let links = links?;
+
+        let names: Vec<_> = links.iter().map(Link::name).chain(own.names.clone()).collect();
+        let mut known = finder.named(&names).await?;
+        known.push(own.clone());
+        let levels: BTreeMap<_, _> =
+            known.iter().map(|known| (known.path.clone(), known.classification)).collect();
+        let targets = Arc::new(known.into_iter().collect::<Targets>());
+
+        let (path, shared) = (own.path.clone(), targets.clone());
+        let backlink = move |other: &Note| {
+            let text = other.text().ok().filter(|_| other.path != path)?;
+            let title = || Document::new(&other.path, text).title();
+            shared
+                .any_leads_to(&path, other)
+                .then(|| (other.path.clone(), other.classification, title()))
+        };
+        let backlinks = finder.linking(&own.names, backlink).await?;
+
+        let answer = off_runtime(move || {
+            let mut shown = BTreeMap::from([(own.path.clone(), own.classification)]);
+            let links = links.iter().filter_map(|link| match targets.resolve(link, &own.path) {
+                Some(path) => {
+                    shown.extend(levels.get(path).map(|level| (path.clone(), *level)));
+                    Some(json!({"target": link.target, "path": path}))
+                }
+                None => (!link.is_to_attachment()).then(|| json!({"target": link.target})),
+            });
+            let links: Vec<_> = links.collect();
+            shown.extend(backlinks.iter().map(|(path, level, _)| (path.clone(), *level)));
+            let backlinks =
+                backlinks.iter().map(|(path, _, title)| json!({"path": path, "title": title}));
+            let result = json!({"links": links, "backlinks": backlinks.collect::<Vec<_>>()});
+            Execution::ok(result).touching(shown.into_iter().collect())
+        });
+        Ok(answer.await?)
+    }
+}
+
+fn distinct_links(note: &Note) -> Result<Vec<Link>, Invalid> {
+    let (mut links, mut seen) = (links_in(note.text()?), HashSet::new());
+    links.retain(|link| seen.insert(link.target.clone()));
+    Ok(links)
+}

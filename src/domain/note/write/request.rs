@@ -1,0 +1,164 @@
+//! What the write tools ask for, and what can be said of that without looking at any note.
+
+use serde::Deserialize;
+
+use super::Denial;
+use crate::domain::{
+    Invalid,
+    caller::Caller,
+    classification::Classification,
+    digest::Digest,
+    fold::fold,
+    note::{
+        capture::Capture,
+        front_matter::{FrontMatter, Properties},
+        label::{self, Label},
+        path::NotePath,
+        policy::NotePolicy,
+    },
+};
+
+pub enum Write {
+    Capture(Capture),
+    Put(Put),
+    Append(Append),
+    Edit(Edit),
+    SetProperties(SetProperties),
+    Move(Move),
+    Delete(Delete),
+    Restore(Restore),
+}
+
+#[derive(Deserialize)]
+pub struct Put {
+    pub path: NotePath,
+    pub content: String,
+    pub classification: Option<Classification>,
+    pub revision: Option<Digest>,
+}
+
+#[derive(Deserialize)]
+pub struct Append {
+    pub path: NotePath,
+    pub content: String,
+    pub section: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Edit {
+    pub path: NotePath,
+    pub old: String,
+    pub new: String,
+    pub revision: Option<Digest>,
+}
+
+#[derive(Deserialize)]
+pub struct SetProperties {
+    pub path: NotePath,
+    #[serde(default)]
+    pub set: Properties,
+    #[serde(default)]
+    pub unset: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Move {
+    pub path: NotePath,
+    pub to: NotePath,
+}
+
+#[derive(Deserialize)]
+pub struct Delete {
+    pub path: NotePath,
+}
+
+#[derive(Deserialize)]
+pub struct Restore {
+    pub path: NotePath,
+    pub revision: Digest,
+}
+
+impl Write {
+    /// The paths that the request names.
+    pub fn paths(&self) -> Vec<NotePath> {
+        match self {
+            Self::Capture(_) => Vec::new(),
+            Self::Move(Move { path, to }) => vec![path.clone(), to.clone()],
+            Self::Put(Put { path, .. })
+            | Self::Append(Append { path, .. })
+            | Self::Edit(Edit { path, .. })
+            | Self::SetProperties(SetProperties { path, .. })
+            | Self::Delete(Delete { path })
+            | Self::Restore(Restore { path, .. }) => vec![path.clone()],
+        }
+    }
+
+    /// The path at which it may make a note.
+    pub fn claim(&self) -> Option<&NotePath> {
+        match self {
+            Self::Put(Put { path, revision: None, .. })
+            | Self::Restore(Restore { path, .. })
+            | Self::Move(Move { to: path, .. }) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// The denials that are the same whatever the brain holds.
+    pub fn screen(&self, caller: &Caller, policy: &NotePolicy) -> Result<(), Denial> {
+        let (connection, paths) = (caller.connection(), self.paths());
+        // Changing a note tells of it, and so needs the right to read it too.
+        let is_within = |path: &NotePath| {
+            connection.folders.may_write(path)
+                && (connection.folders.may_read(path) || self.claim() == Some(path))
+        };
+        if !paths.iter().all(is_within) {
+            return Err(Denial::Outside);
+        }
+        let stated = self.stated().map_err(Denial::Invalid)?;
+        let Some(path) = paths.last().filter(|_| !matches!(self, Self::Delete(_))) else {
+            return Ok(());
+        };
+        let least = policy.floor(path).max(connection.write_floor);
+        let least = stated.map_or(least, |stated| stated.max(least));
+        if caller.may_hold(least) { Ok(()) } else { Err(Denial::Above(least)) }
+    }
+
+    /// The highest classification that the request itself gives, if it makes sense.
+    fn stated(&self) -> Result<Option<Classification>, Invalid> {
+        let fault = match self {
+            _ if self.claim().is_some_and(|path| path.folder().is_named_like_a_note()) => {
+                "only the last part of a path may end in .md"
+            }
+            Self::Put(put) => return Ok(put.classification.max(label_in(&put.content))),
+            Self::Append(append) if append.content.is_empty() => "`content` is empty",
+            Self::Append(append) => return Ok(label_in(&append.content)),
+            Self::Edit(edit) if edit.old.is_empty() => {
+                "`old` is empty; to add text, use brain_append"
+            }
+            Self::Move(Move { path, to }) if path == to => "`to` is where the note already is",
+            Self::SetProperties(properties) => return properties.label(),
+            _ => return Ok(None),
+        };
+        Err(Invalid::new(fault))
+    }
+}
+
+impl SetProperties {
+    /// The classification in `set`, if the request makes sense.
+    pub(super) fn label(&self) -> Result<Option<Classification>, Invalid> {
+        let mut keys: Vec<_> = self.set.keys().chain(&self.unset).map(|key| fold(key)).collect();
+        keys.sort_unstable();
+        if keys.is_empty() {
+            return Err(Invalid::new("give `set`, `unset` or both"));
+        } else if keys.array_windows().any(|[one, next]| one == next) {
+            return Err(Invalid::new("a property is named twice, if in another letter case"));
+        }
+        let given = self.set.iter().find(|(key, _)| fold(key) == label::KEY);
+        let read = |(_, value)| label::read_value(value).map_or_else(|| "".parse(), Ok);
+        given.map(read).transpose()
+    }
+}
+
+pub(super) fn label_in(content: &str) -> Option<Classification> {
+    Label::of(&FrontMatter::of(content)).classification()
+}

@@ -1,0 +1,111 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{Change, Plan};
+use crate::domain::{
+    caller::Caller,
+    classification::Classification,
+    digest::Digest,
+    name::Principal,
+    note::{
+        history::{Current, History, Revision},
+        path::NotePath,
+        policy::{Note, NotePolicy, revision},
+    },
+    time::Time,
+};
+
+/// The part of the brain that has been looked at, hidden notes included.
+#[derive(Clone, Default)]
+pub struct Scene {
+    /// `None` where there is no note.
+    pub notes: BTreeMap<NotePath, Option<Arc<Current>>>,
+    pub histories: BTreeMap<NotePath, Arc<History>>,
+}
+
+impl Scene {
+    pub fn note(&self, path: &NotePath) -> Option<&Note> {
+        self.current(path).map(|current| &current.note)
+    }
+
+    pub fn present(&self) -> impl Iterator<Item = &Note> {
+        self.notes.values().flatten().map(|current| &current.note)
+    }
+
+    pub fn text(&self, path: &NotePath) -> Option<&str> {
+        self.note(path)?.text().ok()
+    }
+
+    pub fn revision(&self, path: &NotePath) -> Option<Digest> {
+        self.text(path).map(revision)
+    }
+
+    /// The revisions at `path` that `caller` may see, newest first.
+    pub fn revisions(
+        &self,
+        caller: &Caller,
+        policy: &NotePolicy,
+        path: &NotePath,
+    ) -> Vec<Revision> {
+        if !caller.connection().folders.may_read(path) {
+            return Vec::new();
+        }
+        let history = self.histories.get(path).cloned().unwrap_or_default();
+        history.visible_to(caller, self.current(path), policy.floor(path))
+    }
+
+    /// Of the visible revisions with these bytes, the one that is classified highest.
+    pub fn find_revision(
+        &self,
+        caller: &Caller,
+        policy: &NotePolicy,
+        path: &NotePath,
+        wanted: Digest,
+    ) -> Option<Revision> {
+        let same = self.revisions(caller, policy, path).into_iter();
+        same.filter(|old| old.revision == wanted).max_by_key(|old| old.classification)
+    }
+
+    /// How high the deleted notes were that `caller` can still see at any spelling of `path`.
+    pub(super) fn deleted_at(
+        &self,
+        caller: &Caller,
+        policy: &NotePolicy,
+        path: &NotePath,
+    ) -> Option<Classification> {
+        let key = path.key();
+        let gone = self.histories.keys().filter(|old| old.key() == key && self.note(old).is_none());
+        let last = |old| Some(self.revisions(caller, policy, old).first()?.classification);
+        gone.filter_map(last).max()
+    }
+
+    /// Carries the plan out. Returns the replaced texts, each under the id that it is kept by.
+    pub fn apply(&mut self, plan: Plan, author: &Principal, now: Time) -> Vec<(Digest, String)> {
+        let (mut replaced, mut moving) = (Vec::new(), None);
+        for Change { path, note } in plan.changes {
+            if self.note(&path).map(|old| &old.content) == note.as_ref().map(|new| &new.content) {
+                continue;
+            }
+            let mut history =
+                Arc::unwrap_or_clone(self.histories.remove(&path).unwrap_or_default());
+            replaced.extend(history.retire(&path, self.current(&path), now));
+            match &note {
+                Some(note) => {
+                    history.adopt(moving.take().unwrap_or_default());
+                    history.begin(note, author, now);
+                }
+                None => history.end(),
+            }
+            // A move's plan has the note leave, and then arrive.
+            if plan.moved_from.as_ref() == Some(&path) {
+                moving = Some(std::mem::take(&mut history));
+            }
+            self.histories.insert(path.clone(), Arc::new(history));
+            self.notes.insert(path, note.map(|note| Arc::new(Current { note, modified: now })));
+        }
+        replaced
+    }
+
+    fn current(&self, path: &NotePath) -> Option<&Current> {
+        self.notes.get(path)?.as_deref()
+    }
+}
