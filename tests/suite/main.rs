@@ -23,6 +23,7 @@ mod lifecycle;
 mod mcp_legacy;
 mod mcp_modern;
 mod mcp_relay;
+mod notes;
 mod official_clients;
 mod postgres;
 mod receipts;

@@ -16,7 +16,22 @@ async fn no_tool_or_route_shows_one_tenant_the_data_of_another() {
     let captured = b.call("capture", json!({"content": "Merger quokka", "title": "Plan"})).await;
     let path = captured.path();
     assert_eq!(b.find("merger").await, [path.as_str()]);
+    let replaced = b.read(&path).await.result()["revision"].clone();
+    let addition = json!({"path": path, "content": "[[Quokka]]", "idempotency_key": "first"});
+    b.call("brain_append", addition.clone()).await.assert_allowed();
     let (note, ledger) = (install.brain_of("b").read(&path), install.ledger_of("b").await);
+
+    assert_eq!(a.call("brain_list", json!({})).await.result()["notes"], json!([]));
+    assert!(a.find("merger").await.is_empty());
+    for (tool, arguments) in [
+        ("brain_history", json!({"path": path})),
+        ("brain_links", json!({"path": path})),
+        ("brain_read", json!({"path": path, "revision": replaced})),
+        ("brain_restore", json!({"path": path, "revision": replaced})),
+        ("brain_append", addition),
+    ] {
+        assert_mentions(&a.call(tool, arguments).await.text, "there is no ");
+    }
 
     // The calls come from the list, so a new tool is tried as soon as it exists.
     let list = a.rpc("tools/list", json!({})).await.rpc_result();
@@ -25,7 +40,12 @@ async fn no_tool_or_route_shows_one_tenant_the_data_of_another() {
             let mut arguments = json!({"tenant": "b"});
             for name in tool["inputSchema"]["required"].as_array().into_iter().flatten() {
                 let name = name.as_str().unwrap();
-                arguments[name] = if name == "path" { target.as_str() } else { "merger" }.into();
+                arguments[name] = match name {
+                    "path" => target.as_str().into(),
+                    "to" => format!("Moved/{target}").into(),
+                    "revision" => replaced.clone(),
+                    _ => "merger".into(),
+                };
             }
             for door in Door::ALL {
                 let reply =
@@ -37,7 +57,7 @@ async fn no_tool_or_route_shows_one_tenant_the_data_of_another() {
             }
         }
     }
-    assert!(!a.find("merger").await.contains(&path));
+    assert!(a.find("quokka").await.is_empty());
     let receipt = a.post(&format!("/receipts/{}", captured.receipt())).method("GET").await;
     assert_eq!(receipt.status, 404);
 

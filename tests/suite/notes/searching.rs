@@ -1,0 +1,87 @@
+use std::{
+    fs::{self, File},
+    time::{Duration, SystemTime},
+};
+
+use super::*;
+
+#[tokio::test]
+async fn a_title_or_alias_ranks_above_a_heading_and_that_above_the_body() {
+    let Vault { hosted, .. } = &Vault::of(&[
+        ("Compost.md", "Turn it weekly."),
+        ("a.md", "---\naliases: [Notes on making good garden compost]\n---\nTurn it."),
+        ("b.md", "Beds.\n\n## Composting\n\nTurn it."),
+        ("c.md", "Compost, compost and more compost."),
+    ])
+    .await;
+    assert_eq!(hosted.find("compost").await, ["Compost.md", "a.md", "b.md", "c.md"]);
+}
+
+#[tokio::test]
+async fn other_forms_of_a_word_other_scripts_and_either_kind_of_tag_are_found() {
+    let Vault { hosted, .. } = &Vault::of(&[
+        ("en.md", "---\ntags: [sport/road]\n---\nShe was running"),
+        ("fr.md", "Un café à Zürich #sport"),
+        ("ja.md", "明日は東京で会議があります"),
+        ("zh.md", "我们下周讨论预算问题 `#sport`"),
+    ])
+    .await;
+    for (query, path) in [
+        ("runs", "en.md"),
+        ("CAFE zurich", "fr.md"),
+        ("cafe\u{301}", "fr.md"),
+        ("会議", "ja.md"),
+        ("「预算」？", "zh.md"),
+    ] {
+        assert_eq!(hosted.find(query).await, [path], "{query}");
+    }
+    for query in ["", "\"", "*", "()[]{}^~:-+'\\%_;"] {
+        assert!(hosted.find(query).await.is_empty(), "{query}");
+    }
+    let tagged = json!({"query": "sport", "tags": ["#Sport"]});
+    let mut found = each(&hosted.call("brain_query", tagged).await.result()["results"], "path");
+    found.sort();
+    assert_eq!(found, ["en.md", "fr.md"]);
+}
+
+#[tokio::test]
+async fn a_listing_is_paged_in_either_order_and_ends_with_the_last_visible_note() {
+    let Vault { hosted, files, .. } = &Vault::of(&[]).await;
+    let oldest_first = [("z.md", SECRET), ("b/deep/c.md", ""), ("a.md", ""), ("b/b.md", "")];
+    for (day, (path, text)) in (1..).zip(oldest_first) {
+        files.write("draft", text);
+        let saved = SystemTime::UNIX_EPOCH + Duration::from_secs(day * 86_400);
+        File::open(files.path("draft")).unwrap().set_modified(saved).unwrap();
+        fs::create_dir_all(files.path(path).parent().unwrap()).unwrap();
+        fs::rename(files.path("draft"), files.path(path)).unwrap();
+    }
+    eventually("all are listed", async || listed(hosted, json!({})).await.len() == 3).await;
+
+    for (sort, paths) in
+        [("path", ["a.md", "b/b.md", "b/deep/c.md"]), ("recent", ["b/b.md", "a.md", "b/deep/c.md"])]
+    {
+        let mut cursor = Value::Null;
+        for path in paths {
+            let arguments = json!({"sort": sort, "limit": 1, "cursor": cursor});
+            let page = hosted.call("brain_list", arguments).await;
+            assert_eq!(each(&page.result()["notes"], "path"), [path]);
+            cursor = page.result()["next_cursor"].clone();
+        }
+        assert_eq!(cursor, Value::Null);
+    }
+    assert_eq!(listed(hosted, json!({"folder": "B"})).await, ["b/b.md", "b/deep/c.md"]);
+    hosted.call("brain_list", json!({"cursor": "x"})).await.assert_refused("invalid_arguments");
+}
+
+#[tokio::test]
+async fn the_index_follows_an_editors_swap_and_a_renamed_folder() {
+    let Vault { hosted, files, .. } = &Vault::of(&[("Birds/a.md", "Heron"), ("b.md", "")]).await;
+    files.write("Birds/.a.md.swp", "Egret [[b]]");
+    fs::rename(files.path("Birds/.a.md.swp"), files.path("Birds/a.md")).unwrap();
+    assert_eq!(hosted.await_found("egret").await, ["Birds/a.md"]);
+
+    fs::rename(files.path("Birds"), files.path("Waders")).unwrap();
+    assert_eq!(hosted.await_found("egret").await, ["Waders/a.md"]);
+    let links = hosted.call("brain_links", json!({"path": "b.md"})).await;
+    assert_eq!(each(&links.result()["backlinks"], "path"), ["Waders/a.md"]);
+}
