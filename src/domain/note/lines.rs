@@ -16,6 +16,12 @@ pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
+/// `text` with an LF for each lone CR, which the Markdown parser misses in code. No offset changes.
+pub fn without_lone_cr(text: &str) -> String {
+    let ended = |line| str::strip_suffix(line, '\r').map_or([line, ""], |rest| [rest, "\n"]);
+    lines(text).flat_map(|(_, line)| ended(line)).collect()
+}
+
 /// The ending that added lines should have: that of the text's first line.
 pub fn line_ending(text: &str) -> &'static str {
     match lines(text).next() {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::lines::slice;
+use super::lines::{slice, without_lone_cr};
 use crate::domain::fold::fold;
 
 #[derive(Debug, Default)]
@@ -28,9 +28,8 @@ impl Outline {
         let mut outline = Self { length: text.len(), ..Self::default() };
         let options = Options::ENABLE_WIKILINKS | Options::ENABLE_TABLES | Options::ENABLE_MATH;
         let (mut heading, mut in_code, mut prose) = (None::<Heading>, false, 0..0);
-        for (event, span) in
-            Parser::new_ext(slice(text, body_start..text.len()), options).into_offset_iter()
-        {
+        let body = without_lone_cr(slice(text, body_start..text.len()));
+        for (event, span) in Parser::new_ext(&body, options).into_offset_iter() {
             let span = span.start + body_start..span.end + body_start;
             if let (Some(heading), Event::Text(part) | Event::Code(part)) = (&mut heading, &event) {
                 heading.text.push_str(part);
@@ -92,7 +91,10 @@ mod tests {
     #[test]
     fn tags_come_from_prose_only() {
         let note = "#first and #work/q_1_a, not #12, a#b, \\#no or `#code`.\n\n```\n#fenced\n```\n[x](y#anchor) #日本";
-        assert_eq!(Outline::of(note, 0).tags, ["first", "work/q_1_a", "日本"]);
+        for ending in ["\n", "\r\n", "\r"] {
+            let tags = Outline::of(&note.replace('\n', ending), 0).tags;
+            assert_eq!(tags, ["first", "work/q_1_a", "日本"], "{ending:?}");
+        }
     }
 
     #[test]

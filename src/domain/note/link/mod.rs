@@ -13,7 +13,7 @@ use regex::Regex;
 
 use super::{
     front_matter::FrontMatter,
-    lines::slice,
+    lines::{slice, without_lone_cr},
     path::{key_of, without_extension},
 };
 
@@ -87,7 +87,8 @@ impl Body {
     fn of(text: &str) -> Self {
         let start = FrontMatter::of(text).body_start();
         let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
-        let events = Parser::new_ext(slice(text, start..text.len()), options).into_offset_iter();
+        let markdown = without_lone_cr(slice(text, start..text.len()));
+        let events = Parser::new_ext(&markdown, options).into_offset_iter();
         let after = |mark: &str, span: Range<usize>| {
             let from = start + span.start;
             let found = slice(text, from..start + span.end).find(mark)?;

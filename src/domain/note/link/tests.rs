@@ -27,11 +27,11 @@ fn every_kind_of_link_is_read_and_none_out_of_code() {
         | a |\n|---|\n| [[C\\|shown]] |\n\n\
         [d](../D%20d.md#x \"title\") [![e](e.png)](<E (1).md>) [f][ref] [web](https://x.org/a.md) [g](G(1).md)\n\n\
         `[[Span]]` `[x](Span.md)`\n\n```\n[[Fenced]] [x](Fenced.md)\n```\n\n    [[Indented]]\n\n[ref]: F.md\n";
-    let found: Vec<_> = links_in(text).into_iter().map(|link| link.target).collect();
-    assert_eq!(
-        found,
-        ["Home", "A", "b/B", "C", "../D d.md", "e.png", "E (1).md", "G(1).md", "F.md"]
-    );
+    let expected = ["Home", "A", "b/B", "C", "../D d.md", "e.png", "E (1).md", "G(1).md", "F.md"];
+    for ending in ["\n", "\r\n", "\r"] {
+        let found = links_in(&text.replace('\n', ending)).into_iter().map(|link| link.target);
+        assert_eq!(found.collect::<Vec<_>>(), expected, "{ending:?}");
+    }
 }
 
 #[test]
