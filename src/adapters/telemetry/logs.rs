@@ -4,14 +4,14 @@ use std::io::{self, IsTerminal};
 
 use anyhow::Context;
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{Layer, Registry, filter::filter_fn, fmt, layer::SubscriberExt};
+use tracing_subscriber::{Layer, Registry, filter::filter_fn, fmt};
 
-use super::{is_ours, variable};
+use super::{subscriber, variable};
 
 #[derive(Clone, Copy)]
 pub struct Logs {
-    level: LevelFilter,
-    as_json: bool,
+    pub(super) level: LevelFilter,
+    pub(super) as_json: bool,
 }
 
 impl Logs {
@@ -25,8 +25,7 @@ impl Logs {
 
     /// Says why the program ends, whatever the level, and even if logging never started.
     pub fn fatal_as_json(cause: &anyhow::Error) {
-        let layer = Self { level: LevelFilter::ERROR, as_json: true }.layer();
-        let subscriber = tracing_subscriber::registry().with(layer);
+        let subscriber = subscriber(Self { level: LevelFilter::ERROR, as_json: true }, None);
         tracing::subscriber::with_default(subscriber, || tracing::error!("{cause:#}"));
     }
 
@@ -38,21 +37,6 @@ impl Logs {
         } else {
             lines.with_ansi(io::stderr().is_terminal()).boxed()
         };
-        let wanted =
-            filter_fn(move |line| line.is_event() && is_ours(line) && *line.level() <= self.level);
-        lines.with_filter(wanted.with_max_level_hint(self.level))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn logging_alone_makes_no_span_at_any_level() {
-        let layer = Logs { level: LevelFilter::TRACE, as_json: false }.layer();
-        tracing::subscriber::with_default(tracing_subscriber::registry().with(layer), || {
-            assert!(tracing::info_span!("request").is_disabled());
-        });
+        lines.with_filter(filter_fn(|metadata| metadata.is_event()))
     }
 }

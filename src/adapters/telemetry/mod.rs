@@ -7,17 +7,29 @@ mod prometheus;
 pub mod propagation;
 mod traces;
 
-use tracing_subscriber::{layer::SubscriberExt, util::SubscriberInitExt};
+use tracing::{Subscriber, level_filters::LevelFilter};
+use tracing_subscriber::{filter::filter_fn, layer::SubscriberExt};
 
 pub use self::{logs::Logs, prometheus::Prometheus, traces::Traces};
 
-/// Without `traces` nothing is interested in spans, so none is ever made.
 pub fn install(logs: Logs, traces: Option<&Traces>) -> anyhow::Result<()> {
-    let logging = tracing_subscriber::registry().with(logs.layer());
-    Ok(match traces {
-        Some(traces) => logging.with(traces.layer()).try_init(),
-        None => logging.try_init(),
-    }?)
+    Ok(tracing::subscriber::set_global_default(subscriber(logs, traces))?)
+}
+
+/// Without `traces`, no span is ever made.
+///
+/// One filter over all layers turns away what none of them wants. Left to a layer's own filter, a
+/// library that only asks whether it may log would make that layer skip our next line.
+fn subscriber(logs: Logs, traces: Option<&Traces>) -> impl Subscriber + Send + Sync + use<> {
+    let (level, has_traces) = (logs.level, traces.is_some());
+    let wanted = filter_fn(move |metadata| {
+        is_ours(metadata)
+            && if metadata.is_span() { has_traces } else { *metadata.level() <= level }
+    });
+    tracing_subscriber::registry()
+        .with(logs.layer())
+        .with(traces.map(Traces::layer))
+        .with(wanted.with_max_level_hint(level.max(LevelFilter::INFO)))
 }
 
 /// An empty variable counts as unset.
@@ -29,4 +41,28 @@ fn variable(name: &str) -> Option<String> {
 /// Libraries log and trace what they carry, such as queries and headers.
 fn is_ours(metadata: &tracing::Metadata) -> bool {
     metadata.target().starts_with(env!("CARGO_CRATE_NAME"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn logging_everything() -> impl Subscriber + Send + Sync {
+        subscriber(Logs { level: LevelFilter::TRACE, as_json: false }, None)
+    }
+
+    #[test]
+    fn logging_alone_makes_no_span_at_any_level() {
+        tracing::subscriber::with_default(logging_everything(), || {
+            assert!(tracing::info_span!("request").is_disabled());
+        });
+    }
+
+    #[test]
+    fn a_library_that_asks_whether_it_may_log_is_told_no() {
+        let asked = tracing::subscriber::with_default(tracing_subscriber::registry(), || {
+            tracing::info_span!(target: "sqlx", "notice").metadata().unwrap()
+        });
+        assert!(!logging_everything().enabled(asked));
+    }
 }

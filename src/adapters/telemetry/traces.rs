@@ -5,11 +5,11 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use opentelemetry::{Key, KeyValue, trace::TracerProvider};
 use opentelemetry_sdk::{Resource, trace::SdkTracerProvider};
-use tracing::{Subscriber, level_filters::LevelFilter};
+use tracing::Subscriber;
 use tracing_subscriber::{Layer, filter::filter_fn, registry::LookupSpan};
 use url::Url;
 
-use super::{exporter::Exporter, is_ours, variable};
+use super::{exporter::Exporter, variable};
 
 const SERVICE: &str = "doorward";
 const FLUSH_WAIT: Duration = Duration::from_secs(3);
@@ -45,14 +45,13 @@ impl Traces {
     where
         S: Subscriber + for<'a> LookupSpan<'a>,
     {
-        let spans = filter_fn(|span| span.is_span() && is_ours(span));
         tracing_opentelemetry::layer()
             .with_tracer(self.0.tracer(SERVICE))
             .with_location(false)
             .with_threads(false)
             .with_target(false)
             .with_tracked_inactivity(false)
-            .with_filter(spans.with_max_level_hint(LevelFilter::INFO))
+            .with_filter(filter_fn(|metadata| metadata.is_span()))
     }
 
     /// Sends the spans that are still queued, and blocks for a bounded time to do so.

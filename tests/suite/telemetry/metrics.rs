@@ -54,6 +54,7 @@ async fn metrics_count_calls_and_follow_approvals_and_upstreams() {
 #[tokio::test]
 async fn metrics_follow_a_sinks_lag() {
     let install = Install::with(&format!("{METRICS}{FAILING_SINK}")).await;
+    install.key("chat").await;
     let server = install.serve().await;
     let lag = r#"doorward_sink_lag_entries{tenant="default",sink="copy"}"#;
     await_line(&server, &format!("{lag} {}", install.ledger().await.len())).await;
