@@ -35,6 +35,25 @@ CREATE TABLE users (
     record TEXT NOT NULL
 );
 
+-- Each `token` is a digest.
+CREATE TABLE sessions (
+    token      BYTEA PRIMARY KEY,
+    expires_at BIGINT NOT NULL,
+    record     TEXT NOT NULL
+);
+
+CREATE TABLE invitations (
+    token      BYTEA PRIMARY KEY,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE password_guesses (
+    counter    BYTEA PRIMARY KEY,
+    expires_at BIGINT NOT NULL,
+    taken      BIGINT NOT NULL
+);
+CREATE INDEX password_guesses_by_expiry ON password_guesses (expires_at);
+
 CREATE TABLE connections (
     id         TEXT PRIMARY KEY,
     tenant     TEXT NOT NULL,
@@ -113,6 +132,22 @@ CREATE TABLE proposals (
     tenant   TEXT NOT NULL,
     revision BIGINT NOT NULL,
     record   TEXT NOT NULL
+);
+
+-- These two are derived from the ledger, up to the cursor `activity`. A count is for one hour.
+CREATE TABLE verdict_counts (
+    tenant    TEXT NOT NULL,
+    starts_at BIGINT NOT NULL,
+    verdict   TEXT NOT NULL,
+    calls     BIGINT NOT NULL,
+    PRIMARY KEY (tenant, starts_at, verdict)
+);
+
+CREATE TABLE connection_traces (
+    tenant     TEXT NOT NULL,
+    connection TEXT NOT NULL,
+    record     TEXT NOT NULL,
+    PRIMARY KEY (tenant, connection)
 );
 
 CREATE TABLE cursors (

@@ -42,14 +42,20 @@ impl Approvals {
     async fn docket(&self, id: ApprovalId) -> Result<Option<Docket>, Unavailable> {
         let (reads, tenant) = (&self.records.approvals, self.human.tenant());
         let Some(approval) = reads.approval(tenant, id).await? else { return Ok(None) };
-        let mut claims = None;
+        let claims = self.claims(&approval).await?;
+        Ok(Docket::new(approval, claims, self.records.clock.now()))
+    }
+
+    /// What the agent said for it, if it came from a workflow.
+    pub async fn claims(&self, approval: &Approval) -> Result<Option<Claims>, Unavailable> {
+        let (reads, tenant) = (&self.records.approvals, self.human.tenant());
         if let Some(proposal) = approval.proposal
             && let Some(proposal) = reads.proposal(tenant, proposal).await?
             && let Some(workflow) = reads.workflow(tenant, proposal.workflow).await?
         {
-            claims = Some(Claims::new(workflow, proposal));
+            return Ok(Some(Claims::new(workflow, proposal)));
         }
-        Ok(Docket::new(approval, claims, self.records.clock.now()))
+        Ok(None)
     }
 
     /// An approval lasts for `ttl`. On [`Rebuff::Stale`], admit the human again.
@@ -87,7 +93,7 @@ impl Approvals {
         Ok(self.human.basis().is_none_or(|basis| basis == version))
     }
 
-    async fn find(&self, id: ApprovalId) -> Result<Approval, Rebuff> {
+    pub async fn find(&self, id: ApprovalId) -> Result<Approval, Rebuff> {
         self.human.require(Role::Approver)?;
         self.records.approvals.approval(self.human.tenant(), id).await?.ok_or(Rebuff::NotFound)
     }

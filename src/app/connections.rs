@@ -5,7 +5,7 @@ use std::time::Duration;
 use secrecy::SecretString;
 
 use super::{
-    records::{ChangeError, Records, until_uncontested},
+    records::{ChangeError, Records, require_basis, until_uncontested},
     users::Users,
 };
 use crate::{
@@ -35,6 +35,8 @@ pub struct Connections<'a> {
     pub tenant: &'a TenantName,
     /// Who is making the changes.
     pub by: Principal,
+    /// The version at which they were admitted, if their leave depends on one.
+    pub basis: Option<Version>,
 }
 
 pub struct NewKey {
@@ -161,7 +163,12 @@ impl Connections<'_> {
     /// The name as its user spells it.
     async fn owner(&self, name: Option<&UserName>) -> Result<Option<UserName>, ChangeError> {
         let Some(name) = name else { return Ok(None) };
-        let users = Users { records: self.records, tenant: self.tenant, by: self.by.clone() };
+        let users = Users {
+            records: self.records,
+            tenant: self.tenant,
+            by: self.by.clone(),
+            basis: self.basis,
+        };
         let user = users.enabled(name).await?.user;
         if !user.may_own_connections() {
             let why =
@@ -187,6 +194,7 @@ impl Connections<'_> {
         connection: &Connection,
         event: fn(ConnectionState) -> Event,
     ) -> Result<(), ChangeError> {
+        require_basis(self.basis, basis)?;
         let state = ConnectionState::new(&self.by, connection, &self.records.key);
         let change = Change::Connection(Box::new(connection.clone()));
         let commit = Commit::of(self.tenant, event(state)).based_on(basis).with(change);

@@ -8,6 +8,7 @@ pub mod cli;
 mod compose;
 mod config;
 mod connections;
+mod console;
 mod delivery;
 mod errand;
 mod floods;

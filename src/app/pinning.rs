@@ -1,23 +1,28 @@
 //! Keeping the pins in step with what upstreams offer, and accepting what has changed.
 
-use std::{collections::HashSet, time::Duration};
+use std::{
+    collections::{BTreeMap, HashSet},
+    time::Duration,
+};
 
 use futures_util::future::join_all;
 use tokio::sync::Notify;
 
 use super::{
-    records::{ChangeError, until_uncontested},
+    records::{ChangeError, require_basis, until_uncontested},
     tenant::{Mounted, Tenant},
 };
 use crate::{
     domain::{
+        caller::Version,
         ledger::entry::{Event, PinState},
         name::Principal,
         upstream::{
             catalog::Catalog,
             mount::Mount,
-            pins::{Notice, Offer, Pins},
+            pins::{Notice, Offer, Pins, Waiting},
         },
+        user::Human,
     },
     ports::{
         Unavailable,
@@ -59,10 +64,24 @@ impl Pinning<'_> {
         }
     }
 
+    /// By governed name. In a collision, a name has several.
+    pub async fn waiting(&self) -> Result<BTreeMap<String, Vec<Waiting>>, Unavailable> {
+        let mut all = BTreeMap::<_, Vec<_>>::new();
+        for Mounted { mount, .. } in &self.0.parts.upstreams {
+            let pins = self.0.records.authority.pins(&self.0.parts.name, &mount.upstream).await?;
+            for offer in pins.unwrap_or_default().waiting() {
+                let (pinned, offered) = (offer.pinned.cloned(), offer.definition.clone());
+                let name = mount.governed_name(offer.kind, offer.name);
+                all.entry(name).or_default().push(Waiting { pinned, offered });
+            }
+        }
+        Ok(all)
+    }
+
     /// Pins the waiting definitions that are `chosen` by governed name, and returns those names.
     pub async fn accept(
         &self,
-        by: &Principal,
+        by: &Human,
         chosen: impl Fn(&str, &Offer) -> bool,
     ) -> Result<Vec<String>, ChangeError> {
         let mut accepted = Vec::new();
@@ -73,7 +92,7 @@ impl Pinning<'_> {
                     .accept(|offer| chosen(&mount.governed_name(offer.kind, offer.name), offer));
                 Some((pins, notices))
             };
-            let notices = self.change(mount, by, edit).await?;
+            let notices = self.change(mount, by.principal(), by.basis(), edit).await?;
             accepted.extend(
                 notices.iter().map(|notice| mount.governed_name(notice.kind, &notice.name)),
             );
@@ -102,7 +121,7 @@ impl Pinning<'_> {
     async fn record(&self, mount: &Mount, catalog: &Catalog) -> Result<(), ChangeError> {
         let edit =
             |before: Option<&Pins>| Some(Pins::after_sighting(before, catalog, mount.pinning));
-        for notice in self.change(mount, &Principal::server(), edit).await? {
+        for notice in self.change(mount, &Principal::server(), None, edit).await? {
             if !notice.is_pinned {
                 let (tenant, tool) =
                     (&self.0.parts.name, mount.governed_name(notice.kind, &notice.name));
@@ -116,6 +135,7 @@ impl Pinning<'_> {
         &self,
         mount: &Mount,
         by: &Principal,
+        basis: Option<Version>,
         edit: impl Fn(Option<&Pins>) -> Option<(Pins, Vec<Notice>)>,
     ) -> Result<Vec<Notice>, ChangeError> {
         let (records, tenant) = (&self.0.records, &self.0.parts.name);
@@ -124,6 +144,7 @@ impl Pinning<'_> {
             let before = records.authority.pins(tenant, &mount.upstream).await?;
             let changed = edit(before.as_ref()).filter(|(after, _)| before.as_ref() != Some(after));
             let Some((after, notices)) = changed else { return Ok(Vec::new()) };
+            require_basis(basis, version)?;
             let commit = Commit {
                 tenant: tenant.clone(),
                 basis: Some(version),

@@ -61,12 +61,13 @@ pub async fn of_own_call(
     build(records, tenant, call, |start| start.connection == connection).await
 }
 
-async fn build(
+/// The call's entries and its approval's, in order. `may_see` judges by the first.
+pub async fn rows_of_call(
     records: &Records,
     tenant: &TenantName,
     call: CallId,
     may_see: impl Fn(&Fact) -> bool,
-) -> Result<Option<Receipt>, Unavailable> {
+) -> Result<Option<Vec<Row>>, Unavailable> {
     let mut rows = records.ledger.about(tenant, &call.to_string()).await?;
     let Some(first) = rows.first() else { return Ok(None) };
     let start = Fact::read(&first.line).ok_or_else(|| damaged(first))?;
@@ -78,6 +79,16 @@ async fn build(
         rows.extend(records.ledger.about(tenant, approval).await?);
         rows.sort_by_key(|row| row.index);
     }
+    Ok(Some(rows))
+}
+
+async fn build(
+    records: &Records,
+    tenant: &TenantName,
+    call: CallId,
+    may_see: impl Fn(&Fact) -> bool,
+) -> Result<Option<Receipt>, Unavailable> {
+    let Some(rows) = rows_of_call(records, tenant, call, may_see).await? else { return Ok(None) };
     let indexes: Vec<_> = rows.iter().map(|row| row.index).collect();
     let size = indexes.last().map_or(0, |last| last + 1);
     let Signed { checkpoint, note, tree } = sign(records, tenant, size, &indexes).await?;

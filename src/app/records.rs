@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use crate::{
-    domain::{Invalid, digest::DigestKey},
+    domain::{Invalid, caller::Version, digest::DigestKey},
     ports::{
         Unavailable,
         approvals::ApprovalReads,
@@ -37,6 +37,9 @@ pub struct Records {
 pub enum ChangeError {
     #[error(transparent)]
     Invalid(#[from] Invalid),
+    /// Authority has changed since the human who asked was admitted, and they may be so no longer.
+    #[error("something else changed at the same moment, so nothing was done; try again")]
+    Stale,
     #[error(transparent)]
     Commit(#[from] CommitError),
 }
@@ -45,6 +48,11 @@ impl From<Unavailable> for ChangeError {
     fn from(cause: Unavailable) -> Self {
         Self::Commit(cause.into())
     }
+}
+
+/// `basis` is the version at which the human who asks was admitted, if they depend on one.
+pub fn require_basis(basis: Option<Version>, current: Version) -> Result<(), ChangeError> {
+    if basis.is_none_or(|basis| basis == current) { Ok(()) } else { Err(ChangeError::Stale) }
 }
 
 /// Repeats a read, a decision and a commit until no other change has come between them.

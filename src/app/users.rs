@@ -1,9 +1,12 @@
 //! Making, changing and disabling a tenant's users. No agent's door leads here.
 
-use argon2::{Argon2, password_hash::PasswordHasher};
-use secrecy::SecretString;
+use argon2::{
+    Argon2,
+    password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
+};
+use secrecy::{ExposeSecret, SecretString};
 
-use super::records::{ChangeError, Records, until_uncontested};
+use super::records::{ChangeError, Records, require_basis, until_uncontested};
 use crate::{
     domain::{
         Invalid,
@@ -25,6 +28,8 @@ pub struct Users<'a> {
     pub tenant: &'a TenantName,
     /// Who is making the changes.
     pub by: Principal,
+    /// The version at which they were admitted, if their leave depends on one.
+    pub basis: Option<Version>,
 }
 
 impl Users<'_> {
@@ -33,7 +38,7 @@ impl Users<'_> {
         name: &UserName,
         role: Role,
         password: Option<Password>,
-    ) -> Result<(), ChangeError> {
+    ) -> Result<User, ChangeError> {
         let mut user = User::new(name.clone(), role, self.records.clock.now());
         let credential = password.as_ref().map(|_| UserCredential::Password);
         if let Some(password) = password {
@@ -56,7 +61,7 @@ impl Users<'_> {
         &self,
         name: &UserName,
         password: Password,
-    ) -> Result<(), ChangeError> {
+    ) -> Result<User, ChangeError> {
         let hash = hash(password).await?;
         self.change(name, Event::UserChanged, Some(UserCredential::Password), |user| User {
             password_hash: Some(hash.clone()),
@@ -75,7 +80,9 @@ impl Users<'_> {
 
     pub async fn disable(&self, name: &UserName) -> Result<(), ChangeError> {
         let disabled_at = Some(self.records.clock.now());
-        self.change(name, Event::UserDisabled, None, |user| User { disabled_at, ..user }).await
+        self.change(name, Event::UserDisabled, None, |user| User { disabled_at, ..user })
+            .await
+            .map(drop)
     }
 
     pub async fn enabled(&self, name: &UserName) -> Result<Account, ChangeError> {
@@ -97,7 +104,7 @@ impl Users<'_> {
         event: fn(UserState) -> Event,
         credential: Option<UserCredential>,
         edit: impl Fn(User) -> User,
-    ) -> Result<(), ChangeError> {
+    ) -> Result<User, ChangeError> {
         until_uncontested(|| async {
             let Account { version, user, .. } = self.enabled(name).await?;
             self.record(version, edit(user), event, credential).await
@@ -111,13 +118,12 @@ impl Users<'_> {
         user: User,
         event: fn(UserState) -> Event,
         credential: Option<UserCredential>,
-    ) -> Result<(), ChangeError> {
+    ) -> Result<User, ChangeError> {
+        require_basis(self.basis, basis)?;
         let commit = Commit::of(self.tenant, event(UserState::new(&self.by, &user, credential)));
-        Ok(self
-            .records
-            .journal
-            .commit(commit.based_on(basis).with(Change::User(Box::new(user))))
-            .await?)
+        let change = Change::User(Box::new(user.clone()));
+        self.records.journal.commit(commit.based_on(basis).with(change)).await?;
+        Ok(user)
     }
 }
 
@@ -129,10 +135,18 @@ async fn hash(password: Password) -> Result<String, Unavailable> {
     hashing.await.map_err(Unavailable::new)?.map_err(Unavailable::new)
 }
 
+/// Blocks. With nothing stored it does the same work, so that the time taken tells nothing.
+pub fn password_fits(guess: &SecretString, stored: Option<&str>) -> bool {
+    let (argon2, guess) = (Argon2::default(), guess.expose_secret().as_bytes());
+    let Some(stored) = stored.and_then(|stored| PasswordHash::new(stored).ok()) else {
+        drop(std::hint::black_box(argon2.hash_password(guess).map(|hash| hash.to_string())));
+        return false;
+    };
+    argon2.verify_password(guess, &stored).is_ok()
+}
+
 #[cfg(test)]
 mod tests {
-    use argon2::password_hash::{PasswordVerifier, phc::PasswordHash};
-
     use super::*;
 
     #[tokio::test]
@@ -140,9 +154,7 @@ mod tests {
         let hashed = async || hash(Password::new("correct horse".into()).unwrap()).await.unwrap();
         let stored = hashed().await;
         assert!(stored.starts_with("$argon2id$") && stored != hashed().await);
-        let stored = PasswordHash::new(&stored).unwrap();
-        let fits =
-            |guess: &str| Argon2::default().verify_password(guess.as_bytes(), &stored).is_ok();
+        let fits = |guess: &str| password_fits(&guess.into(), Some(&stored));
         assert_eq!(["correct horse", "Correct horse"].map(fits), [true, false]);
     }
 }

@@ -113,6 +113,12 @@ pub struct Decided {
 #[derive(Clone, PartialEq, Serialize, serde_with::DeserializeFromStr)]
 pub struct Rationale(String);
 
+impl Rationale {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
 impl FromStr for Rationale {
     type Err = Invalid;
 

@@ -7,6 +7,8 @@ use super::{
 
 const API_KEY_PREFIX: &str = "dw_live_";
 const HUMAN_TOKEN_PREFIX: &str = "dw_human_";
+const SESSION_PREFIX: &str = "dw_session_";
+const INVITATION_PREFIX: &str = "dw_invite_";
 const MIN_TOKEN_LENGTH: usize = 32;
 const MIN_DISTINCT_CHARACTERS: usize = 2;
 
@@ -23,6 +25,14 @@ impl Issued {
 
     pub fn human_token(entropy: [u8; 32]) -> Self {
         Self::with_prefix(HUMAN_TOKEN_PREFIX, entropy)
+    }
+
+    pub fn session(entropy: [u8; 32]) -> Self {
+        Self::with_prefix(SESSION_PREFIX, entropy)
+    }
+
+    pub fn invitation(entropy: [u8; 32]) -> Self {
+        Self::with_prefix(INVITATION_PREFIX, entropy)
     }
 
     /// With 256 random bits there is nothing to guess, so a plain hash protects it.

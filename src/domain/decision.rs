@@ -1,8 +1,12 @@
 //! The one decision: may this action run? The first check that fails gives the verdict.
 
+mod outlook;
 mod petition;
 
-pub use self::petition::{Hearing, Occasion, Petition, Standing, refusal_on};
+pub use self::{
+    outlook::outlook,
+    petition::{Hearing, Occasion, Petition, Standing, refusal_on},
+};
 use super::{
     Invalid,
     action::{Action, Footprint},

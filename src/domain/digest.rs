@@ -68,6 +68,7 @@ pub enum Purpose {
     IdempotencyKey,
     IdempotentCall,
     Settings,
+    SignIn,
     StaticToken,
 }
 

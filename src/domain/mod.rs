@@ -1,6 +1,7 @@
 //! Pure rules and types. No I/O, clock or randomness: those come in as arguments.
 
 pub mod action;
+pub mod activity;
 pub mod approval;
 pub mod caller;
 pub mod classification;
@@ -26,6 +27,7 @@ pub mod roster;
 pub mod round;
 pub mod schema;
 pub mod scope;
+pub mod session;
 pub mod sink;
 pub mod time;
 pub mod tool;

@@ -2,6 +2,7 @@ use super::{
     Invalid,
     connection::{Connection, ConnectionKind, Standing},
     digest::Digest,
+    id::ConnectionId,
     name::ConnectionName,
     time::Time,
 };
@@ -19,6 +20,10 @@ impl Roster {
 
     pub fn iter(&self) -> impl Iterator<Item = (&Connection, Standing)> {
         self.connections.iter().map(|connection| (connection, connection.standing(self.now)))
+    }
+
+    pub fn with_id(&self, id: ConnectionId) -> Option<&Connection> {
+        self.connections.iter().find(|connection| connection.id == id)
     }
 
     /// The live connection of that name, or else the last one that expired under it.

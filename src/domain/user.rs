@@ -111,6 +111,7 @@ pub struct Account {
 pub struct Human {
     tenant: TenantName,
     principal: Principal,
+    user: Option<UserName>,
     role: Role,
     basis: Option<Version>,
 }
@@ -125,6 +126,7 @@ impl Human {
         user.disabled_at.is_none().then_some(Self {
             tenant,
             principal,
+            user: Some(user.name),
             role: user.role,
             basis: Some(version),
         })
@@ -132,12 +134,24 @@ impl Human {
 
     /// Whoever holds the config's `human_token`.
     pub fn operator(principal: Principal) -> Self {
-        Self { tenant: TenantName::default(), principal, role: Role::Approver, basis: None }
+        Self {
+            tenant: TenantName::default(),
+            principal,
+            user: None,
+            role: Role::Approver,
+            basis: None,
+        }
     }
 
     /// A shell on the server can do anything anyway.
     pub fn at_command_line(tenant: TenantName) -> Self {
-        Self { tenant, principal: Principal::command_line(), role: Role::Owner, basis: None }
+        Self {
+            tenant,
+            principal: Principal::command_line(),
+            user: None,
+            role: Role::Owner,
+            basis: None,
+        }
     }
 
     pub fn tenant(&self) -> &TenantName {
@@ -146,6 +160,15 @@ impl Human {
 
     pub fn principal(&self) -> &Principal {
         &self.principal
+    }
+
+    /// The operator and the command line are no user.
+    pub fn user(&self) -> Option<&UserName> {
+        self.user.as_ref()
+    }
+
+    pub fn role(&self) -> Role {
+        self.role
     }
 
     /// The version at which a user was found enabled. What they commit depends on it.

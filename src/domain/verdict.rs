@@ -14,6 +14,7 @@ use super::{digest::Digest, id::ApprovalId, time::Time};
     Deserialize,
     strum::Display,
     strum::IntoStaticStr,
+    strum::EnumString,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

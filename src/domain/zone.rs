@@ -24,6 +24,10 @@ impl Zones {
         self.0.get(zone).copied().unwrap_or(Classification::Public)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&ZoneName, &Classification)> {
+        self.0.iter()
+    }
+
     pub fn require(&self, zone: &ZoneName) -> Result<(), Invalid> {
         if self.0.contains_key(zone) {
             return Ok(());

@@ -37,6 +37,9 @@ pub trait AuthorityReads: Send + Sync {
     /// All of a tenant's users, disabled ones included, in order of name.
     async fn users(&self, tenant: &TenantName) -> Result<Vec<User>, Unavailable>;
 
+    /// Whether any tenant has a user, enabled or not.
+    async fn has_user(&self) -> Result<bool, Unavailable>;
+
     /// Whether any user of any tenant has been given a token.
     async fn has_user_token(&self) -> Result<bool, Unavailable>;
 

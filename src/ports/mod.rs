@@ -1,10 +1,12 @@
 //! The traits between the use cases and the world. Each one's documentation is its contract.
 
+pub mod activity;
 pub mod agent_gate;
 pub mod approvals;
 pub mod authority;
 pub mod checkpoints;
 pub mod clock;
+pub mod console;
 pub mod cursors;
 pub mod exchange;
 pub mod human_gate;
@@ -14,6 +16,8 @@ pub mod ledger;
 pub mod note_archive;
 pub mod note_index;
 pub mod note_store;
+pub mod sessions;
+pub mod sign_in_gate;
 pub mod signer;
 pub mod sink;
 pub mod tool_source;

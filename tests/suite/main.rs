@@ -12,6 +12,7 @@ mod checkpoints;
 mod config;
 mod conformance;
 mod connections;
+mod console;
 mod db_copy;
 mod doors;
 mod durability;

@@ -48,9 +48,11 @@ pub async fn decode(
     if encoding.is_some_and(|name| !name.as_bytes().eq_ignore_ascii_case(b"identity")) {
         return Err(BodyError::Compressed);
     }
-    let reading = timeout(BODY_WAIT, read(body, settings.request_bytes));
-    let bytes = reading.await.map_err(|_| BodyError::TooSlow)??;
-    Ok(Json::parse(&bytes, settings.json)?)
+    Ok(Json::parse(&receive(body, settings.request_bytes).await?, settings.json)?)
+}
+
+pub async fn receive(body: Body, limit: usize) -> Result<Vec<u8>, BodyError> {
+    timeout(BODY_WAIT, read(body, limit)).await.map_err(|_| BodyError::TooSlow)?
 }
 
 async fn read(body: Body, limit: usize) -> Result<Vec<u8>, BodyError> {

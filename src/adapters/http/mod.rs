@@ -3,7 +3,9 @@
 
 mod bearer;
 mod body;
+mod bundles;
 mod capture;
+mod console;
 mod header;
 mod health;
 mod human;
@@ -25,7 +27,13 @@ pub use self::{
     health::probe,
     server::{serve, serve_routes},
 };
-use crate::{domain::json::JsonLimits, ports::agent_gate::AgentGate};
+use crate::{
+    domain::json::JsonLimits,
+    ports::{
+        agent_gate::AgentGate, console::ConsoleGate, human_gate::HumanGate,
+        sign_in_gate::SignInGate,
+    },
+};
 
 const SERVER_NAME: &str = "doorward";
 
@@ -36,6 +44,13 @@ pub struct Settings {
     pub allowed_origins: Vec<String>,
     pub request_bytes: usize,
     pub json: JsonLimits,
+}
+
+/// Kept out of [`Doors`], so that no agent's door can reach them.
+pub struct HumanGates {
+    pub api: Arc<dyn HumanGate>,
+    pub console: Arc<dyn ConsoleGate>,
+    pub sign_in: Arc<dyn SignInGate>,
 }
 
 pub struct Doors {

@@ -9,10 +9,13 @@ use axum::{
     routing::{get, post},
 };
 
-use super::{Doors, capture, health, human, mcp, problem::Problem, receipts, site};
-use crate::ports::human_gate::HumanGate;
+use super::{
+    Doors, HumanGates, bundles, capture, console, health, human, mcp, problem::Problem, receipts,
+    site,
+};
 
-pub fn router(doors: Doors, humans: Arc<dyn HumanGate>) -> Router {
+pub fn router(doors: Doors, humans: HumanGates) -> Router {
+    let HumanGates { api, console: gate, sign_in } = humans;
     let doors = Arc::new(doors);
     let mcp = mcp::door(doors.clone());
     Router::new()
@@ -21,10 +24,15 @@ pub fn router(doors: Doors, humans: Arc<dyn HumanGate>) -> Router {
         .route("/mcp/", mcp)
         .route("/capture", post(capture::door))
         .route("/receipts/{id}", get(receipts::door))
-        .merge(human::routes(humans, doors.settings.clone()))
+        .route("/mcp/manifest.json", get(bundles::manifest))
+        .route("/mcp/claude-skill/SKILL.md", get(bundles::claude_skill))
+        .route("/mcp/openai-connector.json", get(bundles::openai_connector))
+        .merge(human::routes(api, doors.settings.clone()))
         .fallback(no_such_path)
         .method_not_allowed_fallback(wrong_method)
         .layer(site::cors())
+        // Outside CORS, because no other origin may read a page.
+        .merge(console::routes(console::Door { gate, sign_in, settings: doors.settings.clone() }))
         .layer(middleware::from_fn_with_state(doors.clone(), site::guard))
         // Outside the guard, because an orchestrator probes by whatever address it has.
         .route("/healthz", get(health::alive))

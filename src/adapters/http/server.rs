@@ -16,8 +16,7 @@ use tokio::{
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{Doors, routes};
-use crate::ports::human_gate::HumanGate;
+use super::{Doors, HumanGates, routes};
 
 /// Past this, new connections wait in the kernel's backlog.
 const MAX_CONNECTIONS: usize = 4096;
@@ -34,7 +33,7 @@ const SHUTDOWN_WAIT: Duration = Duration::from_secs(25);
 pub async fn serve(
     listener: TcpListener,
     doors: Doors,
-    humans: Arc<dyn HumanGate>,
+    humans: HumanGates,
     shutdown: CancellationToken,
 ) -> io::Result<()> {
     serve_routes(listener, routes::router(doors, humans), shutdown).await

@@ -87,6 +87,10 @@ impl AuthorityReads for Database {
         records.iter().map(|(record,)| from_record(record)).collect()
     }
 
+    async fn has_user(&self) -> Result<bool, Unavailable> {
+        Ok(self.reads.count(Query::new("SELECT count(*) FROM users")).await? > 0)
+    }
+
     async fn has_user_token(&self) -> Result<bool, Unavailable> {
         let query = Query::new("SELECT name FROM users WHERE token IS NOT NULL LIMIT 1");
         Ok(self.reads.first::<(String,)>(query).await?.is_some())

@@ -1,6 +1,7 @@
 //! SQLite and Postgres behind the storage ports. A query is written once wherever the dialects
 //! agree; `sqlite` and `postgres` hold only what differs in opening them.
 
+mod activity;
 mod approvals;
 mod authority;
 mod checkpoints;
@@ -19,6 +20,7 @@ mod note_index;
 mod postgres;
 mod query;
 mod session;
+mod sessions;
 mod sink_health;
 mod sqlite;
 

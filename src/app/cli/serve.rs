@@ -9,6 +9,7 @@ use crate::{
         compose::{Backends, Server, Tasks},
         config::Config,
         connections::NewKey,
+        console::invite_first_owner,
         receipts,
         records::ChangeError,
     },
@@ -43,7 +44,11 @@ async fn run(backends: &Backends) -> anyhow::Result<()> {
     // The port is taken first: a key that is shown once must not be lost to a failed start.
     let server = Server::bind(backends).await?;
     let first_key = if needs_first_key { create_first_key(backends).await? } else { None };
-    welcome::announce(&backends.config, &server, first_key.as_ref());
+    let mut invitation = None;
+    if backends.config.is_local() {
+        invitation = invite_first_owner(&backends.records, &backends.database).await?;
+    }
+    welcome::announce(&backends.config, &server, first_key.as_ref(), invitation.as_ref());
     let served = server.run(&tasks, hangups, shutdown).await;
     tasks.stop().await;
     served

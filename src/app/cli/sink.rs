@@ -2,8 +2,8 @@ use clap::Subcommand;
 
 use super::output;
 use crate::{
-    app::{compose::Backends, delivery::SinkStatus},
-    domain::name::TenantName,
+    app::compose::Backends,
+    domain::{name::TenantName, sink::health::SinkStatus},
 };
 
 #[derive(Subcommand)]

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use anyhow::{bail, ensure};
 use serde::Serialize;
@@ -11,10 +11,11 @@ use crate::{
         classification::Classification,
         connection::Trust,
         digest::Digest,
-        name::{Principal, TenantName, UpstreamName},
+        name::{TenantName, UpstreamName},
         policy::{pattern::Pattern, risk::Risk},
         tool::{Kind, Source, Tool},
-        upstream::catalog::Definition,
+        upstream::{catalog::Definition, pins::Waiting},
+        user::Human,
         visible::visible,
     },
 };
@@ -49,12 +50,6 @@ enum Command {
         #[arg(long)]
         digest: Option<Digest>,
     },
-}
-
-/// A definition that waits to be accepted.
-struct Waiting {
-    pinned: Option<Definition>,
-    offered: Definition,
 }
 
 #[derive(Clone, Copy, Serialize, strum::Display)]
@@ -93,7 +88,7 @@ impl Tools {
 }
 
 async fn list(tenant: &Tenant, as_json: bool) -> anyhow::Result<()> {
-    let (registry, waiting) = (tenant.current_registry().await?, waiting(tenant).await?);
+    let (registry, waiting) = (tenant.current_registry().await?, Pinning(tenant).waiting().await?);
     let mut rows: Vec<_> = registry.entries().map(|tool| Row::of(tool, &waiting)).collect();
     rows.sort_by_key(|row| (row.upstream, row.kind, row.name));
     Pinning(tenant).collisions().await?.iter().for_each(output::warning);
@@ -105,7 +100,7 @@ async fn list(tenant: &Tenant, as_json: bool) -> anyhow::Result<()> {
 }
 
 async fn diff(tenant: &Tenant, name: &str) -> anyhow::Result<()> {
-    let Some(claimants) = waiting(tenant).await?.remove(name) else {
+    let Some(claimants) = Pinning(tenant).waiting().await?.remove(name) else {
         let is_known = tenant.current_registry().await?.entries().any(|tool| tool.name == name);
         ensure!(is_known, "there is no tool `{}`; see `doorward tool list`", visible(name));
         eprintln!("`{name}` is as it was pinned. With --refresh, its upstream is asked again.");
@@ -126,7 +121,7 @@ async fn diff(tenant: &Tenant, name: &str) -> anyhow::Result<()> {
 
 async fn accept(tenant: &Tenant, glob: &Pattern, digest: Option<Digest>) -> anyhow::Result<()> {
     let accepted = Pinning(tenant)
-        .accept(&Principal::command_line(), |name, offer| {
+        .accept(&Human::at_command_line(tenant.parts.name.clone()), |name, offer| {
             glob.matches(name) && digest.is_none_or(|digest| digest == offer.definition.digest)
         })
         .await?;
@@ -137,22 +132,6 @@ async fn accept(tenant: &Tenant, glob: &Pattern, digest: Option<Digest>) -> anyh
     accepted.iter().try_for_each(|name| output::line(format!("accepted {name}")))
 }
 
-/// By governed name. In a collision, a name has several.
-type WaitingByName = HashMap<String, Vec<Waiting>>;
-
-async fn waiting(tenant: &Tenant) -> anyhow::Result<WaitingByName> {
-    let mut all = WaitingByName::new();
-    for mount in tenant.parts.upstreams.iter().map(|upstream| &upstream.mount) {
-        let pins = tenant.records.authority.pins(&tenant.parts.name, &mount.upstream).await?;
-        for offer in pins.unwrap_or_default().waiting() {
-            all.entry(mount.governed_name(offer.kind, offer.name))
-                .or_default()
-                .push(Waiting { pinned: offer.pinned.cloned(), offered: offer.definition.clone() });
-        }
-    }
-    Ok(all)
-}
-
 /// An instruction hidden in a description must show to whoever reviews it.
 fn legible(definition: &Definition) -> anyhow::Result<String> {
     let pretty = serde_json::to_string_pretty(&definition.json())?;
@@ -160,7 +139,7 @@ fn legible(definition: &Definition) -> anyhow::Result<String> {
 }
 
 impl<'a> Row<'a> {
-    fn of(tool: &'a Tool, waiting: &WaitingByName) -> Self {
+    fn of(tool: &'a Tool, waiting: &BTreeMap<String, Vec<Waiting>>) -> Self {
         let Tool { name, terms, .. } = tool;
         let state = match waiting.get(name).and_then(|claimants| claimants.first()) {
             _ if terms.forbidden => State::Forbidden,

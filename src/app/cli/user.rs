@@ -54,7 +54,12 @@ impl Command {
             Some(tenant) => tenant.clone(),
             None => self.implied_tenant(backends).await?,
         };
-        let users = Users { records: &backends.records, tenant, by: Principal::command_line() };
+        let users = Users {
+            records: &backends.records,
+            tenant,
+            by: Principal::command_line(),
+            basis: None,
+        };
         match self {
             Self::Create { name, role, password } => {
                 let password = password.optional()?;

@@ -10,11 +10,16 @@ use crate::{
     domain::name::TenantName,
 };
 
-/// A first key is for a person, so it is never a log line.
-pub fn announce(config: &Config, server: &Server, first_key: Option<&SecretString>) {
+/// A first key and an invitation are for a person, so neither is ever a log line.
+pub fn announce(
+    config: &Config,
+    server: &Server,
+    first_key: Option<&SecretString>,
+    invitation: Option<&SecretString>,
+) {
     let as_json = config.telemetry.log_format == LogFormat::Json;
     if !as_json || first_key.is_some() {
-        eprint!("{}", text(config, server, first_key));
+        eprint!("{}", text(config, server, first_key, invitation));
     }
     if as_json {
         let (version, url) = (env!("CARGO_PKG_VERSION"), server.public_url.as_str());
@@ -27,10 +32,16 @@ fn metrics_url(server: &Server) -> Option<String> {
     server.metrics.as_ref().map(|metrics| format!("http://{}/metrics", metrics.address))
 }
 
-fn text(config: &Config, server: &Server, first_key: Option<&SecretString>) -> String {
+fn text(
+    config: &Config,
+    server: &Server,
+    first_key: Option<&SecretString>,
+    invitation: Option<&SecretString>,
+) -> String {
     let url = server.public_url.as_str().trim_end_matches('/');
     let brain = config.tenants.get(&TenantName::default()).and_then(|tenant| tenant.brain.as_ref());
     let mut text = format!("Doorward {}\n  MCP      {url}/mcp\n", env!("CARGO_PKG_VERSION"));
+    text += &format!("  Console  {url}/console\n");
     if let Some(StoreConfig::Folder { path, .. }) = brain.map(|brain| &brain.store) {
         text += &format!("  Notes    {}\n", path.display());
     }
@@ -39,6 +50,13 @@ fn text(config: &Config, server: &Server, first_key: Option<&SecretString>) -> S
     }
     if config.tenants.len() > 1 {
         text += &format!("  Tenants  {}\n", config.tenants.len());
+    }
+    if let Some(invitation) = invitation.map(ExposeSecret::expose_secret) {
+        text += &format!(
+            "\nCreate the console's owner with this link. It works once, within an hour:\n\n  \
+             {url}/console/welcome?invitation={invitation}\n{}",
+            if first_key.is_some() { "" } else { "\n" },
+        );
     }
     if let Some(key) = first_key.map(ExposeSecret::expose_secret) {
         text += &format!(

@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{
     app::{
-        delivery::Route, gauges, humans::HumanSetup, pinning::Pinning, setup::Setup, tenant::Tenant,
+        console::Console, delivery::Route, gauges, humans::HumanSetup, pinning::Pinning,
+        setup::Setup, tenant::Tenant,
     },
     domain::{
         connection::Standing,
@@ -53,6 +54,12 @@ impl Edition {
             token: config.token.clone(),
             tenants: self.tenants.clone(),
         }
+    }
+
+    pub fn console(&self) -> Console {
+        let Backends { records, database, delivery, .. } = &self.backends;
+        let database = Arc::new(database.clone());
+        Console::new(records.clone(), database.clone(), database, delivery.clone(), self.setup())
     }
 
     pub fn human_setup(&self) -> HumanSetup {

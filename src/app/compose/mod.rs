@@ -106,7 +106,7 @@ impl Backends {
     }
 
     pub fn connections<'a>(&'a self, tenant: &'a TenantName, by: Principal) -> Connections<'a> {
-        Connections { records: &self.records, zones: &self.config.zones, tenant, by }
+        Connections { records: &self.records, zones: &self.config.zones, tenant, by, basis: None }
     }
 }
 

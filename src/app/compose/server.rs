@@ -13,9 +13,9 @@ use super::{
     tasks::{Task, Tasks},
 };
 use crate::{
-    adapters::http::{self, Doors, Settings},
+    adapters::http::{self, Doors, HumanGates, Settings},
     adapters::telemetry::Prometheus,
-    app::{humans::Humans, pipeline::Pipeline},
+    app::{console::Console, humans::Humans, pipeline::Pipeline},
 };
 
 /// A server that holds its port, and answers once it is run.
@@ -32,6 +32,7 @@ pub struct Server {
 struct Running {
     pipeline: Arc<Pipeline>,
     humans: Arc<Humans>,
+    console: Arc<Console>,
     settings: Arc<ArcSwap<Settings>>,
     tasks: Tasks,
     edition: Edition,
@@ -75,6 +76,9 @@ impl Server {
             shutdown.clone(),
         ));
         let humans = Arc::new(Humans::new(edition.backends.records.clone(), edition.human_setup()));
+        let console = Arc::new(edition.console());
+        let gates =
+            HumanGates { api: humans.clone(), console: console.clone(), sign_in: console.clone() };
         let settings = Arc::new(ArcSwap::from_pointee(settings));
         let doors = Doors { agents: pipeline.clone(), settings: settings.clone() };
 
@@ -83,18 +87,12 @@ impl Server {
         let _tending = tasks.spawn(async move { tended.tend().await });
         let _metrics = metrics.map(|metrics| tasks.spawn(serve_metrics(metrics)));
         let _delivery = tasks.spawn(edition.backends.delivery.clone().run());
+        let _tally = tasks.spawn(console.clone().keep_tally());
         let mut upkeep = Upkeep::default();
         upkeep.follow(&edition.parts, tasks);
         let (edition_work, tasks) = (edition.start(tasks), tasks.clone());
-        let mut running = Running {
-            pipeline,
-            humans: humans.clone(),
-            settings,
-            tasks,
-            edition,
-            edition_work,
-            upkeep,
-        };
+        let mut running =
+            Running { pipeline, humans, console, settings, tasks, edition, edition_work, upkeep };
 
         let reloading = shutdown.run_until_cancelled(async {
             while hangups.recv().await.is_some() {
@@ -106,7 +104,7 @@ impl Server {
         });
         let serving = async {
             let _also_on_failure = shutdown.drop_guard_ref();
-            http::serve(listener, doors, humans, shutdown.clone()).await
+            http::serve(listener, doors, gates, shutdown.clone()).await
         };
         let (served, _) = tokio::join!(serving, reloading);
         running.pipeline.drain().await;
@@ -127,6 +125,7 @@ impl Running {
         self.edition_work.clear();
         self.edition_work.extend(edition.start(&self.tasks));
         self.humans.reload(edition.human_setup());
+        self.console.reload(edition.setup());
         self.settings.store(Arc::new(settings));
         self.tasks.end_after(self.pipeline.reload(edition.setup()), replaced);
         self.edition = edition;

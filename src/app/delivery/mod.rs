@@ -5,15 +5,17 @@ mod follower;
 
 use std::{collections::HashMap, sync::Arc};
 
-use serde::Serialize;
 use tokio::sync::watch;
 
 use super::records::Records;
 use crate::{
     domain::{
         name::{SinkName, TenantName},
-        sink::{Audience, Start, health::Health, selection::Selection},
-        time::Time,
+        sink::{
+            Audience, Start,
+            health::{Health, SinkStatus},
+            selection::Selection,
+        },
     },
     ports::{
         Unavailable,
@@ -38,18 +40,6 @@ pub struct Delivery {
     health: Arc<dyn SinkHealth>,
     leases: Arc<dyn Leases>,
     routes: watch::Sender<Vec<Arc<Route>>>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct SinkStatus {
-    pub tenant: TenantName,
-    pub name: SinkName,
-    pub kind: &'static str,
-    /// How many entries it has yet to deal with.
-    pub lag: u64,
-    pub rejected: u64,
-    pub failing_since: Option<Time>,
-    pub last_error: Option<String>,
 }
 
 impl Route {

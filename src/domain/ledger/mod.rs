@@ -4,6 +4,7 @@ pub mod checkpoint;
 pub mod entry;
 pub mod examination;
 pub mod filter;
+pub mod gist;
 pub mod head;
 pub mod receipt;
 pub mod story;

@@ -3,7 +3,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::line::Line;
-use crate::domain::{name::SinkName, time::Time};
+use crate::domain::{
+    name::{SinkName, TenantName},
+    time::Time,
+};
 
 /// How long a sink may fail before a human is told.
 const TOLERATED: Duration = Duration::from_secs(5 * 60);
@@ -32,6 +35,18 @@ pub struct Failure {
 pub struct Outage {
     pub sink: SinkName,
     pub since: Time,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SinkStatus {
+    pub tenant: TenantName,
+    pub name: SinkName,
+    pub kind: &'static str,
+    /// How many entries it has yet to deal with.
+    pub lag: u64,
+    pub rejected: u64,
+    pub failing_since: Option<Time>,
+    pub last_error: Option<String>,
 }
 
 impl Health {

@@ -35,6 +35,12 @@ impl Offer<'_> {
     }
 }
 
+/// A definition that waits to be accepted.
+pub struct Waiting {
+    pub pinned: Option<Definition>,
+    pub offered: Definition,
+}
+
 /// What the ledger must say of a definition.
 #[derive(Debug, PartialEq)]
 pub struct Notice {

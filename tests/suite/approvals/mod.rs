@@ -2,7 +2,7 @@
 
 mod binding;
 mod crashes;
-mod desk;
+pub mod desk;
 mod erasure;
 mod isolation;
 mod lifecycle;

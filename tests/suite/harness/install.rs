@@ -1,6 +1,7 @@
 use std::{
     env,
-    process::Command,
+    io::Write,
+    process::{Command, Stdio},
     sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     thread,
 };
@@ -8,7 +9,7 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Database, Folder, Server, process::Process, wait::block_on};
+use super::{Database, Folder, PASSWORD, Server, process::Process, wait::block_on};
 
 /// Everything that one deployment keeps: its config, database and notes.
 pub struct Install {
@@ -119,6 +120,15 @@ impl Install {
         self.succeeds(&format!("key create {arguments}")).await.trim_end().to_owned()
     }
 
+    /// Makes a user with [`PASSWORD`], from a name and any options of `user create`.
+    pub fn user(&self, arguments: &str) {
+        let mut command = self.command(&format!("user create {arguments} --password-stdin"));
+        let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(PASSWORD.as_bytes()).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+    }
+
     /// The default tenant's notes, if the config leaves them in their default place.
     pub fn brain(&self) -> Folder {
         self.brain_of("default")
@@ -156,13 +166,17 @@ impl Install {
     }
 
     fn spawn(&self, arguments: &str) -> Process {
+        let log = format!("logs/{}.log", self.processes.fetch_add(1, Relaxed));
+        Process::spawn(self.command(arguments), self.files.path(&log))
+    }
+
+    fn command(&self, arguments: &str) -> Command {
         let root = self.files.path("");
         let mut command = Command::new(env!("CARGO_BIN_EXE_doorward"));
         command.args(arguments.split_whitespace()).current_dir(&root).env_clear();
         command.env("HOME", &root).env("PATH", env::var_os("PATH").unwrap());
         command.envs(self.variables.iter().cloned());
-        let log = format!("logs/{}.log", self.processes.fetch_add(1, Relaxed));
-        Process::spawn(command, self.files.path(&log))
+        command
     }
 }
 

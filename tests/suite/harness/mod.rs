@@ -12,6 +12,7 @@
 //! server panicked, and each tenant's ledger verifies at the end.
 
 mod agent;
+mod browser;
 mod child_upstream;
 mod cluster;
 mod collector;
@@ -26,6 +27,7 @@ mod mounted;
 mod node_server;
 mod ntfy;
 mod official_client;
+mod person;
 mod process;
 mod receiver;
 mod reply;
@@ -34,6 +36,7 @@ mod server;
 mod wait;
 
 pub use agent::{Agent, Door, LEGACY, MODERN};
+pub use browser::in_browser;
 pub use child_upstream::ChildUpstream;
 pub use cluster::Cluster;
 pub use collector::{Collector, Span};
@@ -49,6 +52,7 @@ pub use nix::sys::signal::Signal;
 pub use node_server::{NodeServer, interop_folder};
 pub use ntfy::Ntfy;
 pub use official_client::OfficialClient;
+pub use person::{PASSWORD, Person, captured, hidden_field};
 pub use receiver::{Conduct, Receiver};
 pub use reply::Reply;
 pub use request::{Request, Response};

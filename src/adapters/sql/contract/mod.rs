@@ -27,6 +27,7 @@ mod authority;
 mod checkpoints;
 mod clock;
 mod commits;
+mod console;
 mod copy;
 mod cursors;
 mod journal;

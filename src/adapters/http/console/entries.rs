@@ -1,0 +1,75 @@
+//! Ledger entries in plain words.
+
+use askama::Template;
+
+use super::{viewer::Viewer, wording};
+use crate::domain::{
+    approval::Choice,
+    classification::Classification,
+    execution::Outcome,
+    ledger::gist::{Gist, Topic},
+};
+
+#[derive(Template)]
+#[template(path = "entries.html")]
+pub struct Entries<'a> {
+    pub viewer: &'a Viewer,
+    pub entries: &'a [Gist],
+}
+
+/// A word for an entry, and the class that colours it.
+pub struct Badge {
+    pub tone: &'static str,
+    pub word: &'static str,
+}
+
+impl Entries<'_> {
+    fn link(&self, entry: &Gist) -> Option<String> {
+        let approval = entry.approval.filter(|_| self.viewer.decides());
+        let connection = entry.connection.filter(|_| self.viewer.manages());
+        (entry.call.map(|id| format!("/console/calls/{id}")))
+            .or(approval.map(|id| format!("/console/approvals/{id}")))
+            .or(connection.map(|id| format!("/console/connections/{id}")))
+    }
+}
+
+pub fn badge(entry: &Gist) -> Badge {
+    let topic = entry.verdicts().map(|(verdict, _)| Topic::of(verdict));
+    let (tone, word) = match (topic, entry.outcome, entry.decision) {
+        (Some(Topic::Allowed), ..) => ("allowed", "Allowed"),
+        (Some(Topic::Held), ..) => ("held", "Held"),
+        (Some(_), ..) => ("refused", "Refused"),
+        (_, Some(Outcome::Ok), _) => ("plain", "Finished"),
+        (_, Some(Outcome::Error), _) => ("refused", "Failed"),
+        (_, Some(Outcome::Unknown), _) => ("held", "Unknown"),
+        (.., Some(Choice::Approve)) => ("allowed", "Approved"),
+        (.., Some(Choice::Deny)) => ("refused", "Denied"),
+        _ if entry.is_about(Topic::Decision) => ("plain", "Expired"),
+        _ => ("plain", "Change"),
+    };
+    Badge { tone, word }
+}
+
+/// What happened, where the badge and the tool's name do not say it.
+fn headline(entry: &Gist) -> Option<String> {
+    if let Some(count) = entry.count {
+        return Some(wording::counted(count, "call past the limit", "calls past the limit"));
+    }
+    entry.is_about(Topic::Change).then(|| wording::constant(&entry.event))
+}
+
+/// The rest that is worth a glance.
+pub fn details(entry: &Gist) -> Vec<String> {
+    let refusal = entry.verdict.filter(|verdict| Topic::of(*verdict) == Topic::Refused);
+    let notes = Classification::ALL.into_iter().rev().filter_map(|class| {
+        let count = entry.notes.iter().filter(|note| note.classification == class).count();
+        (count > 0)
+            .then(|| wording::counted(count, &format!("{class} note"), &format!("{class} notes")))
+    });
+    let said = [
+        refusal.map(|verdict| verdict.to_string()),
+        entry.rule.as_ref().map(|rule| format!("rule {rule}")),
+        entry.by.as_ref().map(|by| format!("by {by}")),
+    ];
+    said.into_iter().flatten().chain(notes).collect()
+}

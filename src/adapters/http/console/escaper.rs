@@ -1,0 +1,50 @@
+//! How a value enters a page; `askama.toml` names these. Markup is escaped, and a character that
+//! would hide or reorder text is spelt out, so that no template can forget either.
+
+use std::fmt::{self, Write};
+
+use askama::filters::{Escaper, Html};
+
+use crate::domain::visible::visible;
+
+const LAYOUT: [char; 2] = ['\n', '\t'];
+
+#[derive(Clone, Copy)]
+pub struct Line;
+
+/// Keeps line breaks and tabs, for text in a box of its own.
+#[derive(Clone, Copy)]
+pub struct Lines;
+
+impl Escaper for Line {
+    fn write_escaped_str<W: Write>(&self, page: W, text: &str) -> fmt::Result {
+        Html.write_escaped_str(page, &visible(text))
+    }
+}
+
+impl Escaper for Lines {
+    fn write_escaped_str<W: Write>(&self, mut page: W, text: &str) -> fmt::Result {
+        text.split_inclusive(LAYOUT).try_for_each(|piece| {
+            let (words, layout) = piece.split_at(piece.trim_end_matches(LAYOUT).len());
+            Line.write_escaped_str(&mut page, words)?;
+            page.write_str(layout)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn escaped(escaper: impl Escaper) -> String {
+        let mut page = String::new();
+        escaper.write_escaped_str(&mut page, "<b>\u{202e}\"\r\n\tz").unwrap();
+        page
+    }
+
+    #[test]
+    fn only_text_in_a_box_keeps_its_line_breaks() {
+        assert_eq!(escaped(Line), r"&#60;b&#62;\u{202e}&#34;\u{d}\u{a}\u{9}z");
+        assert_eq!(escaped(Lines), "&#60;b&#62;\\u{202e}&#34;\\u{d}\n\tz");
+    }
+}

@@ -1,0 +1,92 @@
+//! The fields of a form or a query, kept as typed so that a refused form can be shown again.
+
+use std::{collections::BTreeMap, fmt::Display, str::FromStr};
+
+use axum::{
+    extract::{FromRequest, Request},
+    http::Uri,
+    response::Response,
+};
+use secrecy::SecretString;
+
+use super::{Door, page};
+use crate::{adapters::http::body, domain::Invalid};
+
+const FORM_BYTES: usize = 64 * 1024;
+
+#[derive(Clone, Default)]
+pub struct Fields(BTreeMap<String, String>);
+
+impl Fields {
+    pub fn of_query(uri: &Uri) -> Self {
+        Self::decode(uri.query().unwrap_or_default().as_bytes())
+    }
+
+    fn decode(bytes: &[u8]) -> Self {
+        Self(url::form_urlencoded::parse(bytes).into_owned().collect())
+    }
+
+    pub fn to_query(&self) -> String {
+        let given = self.0.iter().filter(|(_, value)| !value.is_empty());
+        url::form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish()
+    }
+
+    pub fn with(mut self, name: &str, value: impl Display) -> Self {
+        self.0.insert(name.to_owned(), value.to_string());
+        self
+    }
+
+    pub fn over(&self, mut defaults: Self) -> Self {
+        defaults.0.extend(self.0.clone());
+        defaults
+    }
+
+    /// Trimmed, and empty if it is absent.
+    pub fn text(&self, name: &str) -> &str {
+        self.0.get(name).map_or("", |value| value.trim())
+    }
+
+    /// Exactly as typed.
+    pub fn secret(&self, name: &str) -> SecretString {
+        self.0.get(name).cloned().unwrap_or_default().into()
+    }
+
+    pub fn required<T: FromStr<Err: Display>>(&self, name: &str) -> Result<T, Invalid> {
+        self.optional(name)?.ok_or_else(|| fault(name, "this is needed"))
+    }
+
+    /// `None` if it is blank.
+    pub fn optional<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Invalid> {
+        let text = self.text(name).replace("\r\n", "\n");
+        (!text.is_empty()).then(|| text.parse().map_err(|why| fault(name, why))).transpose()
+    }
+
+    /// One value a line. `None` if the field is absent, which is not the same as an empty list.
+    pub fn list<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<Vec<T>>, Invalid> {
+        let values = |text: &String| {
+            let lines = text.lines().filter(|line| !line.trim().is_empty());
+            lines.map(|line| line.parse().map_err(|why| fault(name, why))).collect()
+        };
+        self.0.get(name).map(values).transpose()
+    }
+}
+
+fn fault(name: &str, why: impl Display) -> Invalid {
+    Invalid(format!("{}: {why}", name.replace('_', " ")))
+}
+
+/// Only for the forms that come before a session. Any other is a [`super::viewer::Posted`].
+impl FromRequest<Door> for Fields {
+    type Rejection = Response;
+
+    async fn from_request(request: Request, _: &Door) -> Result<Self, Response> {
+        match body::receive(request.into_body(), FORM_BYTES).await {
+            Ok(bytes) => Ok(Self::decode(&bytes)),
+            Err(fault @ body::BodyError::TooLarge(_)) => Err(page::dead_end(
+                fault.status(),
+                &format!("a form holds at most {FORM_BYTES} bytes; go back and shorten it"),
+            )),
+            Err(fault) => Err(page::dead_end(fault.status(), &fault.to_string())),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Small summaries of a ledger, kept so that no page has to read all of it.
+
+use std::{collections::HashMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    id::ConnectionId,
+    ledger::gist::{Gist, Topic},
+    time::Time,
+    verdict::Verdict,
+};
+
+const HOUR: Duration = Duration::from_secs(3600);
+const RECENT_ENTRIES: usize = 15;
+
+/// What is remembered of one connection.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Trace {
+    pub last_use: Option<Time>,
+    /// The indexes of its latest entries, oldest first.
+    pub recent: Vec<u64>,
+}
+
+/// How many calls got one verdict in the hour from `starts_at`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct HourCount {
+    pub starts_at: Time,
+    pub verdict: Verdict,
+    pub calls: u64,
+}
+
+/// What a run of entries changes in the summaries.
+#[derive(Debug, Default)]
+pub struct Tally {
+    /// To be added.
+    pub counts: Vec<HourCount>,
+    /// To replace those stored.
+    pub traces: HashMap<ConnectionId, Trace>,
+}
+
+impl Tally {
+    /// `traces` are those of the entries' connections, as they stood before.
+    pub fn of(entries: &[Gist], mut traces: HashMap<ConnectionId, Trace>) -> Self {
+        let mut counts = HashMap::<_, u64>::new();
+        for entry in entries.iter().filter(|entry| !entry.is_routine()) {
+            if let Some((verdict, calls)) = entry.verdicts() {
+                *counts.entry((floor(entry.time, HOUR).millis(), verdict)).or_default() += calls;
+            }
+            if let Some(connection) = entry.connection {
+                traces.entry(connection).or_default().extend(entry);
+            }
+        }
+        let counts = counts.into_iter().map(|((hour, verdict), calls)| HourCount {
+            starts_at: Time::from_millis(hour),
+            verdict,
+            calls,
+        });
+        Self { counts: counts.collect(), traces }
+    }
+}
+
+impl Trace {
+    fn extend(&mut self, entry: &Gist) {
+        if entry.verdicts().is_some() {
+            self.last_use = Some(entry.time);
+        }
+        self.recent.push(entry.index);
+        self.recent.drain(..self.recent.len().saturating_sub(RECENT_ENTRIES));
+    }
+}
+
+/// How far back a chart goes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Period {
+    #[default]
+    Day,
+    Week,
+    Month,
+}
+
+/// The calls in one step of a period.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Step {
+    pub starts_at: Time,
+    pub allowed: u64,
+    pub held: u64,
+    pub refused: u64,
+}
+
+impl Period {
+    pub fn start(self, now: Time) -> Time {
+        let (step, steps) = self.division();
+        floor(now, step).minus(step * (steps - 1))
+    }
+
+    /// Every step up to the one that `now` is in, empty or not.
+    pub fn steps(self, counts: &[HourCount], now: Time) -> Vec<Step> {
+        let (step, steps) = self.division();
+        let at = |starts_at| {
+            let calls = |topic| {
+                let within =
+                    counts.iter().filter(|count| floor(count.starts_at, step) == starts_at);
+                within
+                    .filter(|count| Topic::of(count.verdict) == topic)
+                    .map(|count| count.calls)
+                    .sum()
+            };
+            let [allowed, held, refused] = [Topic::Allowed, Topic::Held, Topic::Refused].map(calls);
+            Step { starts_at, allowed, held, refused }
+        };
+        (0..steps).map(|number| at(self.start(now).plus(step * number))).collect()
+    }
+
+    fn division(self) -> (Duration, u32) {
+        match self {
+            Self::Day => (HOUR, 24),
+            Self::Week => (HOUR * 6, 28),
+            Self::Month => (HOUR * 24, 30),
+        }
+    }
+}
+
+fn floor(time: Time, step: Duration) -> Time {
+    Time::from_millis(time.millis() - time.millis() % step.as_millis() as i64)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::domain::fixtures::connection;
+
+    fn entry(index: u64, time: &str, mut fields: Value) -> Gist {
+        fields["index"] = index.into();
+        fields["time"] = format!("2026-01-02T{time}:00Z").into();
+        fields["event"] = "call".into();
+        fields["connection"] = json!(connection("chat").id);
+        serde_json::from_value(fields).unwrap()
+    }
+
+    #[test]
+    fn each_call_counts_once_in_its_hour_and_only_a_call_is_a_use() {
+        let entries = [
+            entry(0, "09:59", json!({"verdict": "allowed"})),
+            entry(1, "10:00", json!({"outcome": "ok"})),
+            entry(2, "10:00", json!({"verdict": "approval_required"})),
+            entry(3, "10:30", json!({"count": 40})),
+            entry(4, "10:45", json!({"decision": "DENY"})),
+        ];
+        let tally = Tally::of(&entries, HashMap::new());
+        let steps = Period::Day.steps(&tally.counts, entries[4].time);
+        let calls: Vec<_> =
+            steps.iter().map(|step| (step.allowed, step.held, step.refused)).collect();
+        assert_eq!(calls[21..], [(0, 0, 0), (1, 0, 0), (0, 1, 40)]);
+        let trace = Trace { last_use: Some(entries[3].time), recent: vec![0, 2, 3, 4] };
+        assert_eq!(tally.traces[&connection("chat").id], trace);
+    }
+
+    #[test]
+    fn a_trace_keeps_only_the_latest_entries() {
+        let call = |index| entry(index, "10:00", json!({"verdict": "allowed"}));
+        let earlier = Tally::of(&Vec::from_iter((0..90).map(call)), HashMap::new());
+        let later = Tally::of(&Vec::from_iter((90..100).map(call)), earlier.traces);
+        assert_eq!(later.traces[&connection("chat").id].recent, Vec::from_iter(85..100));
+    }
+}

@@ -1,0 +1,44 @@
+//! How a person at a browser becomes a [`Human`]. No agent's credential does anything here.
+
+use async_trait::async_trait;
+use secrecy::SecretString;
+
+use super::{Unavailable, console::Setback};
+use crate::domain::{
+    name::UserName,
+    user::{Human, Password},
+};
+
+/// A session's token is returned once, and stored nowhere.
+#[async_trait]
+pub trait SignInGate: Send + Sync {
+    /// An unknown name, a disabled user and a wrong password get the same answer for the same work.
+    async fn sign_in(&self, name: &str, password: SecretString) -> Result<SecretString, Setback>;
+
+    /// The session's user, as they are now.
+    async fn admit(&self, session: &str) -> Result<Option<Human>, Unavailable>;
+
+    async fn sign_out(&self, session: &str) -> Result<(), Unavailable>;
+
+    /// For a step that a borrowed browser must not take. Guesses count as they do at sign-in.
+    async fn confirm_password(&self, human: &Human, password: SecretString) -> Result<(), Setback>;
+
+    /// Ends all of the user's sessions, and returns a new one.
+    async fn change_password(
+        &self,
+        human: &Human,
+        current: SecretString,
+        new: Password,
+    ) -> Result<SecretString, Setback>;
+
+    /// An invitation is open until it expires or any user exists.
+    async fn check_invitation(&self, invitation: &str) -> Result<(), Setback>;
+
+    /// Creates the first user, as the default tenant's owner, and returns their session.
+    async fn accept_invitation(
+        &self,
+        invitation: &str,
+        name: &UserName,
+        password: Password,
+    ) -> Result<SecretString, Setback>;
+}

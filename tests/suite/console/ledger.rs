@@ -1,0 +1,101 @@
+use regex::Regex;
+
+use super::{SINKS, assert_omits};
+use crate::{
+    approvals::desk::Desk,
+    harness::{assert_mentions, captured, eventually},
+};
+
+fn calls(page: &str) -> Vec<String> {
+    let links = Regex::new(r"/console/calls/([\w-]+)").unwrap();
+    links.captures_iter(page).map(|link| link[1].to_owned()).collect()
+}
+
+#[tokio::test]
+async fn the_feed_filters_by_topic_caller_and_tool_and_the_overview_counts_each_verdict() {
+    let desk = Desk::new().await;
+    let auditor = desk.person("aud --role auditor").await;
+    let allowed = desk.caller("other").await.capture("Text").await;
+    let (held, refused) = (desk.delete("a").await, desk.call("brain_read").await);
+
+    for (query, expected) in [
+        ("", vec![&refused, &held, &allowed]),
+        ("topic=refused&who=&tool=", vec![&refused]),
+        ("who=OTHER", vec![&allowed]),
+        ("who=chat&tool=files", vec![&held]),
+        ("topic=held&who=other", vec![]),
+    ] {
+        let page = auditor.page(&format!("/console/ledger?{query}")).await;
+        assert_eq!(
+            calls(&page),
+            Vec::from_iter(expected.iter().map(|reply| reply.receipt())),
+            "{query}"
+        );
+    }
+    for period in ["day", "week", "month"] {
+        eventually("each verdict is counted", async || {
+            let page = auditor.page(&format!("/console?period={period}")).await;
+            let total = |topic| captured(&page, &format!(r#"topic={topic}">(\d+)"#));
+            ["allowed", "held", "refused"].map(total) == ["1"; 3]
+        })
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn the_overview_shows_the_health_of_each_sink_of_its_own_tenant() {
+    let desk = Desk::with(&format!("{SINKS}[tenants.acme.brain]")).await;
+    let auditor = desk.person("aud --role auditor").await;
+    eventually("one is up to date and one fails", async || {
+        let page = auditor.page("/console").await;
+        let state = |sink| captured(&page, &format!(r#"(?s)>{sink}<.*?class="badge \w+">([^<]*)"#));
+        ["archive", "misplaced"].map(state) == ["Up to date", "Failing"]
+    })
+    .await;
+    let stranger = desk.person("abe --role owner --tenant acme").await;
+    assert_omits(&stranger.page("/console").await, "archive");
+}
+
+#[tokio::test]
+async fn paging_back_meets_each_call_once() {
+    let desk = Desk::new().await;
+    let auditor = desk.person("aud --role auditor").await;
+    let mut made = Vec::new();
+    for _ in 0..45 {
+        made.insert(0, desk.call("brain_read").await.receipt().to_owned());
+    }
+
+    let newest = auditor.page("/console/ledger?topic=refused").await;
+    let older =
+        auditor.page(&captured(&newest, r#"href="([^"]*)">Older"#).replace("&#38;", "&")).await;
+    assert_eq!([calls(&newest), calls(&older)].concat(), made);
+    assert_omits(&older, ">Older</a>");
+}
+
+#[tokio::test]
+async fn a_call_has_a_page_and_its_receipt_and_the_checkpoint_verify() {
+    let desk = Desk::new().await;
+    let auditor = desk.person("aud --role auditor").await;
+    desk.approved("a").await;
+    let call = format!("/console/calls/{}", desk.delete("a").await.receipt());
+
+    let page = auditor.page(&call).await;
+    for part in ["Approved", "by operator", "Allowed", "Finished"] {
+        assert_mentions(&page, part);
+    }
+    let story = desk.verified(&auditor.page(&format!("{call}/receipt")).await).await;
+    assert_mentions(&story, "approved by operator");
+    desk.install.files.write("checkpoint", auditor.page("/console/ledger/checkpoint").await);
+    desk.install.succeeds("ledger verify --checkpoint checkpoint").await;
+}
+
+#[tokio::test]
+async fn a_ledger_that_was_cut_shows_as_not_signed() {
+    let desk = Desk::new().await;
+    let auditor = desk.person("aud --role auditor").await;
+    assert_mentions(&auditor.page("/console/ledger/chain").await, "Signed.");
+
+    desk.install.skip_final_verification();
+    desk.install.database.execute("DELETE FROM ledger WHERE idx > 0").await;
+    assert_mentions(&auditor.page("/console/ledger/chain").await, "Not signed.");
+}
