@@ -238,7 +238,7 @@ impl Case {
     fn autonomy(&self) -> Result<(), Refusal> {
         self.obstacle.clone().map_or(Ok(()), Err)?;
         let (terms, trust) = (&self.action.tool.terms, self.action.caller.connection().trust);
-        let floor = self.grant.autonomy_floor_override.unwrap_or(terms.autonomy_floor);
+        let floor = terms.floor_under(&self.grant);
         let why = match &self.ruling {
             _ if terms.requires_approval => "this tool always needs a human's approval".to_owned(),
             Ruling::NeedsHuman(rule) => format!("the rule `{rule}` calls for a human's approval"),

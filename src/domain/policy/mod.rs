@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use self::{pattern::Pattern, risk::Risk, rule::Rule};
+use self::{grant::Grant, pattern::Pattern, risk::Risk, rule::Rule};
 use super::{classification::Classification, connection::Trust};
 
 /// The `[[tools]]` and `[[rules]]` of one part of the config.
@@ -75,6 +75,13 @@ impl Policy {
             rules: rules.filter(|rule| rule.applies_to(name)).cloned().collect(),
             binding,
         }
+    }
+}
+
+impl Terms {
+    /// A grant replaces the tenant's floor, but not one that binds all tenants.
+    pub fn floor_under(&self, grant: &Grant) -> Trust {
+        at_least(grant.autonomy_floor_override.unwrap_or(self.autonomy_floor), self.binding.floor())
     }
 }
 

@@ -134,3 +134,14 @@ proptest! {
         prop_assert!(is_as_strict(&together, &tenant_alone), "{together:?}");
     }
 }
+
+#[test]
+fn a_grant_lowers_a_floor_only_as_far_as_all_tenants_allows() {
+    let bound = Override { autonomy_floor: Some(Trust::at_most(60)), ..Override::default() };
+    let binding = Provisions { overrides: vec![("*".parse().unwrap(), bound)], rules: Vec::new() };
+    let policy = Policy { binding, ..Policy::default() };
+    let terms = policy.terms("wipe", Risk::Destructive, Classification::Public);
+    let grant = Grant { autonomy_floor_override: Some(Trust::at_most(0)), ..Grant::default() };
+    assert_eq!(terms.floor_under(&Grant::default()), Trust::at_most(80));
+    assert_eq!(terms.floor_under(&grant), Trust::at_most(60));
+}
