@@ -31,13 +31,14 @@ pub struct Heard {
     pub hearing: Hearing,
     /// An earlier request for the same action, whose time is over but which still holds its place.
     displaced: Option<Approval>,
+    is_first: bool,
 }
 
 impl Tenant {
-    /// Keeps an action with the human while a request for it binds. Tools that only read are spared
-    /// the look-up.
+    /// Keeps an action with the human while a request for it binds. Tools that only read, and
+    /// connections that have no request, are spared the look-up.
     pub async fn minding_request(&self, case: Case) -> Result<Case, Unavailable> {
-        if case.action().tool.terms.risk == Risk::Read {
+        if case.action().tool.terms.risk == Risk::Read || !case.action().caller.has_been_held() {
             return Ok(case);
         }
         let digest = action_digest(&self.records.key, case.action());
@@ -75,7 +76,8 @@ impl Tenant {
             policy: self.parts.approvals,
             now,
         };
-        Ok(Heard { hearing: petition.hear(standing, occasion), displaced })
+        let is_first = !petition.action().caller.has_been_held();
+        Ok(Heard { hearing: petition.hear(standing, occasion), displaced, is_first })
     }
 
     /// What records that `attempt` was held, and stores its request if that is new.
@@ -85,10 +87,11 @@ impl Tenant {
             None => Commit::empty(&self.parts.name),
         };
         if let Hearing::Ask(request) = &heard.hearing {
-            let max_pending = self.parts.approvals.max_pending;
-            commit
-                .changes
-                .push(Change::Request { request: Box::new(request.clone()), max_pending });
+            commit.changes.push(Change::Request {
+                request: Box::new(request.clone()),
+                max_pending: self.parts.approvals.max_pending,
+                is_first: heard.is_first,
+            });
         }
         let approval = heard.hearing.approval();
         commit.events.push(Event::CallHeld(Attempt {

@@ -22,6 +22,7 @@ use crate::{
         policy::Policy,
         quota::Quota,
         registry::Registry,
+        room::{Crowded, Room, Share},
         tool::{Kind, Source, Tool},
         upstream::{mount::Mount, resources::Resources},
     },
@@ -32,6 +33,9 @@ use crate::{
         upstream::Upstream,
     },
 };
+
+/// How many calls a connection may have running at one upstream, or in the brain.
+const SEATS_FOR_EACH: usize = 512;
 
 pub struct TenantParts {
     pub name: TenantName,
@@ -59,6 +63,8 @@ pub struct Tenant {
     pub is_acquainted: watch::Sender<bool>,
     built: ArcSwapOption<Built>,
     building: Mutex<()>,
+    /// Each source has its own, so that one that hangs takes no seats from the others.
+    seats: HashMap<Source, Arc<Room>>,
 }
 
 /// The registry as of one version of the tenant's authority.
@@ -71,7 +77,11 @@ struct Built {
 impl Tenant {
     pub fn new(parts: TenantParts, records: Records) -> Self {
         let is_acquainted = watch::Sender::new(parts.upstreams.is_empty());
+        let upstreams =
+            parts.upstreams.iter().map(|up| Source::Upstream(up.mount.upstream.clone()));
+        let sources = upstreams.chain(parts.built_in.iter().map(|tool| tool.source.clone()));
         Self {
+            seats: sources.map(|source| (source, Room::giving_each(SEATS_FOR_EACH))).collect(),
             parts,
             records,
             is_acquainted,
@@ -173,6 +183,11 @@ impl Tenant {
             built_in => self.parts.built_in_sources.get(built_in).map(|source| source.clone() as _),
         };
         source.ok_or_else(|| Unavailable(format!("`{}` has no source", tool.name)))
+    }
+
+    /// To be held while the action runs.
+    pub fn seat(&self, action: &Action) -> Result<Share, Crowded> {
+        self.seats.get(&action.tool.source).ok_or(Crowded)?.take(&action.caller, 1)
     }
 
     pub async fn acquainted(&self) {

@@ -20,9 +20,15 @@ pub struct Authority {
     pub connection: Connection,
     /// The user whom the connection names as its owner.
     pub owner: Option<User>,
+    /// Whether any call of the connection was ever held. Until one is, no approval can bear on it.
+    pub has_been_held: bool,
 }
 
 impl Authority {
+    #[cfg(test)]
+    pub fn new(tenant: TenantName, version: Version, connection: Connection) -> Self {
+        Self { tenant, version, connection, owner: None, has_been_held: false }
+    }
     fn has_its_owners_leave(&self) -> bool {
         self.connection.owner.is_none()
             || self.owner.as_ref().is_some_and(User::may_own_connections)
@@ -61,6 +67,10 @@ impl Caller {
         &self.authority.connection
     }
 
+    pub fn has_been_held(&self) -> bool {
+        self.authority.has_been_held
+    }
+
     pub fn clearance(&self) -> Classification {
         self.clearance
     }
@@ -83,8 +93,10 @@ mod tests {
         let ada = user("ada");
         let is_admitted = |owner| {
             let connection = Connection { owner: Some(ada.name.clone()), ..connection("chat") };
-            let authority =
-                Authority { tenant: TenantName::default(), version: Version(1), connection, owner };
+            let authority = Authority {
+                owner,
+                ..Authority::new(TenantName::default(), Version(1), connection)
+            };
             Caller::admit(authority, &Zones::default(), now()).is_some()
         };
         assert!(is_admitted(Some(ada.clone())));

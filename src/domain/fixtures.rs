@@ -58,8 +58,7 @@ pub fn user(name: &str) -> User {
 }
 
 pub fn caller(connection: Connection) -> Arc<Caller> {
-    let authority =
-        Authority { tenant: TenantName::default(), version: Version(1), connection, owner: None };
+    let authority = Authority::new(TenantName::default(), Version(1), connection);
     Arc::new(Caller::admit(authority, &Zones::default(), now()).unwrap())
 }
 

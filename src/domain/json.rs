@@ -96,6 +96,15 @@ impl Json {
         }
     }
 
+    /// This value and all that it holds.
+    pub fn count_values(&self) -> usize {
+        1 + match self {
+            Self::Array(items) => items.iter().map(Self::count_values).sum(),
+            Self::Object(members) => members.values().map(Self::count_values).sum(),
+            _ => 0,
+        }
+    }
+
     /// The value that a JSON Pointer (RFC 6901) names.
     pub fn pointer_mut(&mut self, pointer: &str) -> Option<&mut Self> {
         pointer.split('/').skip(1).try_fold(self, |parent, step| match parent {

@@ -23,6 +23,7 @@ pub mod note;
 pub mod policy;
 pub mod quota;
 pub mod registry;
+pub mod room;
 pub mod roster;
 pub mod round;
 pub mod schema;

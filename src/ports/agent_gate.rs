@@ -12,6 +12,7 @@ use crate::domain::{
     execution::Output,
     id::CallId,
     ledger::receipt::Receipt,
+    room::Crowded,
     scope::Scope,
     verdict::{Hold, Refusal, Verdict},
 };
@@ -80,7 +81,15 @@ pub enum Denied {
     Throttled {
         retry_after: Duration,
     },
+    /// The connection or its tenant has its share of what the server can do at once.
+    Crowded,
     Unavailable,
+}
+
+impl From<Crowded> for Denied {
+    fn from(_: Crowded) -> Self {
+        Self::Crowded
+    }
 }
 
 impl From<Unavailable> for Denied {

@@ -86,6 +86,8 @@ pub enum Change {
     Request {
         request: Box<Approval>,
         max_pending: u32,
+        /// A connection's first request changes [`Caller::has_been_held`](crate::domain::caller::Caller::has_been_held).
+        is_first: bool,
     },
     /// Each of these three is a conflict unless the revision before it, if any, is the one stored.
     Approval(Box<Approval>),
@@ -98,9 +100,9 @@ impl Change {
     pub fn alters_authority(&self) -> bool {
         match self {
             Self::Connection(_) | Self::User(_) | Self::Pins(..) => true,
+            Self::Request { is_first, .. } => *is_first,
             Self::Policy(_)
             | Self::Use(..)
-            | Self::Request { .. }
             | Self::Approval(_)
             | Self::Workflow(_)
             | Self::Proposal(_) => false,

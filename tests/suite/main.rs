@@ -26,6 +26,7 @@ mod mcp_modern;
 mod mcp_relay;
 mod notes;
 mod official_clients;
+mod overload;
 mod postgres;
 mod receipts;
 mod replicas;

@@ -9,8 +9,11 @@ use axum::{
 use futures_util::TryStreamExt;
 use tokio::time::timeout;
 
-use super::Settings;
-use crate::domain::json::{Json, JsonError};
+use super::{Settings, capacity::Claim, problem::CROWDED};
+use crate::domain::{
+    json::{Json, JsonError},
+    room::Crowded,
+};
 
 const BODY_WAIT: Duration = Duration::from_secs(60);
 
@@ -24,8 +27,16 @@ pub enum BodyError {
     CutShort,
     #[error("the body has a Content-Encoding; send it uncompressed")]
     Compressed,
+    #[error("{CROWDED}")]
+    Crowded,
     #[error(transparent)]
     Json(#[from] JsonError),
+}
+
+impl From<Crowded> for BodyError {
+    fn from(_: Crowded) -> Self {
+        Self::Crowded
+    }
 }
 
 impl BodyError {
@@ -34,6 +45,7 @@ impl BodyError {
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::TooSlow => StatusCode::REQUEST_TIMEOUT,
             Self::Compressed => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            Self::Crowded => StatusCode::TOO_MANY_REQUESTS,
             Self::CutShort | Self::Json(_) => StatusCode::BAD_REQUEST,
         }
     }
@@ -43,19 +55,28 @@ pub async fn decode(
     headers: &HeaderMap,
     body: Body,
     settings: &Settings,
+    claim: &Claim,
 ) -> Result<Json, BodyError> {
     let encoding = headers.get(CONTENT_ENCODING);
     if encoding.is_some_and(|name| !name.as_bytes().eq_ignore_ascii_case(b"identity")) {
         return Err(BodyError::Compressed);
     }
-    Ok(Json::parse(&receive(body, settings.request_bytes).await?, settings.json)?)
+    let bytes = read_in_time(body, settings.request_bytes, claim).await?;
+    let parsed = Json::parse(&bytes, settings.json)?;
+    claim.add_parsed(&parsed)?;
+    Ok(parsed)
 }
 
+/// For a form, whose limit is so small that it need not be counted.
 pub async fn receive(body: Body, limit: usize) -> Result<Vec<u8>, BodyError> {
-    timeout(BODY_WAIT, read(body, limit)).await.map_err(|_| BodyError::TooSlow)?
+    read_in_time(body, limit, &Claim::of_a_human()).await
 }
 
-async fn read(body: Body, limit: usize) -> Result<Vec<u8>, BodyError> {
+async fn read_in_time(body: Body, limit: usize, claim: &Claim) -> Result<Vec<u8>, BodyError> {
+    timeout(BODY_WAIT, read(body, limit, claim)).await.map_err(|_| BodyError::TooSlow)?
+}
+
+async fn read(body: Body, limit: usize, claim: &Claim) -> Result<Vec<u8>, BodyError> {
     let declared = body.size_hint().lower();
     if declared > limit as u64 {
         return Err(BodyError::TooLarge(limit));
@@ -66,6 +87,7 @@ async fn read(body: Body, limit: usize) -> Result<Vec<u8>, BodyError> {
         if bytes.len() + chunk.len() > limit {
             return Err(BodyError::TooLarge(limit));
         }
+        claim.add_body(chunk.len())?;
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)

@@ -14,6 +14,7 @@ use tracing::Instrument;
 use super::{
     Doors,
     bearer::{self, Unauthenticated},
+    body::BodyError,
     problem::{Problem, Ruling},
     request_span,
     visitor::Visit,
@@ -46,6 +47,7 @@ pub async fn door(
             };
             visitor.call(request).instrument(request_span::capture(&headers)).await.map(replied)
         }
+        Err(BodyError::Crowded) => Err(Denied::Crowded),
         Err(fault) => {
             let problem = Problem::new(fault.status(), fault.to_string());
             visitor.confirm().await.map(|()| problem.into_response())
@@ -106,6 +108,9 @@ fn denied(denial: Denied) -> Response {
         }
         Denied::Throttled { retry_after } => {
             Problem::throttled(retry_after).ruled(unrecorded(Verdict::RateLimited)).into_response()
+        }
+        Denied::Crowded => {
+            Problem::crowded().ruled(unrecorded(Verdict::RateLimited)).into_response()
         }
         Denied::UnknownTarget => {
             let detail = "there is no brain to capture into; set brain.store";

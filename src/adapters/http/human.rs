@@ -22,6 +22,7 @@ use super::{
     Settings,
     bearer::{self, Unauthenticated},
     body,
+    capacity::Claim,
     problem::Problem,
 };
 use crate::{
@@ -98,7 +99,7 @@ async fn read(
     settings: &Settings,
 ) -> Result<DecisionBody, Problem> {
     let invalid = |why| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, why);
-    match body::decode(headers, body, settings).await {
+    match body::decode(headers, body, settings, &Claim::of_a_human()).await {
         Ok(sent @ Json::Object(_)) => serde_path_to_error::deserialize(sent.to_value())
             .map_err(|fault| invalid(fault.to_string())),
         Ok(_) => Err(invalid("send an object with `decision` and `actionDigest`".to_owned())),

@@ -4,6 +4,7 @@
 mod bearer;
 mod body;
 mod bundles;
+mod capacity;
 mod capture;
 mod console;
 mod header;
@@ -24,8 +25,9 @@ use arc_swap::ArcSwap;
 use url::Url;
 
 pub use self::{
+    capacity::Capacity,
     health::probe,
-    server::{serve, serve_routes},
+    server::{listen, serve, serve_routes},
 };
 use crate::{
     domain::json::JsonLimits,
@@ -44,6 +46,7 @@ pub struct Settings {
     pub allowed_origins: Vec<String>,
     pub request_bytes: usize,
     pub json: JsonLimits,
+    pub capacity: Capacity,
 }
 
 /// Kept out of [`Doors`], so that no agent's door can reach them.

@@ -18,6 +18,9 @@ pub const RETRY_SOON: Duration = Duration::from_secs(1);
 pub const THROTTLED: &str =
     "this connection has been refused too often this minute; wait, and do not repeat refused calls";
 
+pub const CROWDED: &str = "this connection has as much under way as the server can spare it; \
+    nothing ran, so try again shortly, with fewer calls at once";
+
 /// Rounded up, so that a client that obeys it is not early.
 pub fn retry_after(wait: Duration) -> [(HeaderName, HeaderValue); 1] {
     let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
@@ -51,6 +54,10 @@ impl Problem {
 
     pub fn throttled(wait: Duration) -> Self {
         Self { retry_after: Some(wait), ..Self::new(StatusCode::TOO_MANY_REQUESTS, THROTTLED) }
+    }
+
+    pub fn crowded() -> Self {
+        Self { retry_after: Some(RETRY_SOON), ..Self::new(StatusCode::TOO_MANY_REQUESTS, CROWDED) }
     }
 
     pub fn ruled(self, ruling: Ruling) -> Self {

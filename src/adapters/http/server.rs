@@ -1,6 +1,6 @@
 //! Accepts connections, and bounds how many there are and how long they may dawdle.
 
-use std::{io, pin::pin, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use axum::{Router, serve::Listener};
 use hyper::server::conn::http1;
@@ -8,8 +8,10 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
-    net::{TcpListener, TcpStream},
+    io::AsyncWriteExt,
+    net::{TcpListener, TcpSocket, TcpStream},
     sync::Semaphore,
     time::timeout,
 };
@@ -18,8 +20,13 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{Doors, HumanGates, routes};
 
-/// Past this, new connections wait in the kernel's backlog.
 const MAX_CONNECTIONS: usize = 4096;
+/// This many more are told so. Further ones wait in the kernel's backlog.
+const MAX_TURNED_AWAY: usize = 512;
+const TOO_MANY_CONNECTIONS: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\n\
+    retry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
+/// With the default of 128, a burst of clients waits a second to try again.
+const BACKLOG: u32 = 4096;
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 /// Also how long an idle connection stays open.
 const HEADER_WAIT: Duration = Duration::from_secs(30);
@@ -28,6 +35,18 @@ const WRITE_WAIT: Duration = Duration::from_secs(30);
 const LINGER: Duration = Duration::from_secs(2);
 /// Under the 30 seconds after which Kubernetes kills a process.
 const SHUTDOWN_WAIT: Duration = Duration::from_secs(25);
+
+pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    // The usual soft limit of 1,024 open files is far below what the server lets in.
+    let files = getrlimit(Resource::Nofile);
+    if let Err(fault) = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }) {
+        tracing::debug!(%fault, "the limit on open files stays as it is");
+    }
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
 
 /// Serves until `shutdown`, then waits a bounded time for the requests in flight to be answered.
 pub async fn serve(
@@ -44,13 +63,21 @@ pub async fn serve_routes(
     router: Router,
     shutdown: CancellationToken,
 ) -> io::Result<()> {
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS + MAX_TURNED_AWAY));
     let conversations = TaskTracker::new();
     while let Some(place) = shutdown.run_until_cancelled(places.clone().acquire_owned()).await {
         let place = place.map_err(io::Error::other)?;
         // Unlike tokio's, this `accept` outlasts passing faults such as too many open files.
         let accepted = shutdown.run_until_cancelled(Listener::accept(&mut listener)).await;
         let Some((mut stream, _)) = accepted else { break };
+        if conversations.len() >= MAX_CONNECTIONS {
+            tokio::spawn(async move {
+                let _ = stream.write_all(TOO_MANY_CONNECTIONS).await;
+                linger(stream).await;
+                drop(place);
+            });
+            continue;
+        }
         let (router, shutdown) = (router.clone(), shutdown.child_token());
         let in_flight = conversations.token();
         tokio::spawn(async move {

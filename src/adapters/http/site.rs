@@ -88,7 +88,7 @@ fn has_host(url: &Url, host: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::json::JsonLimits;
+    use crate::{adapters::http::Capacity, domain::json::JsonLimits};
 
     fn settings() -> Settings {
         Settings {
@@ -97,6 +97,7 @@ mod tests {
             allowed_origins: vec!["https://App.test:443/".into(), "app://obsidian.md".into()],
             request_bytes: 0,
             json: JsonLimits::default(),
+            capacity: Capacity::new(0, JsonLimits::default(), 0),
         }
     }
 

@@ -9,6 +9,7 @@ use super::{
     Doors,
     bearer::{self, Unauthenticated},
     body::{self, BodyError},
+    capacity::Claim,
 };
 use crate::{
     domain::{
@@ -39,9 +40,16 @@ impl Visit {
             Err(Denied::Unavailable) => None,
             Err(_) => return Err(Unauthenticated),
         };
-        let body = body::decode(&head.headers, body, &doors.settings.load_full()).await;
+        let settings = doors.settings.load_full();
+        let claim = caller.as_ref().map(|caller| settings.capacity.claim(caller)).transpose();
+        let (claim, body) = match claim.map(Option::unwrap_or_default) {
+            Ok(claim) => {
+                (claim.clone(), body::decode(&head.headers, body, &settings, &claim).await)
+            }
+            Err(crowded) => (Claim::default(), Err(crowded.into())),
+        };
         Ok(Self {
-            visitor: Visitor { gate: doors.agents.clone(), caller },
+            visitor: Visitor { gate: doors.agents.clone(), caller, claim },
             headers: head.headers,
             body,
         })
@@ -53,6 +61,7 @@ pub struct Visitor {
     gate: Arc<dyn AgentGate>,
     /// `None` when the credential could not be checked. Then every question is `Unavailable`.
     caller: Option<Arc<Caller>>,
+    pub claim: Claim,
 }
 
 impl Visitor {
@@ -66,7 +75,9 @@ impl Visitor {
     }
 
     pub async fn list(&self, listing: Listing) -> Result<Vec<Arc<RawValue>>, Denied> {
-        self.gate.list(self.caller()?, listing).await
+        let definitions = self.gate.list(self.caller()?, listing).await?;
+        self.claim.add(definitions.iter().map(|definition| definition.get().len()).sum())?;
+        Ok(definitions)
     }
 
     pub async fn input_schema(&self, tool: &str) -> Option<Arc<Value>> {

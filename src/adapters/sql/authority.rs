@@ -36,19 +36,21 @@ impl Database {
 impl AuthorityReads for Database {
     async fn by_credential(&self, credential: &Digest) -> Result<Option<Authority>, Unavailable> {
         let query = Query::new(
-            "SELECT c.tenant, version, c.record, users.record
+            "SELECT c.tenant, version, c.record, users.record,
+                    (SELECT id FROM approvals WHERE connection = c.id LIMIT 1)
              FROM connections AS c JOIN tenants ON tenants.name = c.tenant
              LEFT JOIN users ON users.name = c.owner AND users.tenant = c.tenant
              WHERE credential = $1",
         );
-        let found: Option<(String, i64, String, Option<String>)> =
+        let found: Option<(String, i64, String, Option<String>, Option<String>)> =
             self.reads.first(query.bind(credential)).await?;
-        let Some((tenant, version, record, owner)) = found else { return Ok(None) };
+        let Some((tenant, version, record, owner, any_request)) = found else { return Ok(None) };
         Ok(Some(Authority {
             tenant: from_column(&tenant)?,
             version: Version(version),
             connection: from_record(&record)?,
             owner: owner.as_deref().map(from_record).transpose()?,
+            has_been_held: any_request.is_some(),
         }))
     }
 

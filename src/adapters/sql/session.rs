@@ -186,16 +186,18 @@ impl Session {
 
     /// On SQLite this takes the write lock at once, so that what is read stays true until the commit.
     pub async fn begin(&mut self) -> Result<(), SqlError> {
-        let turnstile = match &self.link {
-            Link::Sqlite(_, turnstile) => turnstile.clone(),
-            Link::Postgres(_) => None,
-        };
-        let _turn = match &turnstile {
-            Some(turnstile) => Some(turnstile.enter().await?),
-            None => None,
-        };
         self.in_transaction = true;
-        self.execute(Query::either("BEGIN IMMEDIATE", "BEGIN")).await.map(drop)
+        self.execute_in_turn(Query::either("BEGIN IMMEDIATE", "BEGIN")).await.map(drop)
+    }
+
+    /// For a statement that may have to wait for SQLite's write lock.
+    pub async fn execute_in_turn(&mut self, query: Query) -> Result<u64, SqlError> {
+        match &self.link {
+            Link::Sqlite(_, Some(turnstile)) => {
+                turnstile.clone().waiting_for(self.execute(query)).await
+            }
+            _ => self.execute(query).await,
+        }
     }
 
     pub async fn commit(&mut self) -> Result<(), SqlError> {

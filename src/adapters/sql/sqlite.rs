@@ -24,6 +24,7 @@ use super::{
 use crate::ports::Unavailable;
 
 const LOCK_PATIENCE: Duration = Duration::from_secs(3);
+const UNHINDERED: Duration = Duration::from_millis(5);
 const STATE_PATIENCE: Duration = Duration::from_secs(10);
 const INDEX_PATIENCE: Duration = Duration::from_secs(60);
 const MIGRATION_PATIENCE: Duration = Duration::from_secs(600);
@@ -129,6 +130,20 @@ impl Turnstile {
             return Ok(Turn(&self.0));
         }
         Err(Unavailable::new("the database is locked by another process"))
+    }
+
+    /// Stands in the turnstile once `write` has taken long enough to be waiting for the lock.
+    pub async fn waiting_for<T>(&self, write: impl Future<Output = T>) -> T {
+        let standing = async {
+            tokio::time::sleep(UNHINDERED).await;
+            let _turn = self.enter().await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            written = write => written,
+            never = standing => never,
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use super::{
     tasks::{Task, Tasks},
 };
 use crate::{
-    adapters::http::{self, Doors, HumanGates, Settings},
+    adapters::http::{self, Capacity, Doors, HumanGates, Settings},
     adapters::telemetry::Prometheus,
     app::{console::Console, humans::Humans, pipeline::Pipeline},
 };
@@ -43,7 +43,7 @@ struct Running {
 impl Server {
     pub async fn bind(backends: &Backends) -> anyhow::Result<Self> {
         let config = &backends.config;
-        let listener = TcpListener::bind(config.listen).await.with_context(|| {
+        let listener = http::listen(config.listen).with_context(|| {
             format!("cannot listen on {}; stop what uses it, or set `listen`", config.listen)
         })?;
         let address = listener.local_addr()?;
@@ -154,5 +154,10 @@ fn http_settings(backends: &Backends) -> anyhow::Result<Settings> {
         allowed_origins: config.allowed_origins.clone(),
         request_bytes: config.limits.request_bytes,
         json: config.limits.json,
+        capacity: Capacity::new(
+            config.limits.request_bytes,
+            config.limits.json,
+            config.limits.upstream_reply_bytes,
+        ),
     })
 }

@@ -134,6 +134,9 @@ impl Call {
                 }
             }
         };
+        let Ok(_seat) = tenant.seat(permit.action()) else {
+            return Err(self.unrecorded(caller, Denied::Crowded).await);
+        };
         let also = staged(approval.map_or(Stage::Ran(self.id), Stage::Held));
         let run = Run { tenant, exchange, round: round.as_ref(), also, kept };
         Ok(self.reply(true, run.once(permit, Attempt { approval, ..attempt }).await?))

@@ -69,12 +69,7 @@ impl Script {
     }
 
     fn reads(mut self, connection: Connection) -> Self {
-        let found = Authority {
-            tenant: TenantName::default(),
-            version: Version(1),
-            connection,
-            owner: None,
-        };
+        let found = Authority::new(TenantName::default(), Version(1), connection);
         let read = self.authority.expect_by_credential().once().in_sequence(&mut self.order);
         read.return_once(|_| Ok(Some(found)));
         self

@@ -68,7 +68,7 @@ pub async fn make(post: &Post, id: Json, era: Era, kind: Kind, params: Json) -> 
     let call = async move {
         let reply = visitor.call(request).await;
         drop(tracked);
-        asked.answer(reply)
+        asked.answer(reply, &visitor.claim)
     };
     Running::new(Box::pin(call.in_current_span()), notices, hang_up).respond().await
 }

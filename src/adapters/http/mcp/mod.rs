@@ -37,6 +37,7 @@ use self::{
 use super::{
     Doors,
     bearer::Unauthenticated,
+    body::BodyError,
     request_span,
     visitor::{Visit, Visitor},
 };
@@ -56,11 +57,15 @@ async fn answer(
 ) -> Answered {
     let Visit { visitor, headers, body } = Visit::admit(&doors, request).await?;
     let post = Post { may_stream: accepts_events(&headers), visitor, headers, sessions };
-    match body {
+    let claim = post.visitor.claim.clone();
+    let answered = match body {
         Ok(Json::Array(messages)) => Post { may_stream: false, ..post }.batch(messages).await,
         Ok(message) => post.single(message).await,
+        // Without asking the database, which an overload must not reach.
+        Err(BodyError::Crowded) => Outgoing::denied(&Json::Null, Denied::Crowded),
         Err(fault) => post.reject(&Json::Null, fault.into()).await,
-    }
+    };
+    Ok(answered?.holding(claim))
 }
 
 /// One HTTP request: what the messages in its body have in common.

@@ -18,6 +18,8 @@ use super::{error::RpcError, session::SESSION_HEADER};
 use crate::{
     adapters::http::{
         bearer::{self, Unauthenticated},
+        body::BodyError,
+        capacity::Claim,
         problem::{RETRY_SOON, retry_after},
     },
     domain::{
@@ -34,6 +36,7 @@ pub struct Outgoing {
     retry_after: Option<Duration>,
     lacks: Option<Scope>,
     opens_session: bool,
+    claim: Claim,
 }
 
 #[derive(Default)]
@@ -87,6 +90,9 @@ impl Outgoing {
             Denied::Throttled { retry_after } => {
                 Ok(Self::error(id, &RpcError::Throttled).retry_after(retry_after))
             }
+            Denied::Crowded => {
+                Ok(Self::error(id, &BodyError::Crowded.into()).retry_after(RETRY_SOON))
+            }
             Denied::Unavailable => {
                 Ok(Self::error(id, &RpcError::Unavailable).retry_after(RETRY_SOON))
             }
@@ -119,6 +125,18 @@ impl Outgoing {
         }
     }
 
+    /// The bytes that wait in memory until the client has read them.
+    pub fn size(&self) -> usize {
+        match &self.content {
+            Content::Message(message) => message.len(),
+            Content::Nothing | Content::Stream(_) => 0,
+        }
+    }
+
+    pub fn holding(self, claim: Claim) -> Self {
+        Self { claim, ..self }
+    }
+
     pub fn lacking(self, needed: Scope) -> Self {
         Self { status: StatusCode::FORBIDDEN, lacks: Some(needed), ..self }
     }
@@ -142,8 +160,8 @@ impl IntoResponse for Outgoing {
     fn into_response(self) -> Response {
         let message = match self.content {
             Content::Nothing => return self.status.into_response(),
-            Content::Stream(messages) => return event_stream(messages),
-            Content::Message(message) => message,
+            Content::Stream(messages) => return event_stream(messages, self.claim),
+            Content::Message(message) => self.claim.until_sent(message),
         };
         let content_type = [(CONTENT_TYPE, HeaderValue::from_static("application/json"))];
         let session = self.opens_session.then(|| [(SESSION_HEADER, Uuid::new_v4().to_string())]);
@@ -156,10 +174,13 @@ impl IntoResponse for Outgoing {
     }
 }
 
-fn event_stream(messages: BoxStream<'static, String>) -> Response {
+fn event_stream(messages: BoxStream<'static, String>, claim: Claim) -> Response {
     // In JSON a line break can only be spacing.
     let event = |message: String| Event::default().data(message.replace(['\r', '\n'], ""));
-    let events = messages.map(event).map(Ok::<_, Infallible>);
+    let events = messages.map(move |message| {
+        let _until_the_stream_ends = &claim;
+        Ok::<_, Infallible>(event(message))
+    });
     // Or nginx would hold the events back until the end.
     let unbuffered = [("x-accel-buffering", "no")];
     (unbuffered, Sse::new(events).keep_alive(KeepAlive::default())).into_response()

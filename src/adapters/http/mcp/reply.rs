@@ -6,6 +6,7 @@ use super::{
     Answered, elicitation, era::Era, error::RpcError, outgoing::Outgoing, relayed, result,
 };
 use crate::{
+    adapters::http::capacity::Claim,
     domain::{
         action::Target,
         execution::Output,
@@ -19,6 +20,9 @@ use crate::{
 
 const NEEDS_MODERN_CLIENT: &str = "The server behind Doorward needs more input to finish, and can \
     ask for it only from a client that speaks MCP 2026-07-28. Tell the user.";
+
+const DROPPED: &str = "The call ran, but its result was dropped, as this connection has too many \
+    large results waiting to be read. Repeat it only if that is harmless.";
 
 /// What Doorward adds to a result's `_meta`, or puts in an error's `data`.
 #[derive(Debug, Clone, Serialize)]
@@ -43,9 +47,16 @@ pub struct Asked {
 }
 
 impl Asked {
-    pub fn answer(self, reply: Result<Reply, Denied>) -> Answered {
+    pub fn answer(self, reply: Result<Reply, Denied>, claim: &Claim) -> Answered {
         match reply {
-            Ok(reply) => Ok(self.replied(reply)),
+            Ok(reply) => {
+                let receipt = Receipt { id: reply.call, verdict: reply.verdict() };
+                let stamp = Stamp { approval: None, receipt };
+                let outgoing = self.replied(reply, stamp.clone());
+                let fits =
+                    claim.add(outgoing.size()).is_ok() || receipt.verdict != Verdict::Allowed;
+                Ok(if fits { outgoing } else { self.failed(DROPPED.to_owned(), stamp) })
+            }
             Err(Denied::UnknownTarget) => {
                 Ok(Outgoing::error(&self.id, &RpcError::unknown(self.target, self.era)))
             }
@@ -53,10 +64,8 @@ impl Asked {
         }
     }
 
-    fn replied(&self, reply: Reply) -> Outgoing {
+    fn replied(&self, reply: Reply, stamp: Stamp) -> Outgoing {
         let Self { id, era, target, opens_links } = self;
-        let stamp =
-            Stamp { approval: None, receipt: Receipt { id: reply.call, verdict: reply.verdict() } };
         match reply.answer {
             Answer::Ran(Output::Structured(value)) => Outgoing::result(
                 id,

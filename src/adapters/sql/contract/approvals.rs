@@ -66,7 +66,11 @@ fn request(action: &str, second: u64) -> Approval {
 }
 
 fn asking(request: &Approval, max_pending: u32) -> Commit {
-    Commit::empty(&acme()).with(Change::Request { request: Box::new(request.clone()), max_pending })
+    Commit::empty(&acme()).with(Change::Request {
+        request: Box::new(request.clone()),
+        max_pending,
+        is_first: false,
+    })
 }
 
 fn becoming(state: State, approval: &Approval) -> Change {

@@ -81,5 +81,5 @@ pub async fn append(
         .bind(version.0)
         .bind(head.size())
         .bind(&head.last_hash());
-    Ok((session.execute(query).await? > 0).then_some(extended))
+    Ok((session.execute_in_turn(query).await? > 0).then_some(extended))
 }

@@ -64,7 +64,7 @@ pub async fn apply(
             .bind(Digest::of(&record).to_string())
             .bind(record)
         }
-        Change::Request { request, max_pending } => with_approval(
+        Change::Request { request, max_pending, .. } => with_approval(
             "INSERT INTO approvals (tenant, id, revision, state, action, lapses_at, record, connection)
              SELECT $1, $2, $3, $4, $5, $6, $7, $8
              WHERE (SELECT count(*) FROM approvals

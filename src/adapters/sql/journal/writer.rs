@@ -98,19 +98,13 @@ impl Writer {
             return Ok(None);
         }
         let events: Vec<_> = commits.iter().flat_map(|commit| &commit.events).collect();
-        // On SQLite only `begin` waits its turn; a bare statement could be starved by a busy process.
-        let takes_turn = !self.pool.is_postgres();
-        if takes_turn {
-            session.begin().await?;
-        }
+
         let known = (self.version, &self.head);
         let appended = match append(session, &self.tenant, known, self.clock.now(), &events).await {
             Err(SqlError::Duplicate) => None,
             appended => appended?,
         };
-        if takes_turn {
-            session.commit().await?;
-        }
+
         let Some(head) = appended else { return Ok(None) };
         self.head = head;
         Ok(Some(vec![Ok(()); commits.len()]))

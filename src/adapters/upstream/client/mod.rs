@@ -29,7 +29,8 @@ use crate::{
     },
 };
 
-const MAX_CALLS_IN_FLIGHT: usize = 256;
+/// As many as the pipeline seats. Calls wait here only when some from before a reload still run.
+const MAX_CALLS_IN_FLIGHT: usize = 768;
 
 pub struct Client {
     link: Link,

@@ -1,0 +1,96 @@
+//! A connection that takes all that it can is told to wait, and the others are still served.
+
+use futures_util::future::join_all;
+use serde_json::json;
+use tokio::{io::AsyncWriteExt, net::TcpStream};
+
+use crate::harness::{
+    Answer, Door, FakeUpstream, Install, Mounted, Response, Server, assert_mentions, eventually,
+};
+
+const MIB: usize = 1 << 20;
+
+/// Sends the head of a request and this much of its body, and reads nothing.
+async fn stall(server: &Server, key: &str, length: usize, body: &[u8]) -> TcpStream {
+    let mut client = TcpStream::connect(server.url().trim_start_matches("http://")).await.unwrap();
+    let head = format!(
+        "POST /mcp HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {key}\r\n\
+         content-length: {length}\r\n\r\n"
+    );
+    // A request that is turned away is not read to its end.
+    let _ = client.write_all(&[head.as_bytes(), body].concat()).await;
+    client
+}
+
+#[track_caller]
+fn assert_told_to_wait(response: &Response) {
+    assert_eq!((response.status, response.header("retry-after")), (429, "1"), "{response:?}");
+    assert_mentions(&response.text, "nothing ran");
+}
+
+#[tokio::test]
+async fn a_connection_that_fills_its_seats_at_an_upstream_is_told_to_wait_and_starves_nobody() {
+    let upstream = FakeUpstream::new();
+    let mounted = Mounted::offering("up_write", &upstream.config("up")).await;
+    upstream.answer("write", Answer::Hold);
+    let body = mounted.agent.message("tools/call", json!({"name": "up_write"})).to_string();
+    // A legacy call runs on when its client hangs up, so few sockets need stay open here.
+    for _ in 0..4 {
+        let seated = upstream.calls().len();
+        let calls =
+            (0..128).map(|_| stall(&mounted.server, &mounted.key, body.len(), body.as_bytes()));
+        let _callers = join_all(calls).await;
+        upstream.await_holding(seated + 128).await;
+    }
+
+    assert_told_to_wait(&mounted.call("up_read").await.http);
+    mounted.agent.capture("Another source has its own seats").await.assert_allowed();
+    mounted.caller("other").await.call("up_read", json!({})).await.assert_allowed();
+    assert_eq!(mounted.events("call.allowed").await.len(), 512 + 2);
+
+    upstream.answer("write", Answer::Echo);
+    eventually("seats are free", async || mounted.call("up_read").await.http.status == 200).await;
+}
+
+#[tokio::test]
+async fn stalled_uploads_use_up_only_their_own_connections_memory_and_give_it_back() {
+    let install = Install::new().await;
+    let (rude, polite) = (install.key("rude").await, install.key("polite").await);
+    let server = install.serve().await;
+    let (large, part) = ("x ".repeat(MIB / 2), vec![b' '; MIB / 2]);
+    let upload = async |key, door| {
+        let agent = server.agent(key).through(door);
+        agent.call_request("capture", &json!({"contents": large}).to_string()).await
+    };
+
+    let stalled = join_all((0..48).map(|_| stall(&server, &rude, MIB, &part))).await;
+    for door in Door::ALL {
+        eventually("it is crowded", async || upload(&rude, door).await.status == 429).await;
+        assert_mentions(&upload(&polite, door).await.text, "invalid_arguments");
+    }
+    assert_told_to_wait(&upload(&rude, Door::Rest).await);
+    server.agent(&rude).capture("Small requests still pass").await.assert_allowed();
+
+    drop(stalled);
+    eventually("there is room", async || upload(&rude, Door::Rest).await.status == 422).await;
+}
+
+#[tokio::test]
+async fn results_that_nobody_reads_are_dropped_past_their_connections_share() {
+    let upstream = FakeUpstream::new();
+    let mounted = Mounted::offering("up_read", &upstream.config("up")).await;
+    let result = json!({"content": [{"type": "text", "text": "x".repeat(15 * MIB)}]});
+    upstream.answer("read", Answer::Result(result.to_string()));
+    let body = mounted.agent.message("tools/call", json!({"name": "up_read"})).to_string();
+
+    let mut unread = Vec::new();
+    for _ in 0..4 {
+        let client = stall(&mounted.server, &mounted.key, body.len(), body.as_bytes()).await;
+        client.peek(&mut [0]).await.unwrap();
+        unread.push(client);
+    }
+    let dropped = mounted.call("up_read").await;
+    assert_eq!((dropped.verdict.as_str(), dropped.is_error), ("allowed", true));
+    assert_mentions(&dropped.http.text, "The call ran, but its result was dropped");
+    assert!(!mounted.caller("other").await.call("up_read", json!({})).await.is_error);
+}
