@@ -22,7 +22,7 @@ start_postgres() {
     --auth=trust --no-sync --encoding=UTF8 --locale=C.UTF-8 \
     --locale-provider=icu --icu-locale=en >/dev/null
   launch postgres INT "$TEST_POSTGRES_BIN/postgres" -D postgres -h 127.0.0.1 -p "$port" -k '' \
-    -c fsync=off -c max_connections=500
+    -c fsync="${TEST_POSTGRES_FSYNC:-off}" -c max_connections=500
   await postgres "$TEST_POSTGRES_BIN/pg_isready" -h 127.0.0.1 -p "$port" -U postgres
   provide TEST_POSTGRES_URL "postgres://postgres@127.0.0.1:$port/postgres"
 }

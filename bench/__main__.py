@@ -1,0 +1,23 @@
+"""Measures Doorward. Run it through scripts/bench, which builds it and starts Postgres."""
+
+import argparse
+
+from . import calls, crowd, scale
+from .rig import Rig
+
+parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+measures = {
+    "calls": lambda rig: calls.compare(rig, options.rounds, options.seconds),
+    "soak": lambda rig: calls.soak(rig, options.minutes),
+    "crowd": crowd.crowd,
+    "tenants": scale.tenants,
+    "tools": scale.tools,
+}
+parser.add_argument("measure", nargs="?", default="calls", choices=measures)
+parser.add_argument("--rounds", type=int, default=7, help="of `calls`")
+parser.add_argument("--seconds", type=int, default=3, help="of each round")
+parser.add_argument("--minutes", type=int, default=10, help="of `soak`")
+options: argparse.Namespace = parser.parse_args()
+
+with Rig() as rig:
+    measures[options.measure](rig)
