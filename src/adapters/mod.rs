@@ -1,6 +1,7 @@
 //! The ports, implemented over real things.
 
 pub mod http;
+mod http_client;
 pub mod notes;
 pub mod signer;
 pub mod sinks;

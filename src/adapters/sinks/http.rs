@@ -1,30 +1,26 @@
 //! Posting to a sink, and what its status means.
 
-use std::{error::Error, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::{
     RequestBuilder, StatusCode,
     header::{AUTHORIZATION, HeaderMap, HeaderValue},
-    redirect,
 };
-use tokio::sync::OnceCell;
 use url::Url;
 
 use super::{Settings, Surroundings};
 use crate::{
+    adapters::http_client::{Pool, root_cause},
     domain::Invalid,
     ports::{Unavailable, sink::Undelivered},
 };
 
-const CONNECT_WAIT: Duration = Duration::from_secs(4);
 const ANSWER_WAIT: Duration = Duration::from_secs(15);
 const ENOUGH_OF_A_BODY: usize = 4096;
 
-pub type Client = Arc<OnceCell<reqwest::Client>>;
-
 pub struct Endpoint {
-    client: Client,
+    pool: Arc<Pool>,
     pub url: Url,
     pub headers: HeaderMap,
 }
@@ -50,16 +46,16 @@ impl Endpoint {
             }
             _ => return Err(Invalid::new("write either `token`, or `username` and `password`")),
         };
-        Ok(Self { client: surroundings.shared.client.clone(), url: settings.url()?, headers })
+        Ok(Self { pool: surroundings.shared.pool.clone(), url: settings.url()?, headers })
     }
 
     pub async fn post(
         &self,
         fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<Answer, Unavailable> {
-        let client = self.client.get_or_try_init(build_client).await?;
+        let client = self.pool.client().await?;
         let request = fill(client.post(self.url.clone()).headers(self.headers.clone()));
-        let mut response = request.send().await.map_err(root_cause)?;
+        let mut response = request.timeout(ANSWER_WAIT).send().await.map_err(unanswered)?;
         let mut body = Vec::new();
         while body.len() < ENOUGH_OF_A_BODY
             && let Ok(Some(chunk)) = response.chunk().await
@@ -101,21 +97,6 @@ pub fn header(key: &str, value: &str) -> Result<HeaderValue, Invalid> {
     Ok(value)
 }
 
-/// Off the runtime's threads, as it reads the system's certificates. A redirect would carry the
-/// ledger elsewhere.
-async fn build_client() -> Result<reqwest::Client, Unavailable> {
-    let builder = reqwest::Client::builder()
-        .user_agent(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT_WAIT)
-        .timeout(ANSWER_WAIT);
-    let built = tokio::task::spawn_blocking(|| builder.build()).await;
-    built.map_err(Unavailable::new)?.map_err(root_cause)
-}
-
-fn root_cause(error: reqwest::Error) -> Unavailable {
-    let error = error.without_url();
-    let chain = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
-    let cause = chain.last().map(ToString::to_string).unwrap_or_default();
-    Unavailable(format!("it did not answer: {cause}"))
+fn unanswered(error: reqwest::Error) -> Unavailable {
+    Unavailable(format!("it did not answer: {}", root_cause(error)))
 }

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 pub use self::settings::Settings;
 use crate::{
+    adapters::http_client::Pool,
     domain::{Invalid, name::TenantName},
     ports::{clock::Clock, sink::Sink},
 };
@@ -29,6 +30,6 @@ pub struct Surroundings<'a> {
 /// What all the sinks of a process have in common.
 #[derive(Default)]
 pub struct Shared {
-    client: http::Client,
+    pool: Arc<Pool>,
     paces: ntfy::Paces,
 }

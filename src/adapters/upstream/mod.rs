@@ -18,7 +18,7 @@ use std::{path::PathBuf, sync::Arc};
 use secrecy::SecretString;
 use url::Url;
 
-use crate::{domain::name::UpstreamName, ports::upstream::Upstream};
+use crate::{adapters::http_client::Pool, domain::name::UpstreamName, ports::upstream::Upstream};
 
 /// Where an upstream is. It has no `Debug`, as a URL or a command may hold a token.
 pub enum Endpoint {
@@ -29,7 +29,7 @@ pub enum Endpoint {
 /// Makes upstreams that share one pool of HTTP connections.
 #[derive(Default)]
 pub struct Connector {
-    pool: Arc<http::Pool>,
+    pool: Arc<Pool>,
 }
 
 impl Connector {

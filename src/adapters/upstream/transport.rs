@@ -9,11 +9,12 @@ use tokio::sync::Notify;
 
 use super::{
     Endpoint,
-    http::{Http, Pool},
+    http::Http,
     message::{Answer, Request},
     notices::Audience,
     stdio,
 };
+use crate::adapters::http_client::{Pool, root_cause, was_never_sent};
 
 const HTTP_PATIENCE: Duration = Duration::from_secs(30);
 /// `npx` and its like may download the server first.
@@ -63,6 +64,16 @@ impl Failure {
     }
 }
 
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        if was_never_sent(&error) {
+            Self::Unreachable(root_cause(error))
+        } else {
+            Self::Unanswered(format!("broke the connection ({})", root_cause(error)))
+        }
+    }
+}
+
 /// Why an upstream is down.
 #[derive(Debug)]
 pub struct Outage {
@@ -95,7 +106,8 @@ impl Route {
     ) -> Result<(Box<dyn Transport>, Driver), Failure> {
         match &self.endpoint {
             Endpoint::Http { url, headers } => {
-                let client = self.pool.client().await?;
+                let client =
+                    self.pool.client().await.map_err(|cause| Failure::Unreachable(cause.0))?;
                 let http = Http::new(client, url, headers, self.reply_bytes, changed)?;
                 Ok((Box::new(http), std::future::pending().boxed()))
             }

@@ -13,7 +13,6 @@ use futures_util::{StreamExt, stream::BoxStream};
 use reqwest::{Response, header::CONTENT_TYPE};
 use sse_stream::SseByteStream;
 
-use super::pool::failure;
 use crate::adapters::upstream::transport::Failure;
 
 /// Room for an event's field names, and for comments that keep a stream alive.
@@ -32,7 +31,7 @@ pub async fn whole(mut response: Response, limit: usize) -> Result<Vec<u8>, Fail
         return Err(Failure::too_large(limit));
     }
     let mut body = Vec::with_capacity(declared);
-    while let Some(chunk) = response.chunk().await.map_err(failure)? {
+    while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > limit {
             return Err(Failure::too_large(limit));
         }
@@ -53,7 +52,7 @@ impl Events {
         let held = Arc::new(AtomicUsize::new(0));
         let counter = held.clone();
         let chunks = response.bytes_stream().map(move |chunk| {
-            let chunk = chunk.map_err(failure)?;
+            let chunk = chunk?;
             let before = counter.fetch_add(chunk.len(), Ordering::Relaxed);
             if before.saturating_sub(FRAMING_BYTES) > limit {
                 return Err(Failure::too_large(limit));

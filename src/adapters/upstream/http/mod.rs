@@ -1,8 +1,7 @@
 //! Streamable HTTP.
 
-mod body;
-mod pool;
-mod status;
+pub mod body;
+pub mod status;
 
 use std::{
     sync::{Arc, OnceLock},
@@ -18,8 +17,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::{runtime::Handle, sync::Notify};
 use url::Url;
 
-pub use self::pool::Pool;
-use self::{body::Events, pool::failure};
+use self::body::Events;
 use super::{
     message::{self, Answer, Incoming, Request},
     mirror::VERSION_HEADER,
@@ -27,7 +25,8 @@ use super::{
     transport::{Failure, Transport},
 };
 
-const SESSION_HEADER: HeaderName = HeaderName::from_static("mcp-session-id");
+pub const ACCEPTED_TYPES: &str = "application/json, text/event-stream";
+pub const SESSION_HEADER: HeaderName = HeaderName::from_static("mcp-session-id");
 /// For a message that has no answer.
 const DELIVERY_WAIT: Duration = Duration::from_secs(10);
 
@@ -57,7 +56,7 @@ impl Http {
             value.set_sensitive(true);
             headers.append(HeaderName::try_from(name).map_err(|_| invalid())?, value);
         }
-        headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+        headers.insert(ACCEPT, HeaderValue::from_static(ACCEPTED_TYPES));
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         let (session, version) = (OnceLock::new(), OnceLock::new());
         Ok(Self { client, url: url.clone(), headers, reply_bytes, changed, session, version })
@@ -80,13 +79,8 @@ impl Http {
         let Request { id, body, mirrored, trace } = request;
         let opens_session = mirrored.is_empty() && self.version.get().is_none();
         let had_session = self.session.get().is_some();
-        let response = self
-            .prepare(Method::POST, mirrored)
-            .headers(trace)
-            .body(body)
-            .send()
-            .await
-            .map_err(failure)?;
+        let response =
+            self.prepare(Method::POST, mirrored).headers(trace).body(body).send().await?;
         if !response.status().is_success() {
             return status::refusal(response, id, had_session).await.map(Err);
         }
@@ -152,13 +146,12 @@ impl Transport for Http {
 
     async fn initialized(&self, version: &'static str) -> Result<(), Failure> {
         self.version.get_or_init(|| HeaderValue::from_static(version));
-        let response =
-            self.one_way(message::INITIALIZED.to_owned()).send().await.map_err(failure)?;
+        let response = self.one_way(message::INITIALIZED.to_owned()).send().await?;
         status::check(response.status())
     }
 
     async fn listen(&self) -> Result<(), Failure> {
-        let response = self.prepare(Method::GET, HeaderMap::new()).send().await.map_err(failure)?;
+        let response = self.prepare(Method::GET, HeaderMap::new()).send().await?;
         status::check(response.status())?;
         if !body::is_event_stream(&response) {
             return Err(Failure::Declined("has no stream of events".to_owned()));

@@ -1,11 +1,11 @@
-//! The one HTTP client that all upstreams share.
+//! The HTTP client for requests that carry a credential and may change something.
 
 use std::{error::Error, time::Duration};
 
 use reqwest::{Client, redirect, retry};
 use tokio::sync::OnceCell;
 
-use crate::adapters::upstream::transport::Failure;
+use crate::ports::Unavailable;
 
 const CONNECT_WAIT: Duration = Duration::from_secs(4);
 
@@ -14,10 +14,10 @@ pub struct Pool(OnceCell<Client>);
 
 impl Pool {
     /// Built on first use and off the runtime's threads, as it reads the system's certificates.
-    pub async fn client(&self) -> Result<Client, Failure> {
+    pub async fn client(&self) -> Result<Client, Unavailable> {
         let building = || async {
             let built = tokio::task::spawn_blocking(build).await;
-            built.map_err(|fault| Failure::Unreachable(fault.to_string()))?.map_err(failure)
+            built.map_err(Unavailable::new)?.map_err(|error| Unavailable(root_cause(error)))
         };
         self.0.get_or_try_init(building).await.cloned()
     }
@@ -33,14 +33,13 @@ fn build() -> reqwest::Result<Client> {
         .build()
 }
 
-/// Names the root cause, and never the URL.
-pub fn failure(error: reqwest::Error) -> Failure {
+pub fn was_never_sent(error: &reqwest::Error) -> bool {
+    error.is_connect() || error.is_builder()
+}
+
+/// It never names the URL.
+pub fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let chain = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
-    let cause = chain.last().map(ToString::to_string).unwrap_or_default();
-    if error.is_connect() || error.is_builder() {
-        Failure::Unreachable(cause)
-    } else {
-        Failure::Unanswered(format!("broke the connection ({cause})"))
-    }
+    chain.last().map(ToString::to_string).unwrap_or_default()
 }
