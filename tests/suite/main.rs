@@ -32,6 +32,7 @@ mod receipts;
 mod replicas;
 mod signing_key;
 mod sinks;
+mod stdio;
 mod telemetry;
 mod tenants;
 mod upstreams;

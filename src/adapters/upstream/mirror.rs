@@ -12,11 +12,14 @@ const NAME_HEADER: HeaderName = HeaderName::from_static("mcp-name");
 const ANNOTATION: &str = "x-mcp-header";
 
 pub fn standard(method: &'static str, subject: Option<&str>) -> HeaderMap {
-    let mut headers = HeaderMap::new();
-    headers.insert(VERSION_HEADER, HeaderValue::from_static(MODERN));
-    headers.insert(METHOD_HEADER, HeaderValue::from_static(method));
-    headers.extend(subject.and_then(encoded).map(|subject| (NAME_HEADER, subject)));
-    headers
+    of_version(MODERN, method, subject)
+}
+
+pub fn of_version(version: &str, method: &str, subject: Option<&str>) -> HeaderMap {
+    [(VERSION_HEADER, Some(version)), (METHOD_HEADER, Some(method)), (NAME_HEADER, subject)]
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, encoded(value?)?)))
+        .collect()
 }
 
 /// An argument that its tool wants repeated in a header.

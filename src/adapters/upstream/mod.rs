@@ -1,5 +1,6 @@
 //! The client side of MCP: other servers, over Streamable HTTP or stdio, in either era.
 
+pub mod bridge;
 mod call;
 mod catalog;
 mod client;

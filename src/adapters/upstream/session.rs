@@ -23,7 +23,7 @@ const UNSUPPORTED_VERSION: i64 = -32022;
 /// Some older servers never answer a method that they do not know.
 const PROBE_WAIT: Duration = Duration::from_secs(5);
 
-const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+pub const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 const META_CLIENT: &str = "io.modelcontextprotocol/clientInfo";
 pub const META_LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";

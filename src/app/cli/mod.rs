@@ -16,6 +16,7 @@ mod password;
 mod receipt;
 mod serve;
 mod sink;
+mod stdio;
 mod telemetry;
 #[cfg(test)]
 mod tests;
@@ -60,6 +61,8 @@ struct Context {
 enum Command {
     /// Run the server; SIGHUP reloads the config
     Serve,
+    /// Join a stdio client to a running server, with the key in DOORWARD_API_KEY
+    Stdio(stdio::Stdio),
     /// Validate the config and try each backend
     Check,
     /// Ask a running server whether it is ready
@@ -160,6 +163,7 @@ async fn dispatch(context: &Context, command: Command) -> anyhow::Result<()> {
     let tenant = &context.tenant;
     match command {
         Command::Serve => serve::start(context).await,
+        Command::Stdio(stdio) => stdio.run(context).await,
         Command::Check => context.with_backends(check::run).await,
         Command::Health(health) => health.run(context).await,
         Command::Key(key) => context.with_backends(async |all| key.run(all, tenant).await).await,

@@ -12,6 +12,7 @@
 //! server panicked, and each tenant's ledger verifies at the end.
 
 mod agent;
+mod bridge;
 mod browser;
 mod child_upstream;
 mod cluster;
@@ -36,6 +37,7 @@ mod server;
 mod wait;
 
 pub use agent::{Agent, Door, LEGACY, MODERN};
+pub use bridge::Bridge;
 pub use browser::in_browser;
 pub use child_upstream::ChildUpstream;
 pub use cluster::Cluster;

@@ -27,6 +27,13 @@ impl OfficialClient {
         self.take(json!({"command": command, "steps": steps})).await
     }
 
+    /// The same, through `doorward stdio`.
+    pub async fn run_bridged(self, server: &Server, token: &str, steps: Value) -> Value {
+        let command = [env!("CARGO_BIN_EXE_doorward"), "stdio", "--url", server.url()];
+        self.take(json!({"command": command, "env": {"DOORWARD_API_KEY": token}, "steps": steps}))
+            .await
+    }
+
     async fn take(self, mut job: Value) -> Value {
         let (program, driver, flavor) = match self {
             Self::PythonLegacy => ("python", "client.py", "legacy"),

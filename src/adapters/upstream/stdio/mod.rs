@@ -1,7 +1,7 @@
 //! MCP over the pipes of one child process, which all callers share.
 
 mod child;
-mod lines;
+pub mod lines;
 mod waiting;
 
 use std::{pin::pin, sync::Arc, time::Duration};
