@@ -16,6 +16,7 @@ mod console;
 mod db_copy;
 mod doors;
 mod durability;
+mod gitea;
 mod http;
 mod layers;
 mod ledger;

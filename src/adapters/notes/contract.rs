@@ -22,10 +22,11 @@ pub trait Subject {
 }
 
 macro_rules! suite {
-    ($subject:ty) => {
-        $crate::adapters::notes::contract::suite!($subject:
+    ($subject:ty $(, $attribute:meta)?) => {
+        $crate::adapters::notes::contract::suite!(@each $subject, [$($attribute)?]:
             notes_come_back_byte_for_byte_in_the_order_asked,
             a_note_is_replaced_or_deleted_only_given_its_current_stamp,
+            a_name_is_never_read_as_a_pattern,
             one_conflict_stops_every_change_of_a_write,
             of_racing_creations_exactly_one_wins,
             only_markdown_outside_dot_paths_counts,
@@ -34,13 +35,17 @@ macro_rules! suite {
             an_outside_edit_is_reported_and_changes_the_stamp
         );
     };
-    ($subject:ty: $($case:ident),*) => {$(
+    (@each $subject:ty, $attribute:tt: $($case:ident),*) => {$(
+        $crate::adapters::notes::contract::suite!(@one $subject, $attribute: $case);
+    )*};
+    (@one $subject:ty, [$($attribute:meta)?]: $case:ident) => {
         #[tokio::test]
+        $(#[$attribute])?
         async fn $case() {
             use $crate::adapters::notes::contract;
             contract::$case(&<$subject as contract::Subject>::new().await).await;
         }
-    )*};
+    };
 }
 pub(super) use suite;
 
@@ -96,6 +101,22 @@ pub async fn a_note_is_replaced_or_deleted_only_given_its_current_stamp(subject:
     assert_eq!(content(subject, "a.md").await, text("two"));
     write(subject, &[change("a.md", stamp(subject, "a.md").await, None)]).await.unwrap();
     assert!(listed(subject).await.is_empty());
+}
+
+pub async fn a_name_is_never_read_as_a_pattern(subject: &impl Subject) {
+    let names = ["*.md", "[a].md", "b/:a.md", " a.md"];
+    subject.save_outside("a.md", b"kept").await;
+    for new in [Some("one"), Some("two"), None] {
+        let mut changes = Vec::new();
+        for name in names {
+            changes.push(change(name, stamp(subject, name).await, new));
+        }
+        write(subject, &changes).await.unwrap();
+        for name in names {
+            assert_eq!(content(subject, name).await, new.and_then(text), "{name}");
+        }
+    }
+    assert_eq!(content(subject, "a.md").await, text("kept"));
 }
 
 pub async fn one_conflict_stops_every_change_of_a_write(subject: &impl Subject) {

@@ -3,5 +3,6 @@
 #[cfg(test)]
 mod contract;
 mod folder;
+pub mod gitea;
 
 pub use folder::FolderStore;

@@ -42,8 +42,12 @@ fn text(
     let brain = config.tenants.get(&TenantName::default()).and_then(|tenant| tenant.brain.as_ref());
     let mut text = format!("Doorward {}\n  MCP      {url}/mcp\n", env!("CARGO_PKG_VERSION"));
     text += &format!("  Console  {url}/console\n");
-    if let Some(StoreConfig::Folder { path, .. }) = brain.map(|brain| &brain.store) {
-        text += &format!("  Notes    {}\n", path.display());
+    match brain.map(|brain| &brain.store) {
+        Some(StoreConfig::Folder { path, .. }) => {
+            text += &format!("  Notes    {}\n", path.display())
+        }
+        Some(StoreConfig::Gitea(gitea)) => text += &format!("  Notes    {}\n", gitea.place()),
+        None => {}
     }
     if let Some(metrics) = metrics_url(server) {
         text += &format!("  Metrics  {metrics}\n");

@@ -1,12 +1,15 @@
 //! Builds tenants. Nothing is started here, so commands can use them too.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use anyhow::{Context, ensure};
 
 use super::{Backends, create_private_folder, parts::Parts};
 use crate::{
-    adapters::{notes::FolderStore, upstream::Endpoint},
+    adapters::{
+        notes::{FolderStore, gitea::GiteaStore},
+        upstream::Endpoint,
+    },
     app::{
         brain::{Brain, BrainParts},
         config::{Address, BrainConfig, StoreConfig, TenantConfig, UpstreamConfig},
@@ -77,8 +80,7 @@ impl<'a> Assembler<'a> {
 
     fn brain(&mut self, tenant: &TenantName, config: &BrainConfig) -> anyhow::Result<Arc<Brain>> {
         let Backends { database, records, .. } = self.backends;
-        let StoreConfig::Folder { path, .. } = &config.store;
-        let settings = (tenant, path.as_os_str(), &config.policy);
+        let settings = (tenant, config.store.fingerprint(), &config.policy);
         self.parts.brains.keep_or_make(&self.earlier.brains, &settings, || {
             Ok(Brain::new(BrainParts {
                 tenant: tenant.clone(),
@@ -123,8 +125,17 @@ fn endpoint(address: &Address) -> Endpoint {
 }
 
 pub fn open_store(brain: &BrainConfig) -> anyhow::Result<Arc<dyn NoteStore>> {
-    let StoreConfig::Folder { path, is_default } = &brain.store;
-    if *is_default {
+    let note_bytes = brain.policy.note_bytes;
+    Ok(match &brain.store {
+        StoreConfig::Folder { path, is_default } => {
+            Arc::new(open_folder(path, *is_default, note_bytes)?)
+        }
+        StoreConfig::Gitea(repository) => Arc::new(GiteaStore::new(repository.clone(), note_bytes)),
+    })
+}
+
+fn open_folder(path: &Path, is_default: bool, note_bytes: usize) -> anyhow::Result<FolderStore> {
+    if is_default {
         create_private_folder(path)?;
     }
     // A misspelt or unmounted vault must not pass for an empty one.
@@ -133,7 +144,6 @@ pub fn open_store(brain: &BrainConfig) -> anyhow::Result<Arc<dyn NoteStore>> {
         "`brain.path` is {}, which is not a folder; create it or correct the path",
         path.display()
     );
-    let store = FolderStore::open(path, brain.policy.note_bytes)
-        .with_context(|| format!("cannot open the notes in {}", path.display()))?;
-    Ok(Arc::new(store))
+    FolderStore::open(path, note_bytes)
+        .with_context(|| format!("cannot open the notes in {}", path.display()))
 }

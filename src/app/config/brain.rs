@@ -1,16 +1,24 @@
 use std::path::{Path, PathBuf};
 
+use secrecy::ExposeSecret;
 use serde::Deserialize;
+use url::Url;
 
 use super::{
     fault::{AtKey, Fault},
+    secret::Secret,
     tenant::Install,
     value::List,
 };
-use crate::domain::{
-    classification::Classification,
-    name::TenantName,
-    note::{path::Folder, policy::NotePolicy},
+use crate::{
+    adapters::notes::gitea::{Branch, Repository, RepositoryName},
+    domain::{
+        classification::Classification,
+        digest::Digest,
+        json::to_text,
+        name::TenantName,
+        note::{path::Folder, policy::NotePolicy},
+    },
 };
 
 #[derive(Debug, Clone)]
@@ -19,39 +27,61 @@ pub struct BrainConfig {
     pub policy: NotePolicy,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub enum StoreConfig {
     /// `is_default` when no path was given, so that the folder is Doorward's own to make.
-    Folder { path: PathBuf, is_default: bool },
+    Folder {
+        path: PathBuf,
+        is_default: bool,
+    },
+    Gitea(Repository),
 }
 
 impl StoreConfig {
     pub(super) fn default_folder(data_dir: &Path, tenant: &TenantName) -> Self {
         Self::Folder { path: data_dir.join("brains").join(tenant.as_str()), is_default: true }
     }
+
+    /// Changes with any of the store's settings, its token included.
+    pub fn fingerprint(&self) -> Digest {
+        Digest::of(match self {
+            Self::Folder { path, is_default } => to_text(&(path.as_os_str(), is_default)),
+            Self::Gitea(gitea) => {
+                to_text(&(&gitea.url, gitea.place(), gitea.token.expose_secret()))
+            }
+        })
+    }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table, with keys such as `path`")]
 pub struct BrainSection {
-    store: StoreKind,
+    store: Option<StoreKind>,
     path: Option<PathBuf>,
+    url: Option<String>,
+    repo: Option<RepositoryName>,
+    branch: Option<Branch>,
+    token: Option<Secret>,
     default_classification: Option<Classification>,
     confidential_folders: List<Folder>,
 }
 
 /// Read as an identifier, since only then does an error list the choices.
-#[derive(Default, Deserialize)]
-#[serde(variant_identifier, rename_all = "lowercase", expecting = "`folder` or `none`")]
+#[derive(Clone, Copy, Deserialize)]
+#[serde(
+    variant_identifier,
+    rename_all = "lowercase",
+    expecting = "one of `folder`, `gitea`, `none`"
+)]
 enum StoreKind {
-    #[default]
     Folder,
+    Gitea,
     None,
 }
 
 impl BrainSection {
     pub fn resolve(
-        self,
+        mut self,
         tenant: &TenantName,
         install: &Install,
     ) -> Result<Option<BrainConfig>, Fault> {
@@ -62,13 +92,19 @@ impl BrainSection {
                 "`*` is no wildcard here, and would protect nothing; name the folder, which covers all below it",
             ));
         }
-        let store = match (self.store, self.path) {
-            (StoreKind::None, _) => return Ok(None),
-            (StoreKind::Folder, Some(path)) => StoreConfig::Folder {
+        let store = match (self.store, self.path.take()) {
+            (None, _) if self.url.is_some() || self.repo.is_some() => {
+                return Err(Fault::new("store", "write \"gitea\" to use `url` and `repo`"));
+            }
+            (Some(StoreKind::None), _) => return Ok(None),
+            (Some(StoreKind::Gitea), _) => StoreConfig::Gitea(self.take_repository(install)?),
+            (Some(StoreKind::Folder) | None, Some(path)) => StoreConfig::Folder {
                 path: install.environment.path(&path).at("path")?,
                 is_default: false,
             },
-            (StoreKind::Folder, None) => StoreConfig::default_folder(install.data_dir, tenant),
+            (Some(StoreKind::Folder) | None, None) => {
+                StoreConfig::default_folder(install.data_dir, tenant)
+            }
         };
         let policy = NotePolicy {
             default_classification: self.default_classification.unwrap_or(Classification::Internal),
@@ -77,4 +113,27 @@ impl BrainSection {
         };
         Ok(Some(BrainConfig { store, policy }))
     }
+
+    fn take_repository(&mut self, install: &Install) -> Result<Repository, Fault> {
+        let url = self.url.as_deref().and_then(|url| Url::parse(url).ok()).filter(is_plain_address);
+        let url = url
+            .ok_or("write Gitea's address, such as \"https://git.example.org\", with no password")
+            .at("url")?;
+        let name = self.repo.take().ok_or("write the repository as \"owner/name\"").at("repo")?;
+        let advice = "write a Gitea access token that has the scope write:repository";
+        let token = self.token.take().ok_or(advice).at("token")?;
+        let token = token.resolve(install.environment).at("token")?;
+        let token = token.expose_secret().trim();
+        if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Fault::new("token", advice));
+        }
+        let branch = self.branch.take().unwrap_or_default();
+        Ok(Repository { url, name, branch, token: token.into() })
+    }
+}
+
+fn is_plain_address(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+        && url.username().is_empty()
+        && url.password().or(url.query()).or(url.fragment()).is_none()
 }

@@ -1,4 +1,4 @@
-//! A note under two tenants' folders would belong to both.
+//! A note under two tenants' folders, or on a branch that they share, would belong to both.
 
 use std::{
     collections::BTreeMap,
@@ -12,10 +12,31 @@ const KEY: &str = "brain.path";
 const MAX_LINK_DEPTH: u8 = 40;
 
 pub fn refuse(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result<(), Fault> {
+    refuse_shared_branches(tenants)?;
+    refuse_nested_folders(tenants)
+}
+
+fn refuse_shared_branches(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result<(), Fault> {
+    let mut owners = BTreeMap::new();
+    for (name, tenant) in tenants {
+        if let Some(StoreConfig::Gitea(gitea)) = tenant.brain.as_ref().map(|brain| &brain.store)
+            && let Some(first) = owners.insert(gitea.place(), name)
+        {
+            let why = format!(
+                "the tenants `{first}` and `{name}` have the same repository and branch; give each \
+                 its own"
+            );
+            return Err(Fault::new("brain.repo", why).of_tenant(name));
+        }
+    }
+    Ok(())
+}
+
+fn refuse_nested_folders(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result<(), Fault> {
     let mut folders = Vec::new();
     for (name, tenant) in tenants {
         let Some(brain) = &tenant.brain else { continue };
-        let StoreConfig::Folder { path, is_default } = &brain.store;
+        let StoreConfig::Folder { path, is_default } = &brain.store else { continue };
         let real = real_location(path, MAX_LINK_DEPTH).ok_or_else(|| {
             Fault::new(KEY, "its symbolic links go round in a loop; write the folder's real path")
                 .of_tenant(name)

@@ -54,6 +54,12 @@ fn brain<'a>(config: &'a Config, tenant: &str) -> Option<&'a BrainConfig> {
     config.tenant(&tenant.parse().unwrap()).unwrap().brain.as_ref()
 }
 
+impl PartialEq for StoreConfig {
+    fn eq(&self, other: &Self) -> bool {
+        self.fingerprint() == other.fingerprint()
+    }
+}
+
 fn folder(path: PathBuf, is_default: bool) -> StoreConfig {
     StoreConfig::Folder { path, is_default }
 }
@@ -174,8 +180,8 @@ fn a_bad_key_is_named_with_what_to_write() {
         ("limits.json_values = true", "`limits.json_values`", "whole number"),
         ("limits.note_bytes = 0", "`limits.note_bytes`", "from 1"),
         ("limits.request_bytes = -1", "`limits.request_bytes`", "4 MiB"),
-        ("brain.store = 'disk'", "`brain.store`", "`folder` or `none`"),
-        ("brain.store = 1", "`brain.store`", "`folder` or `none`"),
+        ("brain.store = 'disk'", "`brain.store`", "`folder`, `gitea`, `none`"),
+        ("brain.store = 1", "`brain.store`", "`folder`, `gitea`, `none`"),
         ("brain.confidential_folders = ['../x']", "`brain.confidential_folders[0]`", "relative"),
         (
             "brain.confidential_folders = ['A', 'B/*']",

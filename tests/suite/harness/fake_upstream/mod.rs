@@ -3,10 +3,7 @@
 mod script;
 mod transport;
 
-use std::{
-    net::SocketAddr,
-    sync::{Arc, Mutex},
-};
+use std::sync::{Arc, Mutex};
 
 use reqwest::header::HeaderMap;
 use serde_json::Value;
@@ -14,7 +11,7 @@ use tokio::{net::TcpSocket, sync::watch};
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::script::{Answer, Era, Script, read_only_tool};
-use super::eventually;
+use super::{eventually, port::bind};
 
 pub struct FakeUpstream {
     shared: Arc<Shared>,
@@ -116,11 +113,4 @@ impl FakeUpstream {
         let holds = async || self.shared.memory.lock().unwrap().held == count;
         eventually(&format!("the upstream holds {count} calls"), holds).await;
     }
-}
-
-fn bind(address: SocketAddr) -> TcpSocket {
-    let socket = TcpSocket::new_v4().unwrap();
-    socket.set_reuseport(true).unwrap();
-    socket.bind(address).unwrap();
-    socket
 }

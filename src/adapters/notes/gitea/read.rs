@@ -1,0 +1,74 @@
+use std::sync::{MutexGuard, PoisonError};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+
+use super::{
+    GiteaStore,
+    api::File,
+    cache::Cache,
+    tree::{Entry, Tree},
+};
+use crate::{
+    domain::{
+        note::{path::NotePath, policy::Content},
+        time::Time,
+    },
+    ports::{Unavailable, note_store::Stored},
+};
+
+/// Gitea cuts an answer short at 100 MiB, and sends no file over 10 MiB.
+const FILES_PER_REQUEST: usize = 8;
+/// For a note whose date was not asked for, or is not known.
+const LONG_AGO: i64 = 0;
+
+impl GiteaStore {
+    pub(super) async fn read_from(
+        &self,
+        tree: &Tree,
+        paths: &[NotePath],
+    ) -> Result<Vec<Option<Stored>>, Unavailable> {
+        let mut notes = vec![None; paths.len()];
+        let mut wanted = Vec::new();
+        for (path, slot) in paths.iter().zip(&mut notes) {
+            let Some(entry) = tree.note(path) else { continue };
+            *slot = self.at_hand(path, entry);
+            if slot.is_none() {
+                wanted.push((path, entry, slot));
+            }
+        }
+        let commit = tree.commit.as_deref().unwrap_or_default();
+        for batch in wanted.chunks_mut(FILES_PER_REQUEST) {
+            let paths: Vec<_> = batch.iter().map(|(path, ..)| *path).collect();
+            let mut files = self.api.files(commit, &paths).await?.into_iter();
+            for (path, entry, slot) in batch {
+                let note = files.next().flatten().and_then(|file| stored(file, entry));
+                let note =
+                    note.ok_or_else(|| Unavailable::new("Gitea left out a file it lists"))?;
+                self.cache().keep(path, note.clone());
+                **slot = Some(note);
+            }
+        }
+        Ok(notes)
+    }
+
+    fn at_hand(&self, path: &NotePath, entry: &Entry) -> Option<Stored> {
+        if entry.size <= self.note_bytes {
+            return self.cache().get(path, &entry.id);
+        }
+        let modified = Time::from_millis(LONG_AGO);
+        Some(Stored { content: Content::TooLarge, stamp: entry.stamp(), modified })
+    }
+
+    fn cache(&self) -> MutexGuard<'_, Cache> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn stored(file: File, entry: &Entry) -> Option<Stored> {
+    let content = match file.content {
+        Some(encoded) => STANDARD.decode(encoded).ok()?.into(),
+        None => Content::TooLarge,
+    };
+    let modified = file.last_committer_date.unwrap_or(Time::from_millis(LONG_AGO));
+    (file.sha == entry.id).then(|| Stored { content, stamp: entry.stamp(), modified })
+}

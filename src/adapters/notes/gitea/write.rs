@@ -1,0 +1,101 @@
+//! One commit a write. It is sent again only when Gitea has said that it is finished with it, and
+//! the branch shows that it was not made.
+
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use reqwest::StatusCode;
+use tokio::time::{sleep, timeout};
+
+use super::{
+    GiteaStore,
+    api::Fault,
+    commit::{self, Commit, Fate},
+};
+use crate::{
+    domain::name::Principal,
+    ports::{
+        Unavailable,
+        note_store::{NoteChange, WriteError},
+    },
+};
+
+/// For a commit that overlapped with someone's push.
+const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(100))
+    .with_max_times(3)
+    .with_jitter();
+/// How long a commit whose answer was lost is looked for, and how often.
+const SEARCH_WAIT: Duration = Duration::from_secs(10);
+const SEARCH_PAUSE: Duration = Duration::from_millis(500);
+
+impl GiteaStore {
+    pub(super) async fn commit(
+        &self,
+        changes: &[NoteChange],
+        authors: &[Principal],
+    ) -> Result<(), WriteError> {
+        let mut pauses = BACK_OFF.build();
+        let mut was_in_doubt = false;
+        loop {
+            let tree = self.current().await.map_err(failed)?;
+            // The 500 may have been a proxy's, and the commit made after all.
+            if was_in_doubt && changes.iter().all(|change| commit::is_done(change, &tree)) {
+                return Ok(());
+            }
+            changes.iter().try_for_each(|change| commit::check(change, &tree))?;
+            let changes: Vec<_> =
+                changes.iter().filter(|change| !commit::is_done(change, &tree)).collect();
+            if changes.is_empty() {
+                return Ok(());
+            }
+            let commit = Commit::new(self.api.branch(), &changes, authors);
+            let Err(fault) = self.api.commit(&commit).await else { return Ok(()) };
+            if self.fate_after(&fault, &changes).await? == Fate::Made {
+                return Ok(());
+            }
+            was_in_doubt |= matches!(fault, Fault::Status(StatusCode::INTERNAL_SERVER_ERROR));
+            // The next round finds the conflict, if there is one.
+            sleep(pauses.next().ok_or_else(|| failed(fault))?).await;
+        }
+    }
+
+    /// An error, unless the commit was made or may safely be sent again.
+    async fn fate_after(&self, fault: &Fault, changes: &[&NoteChange]) -> Result<Fate, WriteError> {
+        let uncertain = || WriteError::Uncertain(Unavailable::new(fault));
+        match fault {
+            // A stale `sha` is 422, and a note that is gone 404.
+            Fault::Status(
+                StatusCode::UNPROCESSABLE_ENTITY | StatusCode::NOT_FOUND | StatusCode::CONFLICT,
+            ) => Ok(Fate::NotMade),
+            // Gitea says this when a push got in first, but also when it fails after committing.
+            Fault::Status(StatusCode::INTERNAL_SERVER_ERROR) => match self.fate(changes).await {
+                Some(Fate::Overwritten) | None => Err(uncertain()),
+                Some(fate) => Ok(fate),
+            },
+            Fault::Status(status) if status.is_client_error() || status.is_redirection() => {
+                Err(failed(fault))
+            }
+            Fault::Unreachable(_) | Fault::NoBranch => Err(failed(fault)),
+            // Gitea may still be at work, so not seeing the commit proves nothing.
+            Fault::Status(_) | Fault::Lost(_) => {
+                timeout(SEARCH_WAIT, self.await_made(changes)).await.map_err(|_| uncertain())?;
+                Ok(Fate::Made)
+            }
+        }
+    }
+
+    async fn await_made(&self, changes: &[&NoteChange]) {
+        while self.fate(changes).await != Some(Fate::Made) {
+            sleep(SEARCH_PAUSE).await;
+        }
+    }
+
+    async fn fate(&self, changes: &[&NoteChange]) -> Option<Fate> {
+        self.current().await.ok().map(|tree| commit::fate(changes, &tree))
+    }
+}
+
+fn failed(fault: impl std::fmt::Display) -> WriteError {
+    WriteError::Failed(Unavailable::new(fault))
+}
