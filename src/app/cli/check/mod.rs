@@ -1,17 +1,14 @@
+mod brain;
 mod sinks;
 mod upstreams;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use futures_util::future::try_join_all;
 
 use self::upstreams::Survey;
 use super::{output, serve};
 use crate::{
-    app::{
-        compose::{Backends, open_store},
-        config::{BrainConfig, DatabaseLocation},
-        receipts,
-    },
+    app::{compose::Backends, config::DatabaseLocation, receipts},
     domain::{name::TenantName, visible::visible},
 };
 
@@ -25,7 +22,8 @@ pub async fn run(backends: &Backends) -> anyhow::Result<()> {
     report.add("credentials", credentials(backends).await)?;
     for (name, tenant) in &config.tenants {
         if let Some(config) = &tenant.brain {
-            report.add(&format!("brain{}", of_tenant(name)), brain(config).await)?;
+            let subject = format!("brain{}", of_tenant(name));
+            report.add(&subject, brain::survey(&subject, config).await)?;
         }
     }
     let surveys = config.tenants.iter().map(|(name, tenant)| Survey::take(backends, name, tenant));
@@ -83,9 +81,4 @@ async fn credentials(backends: &Backends) -> anyhow::Result<String> {
     }
     ensure!(backends.config.is_local(), serve::NO_CREDENTIAL);
     Ok("none yet; `doorward serve` will print a first key".to_owned())
-}
-
-async fn brain(config: &BrainConfig) -> anyhow::Result<String> {
-    let notes = open_store(config)?.list().await.context("cannot list the notes")?;
-    Ok(format!("{} notes", notes.len()))
 }

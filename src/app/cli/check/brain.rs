@@ -1,0 +1,56 @@
+//! Reads every note, to find those that are not classified as their owner may think.
+
+use anyhow::Context;
+
+use crate::{
+    app::{cli::output, compose::open_store, config::BrainConfig},
+    domain::note::{label::Label, path::NotePath, policy::Content},
+    ports::note_store::NoteStore,
+};
+
+const NOTES_PER_READ: usize = 16;
+
+pub async fn survey(subject: &str, config: &BrainConfig) -> anyhow::Result<String> {
+    let store = open_store(config)?;
+    let listed = store.list().await.context("cannot list the notes")?;
+    let mut paths: Vec<_> = listed.into_iter().map(|(path, _)| path).collect();
+    paths.sort_unstable();
+    for (path, doubt) in doubtful(&*store, &paths).await? {
+        output::warning(format!("{subject}: `{path}` counts as confidential, since {doubt}"));
+    }
+    // A misspelt folder protects nothing.
+    for folder in &config.policy.confidential_folders {
+        if !paths.iter().any(|path| folder.contains(path)) {
+            output::warning(format!(
+                "{subject}: the confidential folder `{folder}` holds no note; check its spelling, \
+                 and that its path starts at the brain's top"
+            ));
+        }
+    }
+    Ok(format!("{} notes", paths.len()))
+}
+
+async fn doubtful<'a>(
+    store: &dyn NoteStore,
+    paths: &'a [NotePath],
+) -> anyhow::Result<Vec<(&'a NotePath, &'static str)>> {
+    let progress = output::progress("Reading the notes", paths.len() as u64);
+    let mut found = Vec::new();
+    for paths in paths.chunks(NOTES_PER_READ) {
+        let notes = paths.iter().zip(store.read(paths).await.context("cannot read the notes")?);
+        found.extend(notes.filter_map(|(path, stored)| Some((path, doubt(&stored?.content)?))));
+        progress.inc(paths.len() as u64);
+    }
+    Ok(found)
+}
+
+fn doubt(content: &Content) -> Option<&'static str> {
+    (content.label() == Label::Unreadable).then_some(match content {
+        Content::Text(_) => {
+            "its label cannot be read; write `classification:` and `public`, `internal` or \
+             `confidential` in valid front matter"
+        }
+        Content::NotUtf8 => "it is not UTF-8; convert it",
+        Content::TooLarge => "it is over `limits.note_bytes`; split it, or raise the limit",
+    })
+}
