@@ -8,6 +8,7 @@ mod harness;
 mod approvals;
 mod bad_input;
 mod brain;
+mod brain_commands;
 mod checkpoints;
 mod config;
 mod conformance;

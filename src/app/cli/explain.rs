@@ -3,17 +3,15 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 use similar::TextDiff;
 
-use super::{contact, output};
+use super::{caller, contact, output};
 use crate::{
     app::{compose::Backends, holding::Warrant, tenant::Tenant},
     domain::{
         action::{Action, Arguments, Target},
-        caller::Caller,
-        connection::Standing,
         decision::{Case, Decision, Hearing},
         id::CallId,
         json::Json,
-        name::{ConnectionName, Principal, TenantName},
+        name::{ConnectionName, TenantName},
         verdict::{Refusal, Verdict},
         visible::visible,
     },
@@ -35,21 +33,12 @@ impl Explain {
     pub async fn run(self, backends: &Backends, name: &TenantName) -> anyhow::Result<()> {
         let arguments = Json::parse(self.arguments.as_bytes(), backends.config.limits.json)?;
         ensure!(matches!(arguments, Json::Object(_)), "write the arguments as a JSON object");
-        let connections = backends.connections(name, Principal::command_line());
-        let (_, roster) = connections.roster().await?;
-        let connection = roster.find_even_if_revoked(&self.connection)?;
-        let now = backends.records.clock.now();
-        let authority = backends.records.authority.by_credential(&connection.credential).await?;
-        let admit = |authority| Caller::admit(authority, &backends.config.zones, now);
-        let Some(caller) = authority.and_then(admit) else {
-            let why = match (connection.standing(now), &connection.owner) {
-                (Standing::Live, Some(owner)) => {
-                    format!("the connection has a disabled owner, `{owner}`")
-                }
-                (standing, _) => format!("the connection is {standing}"),
-            };
-            output::line(format!("FAIL  credential: {why}, and gets 401"))?;
-            return output::line("verdict: unauthenticated");
+        let caller = match caller::admit(backends, name, &self.connection).await? {
+            Ok(caller) => caller,
+            Err(why) => {
+                output::line(format!("FAIL  credential: {why}, and gets 401"))?;
+                return output::line("verdict: unauthenticated");
+            }
         };
 
         let tenant = contact::tenant(backends, name, false).await?;

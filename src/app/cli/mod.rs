@@ -1,6 +1,8 @@
 //! The commands. Data goes to standard output, and everything else to standard error.
 
 mod approval;
+mod brain;
+mod caller;
 mod check;
 mod connection;
 mod contact;
@@ -83,6 +85,9 @@ enum Command {
     Tool(tool::Tools),
     /// Show each check that a call would meet, and its verdict, without running it
     Explain(explain::Explain),
+    /// See the notes as a connection does, and rebuild their index
+    #[command(subcommand)]
+    Brain(brain::Command),
     /// Export and verify the ledger
     #[command(subcommand)]
     Ledger(ledger::Command),
@@ -182,6 +187,9 @@ async fn dispatch(context: &Context, command: Command) -> anyhow::Result<()> {
         }
         Command::Explain(call) => {
             context.with_backends(async |all| call.run(all, tenant).await).await
+        }
+        Command::Brain(brain) => {
+            context.with_backends(async |all| brain.run(all, tenant).await).await
         }
         Command::Ledger(ledger) => ledger.run(context).await,
         Command::Receipt(receipt) => receipt.run(context).await,

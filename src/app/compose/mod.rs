@@ -18,6 +18,7 @@ pub use self::{
     tenant::{built_in_tools, open_store},
 };
 use super::{
+    brain::Brain,
     config::{Config, DatabaseLocation},
     connections::Connections,
     delivery::Delivery,
@@ -90,6 +91,14 @@ impl Backends {
     /// The tenant as the server would have it, with nothing started.
     pub fn tenant(&self, name: &TenantName) -> anyhow::Result<Tenant> {
         Assembler::new(self, &Parts::default()).tenant(name, self.config.tenant(name)?)
+    }
+
+    /// Only the tenant's brain, whose index follows nothing.
+    pub fn brain(&self, name: &TenantName) -> anyhow::Result<Arc<Brain>> {
+        let config = self.config.tenant(name)?.brain.as_ref().with_context(|| {
+            format!("the tenant `{name}` has no brain, as its `brain.store` is \"none\"")
+        })?;
+        Assembler::new(self, &Parts::default()).brain(name, config)
     }
 
     /// Only the tenant's upstreams, with none started.

@@ -78,7 +78,11 @@ impl<'a> Assembler<'a> {
         Ok(Mounted { mount: mount.clone(), link })
     }
 
-    fn brain(&mut self, tenant: &TenantName, config: &BrainConfig) -> anyhow::Result<Arc<Brain>> {
+    pub fn brain(
+        &mut self,
+        tenant: &TenantName,
+        config: &BrainConfig,
+    ) -> anyhow::Result<Arc<Brain>> {
         let Backends { database, records, .. } = self.backends;
         let settings = (tenant, config.store.fingerprint(), &config.policy);
         self.parts.brains.keep_or_make(&self.earlier.brains, &settings, || {

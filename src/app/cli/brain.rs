@@ -1,0 +1,59 @@
+use anyhow::{Context, anyhow};
+use serde_json::json;
+
+use super::{caller, output};
+use crate::{
+    app::compose::Backends,
+    domain::{
+        classification::Classification,
+        name::{ConnectionName, TenantName},
+        note::path::NotePath,
+        visible::visible,
+    },
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show the notes that a connection can see
+    List {
+        /// A name from `connection list`
+        #[arg(long = "as", value_name = "CONNECTION")]
+        connection: ConnectionName,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Build the search index anew from the notes
+    Reindex,
+}
+
+impl Command {
+    pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
+        let brain = backends.brain(tenant)?;
+        match self {
+            Self::List { connection, json } => {
+                let caller = caller::admit(backends, tenant, &connection).await?;
+                let caller = caller.map_err(|why| anyhow!("{why}, so it sees no note"))?;
+                list(&brain.visible_to(&caller).await.context("cannot read the notes")?, json)
+            }
+            Self::Reindex => {
+                let count = brain.reindex().await.context("cannot index the notes")?;
+                eprintln!("Indexed {count} notes.");
+                Ok(())
+            }
+        }
+    }
+}
+
+fn list(notes: &[(NotePath, Classification)], as_json: bool) -> anyhow::Result<()> {
+    if as_json {
+        let described = notes
+            .iter()
+            .map(|(path, classification)| json!({"path": path, "classification": classification}));
+        return output::json(&described.collect::<Vec<_>>());
+    }
+    let rows = notes.iter().map(|(path, classification)| {
+        [classification.to_string(), visible(path.as_str()).to_string()]
+    });
+    output::table(["CLASSIFICATION", "PATH"], rows)
+}
