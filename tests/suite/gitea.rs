@@ -1,8 +1,9 @@
 //! A brain in a Gitea repository.
 
 use futures_util::future::join_all;
+use serde_json::json;
 
-use crate::harness::{GiteaRepository, Install, assert_mentions};
+use crate::harness::{GiteaRepository, Install, assert_mentions, each};
 
 async fn install_on(repository: &GiteaRepository) -> (Install, String) {
     let mut install = Install::with(&repository.config()).await;
@@ -28,6 +29,49 @@ async fn concurrent_captures_share_commits_and_are_in_gitea_once_acknowledged() 
     let authors = repository.authors().await;
     assert!(authors.len() < texts.len() && authors.iter().all(|name| name == "key:chat"));
     assert_mentions(&install.succeeds("check").await, "16 notes");
+}
+
+#[tokio::test]
+#[ignore = "needs Gitea"]
+async fn concurrent_appends_all_land_from_one_replica_or_two() {
+    for replicas in [1, 2] {
+        let repository = GiteaRepository::new().await;
+        repository.write("Log.md", "# Log\n").await;
+        let (install, key) = install_on(&repository).await;
+        let servers = join_all((0..replicas).map(|_| install.serve())).await;
+
+        let mut lines: Vec<_> = (0..30).map(|number| format!("Line {number:02}")).collect();
+        let appends = lines.iter().zip(servers.iter().cycle()).map(async |(line, server)| {
+            let arguments = json!({"path": "Log.md", "content": line});
+            server.agent(&key).call("brain_append", arguments).await.assert_allowed();
+        });
+        join_all(appends).await;
+
+        let log = repository.read("Log.md").await;
+        let mut landed: Vec<_> = log.lines().filter(|line| !line.is_empty()).collect();
+        landed.sort_unstable();
+        lines.insert(0, "# Log".to_owned());
+        assert_eq!(landed, lines);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Gitea"]
+async fn a_move_and_its_mended_links_are_one_commit() {
+    let repository = GiteaRepository::new().await;
+    repository.write("Plan.md", "Repot the ferns").await;
+    repository.write("Index.md", "See [[Plan]]\r\n").await;
+    let (install, key) = install_on(&repository).await;
+    let server = install.serve().await;
+    let agent = server.agent(&key);
+    agent.await_found("ferns").await;
+
+    let arguments = json!({"path": "Plan.md", "to": "Garden/Ferns.md"});
+    agent.call("brain_move", arguments).await.assert_allowed();
+    assert_mentions(&repository.read("Index.md").await, "Ferns]]\r\n");
+    let listed = install.list("brain list --as chat").await;
+    assert_eq!(each(&listed, "path"), ["Garden/Ferns.md", "Index.md"]);
+    assert_eq!(repository.authors().await, ["key:chat", "owner", "owner"]);
 }
 
 #[tokio::test]
