@@ -98,15 +98,13 @@ impl Period {
     /// Every step up to the one that `now` is in, empty or not.
     pub fn steps(self, counts: &[HourCount], now: Time) -> Vec<Step> {
         let (step, steps) = self.division();
-        let at = |starts_at| {
-            let calls = |topic| {
-                let within =
-                    counts.iter().filter(|count| floor(count.starts_at, step) == starts_at);
-                within
-                    .filter(|count| Topic::of(count.verdict) == topic)
-                    .map(|count| count.calls)
-                    .sum()
-            };
+        let mut sums = HashMap::<_, u64>::new();
+        for count in counts {
+            let place = (floor(count.starts_at, step).millis(), Topic::of(count.verdict));
+            *sums.entry(place).or_default() += count.calls;
+        }
+        let at = |starts_at: Time| {
+            let calls = |topic| sums.get(&(starts_at.millis(), topic)).copied().unwrap_or(0);
             let [allowed, held, refused] = [Topic::Allowed, Topic::Held, Topic::Refused].map(calls);
             Step { starts_at, allowed, held, refused }
         };

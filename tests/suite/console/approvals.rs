@@ -74,7 +74,8 @@ async fn what_an_agent_wrote_shows_as_text_and_whole() {
     let desk = Desk::new().await;
     let owner = desk.owner().await;
     let long = "0123456789abcdef".repeat(1 << 16) + "the end";
-    let arguments = json!({MARKUP: [MARKUP], "deep": [[[[[MARKUP]]]]], "long": long});
+    let arguments =
+        json!({MARKUP: [MARKUP], "deep": [[[[[MARKUP]]]]], "long": long, "path": "a.txt"});
     let call = Ticket::of(&desk.agent.call(DELETE, arguments.clone()).await);
     let workflow = Workflow::start(&desk.agent, MARKUP).await;
     workflow.add("OBSERVATION", MARKUP).await.assert_allowed();
@@ -87,6 +88,7 @@ async fn what_an_agent_wrote_shows_as_text_and_whole() {
         assert_eq!(page.matches(MARKUP_AS_TEXT).count(), times, "{path}");
         assert!(!page.contains("<script>") && !page.contains('\u{202e}'), "{path}");
     }
-    assert!(owner.page(&call.page()).await.contains(&long));
+    let page = owner.page(&call.page()).await;
+    assert!(page.find("a.txt").unwrap() < page.find(&long).unwrap());
     assert!(owner.get(&format!("{}/arguments", call.page())).await.json() == arguments);
 }

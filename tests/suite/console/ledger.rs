@@ -1,10 +1,16 @@
+use std::process::Command;
+
 use regex::Regex;
 
 use super::{SINKS, assert_omits};
 use crate::{
     approvals::desk::Desk,
-    harness::{assert_mentions, captured, eventually},
+    harness::{Install, Person, assert_mentions, captured, eventually},
 };
+
+fn link(page: &str, text: &str) -> String {
+    captured(page, &format!(r#"href="([^"]*)">{text}"#)).replace("&#38;", "&")
+}
 
 fn calls(page: &str) -> Vec<String> {
     let links = Regex::new(r"/console/calls/([\w-]+)").unwrap();
@@ -66,10 +72,28 @@ async fn paging_back_meets_each_call_once() {
     }
 
     let newest = auditor.page("/console/ledger?topic=refused").await;
-    let older =
-        auditor.page(&captured(&newest, r#"href="([^"]*)">Older"#).replace("&#38;", "&")).await;
+    let older = auditor.page(&link(&newest, "Older")).await;
     assert_eq!([calls(&newest), calls(&older)].concat(), made);
     assert_omits(&older, ">Older</a>");
+}
+
+#[tokio::test]
+#[ignore = "needs Python"]
+async fn a_search_of_a_long_ledger_says_where_it_stopped_and_goes_on_from_there() {
+    let install = Install::on_sqlite("");
+    install.key("chat").await;
+    install.user("aud --role auditor");
+    let mut fill = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/fill-ledger"));
+    let filled = fill.arg(install.files.path("data")).arg("6000").output().unwrap();
+    assert!(filled.status.success(), "{filled:?}");
+    let server = install.serve().await;
+    let auditor = Person::sign_in(&server, "aud").await;
+
+    let first = auditor.page("/console/ledger?who=aud").await;
+    assert_mentions(&first, "No match so far");
+    let second = auditor.page(&link(&first, "Search further back")).await;
+    assert_mentions(&second, "User created");
+    assert_omits(&second, "Search further back");
 }
 
 #[tokio::test]

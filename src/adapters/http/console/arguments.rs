@@ -31,7 +31,12 @@ impl<'a> Value<'a> {
             Json::String(text) if !text.trim().is_empty() => Self::text(text),
             Json::Object(members) if depth < DEEPEST && !members.is_empty() => {
                 let named = members.iter().map(|(name, json)| (name.clone(), json));
-                Self::Members { members: named.map(inner).collect() }
+                let mut members: Vec<_> = named.map(inner).collect();
+                // A path must not lie out of sight below the long text that goes to it.
+                members.sort_by_key(|(_, value)| {
+                    matches!(value, Self::LongText { .. } | Self::Members { .. })
+                });
+                Self::Members { members }
             }
             Json::Array(items) if depth < DEEPEST && !items.is_empty() => {
                 let numbered = items.iter().enumerate().map(|(at, json)| (format!("[{at}]"), json));
