@@ -1,7 +1,8 @@
 //! The ports, implemented over real things.
 
 pub mod http;
-mod http_client;
+pub mod http_client;
+pub mod jwks;
 pub mod notes;
 pub mod signer;
 pub mod sinks;

@@ -16,6 +16,7 @@ use crate::{
         credential::{ConfiguredToken, Issued},
         digest::Digest,
         id::ConnectionId,
+        jwt::issuer::Issuer,
         ledger::entry::{ConnectionState, Event},
         name::{ConnectionName, Principal, TenantName, UserName, ZoneName},
         policy::{grant::Grant, pattern::Pattern},
@@ -140,6 +141,33 @@ impl Connections<'_> {
             Ok(Standing::Live)
         })
         .await
+    }
+
+    /// Brings the zone that this issuer's connections show in line with the config. No request
+    /// waits for it or depends on it, but the ledger and whoever lists them should not be misled.
+    pub async fn follow_issuer(&self, issuer: &Issuer) -> Result<(), ChangeError> {
+        let moved = |connection: &Connection| {
+            let identity =
+                connection.identity().filter(|identity| identity.issuer == issuer.url)?;
+            let zone = issuer.zone_of(identity);
+            (zone != connection.zone && connection.revoked_at.is_none())
+                .then(|| Connection { zone, ..connection.clone() })
+        };
+        let (_, roster) = self.roster().await?;
+        let stale: Vec<_> = roster.iter().filter_map(|(connection, _)| moved(connection)).collect();
+        for Connection { credential, .. } in stale {
+            until_uncontested(|| async {
+                let found = self.records.authority.by_credential(&credential).await?;
+                match found.and_then(|found| Some((found.version, moved(&found.connection)?))) {
+                    Some((version, to)) => {
+                        self.record(version, &to, Event::ConnectionChanged).await
+                    }
+                    None => Ok(()),
+                }
+            })
+            .await?;
+        }
+        Ok(())
     }
 
     async fn change(

@@ -11,6 +11,7 @@ mod connections;
 mod console;
 mod delivery;
 mod errand;
+mod federation;
 mod floods;
 mod gauges;
 mod guardian;

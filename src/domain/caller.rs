@@ -2,6 +2,7 @@ use super::{
     classification::Classification,
     connection::{Connection, Standing},
     name::TenantName,
+    pass::{Pass, Proof},
     time::Time,
     user::User,
     zone::Zones,
@@ -41,13 +42,32 @@ impl Authority {
 pub struct Caller {
     authority: Authority,
     clearance: Classification,
+    /// `None` if it holds the connection's own credential.
+    proof: Option<Proof>,
 }
 
 impl Caller {
     pub fn admit(authority: Authority, zones: &Zones, now: Time) -> Option<Self> {
         let clearance = zones.clearance(&authority.connection.zone);
         (authority.connection.standing(now) == Standing::Live && authority.has_its_owners_leave())
-            .then_some(Self { authority, clearance })
+            .then_some(Self { authority, clearance, proof: None })
+    }
+
+    /// This connection, on the terms of one token. `None` if the token is for another.
+    pub fn bearing(&self, pass: Pass, zones: &Zones, now: Time) -> Option<Self> {
+        if pass.credential != self.connection().credential {
+            return None;
+        }
+        let mut authority = self.authority.clone();
+        let connection = &mut authority.connection;
+        connection.zone = pass.zone.unwrap_or_else(|| connection.zone.clone());
+        connection.scopes = pass.scopes;
+        connection.expires_at = connection.expires_at.into_iter().chain([pass.expires_at]).min();
+        Some(Self { proof: Some(pass.proof), ..Self::admit(authority, zones, now)? })
+    }
+
+    pub fn proof(&self) -> Option<&Proof> {
+        self.proof.as_ref()
     }
 
     /// A snapshot can outlast its credential.

@@ -1,4 +1,4 @@
-use std::{fmt, str::FromStr};
+use std::{fmt, str::FromStr, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -7,6 +7,7 @@ use super::{
     classification::Classification,
     digest::Digest,
     id::ConnectionId,
+    jwt::identity::Identity,
     name::{ConnectionName, Principal, UserName, ZoneName},
     note::{folders::Folders, path::Folder},
     policy::grant::Grants,
@@ -39,12 +40,14 @@ pub struct Connection {
     pub revoked_at: Option<Time>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum ConnectionKind {
     Static,
     Key,
+    /// Its stored zone and scopes are only for humans to read: each token brings its own.
+    Jwt(Arc<Identity>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
@@ -75,9 +78,10 @@ impl Connection {
         credential: Digest,
         now: Time,
     ) -> Self {
-        let principal = match kind {
+        let principal = match &kind {
             ConnectionKind::Static => Principal::of_static_token(),
             ConnectionKind::Key => Principal::of_key(&name),
+            ConnectionKind::Jwt(identity) => identity.principal(),
         };
         Self {
             id,
@@ -98,6 +102,13 @@ impl Connection {
         }
     }
 
+    pub fn identity(&self) -> Option<&Identity> {
+        match &self.kind {
+            ConnectionKind::Jwt(identity) => Some(identity),
+            _ => None,
+        }
+    }
+
     pub fn standing(&self, now: Time) -> Standing {
         match (self.revoked_at, self.expires_at) {
             (Some(_), _) => Standing::Revoked,
@@ -111,6 +122,11 @@ impl Connection {
             zones.require(&zone)?;
             if self.kind == ConnectionKind::Static {
                 return Err(Invalid::new("the static token's zone is `token_zone` in the config"));
+            }
+            if self.identity().is_some() {
+                return Err(Invalid::new(
+                    "a JWT's zone cannot be set; it follows its issuer's `sovereign` in the config",
+                ));
             }
             self.zone = zone;
         }

@@ -63,6 +63,7 @@ pub struct DigestKey(Hmac<Sha256>);
 #[strum(serialize_all = "snake_case")]
 pub enum Purpose {
     Action,
+    Identity,
     Salt,
     NotePath,
     IdempotencyKey,

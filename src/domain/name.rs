@@ -2,7 +2,7 @@ use std::{fmt, str::FromStr, sync::Arc};
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use super::Invalid;
+use super::{Invalid, digest::Digest};
 
 const MAX_LENGTH: usize = 64;
 
@@ -122,6 +122,20 @@ impl ConnectionName {
     pub fn of_static_token() -> Self {
         Self("static".into())
     }
+
+    /// Such as `alice@homelab-cli.1a2b3c4d`. The digits tell apart those that would read alike.
+    pub fn of_subject(nickname: &str, client: &str, credential: &Digest) -> Self {
+        let part = |text: &str, length| match text
+            .trim_start_matches(|c: char| !c.is_ascii_alphanumeric())
+        {
+            "" => "unnamed".to_owned(),
+            text => {
+                text.chars().take(length).map(|c| if in_given_name(c) { c } else { '-' }).collect()
+            }
+        };
+        let client = client.trim_start_matches("https://");
+        Self(format!("{}@{}.{}", part(nickname, 32), part(client, 22), credential.short(4)).into())
+    }
 }
 
 /// Who did something, as notes and the ledger name them.
@@ -135,6 +149,10 @@ impl Principal {
 
     pub fn of_key(name: &ConnectionName) -> Self {
         Self(format!("key:{name}").into())
+    }
+
+    pub fn of_subject(hash: &Digest) -> Self {
+        Self(format!("oauth:{}", hash.short(16)).into())
     }
 
     pub fn of_user(name: &UserName) -> Self {

@@ -63,9 +63,10 @@ impl Roster {
         })
     }
 
-    /// Whether a credential other than the config's token was ever issued, live or not.
+    /// Whether a credential that does not depend on the config was ever issued, live or not.
     pub fn has_issued_any(&self) -> bool {
-        self.connections.iter().any(|connection| connection.kind != ConnectionKind::Static)
+        let mut kinds = self.connections.iter().map(|connection| &connection.kind);
+        kinds.any(|kind| !matches!(kind, ConnectionKind::Static | ConnectionKind::Jwt(_)))
     }
 
     fn named(&self, name: &ConnectionName) -> impl Iterator<Item = (&Connection, Standing)> {

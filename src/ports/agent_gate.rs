@@ -74,6 +74,8 @@ pub struct CallRequest {
 #[strum(serialize_all = "snake_case")]
 pub enum Denied {
     Unauthenticated,
+    /// The keys of the token's issuer cannot be had, so it is neither good nor bad.
+    Unverifiable,
     InsufficientScope(Scope),
     /// There is no such tool, prompt or resource.
     UnknownTarget,

@@ -73,6 +73,9 @@ impl Commit {
 pub enum Change {
     /// Adds the connection, or replaces the one with its id.
     Connection(Box<Connection>),
+    /// A connection whose name cannot clash, and so whose making bears on no other decision. A
+    /// conflict if its credential is taken.
+    Newcomer(Box<Connection>),
     /// Adds the user, or replaces the one with that name. It is a conflict if another tenant has it.
     User(Box<User>),
     /// Replaces an upstream's pins.
@@ -101,7 +104,8 @@ impl Change {
         match self {
             Self::Connection(_) | Self::User(_) | Self::Pins(..) => true,
             Self::Request { is_first, .. } => *is_first,
-            Self::Policy(_)
+            Self::Newcomer(_)
+            | Self::Policy(_)
             | Self::Use(..)
             | Self::Approval(_)
             | Self::Workflow(_)

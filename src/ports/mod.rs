@@ -20,6 +20,7 @@ pub mod sessions;
 pub mod sign_in_gate;
 pub mod signer;
 pub mod sink;
+pub mod token_verifier;
 pub mod tool_source;
 pub mod upstream;
 

@@ -19,6 +19,7 @@ mod doors;
 mod durability;
 mod gitea;
 mod http;
+mod jwt;
 mod layers;
 mod ledger;
 mod ledger_export;

@@ -8,7 +8,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use super::{SERVER_NAME, header};
+use super::{SERVER_NAME, header, problem::Problem};
 use crate::domain::scope::Scope;
 
 pub fn token(headers: &HeaderMap) -> Option<&str> {
@@ -24,6 +24,31 @@ impl IntoResponse for Unauthenticated {
         metrics::counter!("doorward_authentication_failures_total").increment(1);
         let challenge = format!(r#"Bearer realm="{SERVER_NAME}""#);
         (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, challenge)]).into_response()
+    }
+}
+
+/// Why a request's body was not even read.
+pub enum Unadmitted {
+    Unauthenticated,
+    /// Not a 401, on which a client would throw away a token that may be good.
+    Unverifiable,
+}
+
+impl From<Unauthenticated> for Unadmitted {
+    fn from(_: Unauthenticated) -> Self {
+        Self::Unauthenticated
+    }
+}
+
+impl IntoResponse for Unadmitted {
+    fn into_response(self) -> Response {
+        match self {
+            Self::Unauthenticated => Unauthenticated.into_response(),
+            Self::Unverifiable => Problem::unavailable(
+                "the keys of this token's issuer cannot be fetched; try again shortly",
+            )
+            .into_response(),
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use tracing::Instrument;
 
 use super::{
     Doors,
-    bearer::{self, Unauthenticated},
+    bearer::{self, Unadmitted, Unauthenticated},
     body::BodyError,
     problem::{Problem, Ruling},
     request_span,
@@ -35,7 +35,7 @@ use crate::{
 pub async fn door(
     State(doors): State<Arc<Doors>>,
     request: Request,
-) -> Result<Response, Unauthenticated> {
+) -> Result<Response, Unadmitted> {
     let Visit { visitor, headers, body } = Visit::admit(&doors, request).await?;
     let response = match body {
         Ok(arguments) => {
@@ -102,6 +102,7 @@ fn denied(denial: Denied) -> Response {
     let unrecorded = |verdict| Ruling { verdict, receipt: None };
     match denial {
         Denied::Unauthenticated => Unauthenticated.into_response(),
+        Denied::Unverifiable => Unadmitted::Unverifiable.into_response(),
         Denied::InsufficientScope(needed) => {
             let detail = format!("this needs the scope {needed}");
             lacks_scope(needed, detail, unrecorded(Verdict::InsufficientScope))

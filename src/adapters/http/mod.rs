@@ -11,6 +11,7 @@ mod header;
 mod health;
 mod human;
 mod mcp;
+mod oauth;
 mod problem;
 mod receipts;
 mod request_span;
@@ -27,6 +28,7 @@ use url::Url;
 pub use self::{
     capacity::Capacity,
     health::probe,
+    oauth::{OAuthSettings, resource_url},
     server::{listen, serve, serve_routes},
 };
 use crate::{
@@ -44,6 +46,7 @@ pub struct Settings {
     /// Each is a host on any port, or `host:port`.
     pub allowed_hosts: Vec<String>,
     pub allowed_origins: Vec<String>,
+    pub oauth: OAuthSettings,
     pub request_bytes: usize,
     pub json: JsonLimits,
     pub capacity: Capacity,

@@ -10,8 +10,8 @@ use axum::{
 };
 
 use super::{
-    Doors, HumanGates, bundles, capture, console, health, human, mcp, problem::Problem, receipts,
-    site,
+    Doors, HumanGates, bundles, capture, console, health, human, mcp, oauth, problem::Problem,
+    receipts, site,
 };
 
 pub fn router(doors: Doors, humans: HumanGates) -> Router {
@@ -24,6 +24,8 @@ pub fn router(doors: Doors, humans: HumanGates) -> Router {
         .route("/mcp/", mcp)
         .route("/capture", post(capture::door))
         .route("/receipts/{id}", get(receipts::door))
+        .route_layer(middleware::from_fn_with_state(doors.clone(), oauth::resource::signpost))
+        .merge(oauth::resource::routes())
         .route("/mcp/manifest.json", get(bundles::manifest))
         .route("/mcp/claude-skill/SKILL.md", get(bundles::claude_skill))
         .route("/mcp/openai-connector.json", get(bundles::openai_connector))

@@ -88,13 +88,17 @@ fn has_host(url: &Url, host: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{adapters::http::Capacity, domain::json::JsonLimits};
+    use crate::{
+        adapters::http::{Capacity, OAuthSettings},
+        domain::{json::JsonLimits, oauth_server::OAuthServer},
+    };
 
     fn settings() -> Settings {
         Settings {
             public_url: "https://brain.example.org".parse().unwrap(),
             allowed_hosts: vec!["NAS.test".into(), "proxy.test:8443".into()],
             allowed_origins: vec!["https://App.test:443/".into(), "app://obsidian.md".into()],
+            oauth: OAuthSettings { server: OAuthServer::Off, issuers: Vec::new() },
             request_bytes: 0,
             json: JsonLimits::default(),
             capacity: Capacity::new(0, JsonLimits::default(), 0),

@@ -7,7 +7,7 @@ use serde_json::{Value, value::RawValue};
 
 use super::{
     Doors,
-    bearer::{self, Unauthenticated},
+    bearer::{self, Unadmitted, Unauthenticated},
     body::{self, BodyError},
     capacity::Claim,
 };
@@ -31,14 +31,15 @@ pub struct Visit {
 
 impl Visit {
     /// Authenticates, and only then reads the body.
-    pub async fn admit(doors: &Doors, request: Request) -> Result<Self, Unauthenticated> {
+    pub async fn admit(doors: &Doors, request: Request) -> Result<Self, Unadmitted> {
         let (head, body) = request.into_parts();
         let token = bearer::token(&head.headers).ok_or(Unauthenticated)?;
         let caller = match doors.agents.authenticate(token).await {
             Ok(caller) => Some(caller),
             // The body still has to be read: how to say "unavailable" depends on what was asked.
             Err(Denied::Unavailable) => None,
-            Err(_) => return Err(Unauthenticated),
+            Err(Denied::Unverifiable) => return Err(Unadmitted::Unverifiable),
+            Err(_) => return Err(Unadmitted::Unauthenticated),
         };
         let settings = doors.settings.load_full();
         let claim = caller.as_ref().map(|caller| settings.capacity.claim(caller)).transpose();

@@ -15,6 +15,7 @@ use crate::{
         },
         roster::Roster,
         user::User,
+        visible::visible,
     },
 };
 
@@ -194,6 +195,7 @@ fn list(roster: &Roster, users: &[User], as_json: bool) -> anyhow::Result<()> {
         [
             connection.name.to_string(),
             connection.principal.to_string(),
+            connection.identity().map_or("none".into(), |it| visible(&it.subject).into_owned()),
             connection.zone.to_string(),
             connection.trust.to_string(),
             connection.write_floor.to_string(),
@@ -209,6 +211,7 @@ fn list(roster: &Roster, users: &[User], as_json: bool) -> anyhow::Result<()> {
         [
             "NAME",
             "PRINCIPAL",
+            "SUBJECT",
             "ZONE",
             "TRUST",
             "WRITE FLOOR",
@@ -228,8 +231,9 @@ fn described((connection, standing): (&Connection, Standing)) -> serde_json::Val
     json!({
         "id": connection.id,
         "name": connection.name,
-        "kind": connection.kind,
+        "kind": connection.kind.to_string(),
         "principal": connection.principal,
+        "identity": connection.identity(),
         "zone": connection.zone,
         "trust": connection.trust,
         "scopes": connection.scopes,

@@ -55,11 +55,11 @@ async fn run(backends: &Backends) -> anyhow::Result<()> {
 }
 
 pub const NO_CREDENTIAL: &str = "no agent has a credential, and there is no anonymous mode; \
-    run `doorward key create NAME`, or set `token`";
+    run `doorward key create NAME`, set `token`, or add an issuer";
 
 /// Revoked keys count: an owner who revoked them all does not want a new one printed to a log.
 pub async fn has_credential(backends: &Backends) -> anyhow::Result<bool> {
-    if backends.config.token.is_some() {
+    if backends.config.token.is_some() || backends.config.issuers().next().is_some() {
         return Ok(true);
     }
     for tenant in backends.config.tenants.keys() {

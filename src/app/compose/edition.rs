@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     app::{
-        console::Console, delivery::Route, gauges, humans::HumanSetup, pinning::Pinning,
-        setup::Setup, tenant::Tenant,
+        console::Console, delivery::Route, federation::Federation, gauges, humans::HumanSetup,
+        pinning::Pinning, setup::Setup, tenant::Tenant,
     },
     domain::{
         connection::Standing,
@@ -25,6 +25,7 @@ use crate::{
 pub struct Edition {
     pub backends: Backends,
     pub parts: Parts,
+    federation: Option<Arc<Federation>>,
     routes: Vec<Arc<Route>>,
     tenants: HashMap<TenantName, Arc<Tenant>>,
 }
@@ -38,13 +39,18 @@ impl Edition {
             tenants.insert(name.clone(), Arc::new(tenant?));
         }
         let mut parts = assembler.parts;
+        let federation = backends.federation(&mut parts.keyrings, &earlier.keyrings)?;
         let routes = backends.shelve_routes(&mut parts.routes, &earlier.routes)?;
         backends.delivery.enrol(&routes).await.context("cannot record where the sinks start")?;
         let recorded = try_join_all(tenants.values().map(|tenant| tenant.record_policy()));
         recorded.await.context("cannot record the policy")?;
+        for (tenant, issuer) in backends.config.issuers() {
+            let connections = backends.connections(tenant, Principal::server());
+            connections.follow_issuer(&issuer.terms).await.context("cannot record a zone")?;
+        }
         // Last, because it shuts the old token out.
         adopt_static_token(&backends).await.context("cannot record the static token")?;
-        Ok(Self { backends, parts, routes, tenants })
+        Ok(Self { backends, parts, federation, routes, tenants })
     }
 
     pub fn setup(&self) -> Setup {
@@ -52,6 +58,7 @@ impl Edition {
         Setup {
             zones: config.zones.clone(),
             token: config.token.clone(),
+            federation: self.federation.clone(),
             tenants: self.tenants.clone(),
         }
     }

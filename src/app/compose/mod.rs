@@ -1,6 +1,7 @@
 //! Wires the use cases to the adapters that the config names.
 
 mod edition;
+mod issuers;
 mod parts;
 mod server;
 mod sinks;
@@ -28,6 +29,7 @@ use super::{
 use crate::{
     adapters::signer::{KeySource, LocalSigner},
     adapters::{
+        http_client::Pool,
         sinks::Shared,
         sql::{Database, DatabaseClock, Install, SqlJournal},
         upstream::Connector,
@@ -48,6 +50,7 @@ pub struct Backends {
     address: std::net::SocketAddr,
     clock: Arc<DatabaseClock>,
     connector: Arc<Connector>,
+    issuer_pool: Arc<Pool>,
     shared_by_sinks: Arc<Shared>,
 }
 
@@ -72,6 +75,7 @@ impl Backends {
             Delivery::new(records.clone(), Arc::new(database.clone()), database.leases());
         Ok(Self {
             delivery: Arc::new(delivery),
+            issuer_pool: Arc::default(),
             shared_by_sinks: Arc::default(),
             address: config.listen,
             config,

@@ -1,5 +1,5 @@
-//! The brains, upstreams and sinks. They hold state, so each outlives the reloads that leave it
-//! unchanged.
+//! The brains, upstreams, sinks and keyrings. They hold state, so each outlives the reloads that
+//! leave it unchanged.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::tasks::{Task, Tasks};
 use crate::{
+    adapters::jwks::Keyring,
     app::{brain::Brain, delivery::Route},
     domain::{digest::Digest, json::to_text},
     ports::upstream::Upstream,
@@ -19,6 +20,7 @@ pub struct Parts {
     pub brains: Shelf<Brain>,
     pub upstreams: Shelf<dyn Upstream>,
     pub routes: Shelf<Route>,
+    pub keyrings: Shelf<Keyring>,
 }
 
 /// Parts of one kind, each under a digest of all that it was made from.
@@ -31,8 +33,9 @@ pub struct Upkeep(HashMap<Digest, Task>);
 impl Parts {
     fn work(&self) -> impl Iterator<Item = (Digest, BoxFuture<'static, ()>)> {
         let brains = self.brains.iter().map(|(id, brain)| (id, brain.follow().boxed()));
-        let upstreams = self.upstreams.iter();
+        let (upstreams, keyrings) = (self.upstreams.iter(), self.keyrings.iter());
         brains
+            .chain(keyrings.map(|(id, keys)| (id, async move { keys.keep_fresh().await }.boxed())))
             .chain(upstreams.map(|(id, link)| (id, async move { link.supervise().await }.boxed())))
     }
 }

@@ -152,6 +152,7 @@ fn http_settings(backends: &Backends) -> anyhow::Result<Settings> {
         public_url: backends.public_url()?,
         allowed_hosts: config.allowed_hosts.clone(),
         allowed_origins: config.allowed_origins.clone(),
+        oauth: backends.oauth_settings(),
         request_bytes: config.limits.request_bytes,
         json: config.limits.json,
         capacity: Capacity::new(

@@ -102,12 +102,14 @@ impl<'a> Assembler<'a> {
     fn policy_hash(&self, config: &TenantConfig) -> Digest {
         let notes = config.brain.as_ref().map(|brain| &brain.policy);
         let mounts: Vec<_> = config.upstreams.iter().map(|upstream| &upstream.mount).collect();
+        let issuers: Vec<_> = config.issuers.iter().map(|it| (&it.terms, &it.jwks_uri)).collect();
         let settings = to_text(&(
             &self.backends.config.zones,
             notes,
             mounts,
             &config.policy,
             config.approvals,
+            issuers,
         ));
         self.backends.records.key.digest(Purpose::Settings, &[settings.as_bytes()])
     }

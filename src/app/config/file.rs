@@ -10,7 +10,9 @@ use super::{
     database::DatabaseLocation,
     environment::Environment,
     fault::{AtKey, Fault},
+    issuer,
     limits::LimitsSection,
+    oauth::OAuthSection,
     overlap,
     provisions::ProvisionsSection,
     secret::Secret,
@@ -42,6 +44,7 @@ pub struct ConfigFile {
     zones: BTreeMap<ZoneName, Classification>,
     allowed_hosts: List<AllowedHost>,
     allowed_origins: List<AllowedOrigin>,
+    oauth: OAuthSection,
     limits: LimitsSection,
     telemetry: TelemetrySection,
     all_tenants: (ProvisionsSection, SinksSection),
@@ -71,6 +74,7 @@ impl ConfigFile {
             zones: table.take("zones")?,
             allowed_hosts: table.take("allowed_hosts")?,
             allowed_origins: table.take("allowed_origins")?,
+            oauth: table.take("oauth")?,
             limits: table.take("limits")?,
             telemetry: table.take("telemetry")?,
             all_tenants: take_all_tenants(table)?,
@@ -114,6 +118,7 @@ impl ConfigFile {
             tenants.insert(name, tenant);
         }
         overlap::refuse(&tenants)?;
+        issuer::require_same_keys(&tenants)?;
 
         Ok(Config {
             file: None,
@@ -130,6 +135,7 @@ impl ConfigFile {
             zones,
             allowed_hosts: self.allowed_hosts.0.into_iter().map(|host| host.0).collect(),
             allowed_origins: self.allowed_origins.0.into_iter().map(|origin| origin.0).collect(),
+            oauth: self.oauth.resolve(&tenants).map_err(|fault| fault.within("oauth"))?,
             limits,
             telemetry: self.telemetry.resolve(),
             tenants,

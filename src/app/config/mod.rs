@@ -10,8 +10,10 @@ mod document;
 mod environment;
 mod fault;
 mod file;
+mod issuer;
 mod limits;
 mod nesting;
+mod oauth;
 mod overlap;
 mod provisions;
 mod reload;
@@ -38,7 +40,9 @@ use url::Url;
 pub use self::{
     brain::{BrainConfig, StoreConfig},
     database::DatabaseLocation,
+    issuer::IssuerConfig,
     limits::Limits,
+    oauth::OAuthConfig,
     sink::SinkConfig,
     telemetry::{LogFormat, Telemetry},
     tenant::TenantConfig,
@@ -72,6 +76,7 @@ pub struct Config {
     pub zones: Zones,
     pub allowed_hosts: Vec<String>,
     pub allowed_origins: Vec<String>,
+    pub oauth: OAuthConfig,
     pub limits: Limits,
     pub telemetry: Telemetry,
     /// Always has `default`.
@@ -109,6 +114,13 @@ impl Config {
     /// Whether only this machine is meant to reach the server.
     pub fn is_local(&self) -> bool {
         access::is_loopback(self.listen) && self.public_url.is_none()
+    }
+
+    /// Every tenant's issuers, with the default tenant's first.
+    pub fn issuers(&self) -> impl Iterator<Item = (&TenantName, &IssuerConfig)> {
+        let mut tenants: Vec<_> = self.tenants.iter().collect();
+        tenants.sort_by_key(|(name, _)| **name != TenantName::default());
+        tenants.into_iter().flat_map(|(name, it)| it.issuers.iter().map(move |one| (name, one)))
     }
 
     pub fn tenant(&self, name: &TenantName) -> anyhow::Result<&TenantConfig> {

@@ -9,7 +9,7 @@ use serde::{
 };
 
 use super::{
-    approvals::ApprovalsSection, brain::BrainSection, limits::LimitsSection,
+    approvals::ApprovalsSection, brain::BrainSection, limits::LimitsSection, oauth::OAuthSection,
     upstream::UpstreamSection,
 };
 
@@ -30,7 +30,11 @@ fn nested_keys() -> Vec<String> {
         ("upstreams.*", fields_of::<UpstreamSection>()),
         ("upstreams.*", &["env.*", "headers.*"]),
     ];
-    let of_the_install = [("limits", fields_of::<LimitsSection>()), ("zones", &["*"])];
+    let of_the_install = [
+        ("limits", fields_of::<LimitsSection>()),
+        ("oauth", fields_of::<OAuthSection>()),
+        ("zones", &["*"]),
+    ];
     let secrets = SECRETS.map(|secret| (secret, SECRET_SOURCES));
     let keys = |(table, fields): (&'static str, &'static [&'static str])| {
         fields.iter().map(move |field| format!("{table}.{field}"))

@@ -58,6 +58,9 @@ fn advice(error: &ConfigError) -> String {
     match error {
         ConfigError::At { error, .. } => advice(error),
         ConfigError::Type { expected, .. } => format!("write {expected}"),
+        ConfigError::NotFound(path) => {
+            format!("the key `{}` is required", path.rsplit([']', '.']).next().unwrap_or(path))
+        }
         other => {
             let message = other.to_string();
             let quotes_value = ["invalid type", "invalid value", "unknown variant"]

@@ -6,6 +6,7 @@ use super::{
     brain::BrainSection,
     environment::Environment,
     fault::Fault,
+    issuer::{self, IssuerConfig, IssuerSection},
     provisions::ProvisionsSection,
     sink::{Sinks, SinksSection},
     table::Table,
@@ -25,6 +26,7 @@ pub struct TenantConfig {
     pub upstreams: Vec<UpstreamConfig>,
     pub policy: Policy,
     pub approvals: ApprovalPolicy,
+    pub issuers: Vec<IssuerConfig>,
     /// Its own, and those of `[all_tenants]`.
     pub sinks: Sinks,
 }
@@ -46,6 +48,7 @@ pub struct TenantSection {
     approvals: ApprovalsSection,
     upstreams: BTreeMap<UpstreamName, UpstreamSection>,
     provisions: ProvisionsSection,
+    issuers: Vec<IssuerSection>,
     sinks: SinksSection,
 }
 
@@ -56,6 +59,7 @@ impl TenantSection {
             approvals: table.take("approvals")?,
             upstreams: table.take("upstreams")?,
             provisions: ProvisionsSection::take_from(table)?,
+            issuers: table.take("issuers")?,
             sinks: SinksSection::take_from(table)?,
         })
     }
@@ -72,6 +76,7 @@ impl TenantSection {
                 .resolve(&install.limits)
                 .map_err(|fault| fault.within("approvals"))?,
             upstreams: upstreams.collect::<Result<_, _>>()?,
+            issuers: issuer::resolve(self.issuers)?,
             sinks: self.sinks.resolve(install.sinks, install.environment)?,
             policy: Policy {
                 own: self.provisions.resolve(install.binding)?,

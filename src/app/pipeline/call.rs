@@ -75,7 +75,7 @@ impl Call {
 
     async fn settle(&self, caller: &Caller) -> Result<Reply, Denied> {
         // Reading the body took time, in which the key may have expired or the config been reloaded.
-        let mut caller = self.callers.recall(&caller.connection().credential).await?;
+        let mut caller = self.callers.recall(caller).await?;
         for _ in 0..MAX_ATTEMPTS {
             match self.pass(&caller).await {
                 Ok(reply) => return Ok(reply),

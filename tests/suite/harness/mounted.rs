@@ -63,13 +63,7 @@ impl Mounted {
 
     /// Replaces the config, sends SIGHUP, and returns whether the server took it.
     pub async fn reload(&mut self, config: &str) -> bool {
-        let before = self.server.stderr().len();
-        self.install.configure(config);
-        self.server.signal(Signal::SIGHUP);
-        let says = |text| self.server.stderr().split_off(before).contains(text);
-        let has_answered = async || says("config reloaded") || says("config not reloaded");
-        eventually("the server has read its config", has_answered).await;
-        says("config reloaded")
+        self.server.reload(&self.install, config).await
     }
 
     /// The ledger's entries of one kind.

@@ -38,7 +38,7 @@ impl NodeServer {
         format!("[upstreams.fixture]\nurl = '{}'\nprefix = ''", self.url)
     }
 
-    async fn start(arguments: &[&str]) -> Self {
+    pub(super) async fn start(arguments: &[&str]) -> Self {
         let mut command = Command::new("node");
         command.args(arguments).current_dir(interop_folder()).stdout(Stdio::piped());
         let mut child = command.kill_on_drop(true).spawn().unwrap();

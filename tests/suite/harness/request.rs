@@ -90,7 +90,7 @@ impl IntoFuture for Request {
 pub struct Response {
     pub status: u16,
     pub text: String,
-    headers: HeaderMap,
+    pub(super) headers: HeaderMap,
 }
 
 impl Response {

@@ -3,7 +3,7 @@ use std::{process::ExitStatus, thread};
 use regex::Regex;
 use reqwest::Method;
 
-use super::{Agent, Request, Signal, process::Process, request::Endpoint};
+use super::{Agent, Install, Request, Signal, eventually, process::Process, request::Endpoint};
 
 /// One running `doorward serve`. Dropping it kills it.
 pub struct Server {
@@ -56,6 +56,17 @@ impl Server {
 
     pub fn signal(&mut self, signal: Signal) {
         self.process.signal(signal);
+    }
+
+    /// Replaces the config and sends SIGHUP. Returns whether the server took it.
+    pub async fn reload(&mut self, install: &Install, config: &str) -> bool {
+        let before = self.stderr().len();
+        install.configure(config);
+        self.signal(Signal::SIGHUP);
+        let says = |text| self.stderr().split_off(before).contains(text);
+        let has_answered = async || says("config reloaded") || says("config not reloaded");
+        eventually("the server has read its config", has_answered).await;
+        says("config reloaded")
     }
 
     /// Sends the signal and waits for the server to exit.

@@ -36,7 +36,7 @@ use self::{
 };
 use super::{
     Doors,
-    bearer::Unauthenticated,
+    bearer::{Unadmitted, Unauthenticated},
     body::BodyError,
     request_span,
     visitor::{Visit, Visitor},
@@ -54,7 +54,7 @@ pub fn door(doors: Arc<Doors>) -> MethodRouter<Arc<Doors>> {
 async fn answer(
     State((doors, sessions)): State<(Arc<Doors>, Arc<Sessions>)>,
     request: Request,
-) -> Answered {
+) -> Result<Outgoing, Unadmitted> {
     let Visit { visitor, headers, body } = Visit::admit(&doors, request).await?;
     let post = Post { may_stream: accepts_events(&headers), visitor, headers, sessions };
     let claim = post.visitor.claim.clone();

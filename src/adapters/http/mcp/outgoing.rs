@@ -93,7 +93,7 @@ impl Outgoing {
             Denied::Crowded => {
                 Ok(Self::error(id, &BodyError::Crowded.into()).retry_after(RETRY_SOON))
             }
-            Denied::Unavailable => {
+            Denied::Unavailable | Denied::Unverifiable => {
                 Ok(Self::error(id, &RpcError::Unavailable).retry_after(RETRY_SOON))
             }
         }

@@ -35,7 +35,7 @@ pub async fn apply(
     change: &Change,
 ) -> Result<(), CommitError> {
     let query = match change {
-        Change::Connection(connection) => Query::new(
+        Change::Connection(connection) | Change::Newcomer(connection) => Query::new(
             "INSERT INTO connections (tenant, id, credential, record, owner) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (id) DO UPDATE SET credential = $3, record = $4, owner = $5
              WHERE connections.tenant = $1",

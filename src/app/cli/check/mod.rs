@@ -1,4 +1,5 @@
 mod brain;
+mod issuers;
 mod sinks;
 mod upstreams;
 
@@ -30,6 +31,7 @@ pub async fn run(backends: &Backends) -> anyhow::Result<()> {
     let surveys = try_join_all(surveys).await?;
     surveys.iter().try_for_each(|survey| survey.report(&mut report))?;
     upstreams::warn_of_idle_bindings(&surveys);
+    issuers::probe(backends, &mut report).await?;
     sinks::probe(backends, &mut report).await?;
     ensure!(report.failures == 0, "{} of the checks failed", report.failures);
     Ok(())

@@ -1,4 +1,5 @@
 mod governance;
+mod issuers;
 mod sinks;
 
 use std::fs;

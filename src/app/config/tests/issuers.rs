@@ -1,0 +1,64 @@
+use super::*;
+use crate::domain::{jwt::Algorithm, oauth_server::OAuthServer};
+
+const ISSUER: &str = "[[issuers]]\nissuer = 'https://id.example.org'\n";
+
+#[test]
+fn the_server_is_builtin_until_any_tenant_has_an_issuer() {
+    let machine = Machine::new();
+    let server = |toml: &str, variables| machine.load(toml, variables).unwrap().oauth.server;
+    assert_eq!(server("", &[]), OAuthServer::Builtin);
+    assert_eq!(server(&ISSUER.replace("[[", "[[tenants.acme."), &[]), OAuthServer::External);
+    assert_eq!(server(ISSUER, &[("DOORWARD_OAUTH__SERVER", "off")]), OAuthServer::Off);
+    machine.refuses("oauth.server = 'external'", &[], &["`oauth.server`", "[[issuers]]"]);
+    machine.refuses("oauth.server = 'on'", &[], &["`oauth.server`", "`builtin`"]);
+    machine.refuses("", &[("DOORWARD_OAUTH_SERVER", "off")], &["DOORWARD_OAUTH__SERVER"]);
+}
+
+#[test]
+fn an_issuer_and_its_claims_are_kept_as_written() {
+    let toml = format!("{ISSUER}claims = {{ 'https://x.test/Org' = 'Acme', verified = true }}");
+    let config = Machine::new().load(&toml, &[]).unwrap();
+    let terms = &config.tenants[&TenantName::default()].issuers[0].terms;
+    assert_eq!(terms.url, "https://id.example.org");
+    assert_eq!(terms.algorithms, [Algorithm::Rs256]);
+    assert_eq!([&terms.claims["https://x.test/Org"], &terms.claims["verified"]], ["Acme", "true"]);
+}
+
+#[test]
+fn an_incomplete_or_unsafe_issuer_is_refused_by_key() {
+    let machine = Machine::new();
+    for url in ["", "id.example.org", "http://id.example.org", "https://a:b@x.test", "https://x?y"]
+    {
+        machine.refuses(&format!("[[issuers]]\nissuer = '{url}'"), &[], &["`issuers[0].issuer`"]);
+    }
+    machine.refuses(
+        "[[issuers]]\naudiences = ['a']",
+        &[],
+        &["`issuers[0]`", "`issuer` is required"],
+    );
+    for (keys, key) in [
+        ("jwks_uri = 'http://localhost.example.org/keys'", "jwks_uri"),
+        ("audiences = []", "audiences"),
+        ("audiences = [' ']", "audiences"),
+        ("audience = 'a'", "audience"),
+        ("algorithms = []", "algorithms"),
+        ("algorithms = ['HS256']", "algorithms"),
+        ("algorithms = ['none']", "algorithms"),
+        ("claims = { org = '' }", "claims.org"),
+        ("default_scopes = ['admin']", "default_scopes"),
+        ("sovereign = [{ subject = 'alice' }]", "`client` is required"),
+        ("sovereign = [{ subject = '', client = 'cli' }]", "sovereign[0].subject"),
+        ("sovereign = ['alice']", "sovereign[0]"),
+    ] {
+        machine.refuses(&format!("{ISSUER}{keys}"), &[], &["issuers[0]", key]);
+    }
+    machine.refuses(&ISSUER.repeat(2), &[], &["`issuers[1].issuer`", "twice"]);
+}
+
+#[test]
+fn tenants_that_share_an_issuer_share_its_keys() {
+    let other = ISSUER.replace("[[", "[[tenants.other.");
+    let toml = format!("{ISSUER}{other}jwks_uri = 'https://keys.example.org'");
+    Machine::new().refuses(&toml, &[], &["`tenants.other.issuers[0].jwks_uri`", "`default`"]);
+}

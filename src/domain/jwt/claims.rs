@@ -1,0 +1,96 @@
+//! Reads a token's claims, in the shapes that identity providers give them.
+
+use serde_json::{Map, Value};
+
+use super::{Algorithm, Rejection, identity::Identity};
+use crate::domain::{scope::Scopes, time::Time};
+
+/// Of a subject or a client, which are stored. A client may be named by a URL.
+const MAX_NAME_BYTES: usize = 1024;
+
+#[derive(Debug)]
+pub struct Claims {
+    pub algorithm: Algorithm,
+    pub identity: Identity,
+    pub audiences: Vec<String>,
+    /// Those that Doorward knows. `None` if the token has no claim for scopes at all.
+    pub scopes: Option<Scopes>,
+    pub not_before: Option<Time>,
+    pub expires_at: Time,
+    all: Map<String, Value>,
+}
+
+impl Claims {
+    pub fn read(algorithm: Algorithm, all: Map<String, Value>) -> Result<Self, Rejection> {
+        // RFC 7800. Whoever stole such a token must not get to use it without its key.
+        if all.contains_key("cnf") {
+            return Err(Rejection("it is bound to a key, and only bearer tokens are supported"));
+        }
+        let either = |claim, other| all.get(claim).or_else(|| all.get(other));
+        let audiences = all.get("aud").and_then(texts).ok_or(Rejection("it has no `aud`"))?;
+        let client = match (either("client_id", "azp"), audiences.as_slice()) {
+            (Some(client), _) => client.as_str(),
+            // As in an ID token, which is what Dex issues.
+            (None, [only]) => Some(*only),
+            (None, _) => None,
+        };
+        let text = |claim| all.get(claim).and_then(Value::as_str);
+        let identity = Identity {
+            issuer: name(text("iss"), "it has no usable `iss`")?,
+            subject: name(text("sub"), "it has no usable `sub`")?,
+            client: name(client, "it has no usable `client_id` or `azp`, nor a single `aud`")?,
+        };
+        let not_before = all.get("nbf").map(|nbf| time(nbf).ok_or(Rejection("`nbf` is no time")));
+        Ok(Self {
+            algorithm,
+            identity,
+            audiences: audiences.into_iter().map(str::to_owned).collect(),
+            scopes: either("scope", "scp").map(scopes),
+            not_before: not_before.transpose()?,
+            expires_at: all.get("exp").and_then(time).ok_or(Rejection("it has no `exp`"))?,
+            all,
+        })
+    }
+
+    /// Whether the claim is `wanted`, or a list that holds it.
+    pub fn has(&self, claim: &str, wanted: &str) -> bool {
+        self.all.get(claim).map(items).unwrap_or_default().iter().any(|value| match value {
+            Value::String(text) => text == wanted,
+            Value::Bool(_) | Value::Number(_) => wanted.parse().is_ok_and(|it: Value| it == *value),
+            _ => false,
+        })
+    }
+
+    /// What to call the subject, as many are opaque. Nothing is decided on it.
+    pub fn nickname(&self) -> &str {
+        let mut given = ["preferred_username", "email"].into_iter();
+        let given = given.find_map(|claim| self.all.get(claim)?.as_str());
+        given.unwrap_or(&self.identity.subject)
+    }
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+fn texts(value: &Value) -> Option<Vec<&str>> {
+    items(value).iter().map(Value::as_str).collect()
+}
+
+fn name(text: Option<&str>, otherwise: &'static str) -> Result<String, Rejection> {
+    let usable = text.filter(|text| (1..=MAX_NAME_BYTES).contains(&text.len()));
+    usable.map(str::to_owned).ok_or(Rejection(otherwise))
+}
+
+fn scopes(claim: &Value) -> Scopes {
+    texts(claim)
+        .into_iter()
+        .flatten()
+        .flat_map(|list| list.split(' '))
+        .flat_map(str::parse)
+        .collect()
+}
+
+fn time(seconds: &Value) -> Option<Time> {
+    Some(Time::from_millis((seconds.as_f64()? * 1000.0) as i64))
+}

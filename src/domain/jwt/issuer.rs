@@ -1,0 +1,106 @@
+//! From a token's claims to a tenant, a zone and scopes.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use serde::Serialize;
+
+use super::{Algorithm, Rejection, claims::Claims, identity::Identity};
+use crate::domain::{
+    digest::DigestKey,
+    name::{TenantName, ZoneName},
+    pass::{Pass, Proof},
+    scope::Scopes,
+    time::Time,
+};
+
+/// How far an issuer's clock may be ahead. Expiry has no such grace: a client just refreshes.
+const CLOCK_SKEW: Duration = Duration::from_secs(60);
+const ANY: &str = "*";
+
+/// The terms on which one tenant accepts one issuer's tokens.
+#[derive(Debug, Clone, Serialize)]
+pub struct Issuer {
+    /// Compared with `iss` as text.
+    pub url: String,
+    /// `None` for this server's own URL.
+    pub audiences: Option<Vec<String>>,
+    pub algorithms: Vec<Algorithm>,
+    pub claims: BTreeMap<String, String>,
+    pub default_scopes: Scopes,
+    pub sovereign: Vec<Sovereign>,
+}
+
+/// A subject whose data stays at home when it comes through this client. Either may be `*`.
+#[derive(Debug, Clone, Serialize)]
+pub struct Sovereign {
+    pub subject: String,
+    pub client: String,
+}
+
+/// Every tenant's issuers.
+pub struct Issuers {
+    /// The URL of this server's MCP door.
+    pub resource: String,
+    pub accepted: Vec<(TenantName, Issuer)>,
+}
+
+impl Issuer {
+    pub fn zone_of(&self, Identity { issuer, subject, client }: &Identity) -> ZoneName {
+        let fits = |listed: &str, claimed: &str| listed == ANY || listed == claimed;
+        let names_both = |it: &Sovereign| fits(&it.subject, subject) && fits(&it.client, client);
+        if *issuer == self.url && self.sovereign.iter().any(names_both) {
+            ZoneName::sovereign()
+        } else {
+            ZoneName::us_nexus()
+        }
+    }
+
+    fn is_addressed_by(&self, claims: &Claims, resource: &str) -> bool {
+        let is_ours = |audience: &String| match &self.audiences {
+            Some(listed) => listed.contains(audience),
+            None => audience == resource,
+        };
+        claims.identity.issuer == self.url
+            && claims.audiences.iter().any(is_ours)
+            && self.claims.iter().all(|(claim, wanted)| claims.has(claim, wanted))
+    }
+}
+
+impl Issuers {
+    /// For claims whose signature has been checked.
+    pub fn honour(
+        &self,
+        claims: &Arc<Claims>,
+        key: &DigestKey,
+        now: Time,
+    ) -> Result<(&TenantName, Pass), Rejection> {
+        let (tenant, issuer) = self.only_match(claims)?;
+        if !issuer.algorithms.contains(&claims.algorithm) {
+            return Err(Rejection("its `alg` is not among the issuer's `algorithms`"));
+        }
+        if claims.expires_at <= now {
+            return Err(Rejection("it has expired"));
+        }
+        if claims.not_before.is_some_and(|start| start > now.plus(CLOCK_SKEW)) {
+            return Err(Rejection("it is not valid yet"));
+        }
+        let pass = Pass {
+            proof: Proof::Jwt(claims.clone()),
+            credential: claims.identity.credential(tenant, key),
+            zone: Some(issuer.zone_of(&claims.identity)),
+            scopes: claims.scopes.as_ref().unwrap_or(&issuer.default_scopes).clone(),
+            expires_at: claims.expires_at,
+        };
+        Ok((tenant, pass))
+    }
+
+    fn only_match(&self, claims: &Claims) -> Result<&(TenantName, Issuer), Rejection> {
+        let mut matches =
+            self.accepted.iter().filter(|(_, it)| it.is_addressed_by(claims, &self.resource));
+        match (matches.next(), matches.next()) {
+            (Some(only), None) => Ok(only),
+            (Some(_), Some(_)) => Err(Rejection("it matches more than one tenant")),
+            (None, _) => Err(Rejection("it fits no tenant's `audiences` and `claims`")),
+        }
+    }
+}
