@@ -107,8 +107,7 @@ impl Brain {
     async fn ranked(&self, search: Arc<Search>) -> Result<Vec<NoteNumber>, Unavailable> {
         let tokens = term_tokens(&search.terms).chain(search.selection.tokens()).collect();
         let postings = self.parts.index.postings(tokens).await?;
-        off_runtime(move || rank(&search.terms, &search.selection.members(&postings), &postings))
-            .await
+        off_runtime(move || rank(&search.terms, &search.selection, &postings)).await
     }
 
     async fn visible(

@@ -1,4 +1,4 @@
-use super::terms::count_terms;
+use super::terms::terms_among;
 
 const EXCERPT_BYTES: usize = 280;
 /// The text is tried in steps of a quarter of an excerpt.
@@ -13,12 +13,12 @@ pub fn excerpt(body: &str, terms: &[String]) -> String {
     let mut found: Vec<u64> = Vec::new();
     let mut best = (0, 0);
     for step in &steps {
-        let present = count_terms(step);
+        let present = terms_among(step, terms);
         found.push(
             terms
                 .iter()
                 .take(64)
-                .fold(0, |bits, term| bits << 1 | u64::from(present.contains_key(term))),
+                .fold(0, |bits, term| bits << 1 | u64::from(present.contains(term))),
         );
         // One step of the excerpt is left for what follows the last match.
         let start = found.len().saturating_sub(STEPS_PER_EXCERPT - 1);

@@ -1,4 +1,4 @@
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::{
     path::{Folder, NotePath},
@@ -53,11 +53,20 @@ impl Selection {
         self.0.concat()
     }
 
-    pub fn members(&self, postings: &Postings) -> HashSet<NoteNumber> {
-        let union = |group: &Vec<Token>| -> HashSet<_> {
-            group.iter().filter_map(|token| postings.get(token)).flatten().copied().collect()
+    /// In ascending order. Postings come nearly so, which makes this far cheaper than a hash set.
+    fn members(&self, postings: &Postings) -> Vec<NoteNumber> {
+        let union = |group: &Vec<Token>| {
+            let lists = group.iter().filter_map(|token| postings.get(token));
+            let mut notes: Vec<_> = lists.flatten().copied().collect();
+            notes.sort();
+            notes.dedup();
+            notes
         };
-        self.0.iter().map(union).reduce(|so_far, group| &so_far & &group).unwrap_or_default()
+        let intersection = |so_far: Vec<_>, mut notes: Vec<_>| {
+            notes.retain(|note| so_far.binary_search(note).is_ok());
+            notes
+        };
+        self.0.iter().map(union).reduce(intersection).unwrap_or_default()
     }
 }
 
@@ -66,34 +75,32 @@ pub fn term_tokens(terms: &[String]) -> impl Iterator<Item = Token> {
     terms.iter().flat_map(|term| Prominence::ALL.map(|prominence| Token::term(term, prominence)))
 }
 
-/// Orders the `members` that match, best first: by how many terms they match, then by BM25's
-/// weighting. A term's rarity is counted among `members` alone. The database's own ranking counts
-/// every note, and would let hidden notes show in the order of visible ones.
-pub fn rank(
-    terms: &[String],
-    members: &HashSet<NoteNumber>,
-    postings: &Postings,
-) -> Vec<NoteNumber> {
-    let mut scores: HashMap<NoteNumber, (u32, f32)> = HashMap::new();
+/// Orders the selected notes that match, best first: by how many terms they match, then by BM25's
+/// weighting, then the latest indexed. A term's rarity is counted in the selection alone. The
+/// database's own ranking counts every note, and would let hidden notes show in the order of
+/// visible ones.
+pub fn rank(terms: &[String], selection: &Selection, postings: &Postings) -> Vec<NoteNumber> {
+    let members = selection.members(postings);
+    let mut scores = vec![(0_u32, 0_f32); members.len()];
     for term in terms {
         let mut matches = Vec::new();
         for prominence in Prominence::ALL {
             let notes = postings.get(&Token::term(term, prominence)).into_iter().flatten();
-            matches.extend(
-                notes.filter(|note| members.contains(note)).map(|note| (*note, prominence)),
-            );
+            let places = notes.filter_map(|note| members.binary_search(note).ok());
+            matches.extend(places.map(|place| (place, prominence)));
         }
         let (all, matching) = (members.len() as f32, matches.len() as f32);
         let rarity = (1.0 + (all - matching + 0.5) / (matching + 0.5)).ln();
-        for (note, prominence) in matches {
-            let (matched, score) = scores.entry(note).or_default();
-            *matched += 1;
-            *score += rarity * prominence.weight();
+        for (place, prominence) in matches {
+            if let Some((matched, score)) = scores.get_mut(place) {
+                *matched += 1;
+                *score += rarity * prominence.weight();
+            }
         }
     }
-    let mut ranked: Vec<_> = scores.into_iter().collect();
-    ranked.sort_unstable_by(|(a, (a_matched, a_score)), (b, (b_matched, b_score))| {
-        b_matched.cmp(a_matched).then(b_score.total_cmp(a_score)).then(b.cmp(a))
-    });
+    let scored = members.into_iter().zip(scores).rev();
+    let mut ranked: Vec<_> = scored.filter(|(_, (matched, _))| *matched > 0).collect();
+    // Most scores are equal, and a stable sort is quick to pass over those.
+    ranked.sort_by(|(_, a), (_, b)| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
     ranked.into_iter().map(|(note, _)| note).collect()
 }

@@ -19,16 +19,21 @@ const STOP_WORDS: &str = "a about all an and any are as at be but by can could d
 pub fn count_terms(text: &str) -> HashMap<String, u32> {
     let plain = plain(text);
     let mut words: HashMap<&str, u32> = HashMap::new();
-    for run in runs(&plain) {
-        let count = |word| *words.entry(word).or_default() += 1;
-        match run {
-            Run::Word(word) => [word].into_iter().for_each(count),
-            Run::Unspaced(run) => grams(run, 1).chain(grams(run, 2)).for_each(count),
-        }
-    }
+    for_each_word(&plain, |word| *words.entry(word).or_default() += 1);
     let mut terms = HashMap::with_capacity(words.len());
     words.into_iter().for_each(|(word, count)| *terms.entry(stem(word)).or_default() += count);
     terms
+}
+
+/// Those of `wanted` that occur in `text`. Stemming is slow and keeps a word's first letter, so
+/// most words are passed over.
+pub fn terms_among(text: &str, wanted: &[String]) -> Vec<String> {
+    let mut found = Vec::new();
+    for_each_word(&plain(text), |word| {
+        let may_match = wanted.iter().any(|term| term.bytes().next() == word.bytes().next());
+        found.extend(may_match.then(|| stem(word)).filter(|term| wanted.contains(term)));
+    });
+    found
 }
 
 /// The distinct terms of a query. Stop words count only if there is nothing else.
@@ -58,6 +63,15 @@ fn plain(text: &str) -> String {
 fn stem(word: &str) -> String {
     let word = word.get(..word.floor_char_boundary(MAX_TERM_BYTES)).unwrap_or(word);
     Stemmer::create(Algorithm::English).stem(word).into_owned()
+}
+
+fn for_each_word<'a>(plain: &'a str, mut take: impl FnMut(&'a str)) {
+    for run in runs(plain) {
+        match run {
+            Run::Word(word) => take(word),
+            Run::Unspaced(run) => grams(run, 1).chain(grams(run, 2)).for_each(&mut take),
+        }
+    }
 }
 
 enum Run<'a> {
@@ -94,6 +108,8 @@ mod tests {
 
     fn finds(text: &str, query: &str) -> bool {
         let (terms, wanted) = (count_terms(text), query_terms(query));
+        let among = terms_among(text, &wanted);
+        assert!(wanted.iter().all(|term| among.contains(term) == terms.contains_key(term)));
         !wanted.is_empty() && wanted.iter().all(|term| terms.contains_key(term))
     }
 
@@ -104,6 +120,7 @@ mod tests {
         assert!(finds("明日は東京で会議があります", "東京 会議"));
         assert!(finds("我的猫很可爱", "猫"));
         assert!(finds("to be or to do", "to be"));
+        assert!(finds("Dying skies, yelling at Élan", "die sky yell elan"));
         assert!(!finds("京都の東", "東京"));
     }
 
