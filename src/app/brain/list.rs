@@ -5,14 +5,13 @@ use serde_json::json;
 
 use super::{Brain, Failure};
 use crate::domain::{
-    Invalid,
     caller::Caller,
     classification::Classification,
     execution::Execution,
     note::{
         document::Document,
         history::Current,
-        listing::{Place, Sort},
+        listing::{Cursor, Sort},
         path::{Folder, NotePath},
         rank::Selection,
     },
@@ -27,7 +26,7 @@ pub struct List {
     folder: Folder,
     #[serde(default)]
     sort: Sort,
-    cursor: Option<Place>,
+    cursor: Option<Cursor>,
     limit: Option<u32>,
 }
 
@@ -45,15 +44,11 @@ impl Brain {
         caller: &Arc<Caller>,
         list: List,
     ) -> Result<Execution, Failure> {
-        if list.cursor.as_ref().is_some_and(|at| at.rank != 0 && list.sort == Sort::Path) {
-            return Err(
-                Invalid::new("that cursor is for `sort: recent`; pass both, or neither").into()
-            );
-        }
+        let mut after = list.cursor.map(|cursor| cursor.place_in(list.sort)).transpose()?;
         let finder = self.finder(caller).await?;
         let selection = Selection::visible_to(caller).below(&list.folder);
         let limit = list.limit.unwrap_or(DEFAULT_LIMIT);
-        let (mut after, mut page, room) = (list.cursor, Vec::new(), limit as usize);
+        let (mut page, room) = (Vec::new(), limit as usize);
         // Only a visible note beyond the page shows that there is another page.
         while page.len() <= room {
             let places =
@@ -76,7 +71,9 @@ impl Brain {
         let has_more = page.len() > room;
         let (places, notes): (Vec<_>, Vec<_>) = page.into_iter().take(room).unzip();
         let result = match places.last().filter(|_| has_more) {
-            Some(cursor) => json!({"notes": notes, "next_cursor": cursor}),
+            Some(last) => {
+                json!({"notes": notes, "next_cursor": Cursor::new(list.sort, last.clone())})
+            }
             None => json!({"notes": notes}),
         };
         let shown = notes.into_iter().map(|note| (note.path, note.classification));

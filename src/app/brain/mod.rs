@@ -100,7 +100,9 @@ impl Brain {
     }
 
     async fn execute(&self, action: &Action) -> Result<Execution, Failure> {
-        match Request::of(action)? {
+        let mut request = Request::of(action)?;
+        self.respell(&action.caller, request.subject()).await?;
+        match request {
             Request::Write(write) => self.write(action, write).await,
             Request::List(list) => self.list(&action.caller, list).await,
             Request::Links(links) => self.links(&action.caller, links).await,
@@ -108,6 +110,22 @@ impl Brain {
             Request::Query(query) => self.query(&action.caller, query).await,
             Request::Read(read) => self.read(&action.caller, read).await,
         }
+    }
+
+    /// macOS may name a file with its accents apart from their letters, which no model reproduces.
+    async fn respell(
+        &self,
+        caller: &Caller,
+        path: Option<&mut NotePath>,
+    ) -> Result<(), Unavailable> {
+        let Some(path) = path.filter(|path| path.has_other_forms()) else { return Ok(()) };
+        let mut desk = self.desk();
+        desk.open(std::slice::from_ref(path)).await?;
+        if !desk.scene.note(path).is_some_and(|note| note.is_visible_to(caller)) {
+            desk.open_spellings(path).await?;
+            *path = desk.scene.form_of(caller, &self.parts.policy, path);
+        }
+        Ok(())
     }
 
     fn desk(&self) -> Desk {
@@ -149,7 +167,7 @@ impl ToolSource for Brain {
     async fn assess(&self, action: &Action) -> Result<Footprint, Invalid> {
         match Request::of(action)? {
             Request::Write(write) => self.assess_write(action, write).await,
-            read => {
+            mut read => {
                 let folders = &action.caller.connection().folders;
                 let leaves_folders = read.subject().is_some_and(|path| !folders.may_read(path));
                 Ok(Footprint { leaves_folders, writes: None })

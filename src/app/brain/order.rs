@@ -138,7 +138,7 @@ impl Desk {
     }
 
     /// Opens the notes and histories at `path` in any letter case or Unicode form.
-    async fn open_spellings(&mut self, path: &NotePath) -> Result<(), Unavailable> {
+    pub(super) async fn open_spellings(&mut self, path: &NotePath) -> Result<(), Unavailable> {
         let places =
             self.parts.index.list(&Selection::at(path), Sort::Path, None, u32::MAX).await?;
         self.open_histories(slice::from_ref(path)).await?;

@@ -34,13 +34,14 @@ impl Request {
         })
     }
 
-    /// The one note that it asks to be told about.
-    pub fn subject(&self) -> Option<&NotePath> {
+    /// The path of the one note that it is about.
+    pub fn subject(&mut self) -> Option<&mut NotePath> {
         match self {
             Self::Read(Read { path, .. })
             | Self::Links(Links { path })
             | Self::Revisions(Revisions { path }) => Some(path),
-            Self::Query(_) | Self::List(_) | Self::Write(_) => None,
+            Self::Write(write) => write.subject(),
+            Self::Query(_) | Self::List(_) => None,
         }
     }
 }

@@ -39,8 +39,9 @@ impl Brain {
     pub(super) async fn assess_write(
         &self,
         action: &Action,
-        write: Write,
+        mut write: Write,
     ) -> Result<Footprint, Invalid> {
+        self.respell(&action.caller, write.subject()).await.ok();
         let (order, mut desk) = (self.order(action, write), self.desk());
         let rehearsal = async {
             order.write.screen(&order.caller, &self.parts.policy)?;
@@ -59,8 +60,9 @@ impl Brain {
     pub(super) async fn preview_write(
         &self,
         action: &Action,
-        write: Write,
+        mut write: Write,
     ) -> Result<Vec<NotePreview>, Failure> {
+        self.respell(&action.caller, write.subject()).await?;
         let mut desk = self.desk();
         desk.take(&self.order(action, write)).await?;
         let texts = |path: &NotePath| {

@@ -11,6 +11,8 @@ use crate::domain::{Invalid, fold::fold};
 
 /// Longer front matter is not parsed: a YAML parser's time and memory are worth bounding.
 const MAX_PARSED_BYTES: usize = 256 * 1024;
+/// Each `#` that is tried as the start of a comment costs a parse.
+const MAX_COMMENT_MARKS: usize = 8;
 const STAMPED_KEYS: [&str; 4] = ["classification", "principal", "zone", "created"];
 
 pub type Properties = Map<String, Value>;
@@ -105,7 +107,8 @@ impl<'a> FrontMatter<'a> {
                 None => block.push_str(entry),
                 Some(key) => {
                     let (now, later) = pending.into_iter().partition(|(name, _)| fold(name) == key);
-                    block.push_str(&render(&now, ending));
+                    let commented = format!("{}{ending}", comment_on(entry));
+                    block.push_str(&render(&now, ending).replacen(ending, &commented, 1));
                     pending = later;
                 }
             }
@@ -214,6 +217,21 @@ fn entries(block: &str) -> Vec<(Option<String>, &str)> {
         }
     }
     spans.into_iter().map(|(key, span)| (key, slice(block, span))).collect()
+}
+
+/// The comment that ends an entry's first line, with the space before it. A `#` may also be part of
+/// a quoted value, so a comment is what the entry means the same without.
+fn comment_on(entry: &str) -> &str {
+    let line = entry.split(['\r', '\n']).next().unwrap_or_default();
+    let starts = line.match_indices(" #").take(MAX_COMMENT_MARKS);
+    let mut tails =
+        starts.map(|(at, _)| slice(line, slice(line, 0..at).trim_end().len()..line.len()));
+    let is_comment = |tail: &&str| {
+        let kept = slice(line, 0..line.len() - tail.len());
+        let without = parse(&[kept, slice(entry, line.len()..entry.len())].concat());
+        without.is_some() && without == parse(entry)
+    };
+    tails.find(is_comment).unwrap_or_default()
 }
 
 fn key_of(line: &str) -> Option<String> {

@@ -88,7 +88,11 @@ impl History {
 
     /// The note is gone. Its past stays as high as it last was, whatever comes to lie at its path.
     pub fn end(&mut self) {
-        self.raise(self.0.last().map_or(Classification::Public, |last| last.classification));
+        self.raise(self.last_classification());
+    }
+
+    pub fn last_classification(&self) -> Classification {
+        self.0.last().map_or(Classification::Public, |last| last.classification)
     }
 
     /// Takes on the history of a note that moves here.
@@ -111,10 +115,13 @@ impl History {
 
     /// Catches up with what was done to the note outside.
     fn meet(&mut self, current: Option<&Current>) {
-        if current.is_none() {
+        let expected = self.0.pop_if(|last| last.kept.is_none());
+        // No tool removed it, so the owner may have moved it to hide it.
+        if expected.is_some() && current.is_none() {
+            self.raise(Classification::Confidential);
+        } else if current.is_none() {
             self.end();
         }
-        let expected = self.0.pop_if(|last| last.kept.is_none());
         let found = current.and_then(|found| Revision::of(&found.note, found.modified, None));
         self.0.extend(found.map(|found| match expected {
             Some(known) if known.revision == found.revision => {

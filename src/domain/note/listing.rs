@@ -18,6 +18,15 @@ pub enum Sort {
 }
 
 impl Sort {
+    const ALL: [Self; 2] = [Self::Path, Self::Recent];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Path => "path",
+            Self::Recent => "recent",
+        }
+    }
+
     /// A note's `rank` is its time of change, in milliseconds, times this.
     pub fn weight_of_time(self) -> i64 {
         match self {
@@ -27,28 +36,53 @@ impl Sort {
     }
 }
 
-/// A listing is in the order of its places. A cursor is the place of the last note that was shown,
-/// and so tells of no other.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
+/// A listing is in the order of its places.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     pub rank: i64,
     pub path: NotePath,
 }
 
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&BASE64_URL_SAFE_NO_PAD.encode(format!("{} {}", self.rank, self.path)))
+/// The place of the last note that was shown, which tells of no other.
+#[derive(SerializeDisplay, DeserializeFromStr)]
+pub struct Cursor {
+    sort: Sort,
+    place: Place,
+}
+
+impl Cursor {
+    pub fn new(sort: Sort, place: Place) -> Self {
+        Self { sort, place }
+    }
+
+    pub fn place_in(self, sort: Sort) -> Result<Place, Invalid> {
+        if sort == self.sort {
+            return Ok(self.place);
+        }
+        let own = self.sort.name();
+        Err(Invalid(format!(
+            "that cursor is for `sort: {own}`; pass that, or leave the cursor out"
+        )))
     }
 }
 
-impl FromStr for Place {
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { sort, place: Place { rank, path } } = self;
+        f.write_str(&BASE64_URL_SAFE_NO_PAD.encode(format!("{} {rank} {path}", sort.name())))
+    }
+}
+
+impl FromStr for Cursor {
     type Err = Invalid;
 
     fn from_str(cursor: &str) -> Result<Self, Invalid> {
         let read = || {
             let text = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
-            let (rank, path) = text.split_once(' ')?;
-            Some(Self { rank: rank.parse().ok()?, path: path.parse().ok()? })
+            let mut parts = text.splitn(3, ' ');
+            let (name, rank, path) = (parts.next()?, parts.next()?, parts.next()?);
+            let sort = Sort::ALL.into_iter().find(|sort| sort.name() == name)?;
+            Some(Self { sort, place: Place { rank: rank.parse().ok()?, path: path.parse().ok()? } })
         };
         read().ok_or_else(|| Invalid::new("give a `next_cursor` exactly as it came, or none"))
     }

@@ -1,6 +1,7 @@
 use std::{fmt, str::FromStr};
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::domain::{Invalid, fold::fold};
 
@@ -23,6 +24,16 @@ impl NotePath {
     /// The same for paths that differ only in letter case or Unicode form.
     pub fn key(&self) -> String {
         key_of(&self.0)
+    }
+
+    /// Whether it has letters, such as `é`, that can be written as one character or as several.
+    pub fn has_other_forms(&self) -> bool {
+        self.0.nfc().ne(self.0.nfd())
+    }
+
+    /// Whether the two differ at most in how such letters are written.
+    pub fn looks_like(&self, other: &Self) -> bool {
+        self.0.nfd().eq(other.0.nfd())
     }
 
     pub fn folder(&self) -> Folder {

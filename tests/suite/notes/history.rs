@@ -74,3 +74,25 @@ async fn an_old_revision_counts_as_the_higher_of_then_and_now() {
     sovereign.call("brain_restore", old).await.assert_allowed();
     assert_eq!(files.read("Plan.md"), "---\nclassification: confidential\n---\nOne");
 }
+
+#[tokio::test]
+async fn a_note_that_the_owner_moves_out_of_sight_leaves_no_revision_in_sight() {
+    let notes = [("Plan.md", "One"), ("Todo.md", "One"), ("Clients/Acme.md", "")];
+    let Vault { hosted, sovereign, files, .. } = &Vault::of(&notes).await;
+    let old = json!({"path": "Plan.md", "revision": revision(hosted, "Plan.md").await});
+    for path in ["Plan.md", "Todo.md"] {
+        hosted.call("brain_append", json!({"path": path, "content": "Two"})).await.assert_allowed();
+        std::fs::rename(files.path(path), files.path(&format!("Clients/{path}"))).unwrap();
+    }
+    assert_failed(&hosted.call("brain_history", json!({"path": "Plan.md"})).await, "no note");
+    assert_failed(&hosted.call("brain_restore", old.clone()).await, "no such revision");
+
+    // A new note at the path neither brings them back, nor is hidden on their account.
+    for (agent, path) in [(hosted, "Plan.md"), (sovereign, "Todo.md")] {
+        let written = agent.call("brain_write", json!({"path": path, "content": "New"})).await;
+        assert_eq!(written.result()["classification"], "internal");
+        assert_eq!(history(hosted, path, "revision").await.len(), 1);
+    }
+    assert_failed(&hosted.call("brain_read", old.clone()).await, "no such revision");
+    assert_eq!(sovereign.call("brain_read", old).await.result()["content"], "One");
+}

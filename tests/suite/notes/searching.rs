@@ -74,6 +74,34 @@ async fn a_listing_is_paged_in_either_order_and_ends_with_the_last_visible_note(
 }
 
 #[tokio::test]
+async fn a_cursor_is_refused_in_the_other_order() {
+    let Vault { hosted, .. } = &Vault::of(&[("a.md", ""), ("b.md", "")]).await;
+    for (first, then) in [("path", "recent"), ("recent", "path")] {
+        let page = hosted.call("brain_list", json!({"sort": first, "limit": 1})).await;
+        let next = json!({"sort": then, "cursor": page.result()["next_cursor"]});
+        assert_failed(&hosted.call("brain_list", next).await, &format!("`sort: {first}`"));
+    }
+}
+
+#[tokio::test]
+async fn notes_with_more_of_the_words_come_first_and_then_those_with_the_rarer_ones() {
+    let Vault { hosted, .. } = &Vault::of(&[
+        ("Birds/a.md", "Egret"),
+        ("Birds/b.md", "Heron egret"),
+        ("Birds/c.md", "Heron"),
+        ("Birds/d.md", "Heron"),
+        ("e.md", "Egret"),
+        ("f.md", "Egret"),
+    ])
+    .await;
+    let found =
+        hosted.call("brain_query", json!({"query": "heron egret", "folder": "Birds"})).await;
+    let found = each(&found.result()["results"], "path");
+    assert_eq!(found.len(), 4);
+    assert_eq!(found[..2], ["Birds/b.md", "Birds/a.md"]);
+}
+
+#[tokio::test]
 async fn the_index_follows_an_editors_swap_and_a_renamed_folder() {
     let Vault { hosted, files, .. } = &Vault::of(&[("Birds/a.md", "Heron"), ("b.md", "")]).await;
     files.write("Birds/.a.md.swp", "Egret [[b]]");

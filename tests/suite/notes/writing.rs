@@ -135,3 +135,32 @@ async fn explain_shows_a_change_without_making_it() {
     assert_mentions(&install.succeeds(edit).await, "-one\n+two\n");
     assert_eq!(files.read("Plan.md"), "one\n");
 }
+
+#[tokio::test]
+async fn a_property_that_is_set_keeps_the_comment_on_its_line() {
+    let note = "---\r\na: 1   # why # so\r\nb: 'x #y' # quoted\r\nc: \"x #y\"\r\nd: # list\r\n- x\r\n---\r\n";
+    let Vault { hosted, files, .. } = &Vault::of(&[("a.md", note)]).await;
+    let set = json!({"path": "a.md", "set": {"a": 2, "b": 2, "c": 2, "d": ["z"]}});
+    hosted.call("brain_set_properties", set).await.assert_allowed();
+    assert_eq!(
+        files.read("a.md"),
+        "---\r\na: 2   # why # so\r\nb: 2 # quoted\r\nc: 2\r\nd: # list\r\n  - z\r\n---\r\n"
+    );
+}
+
+#[tokio::test]
+async fn a_path_finds_its_note_in_either_unicode_form_unless_that_is_hidden() {
+    let (saved, sent) = ("E\u{301}te\u{301}/Cafe\u{301}.md", "\u{c9}t\u{e9}/Caf\u{e9}.md");
+    let notes = [(saved, "One"), ("Zo\u{eb}.md", SECRET)];
+    let Vault { hosted, sovereign, files, .. } = &Vault::of(&notes).await;
+
+    assert_eq!(hosted.read(sent).await.path(), saved);
+    let appended = hosted.call("brain_append", json!({"path": sent, "content": "Two"})).await;
+    assert_eq!(hosted.call("brain_delete", json!({"path": sent})).await.path(), saved);
+    let last = json!({"path": sent, "revision": appended.result()["revision"]});
+    assert_eq!(hosted.call("brain_restore", last).await.path(), saved);
+    assert_eq!(files.read(saved), "One\nTwo");
+
+    assert_eq!(sovereign.read("Zoe\u{308}.md").await.path(), "Zo\u{eb}.md");
+    assert_failed(&hosted.read("Zoe\u{308}.md").await, "no note");
+}

@@ -93,6 +93,20 @@ impl Write {
         }
     }
 
+    /// The path of the note that it is about.
+    pub fn subject(&mut self) -> Option<&mut NotePath> {
+        match self {
+            Self::Capture(_) => None,
+            Self::Put(Put { path, .. })
+            | Self::Append(Append { path, .. })
+            | Self::Edit(Edit { path, .. })
+            | Self::SetProperties(SetProperties { path, .. })
+            | Self::Move(Move { path, .. })
+            | Self::Delete(Delete { path })
+            | Self::Restore(Restore { path, .. }) => Some(path),
+        }
+    }
+
     /// The path at which it may make a note.
     pub fn claim(&self) -> Option<&NotePath> {
         match self {

@@ -73,9 +73,20 @@ impl Scene {
         path: &NotePath,
     ) -> Option<Classification> {
         let key = path.key();
-        let gone = self.histories.keys().filter(|old| old.key() == key && self.note(old).is_none());
-        let last = |old| Some(self.revisions(caller, policy, old).first()?.classification);
-        gone.filter_map(last).max()
+        let is_gone = |old: &NotePath| old.key() == key && self.note(old).is_none();
+        self.histories
+            .iter()
+            .filter(|(old, _)| is_gone(old) && !self.revisions(caller, policy, old).is_empty())
+            .map(|(_, history)| history.last_classification())
+            .max()
+    }
+
+    /// The Unicode form of `path` under which `caller` can see a note or, failing that, a history.
+    pub fn form_of(&self, caller: &Caller, policy: &NotePolicy, path: &NotePath) -> NotePath {
+        let forms = || [path].into_iter().chain(self.notes.keys().filter(|at| at.looks_like(path)));
+        let has_note = |at: &&NotePath| self.note(at).is_some_and(|it| it.is_visible_to(caller));
+        let has_history = |at: &&NotePath| !self.revisions(caller, policy, at).is_empty();
+        forms().find(has_note).or_else(|| forms().find(has_history)).unwrap_or(path).clone()
     }
 
     /// Carries the plan out. Returns the replaced texts, each under the id that it is kept by.
