@@ -4,8 +4,11 @@ use futures_util::future::join_all;
 use serde_json::json;
 use tokio::{io::AsyncWriteExt, net::TcpStream};
 
-use crate::harness::{
-    Answer, Door, FakeUpstream, Install, Mounted, Response, Server, assert_mentions, eventually,
+use crate::{
+    harness::{
+        Answer, Door, FakeUpstream, Install, Mounted, Response, Server, assert_mentions, eventually,
+    },
+    telemetry::METRICS,
 };
 
 const MIB: usize = 1 << 20;
@@ -22,6 +25,12 @@ async fn stall(server: &Server, key: &str, length: usize, body: &[u8]) -> TcpStr
     client
 }
 
+async fn counted_as_crowded(server: &Server) -> u64 {
+    let page = server.metrics().await;
+    let count = page.lines().find_map(|line| line.strip_prefix("doorward_crowded_requests_total "));
+    count.unwrap().parse().unwrap()
+}
+
 #[track_caller]
 fn assert_told_to_wait(response: &Response) {
     assert_eq!((response.status, response.header("retry-after")), (429, "1"), "{response:?}");
@@ -31,7 +40,8 @@ fn assert_told_to_wait(response: &Response) {
 #[tokio::test]
 async fn a_connection_that_fills_its_seats_at_an_upstream_is_told_to_wait_and_starves_nobody() {
     let upstream = FakeUpstream::new();
-    let mounted = Mounted::offering("up_write", &upstream.config("up")).await;
+    let config = format!("{METRICS}{}", upstream.config("up"));
+    let mounted = Mounted::offering("up_write", &config).await;
     upstream.answer("write", Answer::Hold);
     let body = mounted.agent.message("tools/call", json!({"name": "up_write"})).to_string();
     // A legacy call runs on when its client hangs up, so few sockets need stay open here.
@@ -43,7 +53,9 @@ async fn a_connection_that_fills_its_seats_at_an_upstream_is_told_to_wait_and_st
         upstream.await_holding(seated + 128).await;
     }
 
+    assert_eq!(counted_as_crowded(&mounted.server).await, 0);
     assert_told_to_wait(&mounted.call("up_read").await.http);
+    assert_eq!(counted_as_crowded(&mounted.server).await, 1);
     mounted.agent.capture("Another source has its own seats").await.assert_allowed();
     mounted.caller("other").await.call("up_read", json!({})).await.assert_allowed();
     assert_eq!(mounted.events("call.allowed").await.len(), 512 + 2);
@@ -54,7 +66,7 @@ async fn a_connection_that_fills_its_seats_at_an_upstream_is_told_to_wait_and_st
 
 #[tokio::test]
 async fn stalled_uploads_use_up_only_their_own_connections_memory_and_give_it_back() {
-    let install = Install::new().await;
+    let install = Install::with(METRICS).await;
     let (rude, polite) = (install.key("rude").await, install.key("polite").await);
     let server = install.serve().await;
     let (large, part) = ("x ".repeat(MIB / 2), vec![b' '; MIB / 2]);
@@ -65,7 +77,9 @@ async fn stalled_uploads_use_up_only_their_own_connections_memory_and_give_it_ba
 
     let stalled = join_all((0..48).map(|_| stall(&server, &rude, MIB, &part))).await;
     for door in Door::ALL {
+        let before = counted_as_crowded(&server).await;
         eventually("it is crowded", async || upload(&rude, door).await.status == 429).await;
+        assert!(counted_as_crowded(&server).await > before);
         assert_mentions(&upload(&polite, door).await.text, "invalid_arguments");
     }
     assert_told_to_wait(&upload(&rude, Door::Rest).await);

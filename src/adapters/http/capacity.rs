@@ -46,6 +46,11 @@ enum Holder {
     Human,
 }
 
+/// For each door to call as it tells an agent that there is no room.
+pub fn count_crowded() {
+    metrics::counter!("doorward_crowded_requests_total").increment(1);
+}
+
 impl Capacity {
     /// With room for each caller's largest request and the largest reply to it.
     pub fn new(request_bytes: usize, json: JsonLimits, reply_bytes: usize) -> Self {

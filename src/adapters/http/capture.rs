@@ -15,6 +15,7 @@ use super::{
     Doors,
     bearer::{self, Unadmitted, Unauthenticated},
     body::BodyError,
+    capacity::count_crowded,
     problem::{Problem, Ruling},
     request_span,
     visitor::Visit,
@@ -111,6 +112,7 @@ fn denied(denial: Denied) -> Response {
             Problem::throttled(retry_after).ruled(unrecorded(Verdict::RateLimited)).into_response()
         }
         Denied::Crowded => {
+            count_crowded();
             Problem::crowded().ruled(unrecorded(Verdict::RateLimited)).into_response()
         }
         Denied::UnknownTarget => {

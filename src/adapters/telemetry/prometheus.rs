@@ -72,6 +72,10 @@ fn describe() {
         "doorward_authentication_failures_total",
         "Requests whose credential was missing, unknown, expired or revoked."
     );
+    describe_counter!(
+        "doorward_crowded_requests_total",
+        "Requests turned away because their connection had too much under way."
+    );
     describe_histogram!("doorward_commit_batch_size", "Commits written to the ledger at once.");
     describe_histogram!("doorward_commit_duration_seconds", "Time to write one batch of commits.");
     describe_gauge!("doorward_pending_approvals", "Held calls that wait for a human.");
@@ -79,6 +83,7 @@ fn describe() {
     describe_gauge!("doorward_sink_lag_entries", "Entries that the sink has yet to deal with.");
     describe_gauge!("doorward_sink_rejected_lines", "Lines that the sink would never accept.");
     describe_gauge!("doorward_sink_up", "0 while deliveries to the sink fail, and otherwise 1.");
-    // An alert on its rate would miss the first failure if it did not start at zero.
+    // An alert on their rate would miss the first one if they did not start at zero.
+    counter!("doorward_crowded_requests_total").increment(0);
     counter!("doorward_authentication_failures_total").increment(0);
 }

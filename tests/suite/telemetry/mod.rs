@@ -5,7 +5,7 @@ mod metrics;
 mod secrecy;
 mod traces;
 
-const METRICS: &str = "[telemetry]\nmetrics_listen = '127.0.0.1:0'\n";
+pub const METRICS: &str = "[telemetry]\nmetrics_listen = '127.0.0.1:0'\n";
 const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
 const CALLER_SPAN: &str = "b7ad6b7169203331";
 

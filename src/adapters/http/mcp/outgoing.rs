@@ -19,7 +19,7 @@ use crate::{
     adapters::http::{
         bearer::{self, Unauthenticated},
         body::BodyError,
-        capacity::Claim,
+        capacity::{Claim, count_crowded},
         problem::{RETRY_SOON, retry_after},
     },
     domain::{
@@ -91,6 +91,7 @@ impl Outgoing {
                 Ok(Self::error(id, &RpcError::Throttled).retry_after(retry_after))
             }
             Denied::Crowded => {
+                count_crowded();
                 Ok(Self::error(id, &BodyError::Crowded.into()).retry_after(RETRY_SOON))
             }
             Denied::Unavailable | Denied::Unverifiable => {
