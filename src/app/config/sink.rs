@@ -93,7 +93,7 @@ fn take_sink(table: &mut Table, environment: &Environment) -> Result<SinkConfig,
         settings.0.extend(value.transpose().at(key)?.map(|value| (key, value)));
     }
     let selection = match (table.take::<Option<List<Pattern>>>("events")?, audience) {
-        (Some(List(globs)), _) => Selection::of_events(globs).at("events")?,
+        (Some(List(globs)), _) => Selection::of_events(globs, audience).at("events")?,
         (None, Machine) => Selection::Everything,
         (None, Human) => Selection::NeedsHuman,
     };

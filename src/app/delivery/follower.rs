@@ -187,13 +187,12 @@ impl<'a> Follower<'a> {
             }
             match (self.attempt(part).await, part) {
                 (Ok(()), _) => {
-                    if self.health.failure.take().is_some() {
+                    if self.health.accept().is_some() {
                         tracing::info!(%tenant, sink = %name, "a sink works again");
                     }
                 }
                 (Err(Undelivered::Never(cause)), [line]) => {
                     tracing::warn!(%tenant, sink = %name, index = line.gist.index, %cause, "a sink rejected a line");
-                    self.health.failure = None;
                     self.health.reject(line, &cause.0);
                 }
                 (Err(Undelivered::Never(_)), _) => {
@@ -212,11 +211,15 @@ impl<'a> Follower<'a> {
     }
 
     /// A sink that refuses a probe too is at fault itself, say by answering 400 to a wrong secret,
-    /// and nothing is skipped for that.
+    /// and nothing is skipped for that. So is one that refuses line after line.
     async fn attempt(&self, lines: &[Line]) -> Result<(), Undelivered> {
         let result = self.route.sink.deliver(lines).await;
-        if matches!(result, Err(Undelivered::Never(_))) {
+        if let Err(Undelivered::Never(cause)) = &result {
             self.route.sink.probe().await?;
+            if lines.len() == 1 && !self.health.may_reject() {
+                let why = format!("{} to line after line, so no more are skipped", cause.0);
+                return Err(Unavailable(why).into());
+            }
         }
         result
     }

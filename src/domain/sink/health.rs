@@ -10,6 +10,8 @@ use crate::domain::{
 
 /// How long a sink may fail before a human is told.
 const TOLERATED: Duration = Duration::from_secs(5 * 60);
+/// A sink that refuses more lines than this on end is at fault itself, or it could lose them all.
+const MAX_REJECTED_IN_A_ROW: u32 = 10;
 
 /// All that is remembered of one tenant's sink, beside its cursor.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +20,8 @@ pub struct Health {
     pub failure: Option<Failure>,
     /// How many lines were skipped because the sink would never accept them.
     pub rejected: u64,
+    /// How many of them since it last accepted one.
+    pub rejected_in_a_row: u32,
     pub last_rejection: Option<String>,
     /// The size of the last checkpoint that it was sent.
     pub checkpointed: u64,
@@ -55,9 +59,21 @@ impl Health {
         self.failure = Some(Failure { since, cause });
     }
 
+    /// Gives the failure that this ends.
+    pub fn accept(&mut self) -> Option<Failure> {
+        self.rejected_in_a_row = 0;
+        self.failure.take()
+    }
+
+    pub fn may_reject(&self) -> bool {
+        self.rejected_in_a_row < MAX_REJECTED_IN_A_ROW
+    }
+
     pub fn reject(&mut self, line: &Line, cause: &str) {
         let what = line.gist.index.map_or(line.gist.event.clone(), |at| format!("entry {at}"));
+        self.failure = None;
         self.rejected += 1;
+        self.rejected_in_a_row += 1;
         self.last_rejection = Some(format!("{what} was skipped: {cause}"));
     }
 

@@ -3,7 +3,10 @@
 use serde::Serialize;
 use strum::VariantNames;
 
-use super::line::{CHECKPOINT, Gist, SINK_FAILING};
+use super::{
+    Audience,
+    line::{CHECKPOINT, Gist, SINK_FAILING},
+};
 use crate::domain::{
     Invalid, execution::Outcome, ledger::entry::Event, policy::pattern::Pattern, verdict::Verdict,
 };
@@ -27,11 +30,15 @@ pub enum Concern {
 
 impl Selection {
     /// A misspelt glob is refused, since the entries that it missed would not come again.
-    pub fn of_events(globs: Vec<Pattern>) -> Result<Self, Invalid> {
-        let events = [Event::VARIANTS, &[CHECKPOINT, SINK_FAILING]].concat();
+    pub fn of_events(globs: Vec<Pattern>, audience: Audience) -> Result<Self, Invalid> {
+        let beside_the_ledger = match audience {
+            Audience::Machine => CHECKPOINT,
+            Audience::Human => SINK_FAILING,
+        };
+        let events = [Event::VARIANTS, &[beside_the_ledger]].concat();
         match globs.iter().find(|glob| !events.iter().any(|event| glob.matches(event))) {
             Some(idle) => Err(Invalid(format!(
-                "`{idle}` matches no event; the events are {}",
+                "`{idle}` matches no event; this kind of sink can get {}",
                 events.join(", ")
             ))),
             None if globs.is_empty() => {

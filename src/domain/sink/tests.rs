@@ -2,7 +2,14 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{health::Health, line::Line, message::Message, pace::Pace, selection::Selection};
+use super::{
+    Audience::{Human, Machine},
+    health::Health,
+    line::Line,
+    message::Message,
+    pace::Pace,
+    selection::Selection,
+};
 use crate::domain::{ledger::checkpoint::note_in_line, name::TenantName, time::Time};
 
 const REQUEST: &str = "0198c0de-0000-7000-8000-000000000001";
@@ -32,11 +39,31 @@ fn only_what_a_human_can_act_on_needs_one() {
 
 #[test]
 fn globs_choose_events_and_a_misspelt_one_is_refused() {
-    let of = |glob: &str| Selection::of_events(vec![glob.parse().unwrap()]);
+    let of = |glob: &str| Selection::of_events(vec![glob.parse().unwrap()], Machine);
     assert!(of("Call.*").unwrap().takes(&held("a").gist));
     assert!(!of("approval.*").unwrap().takes(&held("a").gist));
     assert!(of("calls.*").unwrap_err().0.contains("call.allowed"));
-    assert!(Selection::of_events(Vec::new()).is_err());
+    assert!(Selection::of_events(Vec::new(), Machine).is_err());
+}
+
+#[test]
+fn an_event_that_a_kind_of_sink_never_gets_is_refused() {
+    for (event, gets, never) in [("checkpoint", Machine, Human), ("sink.failing", Human, Machine)] {
+        let of = |audience| Selection::of_events(vec![event.parse().unwrap()], audience);
+        assert!(of(gets).is_ok() && of(never).is_err(), "{event}");
+    }
+}
+
+#[test]
+fn ten_lines_in_a_row_may_be_rejected_and_ten_more_after_one_is_accepted() {
+    let mut health = Health::default();
+    for total in [10, 20] {
+        while health.may_reject() {
+            health.reject(&held("a"), "it answered 400");
+        }
+        assert_eq!(health.rejected, total);
+        health.accept();
+    }
 }
 
 #[test]

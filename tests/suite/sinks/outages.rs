@@ -89,6 +89,25 @@ async fn an_entry_that_is_never_accepted_is_counted_and_blocks_none_behind_it() 
 }
 
 #[tokio::test]
+async fn a_sink_that_takes_the_probe_but_no_line_is_failing_and_does_not_lose_the_ledger() {
+    let receiver = Receiver::start().await;
+    receiver.behave(Conduct::Reject("event"));
+    let mounted = serving(&webhook(&receiver)).await;
+    for _ in 0..10 {
+        mounted.call(TOOL).await.assert_allowed();
+    }
+    let install = &mounted.install;
+    await_error(install, "audit", "it answered 400 to line after line").await;
+    let status = status(install, "audit").await;
+    assert!(status["rejected"] == 10 && status["failing_since"].is_string(), "{status}");
+
+    receiver.behave(Conduct::Accept);
+    await_caught_up(install, "audit").await;
+    let (ledger, got) = (exported(install).await, entries(&receiver.text()));
+    assert!(got.len() + 10 >= ledger.len() && ledger.ends_with(&got), "{got:?}");
+}
+
+#[tokio::test]
 async fn a_failure_ends_when_a_new_filter_leaves_nothing_to_send() {
     let receiver = Receiver::start().await;
     receiver.behave(Conduct::Fail(503));
