@@ -63,6 +63,36 @@ CREATE TABLE connections (
 );
 CREATE INDEX connections_by_tenant ON connections (tenant);
 
+-- Only a client that was registered by hand has a `tenant`, and only an unused one expires.
+CREATE TABLE oauth_clients (
+    id         TEXT PRIMARY KEY,
+    tenant     TEXT,
+    expires_at BIGINT,
+    record     TEXT NOT NULL
+);
+CREATE INDEX oauth_clients_by_expiry ON oauth_clients (expires_at) WHERE expires_at IS NOT NULL;
+
+-- Emptying these two signs every OAuth client out, and loses nothing else. `code`, `stem` and
+-- `token` are digests.
+CREATE TABLE oauth_families (
+    connection TEXT PRIMARY KEY,
+    tenant     TEXT NOT NULL,
+    code       BYTEA NOT NULL UNIQUE,
+    stem       TEXT UNIQUE,
+    revision   BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    record     TEXT NOT NULL
+);
+
+CREATE TABLE oauth_tokens (
+    token      BYTEA PRIMARY KEY,
+    tenant     TEXT NOT NULL,
+    connection TEXT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    record     TEXT NOT NULL
+);
+CREATE INDEX oauth_tokens_by_connection ON oauth_tokens (connection, expires_at);
+
 CREATE TABLE pins (
     tenant   TEXT NOT NULL,
     upstream TEXT NOT NULL,

@@ -5,12 +5,15 @@ use std::{
     sync::{Arc, PoisonError, RwLock},
 };
 
-use super::{federation::Federation, records::Records, setup::Setup, tenant::Tenant};
+use super::{
+    authorization::Bearers, federation::Federation, records::Records, setup::Setup, tenant::Tenant,
+};
 use crate::{
     domain::{
         caller::Caller,
-        credential::api_key_digest,
+        credential::{access_token_digest, api_key_digest},
         digest::Digest,
+        jwt::claims::Claims,
         pass::{Pass, Proof},
     },
     ports::agent_gate::Denied,
@@ -24,12 +27,19 @@ pub struct Callers {
     static_credential: Option<Digest>,
     /// As stored, with no token's terms applied, so that no token can inherit another's.
     known: RwLock<HashMap<Digest, Arc<Caller>>>,
+    bearers: Bearers,
 }
 
 impl Callers {
     pub fn new(records: Records, setup: Setup) -> Self {
         let static_credential = setup.token.as_ref().map(|token| token.stored_digest(&records.key));
-        Self { records, setup, static_credential, known: RwLock::default() }
+        Self {
+            records,
+            setup,
+            static_credential,
+            known: RwLock::default(),
+            bearers: Bearers::default(),
+        }
     }
 
     /// The answer may be stale: what is done with it must depend on the caller's version.
@@ -38,19 +48,36 @@ impl Callers {
             Some(token) if token.matches(bearer) => self.static_credential,
             _ => api_key_digest(bearer),
         };
-        match credential {
-            Some(credential) => self.snapshot(&credential).await,
+        if let Some(credential) = credential {
+            return self.snapshot(&credential).await;
+        }
+        match access_token_digest(bearer) {
+            Some(token) => self.bearers.snapshot(&token, &self.records, &self.setup).await,
             None => self.find_by_jwt(bearer).await,
         }
     }
 
     /// As [`Self::find`], for a caller that may have been admitted before a reload.
     pub async fn recall(&self, caller: &Caller) -> Result<Arc<Caller>, Denied> {
-        self.as_proved_by(caller, self.snapshot(&caller.connection().credential).await?)
+        let credential = &caller.connection().credential;
+        match caller.proof() {
+            None => self.snapshot(credential).await,
+            Some(Proof::Jwt(claims)) => self.honouring(claims, self.snapshot(credential).await?),
+            Some(Proof::AccessToken(token)) => {
+                self.bearers.snapshot(token, &self.records, &self.setup).await
+            }
+        }
     }
 
     pub async fn refresh(&self, caller: &Caller) -> Result<Arc<Caller>, Denied> {
-        self.as_proved_by(caller, self.read(&caller.connection().credential).await?)
+        let credential = &caller.connection().credential;
+        match caller.proof() {
+            None => self.read(credential).await,
+            Some(Proof::Jwt(claims)) => self.honouring(claims, self.read(credential).await?),
+            Some(Proof::AccessToken(token)) => {
+                self.bearers.read(token, &self.records, &self.setup).await
+            }
+        }
     }
 
     pub fn tenant(&self, caller: &Caller) -> Result<&Arc<Tenant>, Denied> {
@@ -68,13 +95,9 @@ impl Callers {
         self.bearing(&stored, pass)
     }
 
-    /// The `stored` connection, on the terms that the proof of `earlier` is worth now.
-    fn as_proved_by(&self, earlier: &Caller, stored: Arc<Caller>) -> Result<Arc<Caller>, Denied> {
-        let pass = match earlier.proof() {
-            None => return Ok(stored),
-            Some(Proof::Jwt(claims)) => self.federation()?.honour(claims)?.1,
-        };
-        self.bearing(&stored, pass)
+    /// The `stored` connection, on the terms that `claims` are worth now.
+    fn honouring(&self, claims: &Arc<Claims>, stored: Arc<Caller>) -> Result<Arc<Caller>, Denied> {
+        self.bearing(&stored, self.federation()?.honour(claims)?.1)
     }
 
     fn bearing(&self, stored: &Caller, pass: Pass) -> Result<Arc<Caller>, Denied> {

@@ -22,6 +22,7 @@ use crate::{
         policy::{grant::Grant, pattern::Pattern},
         roster::Roster,
         scope::Scopes,
+        user::Human,
         zone::Zones,
     },
     ports::{
@@ -48,7 +49,12 @@ pub struct NewKey {
     pub owner: Option<UserName>,
 }
 
-impl Connections<'_> {
+impl<'a> Connections<'a> {
+    /// Those of the human's own tenant, as they may change them.
+    pub fn of(records: &'a Records, zones: &'a Zones, human: &'a Human) -> Self {
+        let (tenant, by, basis) = (human.tenant(), human.principal().clone(), human.basis());
+        Self { records, zones, tenant, by, basis }
+    }
     pub async fn roster(&self) -> Result<(Version, Roster), Unavailable> {
         let (version, connections) = self.records.authority.connections(self.tenant).await?;
         Ok((version, Roster::new(connections, self.records.clock.now())))
@@ -206,7 +212,7 @@ impl Connections<'_> {
         Ok(Some(user.name))
     }
 
-    fn new_connection(
+    pub fn new_connection(
         &self,
         name: ConnectionName,
         kind: ConnectionKind,
@@ -222,10 +228,19 @@ impl Connections<'_> {
         connection: &Connection,
         event: fn(ConnectionState) -> Event,
     ) -> Result<(), ChangeError> {
+        Ok(self.records.journal.commit(self.saving(basis, connection, event)?).await?)
+    }
+
+    /// For a caller that has more to commit with it.
+    pub fn saving(
+        &self,
+        basis: Version,
+        connection: &Connection,
+        event: fn(ConnectionState) -> Event,
+    ) -> Result<Commit, ChangeError> {
         require_basis(self.basis, basis)?;
         let state = ConnectionState::new(&self.by, connection, &self.records.key);
         let change = Change::Connection(Box::new(connection.clone()));
-        let commit = Commit::of(self.tenant, event(state)).based_on(basis).with(change);
-        Ok(self.records.journal.commit(commit).await?)
+        Ok(Commit::of(self.tenant, event(state)).based_on(basis).with(change))
     }
 }

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod audit;
+mod authorization;
 mod brain;
 mod callers;
 pub mod cli;

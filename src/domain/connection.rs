@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Invalid,
+    authorization::client::ClientId,
     classification::Classification,
     digest::Digest,
     id::ConnectionId,
@@ -35,6 +36,9 @@ pub struct Connection {
     pub grants: Grants,
     /// A user of the same tenant. The connection works only while they are an enabled `owner`.
     pub owner: Option<UserName>,
+    /// The client of the built-in authorization server that holds it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client: Option<ClientId>,
     pub created_at: Time,
     pub expires_at: Option<Time>,
     pub revoked_at: Option<Time>,
@@ -46,6 +50,10 @@ pub struct Connection {
 pub enum ConnectionKind {
     Static,
     Key,
+    /// An owner let an OAuth client in.
+    Consent,
+    /// An OAuth client that acts alone, by client credentials.
+    Client,
     /// Its stored zone and scopes are only for humans to read: each token brings its own.
     Jwt(Arc<Identity>),
 }
@@ -81,6 +89,7 @@ impl Connection {
         let principal = match &kind {
             ConnectionKind::Static => Principal::of_static_token(),
             ConnectionKind::Key => Principal::of_key(&name),
+            ConnectionKind::Consent | ConnectionKind::Client => Principal::of_client(&name),
             ConnectionKind::Jwt(identity) => identity.principal(),
         };
         Self {
@@ -96,6 +105,7 @@ impl Connection {
             folders: Folders::default(),
             grants: Grants::default(),
             owner: None,
+            client: None,
             created_at: now,
             expires_at: None,
             revoked_at: None,

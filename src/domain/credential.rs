@@ -9,6 +9,9 @@ const API_KEY_PREFIX: &str = "dw_live_";
 const HUMAN_TOKEN_PREFIX: &str = "dw_human_";
 const SESSION_PREFIX: &str = "dw_session_";
 const INVITATION_PREFIX: &str = "dw_invite_";
+const ACCESS_TOKEN_PREFIX: &str = "dw_oat_";
+const CODE_PREFIX: &str = "dw_code_";
+const CLIENT_SECRET_PREFIX: &str = "dw_secret_";
 const MIN_TOKEN_LENGTH: usize = 32;
 const MIN_DISTINCT_CHARACTERS: usize = 2;
 
@@ -35,6 +38,18 @@ impl Issued {
         Self::with_prefix(INVITATION_PREFIX, entropy)
     }
 
+    pub fn access_token(entropy: [u8; 32]) -> Self {
+        Self::with_prefix(ACCESS_TOKEN_PREFIX, entropy)
+    }
+
+    pub fn authorization_code(entropy: [u8; 32]) -> Self {
+        Self::with_prefix(CODE_PREFIX, entropy)
+    }
+
+    pub fn client_secret(entropy: [u8; 32]) -> Self {
+        Self::with_prefix(CLIENT_SECRET_PREFIX, entropy)
+    }
+
     /// With 256 random bits there is nothing to guess, so a plain hash protects it.
     fn with_prefix(prefix: &str, entropy: [u8; 32]) -> Self {
         let secret = format!("{prefix}{}", hex::encode(entropy));
@@ -45,6 +60,11 @@ impl Issued {
 /// The digest under which `bearer` would be stored, if it has the form of an API key.
 pub fn api_key_digest(bearer: &str) -> Option<Digest> {
     bearer.starts_with(API_KEY_PREFIX).then(|| Digest::of(bearer))
+}
+
+/// The digest under which `bearer` would be stored, if it has the form of our own access tokens.
+pub fn access_token_digest(bearer: &str) -> Option<Digest> {
+    bearer.starts_with(ACCESS_TOKEN_PREFIX).then(|| Digest::of(bearer))
 }
 
 /// The digest under which `bearer` would be stored, if it has the form of a user's token.

@@ -2,7 +2,9 @@
 
 pub mod action;
 pub mod activity;
+pub mod address;
 pub mod approval;
+pub mod authorization;
 pub mod caller;
 pub mod classification;
 pub mod connection;

@@ -123,6 +123,11 @@ impl ConnectionName {
         Self("static".into())
     }
 
+    /// `Chat` beside `chat` would be misread in a ledger or on a phone.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.0.eq_ignore_ascii_case(&other.0)
+    }
+
     /// Such as `alice@homelab-cli.1a2b3c4d`. The digits tell apart those that would read alike.
     pub fn of_subject(nickname: &str, client: &str, credential: &Digest) -> Self {
         let part = |text: &str, length| match text
@@ -153,6 +158,10 @@ impl Principal {
 
     pub fn of_subject(hash: &Digest) -> Self {
         Self(format!("oauth:{}", hash.short(16)).into())
+    }
+
+    pub fn of_client(name: &ConnectionName) -> Self {
+        Self(format!("client:{name}").into())
     }
 
     pub fn of_user(name: &UserName) -> Self {

@@ -8,6 +8,8 @@ use super::{digest::Digest, jwt::claims::Claims, name::ZoneName, scope::Scopes, 
 #[derive(Debug, Clone)]
 pub enum Proof {
     Jwt(Arc<Claims>),
+    /// The digest of one of our own, which is good only while it is stored.
+    AccessToken(Digest),
 }
 
 /// What a [`Proof`] is worth now. It is worked out again whenever its caller is.

@@ -46,7 +46,7 @@ impl Roster {
     }
 
     pub fn require_free(&self, name: &ConnectionName) -> Result<(), Invalid> {
-        if is_same(name, &ConnectionName::of_static_token()) {
+        if name.is_same(&ConnectionName::of_static_token()) {
             return Err(Invalid::new("`static` is the config's token; choose another name"));
         }
         if self.named(name).any(|(_, standing)| standing == Standing::Live) {
@@ -70,13 +70,8 @@ impl Roster {
     }
 
     fn named(&self, name: &ConnectionName) -> impl Iterator<Item = (&Connection, Standing)> {
-        self.iter().filter(move |(connection, _)| is_same(&connection.name, name))
+        self.iter().filter(move |(connection, _)| connection.name.is_same(name))
     }
-}
-
-/// `Chat` beside `chat` would be misread in a ledger or on a phone.
-fn is_same(a: &ConnectionName, b: &ConnectionName) -> bool {
-    a.as_str().eq_ignore_ascii_case(b.as_str())
 }
 
 #[cfg(test)]

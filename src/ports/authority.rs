@@ -4,6 +4,7 @@ use async_trait::async_trait;
 
 use super::Unavailable;
 use crate::domain::{
+    authorization::token::AccessToken,
     caller::{Authority, Version},
     connection::Connection,
     digest::Digest,
@@ -21,6 +22,12 @@ use crate::domain::{
 pub trait AuthorityReads: Send + Sync {
     /// The connection that holds this credential, in whichever tenant, live or not, and its owner.
     async fn by_credential(&self, credential: &Digest) -> Result<Option<Authority>, Unavailable>;
+
+    /// The token, expired or not, and the connection that it opens.
+    async fn by_access_token(
+        &self,
+        token: &Digest,
+    ) -> Result<Option<(Authority, AccessToken)>, Unavailable>;
 
     /// All of a tenant's connections, revoked ones included, oldest first.
     async fn connections(

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::Unavailable;
+use super::{Unavailable, authorizations::OAuthChange};
 use crate::domain::{
     action::Action,
     approval::Approval,
@@ -59,6 +59,12 @@ impl Commit {
         self
     }
 
+    /// Adds the changes and events of a commit that has the same tenant and basis.
+    pub fn join(&mut self, other: Self) {
+        self.changes.extend(other.changes);
+        self.events.extend(other.events);
+    }
+
     /// Whether what this was decided on still holds at `version`.
     pub fn stands_at(&self, version: Version) -> bool {
         self.basis.is_none_or(|basis| basis == version)
@@ -78,6 +84,7 @@ pub enum Change {
     Newcomer(Box<Connection>),
     /// Adds the user, or replaces the one with that name. It is a conflict if another tenant has it.
     User(Box<User>),
+    OAuth(Box<OAuthChange>),
     /// Replaces an upstream's pins.
     Pins(UpstreamName, Pins),
     /// Notes which policy a server now runs with.
@@ -98,12 +105,19 @@ pub enum Change {
     Proposal(Box<Proposal>),
 }
 
+impl From<OAuthChange> for Change {
+    fn from(change: OAuthChange) -> Self {
+        Self::OAuth(Box::new(change))
+    }
+}
+
 impl Change {
     /// Whether this moves the tenant's version on, so that earlier decisions are made again.
     pub fn alters_authority(&self) -> bool {
         match self {
             Self::Connection(_) | Self::User(_) | Self::Pins(..) => true,
             Self::Request { is_first, .. } => *is_first,
+            Self::OAuth(change) => change.alters_authority(),
             Self::Newcomer(_)
             | Self::Policy(_)
             | Self::Use(..)

@@ -4,6 +4,8 @@ pub mod activity;
 pub mod agent_gate;
 pub mod approvals;
 pub mod authority;
+pub mod authorization_gate;
+pub mod authorizations;
 pub mod checkpoints;
 pub mod clock;
 pub mod console;

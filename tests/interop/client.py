@@ -6,6 +6,9 @@ Reads one JSON object on stdin:
      "url": "...", "token": "...",        (or, for stdio, "command": [...], "env": {...})
      "steps": [{"method": "tools/call", "params": {...}, "progress": true}]}
 
+With "owner": {"name", "password"} in place of "token", the client signs in by OAuth, and that user
+consents in Chromium. A step with "after_seconds" waits so long first.
+
 A string "$N/json/pointer" in params stands for that part of step N's result, counting from 0.
 Prints one JSON object:
 
@@ -19,11 +22,12 @@ cannot be opened, or breaks, the object has an "error" too and the exit status i
 import asyncio
 import json
 import re
+import subprocess
 import sys
 from typing import Any
 
 from mcp import Client, MCPError, StdioServerParameters
-from mcp.client.oauth import BearerAuth
+from mcp.client.oauth import BearerAuth, BrowserAuth
 from mcp.shared.dispatcher import ProgressFnT
 from mcp.types import CompleteRequestParams, Result
 
@@ -32,6 +36,19 @@ Json = dict[str, Any]
 MODERN = "2026-07-28"
 TIMEOUT_SECONDS = 60
 REFERENCE = re.compile(r"\$(\d+)(/.*)", re.DOTALL)
+
+
+browsers: list[subprocess.Popen[bytes]] = []
+
+
+def make_auth(job: Json) -> BearerAuth | BrowserAuth | None:
+    async def consent(url: str) -> None:
+        command = ["node", "consent.ts", json.dumps({"url": url, **job["owner"]})]
+        browsers.append(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+
+    if "owner" in job:
+        return BrowserAuth("doorward-interop", open_url=consent)
+    return BearerAuth(job["token"]) if job.get("token") else None
 
 
 def make_client(job: Json) -> Client:
@@ -43,7 +60,7 @@ def make_client(job: Json) -> Client:
         server = job["url"]
     return Client(
         server,
-        auth=BearerAuth(job["token"]) if job.get("token") else None,
+        auth=make_auth(job),
         # Pinning the version would skip server/discover, so probe and check the outcome instead.
         mode={"legacy": "legacy", "modern": "auto"}[job["flavor"]],
         read_timeout_seconds=TIMEOUT_SECONDS,
@@ -112,6 +129,7 @@ async def run_step(client: Client, step: Json, results: list[Json]) -> Json:
         update = {"progress": progress, "total": total, "message": message}
         updates.append({key: value for key, value in update.items() if value is not None})
 
+    await asyncio.sleep(step.get("after_seconds", 0))
     try:
         params = resolve(step.get("params", {}), results)
         result = await send(
@@ -134,6 +152,8 @@ async def run(job: Json) -> Json:
                 raise RuntimeError(f"the server does not speak {MODERN}")
             for step in job["steps"]:
                 results.append(await run_step(client, step, results))
+        if any(browser.wait() for browser in browsers):
+            raise RuntimeError("the consent in Chromium failed")
     except Exception as error:
         report["error"] = describe(error)
     return report

@@ -3,11 +3,13 @@
 // "v2-modern" is client 2.x pinned to 2026-07-28.
 
 import { json } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 import type { Progress } from "@modelcontextprotocol/client";
+import { type Owner, prepareSignIn } from "./sign-in.ts";
 
-type Step = { method: string; params?: object; progress?: boolean };
+type Step = { method: string; params?: object; progress?: boolean; after_seconds?: number };
 type Job = { flavor: string; steps: Step[] } & (
-  | { url: string; token?: string }
+  | { url: string; token?: string; owner?: Owner }
   | { command: [string, ...string[]]; env?: Record<string, string> }
 );
 type Failure = { code: number | null; message: string; data?: unknown };
@@ -42,6 +44,7 @@ function stdioOptions([command, ...args]: [string, ...string[]], env?: Record<st
 }
 
 function httpOptions(token?: string) {
+  if (signIn) return { authProvider: signIn.provider };
   return token ? { requestInit: { headers: { Authorization: `Bearer ${token}` } } } : {};
 }
 
@@ -63,7 +66,13 @@ async function connectV1(job: Job): Promise<Connection> {
     setVersion?.(negotiated);
   };
 
-  await client.connect(transport);
+  try {
+    await client.connect(transport);
+  } catch (error) {
+    if (!signIn || !(transport instanceof http.StreamableHTTPClientTransport)) throw error;
+    await transport.finishAuth((await signIn.consent(error)).get("code") ?? "");
+    return connectV1(job);
+  }
   return {
     version,
     send: (call, params, options) =>
@@ -78,11 +87,17 @@ async function connectV2(job: Job, pin?: string): Promise<Connection> {
   const { Client, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
   const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
   const client = new Client(INFO, pin ? { versionNegotiation: { mode: { pin } } } : {});
-  await client.connect(
+  const transport =
     "url" in job
       ? new StreamableHTTPClientTransport(new URL(job.url), httpOptions(job.token))
-      : new StdioClientTransport(stdioOptions(job.command, job.env)),
-  );
+      : new StdioClientTransport(stdioOptions(job.command, job.env));
+  try {
+    await client.connect(transport);
+  } catch (error) {
+    if (!signIn || !(transport instanceof StreamableHTTPClientTransport)) throw error;
+    await transport.finishAuth(await signIn.consent(error));
+    return connectV2(job, pin);
+  }
   return {
     version: client.getNegotiatedProtocolVersion(),
     // Every step must reach the server, yet output validation reads tools from the cache.
@@ -126,6 +141,7 @@ function describe(error: unknown): Failure {
 async function runStep(connection: Connection, step: Step, results: Outcome[]): Promise<Outcome> {
   const progress: Progress[] = [];
   const options: Options = step.progress ? { onprogress: (update) => progress.push(update) } : {};
+  await setTimeout((step.after_seconds ?? 0) * 1000);
   try {
     const call = CALLS[step.method as keyof typeof CALLS];
     if (!call) throw new Error(`unknown method ${step.method}`);
@@ -137,6 +153,7 @@ async function runStep(connection: Connection, step: Step, results: Outcome[]): 
 }
 
 const job = (await json(process.stdin)) as Job;
+const signIn = "owner" in job && job.owner && (await prepareSignIn(INFO.name, job.owner));
 const report: Report = { protocolVersion: null, results: [] };
 try {
   const connection = await connect(job);

@@ -6,6 +6,7 @@
 mod harness;
 
 mod approvals;
+mod authorization;
 mod bad_input;
 mod brain;
 mod brain_commands;

@@ -34,7 +34,10 @@ pub use self::{
 use crate::{
     domain::json::JsonLimits,
     ports::{
-        agent_gate::AgentGate, console::ConsoleGate, human_gate::HumanGate,
+        agent_gate::AgentGate,
+        authorization_gate::{ConsentGate, TokenGate},
+        console::ConsoleGate,
+        human_gate::HumanGate,
         sign_in_gate::SignInGate,
     },
 };
@@ -57,10 +60,12 @@ pub struct HumanGates {
     pub api: Arc<dyn HumanGate>,
     pub console: Arc<dyn ConsoleGate>,
     pub sign_in: Arc<dyn SignInGate>,
+    pub consent: Arc<dyn ConsentGate>,
 }
 
 pub struct Doors {
     pub agents: Arc<dyn AgentGate>,
+    pub tokens: Arc<dyn TokenGate>,
     /// Read on every request, so that a reload holds from the next one.
     pub settings: Arc<ArcSwap<Settings>>,
 }

@@ -15,7 +15,7 @@ use super::{
 };
 
 pub fn router(doors: Doors, humans: HumanGates) -> Router {
-    let HumanGates { api, console: gate, sign_in } = humans;
+    let HumanGates { api, console: gate, sign_in, consent } = humans;
     let doors = Arc::new(doors);
     let mcp = mcp::door(doors.clone());
     Router::new()
@@ -26,6 +26,7 @@ pub fn router(doors: Doors, humans: HumanGates) -> Router {
         .route("/receipts/{id}", get(receipts::door))
         .route_layer(middleware::from_fn_with_state(doors.clone(), oauth::resource::signpost))
         .merge(oauth::resource::routes())
+        .merge(oauth::server::routes(doors.tokens.clone()))
         .route("/mcp/manifest.json", get(bundles::manifest))
         .route("/mcp/claude-skill/SKILL.md", get(bundles::claude_skill))
         .route("/mcp/openai-connector.json", get(bundles::openai_connector))
@@ -34,7 +35,12 @@ pub fn router(doors: Doors, humans: HumanGates) -> Router {
         .method_not_allowed_fallback(wrong_method)
         .layer(site::cors())
         // Outside CORS, because no other origin may read a page.
-        .merge(console::routes(console::Door { gate, sign_in, settings: doors.settings.clone() }))
+        .merge(console::routes(console::Door {
+            gate,
+            sign_in,
+            consent,
+            settings: doors.settings.clone(),
+        }))
         .layer(middleware::from_fn_with_state(doors.clone(), site::guard))
         // Outside the guard, because an orchestrator probes by whatever address it has.
         .route("/healthz", get(health::alive))
@@ -43,7 +49,7 @@ pub fn router(doors: Doors, humans: HumanGates) -> Router {
         .with_state(doors)
 }
 
-async fn no_such_path() -> Problem {
+pub async fn no_such_path() -> Problem {
     Problem::new(StatusCode::NOT_FOUND, "nothing is served at this path; MCP is at /mcp")
 }
 

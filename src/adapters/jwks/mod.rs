@@ -11,10 +11,7 @@ use jsonwebtoken::{dangerous::insecure_decode_claims, decode_header};
 use serde_json::json;
 
 use self::key_set::Signed;
-pub use self::{
-    keyring::Keyring,
-    source::{Source, is_protected},
-};
+pub use self::{keyring::Keyring, source::Source};
 use crate::{
     domain::jwt::{Algorithm, Rejection, claims::Claims},
     ports::token_verifier::{TokenVerifier, Unverified},

@@ -2,19 +2,19 @@
 
 use std::{sync::Arc, time::Duration};
 
-use reqwest::header::ACCEPT;
 use serde::{Deserialize, de::DeserializeOwned};
-use url::{Host, Url};
+use url::Url;
 
 use super::key_set::KeySet;
 use crate::{
-    adapters::http_client::{Pool, root_cause},
+    adapters::{documents::fault_at, http_client::Pool},
+    domain::address::{is_loopback, is_protected},
     ports::Unavailable,
 };
 
 /// For discovery and the keys together.
 const FETCH_WAIT: Duration = Duration::from_secs(5);
-const MAX_DOCUMENT_KIB: usize = 512;
+const MAX_DOCUMENT_BYTES: usize = 512 << 10;
 
 pub struct Source {
     pub issuer: String,
@@ -27,19 +27,6 @@ pub struct Source {
 struct Metadata {
     issuer: String,
     jwks_uri: Url,
-}
-
-/// Whoever could alter keys on their way could sign any token.
-pub fn is_protected(url: &Url) -> bool {
-    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
-}
-
-fn is_loopback(url: &Url) -> bool {
-    url.host().is_some_and(|host| match host {
-        Host::Domain(name) => name == "localhost",
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.is_loopback(),
-    })
 }
 
 impl Source {
@@ -77,6 +64,7 @@ impl Source {
             return Err(Unavailable(format!("it calls itself {named:.200?}; `issuer` must match")));
         }
         let found = metadata.jwks_uri;
+        // Whoever could alter keys on their way could sign any token.
         if !is_protected(&found) || (is_loopback(&found) && !is_loopback(&issuer)) {
             return Err(Unavailable::new("its `jwks_uri` is not a remote https address"));
         }
@@ -84,23 +72,7 @@ impl Source {
     }
 
     async fn get<T: DeserializeOwned>(&self, url: &Url, kind: &str) -> Result<T, Unavailable> {
-        // With no query, which may hold a secret.
-        let place = format!("{}{}", url.origin().ascii_serialization(), url.path());
-        let fault = |what: String| Unavailable(format!("{place} {what}"));
-        let broken = |error| fault(format!("did not answer: {}", root_cause(error)));
-        let request = self.pool.client().await?.get(url.clone());
-        let request = request.header(ACCEPT, "application/json, application/jwk-set+json");
-        let mut response = request.send().await.map_err(broken)?;
-        if !response.status().is_success() {
-            return Err(fault(format!("answered {}", response.status())));
-        }
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(broken)? {
-            body.extend(chunk);
-            if body.len() > MAX_DOCUMENT_KIB << 10 {
-                return Err(fault(format!("is larger than {MAX_DOCUMENT_KIB} KiB")));
-            }
-        }
-        serde_json::from_slice(&body).map_err(|_| fault(format!("is not {kind}")))
+        let body = self.pool.get(url, MAX_DOCUMENT_BYTES).await?;
+        serde_json::from_slice(&body).map_err(|_| fault_at(url, format!("is not {kind}")))
     }
 }

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     domain::{
+        authorization::token::AccessToken,
         caller::{Authority, Version},
         connection::Connection,
         digest::Digest,
@@ -19,6 +20,20 @@ use crate::{
     },
     ports::{Unavailable, authority::AuthorityReads},
 };
+
+/// A tenant, its version, a connection, its owner, and any request that it has had held.
+type AuthorityRow = (String, i64, String, Option<String>, Option<String>);
+
+fn authority(row: AuthorityRow) -> Result<Authority, Unavailable> {
+    let (tenant, version, record, owner, any_request) = row;
+    Ok(Authority {
+        tenant: from_column(&tenant)?,
+        version: Version(version),
+        connection: from_record(&record)?,
+        owner: owner.as_deref().map(from_record).transpose()?,
+        has_been_held: any_request.is_some(),
+    })
+}
 
 impl Database {
     async fn account(&self, query: Query) -> Result<Option<Account>, Unavailable> {
@@ -42,16 +57,25 @@ impl AuthorityReads for Database {
              LEFT JOIN users ON users.name = c.owner AND users.tenant = c.tenant
              WHERE credential = $1",
         );
-        let found: Option<(String, i64, String, Option<String>, Option<String>)> =
-            self.reads.first(query.bind(credential)).await?;
-        let Some((tenant, version, record, owner, any_request)) = found else { return Ok(None) };
-        Ok(Some(Authority {
-            tenant: from_column(&tenant)?,
-            version: Version(version),
-            connection: from_record(&record)?,
-            owner: owner.as_deref().map(from_record).transpose()?,
-            has_been_held: any_request.is_some(),
-        }))
+        self.reads.first(query.bind(credential)).await?.map(authority).transpose()
+    }
+
+    /// One statement, so that the token stood at the version that comes with it.
+    async fn by_access_token(
+        &self,
+        token: &Digest,
+    ) -> Result<Option<(Authority, AccessToken)>, Unavailable> {
+        let query = Query::new(
+            "SELECT c.tenant, version, c.record, users.record,
+                    (SELECT id FROM approvals WHERE connection = c.id LIMIT 1), t.record
+             FROM oauth_tokens AS t JOIN connections AS c ON c.id = t.connection
+             JOIN tenants ON tenants.name = c.tenant
+             LEFT JOIN users ON users.name = c.owner AND users.tenant = c.tenant
+             WHERE t.token = $1",
+        );
+        let found: Option<(_, _, _, _, _, String)> = self.reads.first(query.bind(token)).await?;
+        let Some((tenant, version, record, owner, held, token)) = found else { return Ok(None) };
+        Ok(Some((authority((tenant, version, record, owner, held))?, from_record(&token)?)))
     }
 
     async fn connections(

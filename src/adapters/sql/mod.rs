@@ -4,6 +4,7 @@
 mod activity;
 mod approvals;
 mod authority;
+mod authorizations;
 mod checkpoints;
 mod clock;
 #[cfg(test)]

@@ -11,7 +11,11 @@ use crate::{
 };
 
 impl Database {
-    async fn forget_expired(&self, table: &'static str, now: Time) -> Result<u64, Unavailable> {
+    pub(super) async fn forget_expired(
+        &self,
+        table: &'static str,
+        now: Time,
+    ) -> Result<u64, Unavailable> {
         let query = Query::assembled(format!("DELETE FROM {table} WHERE expires_at <= $1"));
         Ok(self.writes.execute(query.bind(now)).await?)
     }

@@ -4,6 +4,7 @@ mod approval;
 mod brain;
 mod caller;
 mod check;
+mod client;
 mod connection;
 mod contact;
 mod db;
@@ -75,6 +76,9 @@ enum Command {
     /// List, change and revoke the agents' connections
     #[command(subcommand)]
     Connection(connection::Command),
+    /// Register and revoke OAuth clients by hand
+    #[command(subcommand)]
+    Client(client::Command),
     /// Manage the people who approve and audit
     #[command(subcommand)]
     User(user::Command),
@@ -174,6 +178,9 @@ async fn dispatch(context: &Context, command: Command) -> anyhow::Result<()> {
         Command::Key(key) => context.with_backends(async |all| key.run(all, tenant).await).await,
         Command::Connection(connection) => {
             context.with_backends(async |all| connection.run(all, tenant).await).await
+        }
+        Command::Client(client) => {
+            context.with_backends(async |all| client.run(all, tenant).await).await
         }
         Command::User(user) => {
             let named = context.is_tenant_named.then_some(tenant);

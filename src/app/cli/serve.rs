@@ -17,6 +17,7 @@ use crate::{
         connection::Adjustment,
         name::{Principal, TenantName},
         scope::Scopes,
+        user::User,
     },
 };
 
@@ -55,14 +56,22 @@ async fn run(backends: &Backends) -> anyhow::Result<()> {
 }
 
 pub const NO_CREDENTIAL: &str = "no agent has a credential, and there is no anonymous mode; \
-    run `doorward key create NAME`, set `token`, or add an issuer";
+    run `doorward key create NAME`, set `token`, add an issuer, or for OAuth run \
+    `doorward user create NAME --role owner`";
 
 /// Revoked keys count: an owner who revoked them all does not want a new one printed to a log.
 pub async fn has_credential(backends: &Backends) -> anyhow::Result<bool> {
     if backends.config.token.is_some() || backends.config.issuers().next().is_some() {
         return Ok(true);
     }
+    // An owner can let an agent in by consent. A local start prints its first key all the same.
+    let takes_consent = backends.charter()?.is_some() && !backends.config.is_local();
     for tenant in backends.config.tenants.keys() {
+        if takes_consent
+            && backends.records.authority.users(tenant).await?.iter().any(User::may_own_connections)
+        {
+            return Ok(true);
+        }
         if backends.connections(tenant, Principal::server()).roster().await?.1.has_issued_any() {
             return Ok(true);
         }

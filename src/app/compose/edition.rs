@@ -13,10 +13,11 @@ use super::{
 };
 use crate::{
     app::{
-        console::Console, delivery::Route, federation::Federation, gauges, humans::HumanSetup,
-        pinning::Pinning, setup::Setup, tenant::Tenant,
+        authorization::Authorizer, console::Console, delivery::Route, federation::Federation,
+        gauges, humans::HumanSetup, pinning::Pinning, setup::Setup, tenant::Tenant,
     },
     domain::{
+        authorization::Charter,
         connection::Standing,
         name::{Principal, TenantName},
     },
@@ -26,6 +27,7 @@ pub struct Edition {
     pub backends: Backends,
     pub parts: Parts,
     federation: Option<Arc<Federation>>,
+    charter: Option<Arc<Charter>>,
     routes: Vec<Arc<Route>>,
     tenants: HashMap<TenantName, Arc<Tenant>>,
 }
@@ -40,6 +42,7 @@ impl Edition {
         }
         let mut parts = assembler.parts;
         let federation = backends.federation(&mut parts.keyrings, &earlier.keyrings)?;
+        let charter = backends.charter()?.map(Arc::new);
         let routes = backends.shelve_routes(&mut parts.routes, &earlier.routes)?;
         backends.delivery.enrol(&routes).await.context("cannot record where the sinks start")?;
         let recorded = try_join_all(tenants.values().map(|tenant| tenant.record_policy()));
@@ -50,7 +53,7 @@ impl Edition {
         }
         // Last, because it shuts the old token out.
         adopt_static_token(&backends).await.context("cannot record the static token")?;
-        Ok(Self { backends, parts, federation, routes, tenants })
+        Ok(Self { backends, parts, federation, charter, routes, tenants })
     }
 
     pub fn setup(&self) -> Setup {
@@ -59,6 +62,7 @@ impl Edition {
             zones: config.zones.clone(),
             token: config.token.clone(),
             federation: self.federation.clone(),
+            charter: self.charter.clone(),
             tenants: self.tenants.clone(),
         }
     }
@@ -67,6 +71,12 @@ impl Edition {
         let Backends { records, database, delivery, .. } = &self.backends;
         let database = Arc::new(database.clone());
         Console::new(records.clone(), database.clone(), database, delivery.clone(), self.setup())
+    }
+
+    pub fn authorizer(&self, console: Arc<Console>) -> Authorizer {
+        let Backends { records, database, issuer_pool, .. } = &self.backends;
+        let store = Arc::new(database.clone());
+        Authorizer::new(records.clone(), store, issuer_pool.clone(), console, self.setup())
     }
 
     pub fn human_setup(&self) -> HumanSetup {

@@ -9,7 +9,7 @@ use crate::{
         jwks::{Jwks, Keyring, Source},
     },
     app::{config::IssuerConfig, federation::Federation},
-    domain::jwt::issuer::Issuers,
+    domain::{authorization::Charter, jwt::issuer::Issuers, oauth_server::OAuthServer},
 };
 
 impl Backends {
@@ -43,6 +43,13 @@ impl Backends {
             issuers: Issuers { resource: resource_url(&self.public_url()?), accepted },
             verifier: Arc::new(Jwks(keyrings)),
         })))
+    }
+
+    /// `None` unless Doorward is an issuer itself.
+    pub fn charter(&self) -> anyhow::Result<Option<Charter>> {
+        let oauth = &self.config.oauth;
+        let charter = Charter { public_url: self.public_url()?, terms: oauth.terms.clone() };
+        Ok((oauth.server == OAuthServer::Builtin).then_some(charter))
     }
 
     pub(super) fn oauth_settings(&self) -> OAuthSettings {

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     adapters::http::{self, Capacity, Doors, HumanGates, Settings},
     adapters::telemetry::Prometheus,
-    app::{console::Console, humans::Humans, pipeline::Pipeline},
+    app::{authorization::Authorizer, console::Console, humans::Humans, pipeline::Pipeline},
 };
 
 /// A server that holds its port, and answers once it is run.
@@ -33,6 +33,7 @@ struct Running {
     pipeline: Arc<Pipeline>,
     humans: Arc<Humans>,
     console: Arc<Console>,
+    authorizer: Arc<Authorizer>,
     settings: Arc<ArcSwap<Settings>>,
     tasks: Tasks,
     edition: Edition,
@@ -77,10 +78,19 @@ impl Server {
         ));
         let humans = Arc::new(Humans::new(edition.backends.records.clone(), edition.human_setup()));
         let console = Arc::new(edition.console());
-        let gates =
-            HumanGates { api: humans.clone(), console: console.clone(), sign_in: console.clone() };
+        let authorizer = Arc::new(edition.authorizer(console.clone()));
+        let gates = HumanGates {
+            api: humans.clone(),
+            console: console.clone(),
+            sign_in: console.clone(),
+            consent: authorizer.clone(),
+        };
         let settings = Arc::new(ArcSwap::from_pointee(settings));
-        let doors = Doors { agents: pipeline.clone(), settings: settings.clone() };
+        let doors = Doors {
+            agents: pipeline.clone(),
+            tokens: authorizer.clone(),
+            settings: settings.clone(),
+        };
 
         let (clock, tended) = (edition.backends.clock.clone(), pipeline.clone());
         let _clock = tasks.spawn(async move { clock.keep_in_step().await });
@@ -88,11 +98,21 @@ impl Server {
         let _metrics = metrics.map(|metrics| tasks.spawn(serve_metrics(metrics)));
         let _delivery = tasks.spawn(edition.backends.delivery.clone().run());
         let _tally = tasks.spawn(console.clone().keep_tally());
+        let _sweeping = tasks.spawn(authorizer.clone().keep_sweeping());
         let mut upkeep = Upkeep::default();
         upkeep.follow(&edition.parts, tasks);
         let (edition_work, tasks) = (edition.start(tasks), tasks.clone());
-        let mut running =
-            Running { pipeline, humans, console, settings, tasks, edition, edition_work, upkeep };
+        let mut running = Running {
+            pipeline,
+            humans,
+            console,
+            authorizer,
+            settings,
+            tasks,
+            edition,
+            edition_work,
+            upkeep,
+        };
 
         let reloading = shutdown.run_until_cancelled(async {
             while hangups.recv().await.is_some() {
@@ -126,6 +146,7 @@ impl Running {
         self.edition_work.extend(edition.start(&self.tasks));
         self.humans.reload(edition.human_setup());
         self.console.reload(edition.setup());
+        self.authorizer.reload(edition.setup());
         self.settings.store(Arc::new(settings));
         self.tasks.end_after(self.pipeline.reload(edition.setup()), replaced);
         self.edition = edition;

@@ -10,17 +10,15 @@ use super::{
     fault::{AtKey, Fault},
     value::List,
 };
-use crate::{
-    adapters::jwks::is_protected,
-    domain::{
-        Invalid,
-        jwt::{
-            Algorithm,
-            issuer::{Issuer, Sovereign},
-        },
-        name::TenantName,
-        scope::Scope,
+use crate::domain::{
+    Invalid,
+    address::is_protected,
+    jwt::{
+        Algorithm,
+        issuer::{Issuer, Sovereign},
     },
+    name::TenantName,
+    scope::Scope,
 };
 
 #[derive(Debug, Clone)]

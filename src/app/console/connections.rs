@@ -100,12 +100,6 @@ impl Desk<'_> {
     }
 
     pub(super) fn connections(&self) -> Connections<'_> {
-        Connections {
-            records: self.records,
-            zones: &self.setup.zones,
-            tenant: self.human.tenant(),
-            by: self.human.principal().clone(),
-            basis: self.human.basis(),
-        }
+        Connections::of(self.records, &self.setup.zones, self.human)
     }
 }

@@ -139,7 +139,13 @@ fn pipeline(records: Records, source: Arc<dyn ToolSource>) -> Pipeline {
     let tenants = [(TenantName::default(), Arc::new(Tenant::new(parts, records.clone())))];
     Pipeline::new(
         records,
-        Setup { zones: Zones::default(), token: None, federation: None, tenants: tenants.into() },
+        Setup {
+            zones: Zones::default(),
+            token: None,
+            federation: None,
+            charter: None,
+            tenants: tenants.into(),
+        },
         Default::default(),
     )
 }

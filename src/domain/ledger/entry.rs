@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::domain::{
     action::Door,
     approval::{Approval, Choice},
+    authorization::family::Ending,
     classification::Classification,
     connection::{Connection, Trust},
     decision::Case,
@@ -103,6 +104,24 @@ pub enum Event {
     #[serde(rename = "connection.revoked")]
     #[strum(serialize = "connection.revoked")]
     ConnectionRevoked(ConnectionState),
+    /// An owner consented, and the client is this connection's only holder.
+    #[serde(rename = "oauth.granted")]
+    #[strum(serialize = "oauth.granted")]
+    OAuthGranted {
+        by: Principal,
+        connection: ConnectionId,
+        principal: Principal,
+        client_hash: Digest,
+    },
+    #[serde(rename = "oauth.ended")]
+    #[strum(serialize = "oauth.ended")]
+    OAuthEnded { connection: ConnectionId, principal: Principal, cause: Ending },
+    #[serde(rename = "client.created")]
+    #[strum(serialize = "client.created")]
+    ClientCreated(ClientState),
+    #[serde(rename = "client.revoked")]
+    #[strum(serialize = "client.revoked")]
+    ClientRevoked(ClientState),
     #[serde(rename = "user.created")]
     #[strum(serialize = "user.created")]
     UserCreated(UserState),
@@ -296,6 +315,14 @@ impl ConnectionState {
             settings_hash: key.digest(Purpose::Settings, &[to_text(connection).as_bytes()]),
         }
     }
+}
+
+/// An OAuth client that was registered by hand.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ClientState {
+    pub by: Principal,
+    pub principal: Principal,
+    pub client_hash: Digest,
 }
 
 /// A user as a change left them. Nothing in it is derived from a password or a token.

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::{entry::NoteMark, head::Row};
 use crate::domain::{
     approval::Choice,
+    authorization::family::Ending,
     classification::Classification,
     execution::Outcome,
     id::{ApprovalId, CallId, ConnectionId},
@@ -30,6 +31,7 @@ pub struct Gist {
     pub rule: Option<RuleName>,
     pub outcome: Option<Outcome>,
     pub decision: Option<Choice>,
+    pub cause: Option<Ending>,
     /// How many refusals past the flood limit it stands for.
     pub count: Option<u64>,
     #[serde(default)]

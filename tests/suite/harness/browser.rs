@@ -6,7 +6,7 @@ use tokio::{process::Command, time::timeout};
 use super::interop_folder;
 
 /// A journey opens dozens of pages, and checks each.
-const PATIENCE: Duration = Duration::from_secs(600);
+pub const PATIENCE: Duration = Duration::from_secs(600);
 
 /// Runs a script in `tests/interop` that drives Chromium, and returns what it prints.
 pub async fn in_browser(script: &str, job: Value) -> String {

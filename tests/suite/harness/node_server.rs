@@ -33,6 +33,12 @@ impl NodeServer {
         Self::start(&["bearer-proxy.ts", target, token]).await
     }
 
+    /// Ends TLS for the replicas that `folder` names; see `tls-proxy.ts`.
+    pub async fn tls_proxy(folder: &Path) -> Self {
+        let proxy = Self::start(&["tls-proxy.ts", folder.to_str().unwrap()]).await;
+        Self { url: proxy.url.replacen("http", "https", 1), ..proxy }
+    }
+
     /// The config that mounts this server with its names unchanged.
     pub fn mounted(&self) -> String {
         format!("[upstreams.fixture]\nurl = '{}'\nprefix = ''", self.url)

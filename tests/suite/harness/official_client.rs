@@ -3,7 +3,7 @@ use std::{path::Path, process::Stdio};
 use serde_json::{Value, json};
 use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
 
-use super::{Server, wait::DEADLINE};
+use super::{Server, browser::PATIENCE};
 
 /// One of the official MCP clients, run by its driver in `tests/interop`.
 #[derive(Debug, Clone, Copy)]
@@ -34,7 +34,12 @@ impl OfficialClient {
             .await
     }
 
-    async fn take(self, mut job: Value) -> Value {
+    async fn take(self, job: Value) -> Value {
+        self.take_trusting(job, None).await
+    }
+
+    /// Any job, with the client trusting this certificate.
+    pub async fn take_trusting(self, mut job: Value, certificate: Option<&Path>) -> Value {
         let (program, driver, flavor) = match self {
             Self::PythonLegacy => ("python", "client.py", "legacy"),
             Self::PythonModern => ("python", "client.py", "modern"),
@@ -48,10 +53,13 @@ impl OfficialClient {
         command
             .arg(driver)
             .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/interop"));
+        if let Some(file) = certificate {
+            command.env("SSL_CERT_FILE", file).env("NODE_EXTRA_CA_CERTS", file);
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.kill_on_drop(true).spawn().unwrap();
         child.stdin.take().unwrap().write_all(job.to_string().as_bytes()).await.unwrap();
-        let output = timeout(DEADLINE, child.wait_with_output()).await.unwrap().unwrap();
+        let output = timeout(PATIENCE, child.wait_with_output()).await.unwrap().unwrap();
         serde_json::from_slice(&output.stdout).unwrap_or_else(|_| {
             panic!("{self:?} gave no report: {}", String::from_utf8_lossy(&output.stderr))
         })

@@ -55,7 +55,7 @@ fn headline(entry: &Gist) -> Option<String> {
     if let Some(count) = entry.count {
         return Some(wording::counted(count, "call past the limit", "calls past the limit"));
     }
-    entry.is_about(Topic::Change).then(|| wording::constant(&entry.event))
+    entry.is_about(Topic::Change).then(|| wording::constant(&entry.event).replace("Oauth", "OAuth"))
 }
 
 /// The rest that is worth a glance.
@@ -69,6 +69,7 @@ pub fn details(entry: &Gist) -> Vec<String> {
     let said = [
         refusal.map(|verdict| verdict.to_string()),
         entry.rule.as_ref().map(|rule| format!("rule {rule}")),
+        entry.cause.map(|cause| cause.to_string()),
         entry.by.as_ref().map(|by| format!("by {by}")),
     ];
     said.into_iter().flatten().chain(notes).collect()

@@ -8,6 +8,7 @@ mod assets;
 mod chart;
 mod connection;
 mod connections;
+mod consent;
 mod diff;
 mod entries;
 mod escaper;
@@ -31,8 +32,9 @@ use axum::{
     routing::{any, get, post},
 };
 
-use super::Settings;
+use super::{Settings, oauth::server::AUTHORIZE};
 use crate::ports::{
+    authorization_gate::ConsentGate,
     console::{ConsoleGate, Setback},
     sign_in_gate::SignInGate,
 };
@@ -44,6 +46,7 @@ const HOME: &str = "/console";
 pub struct Door {
     pub gate: Arc<dyn ConsoleGate>,
     pub sign_in: Arc<dyn SignInGate>,
+    pub consent: Arc<dyn ConsentGate>,
     pub settings: Arc<ArcSwap<Settings>>,
 }
 
@@ -63,6 +66,8 @@ pub fn routes<S>(door: Door) -> Router<S> {
         .route("/console/connections", get(connections::list))
         .route("/console/connections/new", get(connections::offer).post(connections::create_key))
         .route("/console/connections/{id}", get(connection::show).post(connection::change))
+        .route(AUTHORIZE, get(consent::authorize))
+        .route(consent::PATH, get(consent::show).post(consent::decide))
         .route("/console/tools", get(tools::list))
         .route("/console/tools/definition", get(tools::show).post(tools::accept))
         .route("/console/ledger", get(ledger::feed))

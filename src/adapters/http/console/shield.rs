@@ -43,6 +43,12 @@ pub async fn guard(State(door): State<Door>, request: Request, next: Next) -> Re
     response
 }
 
+/// For the consent page. A browser holds `form-action` against every redirect that follows a form,
+/// and a client's callback may send it on to anywhere.
+pub fn letting_forms_lead_away() -> [(HeaderName, String); 1] {
+    [(CONTENT_SECURITY_POLICY, POLICY.replace(" form-action 'self';", ""))]
+}
+
 /// Stricter than the check on every route: another port, or one of `allowed_origins`, is foreign.
 /// This is what guards the forms that come before a session. Only a browser sends these headers.
 fn is_from_our_page(headers: &HeaderMap, public_url: &Url) -> bool {

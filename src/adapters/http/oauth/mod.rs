@@ -1,6 +1,7 @@
 //! OAuth over HTTP.
 
 pub mod resource;
+pub mod server;
 
 use url::Url;
 

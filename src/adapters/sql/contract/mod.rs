@@ -24,6 +24,7 @@ macro_rules! on_both_databases {
 
 mod approvals;
 mod authority;
+mod authorizations;
 mod checkpoints;
 mod clock;
 mod commits;

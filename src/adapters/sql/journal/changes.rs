@@ -1,5 +1,6 @@
 //! The statement for each kind of change.
 
+use super::oauth;
 use crate::{
     adapters::sql::{query::Query, session::Session},
     domain::{
@@ -81,6 +82,7 @@ pub async fn apply(
             tenant,
             approval,
         ),
+        Change::OAuth(change) => oauth::prepare(session, tenant, change).await?,
         Change::Workflow(workflow) => revise!("workflows", tenant, workflow),
         Change::Proposal(proposal) => revise!("proposals", tenant, proposal),
         Change::Policy(policy) => {

@@ -3,6 +3,7 @@
 
 mod append;
 mod changes;
+mod oauth;
 mod writer;
 
 use std::{

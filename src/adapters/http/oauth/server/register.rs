@@ -1,0 +1,41 @@
+//! Dynamic client registration (RFC 7591).
+
+use axum::{
+    body::Body,
+    extract::State,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use secrecy::ExposeSecret;
+use serde_json::json;
+
+use super::{Gate, refusal::unreadable};
+use crate::{
+    adapters::http::body,
+    domain::{
+        authorization::{ErrorCode, client::METADATA_BYTES},
+        json::{Json, JsonLimits},
+    },
+    ports::authorization_gate::{Declined, Registered},
+};
+
+/// The answer says what was registered, which may be less than was asked for.
+pub async fn door(State(gate): State<Gate>, body: Body) -> Result<Response, Declined> {
+    let metadata = (body::receive(body, METADATA_BYTES).await)
+        .and_then(|bytes| Ok(Json::parse(&bytes, JsonLimits::default())?))
+        .map_err(|fault| unreadable(ErrorCode::InvalidClientMetadata, fault))?;
+    let Registered { client, method, secret } = gate.register(&metadata).await?;
+    let mut answer = json!({
+        "client_id": client.id,
+        "client_name": client.name,
+        "redirect_uris": client.redirects,
+        "grant_types": ["authorization_code", "refresh_token"],
+        "response_types": ["code"],
+        "token_endpoint_auth_method": <&str>::from(method),
+    });
+    if let (Some(secret), Some(members)) = (secret, answer.as_object_mut()) {
+        members.insert("client_secret".into(), secret.expose_secret().into());
+        members.insert("client_secret_expires_at".into(), 0.into());
+    }
+    Ok((StatusCode::CREATED, axum::Json(answer)).into_response())
+}

@@ -1,0 +1,176 @@
+//! A client trades a proof for tokens, or gives a token up.
+
+use super::Authorizer;
+use crate::{
+    domain::{
+        authorization::{
+            Charter, ErrorCode,
+            client::{Client, ClientId},
+            family::{Ending, Family, Ruling},
+            parameters::Parameters,
+            token::{
+                AccessToken, Grant, Identity, MAX_ACCESS_TOKENS, Proof, RefreshToken, narrowed,
+            },
+        },
+        caller::{Authority, Caller},
+        credential::Issued,
+        digest::Digest,
+        ledger::entry::Event,
+        scope::Scopes,
+    },
+    ports::{
+        Unavailable,
+        authorization_gate::{Declined, Tokens},
+        authorizations::OAuthChange,
+        journal::{Commit, CommitError},
+    },
+};
+
+pub struct Exchange<'a> {
+    pub server: &'a Authorizer,
+    pub charter: &'a Charter,
+    pub identity: &'a Identity,
+}
+
+impl Exchange<'_> {
+    pub async fn issue(&self, form: &Parameters) -> Result<Tokens, Declined> {
+        let (grant, asked) = (Grant::read(form)?, form.scopes()?);
+        self.charter.check_resources(form)?;
+        let client = self.named_client().await?;
+        let Grant::Family(proof) = grant else { return self.act_alone(client, asked).await };
+        match self.redeem(&proof, asked.clone()).await? {
+            Some(tokens) => Ok(tokens),
+            // Another request spent the proof meanwhile, so a second look finds it reused.
+            None => Ok(self.redeem(&proof, asked).await?.ok_or_else(Family::unknown)?),
+        }
+    }
+
+    pub async fn revoke(&self, token: &str) -> Result<(), Declined> {
+        self.named_client().await?;
+        let (reads, digest) = (&self.server.records.authority, Digest::of(token));
+        let stem = RefreshToken(token.into()).stem_digest();
+        if let Some((authority, _)) = reads.by_access_token(&digest).await? {
+            self.require_holder(authority.connection.client.as_ref()).await?;
+            self.end(&authority, OAuthChange::Revoke(digest), Ending::AccessTokenRevoked).await?;
+        } else if let Some(family) = self.server.store.family_by_stem(&stem).await? {
+            let authority = self.authority_over(&family).await?;
+            self.end(&authority, OAuthChange::End(family), Ending::RefreshTokenRevoked).await?;
+        }
+        Ok(())
+    }
+
+    /// `None` if the family changed between the read and the commit.
+    async fn redeem(
+        &self,
+        proof: &Proof,
+        asked: Option<Scopes>,
+    ) -> Result<Option<Tokens>, Declined> {
+        let family = match proof {
+            Proof::Code { code, .. } => self.server.store.family_by_code(code).await?,
+            Proof::Refresh(token) => self.server.store.family_by_stem(&token.stem_digest()).await?,
+        };
+        let family = family.ok_or_else(Family::unknown)?;
+        let (authority, now) =
+            (self.authority_over(&family).await?, self.server.records.clock.now());
+        if let Ruling::End(cause) = family.judge(proof, now)? {
+            self.end(&authority, OAuthChange::End(family), cause).await?;
+            return Err(Family::spent().into());
+        }
+        let caller = self.admit(authority).ok_or_else(Family::unknown)?;
+        let (tokens, commit) = self.mint(&caller, asked)?;
+        let refresh = proof.successor(rand::random(), rand::random());
+        let renewed = family.renewed(&refresh, now.plus(self.charter.terms.refresh_life));
+        let is_ours = self.commit(commit.with(OAuthChange::Renew(renewed).into())).await?;
+        Ok(is_ours.then_some(Tokens { refresh: Some(refresh), ..tokens }))
+    }
+
+    async fn act_alone(
+        &self,
+        client: Option<Client>,
+        asked: Option<Scopes>,
+    ) -> Result<Tokens, Declined> {
+        let client = client.ok_or_else(Client::unknown)?;
+        let credential = client.own_credential().ok_or_else(|| {
+            ErrorCode::UnauthorizedClient.because(
+                "client credentials are for a client that `doorward client create` made with no redirect",
+            )
+        })?;
+        let authority = self.server.records.authority.by_credential(credential).await?;
+        let caller = authority.and_then(|authority| self.admit(authority));
+        let (tokens, commit) = self.mint(&caller.ok_or_else(Client::unknown)?, asked)?;
+        self.server.records.journal.commit(commit).await.map_err(Unavailable::new)?;
+        Ok(tokens)
+    }
+
+    /// The token counts once the commit is made.
+    fn mint(&self, caller: &Caller, asked: Option<Scopes>) -> Result<(Tokens, Commit), Declined> {
+        let scopes = narrowed(&caller.connection().scopes, asked)?;
+        let (Issued { secret, digest }, life) =
+            (Issued::access_token(rand::random()), self.charter.terms.access_life);
+        let token = AccessToken {
+            digest,
+            connection: caller.connection().id,
+            scopes: scopes.clone(),
+            expires_at: self.server.records.clock.now().plus(life),
+        };
+        let issue = OAuthChange::Issue { token, room: MAX_ACCESS_TOKENS };
+        let tokens = Tokens { access: secret, life, scopes, refresh: None };
+        Ok((tokens, Commit::empty(caller.tenant()).with(issue.into())))
+    }
+
+    /// A conflict means that it has ended already.
+    async fn end(
+        &self,
+        Authority { tenant, connection, .. }: &Authority,
+        change: OAuthChange,
+        cause: Ending,
+    ) -> Result<(), Unavailable> {
+        let (connection, principal) = (connection.id, connection.principal.clone());
+        let ended = Commit::of(tenant, Event::OAuthEnded { connection, principal, cause });
+        self.commit(ended.with(change.into())).await.map(drop)
+    }
+
+    /// `false` on a conflict.
+    async fn commit(&self, commit: Commit) -> Result<bool, Unavailable> {
+        match self.server.records.journal.commit(commit).await {
+            Ok(()) => Ok(true),
+            Err(CommitError::Conflict) => Ok(false),
+            Err(CommitError::Unavailable(cause)) => Err(cause),
+        }
+    }
+
+    /// The family's connection, live or not, if the request comes from the family's client.
+    async fn authority_over(&self, family: &Family) -> Result<Authority, Declined> {
+        self.require_holder(Some(&family.client)).await?;
+        let authority = self.server.records.authority.by_credential(&family.credential).await?;
+        Ok(authority.ok_or_else(Family::unknown)?)
+    }
+
+    fn admit(&self, authority: Authority) -> Option<Caller> {
+        Caller::admit(authority, &self.server.setup.load().zones, self.server.records.clock.now())
+    }
+
+    /// Comes before any look at the grant: `invalid_client` is what makes a client register again.
+    async fn named_client(&self) -> Result<Option<Client>, Declined> {
+        let Some(id) = &self.identity.id else { return Ok(None) };
+        self.authenticate(id).await
+    }
+
+    async fn require_holder(&self, holder: Option<&ClientId>) -> Result<(), Declined> {
+        match (&self.identity.id, holder) {
+            (Some(named), Some(holder)) if named == holder => Ok(()),
+            (None, Some(holder)) => self.authenticate(holder).await.map(drop),
+            _ => Err(ErrorCode::InvalidGrant.because("this grant is another client's").into()),
+        }
+    }
+
+    /// `None` for a client with a metadata document, which has no secret and no record.
+    async fn authenticate(&self, id: &ClientId) -> Result<Option<Client>, Declined> {
+        if self.charter.document_of(id)?.is_some() {
+            return Ok(None);
+        }
+        let client = self.server.stored_client(id).await?;
+        client.authenticate(self.identity.secret.as_ref())?;
+        Ok(Some(client))
+    }
+}

@@ -1,0 +1,125 @@
+//! The rules of the built-in OAuth authorization server. A client's [`request`] gets a human's
+//! [`consent`], which starts a [`family`] of codes and tokens for one connection.
+
+pub mod client;
+pub mod consent;
+pub mod family;
+#[cfg(test)]
+pub mod fixtures;
+pub mod parameters;
+pub mod redirect;
+pub mod request;
+#[cfg(test)]
+mod tests;
+pub mod token;
+
+use std::time::Duration;
+
+use url::{Position, Url};
+
+use self::{client::ClientId, parameters::Parameters};
+use super::address::is_protected;
+
+/// What the config says under `[oauth]`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Terms {
+    pub access_life: Duration,
+    /// How long a family outlasts its last refresh.
+    pub refresh_life: Duration,
+    /// In lower case, with a port unless it is the scheme's own.
+    pub metadata_hosts: Vec<String>,
+}
+
+/// One server's address and terms.
+#[derive(Debug, Clone)]
+pub struct Charter {
+    pub public_url: Url,
+    pub terms: Terms,
+}
+
+/// Why a client's request is refused. The text repeats nothing that the client sent.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{why}")]
+pub struct Fault {
+    pub code: ErrorCode,
+    pub why: String,
+}
+
+/// As RFCs 6749, 7591 and 8707 name them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum ErrorCode {
+    AccessDenied,
+    InvalidClient,
+    InvalidClientMetadata,
+    InvalidGrant,
+    InvalidRedirectUri,
+    InvalidRequest,
+    InvalidScope,
+    InvalidTarget,
+    UnauthorizedClient,
+    UnsupportedGrantType,
+    UnsupportedResponseType,
+}
+
+impl ErrorCode {
+    pub fn because(self, why: impl ToString) -> Fault {
+        Fault { code: self, why: why.to_string() }
+    }
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self {
+            access_life: Duration::from_secs(3600),
+            refresh_life: Duration::from_secs(90 * 24 * 3600),
+            metadata_hosts: ["claude.ai", "claude.com", "chatgpt.com", "vscode.dev"]
+                .map(String::from)
+                .into(),
+        }
+    }
+}
+
+impl Charter {
+    /// Clients compare this byte for byte.
+    pub fn issuer(&self) -> String {
+        self.public_url.origin().ascii_serialization()
+    }
+
+    /// A token is good only here, so each `resource` must be an address of our MCP endpoint.
+    pub fn check_resources(&self, parameters: &Parameters) -> Result<(), Fault> {
+        let is_ours = |resource: Url| {
+            resource[..Position::BeforePath] == self.issuer()
+                && matches!(&resource[Position::BeforePath..], "/" | "/mcp" | "/mcp/")
+        };
+        if parameters.all("resource").all(|resource| resource.parse().is_ok_and(is_ours)) {
+            return Ok(());
+        }
+        Err(ErrorCode::InvalidTarget.because(format!(
+            "the only resource is {}/mcp; give the client that address, or set `public_url`",
+            self.issuer()
+        )))
+    }
+
+    /// Where this client's metadata document is, or `None` if its id is not an address.
+    pub fn document_of(&self, client: &ClientId) -> Result<Option<Url>, Fault> {
+        let Ok(url) = Url::parse(client.as_str()) else { return Ok(None) };
+        let is_sound = is_protected(&url)
+            // What is fetched must be what was written, with no `..` resolved on the way.
+            && url.as_str() == client.as_str()
+            && url.path() != "/"
+            && url.fragment().is_none();
+        // With any credentials, which no listed host has.
+        let authority = &url[Position::BeforeUsername..Position::AfterPort];
+        if !is_sound {
+            Err(ErrorCode::InvalidClient
+                .because("a `client_id` that is an address needs https, a path and no fragment"))
+        } else if !self.terms.metadata_hosts.iter().any(|listed| listed == authority) {
+            Err(ErrorCode::InvalidClient.because(
+                "the host in this `client_id` is not among `metadata_hosts` under `[oauth]`",
+            ))
+        } else {
+            Ok(Some(url))
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! What a client brings to the token endpoint, and what it takes away. Only digests are stored.
+
+use std::{convert::Infallible, str::FromStr};
+
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+
+use super::{ErrorCode, Fault, client::ClientId, parameters::Parameters, redirect::Redirect};
+use crate::domain::{
+    connection::Connection,
+    digest::Digest,
+    id::ConnectionId,
+    pass::{self, Pass},
+    scope::{Scope, Scopes},
+    time::Time,
+};
+
+pub const GRANT_TYPES: [&str; 3] = ["authorization_code", "refresh_token", "client_credentials"];
+/// A connection's oldest access token makes way for the next.
+pub const MAX_ACCESS_TOKENS: u32 = 256;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct AccessToken {
+    pub digest: Digest,
+    pub connection: ConnectionId,
+    pub scopes: Scopes,
+    pub expires_at: Time,
+}
+
+/// A secret stem that a whole family shares, and then a secret of its own. By the stem a spent
+/// token is known for as long as its family lasts, though nothing is stored for it.
+pub struct RefreshToken(pub SecretString);
+
+pub enum Grant {
+    Family(Proof),
+    ClientCredentials,
+}
+
+/// What shows that a client is the heir of a consent.
+pub enum Proof {
+    Code { code: Digest, verifier: SecretString, redirect: Option<Redirect> },
+    Refresh(RefreshToken),
+}
+
+/// Who the client says it is. Some leave even the id out, and their grant then names them.
+pub struct Identity {
+    pub id: Option<ClientId>,
+    pub secret: Option<SecretString>,
+}
+
+impl AccessToken {
+    pub fn pass(self, connection: &Connection) -> Pass {
+        let Self { digest, scopes, expires_at, .. } = self;
+        let (proof, credential) = (pass::Proof::AccessToken(digest), connection.credential);
+        Pass { proof, credential, zone: None, scopes, expires_at }
+    }
+}
+
+impl Grant {
+    pub fn read(form: &Parameters) -> Result<Self, Fault> {
+        let proof = match form.required::<String>("grant_type")?.as_str() {
+            "authorization_code" => Proof::Code {
+                code: Digest::of(form.required::<String>("code")?),
+                verifier: form.required::<String>("code_verifier")?.into(),
+                redirect: form.optional("redirect_uri")?,
+            },
+            "refresh_token" => Proof::Refresh(form.required("refresh_token")?),
+            "client_credentials" => return Ok(Self::ClientCredentials),
+            _ => {
+                let why = format!("`grant_type` is one of {}", GRANT_TYPES.join(", "));
+                return Err(ErrorCode::UnsupportedGrantType.because(why));
+            }
+        };
+        Ok(Self::Family(proof))
+    }
+}
+
+impl Identity {
+    /// `header` is what `Authorization: Basic` held, under the same names as in a form.
+    pub fn read(form: &Parameters, header: &Parameters) -> Result<Self, Fault> {
+        let id = agreed(form.optional("client_id")?, header.optional("client_id")?)?;
+        let secret: Option<String> =
+            agreed(form.optional("client_secret")?, header.optional("client_secret")?)?;
+        Ok(Self { id, secret: secret.map(Into::into) })
+    }
+}
+
+fn agreed<T: PartialEq>(in_form: Option<T>, in_header: Option<T>) -> Result<Option<T>, Fault> {
+    match (in_form, in_header) {
+        (Some(one), Some(other)) if one != other => Err(ErrorCode::InvalidRequest
+            .because("the form and the `Authorization` header name different credentials")),
+        (one, other) => Ok(one.or(other)),
+    }
+}
+
+/// A token may have fewer scopes than were granted, and never more.
+pub fn narrowed(granted: &Scopes, asked: Option<Scopes>) -> Result<Scopes, Fault> {
+    let asked = asked.unwrap_or_else(|| granted.clone());
+    if Scope::ALL.into_iter().all(|scope| !asked.cover(scope) || granted.cover(scope)) {
+        return Ok(asked);
+    }
+    Err(ErrorCode::InvalidScope.because(format!("only `{granted}` was granted")))
+}
+
+impl Proof {
+    /// The refresh token that takes this proof's place.
+    pub fn successor(&self, stem: [u8; 16], entropy: [u8; 32]) -> RefreshToken {
+        let stem = match self {
+            Self::Code { .. } => format!("dw_ort_{}", hex::encode(stem)),
+            Self::Refresh(token) => token.stem().to_owned(),
+        };
+        RefreshToken(format!("{stem}_{}", hex::encode(entropy)).into())
+    }
+}
+
+impl RefreshToken {
+    pub fn digest(&self) -> Digest {
+        Digest::of(self.0.expose_secret())
+    }
+
+    pub fn stem_digest(&self) -> Digest {
+        Digest::of(self.stem())
+    }
+
+    fn stem(&self) -> &str {
+        self.0.expose_secret().rsplit_once('_').map_or("", |(stem, _)| stem)
+    }
+}
+
+impl FromStr for RefreshToken {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(Self(text.into()))
+    }
+}

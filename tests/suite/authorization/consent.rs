@@ -1,0 +1,119 @@
+use serde_json::json;
+
+use super::app::{App, HOSTED, LOCAL, Site, assert_dead_end, assert_error, parameter, register};
+use crate::harness::{PASSWORD, Person, assert_mentions};
+
+const SOVEREIGN: (&str, &str) = ("zone", "sovereign");
+
+async fn verdict_on_a_secret(site: &Site, token: &str) -> String {
+    let secret = json!({"content": "Salaries", "classification": "confidential"});
+    site.server.agent(token).call("capture", secret).await.verdict
+}
+
+#[tokio::test]
+async fn the_page_leads_with_the_redirects_host_and_shows_the_name_as_text() {
+    let site = Site::new().await;
+    let redirect = "https://xn--clude-5ve.test/callback";
+    let metadata = json!({"client_name": "<b>Claude\u{202e}", "redirect_uris": [redirect]});
+    let app = App::described(&register(&site.server, &metadata).await.json(), redirect);
+    let response = site.ada.get(&app.consent_page(&[])).await;
+    assert_mentions(&response.text, "<h1>Give access to <code>xn--clude-5ve.test</code>?</h1>");
+    assert_mentions(&response.text, r"&#60;b&#62;Claude\u{202e}</q>, which nobody has checked");
+    assert_mentions(response.header("content-security-policy"), "frame-ancestors 'none'");
+    assert!(!response.text.contains("sovereign"));
+}
+
+#[tokio::test]
+async fn only_an_owners_own_form_consents_and_a_denial_makes_nothing() {
+    let site = Site::new().await;
+    let (server, app) = (&site.server, App::register(&site.server, HOSTED).await);
+    site.install.user("bob --role approver");
+    let bob = Person::sign_in(server, "bob").await;
+    assert_dead_end(&app.answered(&bob, &[], &[]).await, 403, "owner");
+    let mut forged = site.ada.clone();
+    forged.form_token = bob.form_token;
+    assert_dead_end(&app.answered(&forged, &[], &[]).await, 403, "not from your session");
+    let stranger = app.answered(&Person::signed_out(server), &[], &[]).await;
+    assert!(stranger.header("location").starts_with("/console/sign-in?next="));
+
+    let denied = app.answered(&site.ada, &[], &[("answer", "deny")]).await;
+    let answer = ["error", "iss"].map(|name| parameter(&denied, name));
+    assert_eq!(answer, ["access_denied", server.url()]);
+    assert!(site.connection("chat").await.is_null());
+}
+
+#[tokio::test]
+async fn a_higher_zone_needs_the_password_and_a_redirect_that_stays_on_this_machine() {
+    let site = Site::new().await;
+    let (hosted, local) =
+        (App::register(&site.server, HOSTED).await, App::register(&site.server, LOCAL).await);
+    for (app, password, status, why) in [
+        (&hosted, PASSWORD, 422, "only for a client on this machine"),
+        (&local, "", 422, "needs your password"),
+        (&local, "wrong", 403, "password is wrong"),
+    ] {
+        let answered = app.answered(&site.ada, &[], &[SOVEREIGN, ("password", password)]).await;
+        assert_dead_end(&answered, status, why);
+    }
+    let raised = site.tokens(&local, &[SOVEREIGN, ("password", PASSWORD)]).await;
+    assert_eq!(verdict_on_a_secret(&site, &raised.access).await, "allowed");
+    let usual = site.tokens(&local, &[("name", "usual")]).await;
+    assert_eq!(verdict_on_a_secret(&site, &usual.access).await, "confidential_refused");
+
+    // Nor is taking over a connection a way up.
+    let id = site.connection("chat").await["id"].take();
+    for (app, password, why) in [(&hosted, PASSWORD, "cannot take over"), (&local, "", "password")]
+    {
+        let reuse =
+            [("answer", "reuse"), ("connection", id.as_str().unwrap()), ("password", password)];
+        assert_dead_end(&app.answered(&site.ada, &[], &reuse).await, 422, why);
+    }
+}
+
+#[tokio::test]
+async fn a_reused_connection_keeps_its_trust_and_grants_and_loses_its_old_holder() {
+    let site = Site::new().await;
+    let (old, new) =
+        (App::register(&site.server, HOSTED).await, App::register(&site.server, HOSTED).await);
+    let before = site.tokens(&old, &[("trust", "20")]).await;
+    site.install.succeeds("connection grant chat brain_query --deny").await;
+    assert_eq!(site.status_with(&before.access).await, 200);
+    assert_dead_end(&new.answered(&site.ada, &[], &[]).await, 422, "already exists");
+
+    let id = site.connection("chat").await["id"].as_str().unwrap().to_owned();
+    let page = site.ada.page(&new.consent_page(&[])).await;
+    assert_mentions(&page, r#"value="chat-2""#);
+    assert_mentions(&page, &format!(r#"value="{id}">chat (us-nexus, trust 20)"#));
+    let after = site.tokens(&new, &[("answer", "reuse"), ("connection", &id)]).await;
+
+    let agent = site.server.agent(&after.access);
+    assert_eq!(agent.capture("Buy milk").await.verdict, "approval_required");
+    agent.call("brain_query", json!({"query": "milk"})).await.assert_refused("not_granted");
+    assert_eq!(site.status_with(&before.access).await, 401);
+    assert_error(&old.refresh(&site.server, &before.refresh, &[]).await, "invalid_grant");
+}
+
+#[tokio::test]
+async fn a_key_or_another_owners_connection_cannot_be_reused() {
+    let site = Site::new().await;
+    let app = App::register(&site.server, HOSTED).await;
+    site.install.key("laptop --owner ada").await;
+    site.install.user("eve --role owner");
+    parameter(&app.answered(&Person::sign_in(&site.server, "eve").await, &[], &[]).await, "code");
+    for name in ["laptop", "chat"] {
+        let id = site.connection(name).await["id"].take();
+        let reuse = [("answer", "reuse"), ("connection", id.as_str().unwrap())];
+        assert_dead_end(&app.answered(&site.ada, &[], &reuse).await, 422, "cannot take over");
+    }
+}
+
+#[tokio::test]
+async fn a_consent_that_cannot_be_recorded_gives_no_code() {
+    let site = Site::new().await;
+    let app = App::register(&site.server, HOSTED).await;
+    site.install.database.fail_entries("oauth.granted").await;
+    assert_dead_end(&app.answered(&site.ada, &[], &[]).await, 503, "try again");
+    site.install.database.stop_failing().await;
+    assert!(site.connection("chat").await.is_null());
+    assert!(site.install.database.texts("SELECT record FROM oauth_families").await.is_empty());
+}

@@ -1,0 +1,10 @@
+//! The built-in OAuth authorization server.
+
+mod app;
+mod by_hand;
+mod consent;
+mod documents;
+mod official_clients;
+mod registration;
+mod requests;
+mod tokens;

@@ -1,0 +1,185 @@
+use futures_util::future::join_all;
+use serde_json::json;
+
+use super::app::{App, HOSTED, LOCAL, Site, Tokens, assert_error, parameter};
+use crate::harness::{assert_mentions, eventually};
+
+#[tokio::test]
+async fn each_step_may_land_on_another_replica_and_no_secret_is_stored() {
+    let site = Site::new().await;
+    let (one, other) = (&site.server, &site.install.serve().await);
+    let app = App::register(other, HOSTED).await;
+    let sent_on = app.authorize(one, &[]).await;
+    site.ada.at(other).page(sent_on.header("location")).await;
+    let back = app.answered(&site.ada, &[], &[]).await;
+    assert!(back.header("location").starts_with(&format!("{HOSTED}?code=")));
+    assert_eq!([parameter(&back, "state"), parameter(&back, "iss")], ["a&b é", one.url()]);
+
+    let code = parameter(&back, "code");
+    let first = Tokens::of(&app.redeem(other, &code, &[]).await);
+    let receipt = one.agent(&first.access).capture("Buy milk").await.receipt().to_owned();
+    let second = Tokens::of(&app.refresh(one, &first.refresh, &[]).await);
+    other.agent(&second.access).capture("Buy bread").await.assert_allowed();
+
+    let entry = &site.install.entries(&receipt).await[0];
+    assert_eq!([&entry["principal"], &entry["zone"]], ["client:chat", "us-nexus"]);
+    assert_eq!(site.connection("chat").await["owner"], "ada");
+    assert_eq!(site.recorded("oauth.granted", "by").await, ["user:ada"]);
+    let stem = first.refresh.rsplit_once('_').unwrap().0;
+    for secret in [&code, &first.access, &second.access, stem] {
+        site.install.assert_stored_nowhere(secret).await;
+    }
+    for not_a_bearer in [&code, &second.refresh] {
+        assert_eq!(site.status_with(not_a_bearer).await, 401);
+    }
+}
+
+#[tokio::test]
+async fn a_code_is_refused_with_the_wrong_verifier_redirect_resource_or_client() {
+    let site = Site::new().await;
+    let (server, app) = (&site.server, App::register(&site.server, HOSTED).await);
+    let (code, other) = (site.code(&app, &[]).await, App::register(server, HOSTED).await);
+    for (change, error) in [
+        (("code_verifier", "x".repeat(43).as_str()), "invalid_grant"),
+        (("code_verifier", ""), "invalid_request"),
+        (("redirect_uri", LOCAL), "invalid_grant"),
+        (("resource", "https://other.test/mcp"), "invalid_target"),
+        (("client_id", &other.id), "invalid_grant"),
+        (("client_id", "unknown"), "invalid_client"),
+        (("client_id", "\0"), "invalid_request"),
+        (("code", "unknown"), "invalid_grant"),
+        (("grant_type", "password"), "unsupported_grant_type"),
+    ] {
+        assert_error(&app.redeem(server, &code, &[change]).await, error);
+    }
+
+    // Some clients leave out their id, and some send a secret that they were never given.
+    let resource = format!("{}/mcp", server.url());
+    let quirks = [("client_id", ""), ("client_secret", "none"), ("resource", &resource)];
+    let tokens = Tokens::of(&app.redeem(server, &code, &quirks).await);
+    assert_eq!(site.status_with(&tokens.access).await, 200);
+}
+
+#[tokio::test]
+async fn a_replayed_code_ends_what_it_issued() {
+    let site = Site::new().await;
+    let (replica, app) = (site.install.serve().await, App::register(&site.server, HOSTED).await);
+    let code = site.code(&app, &[]).await;
+    let tokens = Tokens::of(&app.redeem(&site.server, &code, &[]).await);
+    assert_eq!(site.status_with(&tokens.access).await, 200);
+
+    assert_error(&app.redeem(&replica, &code, &[]).await, "invalid_grant");
+    assert_eq!(site.status_with(&tokens.access).await, 401);
+    assert_error(&app.refresh(&site.server, &tokens.refresh, &[]).await, "invalid_grant");
+    assert_eq!(site.recorded("oauth.ended", "cause").await, ["code_replayed"]);
+}
+
+#[tokio::test]
+async fn a_reused_refresh_token_ends_its_family_and_no_other() {
+    let site = Site::new().await;
+    let (replica, app) = (site.install.serve().await, App::register(&site.server, HOSTED).await);
+    let bystander = site.tokens(&app, &[("name", "bystander")]).await;
+    let first = site.tokens(&app, &[]).await;
+    let second = Tokens::of(&app.refresh(&replica, &first.refresh, &[]).await);
+    let third = Tokens::of(&app.refresh(&replica, &second.refresh, &[]).await);
+    let statuses = async || {
+        join_all([&first, &third, &bystander].map(|tokens| site.status_with(&tokens.access))).await
+    };
+    assert_eq!(statuses().await, [200, 200, 200]);
+
+    assert_error(&app.refresh(&replica, &first.refresh, &[]).await, "invalid_grant");
+    assert_eq!(statuses().await, [401, 401, 200]);
+    assert_error(&app.refresh(&site.server, &third.refresh, &[]).await, "invalid_grant");
+    assert_eq!(site.recorded("oauth.ended", "cause").await, ["refresh_token_reused"]);
+}
+
+#[tokio::test]
+async fn of_requests_that_race_with_one_proof_one_wins_and_then_the_family_ends() {
+    let site = Site::new().await;
+    let (replica, app) = (site.install.serve().await, App::register(&site.server, HOSTED).await);
+    let servers = || [&site.server, &replica].into_iter().cycle().take(12);
+    let (code, tokens) = (site.code(&app, &[]).await, site.tokens(&app, &[("name", "b")]).await);
+    for requests in [
+        servers().map(|server| app.redeem(server, &code, &[])).collect::<Vec<_>>(),
+        servers().map(|server| app.refresh(server, &tokens.refresh, &[])).collect(),
+    ] {
+        let answers = join_all(requests.into_iter().map(IntoFuture::into_future)).await;
+        let (won, lost): (Vec<_>, Vec<_>) = answers.iter().partition(|answer| answer.status == 200);
+        assert_eq!(won.len(), 1);
+        lost.into_iter().for_each(|answer| assert_error(answer, "invalid_grant"));
+        assert_eq!(site.status_with(&Tokens::of(won[0]).access).await, 401);
+    }
+    let causes = site.recorded("oauth.ended", "cause").await;
+    assert_eq!(causes, ["code_replayed", "refresh_token_reused"]);
+}
+
+#[tokio::test]
+async fn every_way_to_revoke_holds_from_the_next_request_on_another_replica() {
+    let site = Site::new().await;
+    let (replica, app) = (site.install.serve().await, App::register(&site.server, HOSTED).await);
+    for way in ["console", "command", "client", "owner"] {
+        let tokens = site.tokens(&app, &[("name", way)]).await;
+        assert_eq!(site.status_with(&tokens.access).await, 200);
+        match way {
+            "console" => {
+                let id = site.connection(way).await["id"].take();
+                let page = format!("/console/connections/{}", id.as_str().unwrap());
+                site.ada.at(&replica).submit(&page, &[("change", "revoke")]).await;
+            }
+            "command" => _ = site.install.succeeds("connection revoke command").await,
+            "client" => assert_eq!(app.revoke(&replica, &tokens.refresh).await.status, 200),
+            _ => _ = site.install.succeeds("user disable ada").await,
+        }
+        assert_eq!(site.status_with(&tokens.access).await, 401, "{way}");
+        assert_error(&app.refresh(&site.server, &tokens.refresh, &[]).await, "invalid_grant");
+    }
+}
+
+#[tokio::test]
+async fn a_client_can_give_up_one_access_token_and_only_its_own() {
+    let site = Site::new().await;
+    let (server, app) = (&site.server, App::register(&site.server, HOSTED).await);
+    let (first, other) = (site.tokens(&app, &[]).await, App::register(server, HOSTED).await);
+    let second = Tokens::of(&app.refresh(server, &first.refresh, &[]).await);
+    for token in [&first.access, &second.refresh] {
+        assert_error(&other.revoke(server, token).await, "invalid_grant");
+    }
+    assert_eq!(site.status_with(&first.access).await, 200);
+
+    for token in [&first.access, &first.access, "unknown"] {
+        assert_eq!(app.revoke(server, token).await.status, 200);
+    }
+    // A call with the live token must not carry the revoked one along.
+    assert_eq!(site.status_with(&second.access).await, 200);
+    assert_eq!(site.status_with(&first.access).await, 401);
+    assert_eq!(site.recorded("oauth.ended", "cause").await, ["access_token_revoked"]);
+}
+
+#[tokio::test]
+async fn a_token_has_the_scopes_that_were_consented_to_or_fewer() {
+    let site = Site::new().await;
+    let (server, app) = (&site.server, App::register(&site.server, HOSTED).await);
+    let back = app.answered(&site.ada, &[("scope", "mcp:tools offline_access")], &[]).await;
+    let issued = app.redeem(server, &parameter(&back, "code"), &[]).await;
+    assert_eq!(issued.json()["scope"], "mcp:tools");
+    let wide = Tokens::of(&issued);
+
+    let widened = app.refresh(server, &wide.refresh, &[("scope", "mcp:resources")]).await;
+    assert_error(&widened, "invalid_scope");
+    let narrow = Tokens::of(&app.refresh(server, &wide.refresh, &[("scope", "mcp:service")]).await);
+    assert!(!server.agent(&narrow.access).tools().await.is_empty());
+    assert_eq!(site.status_with(&narrow.access).await, 403);
+    assert_eq!(site.status_with(&wide.access).await, 200);
+    assert_eq!(app.refresh(server, &narrow.refresh, &[]).await.json()["scope"], "mcp:tools");
+}
+
+#[tokio::test]
+async fn an_access_token_expires_and_its_refresh_token_outlives_it() {
+    let site = Site::with("[oauth]\naccess_token_ttl = '1s'").await;
+    let app = App::register(&site.server, HOSTED).await;
+    let tokens = site.tokens(&app, &[]).await;
+    let ping = || site.server.agent(&tokens.access).rpc("ping", json!({}));
+    eventually("the token expires", async || ping().await.status == 401).await;
+    assert_mentions(ping().await.header("www-authenticate"), "invalid_token");
+    assert_eq!(app.refresh(&site.server, &tokens.refresh, &[]).await.json()["expires_in"], 1);
+}
