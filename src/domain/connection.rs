@@ -127,16 +127,23 @@ impl Connection {
         }
     }
 
+    /// Why no human can choose its zone, if the config decides that.
+    pub fn why_zone_is_fixed(&self) -> Option<Invalid> {
+        let why = match self.kind {
+            ConnectionKind::Static => "the static token's zone is `token_zone` in the config",
+            ConnectionKind::Jwt(_) => {
+                "a JWT's zone cannot be set; it follows its issuer's `sovereign` in the config"
+            }
+            ConnectionKind::Key | ConnectionKind::Consent | ConnectionKind::Client => return None,
+        };
+        Some(Invalid::new(why))
+    }
+
     pub fn adjusted(mut self, change: Adjustment, zones: &Zones) -> Result<Self, Invalid> {
         if let Some(zone) = change.zone.filter(|zone| *zone != self.zone) {
             zones.require(&zone)?;
-            if self.kind == ConnectionKind::Static {
-                return Err(Invalid::new("the static token's zone is `token_zone` in the config"));
-            }
-            if self.identity().is_some() {
-                return Err(Invalid::new(
-                    "a JWT's zone cannot be set; it follows its issuer's `sovereign` in the config",
-                ));
+            if let Some(why) = self.why_zone_is_fixed() {
+                return Err(why);
             }
             self.zone = zone;
         }

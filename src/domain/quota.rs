@@ -3,6 +3,7 @@ use std::time::Duration;
 use super::{caller::Caller, id::ConnectionId, tool::Tool};
 
 const HOUR: Duration = Duration::from_secs(3600);
+const REVOKED_TOKENS_PER_HOUR: u32 = 60;
 
 /// At most `limit` uses by one connection in any span of `window`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -19,6 +20,13 @@ impl Quota {
         // No tool's name has a space.
         let counter = "workflows started".to_owned();
         Self { connection: caller.connection().id, counter, limit: per_day, window: HOUR * 24 }
+    }
+
+    /// Each one overturns whatever its tenant is deciding, so an endless run of them would keep an
+    /// owner from changing anything, even from revoking that connection.
+    pub fn of_revoked_tokens(connection: ConnectionId) -> Self {
+        let counter = "access tokens revoked".to_owned();
+        Self { connection, counter, limit: REVOKED_TOKENS_PER_HOUR, window: HOUR }
     }
 
     pub fn on(caller: &Caller, tool: &Tool) -> Option<Self> {

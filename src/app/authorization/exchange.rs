@@ -16,13 +16,14 @@ use crate::{
         credential::Issued,
         digest::Digest,
         ledger::entry::Event,
+        quota::Quota,
         scope::Scopes,
     },
     ports::{
         Unavailable,
         authorization_gate::{Declined, Tokens},
         authorizations::OAuthChange,
-        journal::{Commit, CommitError},
+        journal::{Change, Commit, CommitError},
     },
 };
 
@@ -51,12 +52,31 @@ impl Exchange<'_> {
         let stem = RefreshToken(token.into()).stem_digest();
         if let Some((authority, _)) = reads.by_access_token(&digest).await? {
             self.require_holder(authority.connection.client.as_ref()).await?;
-            self.end(&authority, OAuthChange::Revoke(digest), Ending::AccessTokenRevoked).await?;
+            self.revoke_access(&authority, digest).await?;
         } else if let Some(family) = self.server.store.family_by_stem(&stem).await? {
             let authority = self.authority_over(&family).await?;
-            self.end(&authority, OAuthChange::End(family), Ending::RefreshTokenRevoked).await?;
+            self.end(&authority, family, Ending::RefreshTokenRevoked).await?;
         }
         Ok(())
+    }
+
+    /// A conflict means that the token is gone already, or else that the quota is used up.
+    async fn revoke_access(&self, authority: &Authority, token: Digest) -> Result<(), Declined> {
+        let records = &self.server.records;
+        let quota = Quota::of_revoked_tokens(authority.connection.id);
+        let limit = quota.limit;
+        let commit = ending(authority, Ending::AccessTokenRevoked)
+            .with(Change::Use(quota, records.clock.now()))
+            .with(OAuthChange::Revoke(token).into());
+        if self.commit(commit).await? || records.authority.by_access_token(&token).await?.is_none()
+        {
+            return Ok(());
+        }
+        let why = format!(
+            "a connection may revoke {limit} access tokens an hour; this one still works until it \
+             expires, or its refresh token or its connection is revoked"
+        );
+        Err(ErrorCode::TemporarilyUnavailable.because(why).into())
     }
 
     /// `None` if the family changed between the read and the commit.
@@ -73,7 +93,7 @@ impl Exchange<'_> {
         let (authority, now) =
             (self.authority_over(&family).await?, self.server.records.clock.now());
         if let Ruling::End(cause) = family.judge(proof, now)? {
-            self.end(&authority, OAuthChange::End(family), cause).await?;
+            self.end(&authority, family, cause).await?;
             return Err(Family::spent().into());
         }
         let caller = self.admit(authority).ok_or_else(Family::unknown)?;
@@ -89,7 +109,10 @@ impl Exchange<'_> {
         client: Option<Client>,
         asked: Option<Scopes>,
     ) -> Result<Tokens, Declined> {
-        let client = client.ok_or_else(Client::unknown)?;
+        let client = client.ok_or_else(|| {
+            ErrorCode::InvalidClient
+                .because("send the id and secret that `doorward client create` printed")
+        })?;
         let credential = client.own_credential().ok_or_else(|| {
             ErrorCode::UnauthorizedClient.because(
                 "client credentials are for a client that `doorward client create` made with no redirect",
@@ -121,13 +144,11 @@ impl Exchange<'_> {
     /// A conflict means that it has ended already.
     async fn end(
         &self,
-        Authority { tenant, connection, .. }: &Authority,
-        change: OAuthChange,
+        authority: &Authority,
+        family: Family,
         cause: Ending,
     ) -> Result<(), Unavailable> {
-        let (connection, principal) = (connection.id, connection.principal.clone());
-        let ended = Commit::of(tenant, Event::OAuthEnded { connection, principal, cause });
-        self.commit(ended.with(change.into())).await.map(drop)
+        self.commit(ending(authority, cause).with(OAuthChange::End(family).into())).await.map(drop)
     }
 
     /// `false` on a conflict.
@@ -173,4 +194,9 @@ impl Exchange<'_> {
         client.authenticate(self.identity.secret.as_ref())?;
         Ok(Some(client))
     }
+}
+
+fn ending(Authority { tenant, connection, .. }: &Authority, cause: Ending) -> Commit {
+    let (connection, principal) = (connection.id, connection.principal.clone());
+    Commit::of(tenant, Event::OAuthEnded { connection, principal, cause })
 }

@@ -57,6 +57,7 @@ pub enum ErrorCode {
     InvalidRequest,
     InvalidScope,
     InvalidTarget,
+    TemporarilyUnavailable,
     UnauthorizedClient,
     UnsupportedGrantType,
     UnsupportedResponseType,

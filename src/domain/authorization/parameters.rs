@@ -14,6 +14,12 @@ impl Parameters {
         url::form_urlencoded::parse(bytes).into_owned().collect()
     }
 
+    /// A secret that is read from a file brings its line break along. With that, a refresh token
+    /// would count as a spent one, and end its family.
+    pub fn trimmed(self) -> Self {
+        self.0.into_iter().map(|(name, value)| (name, value.trim().to_owned())).collect()
+    }
+
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
         self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
     }

@@ -15,6 +15,8 @@ async fn a_client_with_no_redirect_trades_its_secret_for_tokens_until_it_is_revo
     let site = Site::new().await;
     let (server, app) = (&site.server, create(&site, "nightly --zone sovereign").await);
     assert_error(&app.act_alone(server, &[("client_secret", "wrong")]).await, "invalid_client");
+    let nameless = app.act_alone(server, &[("client_id", "")]).await;
+    assert_mentions(&nameless.text, "send the id and secret");
     assert_dead_end(&app.authorize(server, &[]).await, 400, "redirect_uri");
     assert_eq!(site.status_with(&app.secret).await, 401);
 

@@ -24,6 +24,19 @@ async fn the_page_leads_with_the_redirects_host_and_shows_the_name_as_text() {
 }
 
 #[tokio::test]
+async fn only_a_loopback_redirect_is_said_to_stay_on_this_device() {
+    let site = Site::new().await;
+    for (redirect, warning) in [
+        (HOSTED, "Whoever runs that site"),
+        (LOCAL, "a program on this device"),
+        ("some-browser:https://assistant.test/callback", "pass the access on to any site"),
+    ] {
+        let app = App::register(&site.server, redirect).await;
+        assert_mentions(&site.ada.page(&app.consent_page(&[])).await, warning);
+    }
+}
+
+#[tokio::test]
 async fn only_an_owners_own_form_consents_and_a_denial_makes_nothing() {
     let site = Site::new().await;
     let (server, app) = (&site.server, App::register(&site.server, HOSTED).await);

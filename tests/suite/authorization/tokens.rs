@@ -156,6 +156,41 @@ async fn a_client_can_give_up_one_access_token_and_only_its_own() {
 }
 
 #[tokio::test]
+async fn a_client_cannot_unsettle_its_tenant_by_revoking_tokens_without_end() {
+    let site = Site::new().await;
+    let (server, app) = (&site.server, App::register(&site.server, HOSTED).await);
+    let mut tokens = site.tokens(&app, &[]).await;
+    for _ in 0..60 {
+        assert_eq!(app.revoke(server, &tokens.access).await.status, 200);
+        tokens = Tokens::of(&app.refresh(server, &tokens.refresh, &[]).await);
+    }
+    let refused = app.revoke(server, &tokens.access).await;
+    assert_eq!(refused.status, 503);
+    assert_mentions(&refused.text, "60 access tokens an hour");
+    assert_eq!(site.recorded("oauth.ended", "cause").await.len(), 60);
+    assert_eq!(site.status_with(&tokens.access).await, 200);
+
+    assert_eq!(app.revoke(server, &tokens.refresh).await.status, 200);
+    assert_eq!(site.status_with(&tokens.access).await, 401);
+}
+
+#[tokio::test]
+async fn a_token_from_a_file_works_with_its_line_break_and_json_is_refused_by_name() {
+    let site = Site::new().await;
+    let (server, app) = (&site.server, App::register(&site.server, HOSTED).await);
+    let first = site.tokens(&app, &[]).await;
+    let second = Tokens::of(&app.refresh(server, &format!("{}\r\n", first.refresh), &[]).await);
+    assert_eq!(app.revoke(server, &format!("{}\n", first.access)).await.status, 200);
+    assert_eq!(site.status_with(&first.access).await, 401);
+    assert_eq!(site.status_with(&second.access).await, 200);
+
+    let as_json = json!({"grant_type": "refresh_token", "refresh_token": second.refresh});
+    let refused = server.stranger().post("/oauth/token").body(as_json.to_string()).await;
+    assert_error(&refused, "invalid_request");
+    assert_mentions(&refused.text, "not JSON");
+}
+
+#[tokio::test]
 async fn a_token_has_the_scopes_that_were_consented_to_or_fewer() {
     let site = Site::new().await;
     let (server, app) = (&site.server, App::register(&site.server, HOSTED).await);

@@ -36,6 +36,18 @@ async fn the_first_link_makes_one_owner_even_in_a_race() {
 }
 
 #[tokio::test]
+async fn a_local_servers_cookie_is_not_for_a_clients_callback_on_another_port() {
+    let install = Install::new().await;
+    install.user("ada --role owner");
+    let server = install.serve().await;
+    let signed_in = attempt(&server, "ada", PASSWORD).await;
+    let signed_out = Person::given(&server, &signed_in).await.post("/console/sign-out", &[]).await;
+    for response in [signed_in, signed_out] {
+        assert_mentions(response.header("set-cookie"), "Path=/console;");
+    }
+}
+
+#[tokio::test]
 async fn a_public_server_prints_no_link_and_its_cookie_needs_https() {
     let install = Install::with("public_url = 'https://brain.example.org'").await;
     install.key("chat").await;

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::{ALICE_AT_HOME, Federated, confidential, status};
-use crate::harness::{Agent, Reply, assert_mentions, each, eventually};
+use crate::harness::{Agent, Person, Reply, assert_mentions, each, eventually};
 
 const ALWAYS_ASK: &str = "[approvals]\nwait = '50s'\n\
     [[tools]]\nmatch = 'capture'\nrequires_approval = true\n";
@@ -37,6 +37,23 @@ async fn it_is_listed_granted_and_limited_by_name_but_its_zone_cannot_be_set() {
         .assert_refused("rate_limited");
     agent.read(&captured.path()).await.assert_refused("not_granted");
     it.install.assert_stored_nowhere(token.rsplit('.').next().unwrap()).await;
+}
+
+#[tokio::test]
+async fn its_page_says_where_its_zone_comes_from_and_offers_no_other() {
+    let it = Federated::with("").await;
+    assert_eq!(status(&it.agent(json!({}))).await, 200);
+    it.install.user("ada --role owner");
+    let ada = Person::sign_in(&it.server, "ada").await;
+    let id = it.only_connection().await["id"].take();
+
+    let path = format!("/console/connections/{}", id.as_str().unwrap());
+    let page = ada.submit(&path, &[("change", "settings"), ("trust", "70")]).await;
+    assert_mentions(&page, "Its zone is <strong>us-nexus</strong>");
+    assert_mentions(&page, "<code>sovereign</code> in the config");
+    assert!(!page.contains(r#"name="zone""#));
+    assert_eq!(it.only_connection().await["trust"], 70);
+    assert_mentions(&ada.page("/console/connections/new").await, r#"name="zone""#);
 }
 
 #[tokio::test]

@@ -33,6 +33,7 @@ struct Sheet<'a> {
     file: &'a ConnectionFile,
     connection: &'a Connection,
     is_live: bool,
+    why_zone_is_fixed: Option<String>,
     recent: Entries<'a>,
 }
 
@@ -115,6 +116,7 @@ async fn page(
         file: &file,
         connection,
         is_live: file.status.standing == Standing::Live,
+        why_zone_is_fixed: connection.why_zone_is_fixed().map(|why| why.0),
         recent: Entries { viewer, entries: &file.recent },
     };
     let page = Page::of(viewer, Section::Connections, connection.name.as_str());

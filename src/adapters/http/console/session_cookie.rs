@@ -12,7 +12,7 @@ use axum::{
 use cookie::{Cookie, SameSite};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::Door;
+use super::{Door, HOME};
 use crate::domain::session::SESSION_LIFE;
 
 pub fn read(door: &Door, headers: &HeaderMap) -> Option<SecretString> {
@@ -32,7 +32,9 @@ pub fn clear_and_go(door: &Door, to: &str) -> Response {
 
 fn redirect_with(door: &Door, value: &str, life: Duration, to: &str) -> Response {
     let cookie = Cookie::build((name(door), value))
-        .path("/")
+        // A cookie goes to every port of its host, so under `/` a local OAuth client's callback
+        // would get the session with its code. The `__Host-` prefix allows no other path.
+        .path(if is_https(door) { "/" } else { HOME })
         .http_only(true)
         .secure(is_https(door))
         // Under `Strict`, a link to an approval from a chat would ask for the password each time.

@@ -24,13 +24,16 @@ impl IntoResponse for Declined {
                 let challenge = [(WWW_AUTHENTICATE, format!(r#"Basic realm="{SERVER_NAME}""#))];
                 (StatusCode::UNAUTHORIZED, challenge, error(code.into(), &why)).into_response()
             }
+            Self::Fault(Fault { code: code @ ErrorCode::TemporarilyUnavailable, why }) => {
+                (StatusCode::SERVICE_UNAVAILABLE, error(code.into(), &why)).into_response()
+            }
             Self::Fault(Fault { code, why }) => {
                 (StatusCode::BAD_REQUEST, error(code.into(), &why)).into_response()
             }
             Self::Unavailable(cause) => {
                 tracing::warn!(%cause, "the authorization server cannot answer");
-                let body = error("temporarily_unavailable", "try again in a moment");
-                (StatusCode::SERVICE_UNAVAILABLE, retry_after(RETRY_SOON), body).into_response()
+                let fault = ErrorCode::TemporarilyUnavailable.because("try again in a moment");
+                (retry_after(RETRY_SOON), Self::Fault(fault)).into_response()
             }
         }
     }

@@ -68,9 +68,13 @@ impl<S: Sync> FromRequest<S> for Form {
     async fn from_request(request: Request, _: &S) -> Result<Self, Declined> {
         let (head, body) = request.into_parts();
         let bytes = body::receive(body, FORM_BYTES).await;
-        let parameters =
-            Parameters::decode(&bytes.map_err(|why| unreadable(ErrorCode::InvalidRequest, why))?);
-        Ok(Self { client: Identity::read(&parameters, &basic(&head.headers)?)?, parameters })
+        let bytes = bytes.map_err(|why| unreadable(ErrorCode::InvalidRequest, why))?;
+        if bytes.trim_ascii_start().starts_with(b"{") {
+            return Err(ErrorCode::InvalidRequest.because("send a form, not JSON").into());
+        }
+        let parameters = Parameters::decode(&bytes).trimmed();
+        let client = Identity::read(&parameters, &basic(&head.headers)?.trimmed())?;
+        Ok(Self { client, parameters })
     }
 }
 
