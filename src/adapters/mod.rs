@@ -1,5 +1,6 @@
 //! The ports, implemented over real things.
 
+pub mod backup;
 mod documents;
 pub mod http;
 pub mod http_client;

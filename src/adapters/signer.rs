@@ -15,14 +15,12 @@ use tempfile::NamedTempFile;
 
 use crate::ports::{Unavailable, signer::Signer};
 
-const FILE_NAME: &str = "signing.key";
-
 #[derive(Clone)]
 pub enum KeySource {
     /// From the config. A fault in reading it matters only once the key is needed.
     Configured(Result<SecretString, Unavailable>),
-    /// A file in this folder.
-    Folder(PathBuf),
+    /// Made when it is first needed.
+    File(PathBuf),
 }
 
 pub struct LocalSigner {
@@ -69,13 +67,16 @@ impl Signer for LocalSigner {
 }
 
 impl KeySource {
+    /// In the form of a key file.
+    pub fn export(&self) -> Result<Option<SecretString>, Unavailable> {
+        Ok(self.read()?.map(|key| (hex::encode(key.as_bytes()) + "\n").into()))
+    }
     fn read(&self) -> Result<Option<SigningKey>, Unavailable> {
         match self {
             Self::Configured(secret) => parse(secret.clone()?.expose_secret(), "`signing_key`"),
-            Self::Folder(folder) => {
-                let file = folder.join(FILE_NAME);
+            Self::File(file) => {
                 let name = format!("the signing key in {}", file.display());
-                match fs::read_to_string(&file) {
+                match fs::read_to_string(file) {
                     Ok(text) => parse(&text, &name),
                     Err(fault) if fault.kind() == ErrorKind::NotFound => return Ok(None),
                     Err(fault) => Err(Unavailable(format!("cannot read {name}: {fault}"))),
@@ -87,9 +88,9 @@ impl KeySource {
 
     fn create(&self) -> Result<(), Unavailable> {
         match self {
-            Self::Folder(folder) if self.read()?.is_none() => write_new(folder).map_err(|fault| {
-                let folder = folder.display();
-                Unavailable(format!("cannot make a key in {folder}: {fault}; set `signing_key`"))
+            Self::File(file) if self.read()?.is_none() => write_new(file).map_err(|fault| {
+                let file = file.display();
+                Unavailable(format!("cannot make a key in {file}: {fault}; set `signing_key`"))
             }),
             _ => Ok(()),
         }
@@ -105,12 +106,13 @@ fn parse(text: &str, name: &str) -> Result<SigningKey, Unavailable> {
 }
 
 /// The file appears whole, with mode 0600, and never replaces another process's.
-fn write_new(folder: &Path) -> io::Result<()> {
+fn write_new(file: &Path) -> io::Result<()> {
+    let folder = file.parent().ok_or(ErrorKind::InvalidInput)?;
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let mut draft = NamedTempFile::new_in(folder)?;
     writeln!(draft, "{}", hex::encode(rand::random::<[u8; 32]>()))?;
     draft.as_file().sync_all()?;
-    match draft.persist_noclobber(folder.join(FILE_NAME)) {
+    match draft.persist_noclobber(file) {
         Err(fault) if fault.error.kind() != ErrorKind::AlreadyExists => Err(fault.error),
         _ => File::open(folder)?.sync_all(),
     }

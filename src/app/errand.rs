@@ -124,6 +124,7 @@ impl Errand {
                         Self { proposal: Some(proposal), ..inner }
                     }
                     Stage::Ran(_) => return Err(refusal_on(State::Spent).into()),
+                    Stage::Void => return Err(refusal_on(State::Expired).into()),
                 }
             }
             (_, _, Some((id, round))) => {

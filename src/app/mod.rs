@@ -23,6 +23,7 @@ mod pinning;
 mod pipeline;
 mod receipts;
 mod records;
+mod restore;
 mod setup;
 mod tenant;
 mod upkeep;

@@ -30,15 +30,18 @@ pub async fn keep_up(records: Records) {
     let mut recoveries = HashMap::new();
     loop {
         tokio::time::sleep(EVERY).await;
-        if let Err(cause) = expire(&records).await.and(recover(&records, &mut recoveries).await) {
+        let expired = expire_some(&records, records.clock.now()).await;
+        if let Err(cause) = expired.and(recover(&records, &mut recoveries).await) {
             tracing::debug!(%cause, "upkeep must wait for the database");
         }
     }
 }
 
-async fn expire(records: &Records) -> Result<(), Unavailable> {
-    let now = records.clock.now();
-    for (tenant, id) in records.approvals.lapsing(now).await? {
+/// Ends some of the requests that are due by `now`, and returns how many it found.
+pub async fn expire_some(records: &Records, now: Time) -> Result<usize, Unavailable> {
+    let due = records.approvals.lapsing(now).await?;
+    let found = due.len();
+    for (tenant, id) in due {
         let approval = records.approvals.approval(&tenant, id).await?;
         if let Some(approval) =
             approval.filter(|approval| approval.lapses_at().is_some_and(|end| end <= now))
@@ -46,7 +49,7 @@ async fn expire(records: &Records) -> Result<(), Unavailable> {
             commit_once(records, lapse(&tenant, approval)).await?;
         }
     }
-    Ok(())
+    Ok(found)
 }
 
 async fn recover(

@@ -84,6 +84,8 @@ pub enum Stage {
     /// Its arguments and its fate are now the approval's.
     Held(ApprovalId),
     Ran(CallId),
+    /// It was ready when a backup was made, and may have run before that was restored.
+    Void,
 }
 
 impl Consequence {
@@ -164,6 +166,11 @@ impl Workflow {
 impl Proposal {
     pub fn at(self, stage: Stage) -> Self {
         Self { stage, revision: self.revision + 1, ..self }
+    }
+
+    /// `None` unless it could still run with no approval.
+    pub fn voided(self) -> Option<Self> {
+        matches!(self.stage, Stage::Ready(_)).then(|| self.at(Stage::Void))
     }
 }
 

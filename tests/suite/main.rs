@@ -7,6 +7,7 @@ mod harness;
 
 mod approvals;
 mod authorization;
+mod backup;
 mod bad_input;
 mod brain;
 mod brain_commands;

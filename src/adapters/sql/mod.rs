@@ -20,6 +20,7 @@ mod note_archive;
 mod note_index;
 mod postgres;
 mod query;
+mod restoration;
 mod session;
 mod sessions;
 mod sink_health;

@@ -1,6 +1,7 @@
 //! The commands. Data goes to standard output, and everything else to standard error.
 
 mod approval;
+mod backup;
 mod brain;
 mod caller;
 mod check;
@@ -17,6 +18,7 @@ mod ledger;
 mod output;
 mod password;
 mod receipt;
+mod restore;
 mod serve;
 mod sink;
 mod stdio;
@@ -37,9 +39,19 @@ use clap::{
 use super::{compose::Backends, config::Config};
 use crate::domain::name::TenantName;
 
+const EXAMPLES: &str = "\
+Examples:
+  doorward serve                               Start, with no config if there is none
+  doorward key create laptop --zone sovereign  Make a key that may handle confidential notes
+  doorward explain laptop brain_delete '{\"path\": \"a.md\"}'
+                                               See how a call would be judged
+  doorward approval list                       See what waits for you
+  doorward ledger export --since 2026-01-01    Read the ledger
+  doorward backup /mnt/backups/monday          Back up while the server runs";
+
 /// One door between AI agents and your notes and MCP servers.
 #[derive(Parser)]
-#[command(name = "doorward", version)]
+#[command(name = "doorward", version, after_help = EXAMPLES)]
 struct Cli {
     #[command(flatten)]
     context: Context,
@@ -101,6 +113,12 @@ enum Command {
     /// See how the sinks keep up
     #[command(subcommand)]
     Sink(sink::Command),
+    /// Save the database, the signing key and any notes in data_dir, while the server runs
+    Backup(backup::Backup),
+    /// Put a backup back, void its approvals and sign-ins, and start a new epoch
+    Restore(restore::Restore),
+    /// Print the script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Move the database
     #[command(subcommand)]
     Db(db::Command),
@@ -114,7 +132,12 @@ impl Cli {
         let mut cli = Self::from_arg_matches(&matches)?;
         cli.context.is_tenant_named =
             matches.value_source("tenant") == Some(ValueSource::CommandLine);
-        if cli.context.is_tenant_named && matches!(cli.command, Command::Serve | Command::Db(_)) {
+        if cli.context.is_tenant_named
+            && matches!(
+                cli.command,
+                Command::Serve | Command::Db(_) | Command::Backup(_) | Command::Restore(_)
+            )
+        {
             let why = "this command acts on every tenant, so it takes no --tenant";
             return Err(Self::command().error(ErrorKind::ArgumentConflict, why));
         }
@@ -201,6 +224,13 @@ async fn dispatch(context: &Context, command: Command) -> anyhow::Result<()> {
         Command::Ledger(ledger) => ledger.run(context).await,
         Command::Receipt(receipt) => receipt.run(context).await,
         Command::Sink(sink) => context.with_backends(async |all| sink.run(all, tenant).await).await,
+        Command::Backup(backup) => context.with_backends(async |all| backup.run(all).await).await,
+        Command::Restore(restore) => restore.run(&context).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "doorward", &mut script);
+            output::line(String::from_utf8(script)?)
+        }
         Command::Db(db) => db.run(context).await,
     }
 }

@@ -8,7 +8,7 @@ mod sinks;
 mod tasks;
 mod tenant;
 
-use std::{fs::DirBuilder, os::unix::fs::DirBuilderExt, path::Path, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::Context;
 
@@ -27,9 +27,10 @@ use super::{
     tenant::{Mounted, Tenant},
 };
 use crate::{
-    adapters::signer::{KeySource, LocalSigner},
     adapters::{
+        backup::create_private_folder,
         http_client::Pool,
+        signer::{KeySource, LocalSigner},
         sinks::Shared,
         sql::{Database, DatabaseClock, Install, SqlJournal},
         upstream::Connector,
@@ -123,11 +124,11 @@ impl Backends {
     }
 }
 
-fn key_source(config: &Config) -> KeySource {
+pub fn key_source(config: &Config) -> KeySource {
     let named = |fault| Unavailable(format!("`signing_key`: {fault}"));
     match config.signing_key.clone() {
         Some(secret) => KeySource::Configured(secret.map_err(named)),
-        None => KeySource::Folder(config.data_dir.clone()),
+        None => KeySource::File(config.data_dir.join("signing.key")),
     }
 }
 
@@ -139,9 +140,4 @@ pub async fn open_database(location: &DatabaseLocation) -> anyhow::Result<Databa
         }
         DatabaseLocation::Postgres(url) => Database::postgres(url).await?,
     })
-}
-
-fn create_private_folder(path: &Path) -> anyhow::Result<()> {
-    let created = DirBuilder::new().recursive(true).mode(0o700).create(path);
-    created.with_context(|| format!("cannot create the folder {}", path.display()))
 }

@@ -123,6 +123,14 @@ impl Config {
         tenants.into_iter().flat_map(|(name, it)| it.issuers.iter().map(move |one| (name, one)))
     }
 
+    /// The tenants whose notes are in a folder, each with that folder.
+    pub fn note_folders(&self) -> impl Iterator<Item = (&TenantName, &Path)> {
+        self.tenants.iter().filter_map(|(name, tenant)| match &tenant.brain.as_ref()?.store {
+            StoreConfig::Folder { path, .. } => Some((name, path.as_path())),
+            StoreConfig::Gitea(_) => None,
+        })
+    }
+
     pub fn tenant(&self, name: &TenantName) -> anyhow::Result<&TenantConfig> {
         self.tenants.get(name).with_context(|| {
             let known: Vec<_> = self.tenants.keys().map(TenantName::as_str).collect();

@@ -6,7 +6,7 @@ use super::Guardian;
 use crate::{
     app::receipts,
     domain::{
-        approval::Approval,
+        approval::{Approval, State},
         execution::Outcome,
         id::CallId,
         ledger::entry::{Entry, Event},
@@ -62,7 +62,7 @@ impl Guardian<'_> {
         proposal: &Proposal,
     ) -> Result<(Option<Approval>, Vec<CallId>), Unavailable> {
         Ok(match proposal.stage {
-            Stage::Ready(_) => (None, Vec::new()),
+            Stage::Ready(_) | Stage::Void => (None, Vec::new()),
             Stage::Ran(call) => (None, vec![call]),
             Stage::Held(id) => {
                 let approval = self.0.records.approvals.approval(&self.0.parts.name, id).await?;
@@ -76,7 +76,8 @@ impl Guardian<'_> {
         let state = match (approval, &proposal.stage) {
             (Some(approval), _) => approval.state_at(self.0.records.clock.now()).to_string(),
             (None, Stage::Ready(_)) => "ready".to_owned(),
-            (None, _) => "spent".to_owned(),
+            (None, Stage::Void) => State::Expired.to_string(),
+            (None, _) => State::Spent.to_string(),
         };
         json!({
             "actionId": proposal.id,

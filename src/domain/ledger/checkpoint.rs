@@ -7,7 +7,7 @@ use signed_note::{Note, NoteError, StandardVerifier, Verifier as _, VerifierList
 use tlog_tiles::Hash;
 
 use super::tree::TreeHead;
-use crate::domain::{Invalid, name::TenantName};
+use crate::domain::{Invalid, name::TenantName, time::Time};
 
 const PRODUCT: &str = "doorward";
 /// Far above any ledger, and low enough that no arithmetic on a tree's size overflows.
@@ -35,6 +35,11 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}/{}", key_name(&self.install), self.tenant, self.epoch)
     }
+}
+
+/// Taken from the clock, since a backup that is restored twice cannot know of the first time.
+pub fn epoch_after(restored: u64, now: Time) -> u64 {
+    now.millis().unsigned_abs().max(restored + 1)
 }
 
 /// A key is named for the install alone, so that one serves every tenant and epoch.

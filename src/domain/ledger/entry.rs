@@ -95,6 +95,10 @@ pub enum Event {
     #[serde(rename = "config.changed")]
     #[strum(serialize = "config.changed")]
     ConfigChanged { policy_hash: Digest },
+    /// The ledger was put back to the entry before this one. Any that once followed it are lost.
+    #[serde(rename = "ledger.restored")]
+    #[strum(serialize = "ledger.restored")]
+    LedgerRestored { epoch: u64 },
     #[serde(rename = "connection.created")]
     #[strum(serialize = "connection.created")]
     ConnectionCreated(ConnectionState),

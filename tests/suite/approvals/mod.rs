@@ -6,6 +6,7 @@ pub mod desk;
 mod erasure;
 mod isolation;
 mod lifecycle;
+mod restoring;
 mod rounds;
 mod single_use;
 mod workflows;

@@ -12,6 +12,7 @@
 //! server panicked, and each tenant's ledger verifies at the end.
 
 mod agent;
+mod backup;
 mod bridge;
 mod browser;
 mod child_upstream;

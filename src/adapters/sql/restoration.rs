@@ -1,0 +1,47 @@
+//! Taking a snapshot, and going on from one.
+
+use std::{path::Path, time::Duration};
+
+use async_trait::async_trait;
+
+use super::{
+    Database,
+    query::{Query, from_column},
+};
+use crate::{
+    domain::{id::ProposalId, name::TenantName},
+    ports::{Unavailable, restoration::Restoration},
+};
+
+const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(3600);
+const SIGN_INS: [&str; 2] = ["sessions", "invitations"];
+
+impl Database {
+    /// Writes SQLite's state as of one instant to a new or empty file, while others go on writing.
+    pub async fn snapshot(&self, file: &Path) -> Result<(), Unavailable> {
+        let file = file.to_str().ok_or_else(|| Unavailable::new("the path is not UTF-8"))?;
+        let mut session = self.reads.session().await?;
+        session.patience = SNAPSHOT_PATIENCE;
+        session.execute(Query::new("VACUUM INTO $1").bind(file)).await?;
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Restoration for Database {
+    async fn begin_epoch(&self, epoch: u64) -> Result<(), Unavailable> {
+        let mut session = self.writes.session().await?;
+        session.begin().await?;
+        session.execute(Query::new("UPDATE install SET epoch = $1").bind(epoch)).await?;
+        for table in SIGN_INS {
+            session.execute(Query::assembled(format!("DELETE FROM {table}"))).await?;
+        }
+        Ok(session.commit().await?)
+    }
+
+    async fn untouched_proposals(&self) -> Result<Vec<(TenantName, ProposalId)>, Unavailable> {
+        let query = Query::new("SELECT tenant, id FROM proposals WHERE revision = 0");
+        let rows: Vec<(String, String)> = self.reads.all(query).await?;
+        rows.iter().map(|(tenant, id)| Ok((from_column(tenant)?, from_column(id)?))).collect()
+    }
+}

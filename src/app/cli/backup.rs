@@ -1,0 +1,67 @@
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use secrecy::ExposeSecret;
+
+use crate::{
+    adapters::backup::{BackupFolder, Manifest, copy_tree, write_private},
+    app::{
+        compose::{Backends, key_source},
+        config::DatabaseLocation,
+        receipts,
+    },
+};
+
+#[derive(clap::Args)]
+pub struct Backup {
+    /// A new or empty folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+impl Backup {
+    pub(super) async fn run(self, backends: &Backends) -> anyhow::Result<()> {
+        let Backends { config, records, database, .. } = backends;
+        ensure!(
+            !records.ledger.sizes().await?.is_empty(),
+            "this install's ledger is empty, so there is nothing to back up; is this the right config?"
+        );
+        receipts::require_signer(records).await?;
+        let folder = BackupFolder::create(&self.folder)?;
+        ensure!(
+            !config.note_folders().any(|(_, notes)| folder.is_inside(notes)),
+            "a backup holds secrets, and cannot lie among the notes"
+        );
+        let install = records.checkpoints.identity().await?.install;
+        let mut manifest = Manifest::new(install, records.clock.now());
+
+        if let Some(key) = key_source(config).export()? {
+            write_private(&folder.signing_key(), key.expose_secret())?;
+        }
+        if let DatabaseLocation::Sqlite(_) = config.database {
+            write_private(&folder.database(), "")?;
+            database.snapshot(&folder.database()).await?;
+            manifest.has_database = true;
+        } else {
+            eprintln!("The database is on Postgres and not in this backup: save it with pg_dump.");
+        }
+        // After the database, so that each note that its ledger has heard of is here.
+        for (tenant, notes) in config.note_folders() {
+            if notes.starts_with(&config.data_dir) {
+                copy_tree(notes, &folder.notes(tenant))?;
+                manifest.notes_of.push(tenant.clone());
+            } else {
+                eprintln!(
+                    "The notes in {} are outside data_dir and not in this backup.",
+                    notes.display()
+                );
+            }
+        }
+        folder.seal(&manifest)?;
+        eprintln!(
+            "Backed up to {}. It holds the signing key: keep it private.",
+            self.folder.display()
+        );
+        Ok(())
+    }
+}

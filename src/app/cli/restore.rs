@@ -1,0 +1,163 @@
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context as _, bail, ensure};
+use tempfile::TempDir;
+
+use super::{Context, output};
+use crate::{
+    adapters::{
+        backup::{
+            BackupFolder, Manifest, copy_tree, create_private_folder, is_vacant, sync_tree,
+            write_private,
+        },
+        signer::KeySource,
+    },
+    app::{
+        compose::{Backends, key_source},
+        config::{Config, DatabaseLocation},
+        receipts, restore,
+    },
+};
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct Restore {
+    /// What `backup` wrote
+    #[arg(value_name = "DIR")]
+    folder: Option<PathBuf>,
+    /// Copy nothing: the data was put back by other means, such as a disk snapshot
+    #[arg(long)]
+    in_place: bool,
+}
+
+impl Restore {
+    pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
+        let config = context.load_config()?;
+        let (epoch, since) = match self.folder {
+            Some(folder) => {
+                let (folder, manifest) = BackupFolder::open(&folder)?;
+                (from_backup(config, &folder, &manifest).await?, manifest.time.to_string())
+            }
+            None => (go_on(config, async |_| Ok(())).await?, "the data was saved".to_owned()),
+        };
+        eprintln!("Restored, under the new epoch {epoch}. Approvals and sign-ins are void.");
+        output::warning(format!(
+            "whatever was revoked, disabled or tightened since {since} is allowed again; \
+             review `connection list`, `user list` and `client list` before you serve"
+        ));
+        Ok(())
+    }
+}
+
+async fn from_backup(
+    config: Config,
+    folder: &BackupFolder,
+    manifest: &Manifest,
+) -> anyhow::Result<u64> {
+    let put_back_files = async |backends: &Backends| {
+        ensure!(
+            backends.records.checkpoints.identity().await?.install == manifest.install,
+            "the database is not the one that this backup belongs to; restore its dump first"
+        );
+        put_back_key(&backends.config, folder)?;
+        put_back_notes(&backends.config, folder, manifest)
+    };
+    let file = match (&config.database, manifest.has_database) {
+        (DatabaseLocation::Postgres(_), false) => return go_on(config, put_back_files).await,
+        (DatabaseLocation::Sqlite(file), true) => file.clone(),
+        (DatabaseLocation::Postgres(_), true) => {
+            bail!(
+                "this is a backup of SQLite; restore it with no `database_url`, then run `db copy`"
+            )
+        }
+        (DatabaseLocation::Sqlite(_), false) => {
+            bail!(
+                "this is a backup of an install on Postgres; restore its dump, and set `database_url`"
+            )
+        }
+    };
+    for taken in [file.clone(), log_of(&file)] {
+        ensure!(
+            !taken.try_exists()?,
+            "{} exists, and a restore replaces nothing; stop the server and move its folder aside",
+            taken.display()
+        );
+    }
+
+    // The database takes its place only once its approvals are void.
+    let home = file.parent().context("the database has no folder")?;
+    create_private_folder(home)?;
+    let stage = TempDir::with_prefix_in("restoring.", home)?;
+    let staged = stage.path().join("doorward.db");
+    fs::copy(folder.database(), &staged).context("cannot copy the backup's database")?;
+    let staging = Config { database: DatabaseLocation::Sqlite(staged.clone()), ..config };
+    let epoch = go_on(staging, put_back_files).await?;
+    ensure!(!log_of(&staged).try_exists()?, "the restored database did not close; try again");
+    File::open(&staged)?.sync_all()?;
+    fs::rename(&staged, &file)?;
+    File::open(home)?.sync_all()?;
+    Ok(epoch)
+}
+
+async fn go_on(
+    config: Config,
+    first: impl AsyncFnOnce(&Backends) -> anyhow::Result<()>,
+) -> anyhow::Result<u64> {
+    let backends = Backends::open(config).await?;
+    let result = async {
+        first(&backends).await?;
+        ensure!(
+            !backends.records.ledger.sizes().await?.is_empty(),
+            "the ledger is empty, so nothing was put back"
+        );
+        receipts::require_signer(&backends.records).await?;
+        Ok(restore::go_on(&backends.records, &backends.database).await?)
+    };
+    let result = result.await;
+    backends.database.close().await;
+    result
+}
+
+/// A key that is already there stays, and must then prove to be the database's.
+fn put_back_key(config: &Config, folder: &BackupFolder) -> anyhow::Result<()> {
+    if let KeySource::File(file) = key_source(config)
+        && !file.try_exists()?
+    {
+        create_private_folder(&config.data_dir)?;
+        let key =
+            fs::read_to_string(folder.signing_key()).context("cannot read the backup's key")?;
+        write_private(&file, &key)?;
+    }
+    Ok(())
+}
+
+fn put_back_notes(
+    config: &Config,
+    folder: &BackupFolder,
+    manifest: &Manifest,
+) -> anyhow::Result<()> {
+    for tenant in &manifest.notes_of {
+        let saved = folder.notes(tenant);
+        match config.note_folders().find(|(owner, _)| *owner == tenant) {
+            Some((_, notes)) if is_vacant(notes)? => {
+                create_private_folder(notes)?;
+                copy_tree(&saved, notes)?;
+                sync_tree(notes)?;
+            }
+            _ => output::warning(format!(
+                "the tenant `{tenant}` has no empty brain folder, so its saved notes stay in {}",
+                saved.display()
+            )),
+        }
+    }
+    Ok(())
+}
+
+fn log_of(database: &Path) -> PathBuf {
+    let mut name = database.as_os_str().to_owned();
+    name.push("-wal");
+    name.into()
+}
