@@ -17,6 +17,7 @@ mod conformance;
 mod connections;
 mod console;
 mod db_copy;
+mod deploy;
 mod doors;
 mod durability;
 mod gitea;
