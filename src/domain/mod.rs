@@ -17,6 +17,8 @@ pub mod execution;
 pub mod fixtures;
 pub mod flood;
 pub mod fold;
+#[cfg(test)]
+pub mod fuzz;
 pub mod id;
 pub mod json;
 pub mod jwt;

@@ -20,6 +20,7 @@ mod db_copy;
 mod deploy;
 mod doors;
 mod durability;
+mod faults;
 mod gitea;
 mod http;
 mod jwt;

@@ -9,7 +9,7 @@ use super::{
     tree::{Tree, TreeHead},
     verify::Break,
 };
-use crate::domain::digest::Digest;
+use crate::domain::{digest::Digest, fuzz};
 
 fn signing_key() -> SigningKey {
     SigningKey::from_bytes(&[7; 32])
@@ -202,4 +202,24 @@ fn a_rewritten_ledger_is_narrowed_to_the_span_between_two_checkpoints() {
     let file = [rewritten.lines(0..9), signed.checkpoint_line(4), signed.checkpoint_line(8)];
     let finding = Finding::Rewritten { first: 4, last: 7, origin: signed.origin };
     assert_eq!(examine(&file).unwrap_err(), finding);
+}
+
+fn receipt_text() -> String {
+    let log = approvals("acme");
+    let entries = [1, 3, 5].map(|index| log.entry(index)).into();
+    json!(Receipt { salt: Digest::default(), entries }).to_string()
+}
+
+proptest::proptest! {
+    #![proptest_config(fuzz::config())]
+
+    #[test]
+    fn fuzzed_receipts_verify_only_with_the_lines_that_were_signed(text in fuzz::mangled(&[&receipt_text()])) {
+        if let Ok(receipt) = serde_json::from_str::<Receipt>(&text) && receipt.verify(&key()).is_ok() {
+            let signed = approvals("acme").lines(0..7);
+            for entry in json!(receipt)["entries"].as_array().unwrap() {
+                assert!(signed.contains(&entry["line"].as_str().unwrap().into()));
+            }
+        }
+    }
 }

@@ -78,7 +78,11 @@ impl Database {
 
     /// Makes the database refuse ledger entries whose event is `LIKE` the pattern.
     pub async fn fail_entries(&self, events: &str) {
-        let when = format!("FOR EACH ROW WHEN (NEW.event LIKE '{events}')");
+        self.fail_entries_where(&format!("NEW.event LIKE '{events}'")).await;
+    }
+
+    pub async fn fail_entries_where(&self, condition: &str) {
+        let when = format!("FOR EACH ROW WHEN ({condition})");
         let trigger = format!("CREATE TRIGGER fault BEFORE INSERT ON ledger {when}");
         let sql = match self {
             Self::Sqlite(_) => format!("{trigger} BEGIN SELECT RAISE(ABORT, 'disk full'); END"),

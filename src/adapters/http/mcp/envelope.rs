@@ -52,7 +52,7 @@ impl Envelope {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::json::JsonLimits;
+    use crate::domain::{fuzz, json::JsonLimits};
 
     fn open(text: &str) -> Result<Envelope, Malformed> {
         Envelope::open(Json::parse(text.as_bytes(), JsonLimits::default()).unwrap())
@@ -77,6 +77,31 @@ mod tests {
             ("7", "null"),
         ] {
             assert_eq!(open(text).unwrap_err().id.canonical(), id, "{text}");
+        }
+    }
+
+    const MESSAGES: &[&str] = &[
+        r#"{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"a","arguments":{}}}"#,
+        r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"a"}}"#,
+        r#"{"jsonrpc":"2.0","id":"a","result":null}"#,
+    ];
+
+    proptest::proptest! {
+        #![proptest_config(fuzz::config())]
+
+        #[test]
+        fn fuzzed_messages_are_requests_exactly_when_json_rpc_says_so(text in fuzz::mangled(MESSAGES)) {
+            if let Ok(message) = Json::parse(text.as_bytes(), JsonLimits::default()) {
+                let sent = message.to_value();
+                let is_request = sent["jsonrpc"] == "2.0"
+                    && sent["method"].is_string()
+                    && (sent["id"].is_string() || sent["id"].is_number())
+                    && (sent["params"].is_object() || sent["params"].is_null());
+                match Envelope::open(message) {
+                    Ok(Envelope::Request { id, .. }) => assert!(is_request && id.to_value() == sent["id"]),
+                    _ => assert!(!is_request),
+                }
+            }
         }
     }
 }

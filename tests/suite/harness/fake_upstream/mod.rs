@@ -96,6 +96,10 @@ impl FakeUpstream {
         self.shared.memory.lock().unwrap().requests.clone()
     }
 
+    pub fn count_requests(&self) -> usize {
+        self.shared.memory.lock().unwrap().requests.len()
+    }
+
     pub fn admitted(&self, method: &str) -> Vec<Received> {
         let requests = self.requests().into_iter();
         requests

@@ -1,0 +1,143 @@
+//! Whatever fails, no call runs without an intent or runs twice, and no acknowledged outcome is lost.
+//! `FAULT_KILLS` and `FAULT_SEED` make a longer or a different run.
+
+mod trial;
+
+use std::{env, path::PathBuf, process::Command, time::Duration};
+
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+
+use self::trial::{Errand, Trial};
+use crate::harness::{Answer, Cluster, Install, Signal};
+
+fn number(variable: &str, default: u64) -> u64 {
+    env::var(variable).map_or(default, |text| text.parse().unwrap())
+}
+
+#[tokio::test]
+async fn kill_9_at_random_under_mixed_load_breaks_no_promise() {
+    let mut dice = StdRng::seed_from_u64(number("FAULT_SEED", 1));
+    let mut trial = Trial::on(Install::new().await).await;
+    let load = trial.load();
+    for _ in 0..number("FAULT_KILLS", 5) {
+        trial.await_runs(dice.random_range(1..20)).await;
+        tokio::time::sleep(Duration::from_micros(dice.random_range(0..20_000))).await;
+        trial = trial.restart(Signal::SIGKILL).await;
+    }
+    load.finish().await;
+    trial.judge().await;
+}
+
+#[tokio::test]
+async fn sigterm_under_load_leaves_no_call_unfinished() {
+    let trial = Trial::on(Install::new().await).await;
+    let load = trial.load();
+    trial.await_runs(20).await;
+    let trial = trial.restart(Signal::SIGTERM).await;
+    load.finish().await;
+    assert_eq!(trial.judge().await.outcomes_not_ok, 0);
+}
+
+#[tokio::test]
+async fn the_nth_commit_failing_once_or_for_good_breaks_no_promise() {
+    /// Held, approved, allowed and finished; then allowed and finished.
+    const COMMITS: usize = 6;
+    let trial = Trial::on(Install::new().await).await;
+    let database = &trial.install.database;
+    for (nth, is_for_good) in (0..COMMITS).flat_map(|nth| [(nth, false), (nth, true)]) {
+        let index = trial.install.ledger().await.len() + nth;
+        database.fail_entries_where(&format!("NEW.idx = {index}")).await;
+        let (mut is_failing, mut setbacks) = (true, 0);
+        for mut errand in [Errand::approved(), Errand::direct()] {
+            for _ in 0..4 {
+                if !errand.is_done() && !trial.agents.step(&mut errand).await {
+                    setbacks += 1;
+                    if !is_for_good && std::mem::take(&mut is_failing) {
+                        database.stop_failing().await;
+                    }
+                }
+            }
+        }
+        assert!(setbacks > 0, "commit {nth} did not fail");
+        if is_failing {
+            database.stop_failing().await;
+        }
+    }
+    trial.judge().await;
+}
+
+#[tokio::test]
+async fn an_upstream_that_hangs_cuts_or_garbles_under_load_gets_no_call_twice() {
+    let trial = Trial::on(Install::new().await).await;
+    let load = trial.load();
+    let garbled = Answer::Garble(200, "application/json", "{\"jsonrpc\":");
+    for answer in
+        [Answer::Cut, garbled, Answer::Garble(502, "text/html", "<p>"), Answer::Hold, Answer::Echo]
+    {
+        trial.upstream.answer("write", answer);
+        trial.await_runs(8).await;
+    }
+    load.finish().await;
+    assert!(trial.judge().await.outcomes_not_ok > 0);
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn postgres_crashing_under_mixed_load_breaks_no_promise() {
+    let mut cluster = Cluster::start().await;
+    let trial = Trial::on(Install::on(cluster.database().await, "")).await;
+    let load = trial.load();
+    for _ in 0..2 {
+        trial.await_runs(20).await;
+        cluster.stop();
+        trial.agents.await_refusals(4).await;
+        cluster.resume().await;
+    }
+    trial.await_runs(20).await;
+    load.finish().await;
+    trial.judge().await;
+}
+
+/// A file system of 16 MiB.
+struct SmallDisk(PathBuf);
+
+impl SmallDisk {
+    fn mount(at: PathBuf) -> Self {
+        std::fs::create_dir(&at).unwrap();
+        let disk = Self(at);
+        assert!(disk.as_root(&["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs"]));
+        disk
+    }
+
+    fn as_root(&self, command: &[&str]) -> bool {
+        let wrapper = if rustix::process::geteuid().is_root() { "env" } else { "sudo" };
+        Command::new(wrapper).args(command).arg(&self.0).status().unwrap().success()
+    }
+}
+
+impl Drop for SmallDisk {
+    fn drop(&mut self) {
+        self.as_root(&["umount", "--lazy"]);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs the right to mount a tmpfs"]
+async fn a_full_disk_stops_calls_until_there_is_room_again() {
+    let install = Install::on_sqlite("");
+    let disk = SmallDisk::mount(install.files.path("data"));
+    let trial = Trial::on(install).await;
+    let load = trial.load();
+    trial.await_runs(8).await;
+
+    let ballast = disk.0.join("ballast");
+    std::fs::write(&ballast, vec![1; 16 << 20]).unwrap_err();
+    trial.agents.await_refusals(8).await;
+    std::fs::remove_file(ballast).unwrap();
+    trial.await_runs(20).await;
+    load.finish().await;
+    trial.judge().await;
+    trial.install.succeeds("ledger verify").await;
+    trial.install.skip_final_verification();
+    drop(disk);
+}
