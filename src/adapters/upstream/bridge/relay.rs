@@ -100,7 +100,7 @@ impl Relay {
             self.deliver(inbound, unanswered).await;
         };
         if body::is_event_stream(&response) {
-            let mut events = Events::new(response, MAX_MESSAGE_BYTES);
+            let mut events = Events::new(response, &body::Limit::new(MAX_MESSAGE_BYTES));
             while let Some(data) = events.next().await? {
                 deliver(&data).await;
             }
@@ -185,6 +185,6 @@ impl Relay {
 }
 
 async fn text(response: Response) -> Result<String, Failure> {
-    let bytes = body::whole(response, MAX_MESSAGE_BYTES).await?;
+    let bytes = body::whole(response, &body::Limit::new(MAX_MESSAGE_BYTES)).await?;
     String::from_utf8(bytes).map_err(|_| Failure::garbled())
 }

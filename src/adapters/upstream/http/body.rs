@@ -1,23 +1,43 @@
 //! Reads a reply, whole or event by event, and never more of it than the limit.
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
+    sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
 use bytes::Bytes;
-use futures_util::{StreamExt, stream::BoxStream};
+use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
 use reqwest::{Response, header::CONTENT_TYPE};
 use sse_stream::SseByteStream;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::adapters::upstream::transport::Failure;
 
 /// Room for an event's field names, and for comments that keep a stream alive.
 const FRAMING_BYTES: usize = 64 << 10;
 const RELEASE_WAIT: Duration = Duration::from_secs(1);
+const LARGE_BYTES: usize = 256 << 10;
+const LARGE_AT_ONCE: usize = 2;
+
+/// How large one server's replies may be. Large ones take turns, as each is held in memory whole.
+#[derive(Clone)]
+pub struct Limit {
+    bytes: usize,
+    turns: Arc<Semaphore>,
+}
+
+impl Limit {
+    pub fn new(bytes: usize) -> Self {
+        Self { bytes, turns: Arc::new(Semaphore::new(LARGE_AT_ONCE)) }
+    }
+
+    async fn turn_if_large(&self, before: usize, after: usize) -> Option<OwnedSemaphorePermit> {
+        if !(before..after).contains(&LARGE_BYTES) {
+            return None;
+        }
+        self.turns.clone().acquire_owned().await.ok()
+    }
+}
 
 pub fn is_event_stream(response: &Response) -> bool {
     let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
@@ -25,16 +45,17 @@ pub fn is_event_stream(response: &Response) -> bool {
     essence.is_some_and(|essence| essence.trim().eq_ignore_ascii_case("text/event-stream"))
 }
 
-pub async fn whole(mut response: Response, limit: usize) -> Result<Vec<u8>, Failure> {
-    let declared = usize::try_from(response.content_length().unwrap_or(0)).unwrap_or(usize::MAX);
-    if declared > limit {
-        return Err(Failure::too_large(limit));
+pub async fn whole(mut response: Response, limit: &Limit) -> Result<Vec<u8>, Failure> {
+    if response.content_length().is_some_and(|declared| declared > limit.bytes as u64) {
+        return Err(Failure::too_large(limit.bytes));
     }
-    let mut body = Vec::with_capacity(declared);
+    let (mut body, mut turn) = (Vec::new(), None);
     while let Some(chunk) = response.chunk().await? {
-        if body.len() + chunk.len() > limit {
-            return Err(Failure::too_large(limit));
+        let length = body.len() + chunk.len();
+        if length > limit.bytes {
+            return Err(Failure::too_large(limit.bytes));
         }
+        turn = turn.or(limit.turn_if_large(body.len(), length).await);
         body.extend_from_slice(&chunk);
     }
     Ok(body)
@@ -42,24 +63,36 @@ pub async fn whole(mut response: Response, limit: usize) -> Result<Vec<u8>, Fail
 
 pub struct Events {
     stream: SseByteStream<BoxStream<'static, Result<Bytes, Failure>>>,
-    /// Bytes read since the last event. The parser would hold any number of them.
-    held: Arc<AtomicUsize>,
+    unparsed: Arc<Mutex<Unparsed>>,
     limit: usize,
 }
 
+/// What was read since the last event. The parser would hold any amount of it.
+#[derive(Default)]
+struct Unparsed {
+    bytes: usize,
+    turn: Option<OwnedSemaphorePermit>,
+}
+
 impl Events {
-    pub fn new(response: Response, limit: usize) -> Self {
-        let held = Arc::new(AtomicUsize::new(0));
-        let counter = held.clone();
-        let chunks = response.bytes_stream().map(move |chunk| {
-            let chunk = chunk?;
-            let before = counter.fetch_add(chunk.len(), Ordering::Relaxed);
-            if before.saturating_sub(FRAMING_BYTES) > limit {
-                return Err(Failure::too_large(limit));
+    pub fn new(response: Response, limit: &Limit) -> Self {
+        let unparsed = Arc::new(Mutex::new(Unparsed::default()));
+        let shared = (unparsed.clone(), limit.clone());
+        let chunks = response.bytes_stream().map_err(Failure::from).and_then(move |chunk| {
+            let (unparsed, limit) = shared.clone();
+            async move {
+                let before = unparsed.lock().unwrap_or_else(PoisonError::into_inner).bytes;
+                if before.saturating_sub(FRAMING_BYTES) > limit.bytes {
+                    return Err(Failure::too_large(limit.bytes));
+                }
+                let turn = limit.turn_if_large(before, before + chunk.len()).await;
+                let mut unparsed = unparsed.lock().unwrap_or_else(PoisonError::into_inner);
+                unparsed.bytes += chunk.len();
+                unparsed.turn = unparsed.turn.take().or(turn);
+                Ok(chunk)
             }
-            Ok(chunk)
         });
-        Self { stream: SseByteStream::new(chunks.boxed()), held, limit }
+        Self { stream: SseByteStream::new(chunks.boxed()), unparsed, limit: limit.bytes }
     }
 
     /// The data of the next event.
@@ -70,7 +103,7 @@ impl Events {
             }
             _ => Failure::garbled(),
         })?;
-        self.held.store(0, Ordering::Relaxed);
+        *self.unparsed.lock().unwrap_or_else(PoisonError::into_inner) = Unparsed::default();
         match event.map(|event| event.data.unwrap_or_default()) {
             Some(data) if data.len() > self.limit => Err(Failure::too_large(self.limit)),
             data => Ok(data),

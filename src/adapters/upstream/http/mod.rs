@@ -17,7 +17,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::{runtime::Handle, sync::Notify};
 use url::Url;
 
-use self::body::Events;
+use self::body::{Events, Limit};
 use super::{
     message::{self, Answer, Incoming, Request},
     mirror::VERSION_HEADER,
@@ -34,7 +34,7 @@ pub struct Http {
     client: Client,
     url: Url,
     headers: HeaderMap,
-    reply_bytes: usize,
+    limit: Limit,
     changed: Arc<Notify>,
     /// These two are set by the older era's handshake.
     session: OnceLock<HeaderValue>,
@@ -59,7 +59,15 @@ impl Http {
         headers.insert(ACCEPT, HeaderValue::from_static(ACCEPTED_TYPES));
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         let (session, version) = (OnceLock::new(), OnceLock::new());
-        Ok(Self { client, url: url.clone(), headers, reply_bytes, changed, session, version })
+        Ok(Self {
+            client,
+            url: url.clone(),
+            headers,
+            limit: Limit::new(reply_bytes),
+            changed,
+            session,
+            version,
+        })
     }
 
     fn prepare(&self, method: Method, mut headers: HeaderMap) -> RequestBuilder {
@@ -91,7 +99,7 @@ impl Http {
             let answer = self.follow(response, Some(id), audience).await?;
             return answer.ok_or_else(|| Failure::Unanswered("hung up before it answered".into()));
         }
-        match Incoming::read(&body::whole(response, self.reply_bytes).await?) {
+        match Incoming::read(&body::whole(response, &self.limit).await?) {
             Incoming::Answer { id: Some(answered), answer } if answered == id => Ok(answer),
             _ => Err(Failure::garbled()),
         }
@@ -104,7 +112,7 @@ impl Http {
         awaited: Option<u64>,
         audience: Option<&Audience>,
     ) -> Result<Option<Answer>, Failure> {
-        let mut events = Events::new(response, self.reply_bytes);
+        let mut events = Events::new(response, &self.limit);
         while let Some(data) = events.next().await? {
             match (Incoming::read(data.as_bytes()), audience) {
                 (Incoming::Answer { id: id @ Some(_), answer }, _) if id == awaited => {

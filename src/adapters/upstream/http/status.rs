@@ -27,7 +27,8 @@ pub async fn refusal(response: Response, id: u64, had_session: bool) -> Result<R
     if let denied @ Failure::Denied(_) = failure(status) {
         return Err(denied);
     }
-    let body = body::whole(response, MAX_REFUSAL_BYTES).await.unwrap_or_default();
+    let body =
+        body::whole(response, &body::Limit::new(MAX_REFUSAL_BYTES)).await.unwrap_or_default();
     judge(status, &body, id, had_session)
 }
 
