@@ -12,25 +12,35 @@ use super::{
     workflow::{Consequence, Evidence, Proposal, Workflow},
 };
 
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Docket {
+    #[schema(value_type = String)]
     pub approval_request_id: ApprovalId,
+    #[schema(value_type = String)]
     pub action_digest: Digest,
+    #[schema(value_type = String)]
     pub state: State,
+    #[schema(value_type = String)]
     pub connection: ConnectionId,
+    #[schema(value_type = String)]
     pub principal: Principal,
+    #[schema(value_type = String)]
     pub zone: ZoneName,
     pub tool: String,
     /// The call only asks for suggestions for an argument.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub completion: bool,
     /// The very bytes that would be forwarded.
+    #[schema(value_type = Object)]
     pub arguments: Box<RawValue>,
     pub reason: String,
+    #[schema(value_type = String, format = DateTime)]
     pub requested_at: Time,
+    #[schema(value_type = String, format = DateTime)]
     pub expires_at: Time,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
     pub agent_claims: Option<Claims>,
 }
 

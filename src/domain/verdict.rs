@@ -15,6 +15,7 @@ use super::{digest::Digest, id::ApprovalId, time::Time};
     strum::Display,
     strum::IntoStaticStr,
     strum::EnumString,
+    utoipa::ToSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -69,11 +70,14 @@ impl Refusal {
 }
 
 /// What a caller is told of its held call.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Hold {
+    #[schema(value_type = String)]
     pub approval_request_id: ApprovalId,
+    #[schema(value_type = String)]
     pub action_digest: Digest,
+    #[schema(value_type = String, format = DateTime)]
     pub expires_at: Time,
     pub url: String,
     #[serde(skip)]

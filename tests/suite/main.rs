@@ -28,6 +28,7 @@ mod layers;
 mod ledger;
 mod ledger_export;
 mod lifecycle;
+mod manual;
 mod mcp_legacy;
 mod mcp_modern;
 mod mcp_relay;

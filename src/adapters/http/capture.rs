@@ -16,7 +16,7 @@ use super::{
     bearer::{self, Unadmitted, Unauthenticated},
     body::BodyError,
     capacity::count_crowded,
-    problem::{Problem, Ruling},
+    problem::{Document, Problem, Ruling},
     request_span,
     visitor::Visit,
 };
@@ -25,7 +25,7 @@ use crate::{
         action::{Arguments, Door, Target},
         execution::Output,
         scope::Scope,
-        verdict::{Refusal, Verdict},
+        verdict::{Hold, Refusal, Verdict},
     },
     ports::{
         agent_gate::{Answer, CallRequest, Denied, Reply},
@@ -33,6 +33,21 @@ use crate::{
     },
 };
 
+/// Save a new note
+#[utoipa::path(
+    post,
+    path = "/capture",
+    operation_id = "capture",
+    tag = "agents",
+    security(("agent" = [])),
+    request_body(content = ref("#/components/schemas/CaptureArguments"), content_type = "application/json"),
+    responses(
+        (status = 201, description = "Saved", body = ref("#/components/schemas/Captured"), content_type = "application/json"),
+        (status = 202, description = "Held for a human. Repeat the request once it is approved", body = Hold),
+        (status = 401, description = "No live credential"),
+        (status = "default", description = "403 refused, 422 invalid, 429 limited, 503 unrecorded", body = Document, content_type = "application/problem+json"),
+    )
+)]
 pub async fn door(
     State(doors): State<Arc<Doors>>,
     request: Request,

@@ -6,20 +6,37 @@ use axum::{Json, extract::State, http::StatusCode};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Doors, SERVER_NAME, problem::Problem};
+use super::{
+    Doors, SERVER_NAME,
+    problem::{Document, Problem},
+};
 use crate::ports::Unavailable;
 
 const PROBE_WAIT: Duration = Duration::from_secs(5);
 const NOT_READY: &str = "the server is running, but cannot record calls: check its database";
 
+/// Ask whether the process runs
+#[utoipa::path(get, path = "/healthz", tag = "health", responses((status = 200, description = "It does", body = String)))]
 pub async fn alive() -> &'static str {
     "ok"
 }
 
+/// Ask which server this is
+#[utoipa::path(get, path = "/health", tag = "health", responses((status = 200, description = "Its name", body = Object)))]
 pub async fn identity() -> Json<Value> {
     Json(json!({ "ok": true, "server": SERVER_NAME }))
 }
 
+/// Ask whether calls can be recorded
+#[utoipa::path(
+    get,
+    path = "/readyz",
+    tag = "health",
+    responses(
+        (status = 200, description = "They can", body = String),
+        (status = 503, description = "The database cannot be reached", body = Document, content_type = "application/problem+json"),
+    )
+)]
 pub async fn ready(State(doors): State<Arc<Doors>>) -> Result<&'static str, Problem> {
     if doors.agents.is_ready().await { Ok("ok") } else { Err(Problem::unavailable(NOT_READY)) }
 }

@@ -15,22 +15,24 @@ use axum::{
     routing::{get, post},
 };
 use futures_util::{StreamExt, stream};
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{
     Settings,
     bearer::{self, Unauthenticated},
     body,
     capacity::Claim,
-    problem::Problem,
+    problem::{Document, Problem},
 };
 use crate::{
     domain::{
         approval::{Choice, Rationale},
         digest::Digest,
+        docket::Docket,
         id::ApprovalId,
         json::{Json, to_text},
+        time::Time,
     },
     ports::human_gate::{Decision, HumanGate, Rebuff},
 };
@@ -41,12 +43,28 @@ struct Door {
     settings: Arc<ArcSwap<Settings>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct DecisionBody {
     decision: Choice,
+    #[schema(value_type = String)]
     action_digest: Digest,
+    #[schema(value_type = Option<String>)]
     rationale: Option<Rationale>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct DecidedBody {
+    #[schema(value_type = String)]
+    approval_request_id: ApprovalId,
+    #[schema(value_type = String)]
+    action_digest: Digest,
+    decision: Choice,
+    #[schema(value_type = String)]
+    state: crate::domain::approval::State,
+    #[schema(value_type = String, format = DateTime)]
+    expires_at: Time,
 }
 
 pub fn routes<S>(gate: Arc<dyn HumanGate>, settings: Arc<ArcSwap<Settings>>) -> Router<S> {
@@ -56,7 +74,21 @@ pub fn routes<S>(gate: Arc<dyn HumanGate>, settings: Arc<ArcSwap<Settings>>) -> 
         .with_state(Door { gate, settings })
 }
 
+/// List the requests that wait for a human
+///
 /// If the database fails midway, the body breaks off, so that a part cannot pass for the whole.
+#[utoipa::path(
+    get,
+    path = "/human/approvals",
+    operation_id = "listApprovals",
+    tag = "humans",
+    security(("human" = [])),
+    responses(
+        (status = 200, description = "The pending requests", body = Vec<Docket>),
+        (status = 401, description = "No human's token"),
+        (status = "default", description = "403 for an auditor; 404 until a human token exists", body = Document, content_type = "application/problem+json"),
+    )
+)]
 async fn pending(State(door): State<Door>, headers: HeaderMap) -> Result<Response, Rebuff> {
     let dockets = door.gate.pending(bearer::token(&headers)).await?;
     let items = dockets.enumerate().map(|(at, docket)| {
@@ -67,6 +99,21 @@ async fn pending(State(door): State<Door>, headers: HeaderMap) -> Result<Respons
     Ok(([(CONTENT_TYPE, "application/json"), (CACHE_CONTROL, "no-store")], array).into_response())
 }
 
+/// Approve, deny or withdraw a request
+#[utoipa::path(
+    post,
+    path = "/human/approvals/{id}/decision",
+    operation_id = "decide",
+    tag = "humans",
+    security(("human" = [])),
+    params(("id" = String, Path, description = "The `approvalRequestId`")),
+    request_body = DecisionBody,
+    responses(
+        (status = 200, description = "The decision is in the ledger", body = DecidedBody),
+        (status = 401, description = "No human's token"),
+        (status = "default", description = "409 on another digest, or if it is too late; 403; 404", body = Document, content_type = "application/problem+json"),
+    )
+)]
 async fn decide(
     State(door): State<Door>,
     id: Result<Path<ApprovalId>, PathRejection>,
@@ -83,13 +130,13 @@ async fn decide(
         };
     let decision = Decision { request, choice, shown: Some(action_digest), rationale };
     let approval = door.gate.decide(bearer, &decision).await?;
-    let answer = json!({
-        "approvalRequestId": approval.id,
-        "actionDigest": approval.action_digest,
-        "decision": choice,
-        "state": approval.state,
-        "expiresAt": approval.expires_at,
-    });
+    let answer = DecidedBody {
+        approval_request_id: approval.id,
+        action_digest: approval.action_digest,
+        decision: choice,
+        state: approval.state,
+        expires_at: approval.expires_at,
+    };
     Ok(axum::Json(answer).into_response())
 }
 

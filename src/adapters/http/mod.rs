@@ -12,6 +12,7 @@ mod health;
 mod human;
 mod mcp;
 mod oauth;
+mod openapi;
 mod problem;
 mod receipts;
 mod request_span;
@@ -66,6 +67,8 @@ pub struct HumanGates {
 pub struct Doors {
     pub agents: Arc<dyn AgentGate>,
     pub tokens: Arc<dyn TokenGate>,
+    /// As MCP lists it.
+    pub capture_tool: serde_json::Value,
     /// Read on every request, so that a reload holds from the next one.
     pub settings: Arc<ArcSwap<Settings>>,
 }

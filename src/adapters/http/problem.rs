@@ -10,6 +10,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::domain::{id::CallId, json::to_text, verdict::Verdict};
 
@@ -35,10 +36,11 @@ pub struct Problem {
 }
 
 /// What every REST answer says about a call, whether it succeeded or not.
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub struct Ruling {
     pub verdict: Verdict,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
     pub receipt: Option<CallId>,
 }
 
@@ -65,14 +67,18 @@ impl Problem {
     }
 }
 
-#[derive(Serialize)]
-struct Document {
+#[derive(Serialize, ToSchema)]
+#[schema(as = Problem)]
+pub struct Document {
     r#type: &'static str,
     title: Option<&'static str>,
     status: u16,
     detail: String,
-    #[serde(flatten)]
-    ruling: Option<Ruling>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verdict: Option<Verdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    receipt: Option<CallId>,
 }
 
 impl IntoResponse for Problem {
@@ -82,7 +88,8 @@ impl IntoResponse for Problem {
             title: self.status.canonical_reason(),
             status: self.status.as_u16(),
             detail: self.detail,
-            ruling: self.ruling,
+            verdict: self.ruling.as_ref().map(|ruling| ruling.verdict),
+            receipt: self.ruling.and_then(|ruling| ruling.receipt),
         };
         let retry_after = self.retry_after.map(retry_after);
         let content_type = [(CONTENT_TYPE, "application/problem+json")];

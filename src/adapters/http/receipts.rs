@@ -12,13 +12,27 @@ use axum::{
 use super::{
     Doors,
     bearer::{self, Unauthenticated},
-    problem::Problem,
+    problem::{Document, Problem},
 };
 use crate::{
     domain::{id::CallId, ledger::receipt::Receipt},
     ports::agent_gate::Denied,
 };
 
+/// Get the proof of a call that this connection made
+#[utoipa::path(
+    get,
+    path = "/receipts/{id}",
+    operation_id = "getReceipt",
+    tag = "agents",
+    security(("agent" = [])),
+    params(("id" = String, Path, description = "The `receipt` of a result")),
+    responses(
+        (status = 200, description = "The call's entries, each with its proof", body = Receipt),
+        (status = 401, description = "No live credential"),
+        (status = "default", description = "404 if this connection made no such call", body = Document, content_type = "application/problem+json"),
+    )
+)]
 pub async fn door(
     State(doors): State<Arc<Doors>>,
     id: Result<Path<CallId>, PathRejection>,

@@ -27,6 +27,7 @@ pub fn router(doors: Doors, humans: HumanGates) -> Router {
         .route_layer(middleware::from_fn_with_state(doors.clone(), oauth::resource::signpost))
         .merge(oauth::resource::routes())
         .merge(oauth::server::routes(doors.tokens.clone()))
+        .route("/openapi.json", get(super::openapi::document))
         .route("/mcp/manifest.json", get(bundles::manifest))
         .route("/mcp/claude-skill/SKILL.md", get(bundles::claude_skill))
         .route("/mcp/openai-connector.json", get(bundles::openai_connector))

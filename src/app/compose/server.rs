@@ -15,7 +15,11 @@ use super::{
 use crate::{
     adapters::http::{self, Capacity, Doors, HumanGates, Settings},
     adapters::telemetry::Prometheus,
-    app::{authorization::Authorizer, console::Console, humans::Humans, pipeline::Pipeline},
+    app::{
+        authorization::Authorizer, brain::Brain, console::Console, humans::Humans,
+        pipeline::Pipeline,
+    },
+    domain::policy::Policy,
 };
 
 /// A server that holds its port, and answers once it is run.
@@ -89,6 +93,7 @@ impl Server {
         let doors = Doors {
             agents: pipeline.clone(),
             tokens: authorizer.clone(),
+            capture_tool: capture_tool()?,
             settings: settings.clone(),
         };
 
@@ -165,6 +170,12 @@ async fn serve_metrics(metrics: Prometheus) {
     if let Err(cause) = metrics.serve().await {
         tracing::error!(%cause, "metrics are no longer served");
     }
+}
+
+fn capture_tool() -> anyhow::Result<serde_json::Value> {
+    let tools = Brain::tools(&Policy::default())?;
+    let capture = tools.iter().find(|tool| tool.name == "capture").context("no capture tool")?;
+    Ok(serde_json::from_str(capture.listing.get())?)
 }
 
 fn http_settings(backends: &Backends) -> anyhow::Result<Settings> {

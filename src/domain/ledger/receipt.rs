@@ -14,13 +14,14 @@ use crate::domain::digest::Digest;
 
 const PROOF_FORMAT: &str = "c2sp.org/tlog-proof@v1";
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Receipt {
+    #[schema(value_type = String)]
     pub salt: Digest,
     pub entries: Vec<ProvenEntry>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ProvenEntry {
     line: String,
     /// A C2SP `tlog-proof`, which ends in the signed checkpoint.
