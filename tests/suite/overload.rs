@@ -75,14 +75,19 @@ async fn stalled_uploads_use_up_only_their_own_connections_memory_and_give_it_ba
         agent.call_request("capture", &json!({"contents": large}).to_string()).await
     };
 
-    let stalled = join_all((0..48).map(|_| stall(&server, &rude, MIB, &part))).await;
+    let mut stalled = Vec::new();
     for door in Door::ALL {
         let before = counted_as_crowded(&server).await;
-        eventually("it is crowded", async || upload(&rude, door).await.status == 429).await;
+        let mut answer = upload(&rude, door).await;
+        while answer.status != 429 {
+            assert!(stalled.len() < 100, "it is never crowded");
+            stalled.extend(join_all((0..8).map(|_| stall(&server, &rude, MIB, &part))).await);
+            answer = upload(&rude, door).await;
+        }
+        assert_told_to_wait(&answer);
         assert!(counted_as_crowded(&server).await > before);
         assert_mentions(&upload(&polite, door).await.text, "invalid_arguments");
     }
-    assert_told_to_wait(&upload(&rude, Door::Rest).await);
     server.agent(&rude).capture("Small requests still pass").await.assert_allowed();
 
     drop(stalled);
