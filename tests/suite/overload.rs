@@ -35,6 +35,7 @@ async fn counted_as_crowded(server: &Server) -> u64 {
 fn assert_told_to_wait(response: &Response) {
     assert_eq!((response.status, response.header("retry-after")), (429, "1"), "{response:?}");
     assert_mentions(&response.text, "nothing ran");
+    assert_eq!(response.header("connection"), "close");
 }
 
 #[tokio::test]

@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use axum::{
     body::{Body, HttpBody},
-    http::{HeaderMap, StatusCode, header::CONTENT_ENCODING},
+    http::{
+        HeaderMap, HeaderValue, StatusCode,
+        header::{CONNECTION, CONTENT_ENCODING},
+    },
+    response::Response,
 };
 use futures_util::TryStreamExt;
 use tokio::time::timeout;
@@ -65,6 +69,14 @@ pub async fn decode(
     let parsed = Json::parse(&bytes, settings.json)?;
     claim.add_parsed(&parsed)?;
     Ok(parsed)
+}
+
+/// A connection ends with a body that was left unread. Unless told, its client may send on it again.
+pub async fn close_if_unread(mut response: Response) -> Response {
+    if matches!(response.status().as_u16(), 401 | 408 | 413 | 415 | 429) {
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
 }
 
 /// For a form, whose limit is so small that it need not be counted.
