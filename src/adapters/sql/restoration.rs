@@ -14,7 +14,7 @@ use crate::{
 };
 
 const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(3600);
-const SIGN_INS: [&str; 2] = ["sessions", "invitations"];
+const SIGN_INS: [&str; 4] = ["sessions", "invitations", "oauth_families", "oauth_tokens"];
 
 impl Database {
     /// Writes SQLite's state as of one instant to a new or empty file, while others go on writing.

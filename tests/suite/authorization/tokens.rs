@@ -2,7 +2,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use super::app::{App, HOSTED, LOCAL, Site, Tokens, assert_error, parameter};
-use crate::harness::{assert_mentions, eventually};
+use crate::harness::{Person, Signal, assert_mentions, eventually};
 
 #[tokio::test]
 async fn each_step_may_land_on_another_replica_and_no_secret_is_stored() {
@@ -217,4 +217,24 @@ async fn an_access_token_expires_and_its_refresh_token_outlives_it() {
     eventually("the token expires", async || ping().await.status == 401).await;
     assert_mentions(ping().await.header("www-authenticate"), "invalid_token");
     assert_eq!(app.refresh(&site.server, &tokens.refresh, &[]).await.json()["expires_in"], 1);
+}
+
+#[tokio::test]
+async fn a_restore_voids_every_code_token_and_session_and_keeps_the_client() {
+    let site = Site::new().await;
+    let app = App::register(&site.server, HOSTED).await;
+    let (tokens, code) = (site.tokens(&app, &[]).await, site.code(&app, &[("name", "two")]).await);
+    site.install.back_up("saved").await;
+    let Site { server, ada, mut install } = site;
+    server.stop(Signal::SIGKILL).await;
+
+    install.lose_data_and_restore("saved").await;
+    let server = install.serve().await;
+    assert_eq!(ada.at(&server).get("/console").await.status, 303);
+    let site = Site { ada: Person::sign_in(&server, "ada").await, server, install };
+    assert_eq!(site.status_with(&tokens.access).await, 401);
+    assert_error(&app.refresh(&site.server, &tokens.refresh, &[]).await, "invalid_grant");
+    assert_error(&app.redeem(&site.server, &code, &[]).await, "invalid_grant");
+    let again = site.tokens(&app, &[("name", "three")]).await;
+    assert_eq!(site.status_with(&again.access).await, 200);
 }
