@@ -37,6 +37,7 @@ mod official_clients;
 mod overload;
 mod postgres;
 mod receipts;
+mod released;
 mod replicas;
 mod signing_key;
 mod sinks;
