@@ -6,6 +6,7 @@ pub mod http;
 pub mod http_client;
 pub mod jwks;
 pub mod notes;
+mod protocol;
 pub mod signer;
 pub mod sinks;
 pub mod sql;

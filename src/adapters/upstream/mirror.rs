@@ -3,8 +3,10 @@
 use base64::{Engine, engine::general_purpose::STANDARD};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
-use super::session::MODERN;
-use crate::domain::{Invalid, json::Json, upstream::catalog::Definition};
+use crate::{
+    adapters::protocol::MODERN,
+    domain::{Invalid, json::Json, upstream::catalog::Definition},
+};
 
 pub const VERSION_HEADER: HeaderName = HeaderName::from_static("mcp-protocol-version");
 const METHOD_HEADER: HeaderName = HeaderName::from_static("mcp-method");

@@ -3,8 +3,9 @@
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::mpsc;
 
-use super::{message::member, session::META_LOG_LEVEL};
+use super::message::member;
 use crate::{
+    adapters::protocol::META_LOG_LEVEL,
     domain::json::{Json, RawObject},
     ports::exchange::{Exchange, Notice},
 };

@@ -14,19 +14,17 @@ use super::{
     mirror,
     transport::{Failure, Transport},
 };
-use crate::domain::json::{Json, Object};
+use crate::{
+    adapters::protocol::{LATEST_LEGACY, META_CAPABILITIES, META_LOG_LEVEL, META_VERSION, MODERN},
+    domain::json::{Json, Object},
+};
 
-pub const MODERN: &str = "2026-07-28";
-const LATEST_LEGACY: &str = "2025-11-25";
 const LEGACY: [&str; 4] = [LATEST_LEGACY, "2025-06-18", "2025-03-26", "2024-11-05"];
 const UNSUPPORTED_VERSION: i64 = -32022;
 /// Some older servers never answer a method that they do not know.
 const PROBE_WAIT: Duration = Duration::from_secs(5);
 
-pub const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
-const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 const META_CLIENT: &str = "io.modelcontextprotocol/clientInfo";
-pub const META_LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Era {

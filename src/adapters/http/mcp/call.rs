@@ -7,7 +7,7 @@ use tracing::Instrument;
 
 use super::{
     Answered, Post, elicitation,
-    era::{Era, META_CAPABILITIES},
+    era::Era,
     error::RpcError,
     mirror,
     reply::Asked,
@@ -15,7 +15,10 @@ use super::{
     session::LogLevel,
 };
 use crate::{
-    adapters::telemetry::propagation,
+    adapters::{
+        protocol::{META_CAPABILITIES, META_LOG_LEVEL},
+        telemetry::propagation,
+    },
     domain::{
         action::{Arguments, Door, Target},
         json::{Json, Object},
@@ -23,7 +26,6 @@ use crate::{
     ports::{agent_gate::CallRequest, exchange::Exchange},
 };
 
-const META_LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 const MAX_QUEUED_NOTICES: usize = 256;
 
 #[derive(Debug, Clone, Copy)]

@@ -3,10 +3,13 @@
 
 use serde_json::{Value, json};
 
-use super::{era::META_CAPABILITIES, reply::Stamp};
-use crate::domain::{
-    json::{Json, Object},
-    verdict::Hold,
+use super::reply::Stamp;
+use crate::{
+    adapters::protocol::META_CAPABILITIES,
+    domain::{
+        json::{Json, Object},
+        verdict::Hold,
+    },
 };
 
 const RESPONSES: &str = "inputResponses";

@@ -3,18 +3,20 @@
 use axum::http::HeaderMap;
 
 use super::{error::RpcError, method::Method, mirror};
-use crate::{adapters::http::header, domain::json::Json};
+use crate::{
+    adapters::{
+        http::header,
+        protocol::{LATEST_LEGACY, META_CAPABILITIES, META_VERSION, MODERN},
+    },
+    domain::json::Json,
+};
 
-const MODERN: &str = "2026-07-28";
-const LATEST_LEGACY: &str = "2025-11-25";
 /// What a request with no version header speaks, and the only version with batches.
 const OLDEST: &str = "2025-03-26";
 pub const VERSIONS: [&str; 4] = [MODERN, LATEST_LEGACY, "2025-06-18", OLDEST];
 
 const VERSION_HEADER: &str = "mcp-protocol-version";
-const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const META_SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
-pub const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Era {

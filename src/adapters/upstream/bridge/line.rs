@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{json, value::RawValue};
 
 use crate::{
-    adapters::upstream::{message::member, session::META_VERSION},
+    adapters::{protocol::META_VERSION, upstream::message::member},
     domain::json::{Json, JsonLimits, RawObject},
 };
 

@@ -1,0 +1,8 @@
+//! What MCP fixes for both of its sides: the door in `http::mcp`, and the client in `upstream`.
+
+pub const MODERN: &str = "2026-07-28";
+pub const LATEST_LEGACY: &str = "2025-11-25";
+
+pub const META_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+pub const META_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+pub const META_LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
