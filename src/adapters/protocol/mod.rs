@@ -1,5 +1,9 @@
 //! What MCP fixes for both of its sides: the door in `http::mcp`, and the client in `upstream`.
 
+mod log_level;
+
+pub use self::log_level::LogLevel;
+
 pub const MODERN: &str = "2026-07-28";
 pub const LATEST_LEGACY: &str = "2025-11-25";
 

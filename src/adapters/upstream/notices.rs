@@ -5,20 +5,18 @@ use tokio::sync::mpsc;
 
 use super::message::member;
 use crate::{
-    adapters::protocol::META_LOG_LEVEL,
+    adapters::protocol::{LogLevel, META_LOG_LEVEL},
     domain::json::{Json, RawObject},
     ports::exchange::{Exchange, Notice},
 };
 
 pub const PROGRESS_TOKEN: &str = "progressToken";
-const LEVELS: [&str; 8] =
-    ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
 /// What one caller asked to hear.
 pub struct Audience {
     notices: Option<mpsc::Sender<Notice>>,
     token: Option<Box<RawValue>>,
-    least_severity: Option<usize>,
+    least_severity: Option<LogLevel>,
 }
 
 impl Audience {
@@ -27,7 +25,7 @@ impl Audience {
         Self {
             notices: exchange.notices.clone(),
             token: meta(PROGRESS_TOKEN).and_then(|token| to_raw_value(token).ok()),
-            least_severity: meta(META_LOG_LEVEL).and_then(Json::as_str).and_then(severity),
+            least_severity: meta(META_LOG_LEVEL).and_then(Json::as_str).and_then(LogLevel::named),
         }
     }
 
@@ -39,7 +37,7 @@ impl Audience {
     }
 
     pub fn log(&self, params: RawObject) {
-        let level = member::<String>(&params, "level").and_then(|level| severity(&level));
+        let level = member::<String>(&params, "level").and_then(|level| LogLevel::named(&level));
         if level.zip(self.least_severity).is_some_and(|(level, least)| level >= least) {
             self.tell(Notice::Log(params));
         }
@@ -55,8 +53,4 @@ impl Audience {
 /// The request that progress is about: the token that we send is the request's id.
 pub fn subject(progress: &RawObject) -> Option<u64> {
     member(progress, PROGRESS_TOKEN)
-}
-
-fn severity(level: &str) -> Option<usize> {
-    LEVELS.iter().position(|known| *known == level)
 }

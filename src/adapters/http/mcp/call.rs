@@ -12,11 +12,10 @@ use super::{
     mirror,
     reply::Asked,
     running::{HangUp, Running},
-    session::LogLevel,
 };
 use crate::{
     adapters::{
-        protocol::{META_CAPABILITIES, META_LOG_LEVEL},
+        protocol::{LogLevel, META_CAPABILITIES, META_LOG_LEVEL},
         telemetry::propagation,
     },
     domain::{

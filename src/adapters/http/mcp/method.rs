@@ -7,9 +7,9 @@ use super::{
     error::RpcError,
     outgoing::Outgoing,
     result,
-    session::LogLevel,
 };
 use crate::{
+    adapters::protocol::LogLevel,
     domain::json::Json,
     ports::agent_gate::{Denied, Listing},
 };

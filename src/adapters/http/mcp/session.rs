@@ -14,7 +14,7 @@ use hashlink::LruCache;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    adapters::http::header,
+    adapters::{http::header, protocol::LogLevel},
     domain::{id::ConnectionId, json::Json},
 };
 
@@ -22,28 +22,6 @@ pub const SESSION_HEADER: &str = "mcp-session-id";
 const MAX_REMEMBERED: usize = 10_000;
 /// Ours have 36 bytes.
 const MAX_REMEMBERED_ID_BYTES: usize = 128;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct LogLevel(&'static str);
-
-impl LogLevel {
-    pub fn named(name: &str) -> Option<Self> {
-        ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]
-            .into_iter()
-            .find(|known| *known == name)
-            .map(Self)
-    }
-
-    pub fn name(self) -> &'static str {
-        self.0
-    }
-}
-
-impl Default for LogLevel {
-    fn default() -> Self {
-        Self("info")
-    }
-}
 
 /// The caller chooses the id, so it counts only within the caller's own connection.
 #[derive(Clone, PartialEq, Eq, Hash)]
