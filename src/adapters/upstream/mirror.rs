@@ -1,17 +1,15 @@
 //! The headers that repeat parts of a modern request, for proxies that do not read bodies.
 
-use base64::{Engine, engine::general_purpose::STANDARD};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::{
-    adapters::protocol::MODERN,
+    adapters::protocol::{HEADER_ANNOTATION, MODERN, header_text::encode},
     domain::{Invalid, json::Json, upstream::catalog::Definition},
 };
 
 pub const VERSION_HEADER: HeaderName = HeaderName::from_static("mcp-protocol-version");
 const METHOD_HEADER: HeaderName = HeaderName::from_static("mcp-method");
 const NAME_HEADER: HeaderName = HeaderName::from_static("mcp-name");
-const ANNOTATION: &str = "x-mcp-header";
 
 pub fn standard(method: &'static str, subject: Option<&str>) -> HeaderMap {
     of_version(MODERN, method, subject)
@@ -20,7 +18,7 @@ pub fn standard(method: &'static str, subject: Option<&str>) -> HeaderMap {
 pub fn of_version(version: &str, method: &str, subject: Option<&str>) -> HeaderMap {
     [(VERSION_HEADER, Some(version)), (METHOD_HEADER, Some(method)), (NAME_HEADER, subject)]
         .into_iter()
-        .filter_map(|(name, value)| Some((name, encoded(value?)?)))
+        .filter_map(|(name, value)| Some((name, encode(value?)?)))
         .collect()
 }
 
@@ -33,7 +31,7 @@ pub struct Parameter {
 impl Parameter {
     pub fn all_of(tool: &Definition) -> Result<Vec<Self>, Invalid> {
         let mut found = Vec::new();
-        if tool.raw.get().contains(ANNOTATION)
+        if tool.raw.get().contains(HEADER_ANNOTATION)
             && let Some(schema) = tool.json().get("inputSchema")
         {
             collect(schema, &[], &mut found)?;
@@ -43,12 +41,12 @@ impl Parameter {
 
     pub fn header(&self, arguments: &Json) -> Option<(HeaderName, HeaderValue)> {
         let value = match self.path.iter().try_fold(arguments, |parent, key| parent.get(key))? {
-            Json::String(text) => encoded(text),
-            Json::Bool(flag) => encoded(&flag.to_string()),
+            Json::String(text) => encode(text),
+            Json::Bool(flag) => encode(&flag.to_string()),
             // An integer may be spelt `1e2`, and the header must say `100`.
             Json::Number(raw) => match raw.get().parse::<i64>() {
                 Ok(integer) => Some(integer.into()),
-                Err(_) => encoded(&raw.get().parse::<f64>().ok()?.to_string()),
+                Err(_) => encode(&raw.get().parse::<f64>().ok()?.to_string()),
             },
             Json::Null | Json::Array(_) | Json::Object(_) => None,
         };
@@ -61,7 +59,7 @@ fn collect(schema: &Json, path: &[String], found: &mut Vec<Parameter>) -> Result
     for (key, property) in properties {
         let path = [path, std::slice::from_ref(key)].concat();
         collect(property, &path, found)?;
-        let Some(name) = property.get(ANNOTATION) else { continue };
+        let Some(name) = property.get(HEADER_ANNOTATION) else { continue };
         let name = name.as_str().filter(|name| !name.is_empty());
         let header = name
             .and_then(|name| HeaderName::try_from(format!("mcp-param-{name}")).ok())
@@ -73,16 +71,6 @@ fn collect(schema: &Json, path: &[String], found: &mut Vec<Parameter>) -> Result
         found.push(Parameter { header, path });
     }
     Ok(())
-}
-
-fn encoded(text: &str) -> Option<HeaderValue> {
-    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
-        && text.trim() == text
-        && !(text.starts_with("=?base64?") && text.ends_with("?="));
-    if is_plain {
-        return HeaderValue::from_str(text).ok();
-    }
-    HeaderValue::try_from(format!("=?base64?{}?=", STANDARD.encode(text))).ok()
 }
 
 #[cfg(test)]
@@ -98,23 +86,10 @@ mod tests {
     }
 
     #[test]
-    fn a_value_is_encoded_only_where_a_header_would_change_it() {
-        for (text, header) in [
-            ("us west", "us west"),
-            ("Hello, 世界", "=?base64?SGVsbG8sIOS4lueVjA==?="),
-            (" padded ", "=?base64?IHBhZGRlZCA=?="),
-            ("line1\nline2", "=?base64?bGluZTEKbGluZTI=?="),
-            ("=?base64?literal?=", "=?base64?PT9iYXNlNjQ/bGl0ZXJhbD89?="),
-        ] {
-            assert_eq!(encoded(text).unwrap(), header);
-        }
-    }
-
-    #[test]
     fn a_nested_argument_is_mirrored_and_a_null_one_is_not() {
         let found = parameters(&json!({
-            "a": { "properties": { "b": { "type": "integer", ANNOTATION: "Count" } } },
-            "c": { "type": "string", ANNOTATION: "Region" },
+            "a": { "properties": { "b": { "type": "integer", HEADER_ANNOTATION: "Count" } } },
+            "c": { "type": "string", HEADER_ANNOTATION: "Region" },
         }));
         let arguments = fixtures::json(r#"{"a":{"b":1e2},"c":null}"#);
         let headers: HeaderMap =
@@ -125,10 +100,10 @@ mod tests {
     #[test]
     fn an_annotation_that_makes_no_sound_header_is_refused() {
         for properties in [
-            json!({ "a": { ANNOTATION: "" } }),
-            json!({ "a": { ANNOTATION: "A\r\nB" } }),
-            json!({ "a": { ANNOTATION: "A" }, "b": { ANNOTATION: "a" } }),
-            json!({ "a": { ANNOTATION: "A", "type": "object" } }),
+            json!({ "a": { HEADER_ANNOTATION: "" } }),
+            json!({ "a": { HEADER_ANNOTATION: "A\r\nB" } }),
+            json!({ "a": { HEADER_ANNOTATION: "A" }, "b": { HEADER_ANNOTATION: "a" } }),
+            json!({ "a": { HEADER_ANNOTATION: "A", "type": "object" } }),
         ] {
             assert!(parameters(&properties).is_err(), "{properties}");
         }

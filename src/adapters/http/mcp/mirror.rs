@@ -1,14 +1,17 @@
 //! The headers that repeat parts of a modern request. A proxy may have acted on them, so they must
 //! say what the body says.
 
-use std::borrow::Cow;
-
 use axum::http::HeaderMap;
-use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::Value;
 
 use super::error::RpcError;
-use crate::{adapters::http::header, domain::json::Json};
+use crate::{
+    adapters::{
+        http::header,
+        protocol::{HEADER_ANNOTATION, header_text::decode},
+    },
+    domain::json::Json,
+};
 
 /// Up to this, no two integers are the same `f64`.
 const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
@@ -33,7 +36,7 @@ pub fn check_arguments(
     let properties = schema.get("properties").and_then(Value::as_object);
     for (key, property) in properties.into_iter().flatten() {
         let value = value.and_then(|parent| parent.get(key));
-        if let Some(name) = property.get("x-mcp-header").and_then(Value::as_str) {
+        if let Some(name) = property.get(HEADER_ANNOTATION).and_then(Value::as_str) {
             let name = format!("Mcp-Param-{name}");
             if !mirrors(headers, &name, value) {
                 return Err(RpcError::HeaderMismatch(name));
@@ -64,13 +67,6 @@ fn is_same_number(sent: &str, written: &str) -> bool {
 
 fn spells(sent: &str, value: &str) -> bool {
     decode(sent).is_some_and(|sent| sent == value)
-}
-
-fn decode(sent: &str) -> Option<Cow<'_, str>> {
-    match sent.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) {
-        Some(encoded) => String::from_utf8(STANDARD.decode(encoded).ok()?).ok().map(Cow::Owned),
-        None => Some(Cow::Borrowed(sent)),
-    }
 }
 
 #[cfg(test)]
