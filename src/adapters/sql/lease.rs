@@ -10,9 +10,9 @@ use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{
+    file_lock,
     query::Query,
     session::{Pool, Session, SqlError},
-    sqlite,
 };
 use crate::{
     domain::digest::Digest,
@@ -52,8 +52,8 @@ impl Leases for LeaseKeeper {
         let key = Digest::of(name);
         match self {
             Self::Files(folder) => {
-                let file = sqlite::open_private(&folder.join(key.short(16)))?;
-                let is_ours = sqlite::lock(&file, patience).await?;
+                let file = file_lock::open_private(&folder.join(key.short(16)))?;
+                let is_ours = file_lock::lock(&file, patience).await?;
                 Ok(is_ours.then(|| Box::new(LockedFile(file)) as _))
             }
             Self::AdvisoryLocks(pool) => {

@@ -11,6 +11,7 @@ mod clock;
 mod contract;
 mod copy;
 mod cursors;
+mod file_lock;
 mod install;
 mod journal;
 mod lease;

@@ -9,8 +9,8 @@ use sqlx::{
 };
 
 use super::{
+    file_lock::Turnstile,
     query::{Query, from_record},
-    sqlite::Turnstile,
 };
 use crate::ports::{Unavailable, journal::CommitError};
 

@@ -1,8 +1,6 @@
 //! Opening SQLite: the state in one file, and the note index, which can be rebuilt, in another.
 
 use std::{
-    fs::{File, TryLockError},
-    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -13,18 +11,16 @@ use sqlx::{
     migrate::Migrator,
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
-use tokio::time::Instant;
 
 use super::{
     Database,
+    file_lock::{LOCK_PATIENCE, Turnstile, at, lock, open_private},
     lease::LeaseKeeper,
     migrate,
     session::{Backend, Pool},
 };
 use crate::ports::Unavailable;
 
-const LOCK_PATIENCE: Duration = Duration::from_secs(3);
-const UNHINDERED: Duration = Duration::from_millis(5);
 const STATE_PATIENCE: Duration = Duration::from_secs(10);
 const INDEX_PATIENCE: Duration = Duration::from_secs(60);
 const MIGRATION_PATIENCE: Duration = Duration::from_secs(600);
@@ -49,7 +45,7 @@ impl Database {
         apply(migrate::state(), &state).await?;
         apply(migrate::index(sqlx::migrate!("migrations/index/sqlite")), &index).await?;
 
-        let turnstile = Arc::new(Turnstile(open_private(&locks.join("turnstile"))?));
+        let turnstile = Arc::new(Turnstile::open(&locks.join("turnstile"))?);
         let on = |pool, turnstile, patience| Pool {
             backend: Backend::Sqlite(pool, turnstile),
             patience,
@@ -90,65 +86,4 @@ fn pool(options: &SqliteConnectOptions, size: u32, patience: Duration) -> Sqlite
 
 fn beside(file: &Path, suffix: &str) -> PathBuf {
     file.with_added_extension(suffix)
-}
-
-fn at(path: &Path, error: impl std::fmt::Display) -> Unavailable {
-    Unavailable(format!("{}: {error}", path.display()))
-}
-
-pub fn open_private(path: &Path) -> Result<File, Unavailable> {
-    File::options()
-        .create(true)
-        .append(true)
-        .mode(0o600)
-        .open(path)
-        .map_err(|error| at(path, error))
-}
-
-/// Takes the file's lock, which the system frees when its holder dies. False if it stayed taken.
-pub async fn lock(file: &File, patience: Duration) -> Result<bool, Unavailable> {
-    let deadline = Instant::now() + patience;
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(true),
-            Err(TryLockError::Error(error)) => return Err(Unavailable::new(error)),
-            Err(TryLockError::WouldBlock) if Instant::now() >= deadline => return Ok(false),
-            Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(2)).await,
-        }
-    }
-}
-
-/// SQLite's write lock has no queue, so a busy server could starve a command for ever. A process
-/// that waits for that lock stands in the turnstile, and every other writer must pass through it.
-pub struct Turnstile(File);
-
-pub struct Turn<'a>(&'a File);
-
-impl Turnstile {
-    pub async fn enter(&self) -> Result<Turn<'_>, Unavailable> {
-        if lock(&self.0, LOCK_PATIENCE).await? {
-            return Ok(Turn(&self.0));
-        }
-        Err(Unavailable::new("the database is locked by another process"))
-    }
-
-    /// Stands in the turnstile once `write` has taken long enough to be waiting for the lock.
-    pub async fn waiting_for<T>(&self, write: impl Future<Output = T>) -> T {
-        let standing = async {
-            tokio::time::sleep(UNHINDERED).await;
-            let _turn = self.enter().await;
-            std::future::pending().await
-        };
-        tokio::select! {
-            biased;
-            written = write => written,
-            never = standing => never,
-        }
-    }
-}
-
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
-    }
 }
