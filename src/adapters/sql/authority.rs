@@ -84,11 +84,7 @@ impl AuthorityReads for Database {
     ) -> Result<(Version, Vec<Connection>), Unavailable> {
         let version = self.version(tenant).await?;
         let query = Query::new("SELECT record FROM connections WHERE tenant = $1 ORDER BY id");
-        let records: Vec<(String,)> = self.reads.all(query.bind(tenant)).await?;
-        Ok((
-            version,
-            records.iter().map(|(record,)| from_record(record)).collect::<Result<_, _>>()?,
-        ))
+        Ok((version, self.reads.records(query.bind(tenant)).await?))
     }
 
     async fn user_named(&self, name: &UserName) -> Result<Option<Account>, Unavailable> {
@@ -109,8 +105,7 @@ impl AuthorityReads for Database {
 
     async fn users(&self, tenant: &TenantName) -> Result<Vec<User>, Unavailable> {
         let query = Query::new("SELECT record FROM users WHERE tenant = $1 ORDER BY name");
-        let records: Vec<(String,)> = self.reads.all(query.bind(tenant)).await?;
-        records.iter().map(|(record,)| from_record(record)).collect()
+        self.reads.records(query.bind(tenant)).await
     }
 
     async fn has_user(&self) -> Result<bool, Unavailable> {
