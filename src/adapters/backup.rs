@@ -2,16 +2,14 @@
 //! written last and so says that the rest is whole.
 
 use std::{
-    fs::{self, DirBuilder, File},
-    io::{self, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink},
+    fs::{self, File},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 
+use super::files::{create_private_folder, is_vacant, sync_tree, write_private};
 use crate::domain::{json::to_text, name::TenantName, time::Time};
 
 const FORMAT: u32 = 1;
@@ -72,53 +70,4 @@ impl BackupFolder {
         write_private(&self.0.join(MANIFEST), &to_text(manifest))?;
         Ok(File::open(&self.0)?.sync_all()?)
     }
-}
-
-pub fn create_private_folder(path: &Path) -> anyhow::Result<()> {
-    let created = DirBuilder::new().recursive(true).mode(0o700).create(path);
-    created.with_context(|| format!("cannot create the folder {}", path.display()))
-}
-
-/// Never replaces a file.
-pub fn write_private(path: &Path, text: &str) -> anyhow::Result<()> {
-    let write = || {
-        let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
-        file.write_all(text.as_bytes())?;
-        file.sync_all()
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
-}
-
-pub fn is_vacant(folder: &Path) -> io::Result<bool> {
-    Ok(!folder.try_exists()? || folder.read_dir()?.next().is_none())
-}
-
-/// Links stay links. A file that goes away meanwhile, as a note that is moved does, is left out.
-pub fn copy_tree(from: &Path, to: &Path) -> anyhow::Result<()> {
-    for entry in WalkDir::new(from) {
-        let copied = entry.map_err(io::Error::from).and_then(|entry| {
-            let copy = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
-            match entry.file_type() {
-                kind if kind.is_dir() => fs::create_dir_all(copy),
-                kind if kind.is_symlink() => symlink(fs::read_link(entry.path())?, copy),
-                kind if kind.is_file() => fs::copy(entry.path(), copy).map(drop),
-                _ => Ok(()),
-            }
-        });
-        if !copied.as_ref().is_err_and(|fault| fault.kind() == io::ErrorKind::NotFound) {
-            copied
-                .with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))?;
-        }
-    }
-    Ok(())
-}
-
-pub fn sync_tree(folder: &Path) -> io::Result<()> {
-    for entry in WalkDir::new(folder) {
-        let entry = entry?;
-        if !entry.path_is_symlink() {
-            File::open(entry.path())?.sync_all()?;
-        }
-    }
-    Ok(())
 }

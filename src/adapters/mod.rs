@@ -2,6 +2,7 @@
 
 pub mod backup;
 mod documents;
+pub mod files;
 pub mod http;
 pub mod http_client;
 pub mod jwks;

@@ -4,7 +4,10 @@ use anyhow::ensure;
 use secrecy::ExposeSecret;
 
 use crate::{
-    adapters::backup::{BackupFolder, Manifest, copy_tree, write_private},
+    adapters::{
+        backup::{BackupFolder, Manifest},
+        files::{copy_tree, write_private},
+    },
     app::{
         compose::{Backends, key_source},
         config::DatabaseLocation,

@@ -9,10 +9,8 @@ use tempfile::TempDir;
 use super::{Context, output};
 use crate::{
     adapters::{
-        backup::{
-            BackupFolder, Manifest, copy_tree, create_private_folder, is_vacant, sync_tree,
-            write_private,
-        },
+        backup::{BackupFolder, Manifest},
+        files::{copy_tree, create_private_folder, is_vacant, sync_tree, write_private},
         signer::KeySource,
     },
     app::{

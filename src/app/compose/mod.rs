@@ -28,7 +28,7 @@ use super::{
 };
 use crate::{
     adapters::{
-        backup::create_private_folder,
+        files::create_private_folder,
         http_client::Pool,
         signer::{KeySource, LocalSigner},
         sinks::Shared,
