@@ -34,10 +34,6 @@ pub struct Connector {
 }
 
 impl Connector {
-    pub fn new() -> Self {
-        Self::default()
-    }
-
     pub fn upstream(
         &self,
         name: &UpstreamName,

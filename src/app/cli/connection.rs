@@ -134,8 +134,8 @@ impl Command {
                 eprintln!("Its read folders: {read}. Its write folders: {write}.");
 
                 if write_floor > backends.config.zones.clearance(&zone) {
-                    eprintln!(
-                        "warning: that floor is above its zone's clearance, so it can write nothing"
+                    output::warning(
+                        "that floor is above its zone's clearance, so it can write nothing",
                     );
                 }
             }

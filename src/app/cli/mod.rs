@@ -225,7 +225,7 @@ async fn dispatch(context: &Context, command: Command) -> anyhow::Result<()> {
         Command::Receipt(receipt) => receipt.run(context).await,
         Command::Sink(sink) => context.with_backends(async |all| sink.run(all, tenant).await).await,
         Command::Backup(backup) => context.with_backends(async |all| backup.run(all).await).await,
-        Command::Restore(restore) => restore.run(&context).await,
+        Command::Restore(restore) => restore.run(context).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "doorward", &mut script);

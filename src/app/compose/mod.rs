@@ -71,7 +71,7 @@ impl Backends {
             checkpoints: Arc::new(database.clone()),
             signer: Arc::new(LocalSigner::new(key_source(&config))),
         };
-        let connector = Arc::new(Connector::new());
+        let connector = Arc::new(Connector::default());
         let delivery =
             Delivery::new(records.clone(), Arc::new(database.clone()), database.leases());
         Ok(Self {
