@@ -71,7 +71,8 @@ pub async fn decode(
     Ok(parsed)
 }
 
-/// A connection ends with a body that was left unread. Unless told, its client may send on it again.
+/// These statuses may leave a body unread, which ends the connection. Unless told so, the client
+/// would send its next request on it.
 pub async fn close_if_unread(mut response: Response) -> Response {
     if matches!(response.status().as_u16(), 401 | 408 | 413 | 415 | 429) {
         response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));

@@ -24,7 +24,7 @@ use super::{
     transport::{Driver, Failure, Outage, Transport},
 };
 
-/// Room for every call in flight, and for its cancellation.
+/// Past this a call waits for room, and a message that has no answer is dropped.
 const QUEUED_LINES: usize = 512;
 const READ_BUFFER_BYTES: usize = 64 << 10;
 /// How long to wait for each of the last things that a dying child has to say.
