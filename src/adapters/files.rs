@@ -29,9 +29,11 @@ pub fn is_vacant(folder: &Path) -> io::Result<bool> {
     Ok(!folder.try_exists()? || folder.read_dir()?.next().is_none())
 }
 
-/// Links stay links. A file that goes away meanwhile, as a note that is moved does, is left out.
+/// `from` may be a link to the folder; links below it stay links. A file that goes away meanwhile,
+/// as a note that is moved does, is left out.
 pub fn copy_tree(from: &Path, to: &Path) -> anyhow::Result<()> {
-    for entry in WalkDir::new(from) {
+    create_private_folder(to)?;
+    for entry in WalkDir::new(from).min_depth(1) {
         let copied = entry.map_err(io::Error::from).and_then(|entry| {
             let copy = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
             match entry.file_type() {
@@ -57,4 +59,24 @@ pub fn sync_tree(folder: &Path) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn a_folder_behind_a_link_is_copied_whole_and_privately() {
+        let home = tempfile::tempdir().unwrap();
+        let [vault, link, copy] = ["vault", "link", "notes/copy"].map(|at| home.path().join(at));
+        fs::create_dir(&vault).unwrap();
+        fs::write(vault.join("plan.md"), "Heron").unwrap();
+        symlink(&vault, &link).unwrap();
+
+        copy_tree(&link, &copy).unwrap();
+        assert_eq!(fs::read_to_string(copy.join("plan.md")).unwrap(), "Heron");
+        assert_eq!(fs::metadata(&copy).unwrap().permissions().mode() & 0o077, 0);
+    }
 }

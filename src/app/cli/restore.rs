@@ -141,7 +141,6 @@ fn put_back_notes(
         let saved = folder.notes(tenant);
         match config.note_folders().find(|(owner, _)| *owner == tenant) {
             Some((_, notes)) if is_vacant(notes)? => {
-                create_private_folder(notes)?;
                 copy_tree(&saved, notes)?;
                 sync_tree(notes)?;
             }
