@@ -1,5 +1,7 @@
 //! What travels beside a call's arguments, between a door and an upstream. No decision reads it.
 
+use std::sync::Arc;
+
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -15,6 +17,8 @@ pub struct Exchange {
     pub notices: Option<mpsc::Sender<Notice>>,
     /// Set when the caller cancels. A caller that merely hangs up, in the older era, does not.
     pub cancelled: CancellationToken,
+    /// What the door counts this call against. It lives as long as the call, whose caller may leave.
+    pub _claim: Option<Arc<dyn Send + Sync>>,
 }
 
 /// The `params` of a notification. Progress carries the caller's own token.

@@ -78,6 +78,7 @@ async fn a_restore_beside_another_signing_key_leaves_no_database() {
     install.files.write("data/signing.key", "ab".repeat(32));
 
     assert_mentions(&install.fails("restore saved").await, "signing key differs");
+    assert_mentions(&install.fails("restore --in-place").await, "there is no database");
     assert!(!install.files.path("data/doorward.db").exists());
     fs::remove_file(install.files.path("data/signing.key")).unwrap();
     install.succeeds("restore saved").await;

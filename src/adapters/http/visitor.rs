@@ -90,8 +90,9 @@ impl Visitor {
     }
 
     /// A gate that is unavailable gives the verdict `ledger_unavailable`, never an error.
-    pub async fn call(&self, request: CallRequest) -> Result<Reply, Denied> {
+    pub async fn call(&self, mut request: CallRequest) -> Result<Reply, Denied> {
         let Some(caller) = &self.caller else { return Ok(unrecorded()) };
+        request.exchange._claim = Some(Arc::new(self.claim.clone()));
         match self.gate.call(caller.clone(), request).await {
             Err(Denied::Unavailable) => Ok(unrecorded()),
             answered => answered,

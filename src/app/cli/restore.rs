@@ -39,7 +39,12 @@ impl Restore {
                 let (folder, manifest) = BackupFolder::open(&folder)?;
                 (from_backup(config, &folder, &manifest).await?, manifest.time.to_string())
             }
-            None => (go_on(config, async |_| Ok(())).await?, "the data was saved".to_owned()),
+            None => {
+                if let DatabaseLocation::Sqlite(file) = &config.database {
+                    ensure!(file.try_exists()?, "there is no database at {}", file.display());
+                }
+                (go_on(config, async |_| Ok(())).await?, "the data was saved".to_owned())
+            }
         };
         eprintln!("Restored, under the new epoch {epoch}. Approvals and sign-ins are void.");
         output::warning(format!(
@@ -58,7 +63,7 @@ async fn from_backup(
     let put_back_files = async |backends: &Backends| {
         ensure!(
             backends.records.checkpoints.identity().await?.install == manifest.install,
-            "the database is not the one that this backup belongs to; restore its dump first"
+            "the database is not the one that this backup belongs to; first load its dump into a new one"
         );
         put_back_key(&backends.config, folder)?;
         put_back_notes(&backends.config, folder, manifest)

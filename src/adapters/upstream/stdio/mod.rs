@@ -24,8 +24,9 @@ use super::{
     transport::{Driver, Failure, Outage, Transport},
 };
 
-/// Past this a call waits for room, and a message that has no answer is dropped.
-const QUEUED_LINES: usize = 512;
+/// Room for every call in flight and its cancellation. Past this a call waits, and a message that
+/// has no answer is dropped.
+const QUEUED_LINES: usize = 2048;
 const READ_BUFFER_BYTES: usize = 64 << 10;
 /// How long to wait for each of the last things that a dying child has to say.
 const LAST_WAIT: Duration = Duration::from_millis(500);
