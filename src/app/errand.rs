@@ -18,7 +18,6 @@ use crate::{
         decision::{Case, refusal_on},
         digest::Digest,
         id::ApprovalId,
-        json::{Json, JsonLimits},
         tool::Source,
         verdict::{Refusal, Verdict},
         workflow::{Proposal, Stage},
@@ -163,11 +162,8 @@ impl Errand {
             )
             .into());
         }
-        // These arguments were within the limits when they came, whatever the limits are now.
-        let arguments =
-            Json::parse(held.arguments.as_bytes(), JsonLimits::WIDEST).map_err(Unavailable::new)?;
-        let inner =
-            Self::direct(tenant, caller, &held.target, Arc::new(Arguments::new(arguments))).await?;
+        let arguments = Arc::new(held.read_arguments().map_err(Unavailable::new)?);
+        let inner = Self::direct(tenant, caller, &held.target, arguments).await?;
         Ok(inner.ok_or_else(gone)?)
     }
 

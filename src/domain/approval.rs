@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Invalid,
-    action::{Action, Target},
+    action::{Action, Arguments, Target},
     digest::{Digest, DigestKey, Purpose},
     id::{ApprovalId, CallId, ConnectionId, ProposalId},
+    json::{Json, JsonError, JsonLimits},
     name::{Principal, ZoneName},
     time::Time,
 };
@@ -78,6 +79,11 @@ pub struct HeldCall {
 impl HeldCall {
     pub fn of(target: Target, action: &Action) -> Self {
         Self { target, arguments: action.arguments.canonical().to_owned() }
+    }
+
+    /// They were within the limits when they came, whatever the limits are now.
+    pub fn read_arguments(&self) -> Result<Arguments, JsonError> {
+        Json::parse(self.arguments.as_bytes(), JsonLimits::WIDEST).map(Arguments::new)
     }
 }
 

@@ -4,10 +4,9 @@ use super::Desk;
 use crate::{
     app::approvals::Approvals,
     domain::{
-        action::{Action, Arguments},
+        action::Action,
         approval::{Approval, State, action_digest},
         id::ApprovalId,
-        json::{Json, JsonLimits},
     },
     ports::{
         Unavailable,
@@ -75,8 +74,7 @@ impl Desk<'_> {
         let Some(connection) = roster.with_id(approval.connection) else { return Ok(None) };
         let Some(caller) = self.caller(connection).await? else { return Ok(None) };
         let Some(tool) = self.tenant.resolve(&caller, &held.target).await? else { return Ok(None) };
-        let arguments = Json::parse(held.arguments.as_bytes(), JsonLimits::WIDEST);
-        let arguments = Arc::new(Arguments::new(arguments.map_err(Unavailable::new)?));
+        let arguments = Arc::new(held.read_arguments().map_err(Unavailable::new)?);
         let action = Action { caller, tool, arguments, is_completion: held.target.is_completion() };
         Ok((action_digest(&self.records.key, &action) == approval.action_digest).then_some(action))
     }
