@@ -100,6 +100,13 @@ pub enum State {
     Expired,
 }
 
+impl State {
+    /// Whether a human can still approve or withdraw it.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Pending | Self::Approved)
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Choice {

@@ -61,7 +61,7 @@ impl Docket {
     /// `None` once there is nothing left to approve or withdraw.
     pub fn new(approval: Approval, agent_claims: Option<Claims>, now: Time) -> Option<Self> {
         let state = approval.state_at(now);
-        let held = approval.held.filter(|_| matches!(state, State::Pending | State::Approved))?;
+        let held = approval.held.filter(|_| state.is_open())?;
         Some(Self {
             approval_request_id: approval.id,
             action_digest: approval.action_digest,

@@ -5,7 +5,7 @@ use crate::{
     app::approvals::Approvals,
     domain::{
         action::Action,
-        approval::{Approval, State, action_digest},
+        approval::{Approval, action_digest},
         id::ApprovalId,
     },
     ports::{
@@ -46,7 +46,7 @@ impl Desk<'_> {
         let approvals = self.approvals();
         let mut approval = approvals.find(id).await?;
         let state = approval.state_at(self.records.clock.now());
-        approval.held.take_if(|_| !matches!(state, State::Pending | State::Approved));
+        approval.held.take_if(|_| !state.is_open());
         Ok(RequestFile {
             state,
             clearance: self.setup.zones.clearance(&approval.zone),
