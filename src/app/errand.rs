@@ -68,8 +68,7 @@ impl Errand {
         let Some(outer) = Self::direct(tenant, caller, target, arguments.clone()).await? else {
             return Ok(None);
         };
-        let is_plain =
-            matches!(outer.case.action().tool.source, Source::Brain | Source::Upstream(_));
+        let is_plain = outer.case.action().tool.source.acts();
         if (is_plain && claim.is_none()) || outer.case.screen().is_err() {
             return Ok(Some(outer));
         }

@@ -26,6 +26,13 @@ pub enum Source {
     Upstream(UpstreamName),
 }
 
+impl Source {
+    /// Whether its tools act themselves, rather than keep track of calls to other tools.
+    pub fn acts(&self) -> bool {
+        matches!(self, Self::Brain | Self::Upstream(_))
+    }
+}
+
 impl std::fmt::Display for Source {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {

@@ -16,7 +16,6 @@ use crate::{
         decision::Hearing,
         id::{CallId, ProposalId},
         ledger::entry::Attempt,
-        tool::Source,
         workflow::{Consequence, Proposal, Stage},
     },
     ports::journal::{Change, Commit},
@@ -96,9 +95,7 @@ impl Guardian<'_> {
         let inner =
             Errand::direct(self.0, &outer.caller, &target, Arc::new(Arguments::new(payload)))
                 .await?;
-        let acts = |inner: &Errand| {
-            matches!(inner.case.action().tool.source, Source::Brain | Source::Upstream(_))
-        };
+        let acts = |inner: &Errand| inner.case.action().tool.source.acts();
         Ok(inner.filter(acts).ok_or_else(|| {
             Invalid::new("`capability` must name a brain or upstream tool from tools/list")
         })?)
