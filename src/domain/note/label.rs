@@ -56,6 +56,11 @@ impl Label {
     }
 }
 
+/// What a note with this text says of itself, if anything.
+pub fn label_in(text: &str) -> Option<Classification> {
+    Label::of(&FrontMatter::of(text)).classification()
+}
+
 pub fn read_value(value: &Value) -> Option<Classification> {
     match value {
         Value::String(label) => label.parse().ok(),

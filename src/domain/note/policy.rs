@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{
     front_matter::{FrontMatter, Properties},
-    label::{self, Label},
+    label::{self, Label, label_in},
     path::{Folder, NotePath},
 };
 use crate::domain::{Invalid, caller::Caller, classification::Classification, digest::Digest};
@@ -95,8 +95,7 @@ impl NotePolicy {
         text: &str,
         declared: Option<Classification>,
     ) -> Classification {
-        let labelled = Label::of(&FrontMatter::of(text)).classification();
-        let own = declared.max(labelled).unwrap_or(self.default_classification);
+        let own = declared.max(label_in(text)).unwrap_or(self.default_classification);
         own.max(self.floor(path)).max(writer.connection().write_floor)
     }
 

@@ -1,11 +1,12 @@
 //! Classification only rises. Every new text becomes a note here, and is judged by its bytes.
 
-use super::{Denial, Planner, request::label_in};
+use super::{Denial, Planner};
 use crate::domain::{
     Invalid,
     classification::Classification,
     note::{
         front_matter::FrontMatter,
+        label::label_in,
         path::NotePath,
         policy::{Content, Note, label_property},
     },

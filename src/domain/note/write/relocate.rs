@@ -3,10 +3,11 @@
 use super::{
     Change, Denial, Plan, Planner,
     labelling::{Draft, stamped},
-    request::{Move, label_in},
+    request::Move,
 };
 use crate::domain::note::{
     front_matter::FrontMatter,
+    label::label_in,
     link::{mend::Mender, resolve::Target},
     policy::Note,
 };

@@ -11,8 +11,8 @@ use crate::domain::{
     fold::fold,
     note::{
         capture::Capture,
-        front_matter::{FrontMatter, Properties},
-        label::{self, Label},
+        front_matter::Properties,
+        label::{self, label_in},
         path::NotePath,
         policy::NotePolicy,
     },
@@ -171,8 +171,4 @@ impl SetProperties {
         let read = |(_, value)| label::read_value(value).map_or_else(|| "".parse(), Ok);
         given.map(read).transpose()
     }
-}
-
-pub(super) fn label_in(content: &str) -> Option<Classification> {
-    Label::of(&FrontMatter::of(content)).classification()
 }

@@ -3,7 +3,7 @@
 use super::{
     Denial, NO_REVISION, Planner,
     labelling::{Draft, refuse_lowering},
-    request::{Append, Edit, Put, Restore, SetProperties, label_in},
+    request::{Append, Edit, Put, Restore, SetProperties},
     text,
 };
 use crate::domain::{
@@ -12,7 +12,7 @@ use crate::domain::{
     fold::fold,
     note::{
         front_matter::FrontMatter,
-        label,
+        label::{self, label_in},
         path::NotePath,
         policy::{Note, label_property, revision},
     },
