@@ -121,7 +121,7 @@ impl Brain {
         let Some(path) = path.filter(|path| path.has_other_forms()) else { return Ok(()) };
         let mut desk = self.desk();
         desk.open(std::slice::from_ref(path)).await?;
-        if !desk.scene.note(path).is_some_and(|note| note.is_visible_to(caller)) {
+        if desk.scene.visible(caller, path).is_none() {
             desk.open_spellings(path).await?;
             *path = desk.scene.form_of(caller, &self.parts.policy, path);
         }

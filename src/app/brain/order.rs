@@ -151,8 +151,7 @@ impl Desk {
     async fn open_linking(&mut self, order: &Order) -> Result<Vec<Target>, Failure> {
         let Write::Move(request) = &*order.write else { return Ok(Vec::new()) };
         self.open(slice::from_ref(&request.path)).await?;
-        let moving =
-            self.scene.note(&request.path).filter(|note| note.is_visible_to(&order.caller));
+        let moving = self.scene.visible(&order.caller, &request.path);
         let Some(moving) = moving.cloned() else { return Ok(Vec::new()) };
         let finder = Finder::new(&self.parts, &self.indexer, &order.caller).await?;
         let arrived = Target::of(&Note { path: request.to.clone(), ..moving.clone() });

@@ -31,8 +31,7 @@ impl Brain {
         desk.open_histories(slice::from_ref(&path)).await?;
         let revisions = desk.scene.revisions(caller, &self.parts.policy, &path);
         let Some(highest) = revisions.iter().map(|old| old.classification).max() else {
-            let visible = desk.scene.note(&path).filter(|note| note.is_visible_to(caller));
-            let unreadable = visible.and_then(|note| note.text().err());
+            let unreadable = desk.scene.visible(caller, &path).and_then(|note| note.text().err());
             return Err(unreadable.unwrap_or_else(|| Invalid::new(NO_NOTE)).into());
         };
         let describe = |old: &Revision| {

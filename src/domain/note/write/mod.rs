@@ -144,7 +144,7 @@ impl Planner {
     }
 
     fn visible(&self, path: &NotePath) -> Option<&Note> {
-        self.scene.note(path).filter(|note| note.is_visible_to(&self.caller))
+        self.scene.visible(&self.caller, path)
     }
 
     fn existing(&self, path: &NotePath) -> Result<&Note, Denial> {

@@ -27,6 +27,11 @@ impl Scene {
         self.current(path).map(|current| &current.note)
     }
 
+    /// The note at `path`, if it exists for `caller`.
+    pub fn visible(&self, caller: &Caller, path: &NotePath) -> Option<&Note> {
+        self.note(path).filter(|note| note.is_visible_to(caller))
+    }
+
     pub fn present(&self) -> impl Iterator<Item = &Note> {
         self.notes.values().flatten().map(|current| &current.note)
     }
@@ -84,7 +89,7 @@ impl Scene {
     /// The Unicode form of `path` under which `caller` can see a note or, failing that, a history.
     pub fn form_of(&self, caller: &Caller, policy: &NotePolicy, path: &NotePath) -> NotePath {
         let forms = || [path].into_iter().chain(self.notes.keys().filter(|at| at.looks_like(path)));
-        let has_note = |at: &&NotePath| self.note(at).is_some_and(|it| it.is_visible_to(caller));
+        let has_note = |at: &&NotePath| self.visible(caller, at).is_some();
         let has_history = |at: &&NotePath| !self.revisions(caller, policy, at).is_empty();
         forms().find(has_note).or_else(|| forms().find(has_history)).unwrap_or(path).clone()
     }
