@@ -163,8 +163,7 @@ impl Desk {
         let targets: Targets = known.iter().cloned().chain([own.clone()]).collect();
         let (caller, names) = (order.caller.clone(), own.names.clone());
         let mendable = move |other: &Note| {
-            let may_mend = other.classification >= own.classification
-                && caller.connection().folders.may_write(&other.path);
+            let may_mend = other.may_be_mended(&caller, own.classification);
             (may_mend && targets.any_leads_to(&own.path, other)).then(|| other.path.clone())
         };
         let linking = finder.linking(&names, mendable).await?;

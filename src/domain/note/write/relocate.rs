@@ -26,12 +26,10 @@ impl Planner {
             moved = self.settle(draft(text))?;
         }
 
-        // The new path is as secret as the note, so it goes into none that is classified lower.
         let may_mend = |other: &&Note| {
             other.path != *path
-                && other.classification >= moved.classification
                 && other.is_visible_to(&self.caller)
-                && self.caller.connection().folders.may_write(&other.path)
+                && other.may_be_mended(&self.caller, moved.classification)
                 && other.text().is_ok()
         };
         let mut mended = Vec::new();
