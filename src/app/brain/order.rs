@@ -106,14 +106,9 @@ impl Desk {
         let Some(key) = order.key else { return Ok(None) };
         let Some(first) = self.first_result(&key).await? else { return Ok(None) };
         key.require_same_call(&first).map_err(Denial::Invalid)?;
-        let (caller, Written { path, classification, .. }) = (&order.caller, &first.written);
-        let level = self.parts.policy.floor(path).max(*classification);
-        if !caller.connection().folders.may_write(path) {
-            return Err(Denial::Outside.into());
-        } else if !caller.may_hold(level) {
-            return Err(Denial::Above(level).into());
-        }
+        first.screen(&order.caller, &self.parts.policy)?;
         if let Some(trace) = &first.unconfirmed {
+            let path = &first.written.path;
             self.open(slice::from_ref(path)).await?;
             match trace.has_landed(self.found.revision(path)) {
                 Some(true) => {}

@@ -4,10 +4,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::write::Written;
+use super::{
+    policy::NotePolicy,
+    write::{Denial, Written},
+};
 use crate::domain::{
     Invalid,
     action::Action,
+    caller::Caller,
     digest::{Digest, DigestKey, Purpose},
     time::Time,
 };
@@ -61,6 +65,16 @@ impl IdempotencyKey {
 }
 
 impl FirstResult {
+    /// The caller's folders or zone may have been narrowed since the write.
+    pub fn screen(&self, caller: &Caller, policy: &NotePolicy) -> Result<(), Denial> {
+        let Written { path, classification, .. } = &self.written;
+        if !caller.connection().folders.may_write(path) {
+            return Err(Denial::Outside);
+        }
+        let level = policy.floor(path).max(*classification);
+        if caller.may_hold(level) { Ok(()) } else { Err(Denial::Above(level)) }
+    }
+
     pub fn awaiting(&self, unconfirmed: Option<Trace>) -> Self {
         Self { unconfirmed, ..self.clone() }
     }
