@@ -152,13 +152,7 @@ impl<'a> Connections<'a> {
     /// Brings the zone that this issuer's connections show in line with the config. No request
     /// waits for it or depends on it, but the ledger and whoever lists them should not be misled.
     pub async fn follow_issuer(&self, issuer: &Issuer) -> Result<(), ChangeError> {
-        let moved = |connection: &Connection| {
-            let identity =
-                connection.identity().filter(|identity| identity.issuer == issuer.url)?;
-            let zone = issuer.zone_of(identity);
-            (zone != connection.zone && connection.revoked_at.is_none())
-                .then(|| Connection { zone, ..connection.clone() })
-        };
+        let moved = |connection: &Connection| issuer.rezoned(connection);
         let (_, roster) = self.roster().await?;
         let stale: Vec<_> = roster.iter().filter_map(|(connection, _)| moved(connection)).collect();
         for Connection { credential, .. } in stale {

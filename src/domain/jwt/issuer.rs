@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{Algorithm, Rejection, claims::Claims, identity::Identity};
 use crate::domain::{
+    connection::Connection,
     digest::DigestKey,
     name::{TenantName, ZoneName},
     pass::{Pass, Proof},
@@ -53,6 +54,14 @@ impl Issuer {
         } else {
             ZoneName::us_nexus()
         }
+    }
+
+    /// `None` unless the connection is this issuer's, is not revoked, and shows another zone.
+    pub fn rezoned(&self, connection: &Connection) -> Option<Connection> {
+        let identity = connection.identity().filter(|identity| identity.issuer == self.url)?;
+        let zone = self.zone_of(identity);
+        (zone != connection.zone && connection.revoked_at.is_none())
+            .then(|| Connection { zone, ..connection.clone() })
     }
 
     fn is_addressed_by(&self, claims: &Claims, resource: &str) -> bool {
