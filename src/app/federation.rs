@@ -14,7 +14,7 @@ use crate::{
     },
     ports::{
         agent_gate::Denied,
-        journal::{Change, Commit, CommitError},
+        journal::{Change, Commit},
         token_verifier::{TokenVerifier, Unverified},
     },
 };
@@ -44,7 +44,7 @@ impl Federation {
         claims: &Claims,
         pass: &Pass,
     ) -> Result<(), Denied> {
-        let Records { authority, journal, clock, key, .. } = &self.records;
+        let Records { authority, clock, key, .. } = &self.records;
         if authority.by_credential(&pass.credential).await?.is_some() {
             return Ok(());
         }
@@ -57,11 +57,7 @@ impl Federation {
         connection.zone = pass.zone.clone().unwrap_or(connection.zone);
         let state = ConnectionState::new(&Principal::server(), &connection, key);
         let commit = Commit::of(tenant, Event::ConnectionCreated(state));
-        match journal.commit(commit.with(Change::Newcomer(Box::new(connection)))).await {
-            // Another request, perhaps on another replica, made it first.
-            Ok(()) | Err(CommitError::Conflict) => Ok(()),
-            Err(CommitError::Unavailable(cause)) => Err(cause.into()),
-        }
+        Ok(self.records.commit_once(commit.with(Change::Newcomer(Box::new(connection)))).await?)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{
         checkpoints::Checkpoints,
         clock::Clock,
         cursors::Cursors,
-        journal::{CommitError, Journal},
+        journal::{Commit, CommitError, Journal},
         ledger::LedgerReads,
         signer::Signer,
     },
@@ -30,6 +30,16 @@ pub struct Records {
     pub key: DigestKey,
     pub checkpoints: Arc<dyn Checkpoints>,
     pub signer: Arc<dyn Signer>,
+}
+
+impl Records {
+    /// For what any request or replica may record: a conflict means that another got there first.
+    pub async fn commit_once(&self, commit: Commit) -> Result<(), Unavailable> {
+        match self.journal.commit(commit).await {
+            Ok(()) | Err(CommitError::Conflict) => Ok(()),
+            Err(CommitError::Unavailable(cause)) => Err(cause),
+        }
+    }
 }
 
 /// Why a change to authority was not made.

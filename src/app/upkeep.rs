@@ -13,10 +13,7 @@ use crate::{
         name::TenantName,
         time::Time,
     },
-    ports::{
-        Unavailable,
-        journal::{Commit, CommitError},
-    },
+    ports::{Unavailable, journal::Commit},
 };
 
 const EVERY: Duration = Duration::from_secs(1);
@@ -46,7 +43,7 @@ pub async fn expire_some(records: &Records, now: Time) -> Result<usize, Unavaila
         if let Some(approval) =
             approval.filter(|approval| approval.lapses_at().is_some_and(|end| end <= now))
         {
-            commit_once(records, lapse(&tenant, approval)).await?;
+            records.commit_once(lapse(&tenant, approval)).await?;
         }
     }
     Ok(found)
@@ -116,7 +113,7 @@ impl Recovery {
                     outcome: Outcome::Unknown,
                     notes: Vec::new(),
                 };
-                closings.push(commit_once(records, Commit::of(tenant, unknown)));
+                closings.push(records.commit_once(Commit::of(tenant, unknown)));
             }
         }
         join_all(closings).await.into_iter().collect::<Result<(), _>>()?;
@@ -128,13 +125,5 @@ impl Recovery {
             self.stored = settled;
         }
         Ok(())
-    }
-}
-
-/// A conflict means that someone else got there first.
-async fn commit_once(records: &Records, commit: Commit) -> Result<(), Unavailable> {
-    match records.journal.commit(commit).await {
-        Ok(()) | Err(CommitError::Conflict) => Ok(()),
-        Err(CommitError::Unavailable(cause)) => Err(cause),
     }
 }
