@@ -9,8 +9,11 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use super::path::NotePath;
 use crate::domain::Invalid;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Deserialize, strum::Display, strum::EnumString,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Sort {
     #[default]
     Path,
@@ -18,15 +21,6 @@ pub enum Sort {
 }
 
 impl Sort {
-    const ALL: [Self; 2] = [Self::Path, Self::Recent];
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Path => "path",
-            Self::Recent => "recent",
-        }
-    }
-
     /// A note's `rank` is its time of change, in milliseconds, times this.
     pub fn weight_of_time(self) -> i64 {
         match self {
@@ -59,7 +53,7 @@ impl Cursor {
         if sort == self.sort {
             return Ok(self.place);
         }
-        let own = self.sort.name();
+        let own = self.sort;
         Err(Invalid(format!(
             "that cursor is for `sort: {own}`; pass that, or leave the cursor out"
         )))
@@ -69,7 +63,7 @@ impl Cursor {
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { sort, place: Place { rank, path } } = self;
-        f.write_str(&BASE64_URL_SAFE_NO_PAD.encode(format!("{} {rank} {path}", sort.name())))
+        f.write_str(&BASE64_URL_SAFE_NO_PAD.encode(format!("{sort} {rank} {path}")))
     }
 }
 
@@ -81,7 +75,7 @@ impl FromStr for Cursor {
             let text = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
             let mut parts = text.splitn(3, ' ');
             let (name, rank, path) = (parts.next()?, parts.next()?, parts.next()?);
-            let sort = Sort::ALL.into_iter().find(|sort| sort.name() == name)?;
+            let sort = name.parse().ok()?;
             Some(Self { sort, place: Place { rank: rank.parse().ok()?, path: path.parse().ok()? } })
         };
         read().ok_or_else(|| Invalid::new("give a `next_cursor` exactly as it came, or none"))
