@@ -35,7 +35,7 @@ pub struct Errand {
 /// An approval that a request insists on, and the round of it that the request claims to be.
 pub type Claim = (ApprovalId, Option<Digest>);
 
-/// Why a built-in tool cannot get to its inner action.
+/// Why a request cannot get to its inner action, or a `guardian_*` tool cannot do its work.
 #[derive(Debug, thiserror::Error)]
 pub enum Obstacle {
     #[error("{}", .0.why)]

@@ -69,7 +69,7 @@ pub struct Case {
     facts: Facts,
     grant: Grant,
     ruling: Ruling,
-    /// Both can only make the verdict stricter.
+    /// This and `insistence` can only make the verdict stricter.
     obstacle: Option<Refusal>,
     insistence: Option<String>,
 }

@@ -32,8 +32,8 @@ pub trait ApprovalReads: Send + Sync {
 
     async fn count_all_pending(&self, tenant: &TenantName, now: Time) -> Result<u32, Unavailable>;
 
-    /// A tenant's pending and approved requests, the soonest to expire first. Their arguments may be large, so
-    /// they are to be read one at a time.
+    /// A tenant's pending and approved requests, the soonest to expire first. Their arguments may
+    /// be large, so they are to be read one at a time.
     async fn open_requests(
         &self,
         tenant: &TenantName,

@@ -16,7 +16,7 @@ use crate::domain::{
 };
 
 /// Shared by all replicas. What a read returns may have expired. Whatever gives or takes authority
-/// is a [`OAuthChange`], and goes through the journal.
+/// is an [`OAuthChange`], and goes through the journal.
 #[async_trait]
 pub trait Authorizations: Send + Sync {
     async fn client(&self, id: &ClientId) -> Result<Option<Client>, Unavailable>;

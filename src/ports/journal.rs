@@ -99,7 +99,8 @@ pub enum Change {
         /// A connection's first request changes [`Caller::has_been_held`](crate::domain::caller::Caller::has_been_held).
         is_first: bool,
     },
-    /// Each of these three is a conflict unless the revision before it, if any, is the one stored.
+    /// This and the next two are each a conflict unless the revision before it, if any, is the
+    /// one stored.
     Approval(Box<Approval>),
     Workflow(Box<Workflow>),
     Proposal(Box<Proposal>),

@@ -1,4 +1,4 @@
-//! The index only suggests notes. What is shown is decided on the bytes read from the store.
+//! Searching. The index ranks the notes, and each hit is then read from the store and judged anew.
 
 use std::sync::Arc;
 
