@@ -134,12 +134,6 @@ def soak(rig: Rig, minutes: int) -> None:
     for minute in range(1, minutes + 1):
         per_second, server = subject.load(32, 60).per_second, subject.servers[0]
         print(f"minute {minute}: {per_second:,.0f} calls/s, {server.mebibytes():.1f} MiB")
-    server.stop()
-    if subject.install is not None:
-        restarted = subject.install.serve()
-        entries, seconds = 2 * subject.answered, restarted.seconds_to_answer
-        print(f"restart on {entries:,} entries: ready in {seconds * 1000:.0f} ms")
-        restarted.stop()
     began = time.perf_counter()
     subject.check_ledger()
     print(f"the ledger verifies and holds each call ({time.perf_counter() - began:.0f} s to check)")
