@@ -169,7 +169,11 @@ impl Tenant {
             }
             None => 0,
         };
-        let footprint = self.source(&action.tool)?.assess(&action).await;
+        let source = self.source(&action.tool)?;
+        let footprint =
+            tokio::time::timeout(action.tool.timeout, source.assess(&action)).await.map_err(
+                |_| Unavailable(format!("`{}` could not be assessed in time", action.tool.name)),
+            )?;
         Ok(Case::new(action, Facts { footprint, quota_used }))
     }
 

@@ -11,6 +11,8 @@ use super::{
 const MAX_FAULTS_SHOWN: usize = 5;
 const MAX_FAULT_LENGTH: usize = 300;
 const MAX_STRINGS_DECODED: usize = 64;
+/// In all of them together. Inside a string, they escaped the limit on a request's values.
+const MAX_VALUES_DECODED: usize = 10_000;
 
 /// A tool's input schema, compiled on first use: most tools are never called.
 #[derive(Debug)]
@@ -56,6 +58,7 @@ impl Schema {
             return None;
         }
         let mut decoded = arguments.clone();
+        let mut left = JsonLimits { values: MAX_VALUES_DECODED, ..JsonLimits::default() };
         for fault in validator.iter_errors(&value).take(MAX_STRINGS_DECODED) {
             if !matches!(
                 fault.kind(),
@@ -65,7 +68,8 @@ impl Schema {
             }
             let slot = decoded.pointer_mut(fault.instance_path().as_str())?;
             if let Some(text) = slot.as_str() {
-                *slot = Json::parse(text.as_bytes(), JsonLimits::default()).ok()?;
+                *slot = Json::parse(text.as_bytes(), left).ok()?;
+                left.values -= slot.count_values();
             }
         }
         validator.is_valid(&decoded.to_value()).then_some(decoded)
@@ -105,6 +109,15 @@ mod tests {
             r#"{"count":7,"either":"[1]","tags":["a"],"text":"[1]"}"#
         );
         assert!(schema().decode_stringified(&json(r#"{"tags":"[1]"}"#)).is_none());
+    }
+
+    #[test]
+    fn strings_are_no_way_round_the_limit_on_values() {
+        let schema = Schema::new(json!({"items": {"type": "array"}}));
+        let list = json!(vec![0; MAX_VALUES_DECODED / 2]).to_string();
+        let decodes =
+            |lists| schema.decode_stringified(&json(&json!(vec![&list; lists]).to_string()));
+        assert!(decodes(1).is_some() && decodes(2).is_none());
     }
 
     #[test]

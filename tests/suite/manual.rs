@@ -27,6 +27,7 @@ fn all<'a>(pattern: &str, text: &'a str) -> Vec<&'a str> {
 async fn every_config_example_in_the_docs_loads() {
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
     closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let secret_file = Regex::new(r#"\{ file = "[^"]*" \}"#).unwrap();
     let mut examples = 0;
     for (page, text) in pages() {
         for example in all(r"(?s)```toml\n(.*?)```", &text) {
@@ -34,7 +35,7 @@ async fn every_config_example_in_the_docs_loads() {
             install.skip_final_verification();
             install.set_env("DOORWARD_LISTEN", &closed.local_addr().unwrap().to_string());
             install.files.write("secret", SECRET);
-            let secret_file = Regex::new(r#"\{ file = "[^"]*" \}"#).unwrap();
+
             install.files.write(
                 "doorward.toml",
                 &*secret_file.replace_all(example, r#"{ file = "secret" }"#),
@@ -62,8 +63,9 @@ fn every_link_between_the_pages_leads_to_a_page_and_its_heading() {
         let kept = heading.chars().filter(|c| c.is_alphanumeric() || " -_".contains(*c));
         kept.collect::<String>().to_lowercase().replace(' ', "-")
     };
+    let code = Regex::new(r"(?s)```.*?```|`[^`\n]*`").unwrap();
     for (page, text) in &pages {
-        let prose = Regex::new(r"(?s)```.*?```|`[^`\n]*`").unwrap().replace_all(text, "");
+        let prose = code.replace_all(text, "");
         for link in all(r"\]\(((?:[\w/-]+\.md)?(?:#[\w-]+)?)\)", &prose) {
             let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
             let target = Path::new(page).with_file_name(file).display().to_string();

@@ -138,8 +138,8 @@ impl Clients<'_> {
                 *standing == Standing::Live && connection.client.as_ref() == Some(&client.id)
             };
             let held: Vec<_> = register.roster.iter().filter(is_held).collect();
-            for (connection, _) in held.iter().copied() {
-                let revoked = Connection { revoked_at, ..connection.clone() };
+            for (connection, _) in &held {
+                let revoked = Connection { revoked_at, ..(*connection).clone() };
                 commit.join(self.connections.saving(
                     version,
                     &revoked,
