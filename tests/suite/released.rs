@@ -30,7 +30,7 @@ async fn assert_opens_whole(install: Install) {
     }
 
     let server = install.serve().await;
-    let agent = server.agent(&saved("key"));
+    let agent = server.agent(&saved("key.txt"));
     assert_eq!(agent.await_found("heron egret").await, ["Plan.md"]);
     let history = agent.call("brain_history", json!({"path": "Plan.md"})).await;
     let first = each(&history.result()["revisions"], "revision").pop().unwrap();
@@ -38,7 +38,7 @@ async fn assert_opens_whole(install: Install) {
     assert!(old.result()["content"].as_str().unwrap().trim_end().ends_with("Héron"), "{old:?}");
     assert_eq!(old.result()["classification"], "confidential");
     assert_mentions(&agent.call("held_list", json!({})).await.text, "brain_delete");
-    let workflow = json!({"workflowId": saved("workflow")});
+    let workflow = json!({"workflowId": saved("workflow.txt")});
     assert_mentions(&agent.call("guardian_inspect_workflow", workflow).await.text, "Tidy up");
     let credentials = [("name", "ada"), ("password", "a password for a test")];
     let signed_in = Person::signed_out(&server).post("/console/sign-in", &credentials).await;
@@ -46,7 +46,7 @@ async fn assert_opens_whole(install: Install) {
 
     let key = install.succeeds("ledger key").await;
     install.succeeds(&format!("receipt verify receipt.json --key {key}")).await;
-    install.succeeds("ledger verify --checkpoint checkpoint").await;
+    install.succeeds("ledger verify --checkpoint checkpoint.txt").await;
 }
 
 #[tokio::test]
