@@ -1,12 +1,13 @@
 """Measures Doorward. Run it through scripts/bench, which builds it and starts Postgres."""
 
 import argparse
+from collections.abc import Callable
 
 from . import calls, crowd, scale
 from .rig import Rig
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-measures = {
+measures: dict[str, Callable[[Rig], None]] = {
     "calls": lambda rig: calls.compare(rig, options.rounds, options.seconds),
     "soak": lambda rig: calls.soak(rig, options.minutes),
     "crowd": crowd.crowd,

@@ -48,7 +48,7 @@ def tools(rig: Rig, upstreams: int = 20, each: int = 106) -> None:
 def ledger(rig: Rig, entries: int) -> None:
     install = Install(rig, "")
     key = install.key("chat")
-    fill = [ROOT / "scripts/fill-ledger", install.folder / "data", str(entries)]
+    fill = [f"{ROOT}/scripts/fill-ledger", f"{install.folder}/data", str(entries)]
     subprocess.run(fill, check=True)
     starts = []
     for _ in range(5):
