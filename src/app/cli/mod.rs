@@ -118,7 +118,10 @@ enum Command {
     /// Put a backup back, void its approvals and sign-ins, and start a new epoch
     Restore(restore::Restore),
     /// Print the script that completes these commands in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
     /// Move the database
     #[command(subcommand)]
     Db(db::Command),
