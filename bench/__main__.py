@@ -17,7 +17,7 @@ measures: dict[str, Callable[[Rig], None]] = {
 }
 parser.add_argument("measure", nargs="?", default="calls", choices=measures)
 parser.add_argument("--rounds", type=int, default=7, help="of `calls`")
-parser.add_argument("--seconds", type=int, default=3, help="of each round")
+parser.add_argument("--seconds", type=int, default=2, help="of each round")
 parser.add_argument("--minutes", type=int, default=10, help="of `soak`")
 parser.add_argument("--entries", type=int, default=5_000_000, help="of `ledger`")
 options: argparse.Namespace = parser.parse_args()

@@ -62,9 +62,15 @@ impl Agent {
         self.call("brain_read", json!({"path": path})).await
     }
 
-    /// The paths that a search finds, best first.
+    /// The paths that a search finds, best first. It asks again while the first index is being made.
     pub async fn find(&self, query: &str) -> Vec<String> {
-        each(&self.call("brain_query", json!({"query": query})).await.result()["results"], "path")
+        let mut answer = None;
+        eventually("the notes are indexed", async || {
+            let reply = answer.insert(self.call("brain_query", json!({"query": query})).await);
+            !(reply.is_error && reply.text.contains("not all indexed yet"))
+        })
+        .await;
+        each(&answer.unwrap().result()["results"], "path")
     }
 
     /// Like [`find`](Self::find), but waits until the index has caught up enough to find something.
