@@ -4,11 +4,7 @@ use std::time::Duration;
 
 use axum::{
     body::{Body, HttpBody},
-    http::{
-        HeaderMap, HeaderValue, StatusCode,
-        header::{CONNECTION, CONTENT_ENCODING},
-    },
-    response::Response,
+    http::{HeaderMap, StatusCode, header::CONTENT_ENCODING},
 };
 use futures_util::TryStreamExt;
 use tokio::time::timeout;
@@ -69,15 +65,6 @@ pub async fn decode(
     let parsed = Json::parse(&bytes, settings.json)?;
     claim.add_parsed(&parsed)?;
     Ok(parsed)
-}
-
-/// These statuses may leave a body unread, which ends the connection. Unless told so, the client
-/// would send its next request on it.
-pub async fn close_if_unread(mut response: Response) -> Response {
-    if matches!(response.status().as_u16(), 401 | 408 | 413 | 415 | 429) {
-        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-    }
-    response
 }
 
 /// For a form, whose limit is so small that it need not be counted.

@@ -10,8 +10,8 @@ use axum::{
 };
 
 use super::{
-    Doors, HumanGates, body, bundles, capture, console, health, human, mcp, oauth,
-    problem::Problem, receipts, site,
+    Doors, HumanGates, bundles, capture, console, health, human, mcp, oauth, problem::Problem,
+    receipts, site,
 };
 
 pub fn router(doors: Doors, humans: HumanGates) -> Router {
@@ -43,7 +43,6 @@ pub fn router(doors: Doors, humans: HumanGates) -> Router {
             settings: doors.settings.clone(),
         }))
         .layer(middleware::from_fn_with_state(doors.clone(), site::guard))
-        .layer(middleware::map_response(body::close_if_unread))
         // Outside the guard, because an orchestrator probes by whatever address it has.
         .route("/healthz", get(health::alive))
         .route("/health", get(health::identity))

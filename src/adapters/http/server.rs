@@ -2,8 +2,17 @@
 
 use std::{io, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
-use axum::{Router, serve::Listener};
-use hyper::server::conn::http1;
+use axum::{
+    Router,
+    http::{HeaderValue, header::CONNECTION},
+    response::Response,
+    serve::Listener,
+};
+use futures_util::TryFutureExt;
+use hyper::{
+    server::conn::http1,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
@@ -105,19 +114,29 @@ async fn converse(
     stream.set_nodelay(true)?;
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(WRITE_WAIT));
-    let stream = pin!(stream);
+    let (stream, routes) = (pin!(stream), TowerToHyperService::new(router));
+    let service = service_fn(|request| routes.call(request).map_ok(close_if_unread));
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(HEADER_WAIT)
             .max_buf_size(MAX_HEADER_BYTES)
-            .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router))
+            .serve_connection(TokioIo::new(stream), service)
     );
     if let Some(ended) = shutdown.run_until_cancelled(connection.as_mut()).await {
         return ended.map_err(io::Error::other);
     }
     connection.as_mut().graceful_shutdown();
     connection.await.map_err(io::Error::other)
+}
+
+/// These statuses may leave a body unread, which ends the connection. Unless told so, the client
+/// would send its next request on it.
+fn close_if_unread(mut response: Response) -> Response {
+    if matches!(response.status().as_u16(), 401 | 408 | 413 | 415 | 429 | 503) {
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
 }
 
 /// Closing a socket with unread bytes resets it, and a client that is still sending a refused body

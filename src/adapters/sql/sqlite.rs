@@ -23,6 +23,8 @@ use crate::ports::Unavailable;
 
 const STATE_PATIENCE: Duration = Duration::from_secs(10);
 const INDEX_PATIENCE: Duration = Duration::from_secs(60);
+/// Each connection is a thread, which is put to sleep whenever this many rows wait to be taken.
+const ROW_BUFFER: usize = 1024;
 const MIGRATION_PATIENCE: Duration = Duration::from_secs(600);
 
 impl Database {
@@ -66,7 +68,7 @@ fn options(file: &Path) -> Result<SqliteConnectOptions, Unavailable> {
         open_private(file)?;
     }
     let options = SqliteConnectOptions::new().filename(file).journal_mode(SqliteJournalMode::Wal);
-    Ok(options.disable_statement_logging())
+    Ok(options.row_buffer_size(ROW_BUFFER).disable_statement_logging())
 }
 
 async fn apply(migrator: Migrator, options: &SqliteConnectOptions) -> Result<(), Unavailable> {

@@ -20,12 +20,14 @@ use crate::{
 
 /// The rows go in only while the tenant has the version, and the ledger the last entry, that they
 /// were made for. If another writer has appended since, the primary key refuses them.
+///
+/// With the version inside an `EXISTS`, SQLite would plan the statement anew on each run.
 macro_rules! insert {
     ($columns:literal, $lock:literal) => {
         concat!(
             "INSERT INTO ledger (tenant, idx, call, event, line, hashes) SELECT $1, ",
             $columns,
-            " WHERE EXISTS (SELECT 1 FROM tenants WHERE name = $1 AND version = $3 ",
+            " WHERE $3 = (SELECT version FROM tenants WHERE name = $1 ",
             $lock,
             ") AND ($4 = 0 OR EXISTS (
                 SELECT 1 FROM ledger WHERE tenant = $1 AND idx = $4 - 1 AND substr(hashes, 1, 32) = $5))"
