@@ -1,20 +1,19 @@
 //! Hands a call's progress and log messages to its caller.
 
 use serde_json::value::{RawValue, to_raw_value};
-use tokio::sync::mpsc;
 
 use super::message::member;
 use crate::{
     adapters::protocol::{LogLevel, META_LOG_LEVEL},
     domain::json::{Json, RawObject},
-    ports::exchange::{Exchange, Notice},
+    ports::exchange::{Exchange, Notice, Notices},
 };
 
 pub const PROGRESS_TOKEN: &str = "progressToken";
 
 /// What one caller asked to hear.
 pub struct Audience {
-    notices: Option<mpsc::Sender<Notice>>,
+    notices: Option<Notices>,
     token: Option<Box<RawValue>>,
     least_severity: Option<LogLevel>,
 }
@@ -45,7 +44,7 @@ impl Audience {
 
     fn tell(&self, notice: Notice) {
         if let Some(notices) = &self.notices {
-            notices.try_send(notice).ok();
+            notices.tell(notice);
         }
     }
 }

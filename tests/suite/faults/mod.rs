@@ -8,7 +8,7 @@ use std::{env, path::PathBuf, process::Command, time::Duration};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use self::trial::{Errand, Trial};
-use crate::harness::{Answer, Cluster, Install, Signal};
+use crate::harness::{Answer, Cluster, FakeUpstream, Install, Mounted, Signal, assert_mentions};
 
 fn number(variable: &str, default: u64) -> u64 {
     env::var(variable).map_or(default, |text| text.parse().unwrap())
@@ -79,6 +79,27 @@ async fn an_upstream_that_hangs_cuts_or_garbles_under_load_gets_no_call_twice() 
     }
     load.finish().await;
     assert!(trial.judge().await.outcomes_not_ok > 0);
+}
+
+#[tokio::test]
+async fn an_upstream_that_floods_is_cut_off_and_its_other_calls_go_on() {
+    let upstream = FakeUpstream::new();
+    let limits = "[limits]\nupstream_reply_bytes = '1MiB'\n";
+    let config = format!("{limits}{}timeout = '2s'\n", upstream.config("up"));
+    let mounted = Mounted::offering("up_write", &config).await;
+    let log = "data: {\"method\":\"notifications/message\",\"params\":{\"level\":\"debug\"}}\n\n";
+    for (kind, text, cause) in [
+        ("application/json", "          ", "upstream_reply_bytes"),
+        ("text/event-stream", "data: and on\n", "upstream_reply_bytes"),
+        ("text/event-stream", log, "timeout"),
+    ] {
+        upstream.answer("write", Answer::Flood(kind, text));
+        let (flooded, other) = tokio::join!(mounted.call("up_write"), mounted.call("up_read"));
+        assert_mentions(&flooded.text, cause);
+        assert_eq!(mounted.install.entries(flooded.receipt()).await[1]["outcome"], "unknown");
+        other.assert_allowed();
+    }
+    assert_eq!(upstream.calls().len(), 6);
 }
 
 #[tokio::test]

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use tokio::sync::mpsc;
 use tracing::Instrument;
 
 use super::{
@@ -22,10 +21,11 @@ use crate::{
         action::{Arguments, Door, Target},
         json::{Json, Object},
     },
-    ports::{agent_gate::CallRequest, exchange::Exchange},
+    ports::{
+        agent_gate::CallRequest,
+        exchange::{Exchange, Notices},
+    },
 };
-
-const MAX_QUEUED_NOTICES: usize = 256;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Kind {
@@ -58,7 +58,7 @@ pub async fn make(post: &Post, id: Json, era: Era, kind: Kind, params: Json) -> 
         _ => (HangUp::Cancel(exchange.cancelled.clone()), None),
     };
     let streams = post.may_stream && wants_notices(&exchange.params);
-    let (sender, notices) = streams.then(|| mpsc::channel(MAX_QUEUED_NOTICES)).unzip();
+    let (sender, notices) = streams.then(Notices::queue).unzip();
     exchange.notices = sender;
 
     let opens_links = elicitation::is_wanted(&mut exchange.params) && !target.is_completion();

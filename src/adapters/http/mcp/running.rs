@@ -1,11 +1,11 @@
 //! A call under way: its notices, then its answer, and what it means if the caller leaves first.
 
 use futures_util::{StreamExt, future::BoxFuture, stream};
-use tokio::sync::mpsc::Receiver;
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
 use super::{Answered, outgoing::Outgoing, relayed};
-use crate::ports::exchange::Notice;
+use crate::ports::exchange::Unread;
 
 pub enum HangUp {
     Cancel(CancellationToken),
@@ -18,14 +18,14 @@ pub struct Running {
     call: Option<BoxFuture<'static, Answered>>,
     /// Waits here behind the notices that were sent before it.
     answer: Option<Answered>,
-    notices: Option<Receiver<Notice>>,
+    notices: Option<UnboundedReceiver<Unread>>,
     hang_up: HangUp,
 }
 
 impl Running {
     pub fn new(
         call: BoxFuture<'static, Answered>,
-        notices: Option<Receiver<Notice>>,
+        notices: Option<UnboundedReceiver<Unread>>,
         hang_up: HangUp,
     ) -> Self {
         Self { call: Some(call), answer: None, notices, hang_up }
@@ -53,13 +53,13 @@ impl Running {
             self.answer = tokio::select! {
                 biased;
                 answer = call => Some(answer),
-                Some(notice) = notice => return Some(relayed::notification(notice)),
+                Some(unread) = notice => return Some(relayed::notification(unread.notice)),
             };
             self.call = None;
         }
         let notices = self.notices.as_mut()?;
         notices.close();
-        notices.try_recv().ok().map(relayed::notification)
+        notices.try_recv().ok().map(|unread| relayed::notification(unread.notice))
     }
 }
 
@@ -80,16 +80,19 @@ mod tests {
     use axum::{body::to_bytes, response::IntoResponse};
     use futures_util::FutureExt;
     use serde_json::value::RawValue;
-    use tokio::sync::{mpsc, oneshot};
+    use tokio::sync::oneshot;
 
     use super::*;
-    use crate::domain::json::Json;
+    use crate::{
+        domain::json::Json,
+        ports::exchange::{Notice, Notices},
+    };
 
     fn answer() -> Answered {
         Ok(Outgoing::result(&Json::Null, &RawValue::from_string("{\r\n}".into()).unwrap()))
     }
 
-    async fn body(notices: Receiver<Notice>) -> String {
+    async fn body(notices: UnboundedReceiver<Unread>) -> String {
         let running = Running::new(Box::pin(async { answer() }), Some(notices), HangUp::Ignore);
         let body = running.respond().await.into_response().into_body();
         String::from_utf8(to_bytes(body, usize::MAX).await.unwrap().into()).unwrap()
@@ -97,16 +100,16 @@ mod tests {
 
     #[tokio::test]
     async fn with_no_notice_the_answer_is_plain_json() {
-        let (_sender, notices) = mpsc::channel(1);
+        let (_sender, notices) = Notices::queue();
         assert_eq!(body(notices).await, "{\"jsonrpc\":\"2.0\",\"id\":null,\"result\":{\r\n}}");
     }
 
     #[tokio::test]
     async fn queued_notices_come_before_the_answer_and_each_message_is_one_line() {
-        let (sender, notices) = mpsc::channel(2);
+        let (sender, notices) = Notices::queue();
         let params = || serde_json::from_str("{\"data\":[\n1]}").unwrap();
-        sender.try_send(Notice::Log(params())).unwrap();
-        sender.try_send(Notice::Progress(params())).unwrap();
+        sender.tell(Notice::Log(params()));
+        sender.tell(Notice::Progress(params()));
 
         let body = body(notices).await;
         let data: Vec<_> = body.lines().filter_map(|line| line.strip_prefix("data: ")).collect();

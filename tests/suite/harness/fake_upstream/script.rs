@@ -40,6 +40,8 @@ pub enum Answer {
     Hold,
     /// This status, content type and body, in place of a reply.
     Garble(u16, &'static str, &'static str),
+    /// A body of this content type that repeats this text for ever.
+    Flood(&'static str, &'static str),
     /// It closes the connection.
     Cut,
 }

@@ -1,7 +1,7 @@
 use std::{io, sync::Arc};
 
 use axum::{
-    body::{Body, to_bytes},
+    body::{Body, Bytes, to_bytes},
     http::{HeaderMap, Method, Request, Response},
 };
 use futures_util::{StreamExt, stream};
@@ -98,6 +98,10 @@ async fn reply(shared: Arc<Shared>, request: Value, streams: bool) -> io::Result
     let answer = shared.script.borrow().answer_to(&request);
     if let Answer::Garble(status, kind, body) = answer {
         return Ok(response(status, kind, body));
+    }
+    if let Answer::Flood(kind, text) = answer {
+        let chunks = stream::repeat(Bytes::from(text.repeat(1000))).map(io::Result::Ok);
+        return Ok(response(200, kind, Body::from_stream(chunks)));
     }
     if !streams {
         return Ok(response(200, JSON, last_message(shared, request, answer).await?));
