@@ -7,7 +7,7 @@ use crate::harness::{Cluster, Door, Install, Load, assert_mentions, eventually};
 async fn while_postgres_is_down_nothing_runs_and_then_the_server_recovers() {
     let mut cluster = Cluster::start().await;
     let install = Install::on(cluster.database().await, "");
-    let key = install.key("chat").await;
+    let (key, unused) = (install.key("chat").await, install.key("unused").await);
     let server = install.serve().await;
     let agent = server.agent(&key);
     let load = Load::start(&agent).await;
@@ -17,6 +17,8 @@ async fn while_postgres_is_down_nothing_runs_and_then_the_server_recovers() {
     for door in Door::ALL {
         agent.through(door).capture("quokka").await.assert_refused("ledger_unavailable");
     }
+    let unseen = server.agent(&unused).through(Door::Rest);
+    unseen.capture(&"quokka ".repeat(9000)).await.assert_refused("ledger_unavailable");
     assert_eq!(server.get("/readyz").await.status, 503);
     assert_eq!(server.get("/healthz").await.status, 200);
 

@@ -63,7 +63,7 @@ pub async fn door(
             };
             visitor.call(request).instrument(request_span::capture(&headers)).await.map(replied)
         }
-        Err(BodyError::Crowded) => Err(Denied::Crowded),
+        Err(BodyError::Crowded) => Err(visitor.crowded()),
         Err(fault) => {
             let problem = Problem::new(fault.status(), fault.to_string());
             visitor.confirm().await.map(|()| problem.into_response())

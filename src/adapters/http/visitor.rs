@@ -71,6 +71,11 @@ impl Visitor {
         self.gate.confirm(self.caller()?).await.map(drop)
     }
 
+    /// Why a body found no room. Only a known caller has a share to be past.
+    pub fn crowded(&self) -> Denied {
+        self.caller().err().unwrap_or(Denied::Crowded)
+    }
+
     pub async fn greet(&self) -> Result<Greeting, Denied> {
         self.gate.greet(self.caller()?).await
     }

@@ -62,7 +62,7 @@ async fn answer(
         Ok(Json::Array(messages)) => Post { may_stream: false, ..post }.batch(messages).await,
         Ok(message) => post.single(message).await,
         // Without asking the database, which an overload must not reach.
-        Err(BodyError::Crowded) => Outgoing::denied(&Json::Null, Denied::Crowded),
+        Err(BodyError::Crowded) => Outgoing::denied(&Json::Null, post.visitor.crowded()),
         Err(fault) => post.reject(&Json::Null, fault.into()).await,
     };
     Ok(answered?.holding(claim))
