@@ -38,6 +38,11 @@ impl Room {
         Arc::new(Self { size: most.saturating_mul(3), held: Mutex::default() })
     }
 
+    /// The earlier room, with all that is held of it, unless this one has another size.
+    pub fn succeeding(self: Arc<Self>, earlier: &Arc<Self>) -> Arc<Self> {
+        if self.size == earlier.size { earlier.clone() } else { self }
+    }
+
     pub fn take(self: &Arc<Self>, caller: &Arc<Caller>, amount: usize) -> Result<Share, Crowded> {
         let mut share = Share { room: self.clone(), caller: caller.clone(), amount: 0 };
         share.grow(amount).map(|()| share)

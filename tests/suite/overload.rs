@@ -96,6 +96,22 @@ async fn stalled_uploads_use_up_only_their_own_connections_memory_and_give_it_ba
 }
 
 #[tokio::test]
+async fn a_reload_does_not_forget_what_stalled_uploads_hold() {
+    let install = Install::new().await;
+    let rude = install.key("rude").await;
+    let mut server = install.serve().await;
+    let (agent, part) = (server.agent(&rude), vec![b' '; MIB / 2]);
+    let large = json!({"contents": "x ".repeat(MIB)}).to_string();
+    let mut stalled = Vec::new();
+    while agent.call_request("capture", &large).await.status != 429 {
+        assert!(stalled.len() < 100, "it is never crowded");
+        stalled.push(stall(&server, &rude, MIB, &part).await);
+    }
+    assert!(server.reload(&install, "").await);
+    assert_told_to_wait(&agent.call_request("capture", &large).await);
+}
+
+#[tokio::test]
 async fn results_that_nobody_reads_are_dropped_past_their_connections_share() {
     let upstream = FakeUpstream::new();
     let mounted = Mounted::offering("up_read", &upstream.config("up")).await;

@@ -62,6 +62,14 @@ impl Capacity {
         }
     }
 
+    /// Goes on counting what the requests under `earlier` hold, in each room that kept its size.
+    pub fn succeeding(self, earlier: &Self) -> Self {
+        Self {
+            requests: self.requests.succeeding(&earlier.requests),
+            memory: self.memory.succeeding(&earlier.memory),
+        }
+    }
+
     pub fn claim(&self, caller: &Arc<Caller>) -> Result<Claim, Crowded> {
         let (_place, memory) = (self.requests.take(caller, 1)?, self.memory.take(caller, 0)?);
         let account = Account { bytes: 0, holder: Holder::Agent { _place, memory } };

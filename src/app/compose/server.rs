@@ -142,7 +142,8 @@ impl Running {
     async fn reload(&mut self) -> anyhow::Result<()> {
         let current = self.edition.backends.clone();
         let backends = tokio::task::spawn_blocking(move || current.reloaded()).await??;
-        let settings = http_settings(&backends)?;
+        let mut settings = http_settings(&backends)?;
+        settings.capacity = settings.capacity.succeeding(&self.settings.load().capacity);
         let edition = Edition::prepare(backends, &self.edition.parts).await?;
 
         edition.backends.config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
