@@ -3,6 +3,8 @@
 mod outlook;
 mod petition;
 
+use std::sync::OnceLock;
+
 pub use self::{
     outlook::outlook,
     petition::{Hearing, Occasion, Petition, Standing, refusal_on},
@@ -68,7 +70,8 @@ pub struct Case {
     action: Action,
     facts: Facts,
     grant: Grant,
-    ruling: Ruling,
+    /// CEL has no budget, so a call that an earlier check refuses does not get to run it.
+    ruling: OnceLock<Ruling>,
     /// This and `insistence` can only make the verdict stricter.
     obstacle: Option<Refusal>,
     insistence: Option<String>,
@@ -102,7 +105,7 @@ pub fn is_offered(caller: &Caller, tool: &Tool) -> bool {
 impl Case {
     pub fn new(action: Action, facts: Facts) -> Self {
         let grant = action.caller.connection().grants.for_tool(&action.tool.name);
-        Self { ruling: Ruling::on(&action), grant, action, facts, obstacle: None, insistence: None }
+        Self { ruling: OnceLock::new(), grant, action, facts, obstacle: None, insistence: None }
     }
 
     /// What the action would have led to is refused, and so it is too.
@@ -119,9 +122,13 @@ impl Case {
         &self.action
     }
 
-    /// The rule that spoke most strictly, if any did.
+    /// The rule that spoke most strictly, once the checks have got as far as the rules.
     pub fn rule(&self) -> Option<&RuleName> {
-        self.ruling.rule()
+        self.ruling.get()?.rule()
+    }
+
+    fn ruling(&self) -> &Ruling {
+        self.ruling.get_or_init(|| Ruling::on(&self.action))
     }
 
     pub fn decide(&self) -> Decision {
@@ -214,7 +221,7 @@ impl Case {
     }
 
     fn rules(&self) -> Result<(), Refusal> {
-        let why = match &self.ruling {
+        let why = match self.ruling() {
             Ruling::Silent | Ruling::NeedsHuman(_) => return Ok(()),
             Ruling::Refused(rule) => {
                 format!("the owner's rule `{rule}` forbids this call; do not work around it")
@@ -239,7 +246,7 @@ impl Case {
         self.obstacle.clone().map_or(Ok(()), Err)?;
         let (terms, trust) = (&self.action.tool.terms, self.action.caller.connection().trust);
         let floor = terms.floor_under(&self.grant);
-        let why = match &self.ruling {
+        let why = match self.ruling() {
             _ if terms.requires_approval => "this tool always needs a human's approval".to_owned(),
             Ruling::NeedsHuman(rule) => format!("the rule `{rule}` calls for a human's approval"),
             _ if trust < floor => {

@@ -138,7 +138,10 @@ impl ToolSource for Guardian<'_> {
                 Ok((result, Some(commit))) => (result, commit),
                 Ok((result, None)) => return Execution::ok(result),
                 Err(Obstacle::Refused(refusal)) => return Execution::failed(refusal.why),
-                Err(Obstacle::Unavailable(_)) => break,
+                Err(Obstacle::Unavailable(cause)) => {
+                    tracing::warn!(%cause, "cannot read a workflow");
+                    break;
+                }
             };
             match self.0.records.journal.commit(commit).await {
                 Ok(()) => return Execution::ok(result),

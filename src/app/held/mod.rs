@@ -66,7 +66,8 @@ impl ToolSource for Held<'_> {
 
     async fn run(&self, cleared: Cleared, _: &Exchange) -> Execution {
         let listed = self.list(&cleared.action().caller).await;
-        listed.unwrap_or_else(|_| {
+        listed.unwrap_or_else(|cause| {
+            tracing::warn!(%cause, "cannot read the held calls");
             Execution::failed("the held calls cannot be read now; try again shortly")
         })
     }

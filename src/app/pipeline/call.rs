@@ -47,6 +47,7 @@ impl From<Denied> for Setback {
 
 impl From<Unavailable> for Setback {
     fn from(cause: Unavailable) -> Self {
+        tracing::debug!(%cause, "a call cannot be decided or recorded");
         Self::Denied(cause.into())
     }
 }
@@ -98,6 +99,8 @@ impl Call {
         };
         observe::target_found(&self.request);
         let Errand { case, warrant, proposal } = errand;
+        let decision = case.decide();
+        drop(deciding);
         let attempt =
             Attempt::new(self.id, &case, *door, tenant.parts.policy_hash, &tenant.records.key);
         let kept = warrant
@@ -108,8 +111,6 @@ impl Call {
         let staged =
             |stage| proposal.map(|proposal| Change::Proposal(Box::new(proposal.at(stage))));
 
-        let decision = case.decide();
-        drop(deciding);
         let (permit, approval) = match decision {
             Decision::Permit(permit) => (permit, None),
             Decision::Refuse(refusal) => {

@@ -26,7 +26,7 @@ pub fn outlook(caller: Arc<Caller>, tool: Arc<Tool>) -> Verdict {
         grant: caller.connection().grants.for_tool(&tool.name),
         action: Action::new(caller, tool, Arc::new(Arguments::new(Json::empty_object()))),
         facts: Facts { footprint: Ok(Footprint::default()), quota_used: 0 },
-        ruling: Ruling::Silent,
+        ruling: Ruling::Silent.into(),
         obstacle: None,
         insistence: None,
     };

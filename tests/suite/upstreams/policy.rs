@@ -94,7 +94,9 @@ async fn rules_refuse_or_call_for_a_human_and_the_ledger_names_them() {
     assert_eq!(mounted.install.entries(refused.receipt()).await[0]["rule"], "no-dotfiles");
     assert_eq!(call("up_write", json!({"size": 101})).await.verdict, HELD);
     call("up_write", json!({"size": "heron"})).await.assert_refused("rule_refused");
-    call("up_write", json!({"size": 1, "path": 7})).await.assert_refused("invalid_arguments");
+    let invalid = call("up_write", json!({"size": 1, "path": 7})).await;
+    invalid.assert_refused("invalid_arguments");
+    assert_eq!(mounted.install.entries(invalid.receipt()).await[0].get("rule"), None);
     call("up_write", json!({"size": 100})).await.assert_allowed();
     assert_eq!(upstream.calls().len(), 1);
     mounted.install.assert_stored_nowhere("heron").await;
