@@ -85,6 +85,25 @@ async fn a_restore_beside_another_signing_key_leaves_no_database() {
 }
 
 #[tokio::test]
+async fn notes_that_a_restore_left_half_copied_do_not_pass_for_whole() {
+    let install = Install::on_sqlite("[tenants.acme.brain]");
+    install.key("chat").await;
+    install.files.write("data/brains/acme/plan.md", "Heron");
+    install.back_up("saved").await;
+    fs::remove_dir_all(install.files.path("data")).unwrap();
+    // The copy fails at a name that is taken.
+    let obstacle = install.files.path("saved/notes/acme/.doorward-restoring");
+    fs::create_dir(&obstacle).unwrap();
+    assert_mentions(&install.fails("restore saved").await, "cannot copy");
+    fs::remove_dir(obstacle).unwrap();
+
+    assert_mentions(&install.fails("restore saved").await, "an earlier restore stopped");
+    fs::remove_dir_all(install.files.path("data/brains/acme")).unwrap();
+    install.succeeds("restore saved").await;
+    assert_eq!(fs::read_dir(install.files.path("data/brains/acme")).unwrap().count(), 1);
+}
+
+#[tokio::test]
 async fn notes_that_outlived_the_database_are_not_replaced_by_older_ones() {
     let install = Install::on_sqlite("");
     install.key("chat").await;

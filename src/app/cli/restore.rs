@@ -20,6 +20,9 @@ use crate::{
     },
 };
 
+/// Lies among the notes while they are copied, so that half of them cannot pass for all.
+const UNFINISHED: &str = ".doorward-restoring";
+
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
 pub struct Restore {
@@ -145,9 +148,16 @@ fn put_back_notes(
     for tenant in &manifest.notes_of {
         let saved = folder.notes(tenant);
         match config.note_folders().find(|(owner, _)| *owner == tenant) {
+            Some((_, notes)) if notes.join(UNFINISHED).try_exists()? => bail!(
+                "an earlier restore stopped before it had filled {}; move that folder aside",
+                notes.display()
+            ),
             Some((_, notes)) if is_vacant(notes)? => {
+                create_private_folder(notes)?;
+                write_private(&notes.join(UNFINISHED), "")?;
                 copy_tree(&saved, notes)?;
                 sync_tree(notes)?;
+                fs::remove_file(notes.join(UNFINISHED))?;
             }
             _ => output::warning(format!(
                 "the tenant `{tenant}` has no empty brain folder, so its saved notes stay in {}",
