@@ -13,10 +13,11 @@ measures: dict[str, Callable[[Rig], None]] = {
     "crowd": crowd.crowd,
     "tenants": scale.tenants,
     "tools": scale.tools,
-    "ledger": lambda rig: scale.ledger(rig, options.entries),
+    "large": scale.large_result,
+    "ledger": lambda rig: scale.ledger(rig, options.entries, options.rounds, options.seconds),
 }
 parser.add_argument("measure", nargs="?", default="calls", choices=measures)
-parser.add_argument("--rounds", type=int, default=7, help="of `calls`")
+parser.add_argument("--rounds", type=int, default=7, help="of `calls` and `ledger`")
 parser.add_argument("--seconds", type=int, default=2, help="of each round")
 parser.add_argument("--minutes", type=int, default=10, help="of `soak`")
 parser.add_argument("--entries", type=int, default=5_000_000, help="of `ledger`")

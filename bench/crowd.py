@@ -60,6 +60,18 @@ def past_limits(server: Server, key: str) -> None:
         print(f"past {limit}: refused in {(time.perf_counter() - began) * 1000:.0f} ms")
 
 
+def past_connections(rig: Rig, server: Server) -> None:
+    for _ in range(4096 // 64 + 1):
+        for _ in range(64):
+            connect(rig, server, b"")
+        began = time.perf_counter()
+        response, _ = server.request("GET", "/healthz")
+        if response.status == 503 and response.getheader("Retry-After"):
+            print(f"past 4,096 connections: 503 in {(time.perf_counter() - began) * 1000:.0f} ms")
+            return
+    raise SystemExit("no connection was turned away")
+
+
 def start_workflow(intent: str) -> bytes:
     call = {"name": "guardian_start_workflow", "arguments": {"intent": intent}}
     return message("tools/call", call)
@@ -96,4 +108,5 @@ def crowd(rig: Rig) -> None:
             raise SystemExit(f"the well-behaved caller got {answer[:300]!r}")
     print(f"1,000 of 1,000 calls served: p50 {median(times):.1f} ms, slowest {max(times):.0f} ms")
     past_limits(server, polite)
+    past_connections(rig, server)
     print(f"peak memory {server.mebibytes('VmHWM'):.0f} MiB")

@@ -1,13 +1,15 @@
-"""Starting and answering with many tenants, tools or entries."""
+"""Starting and answering with many tenants, tools or entries, or a large result."""
 
 import json
 import os
 import socket
 import subprocess
 import time
+from pathlib import Path
 from statistics import median
 
-from .rig import ROOT, Install, Rig, message, mounting
+from .calls import Subject, doorward
+from .rig import ROOT, Install, Rig, Server, message, mounting
 
 
 def tenants(rig: Rig, count: int = 100) -> None:
@@ -45,11 +47,24 @@ def tools(rig: Rig, upstreams: int = 20, each: int = 106) -> None:
     )
 
 
-def ledger(rig: Rig, entries: int) -> None:
-    install = Install(rig, "")
-    key = install.key("chat")
-    fill = [f"{ROOT}/scripts/fill-ledger", f"{install.folder}/data", str(entries)]
-    subprocess.run(fill, check=True)
+def large_result(rig: Rig) -> None:
+    upstream = rig.upstream()
+    subject = doorward(rig, upstream)
+    routes = {"echo": upstream, "up_echo": subject.servers[0]}
+    bearer, arguments = f"Bearer {subject.env['TOKEN']}", {"text": "x", "padding": 1 << 20}
+    times: dict[str, list[float]] = {tool: [] for tool in routes}
+    for tool in [*routes] * 300:
+        call = message("tools/call", {"name": tool, "arguments": arguments})
+        began = time.perf_counter()
+        _, body = routes[tool].post(call, Authorization=bearer)
+        times[tool].append((time.perf_counter() - began) * 1000)
+        if json.loads(body)["result"]["content"][1]["text"] != "x" * (1 << 20):
+            raise SystemExit(f"a wrong result from {tool}")
+    direct, through = map(median, times.values())
+    print(f"1 MiB: p50 {through:.1f} ms, {through / direct:.2f} times the direct {direct:.1f} ms")
+
+
+def time_starts(install: Install, entries: int) -> None:
     starts = []
     for _ in range(5):
         server = install.serve()
@@ -57,7 +72,34 @@ def ledger(rig: Rig, entries: int) -> None:
         server.stop()
     print(f"{entries:,} entries: ready in {median(starts):.0f} ms, slowest {max(starts):.0f} ms")
 
+
+def await_quiet(server: Server) -> None:
+    """The server first reads through the entries that were written behind its back."""
+    stat, used = Path(f"/proc/{server.process.pid}/stat"), -100
+    while (now := sum(map(int, stat.read_text().split()[13:15]))) - used > 10:
+        used = now
+        time.sleep(3)
+
+
+def ledger(rig: Rig, entries: int, rounds: int, seconds: int) -> None:
+    upstream = rig.upstream()
+    empty, install = doorward(rig, upstream), Install(rig, mounting("up", upstream.port))
+    key = install.key("chat")
+    time_starts(install, 0)
+    fill = [f"{ROOT}/scripts/fill-ledger", f"{install.folder}/data", str(entries)]
+    subprocess.run(fill, check=True)
+    time_starts(install, entries)
+
     server, bearer, times = install.serve(), f"Bearer {key}", []
+    server.greet()
+    await_quiet(server)
+    full = Subject([server], {"TOOL": "up_echo", "TOKEN": key})
+    ratios = [
+        full.load(32, seconds).per_second / empty.load(32, seconds).per_second
+        for _ in range(rounds)
+    ]
+    print(f"calls a second: {median(ratios):.2f} times those on an empty ledger")
+
     for _ in range(20):
         _, saved = server.request("POST", "/capture", b'{"content": "x"}', Authorization=bearer)
         began, path = time.perf_counter(), f"/receipts/{json.loads(saved)['receipt']}"
