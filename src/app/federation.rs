@@ -57,7 +57,8 @@ impl Federation {
         connection.zone = pass.zone.clone().unwrap_or(connection.zone);
         let state = ConnectionState::new(&Principal::server(), &connection, key);
         let commit = Commit::of(tenant, Event::ConnectionCreated(state));
-        Ok(self.records.commit_once(commit.with(Change::Newcomer(Box::new(connection)))).await?)
+        self.records.commit_once(commit.with(Change::Newcomer(Box::new(connection)))).await?;
+        Ok(())
     }
 }
 

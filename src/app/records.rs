@@ -33,10 +33,11 @@ pub struct Records {
 }
 
 impl Records {
-    /// For what any request or replica may record: a conflict means that another got there first.
-    pub async fn commit_once(&self, commit: Commit) -> Result<(), Unavailable> {
+    /// For what any request or replica may record. False if another got there first.
+    pub async fn commit_once(&self, commit: Commit) -> Result<bool, Unavailable> {
         match self.journal.commit(commit).await {
-            Ok(()) | Err(CommitError::Conflict) => Ok(()),
+            Ok(()) => Ok(true),
+            Err(CommitError::Conflict) => Ok(false),
             Err(CommitError::Unavailable(cause)) => Err(cause),
         }
     }

@@ -116,7 +116,7 @@ impl Recovery {
                 closings.push(records.commit_once(Commit::of(tenant, unknown)));
             }
         }
-        join_all(closings).await.into_iter().collect::<Result<(), _>>()?;
+        join_all(closings).await.into_iter().try_for_each(|closed| closed.map(drop))?;
         self.open.retain(|intent| !is_overdue(intent));
 
         let settled = self.open.first().map_or(self.scanned, |intent| intent.index);

@@ -23,7 +23,7 @@ use crate::{
         Unavailable,
         authorization_gate::{Declined, Tokens},
         authorizations::OAuthChange,
-        journal::{Change, Commit, CommitError},
+        journal::{Change, Commit},
     },
 };
 
@@ -68,7 +68,8 @@ impl Exchange<'_> {
         let commit = ending(authority, Ending::AccessTokenRevoked)
             .with(Change::Use(quota, records.clock.now()))
             .with(OAuthChange::Revoke(token).into());
-        if self.commit(commit).await? || records.authority.by_access_token(&token).await?.is_none()
+        if records.commit_once(commit).await?
+            || records.authority.by_access_token(&token).await?.is_none()
         {
             return Ok(());
         }
@@ -100,7 +101,8 @@ impl Exchange<'_> {
         let (tokens, commit) = self.mint(&caller, asked)?;
         let refresh = proof.successor(rand::random(), rand::random());
         let renewed = family.renewed(&refresh, now.plus(self.charter.terms.refresh_life));
-        let is_ours = self.commit(commit.with(OAuthChange::Renew(renewed).into())).await?;
+        let commit = commit.with(OAuthChange::Renew(renewed).into());
+        let is_ours = self.server.records.commit_once(commit).await?;
         Ok(is_ours.then_some(Tokens { refresh: Some(refresh), ..tokens }))
     }
 
@@ -148,16 +150,8 @@ impl Exchange<'_> {
         family: Family,
         cause: Ending,
     ) -> Result<(), Unavailable> {
-        self.commit(ending(authority, cause).with(OAuthChange::End(family).into())).await.map(drop)
-    }
-
-    /// `false` on a conflict.
-    async fn commit(&self, commit: Commit) -> Result<bool, Unavailable> {
-        match self.server.records.journal.commit(commit).await {
-            Ok(()) => Ok(true),
-            Err(CommitError::Conflict) => Ok(false),
-            Err(CommitError::Unavailable(cause)) => Err(cause),
-        }
+        let commit = ending(authority, cause).with(OAuthChange::End(family).into());
+        self.server.records.commit_once(commit).await.map(drop)
     }
 
     /// The family's connection, live or not, if the request comes from the family's client.

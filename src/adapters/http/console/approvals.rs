@@ -14,7 +14,6 @@ use crate::{
         Invalid,
         approval::{Approval, Choice, State},
         id::ApprovalId,
-        json::{Json, JsonLimits},
         note::path::NotePath,
     },
     ports::{
@@ -94,8 +93,7 @@ async fn page(
 ) -> Result<Response, Setback> {
     let file = viewer.door.gate.request(&viewer.human, id).await?;
     let held = file.approval.held.as_ref();
-    let json = held.map(|held| Json::parse(held.arguments.as_bytes(), JsonLimits::WIDEST));
-    let json = json.transpose().map_err(Unavailable::new)?;
+    let arguments = held.map(|held| held.read_arguments()).transpose().map_err(Unavailable::new)?;
     let notes = file.prospect.iter().flat_map(|prospect| &prospect.notes);
     let deadline = Diff::deadline();
     let request = Request {
@@ -103,7 +101,7 @@ async fn page(
         form,
         file: &file,
         approval: &file.approval,
-        arguments: json.as_ref().map(Value::of),
+        arguments: arguments.as_ref().map(|arguments| Value::of(arguments.json())),
         changes: notes.map(|note| change(note, deadline)).collect(),
     };
     Ok(Page::of(viewer, Section::Approvals, &file.approval.tool).after(setback).showing(&request))
