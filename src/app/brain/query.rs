@@ -18,7 +18,7 @@ use crate::{
             path::{Folder, NotePath},
             policy::Note,
             rank::{NoteNumber, Selection, rank, term_tokens},
-            terms::query_terms,
+            terms::search_terms,
         },
     },
     ports::Unavailable,
@@ -70,7 +70,7 @@ impl Brain {
     ) -> Result<Execution, Failure> {
         let search = Arc::new(Search {
             caller: caller.clone(),
-            terms: query_terms(&query.query),
+            terms: search_terms(&query.query, &query.tags),
             selection: Selection::visible_to(caller).below(&query.folder).tagged(&query.tags),
             limit: query.limit.unwrap_or(DEFAULT_LIMIT),
         });

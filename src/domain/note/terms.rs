@@ -36,6 +36,12 @@ pub fn terms_among(text: &str, wanted: &[String]) -> Vec<String> {
     found
 }
 
+/// A search with no words of its own is one for its tags.
+pub fn search_terms(query: &str, tags: &[String]) -> Vec<String> {
+    let terms = query_terms(query);
+    if terms.is_empty() { query_terms(&tags.join(" ")) } else { terms }
+}
+
 /// The distinct terms of a query. Stop words count only if there is nothing else.
 pub fn query_terms(query: &str) -> Vec<String> {
     let plain = plain(query);

@@ -38,10 +38,12 @@ async fn other_forms_of_a_word_other_scripts_and_either_kind_of_tag_are_found() 
     for query in ["", "\"", "*", "()[]{}^~:-+'\\%_;"] {
         assert!(hosted.find(query).await.is_empty(), "{query}");
     }
-    let tagged = json!({"query": "sport", "tags": ["#Sport"]});
-    let mut found = each(&hosted.call("brain_query", tagged).await.result()["results"], "path");
-    found.sort();
-    assert_eq!(found, ["en.md", "fr.md"]);
+    for query in ["sport", "", "*"] {
+        let tagged = json!({"query": query, "tags": ["#Sport"]});
+        let mut found = each(&hosted.call("brain_query", tagged).await.result()["results"], "path");
+        found.sort();
+        assert_eq!(found, ["en.md", "fr.md"], "{query}");
+    }
 }
 
 #[tokio::test]
