@@ -32,9 +32,10 @@ const READ_BUFFER_BYTES: usize = 64 << 10;
 const LAST_WAIT: Duration = Duration::from_millis(500);
 
 /// One task writes whole lines, so a call that is dropped cannot leave half of one.
-struct Outgoing {
-    request: Option<u64>,
-    line: String,
+enum Outgoing {
+    /// Its line stays with its waiter, and so is freed if that gives up.
+    Request(u64),
+    OneWay(String),
 }
 
 #[derive(Clone)]
@@ -106,7 +107,7 @@ impl Pipes {
 
     /// If the queue is full, the child is not reading, and would not see this either.
     fn tell(&self, line: String) {
-        self.outgoing.try_send(Outgoing { request: None, line }).ok();
+        self.outgoing.try_send(Outgoing::OneWay(line)).ok();
     }
 }
 
@@ -118,9 +119,9 @@ impl Transport for Pipes {
         audience: Option<Audience>,
     ) -> Result<Answer, Failure> {
         let Request { id, body: line, .. } = request;
-        let settled = self.waiting.add(id, audience);
+        let settled = self.waiting.add(id, line, audience);
         let _unfinished = Unfinished { pipes: self, id };
-        let queued = self.outgoing.send(Outgoing { request: Some(id), line }).await;
+        let queued = self.outgoing.send(Outgoing::Request(id)).await;
         queued.map_err(|_| waiting::not_running())?;
         settled.await.unwrap_or_else(|_| Err(waiting::ended_midway()))
     }
@@ -144,14 +145,16 @@ struct Queue {
 
 impl Queue {
     async fn write(&mut self, mut stdin: ChildStdin) {
-        while let Some(Outgoing { request, mut line }) = self.lines.recv().await {
-            if request.is_some_and(|id| !self.waiting.set_written(id, true)) {
-                continue;
-            }
+        while let Some(outgoing) = self.lines.recv().await {
+            let (request, line) = match outgoing {
+                Outgoing::Request(id) => (Some(id), self.waiting.take_line(id)),
+                Outgoing::OneWay(line) => (None, Some(line)),
+            };
+            let Some(mut line) = line else { continue };
             line.push('\n');
             if stdin.write_all(line.as_bytes()).await.is_err() {
                 if let Some(id) = request {
-                    self.waiting.set_written(id, false);
+                    self.waiting.settle(id, Err(waiting::not_running()));
                 }
                 return;
             }

@@ -21,22 +21,28 @@ type Settled = Result<Answer, Failure>;
 struct Waiter {
     settled: oneshot::Sender<Settled>,
     audience: Option<Audience>,
-    is_written: bool,
+    /// Until the child may have it.
+    unwritten: Option<String>,
 }
 
 #[derive(Default)]
 pub struct Waiting(Mutex<HashMap<u64, Waiter>>);
 
 impl Waiting {
-    pub fn add(&self, id: u64, audience: Option<Audience>) -> oneshot::Receiver<Settled> {
+    pub fn add(
+        &self,
+        id: u64,
+        line: String,
+        audience: Option<Audience>,
+    ) -> oneshot::Receiver<Settled> {
         let (settled, receiver) = oneshot::channel();
-        self.lock().insert(id, Waiter { settled, audience, is_written: false });
+        self.lock().insert(id, Waiter { settled, audience, unwritten: Some(line) });
         receiver
     }
 
-    /// Notes whether the child may have the request, and says whether anyone still waits for it.
-    pub fn set_written(&self, id: u64, is_written: bool) -> bool {
-        self.lock().get_mut(&id).map(|waiter| waiter.is_written = is_written).is_some()
+    /// The request to write, if anyone still waits for it.
+    pub fn take_line(&self, id: u64) -> Option<String> {
+        self.lock().get_mut(&id)?.unwritten.take()
     }
 
     pub fn settle(&self, id: u64, settled: Settled) {
@@ -47,7 +53,9 @@ impl Waiting {
 
     /// Stops waiting, and says whether that leaves the child working on a call.
     pub fn abandon(&self, id: u64) -> bool {
-        self.lock().remove(&id).is_some_and(|waiter| waiter.is_written && waiter.audience.is_some())
+        self.lock()
+            .remove(&id)
+            .is_some_and(|waiter| waiter.unwritten.is_none() && waiter.audience.is_some())
     }
 
     pub fn progress(&self, params: RawObject) {
@@ -69,7 +77,7 @@ impl Waiting {
 
     pub fn fail_all(&self) {
         for (_, waiter) in self.lock().drain() {
-            let failure = if waiter.is_written { ended_midway() } else { not_running() };
+            let failure = if waiter.unwritten.is_none() { ended_midway() } else { not_running() };
             waiter.settled.send(Err(failure)).ok();
         }
     }
@@ -85,4 +93,17 @@ pub fn ended_midway() -> Failure {
 
 pub fn not_running() -> Failure {
     Failure::Declined("is not running".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_that_is_given_up_before_it_is_written_leaves_nothing_behind() {
+        let waiting = Waiting::default();
+        let _settled = [1, 2].map(|id| waiting.add(id, format!("line {id}"), None));
+        assert!(!waiting.abandon(1));
+        assert_eq!([1, 2].map(|id| waiting.take_line(id)), [None, Some("line 2".to_owned())]);
+    }
 }
