@@ -1,6 +1,6 @@
 //! Fair shares of something scarce, with no quotas to configure: nobody may hold more than is still
 //! left to them. A tenant is left what is free, and a connection what its tenant could still take.
-//! So alone a tenant gets half the room and a connection a third, and a newcomer finds some free.
+//! So alone a tenant gets half the room and a connection a third, and each leaves some to the next.
 
 use std::{
     collections::HashMap,

@@ -12,6 +12,7 @@ use axum::{
 use super::{
     Doors,
     bearer::{self, Unauthenticated},
+    capacity::count_crowded,
     problem::{Document, Problem},
 };
 use crate::{
@@ -49,6 +50,10 @@ pub async fn door(
             let detail = format!("this needs the scope {needed}");
             bearer::demand_scope(needed, Problem::new(StatusCode::FORBIDDEN, detail))
         }
+        Err(Denied::Crowded) => {
+            count_crowded();
+            Problem::crowded().into_response()
+        }
         Err(_) => Problem::unavailable("no receipt can be made now").into_response(),
     }
 }
@@ -60,6 +65,7 @@ async fn find(
 ) -> Result<Option<Receipt>, Denied> {
     let token = bearer::token(headers).ok_or(Denied::Unauthenticated)?;
     let caller = doors.agents.authenticate(token).await?;
+    let _claim = doors.settings.load().capacity.claim(&caller)?;
     match id {
         Some(id) => doors.agents.receipt(&caller, id).await,
         None => doors.agents.confirm(&caller).await.map(|_| None),
