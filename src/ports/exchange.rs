@@ -18,8 +18,10 @@ pub struct Exchange {
     pub params: Object,
     /// Where the call's progress and log messages go, if its caller can take them.
     pub notices: Option<Notices>,
-    /// Set when the caller cancels. A caller that merely hangs up, in the older era, does not.
+    /// Set when the caller cancels, which in the newer era it does by hanging up.
     pub cancelled: CancellationToken,
+    /// Set when the caller hangs up without cancelling: what runs goes on, and nothing more begins.
+    pub left: CancellationToken,
     /// What the door counts this call against. It lives as long as the call, whose caller may leave.
     pub _claim: Option<Arc<dyn Send + Sync>>,
 }

@@ -2,6 +2,8 @@
 
 use std::{sync::Arc, time::Instant};
 
+use tokio_util::sync::CancellationToken;
+
 use super::{observe, run::Run};
 use crate::{
     app::{
@@ -30,6 +32,7 @@ pub struct Call {
     pub awaited: Option<ApprovalId>,
     pub callers: Arc<Callers>,
     pub floods: Arc<Floods>,
+    pub cut_off: CancellationToken,
 }
 
 /// Why one pass through the pipeline gave no reply.
@@ -139,7 +142,8 @@ impl Call {
             return Err(self.unrecorded(caller, Denied::Crowded).await);
         };
         let also = staged(approval.map_or(Stage::Ran(self.id), Stage::Held));
-        let run = Run { tenant, exchange, round: round.as_ref(), also, kept };
+        let run =
+            Run { tenant, exchange, cut_off: &self.cut_off, round: round.as_ref(), also, kept };
         Ok(self.reply(true, run.once(permit, Attempt { approval, ..attempt }).await?))
     }
 

@@ -35,10 +35,14 @@ use crate::{
 
 /// The decision may be made on another replica or at the command line, so a waiting call polls.
 const DECISION_POLL: Duration = Duration::from_millis(200);
+/// A second less than the listener waits, so that the callers are still told.
+const LAST_CHANCE: Duration = Duration::from_secs(24);
 
 pub struct Pipeline {
     /// Once set, held calls stop waiting for a decision.
     stopping: CancellationToken,
+    /// Once set, tools are no longer waited for.
+    cut_off: CancellationToken,
     records: Records,
     current: ArcSwap<Generation>,
     floods: Arc<Floods>,
@@ -65,6 +69,7 @@ impl Pipeline {
         let (current, floods) = (Generation::new(&records, setup), Floods::new(records.clone()));
         Self {
             stopping,
+            cut_off: CancellationToken::new(),
             records,
             current: current.into(),
             floods: floods.into(),
@@ -81,7 +86,12 @@ impl Pipeline {
 
     /// The pipeline's own background work, for as long as this is polled.
     pub async fn tend(&self) {
-        tokio::join!(self.floods.keep_closing(), upkeep::keep_up(self.records.clone()));
+        let cut_off = async {
+            self.stopping.cancelled().await;
+            tokio::time::sleep(LAST_CHANCE).await;
+            self.cut_off.cancel();
+        };
+        tokio::join!(self.floods.keep_closing(), upkeep::keep_up(self.records.clone()), cut_off);
     }
 
     /// Waits until every call that has begun is recorded, whether or not its client stayed.
@@ -108,6 +118,7 @@ impl Pipeline {
             awaited,
             callers: generation.callers.clone(),
             floods: self.floods.clone(),
+            cut_off: self.cut_off.clone(),
         };
         // In a task of its own, a call goes on to its outcome when its client hangs up.
         let call = call.make(caller.clone()).in_current_span();
@@ -115,8 +126,8 @@ impl Pipeline {
         call.await.map_err(|_| Denied::Unavailable)?
     }
 
-    /// Whether a human decided within `approvals.wait`. This runs in the request's own task, so a
-    /// client that hangs up leaves its approval unspent.
+    /// Whether a human decided within `approvals.wait`. A client that hangs up first leaves its
+    /// approval unspent.
     async fn await_decision(&self, caller: &Caller, request: &CallRequest, id: ApprovalId) -> bool {
         let wait = self
             .callers()
@@ -137,9 +148,11 @@ impl Pipeline {
             }
         };
         tokio::select! {
-            decided = tokio::time::timeout(wait, decided) => decided.unwrap_or(false),
+            biased;
             () = request.exchange.cancelled.cancelled() => false,
+            () = request.exchange.left.cancelled() => false,
             () = self.stopping.cancelled() => false,
+            decided = tokio::time::timeout(wait, decided) => decided.unwrap_or(false),
         }
     }
 

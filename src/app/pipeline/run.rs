@@ -3,6 +3,7 @@
 use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
+use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::observe;
@@ -26,6 +27,7 @@ use crate::{
 pub struct Run<'a> {
     pub tenant: &'a Tenant,
     pub exchange: &'a Exchange,
+    pub cut_off: &'a CancellationToken,
     pub round: Option<&'a Round>,
     /// What else the intent's commit changes.
     pub also: Option<Change>,
@@ -55,15 +57,15 @@ impl Run<'_> {
         });
         let span = observe::tool_span(cleared.action());
         let running = source.run(cleared, approved.as_ref().unwrap_or(self.exchange));
-        let execution = match tokio::time::timeout(
-            tool.timeout,
-            AssertUnwindSafe(running).catch_unwind().instrument(span.clone()),
-        )
-        .await
-        {
-            Ok(Ok(execution)) => execution,
-            Ok(Err(_)) => Execution::unknown("The tool broke down"),
-            Err(_) => {
+        let execution = tokio::select! {
+            biased;
+            ended = AssertUnwindSafe(running).catch_unwind().instrument(span.clone()) => {
+                ended.unwrap_or_else(|_| Execution::unknown("The tool broke down"))
+            }
+            () = self.cut_off.cancelled() => {
+                Execution::unknown("The server stopped before the tool answered")
+            }
+            () = tokio::time::sleep(tool.timeout) => {
                 let timeout = humantime::format_duration(tool.timeout);
                 Execution::unknown(&format!(
                     "The tool did not answer within its timeout of {timeout}"

@@ -148,6 +148,24 @@ async fn a_waiting_call_gets_the_decision_as_its_answer() {
 }
 
 #[tokio::test]
+async fn a_caller_that_hangs_up_while_it_waits_leaves_its_approval_unspent() {
+    let desk = Desk::with("[approvals]\nwait = '50s'").await;
+    for door in [Door::LegacyMcp, Door::ModernMcp] {
+        let agent = desk.agent.through(door);
+        let ticket = tokio::select! {
+            reply = agent.call(DELETE, json!({"path": "a"})) => panic!("no wait: {reply:?}"),
+            ticket = desk.await_pending() => ticket,
+        };
+        desk.approve(&ticket).await;
+        // By the time that a later waiter has seen its decision, this one would have.
+        let deny = async { desk.deny(&desk.await_pending().await).await };
+        join(desk.delete(&format!("{door:?}")), deny).await.0.assert_refused("approval_denied");
+        ticket.run(&agent).await.assert_allowed();
+    }
+    assert_eq!(desk.runs(), 2);
+}
+
+#[tokio::test]
 async fn a_call_that_waits_in_vain_stays_held() {
     let desk = Desk::with("[approvals]\nwait = '1s'").await;
     assert_eq!(desk.held("a").await, desk.await_pending().await);

@@ -6,6 +6,7 @@ mod trial;
 use std::{env, path::PathBuf, process::Command, time::Duration};
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
+use serde_json::json;
 
 use self::trial::{Errand, Trial};
 use crate::harness::{Answer, Cluster, FakeUpstream, Install, Mounted, Signal, assert_mentions};
@@ -36,6 +37,20 @@ async fn sigterm_under_load_leaves_no_call_unfinished() {
     let trial = trial.restart(Signal::SIGTERM).await;
     load.finish().await;
     assert_eq!(trial.judge().await.outcomes_not_ok, 0);
+}
+
+#[tokio::test]
+async fn sigterm_cuts_off_a_call_that_hangs_and_records_it() {
+    let upstream = FakeUpstream::new();
+    let config = format!("{}timeout = '1h'\n", upstream.config("up"));
+    let Mounted { agent, server, install, .. } = Mounted::offering("up_write", &config).await;
+    upstream.answer("write", Answer::Hold);
+    let stopping = async {
+        upstream.await_holding(1).await;
+        assert!(server.stop(Signal::SIGTERM).await.success());
+    };
+    let _ = tokio::join!(agent.try_call("up_write", json!({})), stopping);
+    assert_eq!(install.ledger().await.pop().unwrap()["outcome"], "unknown");
 }
 
 #[tokio::test]

@@ -178,7 +178,21 @@ impl Trial {
         Self { server, ..self }
     }
 
+    /// Without this, a server that ran nothing would keep every promise.
+    async fn await_recovery(&self) {
+        for errand in [Errand::direct, Errand::approved] {
+            let is_acknowledged = async || {
+                let mut errand = errand();
+                while !errand.is_done() && self.agents.step(&mut errand).await {}
+                let told = self.agents.0.lock().unwrap();
+                told.acknowledged.iter().any(|(path, _)| *path == errand.path)
+            };
+            eventually("a call runs again", is_acknowledged).await;
+        }
+    }
+
     pub async fn judge(&self) -> Findings {
+        self.await_recovery().await;
         let path = |call: &Value| call["params"]["arguments"]["path"].as_str().unwrap().to_owned();
         let runs: Vec<_> = self.upstream.calls().iter().map(|call| path(&call.json)).collect();
         let mut unexplained: HashSet<_> = runs.iter().collect();
@@ -209,7 +223,8 @@ impl Trial {
             });
         }
         assert!(unexplained.is_empty(), "these ran with no intent: {unexplained:?}");
-        println!("{} runs, {} acknowledged, {} entries", runs.len(), told.len(), ledger.len());
+        let approved = intents.iter().filter(|intent| intent["tool"] == "up_delete").count();
+        println!("{} runs, {} acknowledged, {approved} approvals spent", runs.len(), told.len());
         Findings { outcomes_not_ok: intents.len() - succeeded.len() }
     }
 

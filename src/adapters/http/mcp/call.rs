@@ -5,12 +5,7 @@ use std::sync::Arc;
 use tracing::Instrument;
 
 use super::{
-    Answered, Post, elicitation,
-    era::Era,
-    error::RpcError,
-    mirror,
-    reply::Asked,
-    running::{HangUp, Running},
+    Answered, Post, elicitation, era::Era, error::RpcError, mirror, reply::Asked, running::Running,
 };
 use crate::{
     adapters::{
@@ -50,12 +45,13 @@ pub async fn make(post: &Post, id: Json, era: Era, kind: Kind, params: Json) -> 
 
     propagation::adopt_headers(&post.headers, &mut params);
     let mut exchange = Exchange { params, ..Exchange::default() };
-    let (hang_up, tracked) = match (era, post.session()) {
+    let (on_hang_up, tracked) = match (era, post.session()) {
         (Era::Legacy, Ok(session)) => {
             describe_legacy_caller(&mut exchange.params, post.sessions.log_level(&session));
-            (HangUp::Ignore, Some(post.sessions.track(session, &id, exchange.cancelled.clone())))
+            let tracked = post.sessions.track(session, &id, exchange.cancelled.clone());
+            (exchange.left.clone(), Some(tracked))
         }
-        _ => (HangUp::Cancel(exchange.cancelled.clone()), None),
+        _ => (exchange.cancelled.clone(), None),
     };
     let streams = post.may_stream && wants_notices(&exchange.params);
     let (sender, notices) = streams.then(Notices::queue).unzip();
@@ -71,7 +67,7 @@ pub async fn make(post: &Post, id: Json, era: Era, kind: Kind, params: Json) -> 
         drop(tracked);
         asked.answer(reply, &visitor.claim)
     };
-    Running::new(Box::pin(call.in_current_span()), notices, hang_up).respond().await
+    Running::new(Box::pin(call.in_current_span()), notices, on_hang_up).respond().await
 }
 
 /// Takes what policy judges out of `params`. The rest travels beside it.

@@ -1,17 +1,11 @@
 //! A call under way: its notices, then its answer, and what it means if the caller leaves first.
 
-use futures_util::{StreamExt, future::BoxFuture, stream};
+use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
 use super::{Answered, outgoing::Outgoing, relayed};
 use crate::ports::exchange::Unread;
-
-pub enum HangUp {
-    Cancel(CancellationToken),
-    /// The call runs on, and a `notifications/cancelled` that comes later still finds it.
-    Ignore,
-}
 
 pub struct Running {
     /// Until it has answered.
@@ -19,16 +13,16 @@ pub struct Running {
     /// Waits here behind the notices that were sent before it.
     answer: Option<Answered>,
     notices: Option<UnboundedReceiver<Unread>>,
-    hang_up: HangUp,
+    on_hang_up: CancellationToken,
 }
 
 impl Running {
     pub fn new(
         call: BoxFuture<'static, Answered>,
         notices: Option<UnboundedReceiver<Unread>>,
-        hang_up: HangUp,
+        on_hang_up: CancellationToken,
     ) -> Self {
-        Self { call: Some(call), answer: None, notices, hang_up }
+        Self { call: Some(call), answer: None, notices, on_hang_up }
     }
 
     /// Streams only once there is a notice, since a stream can no longer choose its HTTP status.
@@ -36,6 +30,12 @@ impl Running {
         let Some(first) = self.next_notice().await else {
             return self.answer.take().unwrap_or_else(|| Ok(Outgoing::accepted()));
         };
+        // A stream that nobody reads is not polled, and the result must be counted all the same.
+        self.call = self.call.take().map(|call| {
+            tokio::spawn(call)
+                .map(|ended| ended.unwrap_or_else(|_| Ok(Outgoing::accepted())))
+                .boxed()
+        });
         let rest = stream::unfold(self, async |mut running| {
             let message = match running.next_notice().await {
                 Some(notice) => notice,
@@ -66,21 +66,22 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         let Some(call) = self.call.take() else { return };
-        match &self.hang_up {
-            HangUp::Cancel(cancelled) => cancelled.cancel(),
-            HangUp::Ignore => drop(tokio::spawn(call)),
-        }
+        self.on_hang_up.cancel();
+        // So that a `notifications/cancelled` that comes later still finds the call.
+        tokio::spawn(call);
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::future::pending;
+    use std::{future::pending, time::Duration};
 
     use axum::{body::to_bytes, response::IntoResponse};
-    use futures_util::FutureExt;
     use serde_json::value::RawValue;
-    use tokio::sync::oneshot;
+    use tokio::{
+        sync::oneshot,
+        time::{sleep, timeout},
+    };
 
     use super::*;
     use crate::{
@@ -93,7 +94,7 @@ mod tests {
     }
 
     async fn body(notices: UnboundedReceiver<Unread>) -> String {
-        let running = Running::new(Box::pin(async { answer() }), Some(notices), HangUp::Ignore);
+        let running = Running::new(Box::pin(async { answer() }), Some(notices), Default::default());
         let body = running.respond().await.into_response().into_body();
         String::from_utf8(to_bytes(body, usize::MAX).await.unwrap().into()).unwrap()
     }
@@ -126,7 +127,7 @@ mod tests {
     #[tokio::test]
     async fn hanging_up_cancels_only_a_call_that_has_not_answered() {
         let cancelled = CancellationToken::new();
-        let run = |call| Running::new(call, None, HangUp::Cancel(cancelled.clone())).respond();
+        let run = |call| Running::new(call, None, cancelled.clone()).respond();
         assert!(run(Box::pin(async { answer() })).now_or_never().is_some());
         assert!(!cancelled.is_cancelled());
         assert!(run(Box::pin(pending())).now_or_never().is_none());
@@ -140,7 +141,20 @@ mod tests {
             finish.send(()).unwrap();
             answer()
         });
-        drop(Running::new(call, None, HangUp::Ignore));
+        drop(Running::new(call, None, Default::default()));
         assert_eq!(finished.await, Ok(()));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_call_comes_to_its_answer_though_its_stream_is_not_read() {
+        let ((sender, notices), (finish, finished)) = (Notices::queue(), oneshot::channel());
+        sender.tell(Notice::Log(Default::default()));
+        let call = Box::pin(async {
+            sleep(Duration::from_secs(1)).await;
+            finish.send(()).unwrap();
+            answer()
+        });
+        let _unread = Running::new(call, Some(notices), Default::default()).respond().await;
+        assert_eq!(timeout(Duration::from_secs(2), finished).await, Ok(Ok(())));
     }
 }
