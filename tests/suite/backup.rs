@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use crate::harness::{Install, Signal, assert_mentions};
+use crate::harness::{Database, Install, Signal, assert_mentions};
 
 async fn origin(install: &Install) -> String {
     install.succeeds("ledger checkpoint").await.lines().next().unwrap().to_owned()
@@ -22,12 +22,16 @@ async fn a_restore_brings_back_keys_notes_and_ledger_under_a_new_epoch() {
             .files
             .write(name, install.succeeds(&format!("receipt get {}", reply.receipt())).await);
     }
+    install.files.write("later", install.succeeds("ledger checkpoint").await);
     let (key, first_origin) = (install.succeeds("ledger key").await, origin(&install).await);
     server.stop(Signal::SIGKILL).await;
 
     assert_mentions(&install.lose_data_and_restore("saved").await, "revoked");
+    let verify = "ledger verify --checkpoint later";
+    assert_mentions(&install.fails(verify).await, "restored from a backup");
     let server = install.serve().await;
     assert_eq!(server.agent(&chat).await_found("heron quokka").await, [kept.path()]);
+    assert_mentions(&install.fails(verify).await, "restored from a backup");
     server.agent(&acme).read(&theirs).await.result();
     assert_eq!(install.succeeds("ledger key").await, key);
     for receipt in ["kept", "lost"] {
@@ -77,11 +81,28 @@ async fn a_restore_beside_another_signing_key_leaves_no_database() {
     fs::remove_dir_all(install.files.path("data")).unwrap();
     install.files.write("data/signing.key", "ab".repeat(32));
 
-    assert_mentions(&install.fails("restore saved").await, "signing key differs");
+    let refusal = install.fails("restore saved").await;
+    assert_mentions(&refusal, "signing key differs");
+    assert_mentions(&refusal, "saved/signing.key");
     assert_mentions(&install.fails("restore --in-place").await, "there is no database");
     assert!(!install.files.path("data/doorward.db").exists());
     fs::remove_file(install.files.path("data/signing.key")).unwrap();
     install.succeeds("restore saved").await;
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn a_restore_before_the_dump_is_loaded_leaves_the_database_empty() {
+    let lost = Install::on(Database::postgres().await, "");
+    lost.key("chat").await;
+    lost.back_up("saved").await;
+
+    let new = Install::on(Database::postgres().await, "");
+    for source in [lost.files.path("saved").to_str().unwrap(), "--in-place"] {
+        assert_mentions(&new.fails(&format!("restore {source}")).await, "pg_restore");
+    }
+    let tables = "SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'";
+    assert_eq!(new.database.texts(tables).await, [""; 0]);
 }
 
 #[tokio::test]

@@ -78,6 +78,15 @@ async fn a_wrong_path_or_method_is_a_problem_document_and_no_call() {
 }
 
 #[tokio::test]
+async fn a_browser_at_the_root_is_sent_to_the_console_and_an_mcp_client_is_not() {
+    let install = Install::new().await;
+    let server = install.serve().await;
+    let page = server.get("/").header("accept", "text/html,*/*;q=0.8").await;
+    assert_eq!((page.status, page.header("location")), (303, "/console"));
+    assert_eq!(server.get("/").header("accept", "text/event-stream").await.status, 405);
+}
+
+#[tokio::test]
 async fn a_credential_counts_only_as_a_bearer_header() {
     let install = Install::new().await;
     let key = install.key("chat").await;

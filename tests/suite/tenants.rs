@@ -7,6 +7,17 @@ use crate::harness::{Door, Install, assert_mentions, each};
 const TWO_TENANTS: &str = "[tenants.a.brain]\n[tenants.b.brain]";
 
 #[tokio::test]
+async fn among_several_tenants_a_command_that_names_none_says_which_it_took() {
+    let (several, one) = (Install::with(TWO_TENANTS).await, Install::new().await);
+    for command in ["approval list", "connection list", "user list", "ledger export"] {
+        assert_mentions(&several.run(command).await.stderr, "the tenant `default`");
+        for exit in [several.run(&format!("{command} --tenant a")).await, one.run(command).await] {
+            assert!(!exit.stderr.contains("--tenant"), "{exit:?}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn no_tool_or_route_shows_one_tenant_the_data_of_another() {
     let install = Install::with(TWO_TENANTS).await;
     let key_a = install.key("agent --tenant a --zone sovereign --trust 100").await;

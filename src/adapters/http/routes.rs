@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use axum::{
     Router,
-    http::StatusCode,
+    http::{HeaderMap, Method, StatusCode, Uri, header::ACCEPT},
     middleware,
+    response::Redirect,
     routing::{get, post},
 };
 
 use super::{
-    Doors, HumanGates, bundles, capture, console, health, human, mcp, oauth, problem::Problem,
-    receipts, site,
+    Doors, HumanGates, bundles, capture, console, header, health, human, mcp, oauth,
+    problem::Problem, receipts, site,
 };
 
 pub fn router(doors: Doors, humans: HumanGates) -> Router {
@@ -54,6 +55,11 @@ pub async fn no_such_path() -> Problem {
     Problem::new(StatusCode::NOT_FOUND, "nothing is served at this path; MCP is at /mcp")
 }
 
-async fn wrong_method() -> Problem {
-    Problem::new(StatusCode::METHOD_NOT_ALLOWED, "use a method that the Allow header lists")
+/// A person who opens the server's address is looking for the console.
+async fn wrong_method(method: Method, uri: Uri, headers: HeaderMap) -> Result<Redirect, Problem> {
+    let wants_page = header::single(&headers, ACCEPT).is_some_and(|it| it.contains("text/html"));
+    if wants_page && method == Method::GET && uri.path() == "/" {
+        return Ok(Redirect::to(console::HOME));
+    }
+    Err(Problem::new(StatusCode::METHOD_NOT_ALLOWED, "use a method that the Allow header lists"))
 }

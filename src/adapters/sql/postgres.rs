@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::{
-    ConnectOptions, Connection,
+    ConnectOptions, Connection, PgConnection,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
@@ -43,20 +43,7 @@ const INDEX_SETTINGS: &str = "
 
 impl Database {
     pub async fn postgres(url: &SecretString) -> Result<Self, Unavailable> {
-        let options: PgConnectOptions = url.expose_secret().parse().map_err(|_| {
-            Unavailable::new(
-                "the database URL is not of the form postgres://user:password@host/name",
-            )
-        })?;
-        let options = options.application_name("doorward").disable_statement_logging();
-        let unreachable = |cause: &dyn std::fmt::Display| {
-            let (host, port) = (options.get_host(), options.get_port());
-            Unavailable(format!("cannot connect to Postgres at {host}:{port}: {cause}"))
-        };
-        let mut connection = tokio::time::timeout(FIRST_CONTACT_PATIENCE, options.connect())
-            .await
-            .map_err(|_| unreachable(&"no answer"))?
-            .map_err(|error| unreachable(&error))?;
+        let (options, mut connection) = first_contact(url).await?;
 
         // Each takes an advisory lock, so replicas that start together migrate in turn.
         for migrator in
@@ -64,7 +51,7 @@ impl Database {
         {
             migrator.run(&mut connection).await.map_err(migrate::explain)?;
         }
-        connection.close().await.map_err(|error| unreachable(&error))?;
+        connection.close().await.map_err(Unavailable::new)?;
 
         let state = |size| pool(&options, size, STATE_SETTINGS, CONNECT_PATIENCE, STATE_PATIENCE);
         Ok(Self {
@@ -74,6 +61,33 @@ impl Database {
             leases: LeaseKeeper::AdvisoryLocks(state(8)),
         })
     }
+
+    /// Looks without creating the tables, as opening would.
+    pub async fn exists_on_postgres(url: &SecretString) -> Result<bool, Unavailable> {
+        let (_, mut connection) = first_contact(url).await?;
+        let query = sqlx::query_scalar("SELECT to_regclass('install') IS NOT NULL");
+        let exists = query.fetch_one(&mut connection).await.map_err(Unavailable::new)?;
+        connection.close().await.map_err(Unavailable::new)?;
+        Ok(exists)
+    }
+}
+
+async fn first_contact(
+    url: &SecretString,
+) -> Result<(PgConnectOptions, PgConnection), Unavailable> {
+    let options: PgConnectOptions = url.expose_secret().parse().map_err(|_| {
+        Unavailable::new("the database URL is not of the form postgres://user:password@host/name")
+    })?;
+    let options = options.application_name("doorward").disable_statement_logging();
+    let unreachable = |cause: &dyn std::fmt::Display| {
+        let (host, port) = (options.get_host(), options.get_port());
+        Unavailable(format!("cannot connect to Postgres at {host}:{port}: {cause}"))
+    };
+    let connection = tokio::time::timeout(FIRST_CONTACT_PATIENCE, options.connect())
+        .await
+        .map_err(|_| unreachable(&"no answer"))?
+        .map_err(|error| unreachable(&error))?;
+    Ok((options, connection))
 }
 
 fn pool(

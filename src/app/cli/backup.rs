@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use secrecy::ExposeSecret;
 
+use super::output;
 use crate::{
     adapters::{
         backup::{BackupFolder, Manifest},
@@ -46,7 +47,9 @@ impl Backup {
             database.snapshot(&folder.database()).await?;
             manifest.has_database = true;
         } else {
-            eprintln!("The database is on Postgres and not in this backup: save it with pg_dump.");
+            output::warning(
+                "the database is on Postgres and not in this backup; save it with pg_dump",
+            );
         }
         // After the database, so that each note that its ledger has heard of is here.
         for (tenant, notes) in config.note_folders() {
@@ -54,10 +57,10 @@ impl Backup {
                 copy_tree(notes, &folder.notes(tenant))?;
                 manifest.notes_of.push(tenant.clone());
             } else {
-                eprintln!(
-                    "The notes in {} are outside data_dir and not in this backup.",
+                output::warning(format!(
+                    "the notes in {} are outside data_dir and not in this backup",
                     notes.display()
-                );
+                ));
             }
         }
         folder.seal(&manifest)?;

@@ -38,7 +38,7 @@ impl Command {
             }
             Self::Reindex => {
                 let count = brain.reindex().await.context("cannot index the notes")?;
-                eprintln!("Indexed {count} notes.");
+                eprintln!("Indexed {}.", output::counted(count, "note"));
                 Ok(())
             }
         }

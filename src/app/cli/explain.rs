@@ -61,6 +61,9 @@ fn print_findings(case: &Case) -> anyhow::Result<()> {
     for (check, finding) in case.findings() {
         output::line(match finding {
             Ok(()) => format!("ok    {check}"),
+            Err(Refusal { why, verdict: Verdict::ApprovalRequired }) => {
+                format!("HOLD  {check}: {}", visible(&why))
+            }
             Err(Refusal { why, .. }) => format!("FAIL  {check}: {}", visible(&why)),
         })?;
     }

@@ -52,14 +52,17 @@ pub struct Export {
 
 impl Command {
     pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
-        let tenant = &context.tenant;
         match self {
             Self::Export(export) => {
-                context.with_backends(async |all| export.run(&all.records, tenant).await).await
+                context
+                    .with_tenant(async |all, tenant| export.run(&all.records, tenant).await)
+                    .await
             }
             Self::Verify(verify) => verify.run(context).await,
             Self::Checkpoint => {
-                context.with_backends(async |all| checkpoint(&all.records, tenant).await).await
+                context
+                    .with_tenant(async |all, tenant| checkpoint(&all.records, tenant).await)
+                    .await
             }
             Self::Key => context.with_backends(async |all| key(&all.records).await).await,
         }

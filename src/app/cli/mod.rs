@@ -165,6 +165,26 @@ impl Context {
         backends.database.close().await;
         result
     }
+
+    async fn with_tenant(
+        &self,
+        work: impl AsyncFnOnce(&Backends, &TenantName) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        self.with_backends(async |backends| {
+            if !self.is_tenant_named {
+                mention_other_tenants(&backends.config);
+            }
+            work(backends, &self.tenant).await
+        })
+        .await
+    }
+}
+
+/// An empty answer for `default` could pass for one about the whole install.
+fn mention_other_tenants(config: &Config) {
+    if config.tenants.len() > 1 {
+        eprintln!("This is about the tenant `default`. For another, give --tenant.");
+    }
 }
 
 pub fn run() -> ExitCode {
@@ -195,38 +215,41 @@ async fn dispatch(context: &Context, command: Command) -> anyhow::Result<()> {
     if !matches!(command, Command::Serve) {
         telemetry::start_for_command()?;
     }
-    let tenant = &context.tenant;
     match command {
         Command::Serve => serve::start(context).await,
         Command::Stdio(stdio) => stdio.run(context).await,
         Command::Check => context.with_backends(check::run).await,
         Command::Health(health) => health.run(context).await,
-        Command::Key(key) => context.with_backends(async |all| key.run(all, tenant).await).await,
+        Command::Key(key) => {
+            context.with_tenant(async |all, tenant| key.run(all, tenant).await).await
+        }
         Command::Connection(connection) => {
-            context.with_backends(async |all| connection.run(all, tenant).await).await
+            context.with_tenant(async |all, tenant| connection.run(all, tenant).await).await
         }
         Command::Client(client) => {
-            context.with_backends(async |all| client.run(all, tenant).await).await
+            context.with_tenant(async |all, tenant| client.run(all, tenant).await).await
         }
         Command::User(user) => {
-            let named = context.is_tenant_named.then_some(tenant);
+            let named = context.is_tenant_named.then_some(&context.tenant);
             context.with_backends(async |all| user.run(all, named).await).await
         }
         Command::Approval(approval) => {
-            context.with_backends(async |all| approval.run(all, tenant).await).await
+            context.with_tenant(async |all, tenant| approval.run(all, tenant).await).await
         }
         Command::Tool(tools) => {
-            context.with_backends(async |all| tools.run(all, tenant).await).await
+            context.with_tenant(async |all, tenant| tools.run(all, tenant).await).await
         }
         Command::Explain(call) => {
-            context.with_backends(async |all| call.run(all, tenant).await).await
+            context.with_tenant(async |all, tenant| call.run(all, tenant).await).await
         }
         Command::Brain(brain) => {
-            context.with_backends(async |all| brain.run(all, tenant).await).await
+            context.with_tenant(async |all, tenant| brain.run(all, tenant).await).await
         }
         Command::Ledger(ledger) => ledger.run(context).await,
         Command::Receipt(receipt) => receipt.run(context).await,
-        Command::Sink(sink) => context.with_backends(async |all| sink.run(all, tenant).await).await,
+        Command::Sink(sink) => {
+            context.with_tenant(async |all, tenant| sink.run(all, tenant).await).await
+        }
         Command::Backup(backup) => context.with_backends(async |all| backup.run(all).await).await,
         Command::Restore(restore) => restore.run(context).await,
         Command::Completions { shell } => {

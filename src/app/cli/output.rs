@@ -16,6 +16,10 @@ pub fn warning(text: impl AsRef<str>) {
     eprintln!("warning: {}", visible(text.as_ref()));
 }
 
+pub fn counted(number: usize, thing: &str) -> String {
+    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
+}
+
 pub fn failure(cause: &anyhow::Error) {
     eprintln!("error: {cause:#}");
 }

@@ -40,7 +40,7 @@ impl Command {
     pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
         match self {
             Self::Get { id } => {
-                context.with_backends(async |all| get(all, &context.tenant, id).await).await
+                context.with_tenant(async |all, tenant| get(all, tenant, id).await).await
             }
             Self::Verify { file, key, arguments } => verify(&file, &key, arguments.as_deref()),
         }

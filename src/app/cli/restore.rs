@@ -12,6 +12,7 @@ use crate::{
         backup::{BackupFolder, Manifest},
         files::{copy_tree, create_private_folder, is_vacant, sync_tree, write_private},
         signer::KeySource,
+        sql::Database,
     },
     app::{
         compose::{Backends, key_source},
@@ -42,12 +43,7 @@ impl Restore {
                 let (folder, manifest) = BackupFolder::open(&folder)?;
                 (from_backup(config, &folder, &manifest).await?, manifest.time.to_string())
             }
-            None => {
-                if let DatabaseLocation::Sqlite(file) = &config.database {
-                    ensure!(file.try_exists()?, "there is no database at {}", file.display());
-                }
-                (go_on(config, async |_| Ok(())).await?, "the data was saved".to_owned())
-            }
+            None => (go_on(config, async |_| Ok(())).await?, "the data was saved".to_owned()),
         };
         eprintln!("Restored, under the new epoch {epoch}. Approvals and sign-ins are void.");
         output::warning(format!(
@@ -66,9 +62,12 @@ async fn from_backup(
     let put_back_files = async |backends: &Backends| {
         ensure!(
             backends.records.checkpoints.identity().await?.install == manifest.install,
-            "the database is not the one that this backup belongs to; first load its dump into a new one"
+            "the database is not the one that this backup belongs to; create it anew, load its dump, then run this again"
         );
         put_back_key(&backends.config, folder)?;
+        receipts::require_signer(&backends.records).await.with_context(|| {
+            format!("this backup needs the key that is in {}", folder.signing_key().display())
+        })?;
         put_back_notes(&backends.config, folder, manifest)
     };
     let file = match (&config.database, manifest.has_database) {
@@ -112,6 +111,16 @@ async fn go_on(
     config: Config,
     first: impl AsyncFnOnce(&Backends) -> anyhow::Result<()>,
 ) -> anyhow::Result<u64> {
+    // Opening would create one, in the way of the one that is to be put back.
+    match &config.database {
+        DatabaseLocation::Sqlite(file) => {
+            ensure!(file.try_exists()?, "there is no database at {}", file.display());
+        }
+        DatabaseLocation::Postgres(url) => ensure!(
+            Database::exists_on_postgres(url).await?,
+            "the database is empty; load its dump with pg_restore, then run this again"
+        ),
+    }
     let backends = Backends::open(config).await?;
     let result = async {
         first(&backends).await?;

@@ -63,11 +63,14 @@ impl Command {
         match self {
             Self::Create { name, role, password } => {
                 let password = password.optional()?;
-                let note = if password.is_some() { "" } else { ", with no password" };
+                let access = match password {
+                    Some(_) => "who can sign in to the console".to_owned(),
+                    None => {
+                        format!("with no password. For a token, run `doorward user token {name}`")
+                    }
+                };
                 users.create(&name, role, password).await?;
-                eprintln!(
-                    "Made the {role} `{name}`{note}. For a token, run `doorward user token {name}`."
-                );
+                eprintln!("Made the {role} `{name}`, {access}.");
             }
             Self::List { json } => list(&backends.records.authority.users(tenant).await?, json)?,
             Self::Passwd { name, password } => {
@@ -92,6 +95,7 @@ impl Command {
     async fn implied_tenant(&self, backends: &Backends) -> anyhow::Result<TenantName> {
         let (Self::Passwd { name, .. } | Self::Disable { name } | Self::Token { name }) = self
         else {
+            super::mention_other_tenants(&backends.config);
             return Ok(TenantName::default());
         };
         let account = backends.records.authority.user_named(name).await?;

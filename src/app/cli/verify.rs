@@ -42,9 +42,8 @@ impl Verify {
         match &self.file {
             Some(file) => self.of_file(file),
             None => {
-                let tenant = &context.tenant;
                 context
-                    .with_backends(async |all| self.of_database(&all.records, tenant).await)
+                    .with_tenant(async |all, tenant| self.of_database(&all.records, tenant).await)
                     .await
             }
         }

@@ -3,6 +3,11 @@
 use secrecy::ExposeSecret;
 
 use super::{Config, DatabaseLocation, StoreConfig, overlap};
+use crate::domain::oauth_server::OAuthServer;
+
+/// A first issuer has this effect with no word about it in the config.
+const BUILTIN_ENDS: &str = "`oauth.server` is now \"external\", so the built-in server's tokens \
+    open nothing, in any tenant; set it to \"builtin\" to keep them";
 
 impl Config {
     /// This config, but with the settings of `running` that only a restart can change.
@@ -16,6 +21,11 @@ impl Config {
         ];
         for (key, _) in fixed.iter().filter(|(_, is_unchanged)| !is_unchanged) {
             self.warnings.push(format!("`{key}` has changed, and needs a restart to take effect"));
+        }
+        if running.oauth.server == OAuthServer::Builtin
+            && self.oauth.server == OAuthServer::External
+        {
+            self.warnings.push(BUILTIN_ENDS.to_owned());
         }
         for (name, tenant) in &mut self.tenants {
             if let Some(brain) = &mut tenant.brain

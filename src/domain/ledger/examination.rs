@@ -27,6 +27,12 @@ pub enum Finding {
         "the ledger was rewritten between entry {first} and entry {last}: it does not match a checkpoint of {origin}"
     )]
     Rewritten { first: u64, last: u64, origin: Origin },
+    #[error(
+        "the ledger lacks entries that a checkpoint of {origin} stands for, and says that it was restored \
+         from a backup at entry {at}. If it was, give a checkpoint from before the backup or after the \
+         restore; if not, it was rewritten"
+    )]
+    Lost { at: u64, origin: Origin },
 }
 
 /// What an examination that found no fault did establish.
@@ -84,6 +90,7 @@ impl Examination {
             return Err(Finding::OtherLedger(origin));
         }
         if head != checkpoint.head {
+            self.require_no_restore_within(size, &origin)?;
             let first = self.so_far.covered.filter(|covered| *covered < size).unwrap_or(0);
             return Err(Finding::Rewritten { first, last: size.saturating_sub(1), origin });
         }
@@ -124,7 +131,7 @@ impl Examination {
             return Err(repeat.into());
         }
         let head = self.verifier.head().clone();
-        match self.awaited.into_values().flatten().next_back() {
+        match self.awaited.values().flatten().next_back().cloned() {
             None => Ok(Conclusion { head, ..self.so_far }),
             Some(Checkpoint { origin, .. })
                 if self.verifier.tenant().is_some_and(|tenant| *tenant != origin.tenant) =>
@@ -132,8 +139,19 @@ impl Examination {
                 Err(Finding::OtherLedger(origin))
             }
             Some(Checkpoint { origin, head: signed }) => {
+                self.require_no_restore_within(signed.size, &origin)?;
                 Err(Finding::CutOff { size: head.size(), signed: signed.size, origin })
             }
+        }
+    }
+
+    /// Names the likely cause of a mismatch. Anyone can write such an entry, so it is still a fault.
+    fn require_no_restore_within(&self, size: u64, origin: &Origin) -> Result<(), Finding> {
+        match self.verifier.last_restore() {
+            Some(restore) if restore.index < size && restore.epoch > origin.epoch => {
+                Err(Finding::Lost { at: restore.index, origin: origin.clone() })
+            }
+            _ => Ok(()),
         }
     }
 

@@ -29,6 +29,15 @@ struct Link {
     index: u64,
     prev_hash: Digest,
     tenant: TenantName,
+    /// Only `ledger.restored` has this one.
+    epoch: Option<u64>,
+}
+
+/// Where a ledger says that it went on from a backup.
+#[derive(Clone, Copy)]
+pub struct Restore {
+    pub index: u64,
+    pub epoch: u64,
 }
 
 /// Checks a ledger line by line, in memory that grows with the logarithm of its size.
@@ -36,6 +45,7 @@ struct Link {
 pub struct Verifier {
     head: Head,
     tenant: Option<TenantName>,
+    last_restore: Option<Restore>,
 }
 
 impl Verifier {
@@ -55,6 +65,7 @@ impl Verifier {
         if *self.tenant.get_or_insert_with(|| link.tenant.clone()) != link.tenant {
             return Err(Break::ForeignTenant(index));
         }
+        self.last_restore = link.epoch.map(|epoch| Restore { index, epoch }).or(self.last_restore);
         Ok(self.head.push(line))
     }
 
@@ -74,6 +85,10 @@ impl Verifier {
 
     pub fn tenant(&self) -> Option<&TenantName> {
         self.tenant.as_ref()
+    }
+
+    pub fn last_restore(&self) -> Option<Restore> {
+        self.last_restore
     }
 
     pub fn head(&self) -> &Head {

@@ -85,7 +85,7 @@ async fn keys_are_also_found_by_oauth_metadata_or_at_a_configured_address() {
 async fn check_tries_each_issuer_and_says_what_is_wrong() {
     let issuer = FakeIssuer::start().await;
     let install = Install::with(&issuer.config()).await;
-    let passed = format!("ok    issuer {}: 1 signing keys", issuer.url);
+    let passed = format!("ok    issuer {}: 1 signing key", issuer.url);
     assert_mentions(&install.succeeds("check").await, &passed);
 
     let unprotected = json!({"issuer": issuer.url, "jwks_uri": "ftp://127.0.0.1/keys"});

@@ -11,7 +11,7 @@ async fn tokens_from_oidc_provider_work_on_two_replicas_before_and_after_it_rota
     let install =
         Install::with(&format!("public_url = 'https://brain.example.org'\n{issuer}")).await;
     let (one, other) = (install.serve().await, install.serve().await);
-    assert_mentions(&install.succeeds("check").await, "1 signing keys");
+    assert_mentions(&install.succeeds("check").await, "1 signing key");
 
     let mut earlier = None;
     for _ in ["before", "after"] {

@@ -39,7 +39,7 @@ use crate::ports::{
     sign_in_gate::SignInGate,
 };
 
-const HOME: &str = "/console";
+pub const HOME: &str = "/console";
 
 /// These routes have a state of their own, so that no agent's door can reach their gates.
 #[derive(Clone)]

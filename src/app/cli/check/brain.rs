@@ -27,7 +27,7 @@ pub async fn survey(subject: &str, config: &BrainConfig) -> anyhow::Result<Strin
             ));
         }
     }
-    Ok(format!("{} notes", paths.len()))
+    Ok(output::counted(paths.len(), "note"))
 }
 
 async fn doubtful<'a>(

@@ -15,5 +15,5 @@ pub async fn probe(backends: &Backends, report: &mut Report) -> anyhow::Result<(
 async fn keys(backends: &Backends, issuer: &IssuerConfig) -> anyhow::Result<String> {
     let count = backends.keyring(issuer).probe(&issuer.terms.algorithms).await?;
     ensure!(count > 0, "it publishes no signing key for any of its `algorithms`");
-    Ok(format!("{count} signing keys"))
+    Ok(super::output::counted(count, "signing key"))
 }

@@ -4,6 +4,16 @@ use crate::domain::{jwt::Algorithm, oauth_server::OAuthServer};
 const ISSUER: &str = "[[issuers]]\nissuer = 'https://id.example.org'\n";
 
 #[test]
+fn a_reload_warns_when_an_issuer_displaces_the_builtin_server() {
+    let machine = Machine::new();
+    let running = machine.load("", &[]).unwrap();
+    for (server, warnings) in [("", 1), ("oauth.server = 'builtin'\n", 0)] {
+        let edited = machine.load(&format!("{server}{ISSUER}"), &[]).unwrap();
+        assert_eq!(edited.succeeding(&running).unwrap().warnings.len(), warnings);
+    }
+}
+
+#[test]
 fn the_server_is_builtin_until_any_tenant_has_an_issuer() {
     let machine = Machine::new();
     let server = |toml: &str, variables| machine.load(toml, variables).unwrap().oauth.server;
