@@ -35,7 +35,7 @@ pub enum Notice {
 
 #[derive(Clone)]
 pub struct Notices {
-    queue: mpsc::UnboundedSender<Unread>,
+    queue: mpsc::Sender<Unread>,
     room: Arc<Semaphore>,
 }
 
@@ -46,8 +46,8 @@ pub struct Unread {
 }
 
 impl Notices {
-    pub fn queue() -> (Self, mpsc::UnboundedReceiver<Unread>) {
-        let (queue, unread) = mpsc::unbounded_channel();
+    pub fn queue() -> (Self, mpsc::Receiver<Unread>) {
+        let (queue, unread) = mpsc::channel(MAX_UNREAD_BYTES / OVERHEAD);
         (Self { queue, room: Arc::new(Semaphore::new(MAX_UNREAD_BYTES)) }, unread)
     }
 
@@ -57,7 +57,7 @@ impl Notices {
         let members = params.iter().map(|(key, value)| OVERHEAD + key.len() + value.get().len());
         let size = u32::try_from(OVERHEAD + members.sum::<usize>()).unwrap_or(u32::MAX);
         if let Ok(_room) = self.room.clone().try_acquire_many_owned(size) {
-            let _ = self.queue.send(Unread { notice, _room });
+            let _ = self.queue.try_send(Unread { notice, _room });
         }
     }
 }

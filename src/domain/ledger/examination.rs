@@ -126,12 +126,12 @@ impl Examination {
         }
     }
 
-    pub fn conclude(self) -> Result<Conclusion, Finding> {
-        if let Some(repeat) = self.first_repeat.filter(|_| !self.is_from_sink) {
+    pub fn conclude(mut self) -> Result<Conclusion, Finding> {
+        if let Some(repeat) = self.first_repeat.take().filter(|_| !self.is_from_sink) {
             return Err(repeat.into());
         }
         let head = self.verifier.head().clone();
-        match self.awaited.values().flatten().next_back().cloned() {
+        match self.awaited.pop_last().and_then(|(_, mut largest)| largest.pop()) {
             None => Ok(Conclusion { head, ..self.so_far }),
             Some(Checkpoint { origin, .. })
                 if self.verifier.tenant().is_some_and(|tenant| *tenant != origin.tenant) =>

@@ -1,7 +1,7 @@
 //! A call under way: its notices, then its answer, and what it means if the caller leaves first.
 
 use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream};
-use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::mpsc::Receiver;
 use tokio_util::sync::CancellationToken;
 
 use super::{Answered, outgoing::Outgoing, relayed};
@@ -12,14 +12,14 @@ pub struct Running {
     call: Option<BoxFuture<'static, Answered>>,
     /// Waits here behind the notices that were sent before it.
     answer: Option<Answered>,
-    notices: Option<UnboundedReceiver<Unread>>,
+    notices: Option<Receiver<Unread>>,
     on_hang_up: CancellationToken,
 }
 
 impl Running {
     pub fn new(
         call: BoxFuture<'static, Answered>,
-        notices: Option<UnboundedReceiver<Unread>>,
+        notices: Option<Receiver<Unread>>,
         on_hang_up: CancellationToken,
     ) -> Self {
         Self { call: Some(call), answer: None, notices, on_hang_up }
@@ -93,7 +93,7 @@ mod tests {
         Ok(Outgoing::result(&Json::Null, &RawValue::from_string("{\r\n}".into()).unwrap()))
     }
 
-    async fn body(notices: UnboundedReceiver<Unread>) -> String {
+    async fn body(notices: Receiver<Unread>) -> String {
         let running = Running::new(Box::pin(async { answer() }), Some(notices), Default::default());
         let body = running.respond().await.into_response().into_body();
         String::from_utf8(to_bytes(body, usize::MAX).await.unwrap().into()).unwrap()
