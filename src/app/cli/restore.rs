@@ -66,7 +66,10 @@ async fn from_backup(
         );
         put_back_key(&backends.config, folder)?;
         receipts::require_signer(&backends.records).await.with_context(|| {
-            format!("this backup needs the key that is in {}", folder.signing_key().display())
+            format!(
+                "cannot confirm the signing key, of which the backup has a copy in {}",
+                folder.signing_key().display()
+            )
         })?;
         put_back_notes(&backends.config, folder, manifest)
     };

@@ -59,11 +59,11 @@ impl Run<'_> {
         let running = source.run(cleared, approved.as_ref().unwrap_or(self.exchange));
         let execution = tokio::select! {
             biased;
-            ended = AssertUnwindSafe(running).catch_unwind().instrument(span.clone()) => {
-                ended.unwrap_or_else(|_| Execution::unknown("The tool broke down"))
-            }
             () = self.cut_off.cancelled() => {
                 Execution::unknown("The server stopped before the tool answered")
+            }
+            ended = AssertUnwindSafe(running).catch_unwind().instrument(span.clone()) => {
+                ended.unwrap_or_else(|_| Execution::unknown("The tool broke down"))
             }
             () = tokio::time::sleep(tool.timeout) => {
                 let timeout = humantime::format_duration(tool.timeout);
