@@ -5,7 +5,10 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::message::member;
 use crate::{
     adapters::protocol::{LogLevel, META_LOG_LEVEL},
-    domain::json::{Json, RawObject},
+    domain::{
+        id::ConnectionId,
+        json::{Json, RawObject},
+    },
     ports::exchange::{Exchange, Notice, Notices},
 };
 
@@ -13,15 +16,17 @@ pub const PROGRESS_TOKEN: &str = "progressToken";
 
 /// What one caller asked to hear.
 pub struct Audience {
+    pub connection: ConnectionId,
     notices: Option<Notices>,
     token: Option<Box<RawValue>>,
     least_severity: Option<LogLevel>,
 }
 
 impl Audience {
-    pub fn of(exchange: &Exchange) -> Self {
+    pub fn of(connection: ConnectionId, exchange: &Exchange) -> Self {
         let meta = |key| exchange.params.get("_meta")?.get(key);
         Self {
+            connection,
             notices: exchange.notices.clone(),
             token: meta(PROGRESS_TOKEN).and_then(|token| to_raw_value(token).ok()),
             least_severity: meta(META_LOG_LEVEL).and_then(Json::as_str).and_then(LogLevel::named),

@@ -8,7 +8,7 @@ use std::{
 use tempfile::TempDir;
 
 /// An upstream over stdio that needs only `sh`. Its tools are `env`, `fork` (which leaves a process
-/// behind), `chatter` (which prints a line that is not JSON), `hang` and `crash`.
+/// behind), `chatter` (which logs, and prints a line that is not JSON), `hang` and `crash`.
 pub struct ChildUpstream {
     lifeline: File,
     folder: TempDir,

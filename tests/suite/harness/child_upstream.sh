@@ -27,7 +27,11 @@ while IFS= read -r line; do
       (trap '' TERM HUP && exec sleep 90) >/dev/null 2>&1 &
       say forked
       ;;
-    *'"name":"chatter"'*) echo 'Not JSON' && say chattered ;;
+    *'"name":"chatter"'*)
+      echo 'Not JSON'
+      echo '{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"error","data":"Heron"}}'
+      say chattered
+      ;;
     *'"name":"hang"'*) ;;
     *'"name":"crash"'*) exit 1 ;;
     *) reply '"error":{"code":-32601,"message":"No such method"}' ;;

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::harness::{ChildUpstream, Door, Install, Mounted, Signal, assert_mentions, eventually};
+use crate::harness::{
+    Agent, ChildUpstream, Door, Install, Mounted, Signal, assert_mentions, eventually,
+};
 
 #[tokio::test]
 async fn all_callers_share_one_child_that_has_only_its_own_secrets() {
@@ -59,6 +61,20 @@ async fn a_child_that_crashes_in_a_call_is_restarted_and_the_call_is_not_repeate
 
     mounted.server.stop(Signal::SIGTERM).await;
     eventually("the first child's children have ended too", async || !child.lives()).await;
+}
+
+#[tokio::test]
+async fn a_child_that_has_served_two_connections_has_its_log_messages_reach_neither() {
+    let child = ChildUpstream::new();
+    let mounted = Mounted::offering("sh_chatter", &child.config("sh")).await;
+    let hears = async |agent: &Agent| {
+        let answer = agent.call_request("sh_chatter", "{}").await.text;
+        assert_mentions(&answer, "chattered");
+        answer.contains("Heron")
+    };
+    assert!(hears(&mounted.agent).await);
+    assert!(!hears(&mounted.caller("other").await).await);
+    assert!(!hears(&mounted.agent).await);
 }
 
 #[tokio::test]

@@ -55,7 +55,8 @@ impl Client {
         }
         let session = &live.session;
         let request = call::request(session, action, exchange, live.offer.parameters(&action.tool));
-        let sending = session.transport.request(request, Some(Audience::of(exchange)));
+        let audience = Audience::of(action.caller.connection().id, exchange);
+        let sending = session.transport.request(request, Some(audience));
         let answer = exchange.cancelled.run_until_cancelled(sending).await.unwrap_or_else(|| {
             Err(Failure::Unanswered("had not answered when the call was cancelled".to_owned()))
         });

@@ -2,7 +2,10 @@
 
 use std::{
     collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{
+        Mutex, MutexGuard, OnceLock, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use tokio::sync::oneshot;
@@ -13,7 +16,7 @@ use crate::{
         notices::{self, Audience},
         transport::Failure,
     },
-    domain::json::RawObject,
+    domain::{id::ConnectionId, json::RawObject},
 };
 
 type Settled = Result<Answer, Failure>;
@@ -26,7 +29,12 @@ struct Waiter {
 }
 
 #[derive(Default)]
-pub struct Waiting(Mutex<HashMap<u64, Waiter>>);
+pub struct Waiting {
+    waiters: Mutex<HashMap<u64, Waiter>>,
+    first_caller: OnceLock<ConnectionId>,
+    /// Whether another connection than the first has ever called this child.
+    is_shared: AtomicBool,
+}
 
 impl Waiting {
     pub fn add(
@@ -35,6 +43,11 @@ impl Waiting {
         line: String,
         audience: Option<Audience>,
     ) -> oneshot::Receiver<Settled> {
+        if let Some(Audience { connection, .. }) = audience
+            && *self.first_caller.get_or_init(|| connection) != connection
+        {
+            self.is_shared.store(true, Ordering::SeqCst);
+        }
         let (settled, receiver) = oneshot::channel();
         self.lock().insert(id, Waiter { settled, audience, unwritten: Some(line) });
         receiver
@@ -66,11 +79,14 @@ impl Waiting {
         }
     }
 
-    /// A log message names no request, so among several calls it could reach the wrong caller.
+    /// A log message names no request, and may be about one that is long over. So it is passed on
+    /// only if it cannot be about another connection's.
     pub fn log(&self, params: RawObject) {
         let waiters = self.lock();
         let mut audiences = waiters.values().filter_map(|waiter| waiter.audience.as_ref());
-        if let (Some(only), None) = (audiences.next(), audiences.next()) {
+        if let (Some(only), None) = (audiences.next(), audiences.next())
+            && !self.is_shared.load(Ordering::SeqCst)
+        {
             only.log(params);
         }
     }
@@ -83,7 +99,7 @@ impl Waiting {
     }
 
     fn lock(&self) -> MutexGuard<'_, HashMap<u64, Waiter>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.waiters.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
