@@ -107,6 +107,11 @@ async fn a_reload_does_not_forget_what_stalled_uploads_hold() {
         assert!(stalled.len() < 100, "it is never crowded");
         stalled.push(stall(&server, &rude, MIB, &part).await);
     }
+    // That refusal may be owed in part to the request before it, which was still letting go.
+    for _ in 0..8 {
+        stalled.push(stall(&server, &rude, MIB, &part).await);
+        assert_eq!(server.get("/readyz").await.status, 200);
+    }
     assert!(server.reload(&install, "").await);
     assert_told_to_wait(&agent.call_request("capture", &large).await);
 }
