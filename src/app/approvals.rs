@@ -4,7 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::records::{MAX_ATTEMPTS, Records};
+use super::{
+    closing,
+    records::{MAX_ATTEMPTS, Records},
+};
 use crate::{
     domain::{
         approval::{Approval, Decided},
@@ -40,8 +43,8 @@ impl Approvals {
     }
 
     async fn docket(&self, id: ApprovalId) -> Result<Option<Docket>, Unavailable> {
-        let (reads, tenant) = (&self.records.approvals, self.human.tenant());
-        let Some(approval) = reads.approval(tenant, id).await? else { return Ok(None) };
+        let found = closing::current(&self.records, self.human.tenant(), id).await?;
+        let Some(approval) = found else { return Ok(None) };
         let claims = self.claims(&approval).await?;
         Ok(Docket::new(approval, claims, self.records.clock.now()))
     }
@@ -53,19 +56,30 @@ impl Approvals {
             && let Some(proposal) = reads.proposal(tenant, proposal).await?
             && let Some(workflow) = reads.workflow(tenant, proposal.workflow).await?
         {
-            return Ok(Some(Claims::new(workflow, proposal)));
+            return Ok(Claims::new(approval, workflow, proposal));
         }
         Ok(None)
     }
 
     /// An approval lasts for `ttl`. On [`Rebuff::Stale`], admit the human again.
     pub async fn decide(&self, decision: &Decision, ttl: Duration) -> Result<Approval, Rebuff> {
-        let &Decision { request, choice, shown, ref rationale } = decision;
+        let &Decision { request, choice, shown, ref rationale, page } = decision;
         let (tenant, by) = (self.human.tenant(), self.human.principal());
         for _ in 0..MAX_ATTEMPTS {
-            let at = self.records.clock.now();
-            let decided = Decided { choice, by: by.clone(), at, rationale: rationale.clone() };
-            let approval = self.find(request).await?.decided(decided, shown, ttl)?;
+            let mut approval = self.find(request).await?;
+            let claims_seen = match page {
+                Some(page) => page.claims,
+                None => self.claims(&approval).await?.map_or(0, |claims| claims.count()),
+            };
+            approval.change = page.map(|page| page.change).or(approval.change);
+            let decided = Decided {
+                choice,
+                by: by.clone(),
+                at: self.records.clock.now(),
+                rationale: rationale.clone(),
+                claims_seen: Some(claims_seen),
+            };
+            let approval = approval.decided(decided, shown, ttl)?;
             let event = Event::ApprovalDecided {
                 subject: ApprovalSubject::of(&approval),
                 decision: choice,
@@ -95,6 +109,6 @@ impl Approvals {
 
     pub async fn find(&self, id: ApprovalId) -> Result<Approval, Rebuff> {
         self.human.require(Role::Approver)?;
-        self.records.approvals.approval(self.human.tenant(), id).await?.ok_or(Rebuff::NotFound)
+        closing::current(&self.records, self.human.tenant(), id).await?.ok_or(Rebuff::NotFound)
     }
 }

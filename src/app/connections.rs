@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 
 use super::{
+    closing::close_moot_requests,
     records::{ChangeError, Records, require_basis, until_uncontested},
     users::Users,
 };
 use crate::{
     domain::{
         Invalid,
+        authorization::consent::{Admission, Holder},
         caller::Version,
         connection::{Adjustment, Connection, ConnectionKind, Standing},
         credential::{ConfiguredToken, Issued},
@@ -27,7 +29,9 @@ use crate::{
     },
     ports::{
         Unavailable,
+        console::Setback,
         journal::{Change, Commit},
+        sign_in_gate::SignInGate,
     },
 };
 
@@ -87,10 +91,35 @@ impl<'a> Connections<'a> {
         name: &ConnectionName,
         change: &Adjustment,
     ) -> Result<Connection, ChangeError> {
-        self.change(name, Event::ConnectionChanged, |connection| {
-            connection.adjusted(change.clone(), self.zones)
+        until_uncontested(|| async {
+            let (version, roster) = self.roster().await?;
+            let before = roster.find(name)?;
+            let after = before.clone().adjusted(change.clone(), self.zones)?;
+            self.needs_password(before, &after.zone).await?;
+            if after != *before {
+                self.record(version, &after, Event::ConnectionChanged).await?;
+            }
+            Ok(after)
         })
         .await
+    }
+
+    /// Whether a browser needs the password to move it to this zone. It is an error if nobody may.
+    pub async fn needs_password(
+        &self,
+        connection: &Connection,
+        zone: &ZoneName,
+    ) -> Result<bool, ChangeError> {
+        let holder = self.holder(connection).await?;
+        Ok(Admission::of_move(connection, holder.as_ref(), zone, self.zones).needs_password()?)
+    }
+
+    pub async fn holder(&self, connection: &Connection) -> Result<Option<Holder>, Unavailable> {
+        let (Some(id), store) = (connection.client.clone(), &self.records.authorizations) else {
+            return Ok(None);
+        };
+        let redirect = store.family_of(connection.id).await?.map(|it| it.redirect().clone());
+        Ok(Some(Holder { client: store.client(&id).await?, id, redirect }))
     }
 
     /// `None` clears the grant for exactly that glob.
@@ -222,7 +251,9 @@ impl<'a> Connections<'a> {
         connection: &Connection,
         event: fn(ConnectionState) -> Event,
     ) -> Result<(), ChangeError> {
-        Ok(self.records.journal.commit(self.saving(basis, connection, event)?).await?)
+        self.records.journal.commit(self.saving(basis, connection, event)?).await?;
+        close_moot_requests(self.records, self.tenant, &[]).await;
+        Ok(())
     }
 
     /// For a caller that has more to commit with it.
@@ -237,4 +268,17 @@ impl<'a> Connections<'a> {
         let change = Change::Connection(Box::new(connection.clone()));
         Ok(Commit::of(self.tenant, event(state)).based_on(basis).with(change))
     }
+}
+
+/// For a zone that a borrowed browser must not give.
+pub async fn confirm_zone(
+    sign_in: &dyn SignInGate,
+    human: &Human,
+    zone: &ZoneName,
+    password: SecretString,
+) -> Result<(), Setback> {
+    if password.expose_secret().is_empty() {
+        return Err(Invalid(format!("the zone `{zone}` needs your password")).into());
+    }
+    sign_in.confirm_password(human, password).await
 }

@@ -92,8 +92,8 @@ impl Errand {
             is_completion: target.is_completion(),
             ..Action::new(caller.clone(), tool, arguments)
         };
-        let warrant = Warrant { target: target.clone(), named: None, proposal: None };
-        let case = tenant.minding_request(tenant.case(action).await?).await?;
+        let (case, pending) = tenant.minding_request(tenant.case(action).await?).await?;
+        let warrant = Warrant { pending, ..Warrant::direct(target.clone()) };
         Ok(Some(Self { case, warrant, proposal: None }))
     }
 
@@ -182,7 +182,7 @@ async fn own_approval(
     caller: &Caller,
     id: ApprovalId,
 ) -> Result<Approval, Obstacle> {
-    let found = tenant.records.approvals.approval(caller.tenant(), id).await?;
+    let found = tenant.request_and_successors(id).await?.pop();
     let own = found.filter(|approval| approval.connection == caller.connection().id);
     Ok(own.ok_or_else(|| {
         Invalid::new("this connection has no such held call; held_list names those that it has")

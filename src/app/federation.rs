@@ -55,6 +55,11 @@ impl Federation {
         let kind = ConnectionKind::Jwt(Arc::new(identity.clone()));
         let mut connection = Connection::new(id, name, kind, pass.credential, now);
         connection.zone = pass.zone.clone().unwrap_or(connection.zone);
+        if let Some(former) = &claims.former_identity
+            && let Some(former) = authority.by_credential(&former.credential(tenant, key)).await?
+        {
+            connection = connection.succeeding(former.connection).ok_or(Denied::Unauthenticated)?;
+        }
         let state = ConnectionState::new(&Principal::server(), &connection, key);
         let commit = Commit::of(tenant, Event::ConnectionCreated(state));
         self.records.commit_once(commit.with(Change::Newcomer(Box::new(connection)))).await?;

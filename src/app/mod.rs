@@ -6,6 +6,7 @@ mod authorization;
 mod brain;
 mod callers;
 pub mod cli;
+mod closing;
 mod compose;
 mod config;
 mod connections;

@@ -9,6 +9,7 @@ use futures_util::future::join_all;
 use tokio::sync::Notify;
 
 use super::{
+    closing::close_moot_requests,
     records::{ChangeError, require_basis, until_uncontested},
     tenant::{Mounted, Tenant},
 };
@@ -152,6 +153,11 @@ impl Pinning<'_> {
                 events: notices.iter().map(|notice| event(mount, by, notice)).collect(),
             };
             records.journal.commit(commit).await?;
+            let repinned = notices.iter().filter(|it| it.is_pinned && it.previous.is_some());
+            let tools: Vec<_> = repinned.map(|it| mount.governed_name(it.kind, &it.name)).collect();
+            if !tools.is_empty() {
+                close_moot_requests(records, tenant, &tools).await;
+            }
             Ok(notices)
         })
         .await

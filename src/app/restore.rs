@@ -25,7 +25,7 @@ pub async fn go_on(records: &Records, restored: &dyn Restoration) -> Result<u64,
     }
 
     while upkeep::expire_some(records, now.plus(Duration::MAX)).await? > 0 {}
-    for (tenant, id) in restored.untouched_proposals().await? {
+    for (tenant, id) in restored.ready_proposals().await? {
         if let Some(voided) =
             records.approvals.proposal(&tenant, id).await?.and_then(|p| p.voided())
         {

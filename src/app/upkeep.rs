@@ -5,11 +5,11 @@ use std::{collections::HashMap, time::Duration};
 
 use futures_util::future::join_all;
 
-use super::{holding::lapse, records::Records};
+use super::{closing, records::Records};
 use crate::{
     domain::{
         execution::Outcome,
-        ledger::entry::{Entry, Event, Subject},
+        ledger::entry::{Entry, Event, NoteMark, Subject},
         name::TenantName,
         time::Time,
     },
@@ -18,7 +18,7 @@ use crate::{
 
 const EVERY: Duration = Duration::from_secs(1);
 /// A call that ran until its deadline needs a moment to record that itself.
-const GRACE: Duration = Duration::from_secs(3);
+pub const GRACE: Duration = Duration::from_secs(3);
 const ENTRIES_PER_SCAN: u64 = 20_000;
 const FOLLOWER: &str = "recovery";
 
@@ -43,7 +43,7 @@ pub async fn expire_some(records: &Records, now: Time) -> Result<usize, Unavaila
         if let Some(approval) =
             approval.filter(|approval| approval.lapses_at().is_some_and(|end| end <= now))
         {
-            records.commit_once(lapse(&tenant, approval)).await?;
+            records.commit_once(closing::storing(&tenant, Some(approval.lapsed()))).await?;
         }
     }
     Ok(found)
@@ -79,6 +79,7 @@ struct Intent {
     index: u64,
     subject: Subject,
     deadline: Time,
+    notes: Vec<NoteMark>,
 }
 
 impl Recovery {
@@ -93,8 +94,8 @@ impl Recovery {
             let unfinished = records.ledger.unfinished(tenant, self.scanned..end).await?;
             self.open.extend(unfinished.iter().filter_map(
                 |row| match Entry::read(&row.line)?.event {
-                    Event::CallAllowed { attempt, deadline } => {
-                        Some(Intent { index: row.index, subject: attempt.subject, deadline })
+                    Event::CallAllowed { attempt, deadline, notes } => {
+                        Some(Intent { index: row.index, subject: attempt.subject, deadline, notes })
                     }
                     _ => None,
                 },
@@ -105,15 +106,13 @@ impl Recovery {
         let now = records.clock.now();
         let is_overdue = |intent: &Intent| intent.deadline.plus(GRACE) <= now;
         let mut closings = Vec::new();
-        for Intent { index, subject, .. } in self.open.iter().filter(|intent| is_overdue(intent)) {
+        for Intent { index, subject, notes, .. } in
+            self.open.iter().filter(|intent| is_overdue(intent))
+        {
             if !records.ledger.unfinished(tenant, *index..index + 1).await?.is_empty() {
                 tracing::warn!(%tenant, call = %subject.call, "a call never finished; its outcome is unknown");
-                let unknown = Event::CallFinished {
-                    subject: subject.clone(),
-                    outcome: Outcome::Unknown,
-                    notes: Vec::new(),
-                };
-                closings.push(records.commit_once(Commit::of(tenant, unknown)));
+                let events = Event::ending(subject, Outcome::Unknown, notes.clone(), false);
+                closings.push(records.commit_once(Commit { events, ..Commit::empty(tenant) }));
             }
         }
         join_all(closings).await.into_iter().try_for_each(|closed| closed.map(drop))?;

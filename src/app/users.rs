@@ -6,7 +6,10 @@ use argon2::{
 };
 use secrecy::{ExposeSecret, SecretString};
 
-use super::records::{ChangeError, Records, require_basis, until_uncontested};
+use super::{
+    closing::close_moot_requests,
+    records::{ChangeError, Records, require_basis, until_uncontested},
+};
 use crate::{
     domain::{
         Invalid,
@@ -80,9 +83,9 @@ impl Users<'_> {
 
     pub async fn disable(&self, name: &UserName) -> Result<(), ChangeError> {
         let disabled_at = Some(self.records.clock.now());
-        self.change(name, Event::UserDisabled, None, |user| User { disabled_at, ..user })
-            .await
-            .map(drop)
+        self.change(name, Event::UserDisabled, None, |user| User { disabled_at, ..user }).await?;
+        close_moot_requests(self.records, self.tenant, &[]).await;
+        Ok(())
     }
 
     pub async fn enabled(&self, name: &UserName) -> Result<Account, ChangeError> {

@@ -2,7 +2,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{Invalid, caller::Caller, classification::Classification, json::Json, tool::Tool};
+use super::{
+    Invalid, caller::Caller, classification::Classification, json::Json, note::path::NotePath,
+    tool::Tool,
+};
 
 /// The way in that a call took. It is recorded, and never decides anything.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,10 +105,12 @@ pub struct Footprint {
     pub writes: Option<Classification>,
     /// It names a note outside the connection's folders.
     pub leaves_folders: bool,
+    /// The notes that it would change.
+    pub notes: Vec<(NotePath, Classification)>,
 }
 
 impl Footprint {
     pub fn writing(classification: Classification) -> Self {
-        Self { writes: Some(classification), leaves_folders: false }
+        Self { writes: Some(classification), ..Self::default() }
     }
 }

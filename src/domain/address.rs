@@ -16,3 +16,11 @@ pub fn is_loopback(url: &Url) -> bool {
 pub fn is_protected(url: &Url) -> bool {
     url.scheme() == "https" || is_loopback(url)
 }
+
+/// Whether `other` has the origin of `own`. On loopback, `localhost` and each address are one host.
+pub fn is_same_server(own: &Url, other: &Url) -> bool {
+    own.scheme() == other.scheme()
+        && own.port() == other.port()
+        && (own.host() == other.host() || is_loopback(own) && is_loopback(other))
+        && !other.authority().contains('@')
+}

@@ -4,18 +4,25 @@
 //! Pending ──> Approved ──> Spent <──> Continuing
 //!    └──> Denied <──┘      (a pending, approved or continuing one can also lapse: Expired)
 //! ```
+//!
+//! An open one is Closed once it is moot, and a spent one goes back if its call could not be sent.
+
+mod digest;
 
 use std::{str::FromStr, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::digest::{action_digest, equivalence_digest};
 use super::{
     Invalid,
     action::{Action, Arguments, Target},
-    digest::{Digest, DigestKey, Purpose},
+    caller::Authority,
+    digest::Digest,
     id::{ApprovalId, CallId, ConnectionId, ProposalId},
     json::{Json, JsonError, JsonLimits},
     name::{Principal, ZoneName},
+    note::change::ChangeDigest,
     time::Time,
 };
 
@@ -67,6 +74,15 @@ pub struct Approval {
     pub decisions: Vec<Decided>,
     /// The call that spent it, and any that continued that one.
     pub runs: Vec<CallId>,
+    /// The change to the notes that its human was shown, or else the one that it would have made
+    /// when it was asked. This and `equivalent` are `None` in a request that version 0.1.0 stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<ChangeDigest>,
+    /// Its [`equivalence_digest`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub equivalent: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<ApprovalId>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -98,6 +114,21 @@ pub enum State {
     /// The upstream asked for more input, and the round with this digest may bring it.
     Continuing(Digest),
     Expired,
+    Closed(Closing),
+}
+
+/// Why a request became moot.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Closing {
+    /// The policy came to allow the call, and its agent made it.
+    NoLongerNeeded,
+    ConnectionEnded,
+    ZoneChanged,
+    ToolChanged,
+    /// The call would no longer make the change that was approved, so a new request took its place.
+    NotesChanged,
 }
 
 impl State {
@@ -120,6 +151,9 @@ pub struct Decided {
     pub by: Principal,
     pub at: Time,
     pub rationale: Option<Rationale>,
+    /// How many of the agent's claims there were to see: see [`super::docket::Claims::count`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claims_seen: Option<usize>,
 }
 
 /// For other humans. It reaches neither the ledger nor the agent.
@@ -153,21 +187,6 @@ pub enum Undecidable {
     Already(State),
 }
 
-/// Binds an approval to the connection, its zone, the tool's definition and the exact arguments.
-pub fn action_digest(key: &DigestKey, action: &Action) -> Digest {
-    let connection = action.caller.connection();
-    let parts: [&str; 7] = [
-        &connection.id.to_string(),
-        connection.zone.as_str(),
-        &action.tool.source.to_string(),
-        &action.tool.name,
-        &action.tool.digest.to_string(),
-        if action.is_completion { "completion" } else { "" },
-        action.arguments.canonical(),
-    ];
-    key.digest(Purpose::Action, &parts.map(str::as_bytes))
-}
-
 impl Approval {
     /// Expiry needs no write to take effect.
     pub fn state_at(&self, now: Time) -> State {
@@ -194,13 +213,40 @@ impl Approval {
         self.is_live(now) && (self.state != State::Pending || self.proposal.is_some())
     }
 
-    /// When [`Self::lapsed`] is due, if it ever is.
-    pub fn lapses_at(&self) -> Option<Time> {
-        (!self.has_lapsed && self.state != State::Spent).then_some(self.expires_at)
+    /// What a denial is found by, while it stands.
+    pub fn denied_equivalent(&self) -> Option<Digest> {
+        self.equivalent.filter(|_| self.state == State::Denied && self.holds_its_place())
     }
 
-    /// Approving needs the digest that was shown, and starts a fresh `ttl`. Denying withdraws an
-    /// approval that is not yet spent.
+    /// Whether this is a denial that stops an equivalent action, whose own request is `own`. Of two
+    /// decisions on such actions, the later holds.
+    pub fn denies(&self, own: Option<&Self>, now: Time) -> bool {
+        let decided_at = |request: &Self| request.decisions.last().map(|decided| decided.at);
+        self.state == State::Denied
+            && self.is_live(now)
+            && own.is_none_or(|own| !own.is_live(now) || decided_at(own) <= decided_at(self))
+    }
+
+    /// Why an open request can never run, given its connection as it is now.
+    pub fn why_moot(&self, authority: &Authority, now: Time) -> Option<Closing> {
+        if !authority.is_live(now) {
+            Some(Closing::ConnectionEnded)
+        } else {
+            // A zone that comes from the config can differ between replicas while it is rolled out.
+            let connection = &authority.connection;
+            (connection.zone != self.zone && connection.why_zone_is_fixed().is_none())
+                .then_some(Closing::ZoneChanged)
+        }
+    }
+
+    /// When [`Self::lapsed`] is due, if it ever is.
+    pub fn lapses_at(&self) -> Option<Time> {
+        let is_over = self.has_lapsed || matches!(self.state, State::Spent | State::Closed(_));
+        (!is_over).then_some(self.expires_at)
+    }
+
+    /// Approving needs the digest that was shown. Denying withdraws an approval that is not yet
+    /// spent. Either starts a fresh `ttl`, so that the agent has time to hear of it.
     pub fn decided(
         self,
         decided: Decided,
@@ -211,15 +257,32 @@ impl Approval {
             return Err(Undecidable::OtherDigest);
         }
         let mut next = match (self.state_at(decided.at), decided.choice) {
-            (State::Pending, Choice::Approve) => {
-                Self { expires_at: decided.at.plus(ttl), ..self.now(State::Approved) }
-            }
+            (State::Pending, Choice::Approve) => self.now(State::Approved),
             (State::Pending | State::Approved, Choice::Deny) => self.now(State::Denied).erased(),
             (State::Continuing(_), _) => return Err(Undecidable::Already(State::Spent)),
             (state, _) => return Err(Undecidable::Already(state)),
         };
+        next.expires_at = decided.at.plus(ttl);
         next.decisions.push(decided);
         Ok(next)
+    }
+
+    pub fn closed(self, why: Closing) -> Self {
+        self.now(State::Closed(why)).erased()
+    }
+
+    pub fn overtaken_by(mut self, call: CallId) -> Self {
+        self.runs.push(call);
+        self.closed(Closing::NoLongerNeeded)
+    }
+
+    pub(super) fn with_proposal(self, proposal: ProposalId) -> Self {
+        Self { proposal: Some(proposal), revision: self.revision + 1, ..self }
+    }
+
+    /// As it is now, to be stored over its spending.
+    pub(super) fn unspent(self) -> Self {
+        Self { revision: self.revision + 2, ..self }
     }
 
     pub(super) fn spent_by(mut self, call: CallId) -> Self {
@@ -236,7 +299,7 @@ impl Approval {
     pub fn lapsed(self) -> Self {
         let state = match self.state {
             State::Pending | State::Approved | State::Expired => State::Expired,
-            State::Denied => State::Denied,
+            state @ (State::Denied | State::Closed(_)) => state,
             State::Spent | State::Continuing(_) => State::Spent,
         };
         Self { has_lapsed: true, ..self.now(state).erased() }

@@ -30,9 +30,11 @@ impl Authority {
     pub fn new(tenant: TenantName, version: Version, connection: Connection) -> Self {
         Self { tenant, version, connection, owner: None, has_been_held: false }
     }
-    fn has_its_owners_leave(&self) -> bool {
-        self.connection.owner.is_none()
-            || self.owner.as_ref().is_some_and(User::may_own_connections)
+    /// Whether the connection is live, and its owner, if it has one, is still an enabled `owner`.
+    pub fn is_live(&self, now: Time) -> bool {
+        self.connection.standing(now) == Standing::Live
+            && (self.connection.owner.is_none()
+                || self.owner.as_ref().is_some_and(User::may_own_connections))
     }
 }
 
@@ -49,8 +51,7 @@ pub struct Caller {
 impl Caller {
     pub fn admit(authority: Authority, zones: &Zones, now: Time) -> Option<Self> {
         let clearance = zones.clearance(&authority.connection.zone);
-        (authority.connection.standing(now) == Standing::Live && authority.has_its_owners_leave())
-            .then_some(Self { authority, clearance, proof: None })
+        authority.is_live(now).then_some(Self { authority, clearance, proof: None })
     }
 
     /// This connection, on the terms of one token. `None` if the token is for another.

@@ -112,6 +112,13 @@ impl Connection {
         }
     }
 
+    /// With all that humans had set on `former`, which once stood for this connection among
+    /// others. `None` if they had revoked it.
+    pub fn succeeding(self, former: Self) -> Option<Self> {
+        let Self { trust, write_floor, folders, grants, revoked_at, .. } = former;
+        revoked_at.is_none().then_some(Self { trust, write_floor, folders, grants, ..self })
+    }
+
     pub fn identity(&self) -> Option<&Identity> {
         match &self.kind {
             ConnectionKind::Jwt(identity) => Some(identity),

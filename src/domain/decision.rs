@@ -16,7 +16,7 @@ use super::{
     caller::Caller,
     classification::Classification,
     name::RuleName,
-    note::write::Denial,
+    note::{path::NotePath, write::Denial},
     policy::{grant::Grant, rule::Ruling},
     quota::Quota,
     tool::Tool,
@@ -28,17 +28,34 @@ use super::{
 pub struct Permit {
     action: Action,
     quota: Option<Quota>,
-    spends: Option<Box<Approval>>,
+    notes: Vec<(NotePath, Classification)>,
+    /// The approval as it is, and as it will be once spent.
+    spends: Option<Box<[Approval; 2]>>,
 }
 
 impl Permit {
+    #[cfg(test)]
+    pub fn unchecked(action: Action) -> Self {
+        Self { action, quota: None, notes: Vec::new(), spends: None }
+    }
+
     pub fn action(&self) -> &Action {
         &self.action
     }
 
     /// The approval that the commit must spend, as it will then be.
     pub fn spends(&self) -> Option<&Approval> {
-        self.spends.as_deref()
+        self.spends.as_deref().map(|[_, spent]| spent)
+    }
+
+    /// What to store over the spent approval, if the call turns out not to run.
+    pub fn returns(&self) -> Option<Approval> {
+        self.spends.as_deref().map(|[unspent, _]| unspent.clone().unspent())
+    }
+
+    /// The notes that the action is expected to change.
+    pub fn notes(&self) -> &[(NotePath, Classification)] {
+        &self.notes
     }
 
     /// The quota that the commit must count against.
@@ -151,7 +168,8 @@ impl Case {
     }
 
     fn permit(&self) -> Permit {
-        Permit { action: self.action.clone(), quota: self.quota(), spends: None }
+        let notes = self.facts.footprint.iter().flat_map(|it| it.notes.clone()).collect();
+        Permit { action: self.action.clone(), quota: self.quota(), notes, spends: None }
     }
 
     fn petition(&self, refusal: Refusal) -> Result<Petition, Refusal> {

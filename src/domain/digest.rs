@@ -65,6 +65,9 @@ pub struct DigestKey(Hmac<Sha256>);
 #[strum(serialize_all = "snake_case")]
 pub enum Purpose {
     Action,
+    Change,
+    EquivalentAction,
+    RefreshToken,
     Identity,
     Salt,
     NotePath,

@@ -53,6 +53,9 @@ pub struct Claims {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scenario: Option<String>,
     pub evidence: Vec<Evidence>,
+    /// Added after the decision, and so no part of what was decided on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub later_evidence: Vec<Evidence>,
     pub summary: String,
     pub consequence: Consequence,
 }
@@ -81,14 +84,23 @@ impl Docket {
 }
 
 impl Claims {
-    pub fn new(workflow: Workflow, proposal: Proposal) -> Self {
-        Self {
+    /// `None` if the request was decided before the proposal came.
+    pub fn new(approval: &Approval, mut workflow: Workflow, proposal: Proposal) -> Option<Self> {
+        let seen = approval.decisions.first().and_then(|decided| decided.claims_seen);
+        let evidence_seen = seen.unwrap_or(usize::MAX).checked_sub(1)?;
+        Some(Self {
+            later_evidence: workflow.evidence.split_off(evidence_seen.min(workflow.evidence.len())),
             workflow_id: workflow.id,
             intent: workflow.intent,
             scenario: workflow.scenario,
             evidence: workflow.evidence,
             summary: proposal.summary,
             consequence: proposal.consequence,
-        }
+        })
+    }
+
+    /// The proposal, and each piece of evidence. They are only ever added to.
+    pub fn count(&self) -> usize {
+        1 + self.evidence.len()
     }
 }

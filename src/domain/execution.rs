@@ -32,30 +32,40 @@ pub struct Execution {
     pub output: Output,
     /// The notes returned or changed.
     pub notes: Vec<(NotePath, Classification)>,
+    /// It surely had no effect, for a cause that may pass. Its approval can be used again.
+    pub not_run: bool,
 }
 
 impl Execution {
+    fn new(outcome: Outcome, output: Output) -> Self {
+        Self { outcome, output, notes: Vec::new(), not_run: false }
+    }
+
     pub fn ok(result: serde_json::Value) -> Self {
-        Self { outcome: Outcome::Ok, output: Output::Structured(result), notes: Vec::new() }
+        Self::new(Outcome::Ok, Output::Structured(result))
     }
 
     pub fn failed(why: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Error, output: Output::Failure(why.into()), notes: Vec::new() }
+        Self::new(Outcome::Error, Output::Failure(why.into()))
+    }
+
+    pub fn not_run(why: impl Into<String>) -> Self {
+        Self { not_run: true, ..Self::failed(why) }
     }
 
     pub fn unknown(cause: &str) -> Self {
         let why = format!("{cause}. The call may have run: check its effect before you repeat it.");
-        Self { outcome: Outcome::Unknown, output: Output::Failure(why), notes: Vec::new() }
+        Self::new(Outcome::Unknown, Output::Failure(why))
     }
 
     pub fn relayed(result: RawObject) -> Self {
         let failed = result.get("isError").is_some_and(|flag| flag.get() == "true");
         let outcome = if failed { Outcome::Error } else { Outcome::Ok };
-        Self { outcome, output: Output::Relayed(result), notes: Vec::new() }
+        Self::new(outcome, Output::Relayed(result))
     }
 
     pub fn relayed_error(error: RawObject) -> Self {
-        Self { outcome: Outcome::Error, output: Output::RelayedError(error), notes: Vec::new() }
+        Self::new(Outcome::Error, Output::RelayedError(error))
     }
 
     pub fn touching(self, notes: Vec<(NotePath, Classification)>) -> Self {

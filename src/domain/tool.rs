@@ -14,7 +14,7 @@ use super::{
 };
 
 /// Arguments by which a caller might claim an origin. Built-in tools accept and ignore them.
-const ORIGIN_CLAIMS: [&str; 5] = ["origin", "harness", "principal", "zone", "tenant"];
+pub const ORIGIN_CLAIMS: [&str; 5] = ["origin", "harness", "principal", "zone", "tenant"];
 const BUILT_IN_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Which part of the server runs a tool.

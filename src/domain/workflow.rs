@@ -168,6 +168,11 @@ impl Proposal {
         Self { stage, revision: self.revision + 1, ..self }
     }
 
+    /// As it is now, to be stored over its running.
+    pub fn not_run(self) -> Self {
+        Self { revision: self.revision + 2, ..self }
+    }
+
     /// `None` unless it could still run with no approval.
     pub fn voided(self) -> Option<Self> {
         matches!(self.stage, Stage::Ready(_)).then(|| self.at(Stage::Void))

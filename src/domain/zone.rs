@@ -24,6 +24,11 @@ impl Zones {
         self.0.get(zone).copied().unwrap_or(Classification::Public)
     }
 
+    /// Whether the zone sees data that a hosted assistant may not.
+    pub fn is_above_hosted(&self, zone: &ZoneName) -> bool {
+        self.clearance(zone) > self.clearance(&ZoneName::us_nexus())
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&ZoneName, &Classification)> {
         self.0.iter()
     }

@@ -20,13 +20,15 @@ pub trait ApprovalReads: Send + Sync {
         id: ApprovalId,
     ) -> Result<Option<Approval>, Unavailable>;
 
-    /// The request that holds this action's place: the latest, unless it was spent or has been
-    /// stored as lapsed. No other can be stored for the action meanwhile.
-    async fn request_for(
+    /// The request that holds this action's place: the latest, unless it was spent, closed or stored
+    /// as lapsed. No other can be stored for the action meanwhile. With it come the denials that
+    /// hold the places of `equivalent` actions.
+    async fn requests_for(
         &self,
         tenant: &TenantName,
         action: &Digest,
-    ) -> Result<Option<Approval>, Unavailable>;
+        equivalent: &Digest,
+    ) -> Result<Vec<Approval>, Unavailable>;
 
     async fn count_pending(&self, connection: ConnectionId, now: Time) -> Result<u32, Unavailable>;
 

@@ -8,6 +8,7 @@ use crate::domain::{
     caller::{Authority, Version},
     connection::Connection,
     digest::Digest,
+    id::ConnectionId,
     name::{TenantName, UpstreamName, UserName},
     quota::Quota,
     time::Time,
@@ -22,6 +23,13 @@ use crate::domain::{
 pub trait AuthorityReads: Send + Sync {
     /// The connection that holds this credential, in whichever tenant, live or not, and its owner.
     async fn by_credential(&self, credential: &Digest) -> Result<Option<Authority>, Unavailable>;
+
+    /// Likewise, for one of this tenant's connections.
+    async fn by_id(
+        &self,
+        tenant: &TenantName,
+        id: ConnectionId,
+    ) -> Result<Option<Authority>, Unavailable>;
 
     /// The token, expired or not, and the connection that it opens.
     async fn by_access_token(

@@ -11,7 +11,7 @@ use crate::domain::{
     authorization::{
         Charter, Fault,
         client::{AuthMethod, Client},
-        consent::Placement,
+        consent::{Holder, Placement},
         parameters::Parameters,
         request::{Rejection, Request},
         token::{Identity, RefreshToken},
@@ -90,7 +90,10 @@ pub struct Offer {
     pub request: Request,
     pub zones: Zones,
     pub name: Option<ConnectionName>,
-    pub earlier: Vec<Connection>,
+    /// The connection that this client had before.
+    pub own: Option<Connection>,
+    /// All that it could take over, with its own first.
+    pub earlier: Vec<(Connection, Holder)>,
 }
 
 pub enum Answer {

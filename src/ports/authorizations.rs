@@ -11,12 +11,14 @@ use crate::domain::{
         token::AccessToken,
     },
     digest::Digest,
+    id::ConnectionId,
     name::TenantName,
     time::Time,
 };
 
 /// Shared by all replicas. What a read returns may have expired. Whatever gives or takes authority
 /// is an [`OAuthChange`], and goes through the journal.
+#[cfg_attr(test, mockall::automock)]
 #[async_trait]
 pub trait Authorizations: Send + Sync {
     async fn client(&self, id: &ClientId) -> Result<Option<Client>, Unavailable>;
@@ -29,6 +31,8 @@ pub trait Authorizations: Send + Sync {
     async fn register(&self, client: &Client, room: u32) -> Result<(), Unavailable>;
 
     async fn family_by_code(&self, code: &Digest) -> Result<Option<Family>, Unavailable>;
+
+    async fn family_of(&self, connection: ConnectionId) -> Result<Option<Family>, Unavailable>;
 
     async fn family_by_stem(&self, stem: &Digest) -> Result<Option<Family>, Unavailable>;
 

@@ -9,6 +9,7 @@ use crate::domain::{
     digest::Digest,
     docket::Docket,
     id::ApprovalId,
+    note::change::ChangeDigest,
     user::LacksRole,
 };
 
@@ -34,6 +35,16 @@ pub struct Decision {
     /// The digest that the human saw. Only a denial can do without it.
     pub shown: Option<Digest>,
     pub rationale: Option<Rationale>,
+    /// `None` where a door shows only the arguments.
+    pub page: Option<ShownPage>,
+}
+
+/// What a request's page showed beside the arguments.
+#[derive(Clone, Copy)]
+pub struct ShownPage {
+    pub change: ChangeDigest,
+    /// How many of the agent's claims.
+    pub claims: usize,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -9,8 +9,8 @@ use crate::domain::{
     caller::Version,
     connection::Connection,
     decision::Permit,
-    digest::Digest,
-    ledger::entry::{Attempt, Event},
+    digest::{Digest, DigestKey},
+    ledger::entry::{Attempt, Event, NoteMark},
     name::{TenantName, UpstreamName},
     quota::Quota,
     time::Time,
@@ -26,7 +26,9 @@ pub trait Journal: Send + Sync {
     ///
     /// - `Ok` means durable: a power cut loses none of it.
     /// - A commit that is stale or in conflict fails alone, whatever else was written with it.
-    /// - Once queued, a commit goes ahead even if this future is dropped.
+    /// - Once queued, a commit goes ahead even if this future is dropped. But one that is still
+    ///   queued when its wait has run out is given up, unless it is an outcome.
+    /// - One tenant's commits are written in the order in which they were queued.
     /// - The wait is bounded, and a full queue fails at once. Outcomes have room of their own.
     /// - A call has at most one entry of each kind; a second is a conflict.
     async fn commit(&self, commit: Commit) -> Result<(), CommitError>;
@@ -156,23 +158,31 @@ pub struct Cleared {
 }
 
 impl Cleared {
+    /// `also` is whatever else is to change with the intent.
     pub async fn commit(
         journal: &dyn Journal,
         permit: Permit,
         attempt: Attempt,
-        also: Option<Change>,
+        key: &DigestKey,
+        also: Commit,
         now: Time,
     ) -> Result<Self, CommitError> {
         let Action { caller, tool, .. } = permit.action();
-        let deadline = now.plus(tool.timeout);
-        let mut intent = Commit::of(caller.tenant(), Event::CallAllowed { attempt, deadline });
+        let (deadline, notes) =
+            (now.plus(tool.timeout), NoteMark::all(key, caller.tenant(), permit.notes()));
+        let mut intent =
+            Commit::of(caller.tenant(), Event::CallAllowed { attempt, deadline, notes });
         intent.changes.extend(permit.quota().map(|quota| Change::Use(quota.clone(), now)));
         intent
             .changes
             .extend(permit.spends().map(|spent| Change::Approval(Box::new(spent.clone()))));
-        intent.changes.extend(also);
+        intent.join(also);
         journal.commit(intent.based_on(caller.version())).await?;
         Ok(Self { permit })
+    }
+
+    pub fn permit(&self) -> &Permit {
+        &self.permit
     }
 
     pub fn action(&self) -> &Action {

@@ -1,9 +1,16 @@
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 
 use super::Unavailable;
 use crate::domain::{
     digest::Digest,
-    note::{history::History, path::NotePath, repeat::FirstResult},
+    note::{
+        confidential_folders::Member,
+        history::History,
+        path::{Folder, NotePath},
+        repeat::FirstResult,
+    },
     time::Time,
 };
 
@@ -26,6 +33,16 @@ pub trait NoteArchive: Send + Sync {
 
     /// Makes all of the update durable, or none of it. It may drop results that have expired.
     async fn update(&self, update: ArchiveUpdate, now: Time) -> Result<(), Unavailable>;
+
+    /// What is remembered of a confidential folder, in any spelling of its name.
+    async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, Member>, Unavailable>;
+
+    /// Durably stores all of these or none; `None` forgets one. It needs no lease.
+    async fn update_members(
+        &self,
+        folder: &Folder,
+        changes: Vec<(NotePath, Option<Member>)>,
+    ) -> Result<(), Unavailable>;
 }
 
 #[derive(Default)]

@@ -3,7 +3,10 @@ use async_trait::async_trait;
 use super::Unavailable;
 use crate::domain::{
     name::Principal,
-    note::{path::NotePath, policy::Content},
+    note::{
+        path::{Folder, NotePath},
+        policy::Content,
+    },
     time::Time,
 };
 
@@ -16,6 +19,11 @@ pub trait NoteStore: Send + Sync {
 
     /// The current state of each path, in order; `None` where there is no note.
     async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<Stored>>, Unavailable>;
+
+    /// Whether a folder that holds no note is still there. Some stores keep no such folders.
+    async fn has_empty_folder(&self, _folder: &Folder) -> Result<bool, Unavailable> {
+        Ok(false)
+    }
 
     /// Makes the changes durable. A reader sees each note whole, before or after, never in part.
     async fn write(&self, changes: &[NoteChange], authors: &[Principal]) -> Result<(), WriteError>;

@@ -9,6 +9,6 @@ pub trait Restoration: Send + Sync {
     /// Durably ends the current epoch, and with it every session, code and OAuth token.
     async fn begin_epoch(&self, epoch: u64) -> Result<(), Unavailable>;
 
-    /// The proposals, in any tenant, that have not changed since they were made.
-    async fn untouched_proposals(&self) -> Result<Vec<(TenantName, ProposalId)>, Unavailable>;
+    /// The proposals, in any tenant, that could still run with no approval.
+    async fn ready_proposals(&self) -> Result<Vec<(TenantName, ProposalId)>, Unavailable>;
 }

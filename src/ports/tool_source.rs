@@ -5,11 +5,17 @@ use crate::domain::{
     Invalid,
     action::{Action, Footprint},
     execution::Execution,
-    note::path::NotePath,
+    note::{change::ChangeDigest, path::NotePath},
 };
 
 /// A path, the text there now, and the text that would be there. `None` is no note.
 pub type NotePreview = (NotePath, Option<String>, Option<String>);
+
+#[derive(Default)]
+pub struct Preview {
+    pub notes: Vec<NotePreview>,
+    pub change: ChangeDigest,
+}
 
 /// Something that runs tools: the brain, or an upstream server.
 #[cfg_attr(test, mockall::automock)]
@@ -21,10 +27,16 @@ pub trait ToolSource: Send + Sync {
 
     /// Each note that the action would change if it ran now, with its text before and after.
     /// It changes nothing, and sees only what the action's caller may.
-    async fn preview(&self, _action: &Action) -> Vec<NotePreview> {
+    async fn preview(&self, _action: &Action) -> Preview {
+        Preview::default()
+    }
+
+    /// What its owner must attend to, in whole sentences.
+    fn warnings(&self) -> Vec<String> {
         Vec::new()
     }
 
     /// Runs the action at most once. If it cannot tell whether it ran, the outcome is `unknown`.
+    /// It makes no change to the notes that the approval which it spends does not cover.
     async fn run(&self, cleared: Cleared, exchange: &Exchange) -> Execution;
 }

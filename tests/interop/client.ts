@@ -7,7 +7,14 @@ import { setTimeout } from "node:timers/promises";
 import type { Progress } from "@modelcontextprotocol/client";
 import { type Owner, prepareSignIn } from "./sign-in.ts";
 
-type Step = { method: string; params?: object; progress?: boolean; after_seconds?: number };
+type Step = {
+  method: string;
+  params?: object;
+  progress?: boolean;
+  after_seconds?: number;
+  /** How many copies of the step go out at once, each with a result of its own. */
+  at_once?: number;
+};
 type Job = { flavor: string; steps: Step[] } & (
   | { url: string; token?: string; owner?: Owner }
   | { command: [string, ...string[]]; env?: Record<string, string> }
@@ -159,7 +166,10 @@ try {
   const connection = await connect(job);
   report.protocolVersion = connection.version ?? null;
   for (const step of job.steps) {
-    report.results.push(await runStep(connection, step, report.results));
+    const copies = Array.from({ length: step.at_once ?? 1 }, () =>
+      runStep(connection, step, report.results),
+    );
+    report.results.push(...(await Promise.all(copies)));
   }
   await connection.close();
 } catch (error) {

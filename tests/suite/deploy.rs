@@ -59,3 +59,30 @@ async fn the_configs_for_postgres_serve() {
     serves_a_capture("compose/postgres", Some(Database::postgres().await), &[PUBLIC_URL]).await;
     serves_a_capture("kubernetes/replicas", Some(Database::postgres().await), &[]).await;
 }
+
+#[test]
+fn compose_mounts_the_configs_folder_so_that_a_reload_sees_an_edit() {
+    for manifest in ["compose/homelab/compose.yaml", "compose/postgres/compose.yaml"] {
+        assert_mentions(&read(manifest), ":/etc/doorward:ro");
+    }
+}
+
+/// A mount of the file itself holds on to it as this descriptor does.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_reload_says_so_when_it_can_see_only_a_file_that_was_replaced() {
+    use std::os::fd::AsRawFd;
+
+    let mut install = Install::new().await;
+    let mounted = fs::File::open(install.files.path("doorward.toml")).unwrap();
+    let path = format!("/proc/{}/fd/{}", std::process::id(), mounted.as_raw_fd());
+    install.set_env("DOORWARD_CONFIG", &path);
+    install.skip_final_verification();
+    install.set_env("DOORWARD_DATA_DIR", install.files.path("data").to_str().unwrap());
+    let mut server = install.serve().await;
+    assert!(server.reload(&install, "").await);
+
+    fs::remove_file(install.files.path("doorward.toml")).unwrap();
+    assert!(!server.reload(&install, "").await);
+    assert_mentions(&server.stderr(), "mount its folder");
+}

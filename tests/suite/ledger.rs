@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::harness::{Folder, Install, assert_mentions};
+use crate::harness::{Folder, Install, assert_mentions, eventually};
 
 async fn install_with_history() -> Install {
     let install = Install::new().await;
@@ -61,6 +61,8 @@ async fn tampering_in_the_database_is_found_at_the_first_bad_entry() {
 
     for (tampering, first_bad) in [
         ("DELETE FROM ledger WHERE idx = 5", "entry 5"),
+        ("UPDATE ledger SET call = 'other' WHERE idx = 4", "entry 4"),
+        ("UPDATE ledger SET event = 'call.other' WHERE idx = 3", "entry 3"),
         ("UPDATE ledger SET hashes = line WHERE idx = 3", "entry 3"),
         (
             "UPDATE ledger SET line = (SELECT line FROM ledger WHERE idx = 1) WHERE idx = 2",
@@ -106,4 +108,27 @@ async fn equal_arguments_have_unequal_digests() {
         install.entries(reply.receipt()).await[0]["arguments_hash"].take()
     };
     assert_ne!(digest().await, digest().await);
+}
+
+#[tokio::test]
+async fn a_call_that_returns_thousands_of_notes_names_each_in_lines_that_loki_takes() {
+    let install = Install::new().await;
+    install.brain().write("Hub.md", "Hub");
+    (0..2500).for_each(|number| install.brain().write(&format!("{number}.md"), "[[Hub]]"));
+    let key = install.key("chat").await;
+    let server = install.serve().await;
+    let links = async || server.agent(&key).call("brain_links", json!({"path": "Hub.md"})).await;
+    eventually("the notes are indexed", async || !links().await.is_error).await;
+    let reply = links().await;
+
+    assert!(install.succeeds("ledger export").await.lines().all(|line| line.len() < 128_000));
+    let entries = install.entries(reply.receipt()).await;
+    let named = entries.iter().filter_map(|entry| entry["notes"].as_array()).map(Vec::len);
+    assert_eq!(named.sum::<usize>(), 2501);
+    assert_mentions(&install.succeeds("ledger export --note 999.md").await, reply.receipt());
+    install
+        .files
+        .write("receipt", install.succeeds(&format!("receipt get {}", reply.receipt())).await);
+    let verify = format!("receipt verify receipt --key {}", install.succeeds("ledger key").await);
+    assert_mentions(&install.succeeds(&verify).await, "1000 internal, and 1501 more");
 }

@@ -44,4 +44,5 @@ mod sinks;
 mod stdio;
 mod telemetry;
 mod tenants;
+mod upgrading;
 mod upstreams;

@@ -9,7 +9,8 @@ services:
       DOORWARD_PUBLIC_URL: ${PUBLIC_URL:?set it in .env, as https://brain.example.org}
     volumes:
       - data:/data
-      - ./doorward.toml:/etc/doorward/doorward.toml:ro
+      # The folder, since a mount of the file would not follow an editor that replaces it.
+      - .:/etc/doorward:ro
     tmpfs: [/tmp]
     read_only: true
     cap_drop: [ALL]

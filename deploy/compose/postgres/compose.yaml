@@ -12,7 +12,8 @@ services:
       SIGNING_KEY: ${SIGNING_KEY:?set it in .env, from `openssl rand -hex 32`}
     volumes:
       - notes:/data
-      - ./doorward.toml:/etc/doorward/doorward.toml:ro
+      # The folder, since a mount of the file would not follow an editor that replaces it.
+      - .:/etc/doorward:ro
     depends_on:
       postgres: { condition: service_healthy }
     tmpfs: [/tmp]

@@ -128,7 +128,7 @@ async fn decide(
             Ok(sent) => sent,
             Err(problem) => return Ok(problem.into_response()),
         };
-    let decision = Decision { request, choice, shown: Some(action_digest), rationale };
+    let decision = Decision { request, choice, shown: Some(action_digest), rationale, page: None };
     let approval = door.gate.decide(bearer, &decision).await?;
     let answer = DecidedBody {
         approval_request_id: approval.id,

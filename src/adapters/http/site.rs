@@ -98,7 +98,7 @@ mod tests {
             public_url: "https://brain.example.org".parse().unwrap(),
             allowed_hosts: vec!["NAS.test".into(), "proxy.test:8443".into()],
             allowed_origins: vec!["https://App.test:443/".into(), "app://obsidian.md".into()],
-            oauth: OAuthSettings { server: OAuthServer::Off, issuers: Vec::new() },
+            oauth: OAuthSettings { server: OAuthServer::Off, issuers: Vec::new(), scopes: None },
             request_bytes: 0,
             json: JsonLimits::default(),
             capacity: Capacity::new(0, JsonLimits::default(), 0),

@@ -33,13 +33,18 @@ impl ApprovalReads for Database {
         self.reads.record(query.bind(tenant).bind(id.to_string())).await
     }
 
-    async fn request_for(
+    async fn requests_for(
         &self,
         tenant: &TenantName,
         action: &Digest,
-    ) -> Result<Option<Approval>, Unavailable> {
-        let query = Query::new("SELECT record FROM approvals WHERE tenant = $1 AND action = $2");
-        self.reads.record(query.bind(tenant).bind(action.to_string())).await
+        equivalent: &Digest,
+    ) -> Result<Vec<Approval>, Unavailable> {
+        let query = Query::new(
+            "SELECT record FROM approvals WHERE tenant = $1 AND (action = $2 OR equivalent = $3)",
+        );
+        self.reads
+            .records(query.bind(tenant).bind(action.to_string()).bind(equivalent.to_string()))
+            .await
     }
 
     async fn count_pending(&self, connection: ConnectionId, now: Time) -> Result<u32, Unavailable> {

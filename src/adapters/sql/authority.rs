@@ -12,6 +12,7 @@ use crate::{
         caller::{Authority, Version},
         connection::Connection,
         digest::Digest,
+        id::ConnectionId,
         name::{TenantName, UpstreamName, UserName},
         quota::Quota,
         time::Time,
@@ -51,7 +52,7 @@ impl Database {
 impl AuthorityReads for Database {
     async fn by_credential(&self, credential: &Digest) -> Result<Option<Authority>, Unavailable> {
         let query = Query::new(
-            "SELECT c.tenant, version, c.record, users.record,
+            "SELECT c.tenant, authority_version, c.record, users.record,
                     (SELECT id FROM approvals WHERE connection = c.id LIMIT 1)
              FROM connections AS c JOIN tenants ON tenants.name = c.tenant
              LEFT JOIN users ON users.name = c.owner AND users.tenant = c.tenant
@@ -60,13 +61,28 @@ impl AuthorityReads for Database {
         self.reads.first(query.bind(credential)).await?.map(authority).transpose()
     }
 
+    async fn by_id(
+        &self,
+        tenant: &TenantName,
+        id: ConnectionId,
+    ) -> Result<Option<Authority>, Unavailable> {
+        let query = Query::new(
+            "SELECT c.tenant, authority_version, c.record, users.record,
+                    (SELECT id FROM approvals WHERE connection = c.id LIMIT 1)
+             FROM connections AS c JOIN tenants ON tenants.name = c.tenant
+             LEFT JOIN users ON users.name = c.owner AND users.tenant = c.tenant
+             WHERE c.tenant = $1 AND c.id = $2",
+        );
+        self.reads.first(query.bind(tenant).bind(id.to_string())).await?.map(authority).transpose()
+    }
+
     /// One statement, so that the token stood at the version that comes with it.
     async fn by_access_token(
         &self,
         token: &Digest,
     ) -> Result<Option<(Authority, AccessToken)>, Unavailable> {
         let query = Query::new(
-            "SELECT c.tenant, version, c.record, users.record,
+            "SELECT c.tenant, authority_version, c.record, users.record,
                     (SELECT id FROM approvals WHERE connection = c.id LIMIT 1), t.record
              FROM oauth_tokens AS t JOIN connections AS c ON c.id = t.connection
              JOIN tenants ON tenants.name = c.tenant
@@ -89,7 +105,7 @@ impl AuthorityReads for Database {
 
     async fn user_named(&self, name: &UserName) -> Result<Option<Account>, Unavailable> {
         let query = Query::new(
-            "SELECT tenant, version, record FROM users JOIN tenants ON tenants.name = tenant
+            "SELECT tenant, authority_version, record FROM users JOIN tenants ON tenants.name = tenant
              WHERE users.name = $1",
         );
         self.account(query.bind(name.key())).await
@@ -97,7 +113,7 @@ impl AuthorityReads for Database {
 
     async fn user_by_token(&self, token: &Digest) -> Result<Option<Account>, Unavailable> {
         let query = Query::new(
-            "SELECT tenant, version, record FROM users JOIN tenants ON tenants.name = tenant
+            "SELECT tenant, authority_version, record FROM users JOIN tenants ON tenants.name = tenant
              WHERE token = $1",
         );
         self.account(query.bind(token.to_string())).await
@@ -154,7 +170,8 @@ impl AuthorityReads for Database {
     }
 
     async fn version(&self, tenant: &TenantName) -> Result<Version, Unavailable> {
-        let query = Query::new("SELECT version FROM tenants WHERE name = $1").bind(tenant);
+        let query =
+            Query::new("SELECT authority_version FROM tenants WHERE name = $1").bind(tenant);
         Ok(self.reads.first(query).await?.map(|(version,)| Version(version)).unwrap_or_default())
     }
 }

@@ -8,6 +8,7 @@ use crate::{
             family::Family,
         },
         digest::Digest,
+        id::ConnectionId,
         name::TenantName,
         time::Time,
     },
@@ -51,6 +52,11 @@ impl Authorizations for Database {
     async fn family_by_code(&self, code: &Digest) -> Result<Option<Family>, Unavailable> {
         let query = Query::new("SELECT record FROM oauth_families WHERE code = $1");
         self.reads.record(query.bind(code)).await
+    }
+
+    async fn family_of(&self, connection: ConnectionId) -> Result<Option<Family>, Unavailable> {
+        let query = Query::new("SELECT record FROM oauth_families WHERE connection = $1");
+        self.reads.record(query.bind(connection.to_string())).await
     }
 
     async fn family_by_stem(&self, stem: &Digest) -> Result<Option<Family>, Unavailable> {

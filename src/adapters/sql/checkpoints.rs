@@ -1,7 +1,9 @@
 use async_trait::async_trait;
 
 use super::{
-    Database, ledger,
+    Database,
+    fence::ROLLED_BACK,
+    ledger,
     query::{Query, from_column},
 };
 use crate::{
@@ -54,6 +56,10 @@ impl Checkpoints for Database {
     }
 
     async fn advance(&self, last: &TreeHead, next: &Checkpoint) -> Result<bool, Unavailable> {
+        // A database that has lost commits may have forgotten a head that this origin signed.
+        if self.install().await?.is_rolled_back {
+            return Err(Unavailable::new(ROLLED_BACK));
+        }
         let query = Query::new(
             "INSERT INTO signed_heads (tenant, epoch, size, root)
              SELECT $1, epoch, $3, $4 FROM install WHERE epoch = $2 AND sealed_at IS NULL

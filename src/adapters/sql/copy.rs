@@ -37,7 +37,7 @@ impl Database {
         let mut source = self.writes.session().await?;
         source.patience = PATIENCE;
         source.begin().await?;
-        self.install().await?.require_unsealed()?;
+        self.install().await?.require_usable()?;
         let tables = tables(&mut source).await?;
         let total = tables.iter().map(|table| table.rows).sum();
 
@@ -62,7 +62,9 @@ impl Database {
 
         // The new version sends a running server to look at the seal.
         source.execute(Query::new("UPDATE install SET sealed_at = $1").bind(now)).await?;
-        source.execute(Query::new("UPDATE tenants SET version = version + 1")).await?;
+        source
+            .execute(Query::new("UPDATE tenants SET authority_version = authority_version + 1"))
+            .await?;
         destination.commit().await?;
         source.commit().await.map_err(|cause| {
             Unavailable(format!(

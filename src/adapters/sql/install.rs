@@ -1,6 +1,6 @@
 //! What is made once for an install, and shared by its replicas.
 
-use super::{Database, query::Query};
+use super::{Database, fence::ROLLED_BACK, query::Query};
 use crate::{domain::digest::DigestKey, ports::Unavailable};
 
 #[derive(Clone)]
@@ -8,14 +8,20 @@ pub struct Install {
     pub digest_key: DigestKey,
     /// The data was copied to another database, and this one takes no more writes.
     pub is_sealed: bool,
+    /// A server saw it lose commits, and no restore has followed.
+    pub is_rolled_back: bool,
 }
 
 pub const SEALED: &str =
     "this database was sealed by `db copy`; set database_url to the Postgres that it was copied to";
 
 impl Install {
-    pub fn require_unsealed(&self) -> Result<(), Unavailable> {
-        if self.is_sealed { Err(Unavailable::new(SEALED)) } else { Ok(()) }
+    pub fn require_usable(&self) -> Result<(), Unavailable> {
+        match self {
+            Self { is_sealed: true, .. } => Err(Unavailable::new(SEALED)),
+            Self { is_rolled_back: true, .. } => Err(Unavailable::new(ROLLED_BACK)),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -34,14 +40,14 @@ impl Database {
     }
 
     async fn read_install(&self) -> Result<Option<Install>, Unavailable> {
-        let query = Query::new("SELECT digest_key, sealed_at FROM install");
-        let Some((key, sealed_at)): Option<(Vec<u8>, Option<i64>)> =
-            self.reads.first(query).await?
-        else {
-            return Ok(None);
-        };
-        let key = key.try_into().map_err(|_| damaged())?;
-        Ok(Some(Install { digest_key: DigestKey::new(&key), is_sealed: sealed_at.is_some() }))
+        let query = Query::new("SELECT digest_key, sealed_at, rolled_back_at FROM install");
+        let row = self.reads.first::<(Vec<u8>, Option<i64>, Option<i64>)>(query).await?;
+        let Some((key, sealed_at, rolled_back_at)) = row else { return Ok(None) };
+        Ok(Some(Install {
+            digest_key: DigestKey::new(&key.try_into().map_err(|_| damaged())?),
+            is_sealed: sealed_at.is_some(),
+            is_rolled_back: rolled_back_at.is_some(),
+        }))
     }
 }
 

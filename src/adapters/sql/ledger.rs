@@ -8,7 +8,10 @@ use super::{
     session::{Session, SqlError},
 };
 use crate::{
-    domain::{ledger::head::Row, name::TenantName},
+    domain::{
+        ledger::{head::Row, index_key::IndexKey},
+        name::TenantName,
+    },
     ports::{Unavailable, ledger::LedgerReads},
 };
 
@@ -30,8 +33,8 @@ impl LedgerReads for Database {
     async fn about(&self, tenant: &TenantName, id: &str) -> Result<Vec<Row>, Unavailable> {
         // Materialized, or a planner may walk the tenant's whole ledger to save itself a sort.
         let query = Query::new(
-            "WITH found AS MATERIALIZED (SELECT tenant, idx, line, hashes FROM ledger WHERE call = $2)
-             SELECT idx, line, hashes FROM found WHERE tenant = $1 ORDER BY idx",
+            "WITH found AS MATERIALIZED (SELECT tenant, idx, line, hashes, call, event FROM ledger WHERE call = $2)
+             SELECT idx, line, hashes, call, event FROM found WHERE tenant = $1 ORDER BY idx",
         );
         Ok(self.reads.all(query.bind(tenant).bind(id)).await?.into_iter().map(row).collect())
     }
@@ -42,7 +45,7 @@ impl LedgerReads for Database {
         span: Range<u64>,
     ) -> Result<Vec<Row>, Unavailable> {
         let query = Query::new(
-            "SELECT idx, line, hashes FROM ledger AS intent
+            "SELECT idx, line, hashes, call, event FROM ledger AS intent
              WHERE tenant = $1 AND idx >= $2 AND idx < $3 AND event = 'call.allowed'
                AND (SELECT 1 FROM ledger WHERE call = intent.call AND event = 'call.finished') IS NULL
              ORDER BY idx",
@@ -58,15 +61,17 @@ impl LedgerReads for Database {
         limit: u32,
     ) -> Result<Vec<Row>, Unavailable> {
         let query = Query::new(
-            "SELECT idx, line, hashes FROM ledger WHERE tenant = $1 AND idx >= $2 ORDER BY idx LIMIT $3",
+            "SELECT idx, line, hashes, call, event FROM ledger WHERE tenant = $1 AND idx >= $2 ORDER BY idx LIMIT $3",
         );
         let rows = self.reads.all(query.bind(tenant).bind(from).bind(limit)).await?;
         Ok(rows.into_iter().map(row).collect())
     }
 }
 
-fn row((index, line, hashes): (i64, Vec<u8>, Vec<u8>)) -> Row {
-    Row { index: index.unsigned_abs(), line, hashes }
+type Columns = (i64, Vec<u8>, Vec<u8>, Option<String>, String);
+
+fn row((index, line, hashes, about, part): Columns) -> Row {
+    Row { index: index.unsigned_abs(), line, hashes, key: IndexKey { about, part } }
 }
 
 pub async fn size(session: &mut Session, tenant: &TenantName) -> Result<u64, SqlError> {

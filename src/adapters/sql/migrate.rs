@@ -2,6 +2,9 @@ use sqlx::migrate::{MigrateError, Migrator};
 
 use crate::ports::Unavailable;
 
+/// The last migration of the state that this binary has.
+pub const STATE_SCHEMA: i64 = 2;
+
 pub fn state() -> Migrator {
     sqlx::migrate!("migrations/state")
 }

@@ -11,6 +11,7 @@ mod clock;
 mod contract;
 mod copy;
 mod cursors;
+mod fence;
 mod file_lock;
 mod install;
 mod journal;

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 
 use super::{
@@ -9,7 +11,12 @@ use crate::{
         digest::Digest,
         json::to_text,
         name::TenantName,
-        note::{history::History, path::NotePath, repeat::FirstResult},
+        note::{
+            confidential_folders::Member,
+            history::History,
+            path::{Folder, NotePath},
+            repeat::FirstResult,
+        },
         time::Time,
     },
     ports::{
@@ -63,16 +70,54 @@ impl NoteArchive for SqlNoteArchive {
             self.put_texts(update.texts, &update.dropped_texts),
             self.put_results(&update.results, now),
         ];
-        let mut session = self.database.writes.session().await?;
-        session.begin().await?;
-        for statement in statements.into_iter().flatten() {
-            session.execute(statement).await?;
-        }
-        Ok(session.commit().await?)
+        self.transaction(statements.into_iter().flatten().collect()).await
+    }
+
+    async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, Member>, Unavailable> {
+        let query = Query::new(
+            "SELECT path, record FROM confidential_notes WHERE tenant = $1 AND folder = $2",
+        );
+        let query = query.bind(&self.tenant).bind(Digest::of(folder.key()).to_string());
+        let rows: Vec<(String, String)> = self.database.reads.all(query).await?;
+        rows.iter().map(|(path, record)| Ok((from_column(path)?, from_record(record)?))).collect()
+    }
+
+    async fn update_members(
+        &self,
+        folder: &Folder,
+        changes: Vec<(NotePath, Option<Member>)>,
+    ) -> Result<(), Unavailable> {
+        let remove = over_rows!(
+            "DELETE FROM confidential_notes
+             WHERE tenant = $1 AND (folder, path) IN (SELECT value->>0, value->>1 FROM",
+            "$2",
+            ")"
+        );
+        let put = over_rows!(
+            "INSERT INTO confidential_notes (tenant, folder, path, record)
+             SELECT $1, value->>0, value->>1, value->>2 FROM",
+            "$2",
+            "WHERE true ON CONFLICT (tenant, folder, path) DO UPDATE SET record = excluded.record"
+        );
+        let folder = Digest::of(folder.key());
+        let gone = changes.iter().filter(|(_, member)| member.is_none());
+        let kept =
+            changes.iter().filter_map(|(path, it)| Some((folder, path, to_text(it.as_ref()?))));
+        let removals = self.over(remove, gone.map(|(path, _)| (folder, path)));
+        self.transaction(removals.chain(self.over(put, kept)).collect()).await
     }
 }
 
 impl SqlNoteArchive {
+    async fn transaction(&self, statements: Vec<Query>) -> Result<(), Unavailable> {
+        let mut session = self.database.writes.session().await?;
+        session.begin().await?;
+        for statement in statements {
+            session.execute(statement).await?;
+        }
+        Ok(session.commit().await?)
+    }
+
     fn put_histories(&self, histories: &[(NotePath, History)]) -> Vec<Query> {
         let remove = over_rows!(
             "DELETE FROM note_histories WHERE tenant = $1 AND path IN (SELECT value->>0 FROM",

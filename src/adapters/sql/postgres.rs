@@ -1,15 +1,16 @@
 //! Opening Postgres. TLS follows the URL's `sslmode` and `sslrootcert`.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::{
-    ConnectOptions, Connection, PgConnection,
+    ConnectOptions, Connection, PgConnection, PgPool,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
 use super::{
     Database,
+    fence::Fence,
     lease::LeaseKeeper,
     migrate,
     session::{Backend, Pool},
@@ -53,11 +54,18 @@ impl Database {
         }
         connection.close().await.map_err(Unavailable::new)?;
 
-        let state = |size| pool(&options, size, STATE_SETTINGS, CONNECT_PATIENCE, STATE_PATIENCE);
+        let fence = Arc::<Fence>::default();
+        let on = |pool, patience| Pool {
+            backend: Backend::Postgres(pool),
+            patience,
+            fence: fence.clone(),
+        };
+        let state =
+            |size| on(pool(&options, size, STATE_SETTINGS, CONNECT_PATIENCE), STATE_PATIENCE);
         Ok(Self {
             reads: state(6),
             writes: state(6),
-            index: pool(&options, 3, INDEX_SETTINGS, STATE_PATIENCE * 2, INDEX_PATIENCE),
+            index: on(pool(&options, 3, INDEX_SETTINGS, STATE_PATIENCE * 2), INDEX_PATIENCE),
             leases: LeaseKeeper::AdvisoryLocks(state(8)),
         })
     }
@@ -95,9 +103,8 @@ fn pool(
     size: u32,
     settings: &'static str,
     connect_patience: Duration,
-    patience: Duration,
-) -> Pool {
-    let pool = PgPoolOptions::new()
+) -> PgPool {
+    PgPoolOptions::new()
         .max_connections(size)
         .acquire_timeout(connect_patience)
         .idle_timeout(Duration::from_secs(60))
@@ -110,6 +117,5 @@ fn pool(
         .after_connect(move |connection, _| {
             Box::pin(async move { sqlx::raw_sql(settings).execute(connection).await.map(drop) })
         })
-        .connect_lazy_with(options.clone());
-    Pool { backend: Backend::Postgres(pool), patience }
+        .connect_lazy_with(options.clone())
 }

@@ -32,15 +32,18 @@ impl Restoration for Database {
     async fn begin_epoch(&self, epoch: u64) -> Result<(), Unavailable> {
         let mut session = self.writes.session().await?;
         session.begin().await?;
-        session.execute(Query::new("UPDATE install SET epoch = $1").bind(epoch)).await?;
+        let begin = Query::new("UPDATE install SET epoch = $1, rolled_back_at = NULL");
+        session.execute(begin.bind(epoch)).await?;
         for table in SIGN_INS {
             session.execute(Query::assembled(format!("DELETE FROM {table}"))).await?;
         }
         Ok(session.commit().await?)
     }
 
-    async fn untouched_proposals(&self) -> Result<Vec<(TenantName, ProposalId)>, Unavailable> {
-        let query = Query::new("SELECT tenant, id FROM proposals WHERE revision = 0");
+    async fn ready_proposals(&self) -> Result<Vec<(TenantName, ProposalId)>, Unavailable> {
+        let query = Query::new(
+            r#"SELECT tenant, id FROM proposals WHERE record LIKE '%"stage":{"ready"%'"#,
+        );
         let rows: Vec<(String, String)> = self.reads.all(query).await?;
         rows.iter().map(|(tenant, id)| Ok((from_column(tenant)?, from_column(id)?))).collect()
     }

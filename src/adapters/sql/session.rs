@@ -9,6 +9,7 @@ use sqlx::{
 };
 
 use super::{
+    fence::Fence,
     file_lock::Turnstile,
     query::{Query, from_record},
 };
@@ -59,6 +60,7 @@ pub struct Pool {
     pub backend: Backend,
     /// How long one statement may take.
     pub patience: Duration,
+    pub fence: Arc<Fence>,
 }
 
 #[derive(Clone)]
@@ -70,6 +72,7 @@ pub enum Backend {
 
 impl Pool {
     pub async fn session(&self) -> Result<Session, SqlError> {
+        self.fence.check()?;
         let link = match &self.backend {
             Backend::Sqlite(pool, turnstile) => {
                 let connection = pool.acquire().await?;

@@ -14,6 +14,7 @@ use sqlx::{
 
 use super::{
     Database,
+    fence::Fence,
     file_lock::{LOCK_PATIENCE, Turnstile, at, lock, open_private},
     lease::LeaseKeeper,
     migrate,
@@ -48,9 +49,11 @@ impl Database {
         apply(migrate::index(sqlx::migrate!("migrations/index/sqlite")), &index).await?;
 
         let turnstile = Arc::new(Turnstile::open(&locks.join("turnstile"))?);
+        let fence = Arc::<Fence>::default();
         let on = |pool, turnstile, patience| Pool {
             backend: Backend::Sqlite(pool, turnstile),
             patience,
+            fence: fence.clone(),
         };
         Ok(Self {
             reads: on(pool(&state, 4, STATE_PATIENCE), None, STATE_PATIENCE),

@@ -30,8 +30,11 @@ impl Bearers {
         setup: &Setup,
     ) -> Result<Arc<Caller>, Denied> {
         let known = self.known().get(token).cloned();
-        match known.filter(|caller| caller.is_live(records.clock.now())) {
-            Some(caller) => Ok(caller),
+        match known {
+            Some(caller) if caller.is_live(records.clock.now()) => Ok(caller),
+            // At once: the first TypeScript client gives up on a call whose 401 comes after
+            // another call has refreshed.
+            Some(_) => Err(Denied::Unauthenticated),
             None => self.read(token, records, setup).await,
         }
     }

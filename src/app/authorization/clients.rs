@@ -4,6 +4,7 @@ use secrecy::SecretString;
 
 use crate::{
     app::{
+        closing::close_moot_requests,
         connections::Connections,
         records::{ChangeError, until_uncontested},
     },
@@ -29,7 +30,6 @@ use crate::{
 
 pub struct Clients<'a> {
     pub connections: Connections<'a>,
-    pub store: &'a dyn Authorizations,
 }
 
 pub struct NewClient {
@@ -65,7 +65,8 @@ impl Clients<'_> {
                 (client.enrolment()?.clone(), client.is_live_in(&roster, now));
             Some((client, enrolment, is_live))
         };
-        let stored = self.store.clients(self.connections.tenant).await?;
+        let stored =
+            self.connections.records.authorizations.clients(self.connections.tenant).await?;
         let mut clients: Vec<_> = stored.into_iter().filter_map(listed).collect();
         clients.sort_by_key(|(_, enrolment, _)| enrolment.created_at);
         Ok(Register { version, roster, clients })
@@ -147,6 +148,7 @@ impl Clients<'_> {
                 )?);
             }
             records.journal.commit(commit).await?;
+            close_moot_requests(records, self.connections.tenant, &[]).await;
             Ok(held.len())
         })
         .await

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use url::Url;
 
 use super::Authorizer;
 use crate::{
-    app::{connections::Connections, records::ChangeError},
+    app::{
+        connections::{Connections, confirm_zone},
+        records::ChangeError,
+    },
     domain::{
         Invalid,
         authorization::{
@@ -46,9 +49,16 @@ impl ConsentGate for Authorizer {
 
     async fn offer(&self, human: &Human, query: &Parameters) -> Result<Offer, Halt> {
         let (request, zones) = (self.request(human, query).await?, self.setup.load().zones.clone());
-        let (_, roster) = Connections::of(&self.records, &zones, human).roster().await?;
-        let earlier = request.reusable(&roster, human, &zones).into_iter().cloned().collect();
-        Ok(Offer { name: request.suggested_name(&roster), request, zones, earlier })
+        let connections = Connections::of(&self.records, &zones, human);
+        let (_, roster) = connections.roster().await?;
+        let mut earlier = Vec::new();
+        for connection in request.reusable(&roster, human, &zones) {
+            earlier
+                .extend(connections.holder(connection).await?.map(|it| (connection.clone(), it)));
+        }
+        let own = request.own(&earlier, &zones).cloned();
+        earlier.sort_by_key(|(connection, _)| own.as_ref() != Some(connection));
+        Ok(Offer { name: request.suggested_name(&roster), request, zones, own, earlier })
     }
 
     async fn answer(&self, human: &Human, query: &Parameters, answer: Answer) -> Result<Url, Halt> {
@@ -89,8 +99,10 @@ impl Authorizer {
 
     async fn fetched_client(&self, id: ClientId, url: &Url) -> Result<Client, Declined> {
         let unreadable = |why: String| {
-            ErrorCode::InvalidClient
-                .because(format!("the client's metadata document cannot be read: {why}"))
+            ErrorCode::InvalidClient.because(format!(
+                "the client's metadata document cannot be read: {why}; if that lasts, remove \
+`metadata_hosts` under `[oauth]` and add the server to the client again, so that it registers"
+            ))
         };
         let body = self.documents.fetch(url, METADATA_BYTES).await.map_err(|why| unreadable(why.0));
         let document = Json::parse(&body?, JsonLimits::default());
@@ -131,11 +143,7 @@ impl Authorizer {
         };
         let connection = request.holding(placed, human);
         if request.admission(&connection.zone, &zones).needs_password()? {
-            if password.expose_secret().is_empty() {
-                let why = format!("the zone `{}` needs your password", connection.zone);
-                return Err(Invalid(why).into());
-            }
-            self.sign_in.confirm_password(human, password).await?;
+            confirm_zone(&*self.sign_in, human, &connection.zone, password).await?;
         }
 
         let code = Issued::authorization_code(rand::random());

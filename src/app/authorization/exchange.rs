@@ -2,6 +2,7 @@
 
 use super::Authorizer;
 use crate::{
+    app::records::MAX_ATTEMPTS,
     domain::{
         authorization::{
             Charter, ErrorCode,
@@ -39,11 +40,12 @@ impl Exchange<'_> {
         self.charter.check_resources(form)?;
         let client = self.named_client().await?;
         let Grant::Family(proof) = grant else { return self.act_alone(client, asked).await };
-        match self.redeem(&proof, asked.clone()).await? {
-            Some(tokens) => Ok(tokens),
-            // Another request spent the proof meanwhile, so a second look finds it reused.
-            None => Ok(self.redeem(&proof, asked).await?.ok_or_else(Family::unknown)?),
+        for _ in 0..MAX_ATTEMPTS {
+            if let Some(tokens) = self.redeem(&proof, asked.clone()).await? {
+                return Ok(tokens);
+            }
         }
+        Err(Unavailable::new("too many refreshes of one grant at once").into())
     }
 
     pub async fn revoke(&self, token: &str) -> Result<(), Declined> {
@@ -53,7 +55,9 @@ impl Exchange<'_> {
         if let Some((authority, _)) = reads.by_access_token(&digest).await? {
             self.require_holder(authority.connection.client.as_ref()).await?;
             self.revoke_access(&authority, digest).await?;
-        } else if let Some(family) = self.server.store.family_by_stem(&stem).await? {
+        } else if let Some(family) =
+            self.server.records.authorizations.family_by_stem(&stem).await?
+        {
             let authority = self.authority_over(&family).await?;
             self.end(&authority, family, Ending::RefreshTokenRevoked).await?;
         }
@@ -87,20 +91,31 @@ impl Exchange<'_> {
         asked: Option<Scopes>,
     ) -> Result<Option<Tokens>, Declined> {
         let family = match proof {
-            Proof::Code { code, .. } => self.server.store.family_by_code(code).await?,
-            Proof::Refresh(token) => self.server.store.family_by_stem(&token.stem_digest()).await?,
+            Proof::Code { code, .. } => {
+                self.server.records.authorizations.family_by_code(code).await?
+            }
+            Proof::Refresh(token) => {
+                self.server.records.authorizations.family_by_stem(&token.stem_digest()).await?
+            }
         };
         let family = family.ok_or_else(Family::unknown)?;
         let (authority, now) =
             (self.authority_over(&family).await?, self.server.records.clock.now());
-        if let Ruling::End(cause) = family.judge(proof, now)? {
-            self.end(&authority, family, cause).await?;
-            return Err(Family::spent().into());
-        }
+        let steps = match family.judge(proof, now)? {
+            Ruling::Renew => 1,
+            Ruling::Repeat(steps) => steps,
+            Ruling::End(cause) => {
+                self.end(&authority, family, cause).await?;
+                return Err(Family::spent().into());
+            }
+        };
         let caller = self.admit(authority).ok_or_else(Family::unknown)?;
         let (tokens, commit) = self.mint(&caller, asked)?;
-        let refresh = proof.successor(rand::random(), rand::random());
-        let renewed = family.renewed(&refresh, now.plus(self.charter.terms.refresh_life));
+        let refresh = match proof {
+            Proof::Code { .. } => RefreshToken::first(rand::random(), rand::random()),
+            Proof::Refresh(sent) => sent.successor(&self.server.records.key, steps),
+        };
+        let renewed = family.renewed(&refresh, &self.charter.terms, now);
         let commit = commit.with(OAuthChange::Renew(renewed).into());
         let is_ours = self.server.records.commit_once(commit).await?;
         Ok(is_ours.then_some(Tokens { refresh: Some(refresh), ..tokens }))

@@ -42,7 +42,6 @@ const TURN_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Authorizer {
     records: Records,
-    store: Arc<dyn Authorizations>,
     documents: Arc<dyn Documents>,
     sign_in: Arc<dyn SignInGate>,
     setup: ArcSwap<Setup>,
@@ -53,13 +52,12 @@ pub struct Authorizer {
 impl Authorizer {
     pub fn new(
         records: Records,
-        store: Arc<dyn Authorizations>,
         documents: Arc<dyn Documents>,
         sign_in: Arc<dyn SignInGate>,
         setup: Setup,
     ) -> Self {
         let setup = ArcSwap::from_pointee(setup);
-        Self { records, store, documents, sign_in, setup, registering: Mutex::default() }
+        Self { records, documents, sign_in, setup, registering: Mutex::default() }
     }
 
     pub fn reload(&self, setup: Setup) {
@@ -70,14 +68,14 @@ impl Authorizer {
     pub async fn keep_sweeping(self: Arc<Self>) {
         loop {
             tokio::time::sleep(SWEEP_EVERY).await;
-            if let Err(cause) = self.store.sweep(self.records.clock.now()).await {
+            if let Err(cause) = self.records.authorizations.sweep(self.records.clock.now()).await {
                 tracing::debug!(%cause, "expired grants must wait for the database");
             }
         }
     }
 
     async fn stored_client(&self, id: &ClientId) -> Result<Client, Declined> {
-        let client = self.store.client(id).await?;
+        let client = self.records.authorizations.client(id).await?;
         let now = self.records.clock.now();
         Ok(client.filter(|client| client.is_live(now)).ok_or_else(Client::unknown)?)
     }
@@ -99,7 +97,7 @@ impl TokenGate for Authorizer {
 
         let turn = timeout(TURN_PATIENCE, self.registering.lock()).await;
         let _turn = turn.map_err(|_| Unavailable::new("too many clients are registering"))?;
-        self.store.register(&client, MAX_UNUSED).await?;
+        self.records.authorizations.register(&client, MAX_UNUSED).await?;
         Ok(Registered { client, method, secret: issued.map(|issued| issued.secret) })
     }
 

@@ -93,7 +93,8 @@ impl Desk {
     ) -> Result<Option<Note>, Unavailable> {
         self.open(slice::from_ref(path)).await?;
         self.open_histories(slice::from_ref(path)).await?;
-        let Some(old) = self.scene.find_revision(caller, &self.parts.policy, path, revision) else {
+        let Some(old) = self.scene.find_revision(caller, &self.parts.policy(), path, revision)
+        else {
             return Ok(None);
         };
         let text = match old.kept {

@@ -15,9 +15,10 @@ use crate::{
         fixtures::now,
         name::Principal,
         note::{
+            confidential_folders::Member,
             history::History,
             listing::{Place, Sort},
-            path::NotePath,
+            path::{Folder, NotePath},
             rank::{NoteNumber, Postings, Selection},
             repeat::FirstResult,
             token::Token,
@@ -44,6 +45,7 @@ pub struct World {
 
 #[derive(Default)]
 pub struct State {
+    members: HashMap<String, BTreeMap<NotePath, Member>>,
     pub notes: BTreeMap<NotePath, Vec<u8>>,
     pub entries: BTreeMap<NoteNumber, IndexEntry>,
     pub entries_put: NoteNumber,
@@ -191,6 +193,24 @@ impl NoteIndex for World {
 
 #[async_trait]
 impl NoteArchive for World {
+    async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, Member>, Unavailable> {
+        Ok(self.state().members.get(&folder.key()).cloned().unwrap_or_default())
+    }
+
+    async fn update_members(
+        &self,
+        folder: &Folder,
+        changes: Vec<(NotePath, Option<Member>)>,
+    ) -> Result<(), Unavailable> {
+        let mut state = self.state();
+        let members = state.members.entry(folder.key()).or_default();
+        for (path, member) in changes {
+            members.remove(&path);
+            members.extend(member.map(|member| (path, member)));
+        }
+        Ok(())
+    }
+
     async fn histories(&self, paths: &[NotePath]) -> Result<Vec<(NotePath, History)>, Unavailable> {
         let all = self.state().histories.clone().into_iter();
         Ok(all.filter(|(known, _)| paths.iter().any(|path| path.key() == known.key())).collect())

@@ -12,6 +12,7 @@ use tokio::{
 use super::{BrainParts, off_runtime};
 use crate::{
     domain::{
+        classification::Classification,
         digest::Digest,
         json::to_text,
         note::{
@@ -52,7 +53,7 @@ pub struct Indexer {
 
 impl Indexer {
     pub fn new(parts: Arc<BrainParts>) -> Self {
-        let edition = Digest::of(to_text(&(INDEX_FORMAT, &parts.policy))).short(6);
+        let edition = Digest::of(to_text(&(INDEX_FORMAT, &parts.configured))).short(6);
         Self {
             parts,
             edition,
@@ -86,6 +87,7 @@ impl Indexer {
 
     /// Indexes notes that were just written, without waiting for the store to report them.
     pub async fn add_written(&self, paths: &[NotePath]) -> Result<(), Unavailable> {
+        self.parts.guard.expect(paths);
         // Held throughout, so that a report that comes meanwhile waits to learn what was done.
         let mut written = self.written.lock().await;
         written.extend(self.refresh(paths, &Stamps::new()).await?);
@@ -102,6 +104,11 @@ impl Indexer {
     }
 
     async fn apply(&self, changed: &Changed) -> Result<(), Unavailable> {
+        let policy = self.parts.policy();
+        let is_confidential = |path| policy.floor(path) == Classification::Confidential;
+        if !matches!(changed, Changed::Notes(paths) if !paths.iter().any(is_confidential)) {
+            self.parts.survey().await?;
+        }
         let (paths, done) = match changed {
             Changed::Notes(paths) => {
                 let mut written = self.written.lock().await;
@@ -129,12 +136,12 @@ impl Indexer {
 
     /// The paths on which the index and the store disagree.
     async fn stale(&self) -> Result<Vec<NotePath>, Unavailable> {
-        let mut indexed = self.parts.index.stamps().await?;
+        let (mut indexed, policy) = (self.parts.index.stamps().await?, self.parts.policy());
         let (stored, edition) = (self.parts.store.list().await?, self.edition.clone());
         off_runtime(move || {
-            let differing = stored
-                .into_iter()
-                .filter(|(path, stamp)| indexed.remove(path) != Some(index_stamp(&edition, stamp)));
+            let differing = stored.into_iter().filter(|(path, stamp)| {
+                indexed.remove(path) != Some(index_stamp(&edition, &policy, path, stamp))
+            });
             let mut stale: Vec<_> = differing.map(|(path, _)| path).collect();
             stale.extend(indexed.into_keys());
             stale.sort_unstable();
@@ -177,14 +184,15 @@ impl Indexer {
         paths: &[NotePath],
         done: &Stamps,
     ) -> Result<Batch, Unavailable> {
-        let (parts, edition) = (self.parts.clone(), self.edition.clone());
-        let stored = parts.store.read(paths).await?;
+        let ((stored, policy), edition) = (self.parts.read(paths).await?, self.edition.clone());
         let is_done = |(path, stored): &(NotePath, Option<Stored>)| {
             let known = done.get(path).zip(stored.as_ref());
-            known.is_some_and(|(stamp, note)| *stamp == index_stamp(&edition, &note.stamp))
+            known.is_some_and(|(stamp, note)| {
+                *stamp == index_stamp(&edition, &policy, path, &note.stamp)
+            })
         };
         let notes = paths.iter().cloned().zip(stored).filter(|note| !is_done(note)).collect();
-        off_runtime(move || batch.with(notes, &parts.policy, &edition)).await
+        off_runtime(move || batch.with(notes, &policy, &edition)).await
     }
 }
 
@@ -208,7 +216,8 @@ impl Batch {
             };
             // A note that breaks a parser is indexed with no tokens, and so is never suggested.
             let tokens = catch_unwind(|| tokens_of(&policy.classify(path.clone(), content)));
-            let (tokens, stamp) = (tokens.unwrap_or_default(), index_stamp(edition, &stamp));
+            let (tokens, stamp) =
+                (tokens.unwrap_or_default(), index_stamp(edition, policy, &path, &stamp));
             self.put.push(IndexEntry { path, stamp, modified, tokens });
         }
         self
@@ -220,6 +229,12 @@ impl Batch {
     }
 }
 
-fn index_stamp(edition: &str, Stamp(stamp): &Stamp) -> String {
-    format!("{edition}:{stamp}")
+fn index_stamp(
+    edition: &str,
+    policy: &NotePolicy,
+    path: &NotePath,
+    Stamp(stamp): &Stamp,
+) -> String {
+    let displaced = if policy.displaced.contains(path) { ":displaced" } else { "" };
+    format!("{edition}:{stamp}{displaced}")
 }

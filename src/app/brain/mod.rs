@@ -5,6 +5,7 @@ mod desk;
 #[cfg(test)]
 mod fakes;
 mod finder;
+mod folder_guard;
 mod indexer;
 mod links;
 mod list;
@@ -23,12 +24,16 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use self::{desk::Desk, finder::Finder, indexer::Indexer, request::Request, writer::Writer};
+use self::{
+    desk::Desk, finder::Finder, folder_guard::FolderGuard, indexer::Indexer, request::Request,
+    writer::Writer,
+};
 use crate::{
     domain::{
         Invalid,
         action::{Action, Footprint},
         caller::Caller,
+        decision::Permit,
         digest::DigestKey,
         execution::Execution,
         name::TenantName,
@@ -45,13 +50,15 @@ use crate::{
         note_archive::NoteArchive,
         note_index::NoteIndex,
         note_store::{NoteStore, Stamp, Stored},
-        tool_source::{NotePreview, ToolSource},
+        tool_source::{Preview, ToolSource},
     },
 };
 
 pub struct BrainParts {
     pub tenant: TenantName,
-    pub policy: NotePolicy,
+    /// Classify by [`Self::policy`], not by this.
+    pub configured: NotePolicy,
+    pub guard: FolderGuard,
     pub store: Arc<dyn NoteStore>,
     pub index: Arc<dyn NoteIndex>,
     pub leases: Arc<dyn Leases>,
@@ -63,13 +70,13 @@ pub struct BrainParts {
 impl BrainParts {
     /// The note at each path, classified by its bytes, whoever may see it.
     async fn fetch(
-        self: &Arc<Self>,
+        &self,
         paths: &[NotePath],
     ) -> Result<Vec<Option<(Current, Stamp)>>, Unavailable> {
-        let (stored, parts) = (self.store.read(paths).await?, self.clone());
+        let (stored, policy) = self.read(paths).await?;
         let classify = move |(path, stored): (NotePath, Option<Stored>)| {
             let Stored { content, stamp, modified } = stored?;
-            Some((Current { note: parts.policy.classify(path, content), modified }, stamp))
+            Some((Current { note: policy.classify(path, content), modified }, stamp))
         };
         let paths = paths.to_vec();
         off_runtime(move || paths.into_iter().zip(stored).map(classify).collect()).await
@@ -99,11 +106,12 @@ impl Brain {
         self.indexer.follow().await;
     }
 
-    async fn execute(&self, action: &Action) -> Result<Execution, Failure> {
+    async fn execute(&self, permit: &Permit) -> Result<Execution, Failure> {
+        let action = permit.action();
         let mut request = Request::of(action)?;
         self.respell(&action.caller, request.subject()).await?;
         match request {
-            Request::Write(write) => self.write(action, write).await,
+            Request::Write(write) => self.write(permit, write).await,
             Request::List(list) => self.list(&action.caller, list).await,
             Request::Links(links) => self.links(&action.caller, links).await,
             Request::Revisions(asked) => self.revisions(&action.caller, asked).await,
@@ -123,7 +131,7 @@ impl Brain {
         desk.open(std::slice::from_ref(path)).await?;
         if desk.scene.visible(caller, path).is_none() {
             desk.open_spellings(path).await?;
-            *path = desk.scene.form_of(caller, &self.parts.policy, path);
+            *path = desk.scene.form_of(caller, &self.parts.policy(), path);
         }
         Ok(())
     }
@@ -139,17 +147,18 @@ impl Brain {
     fn explain(&self, failure: Failure) -> Execution {
         let tenant = &self.parts.tenant;
         match failure {
-            Failure::Denied(_) | Failure::Contested => Execution::failed(failure.to_string()),
+            Failure::Denied(_) => Execution::failed(failure.to_string()),
+            Failure::Contested | Failure::NotAsApproved => Execution::not_run(failure.to_string()),
             Failure::Unavailable(cause) => {
                 tracing::warn!(%tenant, %cause, "the brain is unavailable");
-                Execution::failed(
+                Execution::not_run(
                     "the notes are unavailable, and nothing was changed; try again shortly, \
                      and tell the user if it lasts",
                 )
             }
             Failure::NotWritten(cause) => {
                 tracing::warn!(%tenant, %cause, "a note could not be written");
-                Execution::failed(
+                Execution::not_run(
                     "the note could not be written there, and nothing was changed; try again \
                      shortly or in another folder, and tell the user if it lasts",
                 )
@@ -170,18 +179,22 @@ impl ToolSource for Brain {
             mut read => {
                 let folders = &action.caller.connection().folders;
                 let leaves_folders = read.subject().is_some_and(|path| !folders.may_read(path));
-                Ok(Footprint { leaves_folders, writes: None })
+                Ok(Footprint { leaves_folders, ..Footprint::default() })
             }
         }
     }
 
-    async fn preview(&self, action: &Action) -> Vec<NotePreview> {
-        let Ok(Request::Write(write)) = Request::of(action) else { return Vec::new() };
+    async fn preview(&self, action: &Action) -> Preview {
+        let Ok(Request::Write(write)) = Request::of(action) else { return Preview::default() };
         self.preview_write(action, write).await.unwrap_or_default()
     }
 
+    fn warnings(&self) -> Vec<String> {
+        self.parts.guard.vanished().iter().map(ToString::to_string).collect()
+    }
+
     async fn run(&self, cleared: Cleared, _: &Exchange) -> Execution {
-        self.execute(cleared.action()).await.unwrap_or_else(|failure| self.explain(failure))
+        self.execute(cleared.permit()).await.unwrap_or_else(|failure| self.explain(failure))
     }
 }
 
@@ -195,6 +208,11 @@ enum Failure {
          try again shortly, or at another path"
     )]
     Contested,
+    #[error(
+        "the notes have just changed, so this is no longer the change that a human approved, and \
+         nothing was changed; repeat the call to ask again"
+    )]
+    NotAsApproved,
     #[error(transparent)]
     Unavailable(#[from] Unavailable),
     #[error(transparent)]

@@ -9,6 +9,7 @@ use crate::{
         caller::Caller,
         classification::Classification,
         note::{
+            change::ChangeDigest,
             link::{
                 Link, links_in,
                 resolve::{Target, Targets},
@@ -33,6 +34,10 @@ pub struct Order {
     pub caller: Arc<Caller>,
     pub write: Arc<Write>,
     pub key: Option<IdempotencyKey>,
+    /// The only change that it may make, if it runs on an approval.
+    pub approved: Option<ChangeDigest>,
+    /// The first path that its intent named, which is where a capture goes.
+    pub planned_path: Option<NotePath>,
 }
 
 #[derive(Clone)]
@@ -50,35 +55,31 @@ impl Desk {
                 written,
             });
         }
-        let targets = self.open_linking(order).await?;
-        let plan = self.plan(order, targets).await?;
-        let touched = plan.changes.iter().map(|change| {
-            let level = change.note.as_ref().map(|note| note.classification);
-            (change.path.clone(), level.unwrap_or(plan.written.classification))
-        });
-        let done = Done { written: plan.written.clone(), touched: touched.collect() };
+        let plan = self.plan(order).await?;
+        let done = Done { written: plan.written.clone(), touched: plan.touched() };
         // A capture's path is random, and has no past.
         if !matches!(*order.write, Write::Capture(_)) {
             let paths: Vec<_> = plan.changes.iter().map(|change| change.path.clone()).collect();
             self.open_histories(&paths).await?;
         }
         let (now, author) = (self.parts.clock.now(), order.caller.connection().principal.clone());
-        let mut scene = self.scene.clone();
-        let applied = off_runtime(move || (scene.apply(plan, &author, now), scene));
-        let (replaced, scene) = applied.await?;
+        let (before, key, checked) = (self.scene.clone(), self.parts.key.clone(), order.clone());
+        let applied = off_runtime(move || {
+            let mut scene = before.clone();
+            let replaced = scene.apply(plan, &author, now);
+            let change = || ChangeDigest::of(&key, &checked.write, &before, &scene);
+            checked.approved.is_none_or(|shown| shown.covers(change())).then_some((replaced, scene))
+        });
+        let (replaced, scene) = applied.await?.ok_or(Failure::NotAsApproved)?;
         self.scene = scene;
         self.replaced.extend(replaced);
         self.results.extend(order.key.map(|key| (key.id, key.remember(done.written.clone(), now))));
         Ok(done)
     }
 
-    /// With no `targets`, a move is planned without the links to it.
-    pub(super) async fn plan(
-        &mut self,
-        order: &Order,
-        targets: Vec<Target>,
-    ) -> Result<Plan, Failure> {
-        order.write.screen(&order.caller, &self.parts.policy)?;
+    pub(super) async fn plan(&mut self, order: &Order) -> Result<Plan, Failure> {
+        order.write.screen(&order.caller, &self.parts.policy())?;
+        let targets = self.open_linking(order).await?;
         self.open(&order.write.paths()).await?;
         if let Some(path) = order.write.claim() {
             self.open_spellings(path).await?;
@@ -89,12 +90,13 @@ impl Desk {
         };
         let planner = Planner {
             caller: order.caller.clone(),
-            policy: self.parts.policy.clone(),
+            policy: self.parts.policy(),
             scene: self.scene.clone(),
             targets,
             old_text: old.and_then(|old| old.text().ok().map(str::to_owned)),
             now: self.parts.clock.now(),
             entropy: rand::random(),
+            capture_path: order.planned_path.clone(),
         };
         let write = order.write.clone();
         Ok(off_runtime(move || planner.plan(&write)).await??)
@@ -106,7 +108,7 @@ impl Desk {
         let Some(key) = order.key else { return Ok(None) };
         let Some(first) = self.first_result(&key).await? else { return Ok(None) };
         key.require_same_call(&first).map_err(Denial::Invalid)?;
-        first.screen(&order.caller, &self.parts.policy)?;
+        first.screen(&order.caller, &self.parts.policy())?;
         if let Some(trace) = &first.unconfirmed {
             let path = &first.written.path;
             self.open(slice::from_ref(path)).await?;

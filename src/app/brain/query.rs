@@ -116,11 +116,11 @@ impl Brain {
         paths: Vec<NotePath>,
         room: usize,
     ) -> Result<Vec<Hit>, Unavailable> {
-        let (stored, parts) = (self.parts.store.read(&paths).await?, self.parts.clone());
+        let (stored, policy) = self.parts.read(&paths).await?;
         off_runtime(move || {
             let notes = paths.into_iter().zip(stored);
             notes
-                .filter_map(|(path, stored)| Some(parts.policy.classify(path, stored?.content)))
+                .filter_map(|(path, stored)| Some(policy.classify(path, stored?.content)))
                 .filter(|note| note.is_visible_to(&search.caller))
                 .take(room)
                 .map(|note| Hit::of(note, &search.terms))

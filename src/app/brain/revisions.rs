@@ -29,7 +29,7 @@ impl Brain {
         let mut desk = self.desk();
         desk.open(slice::from_ref(&path)).await?;
         desk.open_histories(slice::from_ref(&path)).await?;
-        let revisions = desk.scene.revisions(caller, &self.parts.policy, &path);
+        let revisions = desk.scene.revisions(caller, &self.parts.policy(), &path);
         let Some(highest) = revisions.iter().map(|old| old.classification).max() else {
             let unreadable = desk.scene.visible(caller, &path).and_then(|note| note.text().err());
             return Err(unreadable.unwrap_or_else(|| Invalid::new(NO_NOTE)).into());

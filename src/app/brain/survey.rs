@@ -2,7 +2,14 @@
 
 use super::{Brain, indexer::NOTES_PER_READ};
 use crate::{
-    domain::{caller::Caller, classification::Classification, note::path::NotePath},
+    domain::{
+        caller::Caller,
+        classification::Classification,
+        note::{
+            confidential_folders::Vanished,
+            path::{Folder, NotePath},
+        },
+    },
     ports::Unavailable,
 };
 
@@ -23,6 +30,15 @@ impl Brain {
             visible.extend(shown.map(|note| (note.path, note.classification)));
         }
         Ok(visible)
+    }
+
+    pub async fn vanished_folders(&self) -> Result<Vec<Vanished>, Unavailable> {
+        self.parts.survey().await.map(|()| self.parts.guard.vanished())
+    }
+
+    /// Lets the notes of a vanished folder be classified by where they are now. Says how many.
+    pub async fn release(&self, folder: &Folder) -> Result<usize, Unavailable> {
+        self.parts.release(folder).await
     }
 
     /// Indexes every note anew, while searches go on, and says how many there are.

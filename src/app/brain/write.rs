@@ -5,23 +5,29 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::{
-    Brain, Failure,
+    Brain, Failure, off_runtime,
     order::{Done, Order},
 };
 use crate::{
     domain::{
         Invalid,
         action::{Action, Footprint},
+        decision::Permit,
         execution::Execution,
-        note::{path::NotePath, repeat::IdempotencyKey, write::Write},
+        note::{change::ChangeDigest, path::NotePath, repeat::IdempotencyKey, write::Write},
     },
-    ports::tool_source::NotePreview,
+    ports::tool_source::Preview,
 };
 
 impl Brain {
-    pub(super) async fn write(&self, action: &Action, write: Write) -> Result<Execution, Failure> {
-        let is_capture = matches!(write, Write::Capture(_));
-        let Done { written, touched } = self.writer.write(self.order(action, write)).await?;
+    pub(super) async fn write(&self, permit: &Permit, write: Write) -> Result<Execution, Failure> {
+        let (action, is_capture) = (permit.action(), matches!(write, Write::Capture(_)));
+        let order = Order {
+            approved: permit.spends().and_then(|approval| approval.change),
+            planned_path: permit.notes().first().map(|(path, _)| path.clone()),
+            ..self.order(action, write)
+        };
+        let Done { written, touched } = self.writer.write(order).await?;
         let connection = action.caller.connection();
         let result = match is_capture {
             false => json!(written),
@@ -44,14 +50,18 @@ impl Brain {
         self.respell(&action.caller, write.subject()).await.ok();
         let (order, mut desk) = (self.order(action, write), self.desk());
         let rehearsal = async {
-            order.write.screen(&order.caller, &self.parts.policy)?;
-            match desk.repeated(&order).await? {
-                Some(written) => Ok(written),
-                None => Ok(desk.plan(&order, Vec::new()).await?.written),
+            order.write.screen(&order.caller, &self.parts.policy())?;
+            if let Some(written) = desk.repeated(&order).await? {
+                return Ok(Footprint::writing(written.classification));
             }
+            let plan = desk.plan(&order).await?;
+            Ok(Footprint {
+                notes: plan.touched(),
+                ..Footprint::writing(plan.written.classification)
+            })
         };
         match rehearsal.await {
-            Ok(written) => Ok(Footprint::writing(written.classification)),
+            Ok(footprint) => Ok(footprint),
             Err(Failure::Denied(denial)) => denial.footprint(),
             Err(_) => Ok(Footprint::default()),
         }
@@ -61,20 +71,30 @@ impl Brain {
         &self,
         action: &Action,
         mut write: Write,
-    ) -> Result<Vec<NotePreview>, Failure> {
+    ) -> Result<Preview, Failure> {
         self.respell(&action.caller, write.subject()).await?;
-        let mut desk = self.desk();
-        desk.take(&self.order(action, write)).await?;
-        let texts = |path: &NotePath| {
-            let [before, after] =
-                [&desk.found, &desk.scene].map(|scene| scene.text(path).map(str::to_owned));
-            (path.clone(), before, after)
-        };
-        Ok(desk.changed().map(texts).collect())
+        let (order, mut desk) = (self.order(action, write), self.desk());
+        desk.take(&order).await?;
+        let preview = off_runtime(move || {
+            let texts = |path: &NotePath| {
+                let [before, after] =
+                    [&desk.found, &desk.scene].map(|scene| scene.text(path).map(str::to_owned));
+                (path.clone(), before, after)
+            };
+            let change = ChangeDigest::of(&desk.parts.key, &order.write, &desk.found, &desk.scene);
+            Preview { notes: desk.changed().map(texts).collect(), change }
+        });
+        Ok(preview.await?)
     }
 
     fn order(&self, action: &Action, write: Write) -> Order {
         let key = IdempotencyKey::of(action, &self.parts.key);
-        Order { caller: action.caller.clone(), write: Arc::new(write), key }
+        Order {
+            caller: action.caller.clone(),
+            write: Arc::new(write),
+            key,
+            approved: None,
+            planned_path: None,
+        }
     }
 }

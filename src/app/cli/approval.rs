@@ -59,7 +59,7 @@ impl Command {
             Self::Approve { ruling, digest } => (ruling, Choice::Approve, Some(digest)),
             Self::Deny(ruling) => (ruling, Choice::Deny, None),
         };
-        let decision = Decision { request: id, choice, shown, rationale };
+        let decision = Decision { request: id, choice, shown, rationale, page: None };
         let ttl = backends.config.tenant(tenant)?.approvals.ttl;
         let approval = match approvals.decide(&decision, ttl).await {
             Err(Rebuff::NotFound) => bail!(

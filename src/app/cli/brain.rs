@@ -1,4 +1,4 @@
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use serde_json::json;
 
 use super::{caller, output};
@@ -7,7 +7,7 @@ use crate::{
     domain::{
         classification::Classification,
         name::{ConnectionName, TenantName},
-        note::path::NotePath,
+        note::path::{Folder, NotePath},
         visible::visible,
     },
 };
@@ -25,6 +25,11 @@ pub enum Command {
     },
     /// Build the search index anew from the notes
     Reindex,
+    /// Stop keeping the notes of a vanished confidential folder confidential
+    Release {
+        /// As it is written in `confidential_folders`
+        folder: Folder,
+    },
 }
 
 impl Command {
@@ -35,6 +40,18 @@ impl Command {
                 let caller = caller::admit(backends, tenant, &connection).await?;
                 let caller = caller.map_err(|why| anyhow!("{why}, so it sees no note"))?;
                 list(&brain.visible_to(&caller).await.context("cannot read the notes")?, json)
+            }
+            Self::Release { folder } => {
+                let count = brain.release(&folder).await.context("cannot read the notes")?;
+                ensure!(
+                    count > 0,
+                    "`{folder}` is not a confidential folder that has vanished; see `doorward check`"
+                );
+                eprintln!(
+                    "Released {}. Within a minute, a running server classifies them by their labels and their folders alone.",
+                    output::counted(count, "note")
+                );
+                Ok(())
             }
             Self::Reindex => {
                 let count = brain.reindex().await.context("cannot index the notes")?;

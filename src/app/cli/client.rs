@@ -45,13 +45,19 @@ pub enum Command {
 impl Command {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
         let connections = backends.connections(tenant, Principal::command_line());
-        let clients = Clients { connections, store: &backends.database };
+        let clients = Clients { connections };
         match self {
             Self::Create { name, redirects, zone, public } => {
-                let new = NewClient { name: name.clone(), redirects, zone, has_secret: !public };
+                let new = NewClient {
+                    name: name.clone(),
+                    redirects,
+                    zone: zone.clone(),
+                    has_secret: !public,
+                };
                 let (id, secret) = clients.create(new).await?;
                 let note = if public { "" } else { " Its secret is not shown again." };
                 eprintln!("Made the client `{name}`.{note}");
+                output::warn_of_zone(&zone, &backends.config.zones);
                 if backends.charter()?.is_none() {
                     output::warning("it can sign in only once `[oauth] server` is \"builtin\"");
                 }

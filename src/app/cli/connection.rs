@@ -133,6 +133,10 @@ impl Command {
                 let (read, write) = (folder_names(&folders.read), folder_names(folders.writable()));
                 eprintln!("Its read folders: {read}. Its write folders: {write}.");
 
+                change
+                    .zone
+                    .iter()
+                    .for_each(|zone| output::warn_of_zone(zone, &backends.config.zones));
                 if write_floor > backends.config.zones.clearance(&zone) {
                     output::warning(
                         "that floor is above its zone's clearance, so it can write nothing",

@@ -61,8 +61,9 @@ fn claimed(claims: &Claims) -> Vec<String> {
     lines.extend(claims.scenario.iter().map(|scenario| format!("scenario: {scenario}")));
     lines.push(format!("summary: {}", claims.summary));
     lines.push(format!("consequence: {}", claims.consequence));
-    for evidence in &claims.evidence {
-        lines.push(format!("{}: {}", evidence.kind, evidence.claim));
+    let later = claims.later_evidence.iter().map(|it| (it, " (added after the decision)"));
+    for (evidence, when) in claims.evidence.iter().map(|it| (it, "")).chain(later) {
+        lines.push(format!("{}{when}: {}", evidence.kind, evidence.claim));
         lines.push(format!("  source: {}", evidence.source_identity));
         lines.extend(evidence.provenance.iter().map(|text| format!("  provenance: {text}")));
         lines.extend(evidence.confidence.iter().map(|level| format!("  confidence: {level}")));

@@ -47,10 +47,16 @@ impl Explain {
             format!("there is no tool `{}`; see `doorward tool list`", visible(&self.tool))
         })?;
         let action = Action::new(caller.into(), tool.clone(), Arc::new(Arguments::new(arguments)));
-        let case = tenant.case(action).await?;
+        let (case, _) = tenant.minding_request(tenant.case(action).await?).await?;
         print_findings(&case)?;
         if case.screen().is_ok() {
-            tenant.source(tool)?.preview(case.action()).await.iter().try_for_each(print_change)?;
+            tenant
+                .source(tool)?
+                .preview(case.action())
+                .await
+                .notes
+                .iter()
+                .try_for_each(print_change)?;
         }
         output::line(format!("verdict: {}", verdict(&tenant, &case).await?))
     }
@@ -85,11 +91,7 @@ async fn verdict(tenant: &Tenant, case: &Case) -> anyhow::Result<Verdict> {
         Decision::Refuse(refusal) => return Ok(refusal.verdict),
         Decision::Petition(petition) => petition,
     };
-    let warrant = Warrant {
-        target: Target::Tool(case.action().tool.name.clone()),
-        named: None,
-        proposal: None,
-    };
+    let warrant = Warrant::direct(Target::Tool(case.action().tool.name.clone()));
     let call = CallId::new(tenant.records.clock.now(), rand::random());
     Ok(match tenant.hear(petition, call, warrant).await?.hearing {
         Hearing::Permit(_, approval) => {

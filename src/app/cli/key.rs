@@ -53,6 +53,7 @@ impl Command {
             "Made the key `{}` in the zone {}, with trust {}. It is not shown again.",
             connection.name, connection.zone, connection.trust
         );
+        output::warn_of_zone(&connection.zone, &backends.config.zones);
         output::line(secret.expose_secret())
     }
 }

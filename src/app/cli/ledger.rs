@@ -87,10 +87,18 @@ impl Export {
             classification: self.classification,
             path_hash: self.note.map(|path| NoteMark::path_hash(&records.key, tenant, &path)),
         };
-        let mut rows = pin!(audit::rows(ledger, tenant, ledger.size(tenant).await?));
-        let mut out = BufWriter::new(io::stdout());
+        let size = ledger.size(tenant).await?;
+        let (mut rows, mut out) =
+            (pin!(audit::rows(ledger, tenant, 0..size)), BufWriter::new(io::stdout()));
+        // An intent stands for its notes only until its outcome names them.
+        let unfinished = match filter.wants_a_note() {
+            true => Some(audit::unfinished(ledger, tenant, size).await?),
+            false => None,
+        };
         while let Some(row) = rows.try_next().await? {
-            if filter.passes(&row)? {
+            let is_superseded = row.key.part == "call.allowed"
+                && unfinished.as_ref().is_some_and(|open| !open.contains(&row.index));
+            if !is_superseded && filter.passes(&row)? {
                 out.write_all(&row.line)?;
                 out.write_all(b"\n")?;
             }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::domain::visible::visible;
+use crate::domain::{name::ZoneName, visible::visible, zone::Zones};
 
 pub fn line(text: impl std::fmt::Display) -> anyhow::Result<()> {
     Ok(writeln!(io::stdout(), "{text}")?)
@@ -14,6 +14,16 @@ pub fn line(text: impl std::fmt::Display) -> anyhow::Result<()> {
 /// On standard error. The text may quote an upstream.
 pub fn warning(text: impl AsRef<str>) {
     eprintln!("warning: {}", visible(text.as_ref()));
+}
+
+/// For whoever has just given a credential this zone.
+pub fn warn_of_zone(zone: &ZoneName, zones: &Zones) {
+    if zones.is_above_hosted(zone) {
+        warning(format!(
+            "the zone {zone} sees {} data; give it only to a client whose model runs where that may go",
+            zones.clearance(zone)
+        ));
+    }
 }
 
 pub fn counted(number: usize, thing: &str) -> String {

@@ -128,7 +128,7 @@ async fn go_on(
     let result = async {
         first(&backends).await?;
         ensure!(
-            !backends.records.ledger.sizes().await?.is_empty(),
+            backends.install.is_rolled_back || !backends.records.ledger.sizes().await?.is_empty(),
             "the ledger is empty, so nothing was put back"
         );
         receipts::require_signer(&backends.records).await?;

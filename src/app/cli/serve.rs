@@ -34,7 +34,7 @@ pub async fn start(context: &Context) -> anyhow::Result<()> {
 }
 
 async fn run(backends: &Backends) -> anyhow::Result<()> {
-    backends.install.require_unsealed()?;
+    backends.install.require_usable()?;
     let needs_first_key = !has_credential(backends).await?;
     if needs_first_key && !backends.config.is_local() {
         bail!(NO_CREDENTIAL);

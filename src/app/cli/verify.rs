@@ -64,7 +64,7 @@ impl Verify {
         examination.hold_to(Checkpoint { origin, head })?;
 
         let size = records.ledger.size(tenant).await?;
-        let mut rows = pin!(audit::rows(&*records.ledger, tenant, size));
+        let mut rows = pin!(audit::rows(&*records.ledger, tenant, 0..size));
         let progress = output::progress("Verifying", size);
         while let Some(row) = rows.try_next().await? {
             examination.row(&row)?;

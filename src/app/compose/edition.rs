@@ -74,9 +74,8 @@ impl Edition {
     }
 
     pub fn authorizer(&self, console: Arc<Console>) -> Authorizer {
-        let Backends { records, database, issuer_pool, .. } = &self.backends;
-        let store = Arc::new(database.clone());
-        Authorizer::new(records.clone(), store, issuer_pool.clone(), console, self.setup())
+        let Backends { records, issuer_pool, .. } = &self.backends;
+        Authorizer::new(records.clone(), issuer_pool.clone(), console, self.setup())
     }
 
     pub fn human_setup(&self) -> HumanSetup {
@@ -91,6 +90,7 @@ impl Edition {
 
     /// Starts the work that acts on this edition's settings, and so must end with it.
     pub fn start(&self, tasks: &Tasks) -> Vec<Task> {
+        self.backends.config.exposures().iter().for_each(|warning| tracing::warn!("{warning}"));
         self.backends.delivery.reroute(self.routes.clone());
         let mut started = Vec::new();
         let has_metrics = self.backends.config.telemetry.metrics_listen.is_some();

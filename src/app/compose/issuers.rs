@@ -59,6 +59,10 @@ impl Backends {
                 issuers.push(terms.url.clone());
             }
         }
-        OAuthSettings { server: self.config.oauth.server, issuers }
+        OAuthSettings {
+            server: self.config.oauth.server,
+            issuers,
+            scopes: self.config.oauth.scopes.clone(),
+        }
     }
 }

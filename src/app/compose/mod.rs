@@ -64,6 +64,7 @@ impl Backends {
             journal: Arc::new(SqlJournal::new(&database, clock.clone())),
             authority: Arc::new(database.clone()),
             approvals: Arc::new(database.clone()),
+            authorizations: Arc::new(database.clone()),
             cursors: Arc::new(database.clone()),
             ledger: Arc::new(database.clone()),
             clock: clock.clone(),

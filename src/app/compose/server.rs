@@ -13,8 +13,10 @@ use super::{
     tasks::{Task, Tasks},
 };
 use crate::{
-    adapters::http::{self, Capacity, Doors, HumanGates, Settings},
-    adapters::telemetry::Prometheus,
+    adapters::{
+        http::{self, Capacity, Doors, HumanGates, Settings},
+        telemetry::Prometheus,
+    },
     app::{
         authorization::Authorizer, brain::Brain, console::Console, humans::Humans,
         pipeline::Pipeline,
@@ -99,6 +101,7 @@ impl Server {
 
         let (clock, tended) = (edition.backends.clock.clone(), pipeline.clone());
         let _clock = tasks.spawn(async move { clock.keep_in_step().await });
+        let _fence = tasks.spawn(edition.backends.database.clone().watch_for_rollback());
         let _tending = tasks.spawn(async move { tended.tend().await });
         let _metrics = metrics.map(|metrics| tasks.spawn(serve_metrics(metrics)));
         let _delivery = tasks.spawn(edition.backends.delivery.clone().run());

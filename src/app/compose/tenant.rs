@@ -88,7 +88,8 @@ impl<'a> Assembler<'a> {
         self.parts.brains.keep_or_make(&self.earlier.brains, &settings, || {
             Ok(Brain::new(BrainParts {
                 tenant: tenant.clone(),
-                policy: config.policy.clone(),
+                configured: config.policy.clone(),
+                guard: Default::default(),
                 store: open_store(config)?,
                 index: database.note_index(tenant),
                 archive: database.note_archive(tenant),

@@ -110,6 +110,7 @@ impl BrainSection {
             default_classification: self.default_classification.unwrap_or(Classification::Internal),
             confidential_folders: self.confidential_folders.0,
             note_bytes: install.limits.note_bytes,
+            displaced: Default::default(),
         };
         Ok(Some(BrainConfig { store, policy }))
     }

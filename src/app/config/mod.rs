@@ -8,6 +8,7 @@ mod brain;
 mod database;
 mod document;
 mod environment;
+mod exposure;
 mod fault;
 mod file;
 mod issuer;
@@ -92,6 +93,7 @@ impl Config {
 
     /// Reads the same file again. Settings that need a restart stay as they are, with a warning.
     pub fn reloaded(&self) -> anyhow::Result<Self> {
+        self.file.as_deref().map(reload::require_not_replaced).transpose()?;
         Self::load(self.file.as_deref())?.succeeding(self)
     }
 

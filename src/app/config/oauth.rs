@@ -13,24 +13,30 @@ use crate::domain::{authorization::Terms, name::TenantName, oauth_server::OAuthS
 const ACCESS_LIVES: RangeInclusive<Duration> =
     Duration::from_secs(1)..=Duration::from_secs(24 * 3600);
 
+const MAX_REFRESH_GRACE: Duration = Duration::from_secs(3600);
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table, with keys such as `server`")]
 pub struct OAuthSection {
     server: Option<OAuthServer>,
     access_token_ttl: Option<value::Duration>,
     refresh_token_ttl: Option<value::Duration>,
+    refresh_grace: Option<value::Duration>,
     metadata_hosts: Option<List<AllowedHost>>,
+    scopes: Option<List<String>>,
 }
 
 #[derive(Debug, Clone)]
 pub struct OAuthConfig {
     pub server: OAuthServer,
     pub terms: Terms,
+    /// What clients are told to ask an outside issuer for, if not our own scopes.
+    pub scopes: Option<Vec<String>>,
 }
 
 impl OAuthSection {
     pub fn resolve(
-        self,
+        mut self,
         tenants: &BTreeMap<TenantName, TenantConfig>,
     ) -> Result<OAuthConfig, Fault> {
         let has_issuer = tenants.values().any(|tenant| !tenant.issuers.is_empty());
@@ -39,7 +45,29 @@ impl OAuthSection {
         if server == OAuthServer::External && !has_issuer {
             return Err(Fault::new("server", "`external` needs at least one [[issuers]] entry"));
         }
-        Ok(OAuthConfig { server, terms: self.terms()? })
+        let scopes = self.scopes.take().map(|listed| {
+            listed
+                .0
+                .iter()
+                .flat_map(|it| it.split_whitespace())
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        });
+        if scopes.is_some() && server != OAuthServer::External {
+            return Err(Fault::new(
+                "scopes",
+                "they are for an outside issuer; add an [[issuers]] entry, with `server` as \"external\"",
+            ));
+        }
+        // RFC 6749, section 3.3. It also keeps them from breaking out of a header's quotes.
+        let is_foreign = |c: char| !c.is_ascii_graphic() || c == '"' || c == '\\';
+        if scopes.iter().flatten().any(|scope| scope.contains(is_foreign)) {
+            return Err(Fault::new(
+                "scopes",
+                "a scope is visible ASCII, with no quote or backslash",
+            ));
+        }
+        Ok(OAuthConfig { server, scopes, terms: self.terms()? })
     }
 
     fn terms(self) -> Result<Terms, Fault> {
@@ -52,12 +80,20 @@ impl OAuthSection {
         if refresh_life <= access_life {
             return Err(Fault::new("refresh_token_ttl", "write more than `access_token_ttl`"));
         }
+        let refresh_grace = self.refresh_grace.map_or(usual.refresh_grace, |grace| grace.0);
+        if refresh_grace > MAX_REFRESH_GRACE {
+            return Err(Fault::new("refresh_grace", "write at most an hour, or \"0s\" for none"));
+        }
+        let offers_metadata_documents =
+            self.metadata_hosts.as_ref().is_some_and(|hosts| !hosts.0.is_empty());
         // An address never spells out the port that https has anyway.
         let plain = |host: AllowedHost| host.0.trim_end_matches(":443").to_owned();
         let listed = self.metadata_hosts.map(|hosts| hosts.0.into_iter().map(plain).collect());
         Ok(Terms {
             access_life,
             refresh_life,
+            refresh_grace,
+            offers_metadata_documents,
             metadata_hosts: listed.unwrap_or(usual.metadata_hosts),
         })
     }

@@ -37,7 +37,7 @@ fn refuse_nested_folders(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result
     for (name, tenant) in tenants {
         let Some(brain) = &tenant.brain else { continue };
         let StoreConfig::Folder { path, is_default } = &brain.store else { continue };
-        let real = real_location(path, MAX_LINK_DEPTH).ok_or_else(|| {
+        let real = real_location(path).ok_or_else(|| {
             Fault::new(KEY, "its symbolic links go round in a loop; write the folder's real path")
                 .of_tenant(name)
         })?;
@@ -61,7 +61,11 @@ fn refuse_nested_folders(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result
 }
 
 /// Where `path` leads once its missing folders are made; `canonicalize` needs them to exist.
-fn real_location(path: &Path, links_left: u8) -> Option<PathBuf> {
+pub fn real_location(path: &Path) -> Option<PathBuf> {
+    follow(path, MAX_LINK_DEPTH)
+}
+
+fn follow(path: &Path, links_left: u8) -> Option<PathBuf> {
     let mut real = PathBuf::new();
     for part in path.components() {
         if part == Component::ParentDir {
@@ -70,7 +74,7 @@ fn real_location(path: &Path, links_left: u8) -> Option<PathBuf> {
         }
         let next = real.join(part);
         real = match next.read_link() {
-            Ok(target) => real_location(&real.join(target), links_left.checked_sub(1)?)?,
+            Ok(target) => follow(&real.join(target), links_left.checked_sub(1)?)?,
             // This settles letter case on file systems that ignore it.
             Err(_) => next.canonicalize().unwrap_or(next),
         };

@@ -1,5 +1,7 @@
 //! Reading the config again under a running server.
 
+use std::{os::unix::fs::MetadataExt, path::Path};
+
 use secrecy::ExposeSecret;
 
 use super::{Config, DatabaseLocation, StoreConfig, overlap};
@@ -59,4 +61,16 @@ fn is_same(a: &DatabaseLocation, b: &DatabaseLocation) -> bool {
         }
         _ => false,
     }
+}
+
+/// An editor saves by putting a new file in the old one's place. A container that has mounted the
+/// file itself goes on seeing the old one, which then has no name left.
+pub(super) fn require_not_replaced(file: &Path) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        !file.metadata().is_ok_and(|it| it.is_file() && it.nlink() == 0),
+        "{} was replaced, and this process still sees the old file, as happens when a container \
+         mounts the file itself; restart, and mount its folder in future",
+        file.display()
+    );
+    Ok(())
 }

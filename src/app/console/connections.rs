@@ -4,7 +4,7 @@ use secrecy::SecretString;
 
 use super::Desk;
 use crate::{
-    app::connections::{Connections, NewKey},
+    app::connections::{Connections, NewKey, confirm_zone},
     domain::{
         caller::Caller, connection::Connection, decision::outlook, id::ConnectionId,
         ledger::gist::Gist, name::UserName, scope::Scopes,
@@ -12,6 +12,7 @@ use crate::{
     ports::{
         Unavailable,
         console::{ConnectionChange, ConnectionFile, ConnectionStatus, KeyOrder, Setback},
+        sign_in_gate::SignInGate,
     },
 };
 
@@ -54,7 +55,8 @@ impl Desk<'_> {
             let rows = self.records.ledger.rows(self.human.tenant(), index, 1).await?;
             recent.extend(rows.first().and_then(Gist::read));
         }
-        Ok(ConnectionFile { status, outlooks, recent })
+        let holder = self.connections().holder(&status.connection).await?;
+        Ok(ConnectionFile { status, holder, outlooks, recent })
     }
 
     pub(super) async fn create_key(
@@ -70,10 +72,11 @@ impl Desk<'_> {
         &self,
         id: ConnectionId,
         change: ConnectionChange,
+        sign_in: &dyn SignInGate,
     ) -> Result<(), Setback> {
         let connections = self.connections();
         let (_, roster) = connections.roster().await?;
-        let name = &roster.with_id(id).ok_or(Setback::NotFound)?.name;
+        let connection @ Connection { name, .. } = roster.with_id(id).ok_or(Setback::NotFound)?;
         // A name is reused, and a page about its old holder must not change the new one.
         if !roster.find(name).is_ok_and(|holder| holder.id == id) {
             return Err(Setback::Outdated(
@@ -81,7 +84,14 @@ impl Desk<'_> {
             ));
         }
         match change {
-            ConnectionChange::Adjust(settings) => connections.adjust(name, &settings).await?,
+            ConnectionChange::Adjust(settings, password) => {
+                if let Some(zone) = &settings.zone
+                    && connections.needs_password(connection, zone).await?
+                {
+                    confirm_zone(sign_in, self.human, zone, password).await?;
+                }
+                connections.adjust(name, &settings).await?
+            }
             ConnectionChange::Grant(glob, grant) => connections.grant(name, &glob, grant).await?,
             ConnectionChange::Revoke => connections.revoke(name).await?,
         };

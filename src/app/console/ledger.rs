@@ -1,6 +1,6 @@
 use super::Desk;
 use crate::{
-    app::receipts,
+    app::{audit, receipts},
     domain::{
         activity::Period,
         digest::Digest,
@@ -16,6 +16,7 @@ const PAGE_ENTRIES: usize = 40;
 const ROWS_PER_READ: u64 = 250;
 /// How many entries one page of the feed may look at.
 const WINDOW: u64 = 5000;
+const ENTRIES_PER_CHECK: u64 = 20_000;
 
 impl Desk<'_> {
     pub(super) async fn overview(&self, period: Period) -> Result<Overview, Unavailable> {
@@ -53,7 +54,8 @@ impl Desk<'_> {
         Ok(Feed { is_cut_short: floor > 0, ..feed })
     }
 
-    pub(super) async fn chain(&self) -> Result<Chain, Unavailable> {
+    /// Rereads the last entries below `before`, or else the newest.
+    pub(super) async fn chain(&self, before: Option<u64>) -> Result<Chain, Unavailable> {
         let (records, tenant) = (self.records, self.human.tenant());
         let size = records.ledger.size(tenant).await?;
         let last = records.ledger.rows(tenant, size.saturating_sub(1), 1).await?;
@@ -64,6 +66,9 @@ impl Desk<'_> {
                 receipts::verifier_key(records).await?,
             ))
         };
-        Ok(Chain { size, last_hash, signed: signed.await })
+        let end = before.unwrap_or(size).min(size);
+        let checked = end.saturating_sub(ENTRIES_PER_CHECK)..end;
+        let fault = audit::verify(records, tenant, checked.clone()).await?.err();
+        Ok(Chain { size, last_hash, signed: signed.await, checked, fault })
     }
 }

@@ -131,8 +131,13 @@ impl ConsoleGate for Console {
         receipts::of_call(records, human.tenant(), id).await?.ok_or(Setback::NotFound)
     }
 
-    async fn chain(&self, human: &Human) -> Result<Chain, Setback> {
-        Ok(self.desk(human, Role::Auditor)?.chain().await?)
+    async fn chain(&self, human: &Human, before: Option<u64>) -> Result<Chain, Setback> {
+        Ok(self.desk(human, Role::Auditor)?.chain(before).await?)
+    }
+
+    async fn checkpoint(&self, human: &Human) -> Result<String, Setback> {
+        let Desk { records, .. } = self.desk(human, Role::Auditor)?;
+        Ok(receipts::checkpoint(records, human.tenant()).await?)
     }
 
     async fn pending(&self, human: &Human) -> Result<u32, Setback> {
@@ -178,7 +183,7 @@ impl ConsoleGate for Console {
         id: ConnectionId,
         change: ConnectionChange,
     ) -> Result<(), Setback> {
-        self.desk(human, Role::Owner)?.change_connection(id, change).await
+        self.desk(human, Role::Owner)?.change_connection(id, change, self).await
     }
 
     async fn tools(&self, human: &Human) -> Result<Toolbox, Setback> {

@@ -2,10 +2,10 @@ use std::{ops::Range, sync::Arc};
 
 use super::Desk;
 use crate::{
-    app::approvals::Approvals,
+    app::{approvals::Approvals, closing},
     domain::{
         action::Action,
-        approval::{Approval, action_digest},
+        approval::{Approval, Choice, action_digest},
         id::ApprovalId,
     },
     ports::{
@@ -24,7 +24,9 @@ impl Desk<'_> {
         let ids = reads.open_requests(tenant, now).await?;
         let mut requests = Requests { listed: Vec::new(), total: ids.len() };
         for id in ids.into_iter().skip(places.start).take(places.len()) {
-            let Some(approval) = reads.approval(tenant, id).await? else { continue };
+            let Some(approval) = closing::current(self.records, tenant, id).await? else {
+                continue;
+            };
             let state = approval.state_at(now);
             let Approval { principal, zone, tool, held, expires_at, .. } = approval;
             let Some(held) = held else { continue };
@@ -57,14 +59,25 @@ impl Desk<'_> {
     }
 
     pub(super) async fn decide(&self, decision: &Decision) -> Result<(), Setback> {
+        if let (Choice::Approve, Some(page)) = (decision.choice, decision.page) {
+            let request = self.approvals().find(decision.request).await?;
+            let now = self.prospect(&request).await?.map(|prospect| prospect.preview.change);
+            if !page.change.covers(now.unwrap_or_default()) {
+                return Err(Setback::Outdated(
+                    "the notes have changed since you opened this page, so nothing was approved; \
+                     look at the change again"
+                        .into(),
+                ));
+            }
+        }
         self.approvals().decide(decision, self.tenant.parts.approvals.ttl).await?;
         Ok(())
     }
 
     async fn prospect(&self, approval: &Approval) -> Result<Option<Prospect>, Unavailable> {
         let Some(action) = self.action(approval).await? else { return Ok(None) };
-        let notes = self.tenant.source(&action.tool)?.preview(&action).await;
-        Ok(Some(Prospect { tool: action.tool, notes }))
+        let preview = self.tenant.source(&action.tool)?.preview(&action).await;
+        Ok(Some(Prospect { tool: action.tool, preview }))
     }
 
     /// The held action, if its connection could still spend an approval on it.

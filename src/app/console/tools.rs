@@ -17,7 +17,15 @@ impl Desk<'_> {
             (mount.upstream.clone(), link.status().borrow().clone())
         };
         let upstreams = self.tenant.parts.upstreams.iter().map(health).collect();
-        Ok(Toolbox { tools: registry.entries().cloned().collect(), waiting, upstreams, collisions })
+        let sources = self.tenant.parts.built_in_sources.values();
+        let warnings = sources.flat_map(|source| source.warnings()).collect();
+        Ok(Toolbox {
+            tools: registry.entries().cloned().collect(),
+            waiting,
+            upstreams,
+            collisions,
+            warnings,
+        })
     }
 
     pub(super) async fn accept_tool(&self, name: &str, shown: Digest) -> Result<(), Setback> {

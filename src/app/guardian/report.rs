@@ -26,12 +26,23 @@ impl Guardian<'_> {
         let (mut actions, mut decisions, mut executions) = (Vec::new(), Vec::new(), Vec::new());
         for id in &workflow.proposals {
             let Some(proposal) = records.approvals.proposal(tenant, *id).await? else { continue };
-            let (approval, runs) = self.fate(&proposal).await?;
-            actions.push(self.described(&proposal, approval.as_ref()));
-            if let Some(approval) = approval {
-                for decided in &approval.decisions {
-                    let decision = json!({ "actionId": id, "decision": decided.choice, "by": decided.by, "time": decided.at });
-                    decisions.push(self.proved(decision, approval.held_call, with_proofs).await?);
+            let (requests, runs) = self.fate(&proposal).await?;
+            actions.push(self.described(&proposal, requests.last()));
+            for request in &requests {
+                for decided in &request.decisions {
+                    // A request shows the claims of one proposal only.
+                    let is_shown = request.proposal == Some(*id);
+                    let seen = decided
+                        .claims_seen
+                        .map(|seen| if is_shown { seen.saturating_sub(1) } else { 0 });
+                    let decision = json!({
+                        "actionId": id,
+                        "decision": decided.choice,
+                        "by": decided.by,
+                        "time": decided.at,
+                        "evidenceSeen": seen,
+                    });
+                    decisions.push(self.proved(decision, request.held_call, with_proofs).await?);
                 }
             }
             for call in runs {
@@ -56,18 +67,15 @@ impl Guardian<'_> {
         }))
     }
 
-    /// The proposal's approval, if it needed one, and the calls that ran it.
-    async fn fate(
-        &self,
-        proposal: &Proposal,
-    ) -> Result<(Option<Approval>, Vec<CallId>), Unavailable> {
+    /// The proposal's requests, if it needed a human, and the calls that ran it.
+    async fn fate(&self, proposal: &Proposal) -> Result<(Vec<Approval>, Vec<CallId>), Unavailable> {
         Ok(match proposal.stage {
-            Stage::Ready(_) | Stage::Void => (None, Vec::new()),
-            Stage::Ran(call) => (None, vec![call]),
+            Stage::Ready(_) | Stage::Void => (Vec::new(), Vec::new()),
+            Stage::Ran(call) => (Vec::new(), vec![call]),
             Stage::Held(id) => {
-                let approval = self.0.records.approvals.approval(&self.0.parts.name, id).await?;
-                let runs = approval.iter().flat_map(|approval| approval.runs.clone()).collect();
-                (approval, runs)
+                let requests = self.0.request_and_successors(id).await?;
+                let runs = requests.iter().flat_map(|request| request.runs.clone()).collect();
+                (requests, runs)
             }
         })
     }

@@ -2,12 +2,13 @@
 
 use std::{sync::Arc, time::Instant};
 
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{observe, run::Run};
 use crate::{
     app::{
-        callers::Callers, errand::Errand, floods::Floods, records::MAX_ATTEMPTS, tenant::Tenant,
+        callers::Callers, closing, errand::Errand, floods::Floods, records::MAX_ATTEMPTS,
+        tenant::Tenant,
     },
     domain::{
         caller::Caller,
@@ -33,6 +34,8 @@ pub struct Call {
     pub callers: Arc<Callers>,
     pub floods: Arc<Floods>,
     pub cut_off: CancellationToken,
+    /// For the recording that goes on after the reply.
+    pub tasks: TaskTracker,
 }
 
 /// Why one pass through the pipeline gave no reply.
@@ -101,7 +104,7 @@ impl Call {
             return Err(self.unknown_target(tenant, caller).await);
         };
         observe::target_found(&self.request);
-        let Errand { case, warrant, proposal } = errand;
+        let Errand { case, mut warrant, proposal } = errand;
         let decision = case.decide();
         drop(deciding);
         let attempt =
@@ -111,8 +114,8 @@ impl Call {
             .as_ref()
             .filter(|_| warrant.target != *target)
             .and_then(|(named, _)| named.held.clone());
-        let staged =
-            |stage| proposal.map(|proposal| Change::Proposal(Box::new(proposal.at(stage))));
+        let staged = |stage| proposal.clone().map(|it| Change::Proposal(Box::new(it.at(stage))));
+        let pending = warrant.pending.take();
 
         let (permit, approval) = match decision {
             Decision::Permit(permit) => (permit, None),
@@ -141,9 +144,15 @@ impl Call {
         let Ok(_seat) = tenant.seat(permit.action()) else {
             return Err(self.unrecorded(caller, Denied::Crowded).await);
         };
-        let also = staged(approval.map_or(Stage::Ran(self.id), Stage::Held));
-        let run =
-            Run { tenant, exchange, cut_off: &self.cut_off, round: round.as_ref(), also, kept };
+        let moot = pending.filter(|_| approval.is_none()).map(|it| it.overtaken_by(self.id));
+        let mut also = closing::storing(caller.tenant(), moot);
+        also.changes.extend(staged(approval.map_or(Stage::Ran(self.id), Stage::Held)));
+        let undo = match permit.returns() {
+            Some(approval) => Some(Change::Approval(Box::new(approval))),
+            None => proposal.map(|proposal| Change::Proposal(Box::new(proposal.not_run()))),
+        };
+        let (cut_off, tasks, round) = (&self.cut_off, &self.tasks, round.as_ref());
+        let run = Run { tenant, exchange, cut_off, tasks, round, also, undo, kept };
         Ok(self.reply(true, run.once(permit, Attempt { approval, ..attempt }).await?))
     }
 

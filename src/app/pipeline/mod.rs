@@ -2,6 +2,7 @@
 
 mod call;
 mod observe;
+mod outcome;
 mod run;
 #[cfg(test)]
 mod tests;
@@ -119,6 +120,7 @@ impl Pipeline {
             callers: generation.callers.clone(),
             floods: self.floods.clone(),
             cut_off: self.cut_off.clone(),
+            tasks: self.calls.clone(),
         };
         // In a task of its own, a call goes on to its outcome when its client hangs up.
         let call = call.make(caller.clone()).in_current_span();

@@ -32,6 +32,7 @@ use crate::{
         agent_gate::{AgentGate, Answer, CallRequest, Reply},
         approvals::MockApprovalReads,
         authority::MockAuthorityReads,
+        authorizations::MockAuthorizations,
         checkpoints::MockCheckpoints,
         clock::Clock,
         cursors::MockCursors,
@@ -107,6 +108,7 @@ impl Script {
             authority: Arc::new(self.authority),
             ledger: Arc::new(MockLedgerReads::new()),
             approvals: Arc::new(MockApprovalReads::new()),
+            authorizations: Arc::new(MockAuthorizations::new()),
             cursors: Arc::new(MockCursors::new()),
             clock: Arc::new(Stopped),
             key: DigestKey::new(&[7; 32]),
@@ -178,13 +180,18 @@ async fn the_tool_does_not_run_when_its_intent_cannot_be_committed() {
 }
 
 #[tokio::test]
-async fn a_result_is_withheld_and_the_tool_not_run_again_when_its_outcome_cannot_be_committed() {
-    for failure in [outage(), Err(CommitError::Conflict)] {
-        let script = Script::new().commits("call.allowed", Ok(())).runs(finding);
-        let reply = script.commits("call.finished", failure).call().await;
-        assert_eq!((reply.verdict(), reply.recorded), (Verdict::OutcomeUnrecorded, true));
-        assert!(!format!("{reply:?}").contains("heron"));
-    }
+async fn a_result_is_withheld_and_the_tool_not_run_again_when_its_outcome_is_refused() {
+    let script = Script::new().commits("call.allowed", Ok(())).runs(finding);
+    let reply = script.commits("call.finished", Err(CommitError::Conflict)).call().await;
+    assert_eq!((reply.verdict(), reply.recorded), (Verdict::OutcomeUnrecorded, true));
+    assert!(!format!("{reply:?}").contains("heron"));
+}
+
+#[tokio::test]
+async fn an_outcome_is_committed_again_after_an_outage_and_the_tool_is_not_run_again() {
+    let script = Script::new().commits("call.allowed", Ok(())).runs(finding);
+    let script = script.commits("call.finished", outage()).commits("call.finished", outage());
+    assert_eq!(script.finishes_as(Outcome::Ok).call().await.verdict(), Verdict::Allowed);
 }
 
 #[tokio::test]

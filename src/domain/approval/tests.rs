@@ -84,17 +84,25 @@ fn hear(standing: Standing, is_same_action: bool, now: Time) -> Hearing {
         target: Target::Tool("files_read".into()),
         proposal: None,
         action_digest: digest(is_same_action),
+        equivalent: digest(is_same_action),
+        change: Default::default(),
         policy: ApprovalPolicy { ttl: Duration::from_secs(TTL), ..ApprovalPolicy::default() },
         now,
     };
-    petition.hear(standing, occasion)
+    petition.hear(standing, occasion).0
 }
 
 /// The approval after the step, if the step succeeds.
 fn take(approval: Approval, step: Step, at: Time) -> Option<Approval> {
     match step {
         Step::Decide { choice, is_same_action } => {
-            let decided = Decided { choice, by: Principal::command_line(), at, rationale: None };
+            let decided = Decided {
+                choice,
+                by: Principal::command_line(),
+                at,
+                rationale: None,
+                claims_seen: None,
+            };
             approval.decided(decided, Some(digest(is_same_action)), Duration::from_secs(TTL)).ok()
         }
         Step::Run { is_same_action } => {

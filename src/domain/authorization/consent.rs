@@ -1,6 +1,10 @@
 //! What an owner may give a client.
 
-use super::request::Request;
+use super::{
+    client::{Client, ClientId},
+    redirect::Redirect,
+    request::Request,
+};
 use crate::domain::{
     Invalid,
     connection::{Connection, ConnectionKind, Standing, Trust},
@@ -34,16 +38,45 @@ pub enum Admission {
     Closed,
 }
 
+/// The OAuth client that a connection was last given to.
+#[derive(Debug, Clone)]
+pub struct Holder {
+    pub id: ClientId,
+    /// `None` for a client with a metadata document.
+    pub client: Option<Client>,
+    /// Where its code was sent. `None` once it is signed out, as it then needs a new consent.
+    pub redirect: Option<Redirect>,
+}
+
+impl Holder {
+    fn may_rise(&self) -> bool {
+        self.redirect.as_ref().is_none_or(Redirect::is_loopback)
+            || self.client.as_ref().is_some_and(|client| client.enrolment().is_some())
+    }
+}
+
 impl Request {
-    /// Above `us-nexus`, the code must stay on the owner's machine or go where an operator said.
     pub fn admission(&self, zone: &ZoneName, zones: &Zones) -> Admission {
-        if zones.clearance(zone) <= zones.clearance(&ZoneName::us_nexus()) {
-            Admission::Open
-        } else if self.way_back.redirect.is_loopback() || self.client.enrolment().is_some() {
-            Admission::WithPassword
-        } else {
-            Admission::Closed
-        }
+        let may_rise = self.way_back.redirect.is_loopback() || self.client.enrolment().is_some();
+        Admission::to(zone, zones, may_rise)
+    }
+
+    /// The one of these `reusable` connections that this client had last. A client that registers
+    /// anew is known by its name and redirect, but anyone can copy those, so not in a higher zone.
+    pub fn own<'a>(
+        &self,
+        reusable: &'a [(Connection, Holder)],
+        zones: &Zones,
+    ) -> Option<&'a Connection> {
+        let looks_alike = |(connection, holder): &&(Connection, Holder)| {
+            self.admission(&connection.zone, zones) == Admission::Open
+                && holder.client.as_ref().is_some_and(|then| {
+                    then.name == self.client.name
+                        && then.redirects.iter().any(|it| it.admits(&self.way_back.redirect))
+                })
+        };
+        let same = reusable.iter().rfind(|(_, holder)| holder.id == self.client.id);
+        same.or_else(|| reusable.iter().rfind(looks_alike)).map(|(connection, _)| connection)
     }
 
     pub fn suggested_zone(&self) -> ZoneName {
@@ -89,6 +122,30 @@ impl Request {
 }
 
 impl Admission {
+    /// Above `us-nexus`, the credential must stay on the owner's machine or go where an operator said.
+    fn to(zone: &ZoneName, zones: &Zones, may_rise: bool) -> Self {
+        match (zones.is_above_hosted(zone), may_rise) {
+            (false, _) => Self::Open,
+            (true, true) => Self::WithPassword,
+            (true, false) => Self::Closed,
+        }
+    }
+
+    /// Raising a connection's zone takes what a consent to that zone would have taken.
+    pub fn of_move(
+        connection: &Connection,
+        holder: Option<&Holder>,
+        zone: &ZoneName,
+        zones: &Zones,
+    ) -> Self {
+        let is_raised = zones.clearance(zone) > zones.clearance(&connection.zone);
+        if is_raised && connection.why_zone_is_fixed().is_none() {
+            Self::to(zone, zones, holder.is_none_or(Holder::may_rise))
+        } else {
+            Self::Open
+        }
+    }
+
     pub fn needs_password(self) -> Result<bool, Invalid> {
         match self {
             Self::Open => Ok(false),

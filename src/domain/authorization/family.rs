@@ -1,13 +1,14 @@
 //! All that descends from one consent: a code, then one refresh token after another, and their
 //! access tokens. Each proof works once. A second use shows that two parties hold it, and since
-//! the server cannot tell which is the thief, it ends the family.
+//! the server cannot tell which is the thief, it ends the family. Only a refresh token that was
+//! replaced a moment ago is excused, as a client that makes calls side by side refreshes for each.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ErrorCode, Fault,
+    ErrorCode, Fault, Terms,
     client::ClientId,
     redirect::Redirect,
     request::{Challenge, Request},
@@ -16,6 +17,7 @@ use super::{
 use crate::domain::{connection::Connection, digest::Digest, id::ConnectionId, time::Time};
 
 const CODE_LIFE: Duration = Duration::from_secs(300);
+const MAX_REPLACED: usize = 32;
 
 /// A connection has at most one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -32,6 +34,10 @@ pub struct Family {
     pub expires_at: Time,
     redirect: Redirect,
     challenge: Challenge,
+    /// The digests of the last refresh tokens before the current one, newest first, each with the
+    /// end of its grace.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    replaced: Vec<(Digest, Time)>,
 }
 
 /// The digests of the one refresh token that is still good.
@@ -44,6 +50,8 @@ pub struct Refresh {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ruling {
     Renew,
+    /// The token was replaced this many times over, within its grace. The current one is given again.
+    Repeat(usize),
     End(Ending),
 }
 
@@ -71,6 +79,7 @@ impl Family {
             expires_at: now.plus(CODE_LIFE),
             redirect: request.way_back.redirect.clone(),
             challenge: request.challenge,
+            replaced: Vec::new(),
         }
     }
 
@@ -93,13 +102,29 @@ impl Family {
             {
                 Ok(Ruling::Renew)
             }
-            (Proof::Refresh(_), _) => Ok(Ruling::End(Ending::RefreshTokenReused)),
+            (Proof::Refresh(sent), _) => {
+                let is_excused = |(token, until): &(Digest, Time)| {
+                    now < *until && token.equals_in_constant_time(&sent.digest())
+                };
+                let place = self.replaced.iter().position(is_excused);
+                Ok(place
+                    .map_or(Ruling::End(Ending::RefreshTokenReused), |at| Ruling::Repeat(at + 1)))
+            }
         }
     }
 
-    pub fn renewed(self, token: &RefreshToken, expires_at: Time) -> Self {
-        let refresh = Some(Refresh { stem: token.stem_digest(), token: token.digest() });
-        Self { refresh, revision: self.revision + 1, expires_at, ..self }
+    pub fn renewed(mut self, token: &RefreshToken, terms: &Terms, now: Time) -> Self {
+        let refresh = Refresh { stem: token.stem_digest(), token: token.digest() };
+        if let Some(old) = self.refresh.replace(refresh).filter(|old| *old != refresh) {
+            self.replaced.insert(0, (old.token, now.plus(terms.refresh_grace)));
+            let excused = self.replaced.iter().take_while(|(_, until)| now < *until).count();
+            self.replaced.truncate(excused.min(MAX_REPLACED));
+        }
+        Self { revision: self.revision + 1, expires_at: now.plus(terms.refresh_life), ..self }
+    }
+
+    pub fn redirect(&self) -> &Redirect {
+        &self.redirect
     }
 
     pub fn unknown() -> Fault {

@@ -49,5 +49,5 @@ pub fn code(verifier: &str, redirect: &str) -> Proof {
 
 /// The one that a code is exchanged for.
 pub fn refresh_token(seed: u8) -> RefreshToken {
-    code(VERIFIER, CALLBACK).successor([seed; 16], [seed; 32])
+    RefreshToken::first([seed; 16], [seed; 32])
 }

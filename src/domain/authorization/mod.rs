@@ -18,7 +18,7 @@ use std::time::Duration;
 use url::{Position, Url};
 
 use self::{client::ClientId, parameters::Parameters};
-use super::address::is_protected;
+use super::address::{is_protected, is_same_server};
 
 /// What the config says under `[oauth]`.
 #[derive(Debug, Clone, PartialEq)]
@@ -26,8 +26,13 @@ pub struct Terms {
     pub access_life: Duration,
     /// How long a family outlasts its last refresh.
     pub refresh_life: Duration,
+    /// How long a refresh token still works once it has been replaced.
+    pub refresh_grace: Duration,
     /// In lower case, with a port unless it is the scheme's own.
     pub metadata_hosts: Vec<String>,
+    /// A client that is offered metadata documents does not register, even if its host is not listed
+    /// or its document cannot be fetched. So they are offered only where an operator listed the hosts.
+    pub offers_metadata_documents: bool,
 }
 
 /// One server's address and terms.
@@ -74,6 +79,8 @@ impl Default for Terms {
         Self {
             access_life: Duration::from_secs(3600),
             refresh_life: Duration::from_secs(90 * 24 * 3600),
+            refresh_grace: Duration::from_secs(60),
+            offers_metadata_documents: false,
             metadata_hosts: ["claude.ai", "claude.com", "chatgpt.com", "vscode.dev"]
                 .map(String::from)
                 .into(),
@@ -90,7 +97,7 @@ impl Charter {
     /// A token is good only here, so each `resource` must be an address of our MCP endpoint.
     pub fn check_resources(&self, parameters: &Parameters) -> Result<(), Fault> {
         let is_ours = |resource: Url| {
-            resource[..Position::BeforePath] == self.issuer()
+            is_same_server(&self.public_url, &resource)
                 && matches!(&resource[Position::BeforePath..], "/" | "/mcp" | "/mcp/")
         };
         if parameters.all("resource").all(|resource| resource.parse().is_ok_and(is_ours)) {
@@ -117,7 +124,8 @@ impl Charter {
                 .because("a `client_id` that is an address needs https, a path and no fragment"))
         } else if !self.terms.metadata_hosts.iter().any(|listed| listed == authority) {
             Err(ErrorCode::InvalidClient.because(
-                "the host in this `client_id` is not among `metadata_hosts` under `[oauth]`",
+                "the host in this `client_id` is not among `metadata_hosts` under `[oauth]`; add it \
+                 there, or remove that key so that clients register by themselves",
             ))
         } else {
             Ok(Some(url))

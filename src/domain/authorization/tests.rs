@@ -12,7 +12,7 @@ use super::{
     token::{Proof, narrowed},
 };
 use crate::domain::{
-    digest::Digest,
+    digest::{Digest, DigestKey},
     fixtures::{connection, json, now},
     name::{TenantName, ZoneName},
     roster::Roster,
@@ -203,9 +203,9 @@ fn a_code_needs_its_verifier_and_its_redirect_within_five_minutes() {
 #[test]
 fn a_proof_that_was_spent_ends_the_family_but_a_code_without_its_verifier_does_not() {
     let first = Proof::Refresh(refresh_token(1));
-    let second = first.successor([2; 16], [2; 32]);
+    let second = refresh_token(1).successor(&DigestKey::new(&[2; 32]), 1);
     assert_eq!(second.stem_digest(), refresh_token(1).stem_digest());
-    let family = family(&connection("chat"), "code").renewed(&second, now().plus(Duration::MAX));
+    let family = family(&connection("chat"), "code").renewed(&second, &Default::default(), now());
     let ruling = |proof| family.judge(&proof, now()).ok();
     assert_eq!(ruling(Proof::Refresh(second)), Some(Ruling::Renew));
     assert_eq!(ruling(first), Some(Ruling::End(Ending::RefreshTokenReused)));

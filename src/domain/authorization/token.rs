@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{ErrorCode, Fault, client::ClientId, parameters::Parameters, redirect::Redirect};
 use crate::domain::{
     connection::Connection,
-    digest::Digest,
+    digest::{Digest, DigestKey, Purpose},
     id::ConnectionId,
     pass::{self, Pass},
     scope::{Scope, Scopes},
@@ -102,18 +102,21 @@ pub fn narrowed(granted: &Scopes, asked: Option<Scopes>) -> Result<Scopes, Fault
     Err(ErrorCode::InvalidScope.because(format!("only `{granted}` was granted")))
 }
 
-impl Proof {
-    /// The refresh token that takes this proof's place.
-    pub fn successor(&self, stem: [u8; 16], entropy: [u8; 32]) -> RefreshToken {
-        let stem = match self {
-            Self::Code { .. } => format!("dw_ort_{}", hex::encode(stem)),
-            Self::Refresh(token) => token.stem().to_owned(),
-        };
-        RefreshToken(format!("{stem}_{}", hex::encode(entropy)).into())
-    }
-}
-
 impl RefreshToken {
+    pub fn first(stem: [u8; 16], entropy: [u8; 32]) -> Self {
+        Self(format!("dw_ort_{}_{}", hex::encode(stem), hex::encode(entropy)).into())
+    }
+
+    /// The token that is `steps` replacements on. Each is derived from the one before, so that every
+    /// repeat of a refresh gets the same token, though none is stored.
+    pub fn successor(&self, key: &DigestKey, steps: usize) -> Self {
+        let next = |token: Self, _| {
+            let secret = key.digest(Purpose::RefreshToken, &[token.0.expose_secret().as_bytes()]);
+            Self(format!("{}_{secret}", token.stem()).into())
+        };
+        (0..steps).fold(Self(self.0.clone()), next)
+    }
+
     pub fn digest(&self) -> Digest {
         Digest::of(self.0.expose_secret())
     }

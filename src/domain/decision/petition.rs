@@ -3,9 +3,10 @@
 use super::Permit;
 use crate::domain::{
     action::{Action, Target},
-    approval::{Approval, ApprovalPolicy, HeldCall, State},
+    approval::{Approval, ApprovalPolicy, Closing, HeldCall, State},
     digest::Digest,
     id::{ApprovalId, CallId, ProposalId},
+    note::change::ChangeDigest,
     time::Time,
     verdict::{Refusal, Verdict},
 };
@@ -24,6 +25,8 @@ pub enum Standing {
     Repeated { live: Option<Approval>, pending: u32 },
     /// The call names an approval, or a round of one, and runs on that or not at all.
     Named { approval: Approval, round: Option<Digest> },
+    /// A human has denied this request, which is for an equivalent action.
+    Denied(ApprovalId),
 }
 
 /// What is needed to open a request, should that be the answer.
@@ -33,6 +36,9 @@ pub struct Occasion {
     pub target: Target,
     pub proposal: Option<ProposalId>,
     pub action_digest: Digest,
+    pub equivalent: Digest,
+    /// What the action would do to the notes now.
+    pub change: ChangeDigest,
     pub policy: ApprovalPolicy,
     pub now: Time,
 }
@@ -67,38 +73,68 @@ impl Petition {
         &self.reason
     }
 
-    pub fn hear(self, standing: Standing, occasion: Occasion) -> Hearing {
+    /// With the answer comes any earlier request that must be stored anew, before a new one is.
+    pub fn hear(self, standing: Standing, occasion: Occasion) -> (Hearing, Option<Approval>) {
         match standing {
-            Standing::Named { approval, round } => self.on(approval, round, &occasion),
+            Standing::Denied(by) => (Hearing::Refuse(refusal_on(State::Denied), Some(by)), None),
+            Standing::Named { approval, round } => self.on(approval, round, occasion),
             Standing::Repeated { live: Some(approval), .. } if approval.is_live(occasion.now) => {
-                self.on(approval, None, &occasion)
+                self.on(approval, None, occasion)
             }
             Standing::Repeated { pending, .. } if pending >= occasion.policy.max_pending => {
                 let why = format!(
                     "this connection is at the limit pending_approvals ({}); wait for a human to decide on its held calls",
                     occasion.policy.max_pending
                 );
-                Hearing::Refuse(Refusal::new(Verdict::RateLimited, why), None)
+                (Hearing::Refuse(Refusal::new(Verdict::RateLimited, why), None), None)
             }
-            Standing::Repeated { .. } => Hearing::Ask(self.request(occasion)),
+            Standing::Repeated { live, .. } => {
+                (Hearing::Ask(self.request(occasion)), live.map(Approval::lapsed))
+            }
         }
     }
 
-    fn on(self, approval: Approval, round: Option<Digest>, occasion: &Occasion) -> Hearing {
+    fn on(
+        self,
+        approval: Approval,
+        round: Option<Digest>,
+        occasion: Occasion,
+    ) -> (Hearing, Option<Approval>) {
         if approval.action_digest != occasion.action_digest {
             let why = "that approval is for other arguments, another zone or an earlier definition of the tool; \
                        call the tool afresh to ask again";
-            return Hearing::Refuse(Refusal::new(Verdict::ApprovalConsumed, why), None);
+            return (Hearing::Refuse(Refusal::new(Verdict::ApprovalConsumed, why), None), None);
         }
-        let state = approval.state_at(occasion.now);
-        if state == round.map_or(State::Approved, State::Continuing) {
-            let (id, spends) = (approval.id, Some(Box::new(approval.spent_by(occasion.call))));
-            return Hearing::Permit(Permit { spends, ..self.permit }, id);
+        let is_as_shown = approval.change.is_none_or(|shown| shown.covers(occasion.change));
+        match (approval.state_at(occasion.now), occasion.proposal) {
+            (State::Approved, _) if !is_as_shown => self.ask_again(approval, occasion),
+            (state, _) if state == round.map_or(State::Approved, State::Continuing) => {
+                let (id, spent) = (approval.id, approval.clone().spent_by(occasion.call));
+                let spends = Some(Box::new([approval, spent]));
+                (Hearing::Permit(Permit { spends, ..self.permit }, id), None)
+            }
+            (State::Pending, Some(proposal)) if approval.proposal.is_none() => {
+                let explained = approval.with_proposal(proposal);
+                (Hearing::Wait(explained.clone()), Some(explained))
+            }
+            (State::Pending, _) => (Hearing::Wait(approval), None),
+            (unusable, _) => (Hearing::Refuse(refusal_on(unusable), Some(approval.id)), None),
         }
-        match state {
-            State::Pending => Hearing::Wait(approval),
-            unusable => Hearing::Refuse(refusal_on(unusable), Some(approval.id)),
-        }
+    }
+
+    /// The new request has a new id, so that no repeat of the old decision can approve it.
+    fn ask_again(self, outdated: Approval, occasion: Occasion) -> (Hearing, Option<Approval>) {
+        let request = Approval {
+            reason:
+                "the notes have changed since a human approved this call, so it would now make \
+                     a change that they have not seen"
+                    .to_owned(),
+            proposal: outdated.proposal.or(occasion.proposal),
+            ..self.request(occasion)
+        };
+        let closed = outdated.closed(Closing::NotesChanged);
+        let closed = Approval { replaced_by: Some(request.id), ..closed };
+        (Hearing::Ask(request), Some(closed))
     }
 
     fn request(self, occasion: Occasion) -> Approval {
@@ -122,6 +158,9 @@ impl Petition {
             has_lapsed: false,
             decisions: Vec::new(),
             runs: Vec::new(),
+            change: Some(occasion.change),
+            equivalent: Some(occasion.equivalent),
+            replaced_by: None,
         }
     }
 }
@@ -136,6 +175,11 @@ pub fn refusal_on(state: State) -> Refusal {
         State::Expired => Refusal::new(
             Verdict::ApprovalConsumed,
             "that request has expired; call the tool afresh to ask again",
+        ),
+        State::Closed(Closing::ZoneChanged | Closing::ToolChanged) => Refusal::new(
+            Verdict::ApprovalConsumed,
+            "that request was for another zone or an earlier definition of the tool; \
+             call the tool afresh to ask again",
         ),
         _ => {
             Refusal::new(Verdict::ApprovalConsumed, "that has been run already, and runs only once")

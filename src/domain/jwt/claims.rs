@@ -12,6 +12,8 @@ const MAX_NAME_BYTES: usize = 1024;
 pub struct Claims {
     pub algorithm: Algorithm,
     pub identity: Identity,
+    /// Who version 0.1.0 took it for, if that differs: it read neither `cid` nor `appid`.
+    pub former_identity: Option<Identity>,
     pub audiences: Vec<String>,
     /// Those that Doorward knows. `None` if the token has no claim for scopes at all.
     pub scopes: Option<Scopes>,
@@ -28,22 +30,28 @@ impl Claims {
         }
         let either = |claim, other| all.get(claim).or_else(|| all.get(other));
         let audiences = all.get("aud").and_then(texts).ok_or(Rejection("it has no `aud`"))?;
-        let client = match (either("client_id", "azp"), audiences.as_slice()) {
-            (Some(client), _) => client.as_str(),
-            // As in an ID token, which is what Dex issues.
-            (None, [only]) => Some(*only),
-            (None, _) => None,
-        };
+        let standard = either("client_id", "azp");
+        // As in an ID token, which is what Dex issues.
+        let audience = audiences.first().copied().filter(|_| audiences.len() == 1);
+        // Okta has `cid`, and Entra's first token format `appid`.
+        let client = standard.or_else(|| either("cid", "appid")).map_or(audience, Value::as_str);
         let text = |claim| all.get(claim).and_then(Value::as_str);
         let identity = Identity {
             issuer: name(text("iss"), "it has no usable `iss`")?,
             subject: name(text("sub"), "it has no usable `sub`")?,
-            client: name(client, "it has no usable `client_id` or `azp`, nor a single `aud`")?,
+            client: name(
+                client,
+                "it has no usable `client_id`, `azp`, `cid` or `appid`, nor a single `aud`",
+            )?,
         };
+        let former = audience.filter(|audience| standard.is_none() && *audience != identity.client);
+        let former_identity =
+            former.map(|it| Identity { client: it.to_owned(), ..identity.clone() });
         let not_before = all.get("nbf").map(|nbf| time(nbf).ok_or(Rejection("`nbf` is no time")));
         Ok(Self {
             algorithm,
             identity,
+            former_identity,
             audiences: audiences.into_iter().map(str::to_owned).collect(),
             scopes: either("scope", "scp").map(scopes),
             not_before: not_before.transpose()?,

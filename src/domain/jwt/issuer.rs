@@ -3,9 +3,11 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use serde::Serialize;
+use url::{Position, Url};
 
 use super::{Algorithm, Rejection, claims::Claims, identity::Identity};
 use crate::domain::{
+    address::{is_loopback, is_same_server},
     connection::Connection,
     digest::DigestKey,
     name::{TenantName, ZoneName},
@@ -67,7 +69,7 @@ impl Issuer {
     fn is_addressed_by(&self, claims: &Claims, resource: &str) -> bool {
         let is_ours = |audience: &String| match &self.audiences {
             Some(listed) => listed.contains(audience),
-            None => audience == resource,
+            None => audience == resource || is_alias(audience, resource),
         };
         claims.identity.issuer == self.url
             && claims.audiences.iter().any(is_ours)
@@ -112,4 +114,12 @@ impl Issuers {
             (None, _) => Err(Rejection("it fits no tenant's `audiences` and `claims`")),
         }
     }
+}
+
+/// Whether `audience` is our address under another name of the loopback host.
+fn is_alias(audience: &str, resource: &str) -> bool {
+    let (Ok(own), Ok(other)) = (Url::parse(resource), Url::parse(audience)) else { return false };
+    is_loopback(&own)
+        && is_same_server(&own, &other)
+        && own[Position::BeforePath..] == other[Position::BeforePath..]
 }

@@ -1,11 +1,14 @@
 //! What the ledger can say. The fields are a closed, typed set with no free text, so that content
 //! cannot reach it by accident.
 
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Serialize};
 
+use super::index_key::IndexKey;
 use crate::domain::{
     action::Door,
-    approval::{Approval, Choice},
+    approval::{Approval, Choice, Closing},
     authorization::family::Ending,
     classification::Classification,
     connection::{Connection, Trust},
@@ -24,6 +27,8 @@ use crate::domain::{
 };
 
 pub const FORMAT_VERSION: u32 = 1;
+/// This keeps a line under half of the 256 KB that Loki takes.
+const NOTES_PER_ENTRY: usize = 1000;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Entry {
@@ -53,6 +58,9 @@ pub enum Event {
         #[serde(flatten)]
         attempt: Attempt,
         deadline: Time,
+        /// Those that it is expected to change, in case its outcome is lost.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        notes: Vec<NoteMark>,
     },
     #[serde(rename = "call.finished")]
     #[strum(serialize = "call.finished")]
@@ -61,6 +69,19 @@ pub enum Event {
         subject: Subject,
         outcome: Outcome,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        notes: Vec<NoteMark>,
+        /// How many further notes the `call.notes` entries before this one name.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        more_notes: Option<usize>,
+        /// The tool was never reached, so an approval that the intent spent may be used again.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        not_run: bool,
+    },
+    #[serde(rename = "call.notes")]
+    #[strum(serialize = "call.notes")]
+    CallNotes {
+        #[serde(flatten)]
+        subject: Subject,
         notes: Vec<NoteMark>,
     },
     #[serde(rename = "call.refused")]
@@ -81,6 +102,13 @@ pub enum Event {
     #[serde(rename = "approval.expired")]
     #[strum(serialize = "approval.expired")]
     ApprovalExpired(ApprovalSubject),
+    #[serde(rename = "approval.closed")]
+    #[strum(serialize = "approval.closed")]
+    ApprovalClosed {
+        #[serde(flatten)]
+        subject: ApprovalSubject,
+        why: Closing,
+    },
     /// Stands for `count` refusals that were past the flood limit.
     #[serde(rename = "call.throttled")]
     #[strum(serialize = "call.throttled")]
@@ -138,22 +166,40 @@ pub enum Event {
 }
 
 impl Event {
+    /// A call's outcome, after as many entries as its notes need. The most highly classified notes
+    /// are in the outcome itself, which is what a receipt holds.
+    pub fn ending(
+        subject: &Subject,
+        outcome: Outcome,
+        mut notes: Vec<NoteMark>,
+        not_run: bool,
+    ) -> Vec<Self> {
+        if notes.len() > NOTES_PER_ENTRY {
+            notes.sort_by_key(|note| Reverse(note.classification));
+        }
+        let rest = notes.split_off(notes.len().min(NOTES_PER_ENTRY));
+        let more_notes = Some(rest.len()).filter(|count| *count > 0);
+        let part =
+            |notes: &[_]| Self::CallNotes { subject: subject.clone(), notes: notes.to_vec() };
+        let last =
+            Self::CallFinished { subject: subject.clone(), outcome, notes, more_notes, not_run };
+        rest.chunks(NOTES_PER_ENTRY).map(part).chain([last]).collect()
+    }
+
     pub fn name(&self) -> &'static str {
         self.into()
     }
 
-    /// The id of the call or approval that this entry is about, and its part in that story.
-    /// A ledger holds each part once.
-    pub fn filing(&self) -> (Option<String>, &'static str) {
-        match self {
-            Self::ApprovalDecided { subject, decision: Choice::Deny, .. } => {
-                (Some(subject.approval.to_string()), "approval.denied")
-            }
-            Self::ApprovalDecided { subject, .. } | Self::ApprovalExpired(subject) => {
-                (Some(subject.approval.to_string()), self.name())
-            }
-            _ => (self.subject().map(|subject| subject.call.to_string()), self.name()),
-        }
+    pub fn index_key(&self) -> IndexKey {
+        let approval = match self {
+            Self::ApprovalDecided { subject, .. }
+            | Self::ApprovalClosed { subject, .. }
+            | Self::ApprovalExpired(subject) => Some(subject.approval.to_string()),
+            _ => None,
+        };
+        let call = self.subject().map(|subject| subject.call.to_string());
+        let denies = matches!(self, Self::ApprovalDecided { decision: Choice::Deny, .. });
+        IndexKey::new(self.name(), call, approval, denies)
     }
 
     /// The call that this entry belongs to.
@@ -162,7 +208,7 @@ impl Event {
             Self::CallAllowed { attempt, .. }
             | Self::CallRefused(attempt)
             | Self::CallHeld(attempt) => Some(&attempt.subject),
-            Self::CallFinished { subject, .. } => Some(subject),
+            Self::CallFinished { subject, .. } | Self::CallNotes { subject, .. } => Some(subject),
             _ => None,
         }
     }
@@ -268,6 +314,18 @@ pub struct NoteMark {
 }
 
 impl NoteMark {
+    pub fn all(
+        key: &DigestKey,
+        tenant: &TenantName,
+        notes: &[(NotePath, Classification)],
+    ) -> Vec<Self> {
+        let mark = |(path, classification): &(NotePath, Classification)| Self {
+            path_hash: Self::path_hash(key, tenant, path),
+            classification: *classification,
+        };
+        notes.iter().map(mark).collect()
+    }
+
     pub fn path_hash(key: &DigestKey, tenant: &TenantName, path: &NotePath) -> Digest {
         key.digest(Purpose::NotePath, &[tenant.as_str().as_bytes(), path.key().as_bytes()])
     }

@@ -71,6 +71,10 @@ struct Fields {
 }
 
 impl Filter {
+    pub fn wants_a_note(&self) -> bool {
+        self.classification.is_some() || self.path_hash.is_some()
+    }
+
     pub fn passes(&self, row: &Row) -> Result<bool, Break> {
         // A damaged ledger can still be exported whole.
         if *self == Self::default() {
@@ -83,10 +87,10 @@ impl Filter {
             self.classification.is_none_or(|wanted| note.classification == wanted)
                 && self.path_hash.is_none_or(|wanted| note.path_hash == wanted)
         };
-        let wants_a_note = self.classification.is_some() || self.path_hash.is_some();
+
         Ok(self.since.is_none_or(|since| since <= time)
             && self.until.is_none_or(|until| time <= until)
             && self.principal.as_deref().is_none_or(names)
-            && (!wants_a_note || notes.iter().any(is_wanted)))
+            && (!self.wants_a_note() || notes.iter().any(is_wanted)))
     }
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{entry::NoteMark, head::Row};
 use crate::domain::{
-    approval::Choice,
+    approval::{Choice, Closing},
     authorization::family::Ending,
     classification::Classification,
     execution::Outcome,
@@ -32,6 +32,8 @@ pub struct Gist {
     pub outcome: Option<Outcome>,
     pub decision: Option<Choice>,
     pub cause: Option<Ending>,
+    pub why: Option<Closing>,
+    pub more_notes: Option<u64>,
     /// How many refusals past the flood limit it stands for.
     pub count: Option<u64>,
     #[serde(default)]
@@ -63,7 +65,10 @@ pub struct FeedFilter {
 
 impl Gist {
     pub fn read(row: &Row) -> Option<Self> {
-        serde_json::from_slice(&row.line).ok()
+        let mut gist: Self = serde_json::from_slice(&row.line).ok()?;
+        // An intent's notes are only a forecast, which its outcome replaces.
+        gist.notes.retain(|_| gist.verdict.is_none());
+        Some(gist)
     }
 
     /// The verdict that this entry gives, and to how many calls.
@@ -74,7 +79,8 @@ impl Gist {
 
     /// A success that only echoes its intent. Feeds leave it to the call's own page.
     pub fn is_routine(&self) -> bool {
-        self.outcome == Some(Outcome::Ok) && !self.is_about(Topic::Confidential)
+        self.event == "call.notes"
+            || self.outcome == Some(Outcome::Ok) && !self.is_about(Topic::Confidential)
     }
 
     pub fn is_about(&self, topic: Topic) -> bool {

@@ -2,6 +2,7 @@ use tlog_tiles::{HASH_SIZE, Hash, node_hash, record_hash};
 
 use super::{
     entry::{Entry, Event, FORMAT_VERSION},
+    index_key::IndexKey,
     tree::TreeHead,
 };
 use crate::domain::{digest::Digest, json::to_text, name::TenantName, time::Time};
@@ -14,6 +15,7 @@ pub struct Row {
     /// The tree hashes that this entry completes, leaf first: hash `n` of `level` is in row
     /// `((n + 1) << level) - 1` at offset `32 * level`. Proofs need only these, not the lines.
     pub hashes: Vec<u8>,
+    pub key: IndexKey,
 }
 
 /// All that is needed to extend a ledger: its size, its last hash and the roots of its full subtrees.
@@ -57,11 +59,11 @@ impl Head {
     }
 
     pub fn append(&mut self, tenant: &TenantName, time: Time, event: Event) -> Row {
-        let (index, prev_hash) = (self.size, self.last);
+        let (index, prev_hash, key) = (self.size, self.last, event.index_key());
         let entry =
             Entry { v: FORMAT_VERSION, index, prev_hash, time, tenant: tenant.clone(), event };
         let line = to_text(&entry).into_bytes();
-        Row { index, hashes: self.push(&line), line }
+        Row { index, hashes: self.push(&line), line, key }
     }
 
     /// Adds a line, and returns the hashes that it completes.

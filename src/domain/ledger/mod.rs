@@ -6,6 +6,7 @@ pub mod examination;
 pub mod filter;
 pub mod gist;
 pub mod head;
+pub mod index_key;
 pub mod receipt;
 pub mod story;
 #[cfg(test)]

@@ -22,6 +22,7 @@ const HELD: &str = "call.held";
 const FINISHED: &str = "call.finished";
 const DECIDED: &str = "approval.decided";
 const EXPIRED: &str = "approval.expired";
+const CLOSED: &str = "approval.closed";
 const APPROVE: &str = "APPROVE";
 
 /// An entry about a call or an approval. It is read loosely, so that a receipt outlives new fields
@@ -50,6 +51,11 @@ pub struct Fact {
     outcome: Option<Outcome>,
     #[serde(default)]
     notes: Vec<NoteMark>,
+    more_notes: Option<u64>,
+    #[serde(default)]
+    not_run: bool,
+    #[serde(default)]
+    why: String,
 }
 
 impl Fact {
@@ -83,6 +89,10 @@ impl Fact {
             (DECIDED, _) if self.approves() => format!("It was approved by {by}."),
             (DECIDED, _) => format!("It was denied by {by}."),
             (EXPIRED, _) => "The request for approval expired.".to_owned(),
+            (CLOSED, _) => format!("The request was closed unused: {}.", visible(&self.why)),
+            _ if self.not_run => {
+                "It did not run, as its tool could not be reached or used.".to_owned()
+            }
             (_, Some(Outcome::Ok)) => format!("It ran and succeeded.{}", self.notes_touched()),
             (_, Some(Outcome::Error)) => format!("It ran and failed.{}", self.notes_touched()),
             (_, Some(Outcome::Unknown)) => "Its outcome is unknown: it may have run.".to_owned(),
@@ -99,7 +109,8 @@ impl Fact {
         if counts.is_empty() {
             return String::new();
         }
-        format!(" Notes returned or changed: {}.", counts.join(", "))
+        let more = self.more_notes.map(|more| format!(", and {more} more")).unwrap_or_default();
+        format!(" Notes returned or changed: {}{more}.", counts.join(", "))
     }
 }
 

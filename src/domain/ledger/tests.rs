@@ -40,7 +40,7 @@ impl Log {
             });
             entry.as_object_mut().unwrap().extend(event.as_object().unwrap().clone());
             let line = entry.to_string().into_bytes();
-            rows.push(Row { index, hashes: head.push(&line), line });
+            rows.push(Row { index, hashes: head.push(&line), line, key: Default::default() });
             heads.push(head.tree_head());
         }
         let origin = Origin { install: "ab12".into(), tenant: tenant.parse().unwrap(), epoch: 1 };

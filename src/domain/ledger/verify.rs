@@ -3,6 +3,7 @@ use serde::Deserialize;
 use super::{
     entry::FORMAT_VERSION,
     head::{Head, Row},
+    index_key::IndexKey,
 };
 use crate::domain::{digest::Digest, name::TenantName};
 
@@ -20,6 +21,8 @@ pub enum Break {
     Unchained(u64),
     #[error("entry {0} was changed, or the hashes stored with it were")]
     HashesDiffer(u64),
+    #[error("the `call` or `event` column of entry {0} was changed, which hides it from receipts")]
+    Misindexed(u64),
 }
 
 /// The fields that every format version starts with.
@@ -31,6 +34,11 @@ struct Link {
     tenant: TenantName,
     /// Only `ledger.restored` has this one.
     epoch: Option<u64>,
+    #[serde(default)]
+    event: String,
+    call: Option<String>,
+    approval: Option<String>,
+    decision: Option<String>,
 }
 
 /// Where a ledger says that it went on from a backup.
@@ -49,8 +57,13 @@ pub struct Verifier {
 }
 
 impl Verifier {
-    /// Checks the next line of an export, and returns the tree hashes that it completes.
-    pub fn line(&mut self, line: &[u8]) -> Result<Vec<u8>, Break> {
+    /// Goes on from `head`, and takes what came before it on trust.
+    pub fn after(head: Head) -> Self {
+        Self { head, ..Self::default() }
+    }
+
+    /// Checks the next line of an export, and returns what a database would store beside it.
+    pub fn line(&mut self, line: &[u8]) -> Result<(Vec<u8>, IndexKey), Break> {
         let index = self.head.size();
         let link: Link = serde_json::from_slice(line).map_err(|_| Break::Unreadable(index))?;
         if link.v > FORMAT_VERSION {
@@ -66,7 +79,8 @@ impl Verifier {
             return Err(Break::ForeignTenant(index));
         }
         self.last_restore = link.epoch.map(|epoch| Restore { index, epoch }).or(self.last_restore);
-        Ok(self.head.push(line))
+        let denies = link.decision.as_deref() == Some("DENY");
+        Ok((self.head.push(line), IndexKey::new(&link.event, link.call, link.approval, denies)))
     }
 
     /// Checks the next row of a database, with the hashes that proofs are built from.
@@ -75,12 +89,14 @@ impl Verifier {
         if row.index != index {
             return Err(Break::OutOfPlace { expected: index, found: row.index });
         }
-        if !row.hashes.starts_with(&tlog_tiles::record_hash(&row.line).0)
-            || self.line(&row.line)? != row.hashes
-        {
+        if !row.hashes.starts_with(&tlog_tiles::record_hash(&row.line).0) {
             return Err(Break::HashesDiffer(index));
         }
-        Ok(())
+        match self.line(&row.line)? {
+            (hashes, _) if hashes != row.hashes => Err(Break::HashesDiffer(index)),
+            (_, key) if key != row.key => Err(Break::Misindexed(index)),
+            _ => Ok(()),
+        }
     }
 
     pub fn tenant(&self) -> Option<&TenantName> {

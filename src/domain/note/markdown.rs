@@ -67,6 +67,16 @@ impl Outline {
         Some(heading.start..next.map_or(self.length, |next| next.start))
     }
 
+    /// The headings of the sections that hold the byte before `at`, outermost first.
+    pub fn headings_over(self, at: usize) -> Vec<String> {
+        let mut open = Vec::<Heading>::new();
+        for heading in self.headings.into_iter().take_while(|heading| heading.start < at) {
+            open.retain(|outer| outer.level < heading.level);
+            open.push(heading);
+        }
+        open.into_iter().map(|heading| heading.text).collect()
+    }
+
     fn read_tags(&mut self, text: &str, prose: Range<usize>) {
         let starts_a_word = |at: usize| {
             !slice(text, 0..at).ends_with(|c: char| !c.is_whitespace() && c != '\u{feff}')

@@ -1,6 +1,8 @@
 //! Markdown notes: their paths, front matter, classification, links, writes and search.
 
 pub mod capture;
+pub mod change;
+pub mod confidential_folders;
 pub mod document;
 pub mod excerpt;
 pub mod folders;

@@ -1,8 +1,11 @@
 //! How a note is classified, who may see it, and what a write makes of its label.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::{
+    confidential_folders::Displaced,
     front_matter::{FrontMatter, Properties},
     label::{self, Label, label_in},
     path::{Folder, NotePath},
@@ -80,11 +83,15 @@ pub struct NotePolicy {
     pub default_classification: Classification,
     pub confidential_folders: Vec<Folder>,
     pub note_bytes: usize,
+    /// Not a setting: it follows the notes of any confidential folder that has vanished.
+    #[serde(skip)]
+    pub displaced: Arc<Displaced>,
 }
 
 impl NotePolicy {
     pub fn floor(&self, path: &NotePath) -> Classification {
-        let is_confidential = self.confidential_folders.iter().any(|folder| folder.contains(path));
+        let is_confidential = self.confidential_folders.iter().any(|folder| folder.contains(path))
+            || self.displaced.contains(path);
         if is_confidential { Classification::Confidential } else { Classification::Public }
     }
 

@@ -1,15 +1,16 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use crate::{
     domain::{
         activity::Step,
         approval::{Approval, State},
+        authorization::consent::Holder,
         classification::Classification,
         connection::{Connection, Standing},
         digest::Digest,
         docket::Claims,
         id::ApprovalId,
-        ledger::{checkpoint::VerifierKey, gist::Gist},
+        ledger::{checkpoint::VerifierKey, gist::Gist, verify::Break},
         name::{Principal, UpstreamName, ZoneName},
         sink::health::SinkStatus,
         time::Time,
@@ -17,7 +18,7 @@ use crate::{
         upstream::pins::Waiting,
         verdict::Verdict,
     },
-    ports::{Unavailable, tool_source::NotePreview, upstream::Status},
+    ports::{Unavailable, tool_source::Preview, upstream::Status},
 };
 
 pub struct Overview {
@@ -45,6 +46,9 @@ pub struct Chain {
     pub last_hash: Option<Digest>,
     /// A checkpoint and the key that verifies it, or why none can be signed.
     pub signed: Result<(String, VerifierKey), Unavailable>,
+    /// The entries that were reread, and the first fault among them.
+    pub checked: Range<u64>,
+    pub fault: Option<Break>,
 }
 
 #[derive(Default)]
@@ -77,7 +81,7 @@ pub struct RequestFile {
 /// What running a held call would do now.
 pub struct Prospect {
     pub tool: Arc<Tool>,
-    pub notes: Vec<NotePreview>,
+    pub preview: Preview,
 }
 
 pub struct ConnectionStatus {
@@ -91,6 +95,7 @@ pub struct ConnectionStatus {
 
 pub struct ConnectionFile {
     pub status: ConnectionStatus,
+    pub holder: Option<Holder>,
     /// Each tool with the best verdict that a call of it can get. Empty if it is shut out.
     pub outlooks: Vec<(Arc<Tool>, Verdict)>,
     /// Newest first.
@@ -104,4 +109,6 @@ pub struct Toolbox {
     /// As this replica sees them.
     pub upstreams: Vec<(UpstreamName, Status)>,
     pub collisions: Vec<String>,
+    /// What the owner must attend to in the notes.
+    pub warnings: Vec<String>,
 }

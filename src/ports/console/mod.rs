@@ -49,7 +49,10 @@ pub trait ConsoleGate: Send + Sync {
 
     async fn receipt(&self, human: &Human, id: CallId) -> Result<Receipt, Setback>;
 
-    async fn chain(&self, human: &Human) -> Result<Chain, Setback>;
+    /// Rereads some of the entries whose index is below `before`, the newest of them.
+    async fn chain(&self, human: &Human, before: Option<u64>) -> Result<Chain, Setback>;
+
+    async fn checkpoint(&self, human: &Human) -> Result<String, Setback>;
 
     /// How many requests wait for a decision.
     async fn pending(&self, human: &Human) -> Result<u32, Setback>;
@@ -96,7 +99,8 @@ pub struct KeyOrder {
 }
 
 pub enum ConnectionChange {
-    Adjust(Adjustment),
+    /// The password is looked at only if the zone is raised.
+    Adjust(Adjustment, SecretString),
     /// `None` clears the grant for exactly that glob.
     Grant(Pattern, Option<Grant>),
     Revoke,

@@ -1,6 +1,7 @@
 //! Calls that wait for a human, and the workflows that propose them.
 
 mod binding;
+mod closing;
 mod crashes;
 pub mod desk;
 mod erasure;
@@ -8,5 +9,6 @@ mod isolation;
 mod lifecycle;
 mod restoring;
 mod rounds;
+mod shown_changes;
 mod single_use;
 mod workflows;

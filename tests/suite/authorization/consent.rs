@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::app::{App, HOSTED, LOCAL, Site, assert_dead_end, assert_error, parameter, register};
-use crate::harness::{PASSWORD, Person, assert_mentions};
+use crate::harness::{PASSWORD, Person, assert_mentions, captured, form_fields};
 
 const SOVEREIGN: (&str, &str) = ("zone", "sovereign");
 
@@ -129,4 +129,53 @@ async fn a_consent_that_cannot_be_recorded_gives_no_code() {
     site.install.database.stop_failing().await;
     assert!(site.connection("chat").await.is_null());
     assert!(site.install.database.texts("SELECT record FROM oauth_families").await.is_empty());
+}
+
+#[tokio::test]
+async fn consent_leads_with_the_clients_own_connection_and_preselects_no_other() {
+    let site = Site::new().await;
+    let (first, local) =
+        (App::register(&site.server, LOCAL).await, App::register(&site.server, LOCAL).await);
+    site.tokens(&first, &[("name", "mine"), SOVEREIGN, ("password", PASSWORD)]).await;
+    let page = site.ada.page(&local.consent_page(&[])).await;
+    assert!(!page.contains(" selected"), "{page}");
+    assert_mentions(&captured(&page, r"(?s)<select(.*?)</option>"), r#"value="">Choose one"#);
+
+    let hosted = App::register(&site.server, HOSTED).await;
+    site.tokens(&hosted, &[("trust", "20")]).await;
+    let registered_anew = App::register(&site.server, HOSTED).await;
+    for (app, name) in [(&first, "mine"), (&hosted, "chat"), (&registered_anew, "chat")] {
+        let page = site.ada.page(&app.consent_page(&[])).await;
+        let own = site.connection(name).await["id"].as_str().unwrap().to_owned();
+        assert_eq!(captured(&page, r#"<option selected value="([^"]*)""#), own);
+        assert_eq!(captured(&page, r#"name="answer" value="(\w+)""#), "reuse");
+    }
+}
+
+#[tokio::test]
+async fn raising_a_zone_later_takes_what_consent_would_have_taken() {
+    let site = Site::new().await;
+    site.tokens(&App::register(&site.server, HOSTED).await, &[("name", "hosted")]).await;
+    site.tokens(&App::register(&site.server, LOCAL).await, &[("name", "local")]).await;
+    site.install.key("laptop").await;
+    let page = async |name| {
+        format!("/console/connections/{}", site.connection(name).await["id"].as_str().unwrap())
+    };
+    assert_mentions(&site.ada.page(&page("hosted").await).await, "“Chat”, at assistant.test");
+
+    for (name, password, status) in [
+        ("hosted", PASSWORD, 422),
+        ("local", "", 422),
+        ("local", "wrong", 403),
+        ("laptop", "", 422),
+        ("local", PASSWORD, 303),
+    ] {
+        let raise = [("change", "settings"), SOVEREIGN, ("password", password)];
+        assert_eq!(site.ada.post(&page(name).await, &raise).await.status, status, "{name}");
+        assert_eq!(site.connection(name).await["zone"] == "sovereign", status == 303);
+    }
+    let refused = site.install.fails("connection set hosted --zone sovereign").await;
+    assert_mentions(&refused, "only for a client on this machine");
+    let raised = site.install.run("connection set laptop --zone sovereign").await;
+    assert_mentions(&raised.stderr, "warning: the zone sovereign sees confidential data");
 }

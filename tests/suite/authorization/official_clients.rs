@@ -68,6 +68,36 @@ async fn behind_a_proxy_for_two_replicas(client: OfficialClient) {
     }
 }
 
+/// At `localhost`, which the server does not call itself.
+async fn survives_ten_expiries_with_four_calls_at_once(client: OfficialClient) {
+    let install = Install::with("[oauth]\naccess_token_ttl = '3s'").await;
+    install.user("ada --role owner");
+    let server = install.serve().await;
+    let params = json!({"name": "capture", "arguments": {"content": "Buy milk"}});
+    let step =
+        json!({"method": "tools/call", "params": params, "after_seconds": 3.1, "at_once": 4});
+    let url = format!("{}/mcp", server.url().replace("127.0.0.1", "localhost"));
+    let job = json!({"url": url, "owner": {"name": "ada", "password": PASSWORD}, "steps": vec![step; 10]});
+    let report = client.take_trusting(job, None).await;
+
+    // On a busy machine the first client can read a call's 401 only after another has refreshed, and
+    // then drops that one call.
+    let dropped = report.to_string().matches("401 after successful authentication").count();
+    assert_eq!(install.brain().notes().len() + dropped, 40, "{report}");
+    println!("{client:?} dropped {dropped} calls");
+    assert!(dropped < 10 && install.ledger().await.iter().all(|it| it["event"] != "oauth.ended"));
+    let repeated = "SELECT connection FROM oauth_families WHERE revision > 11";
+    assert_eq!(install.database.texts(repeated).await.len(), 1, "no refresh was ever repeated");
+}
+
+#[tokio::test]
+#[ignore = "needs the official clients and Chromium"]
+async fn the_typescript_clients_survive_ten_expiries_with_four_calls_at_once() {
+    let clients = [OfficialClient::TypeScriptV1, OfficialClient::TypeScriptV2];
+    futures_util::future::join_all(clients.map(survives_ten_expiries_with_four_calls_at_once))
+        .await;
+}
+
 macro_rules! for_each_client {
     ($($name:ident: $client:ident),*) => {$(
         mod $name {

@@ -76,7 +76,7 @@ async fn a_replayed_code_ends_what_it_issued() {
 
 #[tokio::test]
 async fn a_reused_refresh_token_ends_its_family_and_no_other() {
-    let site = Site::new().await;
+    let site = Site::with("[oauth]\nrefresh_grace = '0s'").await;
     let (replica, app) = (site.install.serve().await, App::register(&site.server, HOSTED).await);
     let bystander = site.tokens(&app, &[("name", "bystander")]).await;
     let first = site.tokens(&app, &[]).await;
@@ -95,7 +95,7 @@ async fn a_reused_refresh_token_ends_its_family_and_no_other() {
 
 #[tokio::test]
 async fn of_requests_that_race_with_one_proof_one_wins_and_then_the_family_ends() {
-    let site = Site::new().await;
+    let site = Site::with("[oauth]\nrefresh_grace = '0s'").await;
     let (replica, app) = (site.install.serve().await, App::register(&site.server, HOSTED).await);
     let servers = || [&site.server, &replica].into_iter().cycle().take(12);
     let (code, tokens) = (site.code(&app, &[]).await, site.tokens(&app, &[("name", "b")]).await);
@@ -237,4 +237,63 @@ async fn a_restore_voids_every_code_token_and_session_and_keeps_the_client() {
     assert_error(&app.redeem(&site.server, &code, &[]).await, "invalid_grant");
     let again = site.tokens(&app, &[("name", "three")]).await;
     assert_eq!(site.status_with(&again.access).await, 200);
+}
+
+#[tokio::test]
+async fn refreshes_made_side_by_side_all_get_the_current_token() {
+    let site = Site::new().await;
+    let (server, app) = (&site.server, App::register(&site.server, HOSTED).await);
+    let first = site.tokens(&app, &[]).await;
+    let refresh = async |token: &str| Tokens::of(&app.refresh(server, token, &[]).await);
+
+    let answers = join_all((0..8).map(|_| refresh(&first.refresh))).await;
+    for answer in &answers {
+        assert_eq!(answer.refresh, answers[0].refresh);
+        assert_eq!(site.status_with(&answer.access).await, 200);
+    }
+    let third = refresh(&answers[0].refresh).await;
+    assert_ne!(third.refresh, answers[0].refresh);
+    assert_eq!(refresh(&first.refresh).await.refresh, third.refresh);
+    assert!(site.recorded("oauth.ended", "cause").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_replaced_refresh_token_ends_the_family_once_its_grace_is_over() {
+    let site = Site::with("[oauth]\nrefresh_grace = '1s'").await;
+    let (server, app) = (&site.server, App::register(&site.server, HOSTED).await);
+    let first = site.tokens(&app, &[]).await;
+    let second = Tokens::of(&app.refresh(server, &first.refresh, &[]).await);
+
+    // Using it does not make its grace any longer.
+    eventually("it is refused", async || {
+        app.refresh(server, &first.refresh, &[]).await.status == 400
+    })
+    .await;
+    assert_error(&app.refresh(server, &second.refresh, &[]).await, "invalid_grant");
+    assert_eq!(site.recorded("oauth.ended", "cause").await, ["refresh_token_reused"]);
+}
+
+#[tokio::test]
+async fn a_client_that_was_given_localhost_finds_its_own_address_as_the_resource() {
+    let site = Site::new().await;
+    let typed = site.server.url().replace("127.0.0.1", "localhost");
+    let (host, resource) = (typed.trim_start_matches("http://"), format!("{typed}/mcp"));
+    let refused = site.server.stranger().post("/mcp").header("host", host).await;
+    assert_mentions(refused.header("www-authenticate"), &format!("\"{typed}/"));
+    let metadata =
+        site.server.get("/.well-known/oauth-protected-resource/mcp").header("host", host);
+    assert_eq!(metadata.await.json()["resource"], resource);
+
+    let (app, asked) = (App::register(&site.server, LOCAL).await, [("resource", &*resource)]);
+    let code = parameter(&app.answered(&site.ada, &asked, &[]).await, "code");
+    Tokens::of(&app.redeem(&site.server, &code, &asked).await);
+}
+
+#[tokio::test]
+async fn metadata_documents_are_offered_only_where_their_hosts_are_configured() {
+    for (config, is_offered) in [("", false), ("[oauth]\nmetadata_hosts = ['claude.ai']", true)] {
+        let site = Site::with(config).await;
+        let metadata = site.server.get("/.well-known/oauth-authorization-server").await.json();
+        assert_eq!(metadata["client_id_metadata_document_supported"], is_offered);
+    }
 }

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::{MARKUP, assert_omits};
 use crate::{
     approvals::desk::{DELETE, Desk},
-    harness::{Install, assert_mentions, captured, eventually},
+    harness::{Install, assert_mentions, captured, eventually, form_fields},
 };
 
 const NEW: &str = "/console/connections/new";
@@ -126,4 +126,21 @@ async fn the_bundles_are_public_and_built_from_the_public_url() {
     let skill = server.get(&path(&manifest["bundles"]["claudeSkill"])).await.text;
     assert!(skill.starts_with("---\nname: doorward\ndescription: "));
     assert_mentions(&skill, mcp);
+}
+
+#[tokio::test]
+async fn an_old_tab_saves_only_what_its_user_changed() {
+    let desk = Desk::new().await;
+    let (owner, chat) = (desk.owner().await, desk.chat_page().await);
+    desk.install.succeeds("connection set chat --zone sovereign --read-folders A,B").await;
+    let old_tab = form_fields(&owner.page(&chat).await, "trust");
+    desk.install
+        .succeeds("connection set chat --zone us-nexus --read-folders A --write-folders A/B")
+        .await;
+
+    let changes = [("change", "settings"), ("trust", "70"), ("read_folders", "A\r\nB")];
+    assert_eq!(owner.post_form(&chat, &old_tab, &changes).await.status, 303);
+    let saved = desk.install.list("connection list").await[0].take();
+    let settings = ["trust", "zone", "read_folders", "write_folders"].map(|name| &saved[name]);
+    assert_eq!(json!(settings), json!([70, "us-nexus", ["A"], ["A/B"]]));
 }

@@ -123,3 +123,16 @@ async fn a_ledger_that_was_cut_shows_as_not_signed() {
     desk.install.database.execute("DELETE FROM ledger WHERE idx > 0").await;
     assert_mentions(&auditor.page("/console/ledger/chain").await, "Not signed.");
 }
+
+#[tokio::test]
+async fn an_edited_entry_shows_as_a_broken_chain() {
+    let desk = Desk::new().await;
+    let auditor = desk.person("aud --role auditor").await;
+    desk.install.skip_final_verification();
+    let edit = "UPDATE ledger SET line = (SELECT line FROM ledger WHERE idx = 0) WHERE idx = 1";
+    desk.install.database.execute(edit).await;
+
+    let page = auditor.page("/console/ledger/chain").await;
+    assert_mentions(&page, "Entry 1 was changed");
+    assert_omits(&page, "notice allowed");
+}

@@ -1,6 +1,7 @@
 use std::{
     env,
     io::Write,
+    path::PathBuf,
     process::{Command, Stdio},
     sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     thread,
@@ -16,6 +17,7 @@ pub struct Install {
     pub database: Database,
     /// Holds `doorward.toml`, the data folder `data`, and the output of every process in `logs`.
     pub files: Folder,
+    binary: PathBuf,
     variables: Vec<(String, String)>,
     processes: AtomicUsize,
     verifies: AtomicBool,
@@ -57,6 +59,7 @@ impl Install {
         let install = Self {
             database,
             files: Folder::new(root.path()),
+            binary: env!("CARGO_BIN_EXE_doorward").into(),
             variables: Vec::new(),
             processes: AtomicUsize::new(0),
             verifies: AtomicBool::new(true),
@@ -82,6 +85,11 @@ impl Install {
     /// Sets a variable for every later process. They inherit none but `PATH`.
     pub fn set_env(&mut self, name: &str, value: &str) {
         self.variables.push((name.to_owned(), value.to_owned()));
+    }
+
+    /// Every later process is this program. Returns the one that it replaces.
+    pub fn use_binary(&mut self, binary: PathBuf) -> PathBuf {
+        std::mem::replace(&mut self.binary, binary)
     }
 
     /// Starts a server and waits until it listens. A second one is a replica.
@@ -172,7 +180,7 @@ impl Install {
 
     fn command(&self, arguments: &str) -> Command {
         let root = self.files.path("");
-        let mut command = Command::new(env!("CARGO_BIN_EXE_doorward"));
+        let mut command = Command::new(&self.binary);
         command.args(arguments.split_whitespace()).current_dir(&root).env_clear();
         command.env("HOME", &root).env("PATH", env::var_os("PATH").unwrap());
         command.envs(self.variables.iter().cloned());

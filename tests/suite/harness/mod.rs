@@ -62,7 +62,7 @@ pub use node_server::{NodeServer, interop_folder};
 pub use ntfy::Ntfy;
 pub use official_client::OfficialClient;
 pub use oidc_provider::OidcProvider;
-pub use person::{PASSWORD, Person, captured, hidden_field};
+pub use person::{PASSWORD, Person, captured, form_fields, hidden_field};
 pub use receiver::{Conduct, Receiver};
 pub use reply::Reply;
 pub use request::{Request, Response};

@@ -56,6 +56,18 @@ impl Person {
         request.header("content-type", "application/x-www-form-urlencoded")
     }
 
+    /// Posts the fields that [`form_fields`] found, with some changed or added.
+    pub fn post_form(
+        &self,
+        path: &str,
+        form: &[(String, String)],
+        changes: &[(&str, &str)],
+    ) -> Request {
+        let kept = form.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let kept = kept.filter(|(name, _)| changes.iter().all(|(changed, _)| changed != name));
+        self.post(path, &kept.chain(changes.iter().copied()).collect::<Vec<_>>())
+    }
+
     /// Posts a form that must be taken, and returns the page that it leads to.
     pub async fn submit(&self, path: &str, fields: &[(&str, &str)]) -> String {
         let response = self.post(path, fields).await;
@@ -74,4 +86,21 @@ pub fn hidden_field(page: &str, name: &str) -> String {
 pub fn captured(text: &str, pattern: &str) -> String {
     let found = Regex::new(pattern).unwrap().captures(text);
     found.unwrap_or_else(|| panic!("expected {pattern} in:\n{text}"))[1].to_owned()
+}
+
+/// What a browser would send of the first form that has a control called `name`, less its buttons.
+#[track_caller]
+pub fn form_fields(page: &str, name: &str) -> Vec<(String, String)> {
+    let forms = page.split("<form").skip(1).map(|rest| rest.split("</form>").next().unwrap());
+    let form = forms.into_iter().find(|form| form.contains(&format!(r#"name="{name}""#))).unwrap();
+    let controls = [
+        r#"<input (?:type="(?:hidden|number)" )?name="(\w+)"[^>]*? value="([^"]*)""#,
+        r#"<input type="radio" name="(\w+)" value="([^"]*)" checked"#,
+        r#"(?s)<textarea name="(\w+)"[^>]*>(.*?)</textarea>"#,
+    ];
+    let found = controls.map(|pattern| {
+        let pattern = Regex::new(pattern).unwrap();
+        Vec::from_iter(pattern.captures_iter(form).map(|it| (it[1].to_owned(), it[2].to_owned())))
+    });
+    found.concat()
 }

@@ -138,3 +138,28 @@ async fn a_waiting_call_is_judged_again_by_its_own_token_and_the_config_of_the_m
     let demotes = async |it: &mut Federated| it.reload(&(it.issuer.config() + ALWAYS_ASK)).await;
     approved_after(&mut it, &agent, demotes).await.assert_refused("confidential_refused");
 }
+
+#[tokio::test]
+async fn a_client_named_in_cid_or_appid_is_told_from_the_persons_others() {
+    let site = Federated::with("sovereign = [{ subject = 'alice', client = 'homelab-cli' }, { subject = 'alice', client = 'doorward' }]").await;
+    for claim in ["cid", "appid"] {
+        let through = |client| site.agent(json!({"client_id": null, claim: client}));
+        through("homelab-cli").call("capture", confidential()).await.assert_allowed();
+        through("chat")
+            .call("capture", confidential())
+            .await
+            .assert_refused("confidential_refused");
+    }
+}
+
+#[tokio::test]
+async fn a_revocation_under_the_audiences_name_holds_for_each_client() {
+    let site = Federated::with("").await;
+    site.agent(json!({"client_id": null})).capture("Text").await.assert_allowed();
+    let name = site.only_connection().await["name"].take();
+    site.install.succeeds(&format!("connection revoke {}", name.as_str().unwrap())).await;
+    assert_eq!(
+        site.status(&site.issuer.token(json!({"client_id": null, "cid": "chat"}))).await,
+        401
+    );
+}

@@ -48,10 +48,7 @@ async fn a_move_mends_links_in_their_own_style_and_in_no_note_classified_lower()
     let arguments = json!({"path": "Work/Plan.md", "to": "Old/2025/Big plan.md"});
     assert_eq!(sovereign.call("brain_move", arguments).await.path(), "Old/2025/Big plan.md");
     assert_eq!(files.notes(), ["Clients/Acme.md", "Home.md", "Old/2025/Big plan.md", "Public.md"]);
-    assert_eq!(
-        files.read("Old/2025/Big plan.md"),
-        "---\r\nclassification: internal\r\n---\r\n[up](../../Home.md)\r\n"
-    );
+    assert_eq!(files.read("Old/2025/Big plan.md"), "[up](../../Home.md)\r\n");
     assert_eq!(
         files.read("Home.md"),
         "\u{feff}[[Big plan#Goals|it]] ![[Old/2025/Big plan]]\r\n\

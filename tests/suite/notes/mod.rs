@@ -6,6 +6,7 @@ mod labels;
 mod links;
 mod repeats;
 mod searching;
+mod vanished_folders;
 mod writing;
 
 use serde_json::{Value, json};

@@ -12,14 +12,14 @@ use super::{
 use crate::{
     domain::{
         Invalid,
-        approval::{Approval, Choice, State},
+        approval::{Approval, Choice, Closing, State},
         id::ApprovalId,
-        note::path::NotePath,
+        note::{change::ChangeDigest, path::NotePath},
     },
     ports::{
         Unavailable,
         console::{RequestFile, Requests, Setback},
-        human_gate::Decision,
+        human_gate::{Decision, ShownPage},
         tool_source::NotePreview,
     },
 };
@@ -45,6 +45,7 @@ struct Request<'a> {
     approval: &'a Approval,
     arguments: Option<Value<'a>>,
     changes: Vec<(&'a NotePath, &'static str, Diff)>,
+    shown: ShownPage,
 }
 
 pub async fn list(viewer: Viewer) -> Result<Response, Setback> {
@@ -82,7 +83,13 @@ async fn record(viewer: &Viewer, request: ApprovalId, form: &Fields) -> Result<(
         _ => return Err(Invalid::new("a decision is `approve` or `deny`").into()),
     };
     let (shown, rationale) = (Some(form.required("digest")?), form.optional("rationale")?);
-    viewer.door.gate.decide(&viewer.human, &Decision { request, choice, shown, rationale }).await
+    let page = form.optional("change")?.zip(form.optional("claims")?);
+    let page = page.map(|(change, claims)| ShownPage { change: ChangeDigest(change), claims });
+    viewer
+        .door
+        .gate
+        .decide(&viewer.human, &Decision { request, choice, shown, rationale, page })
+        .await
 }
 
 async fn page(
@@ -94,7 +101,7 @@ async fn page(
     let file = viewer.door.gate.request(&viewer.human, id).await?;
     let held = file.approval.held.as_ref();
     let arguments = held.map(|held| held.read_arguments()).transpose().map_err(Unavailable::new)?;
-    let notes = file.prospect.iter().flat_map(|prospect| &prospect.notes);
+    let notes = file.prospect.iter().flat_map(|prospect| &prospect.preview.notes);
     let deadline = Diff::deadline();
     let request = Request {
         viewer,
@@ -103,6 +110,10 @@ async fn page(
         approval: &file.approval,
         arguments: arguments.as_ref().map(|arguments| Value::of(arguments.json())),
         changes: notes.map(|note| change(note, deadline)).collect(),
+        shown: ShownPage {
+            change: file.prospect.as_ref().map(|it| it.preview.change).unwrap_or_default(),
+            claims: file.claims.as_ref().map_or(0, |claims| claims.count()),
+        },
     };
     Ok(Page::of(viewer, Section::Approvals, &file.approval.tool).after(setback).showing(&request))
 }

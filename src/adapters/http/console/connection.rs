@@ -13,9 +13,11 @@ use super::{
 use crate::{
     domain::{
         Invalid,
+        authorization::consent::Admission,
         classification::Classification,
         connection::{Adjustment, Connection, Standing, Trust},
         id::ConnectionId,
+        name::ZoneName,
         note::path::Folder,
         policy::{grant::Grant, pattern::Pattern},
         verdict::Verdict,
@@ -29,6 +31,8 @@ use crate::{
 struct Sheet<'a> {
     viewer: &'a Viewer,
     form: Fields,
+    /// The settings as they are, so that a form sets only those that its user changed.
+    saved: Fields,
     zones: Zones,
     file: &'a ConnectionFile,
     connection: &'a Connection,
@@ -67,7 +71,9 @@ fn requested(form: &Fields) -> Result<ConnectionChange, Invalid> {
         Ok(ConnectionChange::Grant(exactly, Some(grant)))
     };
     match form.text("change") {
-        "settings" => Ok(ConnectionChange::Adjust(adjustment(form)?)),
+        "settings" => {
+            Ok(ConnectionChange::Adjust(adjustment(&form.edited())?, form.secret("password")))
+        }
         "grant" => Ok(ConnectionChange::Grant(form.required("tools")?, Some(grant(form)?))),
         "clear" => Ok(ConnectionChange::Grant(form.required("tools")?, None)),
         "allow" => for_one_tool(true, Some(0)),
@@ -111,7 +117,8 @@ async fn page(
     let connection = &file.status.connection;
     let sheet = Sheet {
         viewer,
-        form: form.over(settings(connection)),
+        form: form.edited().over(settings(connection)),
+        saved: settings(connection),
         zones: gate.zones(human)?,
         file: &file,
         connection,
@@ -135,6 +142,18 @@ fn settings(connection: &Connection) -> Fields {
 }
 
 impl Sheet<'_> {
+    fn admission(&self, zone: &ZoneName) -> Admission {
+        Admission::of_move(self.connection, self.file.holder.as_ref(), zone, &self.zones)
+    }
+
+    fn is_closed(&self, zone: &ZoneName) -> bool {
+        self.admission(zone) == Admission::Closed
+    }
+
+    fn may_rise(&self) -> bool {
+        self.zones.iter().any(|(zone, _)| self.admission(zone) == Admission::WithPassword)
+    }
+
     fn terms(grant: &Grant) -> String {
         let terms = [
             grant.allowed.map(|allowed| if allowed { "allowed" } else { "denied" }.to_owned()),

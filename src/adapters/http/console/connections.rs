@@ -54,6 +54,13 @@ struct Key<'a> {
     recipes: [Recipe; 4],
 }
 
+impl Offer<'_> {
+    /// A key goes only where its maker takes it.
+    fn is_closed(&self, _: &ZoneName) -> bool {
+        false
+    }
+}
+
 pub async fn list(viewer: Viewer) -> Result<Response, Setback> {
     let all = viewer.door.gate.connections(&viewer.human).await?.into_iter().rev();
     let (live, ended) = all.partition(|status| status.standing == Standing::Live);

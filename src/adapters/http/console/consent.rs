@@ -56,6 +56,10 @@ impl Consent<'_> {
         self.offer.zones.iter().any(|(zone, _)| self.needs_password(zone))
     }
 
+    fn may_reuse_a_higher_zone(&self) -> bool {
+        self.offer.earlier.iter().any(|(connection, _)| self.needs_password(&connection.zone))
+    }
+
     fn abilities(&self) -> &'static str {
         let scopes = &self.offer.request.scopes;
         match (scopes.cover(Scope::Tools), scopes.cover(Scope::Resources)) {
@@ -110,8 +114,12 @@ async fn offer_page(
     let offer = viewer.door.consent.offer(&viewer.human, &query(uri)).await?;
     let defaults = Fields::default()
         .with("name", offer.name.as_ref().map_or("", |name| name.as_str()))
+        .with("connection", offer.own.as_ref().map(|own| own.id.to_string()).unwrap_or_default())
         .with("zone", offer.request.suggested_zone())
-        .with("trust", Trust::default());
+        .with(
+            "trust",
+            offer.own.as_ref().map_or(Trust::default(), |own| own.trust.min(Trust::default())),
+        );
     let consent = Consent { viewer, offer: &offer, form: form.over(defaults) };
     let page = Page::bare("Connect a client").after(setback).showing(&consent);
     Ok((shield::letting_forms_lead_away(), page).into_response())

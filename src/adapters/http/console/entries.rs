@@ -44,6 +44,7 @@ pub fn badge(entry: &Gist) -> Badge {
         (_, Some(Outcome::Unknown), _) => ("held", "Unknown"),
         (.., Some(Choice::Approve)) => ("allowed", "Approved"),
         (.., Some(Choice::Deny)) => ("refused", "Denied"),
+        _ if entry.why.is_some() => ("plain", "Closed"),
         _ if entry.is_about(Topic::Decision) => ("plain", "Expired"),
         _ => ("plain", "Change"),
     };
@@ -70,7 +71,9 @@ pub fn details(entry: &Gist) -> Vec<String> {
         refusal.map(|verdict| verdict.to_string()),
         entry.rule.as_ref().map(|rule| format!("rule {rule}")),
         entry.cause.map(|cause| cause.to_string()),
+        entry.why.map(|why| wording::constant(why).to_lowercase()),
         entry.by.as_ref().map(|by| format!("by {by}")),
     ];
-    said.into_iter().flatten().chain(notes).collect()
+    let more = entry.more_notes.map(|more| format!("and {} more", wording::number(more)));
+    said.into_iter().flatten().chain(notes).chain(more).collect()
 }

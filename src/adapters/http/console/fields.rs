@@ -41,6 +41,21 @@ impl Fields {
         defaults
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter()
+    }
+
+    /// Without the fields that still say what their page showed, which it sent as `shown_NAME`.
+    pub fn edited(&self) -> Self {
+        let is_as_shown = |name: &str, value: &str| {
+            let shown = self.0.get(&format!("shown_{name}"));
+            shown.is_some_and(|shown| shown.trim().lines().eq(value.trim().lines()))
+        };
+        let mut edited = self.clone();
+        edited.0.retain(|name, value| !is_as_shown(name, value));
+        edited
+    }
+
     /// Trimmed, and empty if it is absent.
     pub fn text(&self, name: &str) -> &str {
         self.0.get(name).map_or("", |value| value.trim())

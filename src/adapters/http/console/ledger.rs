@@ -95,11 +95,11 @@ pub async fn receipt(viewer: Viewer, Named(id): Named<CallId>) -> Result<Respons
 }
 
 pub async fn chain(viewer: Viewer) -> Result<Response, Setback> {
-    let chain = viewer.door.gate.chain(&viewer.human).await?;
+    let chain = viewer.door.gate.chain(&viewer.human, viewer.query.optional("before")?).await?;
     Ok(Page::of(&viewer, Section::Ledger, "The chain").showing(&ChainState { chain }))
 }
 
 pub async fn checkpoint(viewer: Viewer) -> Result<Response, Setback> {
-    let (note, _) = viewer.door.gate.chain(&viewer.human).await?.signed?;
+    let note = viewer.door.gate.checkpoint(&viewer.human).await?;
     Ok(page::download("checkpoint.txt", "text/plain; charset=utf-8", note))
 }

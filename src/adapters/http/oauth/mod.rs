@@ -7,11 +7,14 @@ use url::Url;
 
 use crate::domain::oauth_server::OAuthServer;
 
-/// Every URL is built from `public_url`: behind a proxy, a request does not know its own.
+/// Every URL is built from `public_url`: behind a proxy, a request does not know its own. A request
+/// chooses only among the names of a loopback address.
 pub struct OAuthSettings {
     pub server: OAuthServer,
     /// Each once, with the default tenant's first.
     pub issuers: Vec<String>,
+    /// What to ask them for, if not our own scopes.
+    pub scopes: Option<Vec<String>>,
 }
 
 /// The name that tokens must be issued for (RFC 8707).

@@ -5,17 +5,22 @@ use std::sync::Arc;
 use axum::{
     Json, Router,
     extract::{Request, State},
-    http::{HeaderValue, StatusCode, header::WWW_AUTHENTICATE},
+    http::{
+        HeaderMap, HeaderValue, StatusCode,
+        header::{HOST, WWW_AUTHENTICATE},
+    },
     middleware::Next,
     response::Response,
     routing::get,
 };
 use serde_json::{Value, json};
+use url::{Position, Url};
 
 use super::{origin, resource_url};
 use crate::{
     adapters::http::{Doors, bearer, header, problem::Problem},
     domain::{
+        address::is_same_server,
         oauth_server::OAuthServer,
         scope::{Scope, Scopes},
     },
@@ -29,7 +34,10 @@ pub fn routes() -> Router<Arc<Doors>> {
         .route(&format!("{METADATA_PATH}/mcp"), get(metadata))
 }
 
-async fn metadata(State(doors): State<Arc<Doors>>) -> Result<Json<Value>, Problem> {
+async fn metadata(
+    State(doors): State<Arc<Doors>>,
+    headers: HeaderMap,
+) -> Result<Json<Value>, Problem> {
     let settings = doors.settings.load();
     let servers = match settings.oauth.server {
         OAuthServer::Builtin => json!([origin(&settings.public_url)]),
@@ -37,10 +45,10 @@ async fn metadata(State(doors): State<Arc<Doors>>) -> Result<Json<Value>, Proble
         OAuthServer::Off => return Err(Problem::new(StatusCode::NOT_FOUND, "OAuth is off here")),
     };
     Ok(Json(json!({
-        "resource": resource_url(&settings.public_url),
+        "resource": resource_url(&as_typed(&settings.public_url, header::single(&headers, HOST))),
         "resource_name": "Doorward",
         "authorization_servers": servers,
-        "scopes_supported": Scope::ALL,
+        "scopes_supported": settings.oauth.scopes.as_ref().map_or(json!(Scope::ALL), |it| json!(it)),
         "bearer_methods_supported": ["header"],
     })))
 }
@@ -48,22 +56,40 @@ async fn metadata(State(doors): State<Arc<Doors>>) -> Result<Json<Value>, Proble
 /// Completes any challenge from an agent's door. No token from OAuth opens a human's.
 pub async fn signpost(State(doors): State<Arc<Doors>>, request: Request, next: Next) -> Response {
     let bore_token = bearer::token(request.headers()).is_some();
+    let host = header::single(request.headers(), HOST).map(str::to_owned);
     let mut response = next.run(request).await;
     let Some(begun) = header::single(response.headers(), WWW_AUTHENTICATE) else { return response };
     let settings = doors.settings.load();
     if settings.oauth.server == OAuthServer::Off {
         return response;
     }
-    let origin = origin(&settings.public_url);
-    let mut challenge = format!(r#"{begun}, resource_metadata="{origin}{METADATA_PATH}/mcp""#);
-    if response.status() == StatusCode::UNAUTHORIZED {
-        challenge += &format!(r#", scope="{}""#, Scopes::all());
-        if bore_token {
-            challenge += r#", error="invalid_token""#;
-        }
+    let url = as_typed(&settings.public_url, host.as_deref());
+    let (own, outside) =
+        (Scopes::all().to_string(), settings.oauth.scopes.as_ref().map(|it| it.join(" ")));
+    // A client asks its issuer for just the scope that a challenge names.
+    let begun = match (&outside, begun.split_once(r#", scope=""#)) {
+        (Some(_), Some((without_scope, _))) => without_scope,
+        _ => begun,
+    };
+    let mut challenge =
+        format!(r#"{begun}, resource_metadata="{}{METADATA_PATH}/mcp""#, origin(&url));
+    let is_unauthorized = response.status() == StatusCode::UNAUTHORIZED;
+    if let Some(scopes) = outside.or(is_unauthorized.then_some(own)).filter(|it| !it.is_empty()) {
+        challenge += &format!(r#", scope="{scopes}""#);
+    }
+    if is_unauthorized && bore_token {
+        challenge += r#", error="invalid_token""#;
     }
     if let Ok(challenge) = HeaderValue::try_from(challenge) {
         response.headers_mut().insert(WWW_AUTHENTICATE, challenge);
     }
     response
+}
+
+/// A client refuses a `resource` that is not the address which its user typed.
+fn as_typed(public_url: &Url, host: Option<&str>) -> Url {
+    let typed = host.and_then(|host| Url::parse(&format!("{}://{host}", public_url.scheme())).ok());
+    let is_ours =
+        |typed: &Url| is_same_server(public_url, typed) && &typed[Position::BeforePath..] == "/";
+    typed.filter(is_ours).unwrap_or_else(|| public_url.clone())
 }

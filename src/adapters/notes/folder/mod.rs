@@ -15,7 +15,10 @@ use tokio::task::spawn_blocking;
 
 use self::{directory::Directory, watch::Watch};
 use crate::{
-    domain::{name::Principal, note::path::NotePath},
+    domain::{
+        name::Principal,
+        note::path::{Folder, NotePath},
+    },
     ports::{
         Unavailable,
         note_store::{Changed, NoteChange, NoteStore, Stamp, Stored, WriteError},
@@ -57,6 +60,11 @@ impl NoteStore for FolderStore {
         let (paths, limit) = (paths.to_vec(), self.note_bytes);
         self.reading(move |root| paths.iter().map(|path| read::note(root, path, limit)).collect())
             .await
+    }
+
+    async fn has_empty_folder(&self, folder: &Folder) -> Result<bool, Unavailable> {
+        let within = folder.join("a.md").map_err(Unavailable::new)?;
+        self.reading(move |root| Ok(root.holding(&within).is_ok())).await
     }
 
     async fn write(&self, changes: &[NoteChange], _: &[Principal]) -> Result<(), WriteError> {

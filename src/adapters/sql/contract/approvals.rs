@@ -62,6 +62,9 @@ fn request(action: &str, second: u64) -> Approval {
         has_lapsed: false,
         decisions: Vec::new(),
         runs: Vec::new(),
+        change: None,
+        equivalent: None,
+        replaced_by: None,
     }
 }
 
@@ -117,10 +120,22 @@ async fn an_action_has_one_request_until_that_gives_up_its_place(site: &Site) {
     assert!(stands(&journal, making(becoming(State::Denied, &first))).await);
     assert!(!stands(&journal, asking(&second, 9)).await);
 
-    let denied = database.request_for(&acme(), &first.action_digest).await.unwrap().unwrap();
+    let denied = database
+        .requests_for(&acme(), &first.action_digest, &Digest::default())
+        .await
+        .unwrap()
+        .pop()
+        .unwrap();
     assert!(stands(&journal, making(Change::Approval(Box::new(denied.lapsed())))).await);
     assert!(stands(&journal, asking(&second, 9)).await);
-    assert_eq!(database.request_for(&acme(), &first.action_digest).await.unwrap(), Some(second));
+    assert_eq!(
+        database
+            .requests_for(&acme(), &first.action_digest, &Digest::default())
+            .await
+            .unwrap()
+            .pop(),
+        Some(second)
+    );
 }
 
 async fn only_a_connections_live_pending_requests_count_against_its_limit(site: &Site) {
@@ -163,7 +178,14 @@ async fn an_approval_is_read_and_changed_only_in_its_tenant(site: &Site) {
 
     assert!(!stands(&journal, in_globex(making(becoming(State::Approved, &request)))).await);
     assert_eq!(database.approval(&globex(), request.id).await.unwrap(), None);
-    assert_eq!(database.request_for(&globex(), &request.action_digest).await.unwrap(), None);
+    assert_eq!(
+        database
+            .requests_for(&globex(), &request.action_digest, &Digest::default())
+            .await
+            .unwrap()
+            .pop(),
+        None
+    );
     assert_eq!(database.open_requests(&globex(), now()).await.unwrap(), []);
     assert_eq!(database.approval(&acme(), request.id).await.unwrap(), Some(request));
 }

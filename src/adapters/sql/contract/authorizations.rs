@@ -71,7 +71,8 @@ async fn of_replicas_that_renew_a_family_at_once_one_succeeds(site: &Site) {
         .unwrap();
     let version = database.version(&acme()).await.unwrap();
 
-    let renewed = |seed| founded.clone().renewed(&refresh_token(seed), after(60));
+    let renewed =
+        |seed| founded.clone().renewed(&refresh_token(seed), &Default::default(), after(0));
     let renewals = (0..8).map(|seed| {
         let renewal = commit([issue(seed.into()), OAuthChange::Renew(renewed(seed))]);
         journals[usize::from(seed % 2)].commit(renewal)
@@ -92,7 +93,11 @@ async fn a_family_that_was_replaced_can_neither_renew_nor_end_its_successor(site
     journal.commit(commit([OAuthChange::Found(old.clone()), issue(1)])).await.unwrap();
     journal.commit(commit([OAuthChange::Found(new.clone()), issue(2)])).await.unwrap();
     for refused in [
-        commit([OAuthChange::Renew(old.clone().renewed(&refresh_token(1), after(60)))]),
+        commit([OAuthChange::Renew(old.clone().renewed(
+            &refresh_token(1),
+            &Default::default(),
+            after(0),
+        ))]),
         commit([OAuthChange::End(old)]),
         in_globex(commit([OAuthChange::End(new.clone())])),
     ] {

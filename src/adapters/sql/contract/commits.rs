@@ -50,12 +50,21 @@ pub fn intent(call: &str) -> Commit {
         policy_hash: Digest::of("policy"),
         arguments_hash: Digest::of(call),
     };
-    Commit::of(&acme(), Event::CallAllowed { attempt, deadline: now() })
+    Commit::of(&acme(), Event::CallAllowed { attempt, deadline: now(), notes: Vec::new() })
 }
 
 pub fn outcome(call: &str) -> Commit {
     let (subject, notes) = (subject(call), Vec::new());
-    Commit::of(&acme(), Event::CallFinished { subject, outcome: Outcome::Ok, notes })
+    Commit::of(
+        &acme(),
+        Event::CallFinished {
+            subject,
+            outcome: Outcome::Ok,
+            notes,
+            more_notes: None,
+            not_run: false,
+        },
+    )
 }
 
 pub fn saving(connection: &Connection) -> Commit {

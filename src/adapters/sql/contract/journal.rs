@@ -192,24 +192,27 @@ async fn a_full_queue_refuses_calls_and_keeps_room_for_outcomes(site: &Site) {
 
 async fn a_ledger_that_lost_its_tail_is_not_extended(site: &Site) {
     let (database, journal) = site.open_with_journal().await;
+    database.install().await.unwrap();
     batch(&journal, [intent("a"), intent("b"), intent("c")]).await;
     site.tamper("DELETE FROM ledger WHERE idx = 2").await;
-    for call in ["d", "e"] {
-        let refusal = journal.commit(intent(call)).await.unwrap_err().to_string();
-        assert!(refusal.contains("has lost entries"), "{refusal}");
+    for journal in [journal, site.open_with_journal().await.1] {
+        let refusal = journal.commit(intent("d")).await.unwrap_err().to_string();
+        assert!(refusal.contains("doorward restore --in-place"), "{refusal}");
     }
-    assert_eq!(history(&database, &acme()).await, ["call.allowed a", "call.allowed b"]);
+    assert_eq!(history(&site.open().await, &acme()).await, ["call.allowed a", "call.allowed b"]);
 }
 
 async fn a_ledger_whose_tail_was_rewritten_is_not_extended(site: &Site) {
-    let (database, journal) = site.open_with_journal().await;
-    batch(&journal, [intent("a"), intent("b")]).await;
-    site.tamper("DELETE FROM ledger WHERE idx = 1").await;
-    let (_, newcomer) = site.open_with_journal().await;
-    for (call, size) in [("as long", 2), ("longer", 3)] {
-        newcomer.commit(intent(call)).await.unwrap();
+    for (added, size) in [(1, 2), (2, 5)] {
+        let (_, journal) = site.open_with_journal().await;
+        batch(&journal, ["a", "b"].map(|call| intent(&format!("{call} {added}")))).await;
+        site.tamper("DELETE FROM ledger WHERE idx = (SELECT max(idx) FROM ledger)").await;
+        let (database, newcomer) = site.open_with_journal().await;
+        for call in 0..added {
+            newcomer.commit(intent(&format!("new {call} of {added}"))).await.unwrap();
+        }
         let refusal = journal.commit(intent("c")).await.unwrap_err().to_string();
-        assert!(refusal.contains("doorward ledger verify"), "{refusal}");
+        assert!(refusal.contains("has lost commits"), "{refusal}");
         assert_eq!(database.size(&acme()).await.unwrap(), size);
     }
 }

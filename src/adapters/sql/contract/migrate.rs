@@ -1,7 +1,10 @@
 use futures_util::future::join_all;
 
 use super::site::Site;
-use crate::{adapters::sql::query::Query, domain::digest::Purpose};
+use crate::{
+    adapters::sql::{migrate, query::Query},
+    domain::digest::Purpose,
+};
 
 on_both_databases! {
     processes_that_start_together_make_one_install,
@@ -38,4 +41,9 @@ async fn a_database_from_a_newer_version_is_refused(site: &Site) {
 async fn an_index_from_a_newer_version_is_refused(site: &Site) {
     site.open().await.index.execute(future_migration("_index_migrations")).await.unwrap();
     assert_refused_as_newer(site).await;
+}
+
+#[test]
+fn the_fence_knows_the_last_migration() {
+    assert_eq!(migrate::state().iter().map(|it| it.version).max(), Some(migrate::STATE_SCHEMA));
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crate::{
     adapters::sql::{
+        migrate::STATE_SCHEMA,
         query::Query,
         session::{Session, SqlError},
     },
@@ -19,7 +20,8 @@ use crate::{
 };
 
 /// The rows go in only while the tenant has the version, and the ledger the last entry, that they
-/// were made for. If another writer has appended since, the primary key refuses them.
+/// were made for, and while the database is not fenced off. If another writer has appended since,
+/// the primary key refuses them.
 ///
 /// With the version inside an `EXISTS`, SQLite would plan the statement anew on each run.
 macro_rules! insert {
@@ -27,9 +29,11 @@ macro_rules! insert {
         concat!(
             "INSERT INTO ledger (tenant, idx, call, event, line, hashes) SELECT $1, ",
             $columns,
-            " WHERE $3 = (SELECT version FROM tenants WHERE name = $1 ",
+            " WHERE $3 = (SELECT authority_version FROM tenants WHERE name = $1 ",
             $lock,
-            ") AND ($4 = 0 OR EXISTS (
+            ") AND $6 = (SELECT max(version) FROM _sqlx_migrations)
+            AND (SELECT rolled_back_at FROM install) IS NULL
+            AND ($4 = 0 OR EXISTS (
                 SELECT 1 FROM ledger WHERE tenant = $1 AND idx = $4 - 1 AND substr(hashes, 1, 32) = $5))"
         )
     };
@@ -49,8 +53,8 @@ const POSTGRES: &str = insert!(
 #[derive(serde::Serialize)]
 struct Packed<'a> {
     i: u64,
-    c: Option<String>,
-    e: &'static str,
+    c: Option<&'a str>,
+    e: &'a str,
     l: Cow<'a, str>,
     h: String,
 }
@@ -69,11 +73,10 @@ pub async fn append(
     }
     let rows: Vec<Row> =
         events.iter().map(|event| extended.append(tenant, now, (*event).clone())).collect();
-    let filings = events.iter().map(|event| event.filing());
-    let packed = rows.iter().zip(filings).map(|(row, (about, part))| Packed {
+    let packed = rows.iter().map(|row| Packed {
         i: row.index,
-        c: about,
-        e: part,
+        c: row.key.about.as_deref(),
+        e: &row.key.part,
         l: String::from_utf8_lossy(&row.line),
         h: hex::encode(&row.hashes),
     });
@@ -82,6 +85,7 @@ pub async fn append(
         .bind_json(&packed.collect::<Vec<_>>())
         .bind(version.0)
         .bind(head.size())
-        .bind(&head.last_hash());
+        .bind(&head.last_hash())
+        .bind(STATE_SCHEMA);
     Ok((session.execute_in_turn(query).await? > 0).then_some(extended))
 }

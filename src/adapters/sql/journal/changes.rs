@@ -77,11 +77,12 @@ pub async fn apply(
         .bind(request.requested_at)
         .bind(*max_pending),
         Change::Approval(approval) => with_approval(
-            "UPDATE approvals SET revision = $3, state = $4, action = $5, lapses_at = $6, record = $7
+            "UPDATE approvals SET revision = $3, state = $4, action = $5, lapses_at = $6, record = $7,
+                 equivalent = $8
              WHERE tenant = $1 AND id = $2 AND revision = $3 - 1",
             tenant,
             approval,
-        ),
+        ).bind(approval.denied_equivalent().map(|digest| digest.to_string())),
         Change::OAuth(change) => oauth::prepare(session, tenant, change).await?,
         Change::Workflow(workflow) => revise!("workflows", tenant, workflow),
         Change::Proposal(proposal) => revise!("proposals", tenant, proposal),

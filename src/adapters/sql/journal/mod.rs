@@ -13,7 +13,10 @@ use std::{
 };
 
 use async_trait::async_trait;
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::Instant,
+};
 use tracing::{Span, info_span};
 
 use self::writer::Writer;
@@ -33,7 +36,8 @@ const ROOM_FOR_OUTCOMES: usize = QUEUE_LENGTH * 3 / 4;
 const MAX_BATCH: usize = 512;
 const PATIENCE: Duration = Duration::from_secs(20);
 
-type Queued = (Commit, oneshot::Sender<Result<(), CommitError>>);
+/// With the time at which its caller stops waiting.
+type Queued = (Commit, oneshot::Sender<Result<(), CommitError>>, Instant);
 
 pub struct SqlJournal {
     pool: Pool,
@@ -69,8 +73,9 @@ impl Journal for SqlJournal {
         // Background work is part of no request, and would start a trace with each commit.
         let _span = Span::current().id().map(|request| info_span!(parent: request, "commit"));
         let (answer, answered) = oneshot::channel();
-        self.enqueue((commit, answer))?;
-        match tokio::time::timeout(PATIENCE, answered).await {
+        let deadline = Instant::now() + PATIENCE;
+        self.enqueue((commit, answer, deadline))?;
+        match tokio::time::timeout_at(deadline, answered).await {
             Ok(Ok(result)) => result,
             _ => Err(Unavailable::new("the journal did not answer in time").into()),
         }
@@ -80,7 +85,10 @@ impl Journal for SqlJournal {
 async fn drain(mut waiting: mpsc::Receiver<Queued>, mut writer: Writer) {
     let mut batch = Vec::new();
     while waiting.recv_many(&mut batch, MAX_BATCH).await > 0 {
-        let (commits, answers): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
+        let now = Instant::now();
+        let wanted = batch.drain(..).filter(|(commit, _, end)| now < *end || commit.is_outcome());
+        let (commits, answers): (Vec<_>, Vec<_>) =
+            wanted.map(|(commit, answer, _)| (commit, answer)).unzip();
         for (answer, result) in answers.into_iter().zip(writer.write(&commits).await) {
             let _ = answer.send(result);
         }

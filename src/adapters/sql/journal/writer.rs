@@ -8,7 +8,6 @@ use metrics::histogram;
 use super::{append::append, changes};
 use crate::{
     adapters::sql::{
-        install::SEALED,
         ledger,
         query::Query,
         session::{Pool, Session, SqlError},
@@ -128,11 +127,17 @@ impl Writer {
             }
             results.push(if applies { Ok(()) } else { Err(CommitError::Conflict) });
         }
-        let head = append(session, &self.tenant, (found, &self.head), self.clock.now(), &events)
-            .await?
-            .ok_or_else(|| self.damaged("no longer ends as this process left it"))?;
+        let known = (found, &self.head);
+        let Some(head) = append(session, &self.tenant, known, self.clock.now(), &events).await?
+        else {
+            // Under the lock, only a fence or a changed last entry refuses an append.
+            session.rollback().await?;
+            session.begin().await?;
+            self.pool.fence.require_open(session).await?;
+            return Err(self.pool.fence.record_rollback(session).await);
+        };
         if version != found {
-            let query = Query::new("UPDATE tenants SET version = $2 WHERE name = $1");
+            let query = Query::new("UPDATE tenants SET authority_version = $2 WHERE name = $1");
             session.execute(query.bind(&self.tenant).bind(version.0)).await?;
         }
         session.commit().await?;
@@ -149,28 +154,21 @@ impl Writer {
     async fn lock(&self, session: &mut Session) -> Result<Version, SqlError> {
         loop {
             let query = Query::either(
-                "SELECT version, (SELECT sealed_at FROM install) FROM tenants WHERE name = $1",
-                "SELECT version, (SELECT sealed_at FROM install) FROM tenants WHERE name = $1
-                 FOR NO KEY UPDATE",
+                "SELECT authority_version FROM tenants WHERE name = $1",
+                "SELECT authority_version FROM tenants WHERE name = $1 FOR NO KEY UPDATE",
             );
-            match session.first::<(i64, Option<i64>)>(query.bind(&self.tenant)).await? {
-                Some((version, None)) => return Ok(Version(version)),
-                Some((_, Some(_))) => return Err(Unavailable::new(SEALED).into()),
-                None => {
-                    let create =
-                        "INSERT INTO tenants (name, version) VALUES ($1, 0) ON CONFLICT DO NOTHING";
-                    session.execute(Query::new(create).bind(&self.tenant)).await?;
-                }
+            if let Some((version,)) = session.first(query.bind(&self.tenant)).await? {
+                self.pool.fence.require_open(session).await?;
+                return Ok(Version(version));
             }
+            let create = "INSERT INTO tenants (name, authority_version) VALUES ($1, 0) ON CONFLICT DO NOTHING";
+            session.execute(Query::new(create).bind(&self.tenant)).await?;
         }
     }
 
     async fn reload_head(&mut self, session: &mut Session) -> Result<(), SqlError> {
         let size = ledger::size(session, &self.tenant).await?;
         self.is_alone = size == self.head.size();
-        if size < self.head.size() {
-            return Err(self.damaged("has lost entries that this process wrote"));
-        }
         if !self.is_alone {
             // What others added must follow the last entry that this writer saw.
             let last_seen = self.head.size().checked_sub(1);
@@ -178,9 +176,14 @@ impl Writer {
             let mut peaks = ledger::hashes(session, &self.tenant, &rows).await?;
             let found = last_seen.and_then(|_| peaks.pop());
             if found.is_some_and(|hashes| !hashes.starts_with(&self.head.last_hash().0)) {
-                return Err(self.damaged("has replaced entries that this process saw"));
+                return Err(self.pool.fence.record_rollback(session).await);
             }
-            self.head = Head::restore(size, &peaks).ok_or_else(|| self.damaged("has a gap"))?;
+            self.head = Head::restore(size, &peaks).ok_or_else(|| {
+                let tenant = &self.tenant;
+                Unavailable(format!(
+                    "the ledger of `{tenant}` has a gap; run `doorward ledger verify`"
+                ))
+            })?;
         }
         Ok(())
     }
@@ -207,11 +210,6 @@ impl Writer {
         }
         session.execute(Query::new("RELEASE item")).await?;
         Ok(applied.is_ok())
-    }
-
-    fn damaged(&self, how: &str) -> SqlError {
-        let tenant = &self.tenant;
-        Unavailable(format!("the ledger of `{tenant}` {how}; run `doorward ledger verify`")).into()
     }
 
     /// An outage is two log lines, however many calls it turns away.

@@ -86,7 +86,7 @@ impl ToolSource for Client {
             Ok(Ok(result)) => Execution::relayed(result),
             Ok(Err(error)) => Execution::relayed_error(error),
             Err(Failure::Unanswered(cause)) => Execution::unknown(&self.link.says(cause)),
-            Err(cause) => Execution::failed(self.link.says(cause) + ". The call did not run."),
+            Err(cause) => Execution::not_run(self.link.says(cause) + ". The call did not run."),
         }
     }
 }

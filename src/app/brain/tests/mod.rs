@@ -28,6 +28,7 @@ fn policy(confidential_folders: &[&str]) -> NotePolicy {
         default_classification: Classification::Internal,
         confidential_folders: confidential_folders.iter().map(|f| f.parse().unwrap()).collect(),
         note_bytes: 4096,
+        displaced: Default::default(),
     }
 }
 
@@ -38,7 +39,8 @@ fn start(world: &Arc<World>, confidential_folders: &[&str]) -> Arc<Brain> {
 fn start_with(world: &Arc<World>, policy: NotePolicy) -> Arc<Brain> {
     let brain = Brain::new(BrainParts {
         tenant: TenantName::default(),
-        policy,
+        configured: policy,
+        guard: Default::default(),
         store: world.clone(),
         index: world.clone(),
         leases: world.clone(),
@@ -70,7 +72,10 @@ fn action_of(connection: Connection, tool: &str, arguments: &Value) -> Action {
 }
 
 async fn run(brain: &Brain, action: &Action) -> Execution {
-    brain.execute(action).await.unwrap_or_else(|failure| brain.explain(failure))
+    brain
+        .execute(&Permit::unchecked(action.clone()))
+        .await
+        .unwrap_or_else(|failure| brain.explain(failure))
 }
 
 /// Also checks that a result fits its tool's output schema.

@@ -83,7 +83,7 @@ async fn a_preview_shows_each_change_that_its_caller_may_see_and_makes_none() {
     let notes = [("a.md", "one"), ("b.md", "[[a]]"), ("Clients/c.md", "[[a]]")];
     let (world, brain) = brain_of(&notes);
     let action = action(HOSTED, "brain_move", &json!({"path": "a.md", "to": "z.md"}));
-    let preview = brain.preview(&action).await;
+    let preview = brain.preview(&action).await.notes;
     let shown =
         preview.iter().map(|(path, old, new)| (path.as_str(), old.as_deref(), new.as_deref()));
     assert_eq!(
@@ -91,7 +91,7 @@ async fn a_preview_shows_each_change_that_its_caller_may_see_and_makes_none() {
         [
             ("a.md", Some("one"), None),
             ("b.md", Some("[[a]]"), Some("[[z]]")),
-            ("z.md", None, Some("---\nclassification: internal\n---\none")),
+            ("z.md", None, Some("one")),
         ]
     );
     let state = world.state();

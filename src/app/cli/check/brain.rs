@@ -1,16 +1,22 @@
 //! Reads every note, to find those that are not classified as their owner may think.
 
+use std::sync::Arc;
+
 use anyhow::Context;
 
 use crate::{
-    app::{cli::output, compose::open_store, config::BrainConfig},
+    app::{brain::Brain, cli::output, compose::open_store, config::BrainConfig},
     domain::note::{label::Label, path::NotePath, policy::Content},
     ports::note_store::NoteStore,
 };
 
 const NOTES_PER_READ: usize = 16;
 
-pub async fn survey(subject: &str, config: &BrainConfig) -> anyhow::Result<String> {
+pub async fn survey(
+    subject: &str,
+    config: &BrainConfig,
+    brain: anyhow::Result<Arc<Brain>>,
+) -> anyhow::Result<String> {
     let store = open_store(config)?;
     let listed = store.list().await.context("cannot list the notes")?;
     let mut paths: Vec<_> = listed.into_iter().map(|(path, _)| path).collect();
@@ -18,9 +24,15 @@ pub async fn survey(subject: &str, config: &BrainConfig) -> anyhow::Result<Strin
     for (path, doubt) in doubtful(&*store, &paths).await? {
         output::warning(format!("{subject}: `{path}` counts as confidential, since {doubt}"));
     }
+    let vanished = brain?.vanished_folders().await.context("cannot read the notes")?;
+    for vanished in &vanished {
+        let example = vanished.found.first().map(|path| format!(". One of them is now `{path}`"));
+        output::warning(format!("{subject}: {vanished}{}", example.unwrap_or_default()));
+    }
     // A misspelt folder protects nothing.
     for folder in &config.policy.confidential_folders {
-        if !paths.iter().any(|path| folder.contains(path)) {
+        let is_reported = vanished.iter().any(|it| it.folder == *folder);
+        if !is_reported && !paths.iter().any(|path| folder.contains(path)) {
             output::warning(format!(
                 "{subject}: the confidential folder `{folder}` holds no note; check its spelling, \
                  and that its path starts at the brain's top"

@@ -24,12 +24,13 @@ pub async fn run(backends: &Backends) -> anyhow::Result<()> {
     for (name, tenant) in &config.tenants {
         if let Some(config) = &tenant.brain {
             let subject = format!("brain{}", of_tenant(name));
-            report.add(&subject, brain::survey(&subject, config).await)?;
+            report.add(&subject, brain::survey(&subject, config, backends.brain(name)).await)?;
         }
     }
     let surveys = config.tenants.iter().map(|(name, tenant)| Survey::take(backends, name, tenant));
     let surveys = try_join_all(surveys).await?;
     surveys.iter().try_for_each(|survey| survey.report(&mut report))?;
+    config.exposures().iter().for_each(output::warning);
     upstreams::warn_of_idle_bindings(&surveys);
     issuers::probe(backends, &mut report).await?;
     sinks::probe(backends, &mut report).await?;
@@ -60,7 +61,7 @@ impl Report {
 }
 
 fn database(backends: &Backends) -> anyhow::Result<String> {
-    backends.install.require_unsealed()?;
+    backends.install.require_usable()?;
     Ok(match &backends.config.database {
         DatabaseLocation::Sqlite(file) => format!("SQLite at {}", file.display()),
         DatabaseLocation::Postgres(_) => "Postgres".to_owned(),

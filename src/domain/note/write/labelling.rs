@@ -53,7 +53,7 @@ impl Planner {
     }
 }
 
-pub fn stamped(text: &str, classification: Classification) -> Result<String, Denial> {
+fn stamped(text: &str, classification: Classification) -> Result<String, Denial> {
     let stamped = FrontMatter::of(text).edit_or_add(&label_property(classification), &[]);
     stamped.map_err(|_| Denial::unfit(NOT_KEPT))
 }

@@ -51,7 +51,7 @@ impl Denial {
     /// What the decision makes of it. A write that is merely unfit is allowed, and then fails.
     pub fn footprint(self) -> Result<Footprint, Invalid> {
         match self {
-            Self::Outside => Ok(Footprint { leaves_folders: true, writes: None }),
+            Self::Outside => Ok(Footprint { leaves_folders: true, ..Footprint::default() }),
             Self::Invalid(why) => Err(why),
             Self::Above(classification) => Ok(Footprint::writing(classification)),
             Self::Unfit(_) => Ok(Footprint::default()),
@@ -81,6 +81,14 @@ pub struct Change {
 }
 
 impl Plan {
+    /// Each changed note, with the classification that it has afterwards or had last.
+    pub fn touched(&self) -> Vec<(NotePath, Classification)> {
+        let level = |note: &Option<Note>| {
+            note.as_ref().map_or(self.written.classification, |it| it.classification)
+        };
+        self.changes.iter().map(|change| (change.path.clone(), level(&change.note))).collect()
+    }
+
     fn about(note: &Note, changes: Vec<Change>) -> Result<Self, Denial> {
         let (path, classification) = (note.path.clone(), note.classification);
         let written = Written { path, classification, revision: revision(note.text()?) };
@@ -103,6 +111,8 @@ pub struct Planner {
     pub old_text: Option<String>,
     pub now: Time,
     pub entropy: [u8; 4],
+    /// For a capture: the path that an earlier plan of it chose.
+    pub capture_path: Option<NotePath>,
 }
 
 impl Planner {
@@ -111,7 +121,8 @@ impl Planner {
         let plan = match write {
             Write::Capture(capture) => {
                 let note = capture.note(&self.caller, &self.policy, self.now, self.entropy);
-                Plan::putting(note.map_err(Denial::Invalid)?)
+                let note = note.map_err(Denial::Invalid)?;
+                Plan::putting(Note { path: self.capture_path.clone().unwrap_or(note.path), ..note })
             }
             Write::Put(put) => Plan::putting(self.put(put)?),
             Write::Append(append) => Plan::putting(self.append(append)?),

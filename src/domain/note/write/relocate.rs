@@ -1,13 +1,8 @@
 //! Moving a note, and mending the links to it.
 
-use super::{
-    Change, Denial, Plan, Planner,
-    labelling::{Draft, stamped},
-    request::Move,
-};
+use super::{Change, Denial, Plan, Planner, labelling::Draft, request::Move};
 use crate::domain::note::{
     front_matter::FrontMatter,
-    label::label_in,
     link::{mend::Mender, resolve::Target},
     policy::Note,
 };
@@ -17,15 +12,8 @@ impl Planner {
         let note = self.existing(path)?;
         let inherited = self.vacant(to, Some(path))?.max(Some(note.classification));
         let mender = Mender::new(note, to, &self.targets());
-        let draft = |text| Draft { path: to, text, declared: None, inherited };
-        let mut moved = self.settle(draft(mender.mend(note)?))?;
-        // Broken front matter takes no label, and is left as it is: it already classifies rightly.
-        if label_in(moved.text()?) < Some(moved.classification)
-            && let Ok(text) = stamped(moved.text()?, moved.classification)
-        {
-            moved = self.settle(draft(text))?;
-        }
-
+        let text = mender.mend(note)?;
+        let moved = self.settle(Draft { path: to, text, declared: None, inherited })?;
         let may_mend = |other: &&Note| {
             other.path != *path
                 && other.is_visible_to(&self.caller)

@@ -29,6 +29,6 @@ pub async fn show(Extension(charter): Extension<Arc<Charter>>) -> Json<Value> {
         "token_endpoint_auth_methods_supported": methods,
         "revocation_endpoint_auth_methods_supported": methods,
         "authorization_response_iss_parameter_supported": true,
-        "client_id_metadata_document_supported": !charter.terms.metadata_hosts.is_empty(),
+        "client_id_metadata_document_supported": charter.terms.offers_metadata_documents,
     }))
 }

@@ -1,0 +1,231 @@
+//! A folder's name is all that protects its notes, and any editor can change it. So its notes are
+//! remembered. If they all leave at once they are *displaced*, and stay confidential wherever they
+//! turn up. A note that leaves on its own was moved out on purpose, and is forgotten.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    path::{Folder, NotePath, key_of},
+    policy::Content,
+};
+use crate::domain::digest::Digest;
+
+/// The stamp of every note in the store.
+pub type Listing = BTreeMap<NotePath, String>;
+
+/// What is remembered of one confidential folder.
+#[derive(Clone)]
+pub struct Membership {
+    pub folder: Folder,
+    pub notes: BTreeMap<NotePath, Member>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Member {
+    fingerprint: Fingerprint,
+    /// How many parts its path has below the folder.
+    depth: usize,
+    is_displaced: bool,
+    /// The folder that it turned up in, if that held no other notes and so is the old one renamed.
+    renamed_to: Option<Folder>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    stamp: String,
+    /// `None` for a text that tells nothing apart: a blank or an unreadable one.
+    text: Option<Digest>,
+}
+
+/// The places outside the confidential folders that are confidential all the same.
+#[derive(Debug, Clone, Default)]
+pub struct Displaced {
+    path_keys: HashSet<String>,
+    folders: Vec<Folder>,
+}
+
+/// A confidential folder whose owner must say what became of it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Vanished {
+    pub folder: Folder,
+    /// Its notes that no confidential folder holds now.
+    pub found: Vec<NotePath>,
+}
+
+impl Fingerprint {
+    pub fn new(stamp: String, content: &Content) -> Self {
+        let text = match content {
+            Content::Text(text) if !text.trim().is_empty() => Some(Digest::of(text)),
+            _ => None,
+        };
+        Self { stamp, text }
+    }
+}
+
+impl Member {
+    pub fn is_displaced(&self) -> bool {
+        self.is_displaced
+    }
+}
+
+impl Membership {
+    /// If none of the notes that were in the folder is still there, the folder as they spelt it.
+    pub fn emptied(&self, listing: &Listing) -> Option<Folder> {
+        let mut inside = self.notes.iter().filter(|(_, member)| !member.is_displaced).peekable();
+        let (path, member) = *inside.peek()?;
+        inside.all(|(path, _)| !listing.contains_key(path)).then(|| above(path, member.depth))?
+    }
+
+    /// `is_emptied` and `is_gone` say whether the folder has lost all its notes, and itself too.
+    pub fn note_departures(&mut self, listing: &Listing, is_emptied: bool, is_gone: bool) {
+        let inside = self.notes.values().filter(|member| !member.is_displaced).count();
+        if is_emptied && (is_gone || inside > 1) {
+            self.notes.values_mut().for_each(|member| member.is_displaced = true);
+        }
+        self.notes.retain(|path, member| member.is_displaced || listing.contains_key(path));
+    }
+
+    pub fn has_displaced(&self) -> bool {
+        self.notes.values().any(|member| member.is_displaced)
+    }
+
+    /// The notes whose fingerprints [`Self::follow`] needs. `arrivals` are those at new paths.
+    pub fn to_read(&self, listing: &Listing, arrivals: &HashSet<NotePath>) -> Vec<NotePath> {
+        let missing = self.notes.keys().filter(|path| !listing.contains_key(path));
+        let names: HashSet<_> = missing.map(name_of).collect();
+        let is_wanted = |(path, stamp): &(&NotePath, &String)| match self.notes.get(path) {
+            Some(member) => member.fingerprint.stamp != **stamp,
+            None => {
+                self.folder.contains(path)
+                    || arrivals.contains(path)
+                    || !names.is_empty() && names.contains(&name_of(path))
+            }
+        };
+        listing.iter().filter(is_wanted).map(|(path, _)| path.clone()).collect()
+    }
+
+    /// Takes in the notes that are new or changed, and finds the displaced ones among them.
+    pub fn follow(
+        &mut self,
+        listing: &Listing,
+        arrivals: &HashSet<NotePath>,
+        read: BTreeMap<NotePath, Fingerprint>,
+    ) {
+        let found = self.recognize(listing, arrivals, &read);
+        let is_ours = |path: &NotePath| {
+            arrivals.contains(path) || found.contains_key(path) || self.notes.contains_key(path)
+        };
+        let candidates = found.iter().filter_map(|(path, (_, depth))| above(path, *depth));
+        let candidates = candidates.map(|folder| (folder.key(), folder)).collect::<HashMap<_, _>>();
+        let mut renamed = self.displaced().folders;
+        renamed.extend(
+            candidates
+                .into_values()
+                .filter(|folder| listing.keys().filter(|path| folder.contains(path)).all(is_ours)),
+        );
+
+        for (old, _) in found.values().filter(|(old, _)| !listing.contains_key(old)) {
+            self.notes.remove(old);
+        }
+        for (path, fingerprint) in read {
+            let is_inside = self.folder.contains(&path);
+            let renamed_to = renamed.iter().find(|folder| !is_inside && folder.contains(&path));
+            let depth = match renamed_to.or(is_inside.then_some(&self.folder)) {
+                Some(folder) => Some(parts(path.as_str()) - folder.ancestry().count()),
+                None => (found.get(&path).map(|(_, depth)| *depth))
+                    .or(self.notes.get(&path).map(|known| known.depth)),
+            };
+            let Some(depth) = depth else { continue };
+            let (is_displaced, renamed_to) = (!is_inside, renamed_to.cloned());
+            self.notes.insert(path, Member { fingerprint, depth, is_displaced, renamed_to });
+        }
+        // A folder that is renamed back has its files untouched, so they were not read.
+        for (path, member) in &mut self.notes {
+            member.is_displaced &= !(listing.contains_key(path) && self.folder.contains(path));
+            member.renamed_to.take_if(|_| !listing.contains_key(path));
+        }
+    }
+
+    /// For each note that is a displaced one, where that was and its depth. It is known by its
+    /// text or, as it may have been edited since, by arriving under a missing one's file name.
+    fn recognize(
+        &self,
+        listing: &Listing,
+        arrivals: &HashSet<NotePath>,
+        read: &BTreeMap<NotePath, Fingerprint>,
+    ) -> HashMap<NotePath, (NotePath, usize)> {
+        let displaced = self.notes.iter().filter(|(_, member)| member.is_displaced);
+        let by_text: HashMap<_, _> =
+            displaced.clone().filter_map(|old| Some((old.1.fingerprint.text?, old))).collect();
+        let missing = displaced.filter(|(path, _)| !listing.contains_key(path));
+        let by_name: HashMap<_, _> = missing.map(|old| (name_of(old.0), old)).collect();
+        let strangers = read.iter().filter(|(path, _)| !self.notes.contains_key(path));
+        let recognized = strangers.filter_map(|(path, fingerprint)| {
+            let is_it = |old: &Member| arrivals.contains(path) || old.fingerprint == *fingerprint;
+            let named = || by_name.get(&name_of(path)).filter(|(_, old)| is_it(old));
+            let (old, member) = fingerprint.text.and_then(|it| by_text.get(&it)).or_else(named)?;
+            Some((path.clone(), ((*old).clone(), member.depth)))
+        });
+        recognized.collect()
+    }
+
+    pub fn displaced(&self) -> Displaced {
+        let mut all = Displaced::default();
+        for (path, member) in self.notes.iter().filter(|(_, member)| member.is_displaced) {
+            all.path_keys.insert(path.key());
+            all.folders.extend(member.renamed_to.clone().filter(|it| !all.folders.contains(it)));
+        }
+        all
+    }
+
+    /// `None` if there is nothing to settle. `configured` are all the confidential folders.
+    pub fn vanished(&self, listing: &Listing, configured: &[Folder]) -> Option<Vanished> {
+        let present = self.notes.keys().filter(|path| listing.contains_key(path));
+        let is_exposed = |path: &&NotePath| !configured.iter().any(|it| it.contains(path));
+        let found: Vec<_> = present.clone().filter(is_exposed).cloned().collect();
+        (!found.is_empty() || self.has_displaced() && present.count() == 0)
+            .then(|| Vanished { folder: self.folder.clone(), found })
+    }
+}
+
+impl Displaced {
+    pub fn contains(&self, path: &NotePath) -> bool {
+        !self.path_keys.is_empty() && self.path_keys.contains(&path.key())
+            || self.folders.iter().any(|folder| folder.contains(path))
+    }
+
+    pub fn add(&mut self, more: Self) {
+        self.path_keys.extend(more.path_keys);
+        self.folders.extend(more.folders);
+    }
+}
+
+/// It names only the configured folder, so it may be logged.
+impl std::fmt::Display for Vanished {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { folder, found } = self;
+        write!(
+            f,
+            "the confidential folder `{folder}` has vanished, so its notes stay confidential \
+             wherever they turn up ({} so far). To settle it, rename the folder back, or put its \
+             new name in `confidential_folders` and reload. To let the notes go, run \
+             `doorward brain release '{folder}'`",
+            found.len()
+        )
+    }
+}
+
+/// The folder that is `depth` parts above the end of the path, unless that is the root.
+fn above(path: &NotePath, depth: usize) -> Option<Folder> {
+    path.folder().ancestry().nth(depth.saturating_sub(1))
+}
+
+fn name_of(path: &NotePath) -> String {
+    key_of(path.stem())
+}
+
+fn parts(path: &str) -> usize {
+    path.split('/').count()
+}

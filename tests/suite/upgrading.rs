@@ -1,0 +1,91 @@
+//! Going from the last release to this version, and from this one to a later one.
+
+use std::{env, fs, path::Path};
+
+use serde_json::json;
+
+use crate::{
+    approvals::desk::Ticket,
+    harness::{ChildUpstream, Database, FakeIssuer, Install, Mounted, assert_mentions, eventually},
+};
+
+/// These are as `tests/released/make-postgres` has them.
+const TOKEN: &str = "5f0c7a1e9b3d48c6a2e4f8017d6b39c5";
+const ISSUER: &str = "https://id.example.org";
+
+async fn load_the_released_dump() -> Database {
+    let dump = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/0.1.0.postgres.sql");
+    let database = Database::postgres().await;
+    database.execute(&fs::read_to_string(dump).unwrap()).await;
+    // Its open request is to be as fresh as it was then.
+    let extend = r#"UPDATE approvals SET lapses_at = 99999999999999,
+        record = replace(record, '"expires_at":"20', '"expires_at":"50')"#;
+    database.execute(extend).await;
+    database
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn the_released_dump_keeps_its_pins_its_open_request_and_its_restrictions() {
+    let (issuer, child) = (FakeIssuer::start().await, ChildUpstream::new());
+    let config = format!(
+        "signing_key = '{TOKEN}{TOKEN}'\ntoken = '{TOKEN}'\n{}jwks_uri = {}\n{}",
+        issuer.config().replace(&issuer.url, ISSUER),
+        issuer.metadata()["jwks_uri"],
+        child.config("child"),
+    );
+    let install = Install::on(load_the_released_dump().await, &config);
+    assert_mentions(&install.succeeds("tool list").await, "child_chatter");
+    let server = install.serve().await;
+
+    let ticket = Ticket::in_json(&install.list("approval list").await[0]);
+    install.succeeds(&format!("approval approve {} --digest {}", ticket.id, ticket.digest)).await;
+    ticket.run(&server.agent(TOKEN)).await.assert_allowed();
+    assert_eq!(child.received("Héron"), 1);
+
+    let alice =
+        server.agent(&issuer.token(json!({"iss": ISSUER, "client_id": null, "cid": "chat"})));
+    alice.call("brain_list", json!({})).await.assert_refused("not_granted");
+    alice.read("Plan.md").await.assert_refused("not_granted");
+    let connections = install.list("connection list").await;
+    assert_eq!(
+        (&connections[2]["identity"]["client"], &connections[2]["trust"]),
+        (&json!("chat"), &json!(20))
+    );
+    assert!(install.ledger().await.iter().all(|entry| entry["event"] != "tool.changed"));
+}
+
+#[tokio::test]
+#[ignore = "needs the released binary"]
+async fn a_replica_of_the_last_release_serves_nothing_once_this_version_has_migrated() {
+    let released = env::var("TEST_RELEASED_BINARY").expect("TEST_RELEASED_BINARY names a program");
+    for mut install in [Install::on_sqlite(""), Install::new().await] {
+        let current = install.use_binary(released.clone().into());
+        let key = install.key("chat").await;
+        let old = install.serve().await;
+        old.agent(&key).capture("Before").await.assert_allowed();
+
+        install.use_binary(current);
+        let new = install.serve().await;
+        let size = install.ledger().await.len();
+        old.agent(&key).capture("Fenced").await.assert_refused("ledger_unavailable");
+        assert_eq!(old.get("/readyz").await.status, 503);
+        assert_eq!(install.ledger().await.len(), size);
+        new.agent(&key).capture("After").await.assert_allowed();
+    }
+}
+
+#[tokio::test]
+async fn this_version_serves_nothing_once_a_later_one_has_migrated() {
+    let Mounted { agent, server, install, .. } = Mounted::offering("capture", "").await;
+    agent.capture("Before").await.assert_allowed();
+    install.skip_final_verification();
+    let migrate =
+        "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
+        SELECT 9999, description, success, checksum, 0 FROM _sqlx_migrations LIMIT 1";
+    install.database.execute(migrate).await;
+
+    agent.capture("Fenced").await.assert_refused("ledger_unavailable");
+    eventually("it is not ready", async || server.get("/readyz").await.status == 503).await;
+    assert_mentions(&server.stderr(), "newer version");
+}
