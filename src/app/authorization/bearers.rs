@@ -32,8 +32,7 @@ impl Bearers {
         let known = self.known().get(token).cloned();
         match known {
             Some(caller) if caller.is_live(records.clock.now()) => Ok(caller),
-            // At once: the first TypeScript client gives up on a call whose 401 comes after
-            // another call has refreshed.
+            // It has expired, which no later read can undo.
             Some(_) => Err(Denied::Unauthenticated),
             None => self.read(token, records, setup).await,
         }

@@ -1,5 +1,7 @@
 //! A client trades a proof for tokens, or gives a token up.
 
+use std::time::Duration;
+
 use super::Authorizer;
 use crate::{
     app::records::MAX_ATTEMPTS,
@@ -28,6 +30,10 @@ use crate::{
     },
 };
 
+/// The first TypeScript client drops a call whose 401 it reads after another call has refreshed. On
+/// loopback a refresh would otherwise win that race several times in a hundred.
+const REFRESH_DELAY: Duration = Duration::from_millis(150);
+
 pub struct Exchange<'a> {
     pub server: &'a Authorizer,
     pub charter: &'a Charter,
@@ -40,6 +46,9 @@ impl Exchange<'_> {
         self.charter.check_resources(form)?;
         let client = self.named_client().await?;
         let Grant::Family(proof) = grant else { return self.act_alone(client, asked).await };
+        if matches!(proof, Proof::Refresh(_)) {
+            tokio::time::sleep(REFRESH_DELAY).await;
+        }
         for _ in 0..MAX_ATTEMPTS {
             if let Some(tokens) = self.redeem(&proof, asked.clone()).await? {
                 return Ok(tokens);
