@@ -6,6 +6,7 @@ mod adapters;
 mod app;
 mod domain;
 mod ports;
+mod runtime;
 
 fn main() -> std::process::ExitCode {
     app::cli::run()

@@ -19,3 +19,23 @@ CREATE TABLE confidential_notes (
     record TEXT NOT NULL,
     PRIMARY KEY (tenant, folder, path)
 );
+
+-- `lapses_at` is set while a proposal is ready. Those from before have no time yet, and are given one.
+ALTER TABLE proposals ADD COLUMN connection TEXT;
+ALTER TABLE proposals ADD COLUMN lapses_at BIGINT;
+UPDATE proposals SET lapses_at = 0 WHERE record LIKE '%"stage":{"ready"%';
+CREATE INDEX proposals_by_lapse ON proposals (lapses_at) WHERE lapses_at IS NOT NULL;
+
+-- Which folder was last found at a configured path, so that an empty one there is not taken for it.
+CREATE TABLE note_locations (
+    tenant     TEXT NOT NULL,
+    configured TEXT NOT NULL,
+    record     TEXT NOT NULL,
+    PRIMARY KEY (tenant, configured)
+);
+
+-- What each server says of its notes. A row counts while the lease named by its slot is held.
+CREATE TABLE replicas (
+    slot   BIGINT PRIMARY KEY,
+    record TEXT NOT NULL
+);

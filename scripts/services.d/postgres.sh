@@ -12,6 +12,7 @@ install_postgres() {
     provide TEST_POSTGRES_BIN "$(dirname "$(debian_postgres)")"
   fi
   command -v openssl >/dev/null || from_debian openssl
+  [[ -x /usr/sbin/pgbouncer ]] || from_debian pgbouncer
 }
 
 start_postgres() {
@@ -25,4 +26,26 @@ start_postgres() {
     -c fsync="${TEST_POSTGRES_FSYNC:-off}" -c max_connections=500
   await postgres "$TEST_POSTGRES_BIN/pg_isready" -h 127.0.0.1 -p "$port" -U postgres
   provide TEST_POSTGRES_URL "postgres://postgres@127.0.0.1:$port/postgres"
+  pool_postgres "$port"
+}
+
+# PgBouncer, in session mode and with its default settings.
+pool_postgres() {
+  local port
+  port=$(free_port)
+  echo '"postgres" ""' >pgbouncer.users
+  cat >pgbouncer.ini <<EOF
+[databases]
+* = host=127.0.0.1 port=$1
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = $port
+unix_socket_dir =
+auth_type = trust
+auth_file = pgbouncer.users
+default_pool_size = 50
+EOF
+  launch pgbouncer QUIT /usr/sbin/pgbouncer pgbouncer.ini
+  await pgbouncer "$TEST_POSTGRES_BIN/pg_isready" -h 127.0.0.1 -p "$port" -U postgres
+  provide TEST_PGBOUNCER_URL "postgres://postgres@127.0.0.1:$port"
 }

@@ -4,9 +4,10 @@ use super::records::Records;
 use crate::{
     domain::{
         approval::{Approval, Closing, State},
-        id::ApprovalId,
+        id::{ApprovalId, ProposalId},
         ledger::entry::{ApprovalSubject, Event},
         name::TenantName,
+        workflow::Proposal,
     },
     ports::{
         Unavailable,
@@ -42,6 +43,12 @@ pub async fn close_moot_requests(records: &Records, tenant: &TenantName, changed
         for id in records.approvals.open_requests(tenant, records.clock.now()).await? {
             close_if_moot(records, tenant, id, changed_tools).await?;
         }
+        for (connection, id) in records.approvals.ready_proposals(tenant).await? {
+            let authority = records.authority.by_id(tenant, connection).await?;
+            if authority.is_some_and(|authority| !authority.is_live(records.clock.now())) {
+                revise_proposal(records, tenant, id, Proposal::voided).await?;
+            }
+        }
         Ok::<_, Unavailable>(())
     };
     if let Err(cause) = closed.await {
@@ -66,4 +73,18 @@ async fn close_if_moot(
     let Some(why) = why else { return Ok(Some(request)) };
     records.commit_once(storing(tenant, Some(request.closed(why)))).await?;
     records.approvals.approval(tenant, id).await
+}
+
+pub async fn revise_proposal(
+    records: &Records,
+    tenant: &TenantName,
+    id: ProposalId,
+    revise: impl FnOnce(Proposal) -> Option<Proposal>,
+) -> Result<(), Unavailable> {
+    if let Some(revised) = records.approvals.proposal(tenant, id).await?.and_then(revise) {
+        records
+            .commit_once(Commit::empty(tenant).with(Change::Proposal(Box::new(revised))))
+            .await?;
+    }
+    Ok(())
 }

@@ -88,6 +88,13 @@ impl Errand {
         arguments: Arc<Arguments>,
     ) -> Result<Option<Self>, Unavailable> {
         let Some(tool) = tenant.resolve(caller, target).await? else { return Ok(None) };
+        if let Some(case) = Case::if_barred(caller, &tool, &arguments) {
+            return Ok(Some(Self {
+                case,
+                warrant: Warrant::direct(target.clone()),
+                proposal: None,
+            }));
+        }
         let action = Action {
             is_completion: target.is_completion(),
             ..Action::new(caller.clone(), tool, arguments)
@@ -111,7 +118,7 @@ impl Errand {
             }
             (Source::Guardian, guardian::EXECUTE, _) => {
                 let proposal = Guardian(tenant).named_proposal(action).await?;
-                match &proposal.stage {
+                match proposal.stage_at(tenant.records.clock.now()) {
                     Stage::Held(approval) => Self::named(tenant, caller, *approval, round).await?,
                     Stage::Ready(held) => {
                         let mut inner = Self::kept(tenant, caller, held).await?;

@@ -34,6 +34,13 @@ impl Floods {
         flood.count(now).map_err(|retry_after| Denied::Throttled { retry_after })
     }
 
+    /// Counts and turns away a call unread, if its connection is at the limit.
+    pub fn admit_costly(&self, caller: &Arc<Caller>) -> Result<(), Denied> {
+        let id = caller.connection().id;
+        let is_at_limit = self.open().get(&id).is_some_and(|(_, flood)| flood.is_at_limit());
+        if is_at_limit { self.count(caller) } else { Ok(()) }
+    }
+
     /// Closes each minute as it ends, for as long as this is polled.
     pub async fn keep_closing(&self) {
         loop {

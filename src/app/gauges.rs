@@ -1,32 +1,48 @@
 //! The metrics that describe a state, and so are read and not counted.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use metrics::gauge;
 
-use super::{delivery::Delivery, tenant::Tenant};
+use super::{delivery::Delivery, records::Records, tenant::Tenant};
 
 const READ_EVERY: Duration = Duration::from_secs(5);
 
-/// Keeps the tenant's gauges current, for as long as this is polled.
-pub async fn keep_reading(tenant: &Tenant) {
-    loop {
-        read_upstreams(tenant);
-        read_approvals(tenant).await;
-        tokio::time::sleep(READ_EVERY).await;
-    }
+/// A round makes the same few queries, however many tenants there are.
+#[derive(Clone)]
+pub struct Gauges {
+    pub records: Records,
+    pub delivery: Arc<Delivery>,
+    pub tenants: Vec<Arc<Tenant>>,
 }
 
-/// The same for the sinks of all tenants.
-pub async fn keep_reading_sinks(delivery: &Delivery) {
-    loop {
-        for sink in delivery.statuses(None).await.unwrap_or_default() {
+impl Gauges {
+    /// Runs for as long as it is polled.
+    pub async fn keep_reading(self) {
+        loop {
+            self.tenants.iter().for_each(|tenant| read_upstreams(tenant));
+            self.read_approvals().await;
+            self.read_sinks().await;
+            tokio::time::sleep(READ_EVERY).await;
+        }
+    }
+
+    async fn read_approvals(&self) {
+        let Records { approvals, clock, .. } = &self.records;
+        let Ok(pending) = approvals.pending_by_tenant(clock.now()).await else { return };
+        for name in self.tenants.iter().map(|tenant| &tenant.parts.name) {
+            let count = pending.get(name).copied().unwrap_or(0);
+            gauge!("doorward_pending_approvals", "tenant" => name.to_string()).set(count);
+        }
+    }
+
+    async fn read_sinks(&self) {
+        for sink in self.delivery.statuses(None).await.unwrap_or_default() {
             let labels = [("tenant", sink.tenant.to_string()), ("sink", sink.name.to_string())];
             gauge!("doorward_sink_lag_entries", &labels).set(sink.lag as f64);
             gauge!("doorward_sink_rejected_lines", &labels).set(sink.rejected as f64);
             gauge!("doorward_sink_up", &labels).set(u8::from(sink.failing_since.is_none()));
         }
-        tokio::time::sleep(READ_EVERY).await;
     }
 }
 
@@ -36,12 +52,5 @@ fn read_upstreams(tenant: &Tenant) {
         let is_up = status.catalog.is_some() && status.fault.is_none();
         let (name, source) = (tenant.parts.name.to_string(), upstream.mount.upstream.to_string());
         gauge!("doorward_upstream_up", "tenant" => name, "source" => source).set(u8::from(is_up));
-    }
-}
-
-async fn read_approvals(tenant: &Tenant) {
-    let (records, name) = (&tenant.records, &tenant.parts.name);
-    if let Ok(count) = records.approvals.count_all_pending(name, records.clock.now()).await {
-        gauge!("doorward_pending_approvals", "tenant" => name.to_string()).set(count);
     }
 }

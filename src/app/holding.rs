@@ -69,7 +69,9 @@ impl Tenant {
 
     async fn requests_for(&self, action: &Action) -> Result<Requests, Unavailable> {
         let Records { key, approvals, .. } = &self.records;
-        let (action, equivalent) = (action_digest(key, action), equivalence_digest(key, action));
+        let implied = self.source(&action.tool)?.implied_arguments(action);
+        let (action, equivalent) =
+            (action_digest(key, action), equivalence_digest(key, action, &implied));
         let mut denials = approvals.requests_for(&self.parts.name, &action, &equivalent).await?;
         let own = denials.extract_if(.., |request| request.action_digest == action).next();
         Ok(Requests { action, equivalent, own, denials })

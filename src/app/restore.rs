@@ -1,18 +1,13 @@
 //! Making a database safe to use once it has been put back to an earlier state. It has forgotten
 //! what was signed and what was spent since, so it signs under a new origin and spends nothing old.
 
-use std::time::Duration;
-
 use super::{
+    expiry,
     records::{ChangeError, Records},
-    upkeep,
 };
 use crate::{
     domain::ledger::{checkpoint::epoch_after, entry::Event},
-    ports::{
-        journal::{Change, Commit},
-        restoration::Restoration,
-    },
+    ports::{journal::Commit, restoration::Restoration},
 };
 
 /// Returns the new epoch. If this is interrupted, it can be run again.
@@ -24,14 +19,6 @@ pub async fn go_on(records: &Records, restored: &dyn Restoration) -> Result<u64,
         records.journal.commit(Commit::of(&tenant, Event::LedgerRestored { epoch })).await?;
     }
 
-    while upkeep::expire_some(records, now.plus(Duration::MAX)).await? > 0 {}
-    for (tenant, id) in restored.ready_proposals().await? {
-        if let Some(voided) =
-            records.approvals.proposal(&tenant, id).await?.and_then(|p| p.voided())
-        {
-            let change = Change::Proposal(Box::new(voided));
-            records.journal.commit(Commit::empty(&tenant).with(change)).await?;
-        }
-    }
+    expiry::expire_all(records).await?;
     Ok(epoch)
 }

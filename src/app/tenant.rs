@@ -9,6 +9,7 @@ use super::{
     guardian::Guardian,
     held::Held,
     records::{ChangeError, Records},
+    turns::Turns,
 };
 use crate::{
     domain::{
@@ -61,6 +62,8 @@ pub struct Tenant {
     pub records: Records,
     /// True once each upstream has been tried, or once that has taken too long.
     pub is_acquainted: watch::Sender<bool>,
+    /// For deciding on a call whose cost is heavy.
+    pub turns: Turns,
     built: ArcSwapOption<Built>,
     building: Mutex<()>,
     /// Each source has its own, so that one that hangs takes no seats from the others.
@@ -85,6 +88,7 @@ impl Tenant {
             parts,
             records,
             is_acquainted,
+            turns: Turns::default(),
             built: ArcSwapOption::empty(),
             building: Mutex::new(()),
         }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, time::Duration};
 
 use futures_util::future::join_all;
 
-use super::{closing, records::Records};
+use super::{expiry::Expiry, records::Records};
 use crate::{
     domain::{
         execution::Outcome,
@@ -24,29 +24,14 @@ const FOLLOWER: &str = "recovery";
 
 /// Runs for as long as it is polled. What an outage interrupts is taken up again in the next round.
 pub async fn keep_up(records: Records) {
-    let mut recoveries = HashMap::new();
+    let (mut expiry, mut recoveries) = (Expiry::default(), HashMap::new());
     loop {
         tokio::time::sleep(EVERY).await;
-        let expired = expire_some(&records, records.clock.now()).await;
+        let expired = expiry.step(&records, records.clock.now()).await;
         if let Err(cause) = expired.and(recover(&records, &mut recoveries).await) {
             tracing::debug!(%cause, "upkeep must wait for the database");
         }
     }
-}
-
-/// Ends some of the requests that are due by `now`, and returns how many it found.
-pub async fn expire_some(records: &Records, now: Time) -> Result<usize, Unavailable> {
-    let due = records.approvals.lapsing(now).await?;
-    let found = due.len();
-    for (tenant, id) in due {
-        let approval = records.approvals.approval(&tenant, id).await?;
-        if let Some(approval) =
-            approval.filter(|approval| approval.lapses_at().is_some_and(|end| end <= now))
-        {
-            records.commit_once(closing::storing(&tenant, Some(approval.lapsed()))).await?;
-        }
-    }
-    Ok(found)
 }
 
 async fn recover(

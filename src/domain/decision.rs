@@ -3,7 +3,7 @@
 mod outlook;
 mod petition;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use self::{
     outlook::outlook,
@@ -11,7 +11,7 @@ pub use self::{
 };
 use super::{
     Invalid,
-    action::{Action, Footprint},
+    action::{Action, Arguments, Footprint},
     approval::Approval,
     caller::Caller,
     classification::Classification,
@@ -87,7 +87,8 @@ pub struct Case {
     action: Action,
     facts: Facts,
     grant: Grant,
-    /// CEL has no budget, so a call that an earlier check refuses does not get to run it.
+    /// These two are costly, so each is found once, and only if no earlier check refuses the call.
+    fits_schema: OnceLock<Result<(), Invalid>>,
     ruling: OnceLock<Ruling>,
     /// This and `insistence` can only make the verdict stricter.
     obstacle: Option<Refusal>,
@@ -108,6 +109,8 @@ const CHECKS: [(&str, Check); 9] = [
     ("human", Case::autonomy),
 ];
 
+/// The checks that need no look at the arguments.
+const ACCESS: usize = 4;
 /// The checks before the rate limit, which do not depend on when an action runs.
 const SCREENING: usize = 7;
 
@@ -122,7 +125,20 @@ pub fn is_offered(caller: &Caller, tool: &Tool) -> bool {
 impl Case {
     pub fn new(action: Action, facts: Facts) -> Self {
         let grant = action.caller.connection().grants.for_tool(&action.tool.name);
-        Self { ruling: OnceLock::new(), grant, action, facts, obstacle: None, insistence: None }
+        let (fits_schema, ruling) = Default::default();
+        Self { fits_schema, ruling, grant, action, facts, obstacle: None, insistence: None }
+    }
+
+    /// The case of a call that is refused whatever its arguments, which are then left unread.
+    pub fn if_barred(
+        caller: &Arc<Caller>,
+        tool: &Arc<Tool>,
+        sent: &Arc<Arguments>,
+    ) -> Option<Self> {
+        let (caller, tool, arguments) = (caller.clone(), tool.clone(), sent.clone());
+        let facts = Facts { footprint: Ok(Footprint::default()), quota_used: 0 };
+        let case = Self::new(Action { caller, tool, arguments, is_completion: false }, facts);
+        CHECKS.iter().take(ACCESS).any(|(_, check)| check(&case).is_err()).then_some(case)
     }
 
     /// What the action would have led to is refused, and so it is too.
@@ -215,7 +231,8 @@ impl Case {
     }
 
     fn arguments(&self) -> Result<(), Refusal> {
-        let fits = self.action.tool.schema.check(self.action.arguments.json());
+        let Action { tool, arguments, .. } = &self.action;
+        let fits = self.fits_schema.get_or_init(|| tool.schema.check(arguments.json())).clone();
         let understood = self.facts.footprint.as_ref().map(drop).map_err(Clone::clone);
         fits.and(understood).map_err(|Invalid(why)| {
             Refusal::new(
@@ -244,6 +261,10 @@ impl Case {
             Ruling::Refused(rule) => {
                 format!("the owner's rule `{rule}` forbids this call; do not work around it")
             }
+            Ruling::OverBudget(rule) => format!(
+                "these arguments are too large for the owner's rule `{rule}` to check; \
+                 split the work into smaller calls"
+            ),
             Ruling::Failed(rule) => {
                 format!(
                     "the owner's rule `{rule}` could not be evaluated on these arguments; tell the user"

@@ -1,28 +1,40 @@
-//! Keeps one connection's refusals from filling the ledger.
+//! Keeps one connection's refusals from filling the ledger, and its requests for tokens from
+//! keeping the database busy.
 
 use std::time::Duration;
 
 use super::time::Time;
 
-const RECORDED_PER_MINUTE: u64 = 600;
+const REFUSALS_PER_MINUTE: u64 = 600;
+const TOKENS_PER_MINUTE: u64 = 300;
 const MINUTE: Duration = Duration::from_secs(60);
 
-/// A connection's refusals in the minute that began with the first of them.
+/// A connection's refusals, or tokens, in the minute that began with the first of them.
 #[derive(Debug)]
 pub struct Flood {
     ends: Time,
-    refusals: u64,
+    count: u64,
+    limit: u64,
 }
 
 impl Flood {
     pub fn starting(now: Time) -> Self {
-        Self { ends: now.plus(MINUTE), refusals: 0 }
+        Self { ends: now.plus(MINUTE), count: 0, limit: REFUSALS_PER_MINUTE }
     }
 
-    /// Counts a refusal. Past the limit it gets no entry, and this says how long the caller must wait.
+    pub fn of_tokens(now: Time) -> Self {
+        Self { limit: TOKENS_PER_MINUTE, ..Self::starting(now) }
+    }
+
+    /// Counts one more. Past the limit, this says how long the caller must wait.
     pub fn count(&mut self, now: Time) -> Result<(), Duration> {
-        self.refusals += 1;
+        self.count += 1;
         if self.unrecorded() == 0 { Ok(()) } else { Err(now.until(self.ends)) }
+    }
+
+    /// Whether the next refusal would be past the limit.
+    pub fn is_at_limit(&self) -> bool {
+        self.count >= self.limit
     }
 
     pub fn is_over(&self, now: Time) -> bool {
@@ -30,7 +42,7 @@ impl Flood {
     }
 
     pub fn unrecorded(&self) -> u64 {
-        self.refusals.saturating_sub(RECORDED_PER_MINUTE)
+        self.count.saturating_sub(self.limit)
     }
 }
 

@@ -8,6 +8,7 @@ pub mod authorization;
 pub mod caller;
 pub mod classification;
 pub mod connection;
+pub mod cost;
 pub mod credential;
 pub mod decision;
 pub mod digest;

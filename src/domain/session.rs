@@ -10,6 +10,7 @@ use super::{
 };
 
 pub const SESSION_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
+pub const DEVICE_LIFE: Duration = Duration::from_secs(365 * 24 * 3600);
 pub const INVITATION_LIFE: Duration = Duration::from_secs(3600);
 
 /// Stored under the digest of its token. Use does not extend it.
@@ -34,21 +35,58 @@ impl Session {
     }
 }
 
-/// The guesses that one name is allowed, whether or not a user has it.
+/// Where a password is entered. Each has its own guesses, so that a stranger who uses up theirs
+/// does not keep the user out.
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    Address(&'a str),
+    /// A browser in which the user has signed in before, by its [`device_token`].
+    Device(&'a str),
+    Session,
+}
+
+/// A count of the guesses at one name, whether or not a user has it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Guesses {
     /// Keyed, since people type passwords where the name belongs. A new password starts a new count.
     pub counter: Digest,
+    pub limit: u32,
 }
 
 impl Guesses {
-    pub const LIMIT: u32 = 10;
     pub const WINDOW: Duration = Duration::from_secs(15 * 60);
+    const FOR_EACH_SOURCE: u32 = 10;
+    const FOR_ALL_ADDRESSES: u32 = 50;
 
-    pub fn at(name: &str, user: Option<&User>, key: &DigestKey) -> Self {
-        let name = name.trim().to_ascii_lowercase();
-        Self { counter: key.digest(Purpose::SignIn, &[name.as_bytes(), &password_stamp(user).0]) }
+    /// The counts that a guess goes against, in turn.
+    pub fn at(name: &str, user: Option<&User>, from: Source, key: &DigestKey) -> Vec<Self> {
+        let (name, stamp) = (name.trim().to_ascii_lowercase(), password_stamp(user));
+        let count = |source: &str, limit| Self {
+            counter: key.digest(Purpose::SignIn, &[name.as_bytes(), &stamp.0, source.as_bytes()]),
+            limit,
+        };
+        match from {
+            Source::Address(address) => vec![
+                count(address, Self::FOR_EACH_SOURCE),
+                count("any address", Self::FOR_ALL_ADDRESSES),
+            ],
+            Source::Device(token) => vec![count(token, Self::FOR_EACH_SOURCE)],
+            Source::Session => vec![count("a session", Self::FOR_EACH_SOURCE)],
+        }
     }
+}
+
+/// Shows that a browser has signed in as this user with this password. It opens nothing.
+pub fn device_token(user: &User, nonce: &str, key: &DigestKey) -> String {
+    let name = user.name.key();
+    let parts = [b"device", name.as_bytes(), &password_stamp(Some(user)).0, nonce.as_bytes()];
+    format!("{nonce}.{}", key.digest(Purpose::SignIn, &parts).short(16))
+}
+
+pub fn is_device_of(user: &User, token: &str, key: &DigestKey) -> bool {
+    let nonce = token.split('.').next().unwrap_or_default();
+    // Digests are compared, so that the time taken tells nothing of the right token.
+    Digest::of(device_token(user, nonce, key)) == Digest::of(token)
 }
 
 fn password_stamp(user: Option<&User>) -> Digest {

@@ -1,6 +1,8 @@
 //! A workflow: an agent's stated intent, its evidence, and the actions that it proposes.
 //! All of it is the agent's own claim. None of it can spare an action a check.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -16,6 +18,7 @@ use super::{
 
 const MAX_EVIDENCE: usize = 100;
 const MAX_PROPOSALS: usize = 50;
+const LIFE_AFTER_UPGRADE: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Workflow {
@@ -74,6 +77,9 @@ pub struct Proposal {
     pub summary: String,
     pub consequence: Consequence,
     pub stage: Stage,
+    /// Until when it can run while it is ready. One that an earlier release stored has no time yet.
+    #[serde(default)]
+    pub expires_at: Option<Time>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -84,7 +90,7 @@ pub enum Stage {
     /// Its arguments and its fate are now the approval's.
     Held(ApprovalId),
     Ran(CallId),
-    /// It was ready when a backup was made, and may have run before that was restored.
+    /// It expired, its connection ended, or it may have run before a backup was restored.
     Void,
 }
 
@@ -175,7 +181,33 @@ impl Proposal {
 
     /// `None` unless it could still run with no approval.
     pub fn voided(self) -> Option<Self> {
-        matches!(self.stage, Stage::Ready(_)).then(|| self.at(Stage::Void))
+        self.lapses_at().map(|_| self.at(Stage::Void))
+    }
+
+    /// When [`Self::lapsed`] is due, if it ever is.
+    pub fn lapses_at(&self) -> Option<Time> {
+        matches!(self.stage, Stage::Ready(_))
+            .then(|| self.expires_at.unwrap_or(Time::from_millis(0)))
+    }
+
+    /// What to store over it at `now`, if anything.
+    pub fn lapsed(self, now: Time) -> Option<Self> {
+        match (self.lapses_at().filter(|end| *end <= now)?, self.expires_at) {
+            (_, Some(_)) => self.voided(),
+            (_, None) => Some(Self {
+                expires_at: Some(now.plus(LIFE_AFTER_UPGRADE)),
+                revision: self.revision + 1,
+                ..self
+            }),
+        }
+    }
+
+    /// Its stage, even if its expiry is not stored yet.
+    pub fn stage_at(&self, now: Time) -> &Stage {
+        match (&self.stage, self.expires_at) {
+            (Stage::Ready(_), Some(end)) if end <= now => &Stage::Void,
+            (stage, _) => stage,
+        }
     }
 }
 

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use async_trait::async_trait;
 
 use super::Unavailable;
@@ -34,6 +36,9 @@ pub trait ApprovalReads: Send + Sync {
 
     async fn count_all_pending(&self, tenant: &TenantName, now: Time) -> Result<u32, Unavailable>;
 
+    /// The same for each tenant that has any.
+    async fn pending_by_tenant(&self, now: Time) -> Result<HashMap<TenantName, u32>, Unavailable>;
+
     /// A tenant's pending and approved requests, the soonest to expire first. Their arguments may
     /// be large, so they are to be read one at a time.
     async fn open_requests(
@@ -49,8 +54,23 @@ pub trait ApprovalReads: Send + Sync {
         limit: u32,
     ) -> Result<Vec<ApprovalId>, Unavailable>;
 
-    /// Some of those, in any tenant, whose time is over and that are not yet stored as lapsed.
+    /// Some of those, in any tenant, whose time is over and that are not yet stored as lapsed. The
+    /// latest come first, so that any which cannot be read do not hide the others.
     async fn lapsing(&self, now: Time) -> Result<Vec<(TenantName, ApprovalId)>, Unavailable>;
+
+    /// The same for ready proposals.
+    async fn lapsing_proposals(
+        &self,
+        now: Time,
+    ) -> Result<Vec<(TenantName, ProposalId)>, Unavailable>;
+
+    async fn count_ready(&self, connection: ConnectionId, now: Time) -> Result<u32, Unavailable>;
+
+    /// A tenant's ready proposals, each with its connection.
+    async fn ready_proposals(
+        &self,
+        tenant: &TenantName,
+    ) -> Result<Vec<(ConnectionId, ProposalId)>, Unavailable>;
 
     async fn workflow(
         &self,

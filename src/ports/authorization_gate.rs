@@ -83,6 +83,10 @@ pub enum Declined {
     Fault(#[from] Fault),
     #[error(transparent)]
     Unavailable(#[from] Unavailable),
+    #[error(
+        "this connection has been issued too many tokens this minute; keep one until it expires"
+    )]
+    Throttled(Duration),
 }
 
 /// What the owner chooses from.
@@ -122,6 +126,7 @@ impl From<Declined> for Halt {
         match declined {
             Declined::Fault(fault) => Self::Rejected(Rejection::Shown(fault)),
             Declined::Unavailable(cause) => cause.into(),
+            Declined::Throttled(_) => Setback::Crowded.into(),
         }
     }
 }

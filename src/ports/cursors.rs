@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use async_trait::async_trait;
 
 use super::Unavailable;
@@ -13,6 +15,9 @@ pub trait Cursors: Send + Sync {
         tenant: &TenantName,
         follower: &str,
     ) -> Result<Option<u64>, Unavailable>;
+
+    /// The position of every follower, by its tenant and name.
+    async fn positions(&self) -> Result<HashMap<(TenantName, String), u64>, Unavailable>;
 
     /// Never moves a cursor back.
     async fn advance(

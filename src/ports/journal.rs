@@ -10,6 +10,7 @@ use crate::domain::{
     connection::Connection,
     decision::Permit,
     digest::{Digest, DigestKey},
+    id::ConnectionId,
     ledger::entry::{Attempt, Event, NoteMark},
     name::{TenantName, UpstreamName},
     quota::Quota,
@@ -32,6 +33,9 @@ pub trait Journal: Send + Sync {
     /// - The wait is bounded, and a full queue fails at once. Outcomes have room of their own.
     /// - A call has at most one entry of each kind; a second is a conflict.
     async fn commit(&self, commit: Commit) -> Result<(), CommitError>;
+
+    /// Fails if a commit would, as far as can be told without making one.
+    async fn probe(&self) -> Result<(), Unavailable>;
 }
 
 #[derive(Debug, Clone)]
@@ -101,6 +105,13 @@ pub enum Change {
         /// A connection's first request changes [`Caller::has_been_held`](crate::domain::caller::Caller::has_been_held).
         is_first: bool,
     },
+    /// Adds a proposal. It is a conflict if that is ready, and its connection has `max_ready` such.
+    Proposed {
+        proposal: Box<Proposal>,
+        connection: ConnectionId,
+        max_ready: u32,
+        now: Time,
+    },
     /// This and the next two are each a conflict unless the revision before it, if any, is the
     /// one stored.
     Approval(Box<Approval>),
@@ -126,6 +137,7 @@ impl Change {
             | Self::Use(..)
             | Self::Approval(_)
             | Self::Workflow(_)
+            | Self::Proposed { .. }
             | Self::Proposal(_) => false,
         }
     }

@@ -18,6 +18,7 @@ pub mod ledger;
 pub mod note_archive;
 pub mod note_index;
 pub mod note_store;
+pub mod replicas;
 pub mod restoration;
 pub mod sessions;
 pub mod sign_in_gate;

@@ -8,6 +8,7 @@ use crate::domain::{
     note::{
         confidential_folders::Member,
         history::History,
+        location::Location,
         path::{Folder, NotePath},
         repeat::FirstResult,
     },
@@ -33,6 +34,16 @@ pub trait NoteArchive: Send + Sync {
 
     /// Makes all of the update durable, or none of it. It may drop results that have expired.
     async fn update(&self, update: ArchiveUpdate, now: Time) -> Result<(), Unavailable>;
+
+    /// Where the store with these settings was last found.
+    async fn location(&self, configured: &Digest) -> Result<Option<Location>, Unavailable>;
+
+    /// It needs no lease.
+    async fn set_location(
+        &self,
+        configured: &Digest,
+        location: &Location,
+    ) -> Result<(), Unavailable>;
 
     /// What is remembered of a confidential folder, in any spelling of its name.
     async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, Member>, Unavailable>;

@@ -4,6 +4,7 @@ use super::Unavailable;
 use crate::domain::{
     name::Principal,
     note::{
+        location::Location,
         path::{Folder, NotePath},
         policy::Content,
     },
@@ -14,6 +15,9 @@ use crate::domain::{
 /// Only regular files at a valid [`NotePath`] count: a symbolic link is never followed.
 #[async_trait]
 pub trait NoteStore: Send + Sync {
+    /// Where the store is now. It changes if a folder is unmounted or replaced.
+    async fn location(&self) -> Result<Location, Unavailable>;
+
     /// Every note, with its stamp.
     async fn list(&self) -> Result<Vec<(NotePath, Stamp)>, Unavailable>;
 

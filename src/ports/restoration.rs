@@ -1,14 +1,10 @@
 use async_trait::async_trait;
 
 use super::Unavailable;
-use crate::domain::{id::ProposalId, name::TenantName};
 
 /// What only a database that was put back to an earlier state needs.
 #[async_trait]
 pub trait Restoration: Send + Sync {
     /// Durably ends the current epoch, and with it every session, code and OAuth token.
     async fn begin_epoch(&self, epoch: u64) -> Result<(), Unavailable>;
-
-    /// The proposals, in any tenant, that could still run with no approval.
-    async fn ready_proposals(&self) -> Result<Vec<(TenantName, ProposalId)>, Unavailable>;
 }

@@ -9,18 +9,34 @@ use crate::domain::{
     user::{Human, Password},
 };
 
-/// A session's token is returned once, and stored nowhere.
+/// The two tokens for a browser to keep. They are returned once, and stored nowhere.
+pub struct SignedIn {
+    pub session: SecretString,
+    pub device: SecretString,
+}
+
+/// Who is at the sign-in form, as far as can be told.
+pub struct Browser {
+    pub address: String,
+    pub device: Option<SecretString>,
+}
+
 #[async_trait]
 pub trait SignInGate: Send + Sync {
     /// An unknown name, a disabled user and a wrong password get the same answer for the same work.
-    async fn sign_in(&self, name: &str, password: SecretString) -> Result<SecretString, Setback>;
+    async fn sign_in(
+        &self,
+        name: &str,
+        password: SecretString,
+        from: Browser,
+    ) -> Result<SignedIn, Setback>;
 
     /// The session's user, as they are now.
     async fn admit(&self, session: &str) -> Result<Option<Human>, Unavailable>;
 
     async fn sign_out(&self, session: &str) -> Result<(), Unavailable>;
 
-    /// For a step that a borrowed browser must not take. Guesses count as they do at sign-in.
+    /// For a step that a borrowed browser must not take. Guesses are limited as at sign-in.
     async fn confirm_password(&self, human: &Human, password: SecretString) -> Result<(), Setback>;
 
     /// Ends all of the user's sessions, and returns a new one.
@@ -29,7 +45,7 @@ pub trait SignInGate: Send + Sync {
         human: &Human,
         current: SecretString,
         new: Password,
-    ) -> Result<SecretString, Setback>;
+    ) -> Result<SignedIn, Setback>;
 
     /// An invitation is open until it expires or any user exists.
     async fn check_invitation(&self, invitation: &str) -> Result<(), Setback>;
@@ -40,5 +56,5 @@ pub trait SignInGate: Send + Sync {
         invitation: &str,
         name: &UserName,
         password: Password,
-    ) -> Result<SecretString, Setback>;
+    ) -> Result<SignedIn, Setback>;
 }

@@ -13,6 +13,11 @@ pub trait Sink: Send + Sync {
     /// Waits until a batch would leave at once, so that what happens meanwhile can join it.
     async fn ready(&self) {}
 
+    /// False while the little that it may still send is kept for approvals.
+    fn has_spare_room(&self) -> bool {
+        true
+    }
+
     /// `Ok` means that all the lines are durably stored, in order. They may come again. The batch
     /// is never empty, and calls never overlap.
     async fn deliver(&self, lines: &[Line]) -> Result<(), Undelivered>;

@@ -31,6 +31,11 @@ pub trait ToolSource: Send + Sync {
         Preview::default()
     }
 
+    /// What stands for the arguments that a call leaves out, where the schema cannot say.
+    fn implied_arguments(&self, _action: &Action) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
     /// What its owner must attend to, in whole sentences.
     fn warnings(&self) -> Vec<String> {
         Vec::new()

@@ -22,7 +22,8 @@ pub trait Upstream: ToolSource {
 
     fn status(&self) -> watch::Receiver<Status>;
 
-    /// Asks for the catalog to be read again soon. Requests close together count as one.
+    /// Asks for the catalog to be read again soon. Requests within seconds count as one, and none
+    /// cuts a back-off short.
     fn refresh(&self);
 }
 

@@ -32,6 +32,7 @@ mod manual;
 mod mcp_legacy;
 mod mcp_modern;
 mod mcp_relay;
+mod neighbours;
 mod notes;
 mod official_clients;
 mod overload;

@@ -10,9 +10,12 @@ use futures_util::TryStreamExt;
 use tokio::time::timeout;
 
 use super::{Settings, capacity::Claim, problem::CROWDED};
-use crate::domain::{
-    json::{Json, JsonError},
-    room::Crowded,
+use crate::{
+    domain::{
+        json::{Json, JsonError},
+        room::Crowded,
+    },
+    runtime::{LARGE_BYTES, blocking_if},
 };
 
 const BODY_WAIT: Duration = Duration::from_secs(60);
@@ -62,7 +65,7 @@ pub async fn decode(
         return Err(BodyError::Compressed);
     }
     let bytes = read_in_time(body, settings.request_bytes, claim).await?;
-    let parsed = Json::parse(&bytes, settings.json)?;
+    let parsed = blocking_if(bytes.len() > LARGE_BYTES, || Json::parse(&bytes, settings.json))?;
     claim.add_parsed(&parsed)?;
     Ok(parsed)
 }

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 
+use super::peers::Peer;
 use crate::domain::{
     caller::Caller,
     json::{Json, JsonLimits},
@@ -41,6 +42,7 @@ enum Holder {
     Unknown,
     Agent {
         _place: Share,
+        _connection: Option<Arc<()>>,
         memory: Share,
     },
     Human,
@@ -70,9 +72,10 @@ impl Capacity {
         }
     }
 
-    pub fn claim(&self, caller: &Arc<Caller>) -> Result<Claim, Crowded> {
+    pub fn claim(&self, caller: &Arc<Caller>, peer: Option<&Arc<Peer>>) -> Result<Claim, Crowded> {
         let (_place, memory) = (self.requests.take(caller, 1)?, self.memory.take(caller, 0)?);
-        let account = Account { bytes: 0, holder: Holder::Agent { _place, memory } };
+        let _connection = peer.map(|peer| peer.in_use.clone());
+        let account = Account { bytes: 0, holder: Holder::Agent { _place, _connection, memory } };
         Ok(Claim(Arc::new(account.into())))
     }
 }

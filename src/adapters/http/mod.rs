@@ -13,6 +13,7 @@ mod human;
 mod mcp;
 mod oauth;
 mod openapi;
+mod peers;
 mod problem;
 mod receipts;
 mod request_span;

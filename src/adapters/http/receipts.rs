@@ -65,7 +65,7 @@ async fn find(
 ) -> Result<Option<Receipt>, Denied> {
     let token = bearer::token(headers).ok_or(Denied::Unauthenticated)?;
     let caller = doors.agents.authenticate(token).await?;
-    let _claim = doors.settings.load().capacity.claim(&caller)?;
+    let _claim = doors.settings.load().capacity.claim(&caller, None)?;
     match id {
         Some(id) => doors.agents.receipt(&caller, id).await,
         None => doors.agents.confirm(&caller).await.map(|_| None),

@@ -4,7 +4,7 @@ use std::{io, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use axum::{
     Router,
-    http::{HeaderValue, header::CONNECTION},
+    http::{HeaderValue, Request, header::CONNECTION},
     response::Response,
     serve::Listener,
 };
@@ -19,21 +19,18 @@ use hyper_util::{
 };
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
-    io::AsyncWriteExt,
     net::{TcpListener, TcpSocket, TcpStream},
-    sync::Semaphore,
     time::timeout,
 };
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{Doors, HumanGates, routes};
+use super::{
+    Doors, HumanGates,
+    peers::{Listed, Peers},
+    routes,
+};
 
-const MAX_CONNECTIONS: usize = 4096;
-/// This many more are told so. Further ones wait in the kernel's backlog.
-const MAX_TURNED_AWAY: usize = 512;
-const TOO_MANY_CONNECTIONS: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\n\
-    retry-after: 1\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
 /// With the default of 128, a burst of clients waits a second to try again.
 const BACKLOG: u32 = 4096;
 const MAX_HEADER_BYTES: usize = 64 * 1024;
@@ -72,31 +69,20 @@ pub async fn serve_routes(
     router: Router,
     shutdown: CancellationToken,
 ) -> io::Result<()> {
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS + MAX_TURNED_AWAY));
-    let conversations = TaskTracker::new();
-    while let Some(place) = shutdown.run_until_cancelled(places.clone().acquire_owned()).await {
-        let place = place.map_err(io::Error::other)?;
-        // Unlike tokio's, this `accept` outlasts passing faults such as too many open files.
-        let accepted = shutdown.run_until_cancelled(Listener::accept(&mut listener)).await;
-        let Some((mut stream, _)) = accepted else { break };
-        if conversations.len() >= MAX_CONNECTIONS {
-            tokio::spawn(async move {
-                let _ = stream.write_all(TOO_MANY_CONNECTIONS).await;
-                linger(stream).await;
-                drop(place);
-            });
-            continue;
-        }
+    let (peers, conversations) = (Arc::<Peers>::default(), TaskTracker::new());
+    // Unlike tokio's, this `accept` outlasts passing faults such as too many open files.
+    while let Some((mut stream, from)) =
+        shutdown.run_until_cancelled(Listener::accept(&mut listener)).await
+    {
         let (router, shutdown) = (router.clone(), shutdown.child_token());
-        let in_flight = conversations.token();
-        tokio::spawn(async move {
-            if let Err(fault) = converse(&mut stream, router, shutdown).await {
+        let (listed, in_flight) = (peers.admit(from.ip()), conversations.token());
+        tokio::spawn(listed.peer.evicted.clone().run_until_cancelled_owned(async move {
+            if let Err(fault) = converse(&mut stream, &listed, router, shutdown).await {
                 tracing::debug!(%fault, "a connection ended early");
             }
             drop(in_flight);
             linger(stream).await;
-            drop(place);
-        });
+        }));
     }
     drop(listener);
     conversations.close();
@@ -108,6 +94,7 @@ pub async fn serve_routes(
 
 async fn converse(
     stream: &mut TcpStream,
+    listed: &Listed,
     router: Router,
     shutdown: CancellationToken,
 ) -> io::Result<()> {
@@ -115,7 +102,11 @@ async fn converse(
     let mut stream = TimeoutWriter::new(stream);
     stream.set_timeout(Some(WRITE_WAIT));
     let (stream, routes) = (pin!(stream), TowerToHyperService::new(router));
-    let service = service_fn(|request| routes.call(request).map_ok(close_if_unread));
+    let service = service_fn(|mut request: Request<_>| {
+        listed.note_request();
+        request.extensions_mut().insert(listed.peer.clone());
+        routes.call(request).map_ok(close_if_unread)
+    });
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())

@@ -42,7 +42,8 @@ impl Visit {
             Err(_) => return Err(Unadmitted::Unauthenticated),
         };
         let settings = doors.settings.load_full();
-        let claim = caller.as_ref().map(|caller| settings.capacity.claim(caller)).transpose();
+        let claim = |caller| settings.capacity.claim(caller, head.extensions.get());
+        let claim = caller.as_ref().map(claim).transpose();
         let (claim, body) = match claim.map(Option::unwrap_or_default) {
             Ok(claim) => {
                 (claim.clone(), body::decode(&head.headers, body, &settings, &claim).await)

@@ -32,4 +32,5 @@ pub struct Surroundings<'a> {
 pub struct Shared {
     pool: Arc<Pool>,
     paces: ntfy::Paces,
+    allowances: ntfy::Allowances,
 }

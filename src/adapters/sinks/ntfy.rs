@@ -20,7 +20,12 @@ use crate::{
     domain::{
         Invalid,
         name::TenantName,
-        sink::{line::Line, message::Message, pace::Pace},
+        sink::{
+            line::Line,
+            message::Message,
+            pace::{DailyAllowance, Pace},
+        },
+        time::Time,
     },
     ports::{
         Unavailable,
@@ -31,6 +36,8 @@ use crate::{
 
 /// What happens this soon after a message is joined into the next one.
 const QUIET: Duration = Duration::from_secs(1);
+const PUBLIC_SERVER: &str = "ntfy.sh";
+const MESSAGES_PER_DAY_THERE: u32 = 250;
 const DEFAULT_PRIORITY: u8 = 3;
 const HIGH_PRIORITY: u8 = 4;
 const NO_SUCH_PRIORITY: u8 = 99;
@@ -38,6 +45,9 @@ const INVALID_PRIORITY_CODE: &str = "40007";
 
 /// ntfy limits a sender and not a topic, so all the sinks on one server share a pace.
 pub type Paces = std::sync::Mutex<HashMap<Origin, Arc<Mutex<Pace>>>>;
+/// Those that have the same daily limit share that too.
+pub type Allowances = std::sync::Mutex<HashMap<(Origin, u32), Allowance>>;
+type Allowance = Arc<std::sync::Mutex<DailyAllowance>>;
 
 struct Ntfy {
     endpoint: Endpoint,
@@ -46,6 +56,7 @@ struct Ntfy {
     public_url: String,
     clock: Arc<dyn Clock>,
     pace: Arc<Mutex<Pace>>,
+    allowance: Option<Allowance>,
     quiet_until: Mutex<Instant>,
 }
 
@@ -61,9 +72,22 @@ pub fn open(settings: &Settings, surroundings: &Surroundings) -> Result<Arc<dyn 
             "`url` is the server's address, with no path; write `topic` apart",
         ));
     }
+    let per_day = match settings.optional("messages_per_day").map(str::parse) {
+        Some(Ok(count @ DailyAllowance::LEAST..)) => Some(count),
+        Some(_) => {
+            return Err(Invalid::new("`messages_per_day` is a whole number, of at least 10"));
+        }
+        None => (endpoint.url.host_str() == Some(PUBLIC_SERVER)).then_some(MESSAGES_PER_DAY_THERE),
+    };
+    let allowance = per_day.map(|count| {
+        let mut all = surroundings.shared.allowances.lock().unwrap_or_else(PoisonError::into_inner);
+        let fresh = || Arc::new(DailyAllowance::of(count).into());
+        all.entry((endpoint.url.origin(), count)).or_insert_with(fresh).clone()
+    });
     let mut paces = surroundings.shared.paces.lock().unwrap_or_else(PoisonError::into_inner);
     Ok(Arc::new(Ntfy {
         pace: paces.entry(endpoint.url.origin()).or_default().clone(),
+        allowance,
         endpoint,
         topic: topic.to_owned(),
         tenant: surroundings.tenant.clone(),
@@ -76,8 +100,14 @@ pub fn open(settings: &Settings, surroundings: &Surroundings) -> Result<Arc<dyn 
 impl Ntfy {
     async fn turn(&self) -> MutexGuard<'_, Pace> {
         let pace = self.pace.lock().await;
-        sleep(pace.wait(self.clock.now())).await;
+        let daily = self.with_allowance(|allowance, now| allowance.wait(now));
+        sleep(pace.wait(self.clock.now()).max(daily.unwrap_or_default())).await;
         pace
+    }
+
+    fn with_allowance<T>(&self, work: impl FnOnce(&mut DailyAllowance, Time) -> T) -> Option<T> {
+        let mut allowance = self.allowance.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
+        Some(work(&mut allowance, self.clock.now()))
     }
 }
 
@@ -86,6 +116,10 @@ impl Sink for Ntfy {
     async fn ready(&self) {
         sleep_until(*self.quiet_until.lock().await).await;
         drop(self.turn().await);
+    }
+
+    fn has_spare_room(&self) -> bool {
+        self.with_allowance(|allowance, now| allowance.has_spare(now)).unwrap_or(true)
     }
 
     async fn deliver(&self, lines: &[Line]) -> Result<(), Undelivered> {
@@ -104,7 +138,11 @@ impl Sink for Ntfy {
             _ => pace.spend(self.clock.now()),
         }
         *self.quiet_until.lock().await = Instant::now() + QUIET;
-        if answer.status.is_success() { Ok(()) } else { Err(answer.undelivered()) }
+        if !answer.status.is_success() {
+            return Err(answer.undelivered());
+        }
+        self.with_allowance(DailyAllowance::spend);
+        Ok(())
     }
 
     /// ntfy checks the right to publish before it finds the priority invalid, and sends nothing.

@@ -1,3 +1,5 @@
+use std::{collections::HashMap, str::FromStr};
+
 use async_trait::async_trait;
 
 use super::{
@@ -19,6 +21,14 @@ use crate::{
 impl Database {
     async fn approval_ids(&self, query: Query) -> Result<Vec<ApprovalId>, Unavailable> {
         self.reads.all::<(String,)>(query).await?.iter().map(|(id,)| from_column(id)).collect()
+    }
+
+    async fn pairs<A: FromStr, B: FromStr>(
+        &self,
+        query: Query,
+    ) -> Result<Vec<(A, B)>, Unavailable> {
+        let rows: Vec<(String, String)> = self.reads.all(query).await?;
+        rows.iter().map(|(first, second)| Ok((from_column(first)?, from_column(second)?))).collect()
     }
 }
 
@@ -61,6 +71,14 @@ impl ApprovalReads for Database {
         self.reads.count(query.bind(tenant).bind(now)).await
     }
 
+    async fn pending_by_tenant(&self, now: Time) -> Result<HashMap<TenantName, u32>, Unavailable> {
+        let query = Query::new(
+            "SELECT tenant, CAST(count(*) AS TEXT) FROM approvals
+             WHERE lapses_at > $1 AND state = 'pending' GROUP BY tenant",
+        );
+        Ok(self.pairs(query.bind(now)).await?.into_iter().collect())
+    }
+
     async fn open_requests(
         &self,
         tenant: &TenantName,
@@ -84,9 +102,33 @@ impl ApprovalReads for Database {
     }
 
     async fn lapsing(&self, now: Time) -> Result<Vec<(TenantName, ApprovalId)>, Unavailable> {
-        let query = Query::new("SELECT tenant, id FROM approvals WHERE lapses_at <= $1 LIMIT 500");
-        let rows: Vec<(String, String)> = self.reads.all(query.bind(now)).await?;
-        rows.iter().map(|(tenant, id)| Ok((from_column(tenant)?, from_column(id)?))).collect()
+        let query = "SELECT tenant, id FROM approvals WHERE lapses_at <= $1 ORDER BY lapses_at DESC LIMIT 500";
+        self.pairs(Query::new(query).bind(now)).await
+    }
+
+    async fn lapsing_proposals(
+        &self,
+        now: Time,
+    ) -> Result<Vec<(TenantName, ProposalId)>, Unavailable> {
+        let query = "SELECT tenant, id FROM proposals WHERE lapses_at <= $1 ORDER BY lapses_at DESC LIMIT 500";
+        self.pairs(Query::new(query).bind(now)).await
+    }
+
+    async fn count_ready(&self, connection: ConnectionId, now: Time) -> Result<u32, Unavailable> {
+        let query =
+            Query::new("SELECT count(*) FROM proposals WHERE lapses_at > $2 AND connection = $1");
+        self.reads.count(query.bind(connection.to_string()).bind(now)).await
+    }
+
+    async fn ready_proposals(
+        &self,
+        tenant: &TenantName,
+    ) -> Result<Vec<(ConnectionId, ProposalId)>, Unavailable> {
+        let query = Query::new(
+            "SELECT connection, id FROM proposals
+             WHERE lapses_at IS NOT NULL AND tenant = $1 AND connection IS NOT NULL",
+        );
+        self.pairs(query.bind(tenant)).await
     }
 
     async fn workflow(

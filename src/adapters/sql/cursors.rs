@@ -1,6 +1,11 @@
+use std::collections::HashMap;
+
 use async_trait::async_trait;
 
-use super::{Database, query::Query};
+use super::{
+    Database,
+    query::{Query, from_column},
+};
 use crate::{
     domain::name::TenantName,
     ports::{Unavailable, cursors::Cursors},
@@ -16,6 +21,16 @@ impl Cursors for Database {
         let query = Query::new("SELECT next FROM cursors WHERE tenant = $1 AND follower = $2");
         let found: Option<(i64,)> = self.reads.first(query.bind(tenant).bind(follower)).await?;
         Ok(found.map(|(next,)| next.unsigned_abs()))
+    }
+
+    async fn positions(&self) -> Result<HashMap<(TenantName, String), u64>, Unavailable> {
+        let rows: Vec<(String, String, i64)> =
+            self.reads.all(Query::new("SELECT tenant, follower, next FROM cursors")).await?;
+        rows.into_iter()
+            .map(|(tenant, follower, next)| {
+                Ok(((from_column(&tenant)?, follower), next.unsigned_abs()))
+            })
+            .collect()
     }
 
     async fn advance(

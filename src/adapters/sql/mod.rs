@@ -2,6 +2,7 @@
 //! agree; `sqlite` and `postgres` hold only what differs in opening them.
 
 mod activity;
+mod advisory_lock;
 mod approvals;
 mod authority;
 mod authorizations;
@@ -22,6 +23,7 @@ mod note_archive;
 mod note_index;
 mod postgres;
 mod query;
+mod replicas;
 mod restoration;
 mod session;
 mod sessions;
@@ -46,12 +48,13 @@ pub struct Database {
     reads: Pool,
     writes: Pool,
     index: Pool,
+    index_writes: Pool,
     leases: LeaseKeeper,
 }
 
 impl Database {
     pub fn note_index(&self, tenant: &TenantName) -> Arc<dyn NoteIndex> {
-        Arc::new(SqlNoteIndex::new(self.index.clone(), tenant))
+        Arc::new(SqlNoteIndex::new(self.index.clone(), self.index_writes.clone(), tenant))
     }
 
     pub fn note_archive(&self, tenant: &TenantName) -> Arc<dyn NoteArchive> {
@@ -64,7 +67,12 @@ impl Database {
 
     /// Waits for the connections to close, which lets SQLite fold its log into the main file.
     pub async fn close(&self) {
-        tokio::join!(self.reads.close(), self.index.close(), self.leases.close());
+        tokio::join!(
+            self.reads.close(),
+            self.index.close(),
+            self.index_writes.close(),
+            self.leases.close()
+        );
         self.writes.close().await;
     }
 }

@@ -14,6 +14,7 @@ use crate::{
         note::{
             confidential_folders::Member,
             history::History,
+            location::Location,
             path::{Folder, NotePath},
             repeat::FirstResult,
         },
@@ -71,6 +72,25 @@ impl NoteArchive for SqlNoteArchive {
             self.put_results(&update.results, now),
         ];
         self.transaction(statements.into_iter().flatten().collect()).await
+    }
+
+    async fn location(&self, configured: &Digest) -> Result<Option<Location>, Unavailable> {
+        let query =
+            Query::new("SELECT record FROM note_locations WHERE tenant = $1 AND configured = $2");
+        self.database.reads.record(query.bind(&self.tenant).bind(configured.to_string())).await
+    }
+
+    async fn set_location(
+        &self,
+        configured: &Digest,
+        location: &Location,
+    ) -> Result<(), Unavailable> {
+        let query = Query::new(
+            "INSERT INTO note_locations (tenant, configured, record) VALUES ($1, $2, $3)
+             ON CONFLICT (tenant, configured) DO UPDATE SET record = $3",
+        );
+        let query = query.bind(&self.tenant).bind(configured.to_string()).bind_json(location);
+        Ok(self.database.writes.execute(query).await.map(drop)?)
     }
 
     async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, Member>, Unavailable> {

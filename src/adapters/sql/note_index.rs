@@ -1,12 +1,16 @@
 //! The note index over FTS5 or a GIN index. Both only answer which notes have a token.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use async_trait::async_trait;
+use tokio::time::{Instant, sleep};
 
 use super::{
     query::{Query, from_column, over_rows},
-    session::Pool,
+    session::{Pool, Session},
 };
 use crate::{
     domain::{
@@ -28,16 +32,41 @@ use crate::{
 /// Keeps a `tsvector` well under its limit of 1 MiB.
 const TOKENS_PER_VECTOR: usize = 2000;
 
+const LOCK_POLL: Duration = Duration::from_millis(20);
+
 pub struct SqlNoteIndex {
     pool: Pool,
+    /// Apart, so that no search waits for an update.
+    writes: Pool,
     tenant: TenantName,
     /// Starts each of this tenant's tokens, so that a search never reads another tenant's postings.
     prefix: String,
 }
 
 impl SqlNoteIndex {
-    pub fn new(pool: Pool, tenant: &TenantName) -> Self {
-        Self { pool, tenant: tenant.clone(), prefix: Digest::of(tenant.as_str()).short(6) }
+    pub fn new(pool: Pool, writes: Pool, tenant: &TenantName) -> Self {
+        Self { pool, writes, tenant: tenant.clone(), prefix: Digest::of(tenant.as_str()).short(6) }
+    }
+
+    /// Replicas index the same notes, so they take turns. One that waits holds no connection, as
+    /// the other may be frozen. SQLite's own write lock already puts them in turn.
+    async fn begin_update(&self) -> Result<Session, Unavailable> {
+        let deadline = Instant::now() + self.writes.patience;
+        while Instant::now() < deadline {
+            let mut session = self.writes.session().await?;
+            session.begin().await?;
+            let lock = Query::either(
+                "SELECT $1 IS NOT NULL",
+                "SELECT pg_try_advisory_xact_lock(1, hashtext($1))",
+            );
+            if session.first(lock.bind(&self.tenant)).await? == Some((true,)) {
+                return Ok(session);
+            }
+            session.rollback().await?;
+            drop(session);
+            sleep(LOCK_POLL).await;
+        }
+        Err(Unavailable::new("another replica keeps the index locked"))
     }
 
     fn stored(&self, token: &Token) -> String {
@@ -94,15 +123,11 @@ impl NoteIndex for SqlNoteIndex {
              FROM json_array_elements($2::json)",
         );
         let statements = [
-            // Replicas index the same notes. SQLite's own write lock already puts them in turn.
-            Query::either("SELECT $1", "SELECT pg_advisory_xact_lock(1, hashtext($1))")
-                .bind(&self.tenant),
             forget.bind(&self.tenant).bind_json(&stale),
             add_notes.bind(&self.tenant).bind_json(&notes),
             add_tokens.bind(&self.tenant).bind_json(&self.token_rows(&put)),
         ];
-        let mut session = self.pool.session().await?;
-        session.begin().await?;
+        let mut session = self.begin_update().await?;
         for statement in statements {
             session.execute(statement).await?;
         }

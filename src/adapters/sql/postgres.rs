@@ -10,6 +10,7 @@ use sqlx::{
 
 use super::{
     Database,
+    advisory_lock::AdvisoryLocks,
     fence::Fence,
     lease::LeaseKeeper,
     migrate,
@@ -38,7 +39,7 @@ const STATE_SETTINGS: &str = "
 /// The planner does not count the cost of unpacking every `tsvector`, and would scan them all.
 const INDEX_SETTINGS: &str = "
     SET default_transaction_isolation = 'read committed';
-    SET idle_in_transaction_session_timeout = '30s';
+    SET idle_in_transaction_session_timeout = '10s';
     SET enable_seqscan = off;
     SET jit = off";
 
@@ -62,11 +63,14 @@ impl Database {
         };
         let state =
             |size| on(pool(&options, size, STATE_SETTINGS, CONNECT_PATIENCE), STATE_PATIENCE);
+        let index =
+            |size| on(pool(&options, size, INDEX_SETTINGS, STATE_PATIENCE * 2), INDEX_PATIENCE);
         Ok(Self {
             reads: state(6),
             writes: state(6),
-            index: on(pool(&options, 3, INDEX_SETTINGS, STATE_PATIENCE * 2), INDEX_PATIENCE),
-            leases: LeaseKeeper::AdvisoryLocks(state(8)),
+            index: index(3),
+            index_writes: index(3),
+            leases: LeaseKeeper::AdvisoryLocks(AdvisoryLocks::new(state(1))),
         })
     }
 
@@ -86,7 +90,9 @@ async fn first_contact(
     let options: PgConnectOptions = url.expose_secret().parse().map_err(|_| {
         Unavailable::new("the database URL is not of the form postgres://user:password@host/name")
     })?;
-    let options = options.application_name("doorward").disable_statement_logging();
+    // PgBouncer refuses `extra_float_digits`, and no column is a float.
+    let options =
+        options.application_name("doorward").extra_float_digits(None).disable_statement_logging();
     let unreachable = |cause: &dyn std::fmt::Display| {
         let (host, port) = (options.get_host(), options.get_port());
         Unavailable(format!("cannot connect to Postgres at {host}:{port}: {cause}"))

@@ -4,17 +4,12 @@ use std::{path::Path, time::Duration};
 
 use async_trait::async_trait;
 
-use super::{
-    Database,
-    query::{Query, from_column},
-};
-use crate::{
-    domain::{id::ProposalId, name::TenantName},
-    ports::{Unavailable, restoration::Restoration},
-};
+use super::{Database, query::Query};
+use crate::ports::{Unavailable, restoration::Restoration};
 
 const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(3600);
-const SIGN_INS: [&str; 4] = ["sessions", "invitations", "oauth_families", "oauth_tokens"];
+const FORGOTTEN: [&str; 5] =
+    ["sessions", "invitations", "oauth_families", "oauth_tokens", "note_locations"];
 
 impl Database {
     /// Writes SQLite's state as of one instant to a new or empty file, while others go on writing.
@@ -34,17 +29,9 @@ impl Restoration for Database {
         session.begin().await?;
         let begin = Query::new("UPDATE install SET epoch = $1, rolled_back_at = NULL");
         session.execute(begin.bind(epoch)).await?;
-        for table in SIGN_INS {
+        for table in FORGOTTEN {
             session.execute(Query::assembled(format!("DELETE FROM {table}"))).await?;
         }
         Ok(session.commit().await?)
-    }
-
-    async fn ready_proposals(&self) -> Result<Vec<(TenantName, ProposalId)>, Unavailable> {
-        let query = Query::new(
-            r#"SELECT tenant, id FROM proposals WHERE record LIKE '%"stage":{"ready"%'"#,
-        );
-        let rows: Vec<(String, String)> = self.reads.all(query).await?;
-        rows.iter().map(|(tenant, id)| Ok((from_column(tenant)?, from_column(id)?))).collect()
     }
 }

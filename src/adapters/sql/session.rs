@@ -33,6 +33,10 @@ impl From<sqlx::Error> for SqlError {
     }
 }
 
+fn is_read_only(error: &sqlx::Error) -> bool {
+    error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "25006")
+}
+
 impl From<SqlError> for Unavailable {
     fn from(error: SqlError) -> Self {
         Self::new(error)
@@ -164,7 +168,8 @@ macro_rules! run {
         let result: sqlx::Result<_> = tokio::time::timeout($session.patience, work)
             .await
             .map_err(|_| Unavailable::new("the database did not answer in time"))?;
-        $session.in_statement = false;
+        // After a failover, a new connection may reach the server that can write.
+        $session.in_statement = result.as_ref().is_err_and(is_read_only);
         Ok(result?)
     }};
 }

@@ -51,7 +51,7 @@ impl Sessions for Database {
              ON CONFLICT (counter) DO UPDATE SET taken = stored.taken + 1 WHERE stored.taken < $3",
         );
         let query = query.bind(&guesses.counter).bind(now.plus(Guesses::WINDOW));
-        Ok(self.writes.execute(query.bind(Guesses::LIMIT)).await? == 1)
+        Ok(self.writes.execute(query.bind(guesses.limit)).await? == 1)
     }
 
     async fn forgive(&self, guesses: &Guesses) -> Result<(), Unavailable> {

@@ -59,6 +59,7 @@ impl Database {
             reads: on(pool(&state, 4, STATE_PATIENCE), None, STATE_PATIENCE),
             writes: on(pool(&state, 1, STATE_PATIENCE), Some(turnstile), STATE_PATIENCE),
             index: on(pool(&index, 3, INDEX_PATIENCE), None, INDEX_PATIENCE),
+            index_writes: on(pool(&index, 1, INDEX_PATIENCE), None, INDEX_PATIENCE),
             leases: LeaseKeeper::Files(locks),
         })
     }

@@ -1,8 +1,16 @@
 //! The state of one upstream's connection: the supervisor writes it, and calls wait on it.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
+use arc_swap::ArcSwap;
 use tokio::sync::{Notify, watch};
+use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
 
 use super::{catalog::Offer, session::Session, transport::Outage};
 use crate::{
@@ -12,6 +20,8 @@ use crate::{
 
 /// How long a call waits for a connection to be made.
 const CONNECT_WAIT: Duration = Duration::from_secs(5);
+
+const FAILURES_TO_REPORT: u32 = 3;
 
 /// A session, and what was last read through it.
 pub struct Live {
@@ -29,8 +39,14 @@ pub struct Link {
     pub name: UpstreamName,
     /// Notified when the catalog should be read again.
     pub changed: Arc<Notify>,
+    /// The same, but because of what a caller did, which may be a loop.
+    pub asked: Notify,
+    /// Notified when a call ran out of time.
+    pub timed_out: Notify,
     /// Notified when a call is waiting for a connection.
     pub wanted: Notify,
+    calls: ArcSwap<TaskTracker>,
+    failures_in_a_row: AtomicU32,
     state: watch::Sender<State>,
     status: watch::Sender<Status>,
 }
@@ -40,7 +56,11 @@ impl Link {
         Self {
             name,
             changed: Arc::default(),
+            asked: Notify::new(),
+            timed_out: Notify::new(),
             wanted: Notify::new(),
+            calls: ArcSwap::default(),
+            failures_in_a_row: AtomicU32::new(0),
             state: watch::Sender::new(State::Connecting),
             status: watch::Sender::default(),
         }
@@ -71,7 +91,38 @@ impl Link {
         outcome.unwrap_or_else(|| Err("is not connected yet".to_owned()))
     }
 
+    /// To be held while a call is in flight.
+    pub fn call_token(&self) -> TaskTrackerToken {
+        self.calls.load().token()
+    }
+
+    /// Waits for the calls that are in flight now, and for no later one.
+    pub async fn current_calls_ended(&self) {
+        let calls = self.calls.swap(Arc::default());
+        calls.close();
+        let next = self.call_token();
+        // The next to ask must wait for these too, even if this caller does not.
+        let ended = tokio::spawn(async move {
+            calls.wait().await;
+            drop(next);
+        });
+        ended.await.ok();
+    }
+
+    /// An upstream that lists its tools, but fails call after call, is of no use either.
+    pub fn count_call(&self, has_failed: bool) {
+        if has_failed {
+            if self.failures_in_a_row.fetch_add(1, Relaxed) + 1 == FAILURES_TO_REPORT {
+                let cause = format!("has failed {FAILURES_TO_REPORT} calls in a row");
+                self.report(&Outage { cause, last_words: None });
+            }
+        } else if self.failures_in_a_row.swap(0, Relaxed) >= FAILURES_TO_REPORT {
+            self.status.send_modify(|status| status.fault = None);
+        }
+    }
+
     pub fn connecting(&self) {
+        self.failures_in_a_row.store(0, Relaxed);
         self.state.send_replace(State::Connecting);
     }
 
@@ -79,7 +130,9 @@ impl Link {
         let catalog = live.offer.catalog.clone();
         self.state.send_replace(State::Up(Arc::new(live)));
         self.status.send_if_modified(|status| {
-            let is_back = status.fault.take().is_some() || status.catalog.is_none();
+            let is_failing = self.failures_in_a_row.load(Relaxed) >= FAILURES_TO_REPORT;
+            let is_back =
+                status.fault.take_if(|_| !is_failing).is_some() || status.catalog.is_none();
             if is_back {
                 tracing::info!(upstream = %self.name, "upstream connected");
             }

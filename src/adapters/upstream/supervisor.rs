@@ -3,7 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
-use tokio::time::{Instant, sleep, timeout};
+use serde_json::Value;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::{
     catalog::Offer,
@@ -13,7 +14,13 @@ use super::{
 };
 
 const REREAD_EVERY: Duration = Duration::from_secs(30);
-/// However many callers or notifications ask, attempts and listings are this far apart.
+/// However many callers ask, the listings that they cause are this far apart.
+const ASKED_PAUSE: Duration = Duration::from_secs(5);
+/// However many calls wait, a failed attempt to connect is not repeated sooner.
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// How long a child that has nothing else to do may take to show that it is alive.
+const PROBE_WAIT: Duration = Duration::from_secs(5);
+/// However many notifications ask, attempts and listings are this far apart.
 const LEAST_PAUSE: Duration = Duration::from_millis(100);
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -28,7 +35,7 @@ impl Supervisor<'_> {
     pub async fn run(&self) {
         let (mut pauses, mut first) = (Pauses::new(), Era::Modern);
         loop {
-            match self.connect(&mut first).await {
+            let least_pause = match self.connect(&mut first).await {
                 Ok((live, driver)) => {
                     let outage = self.serve(live, driver).await;
                     self.link.connecting();
@@ -37,11 +44,15 @@ impl Supervisor<'_> {
                         Some(outage) => self.link.report(&Outage { last_words: None, ..outage }),
                         None => self.link.wanted.notify_one(),
                     }
+                    LEAST_PAUSE
                 }
-                Err(outage) => self.link.down(&outage),
-            }
-            sleep(LEAST_PAUSE).await;
-            timeout(pauses.next(), self.link.wanted.notified()).await.ok();
+                Err(outage) => {
+                    self.link.down(&outage);
+                    PAUSE_AFTER_FAILURE
+                }
+            };
+            let wanted = timeout(pauses.next(), self.link.wanted.notified());
+            let _ = tokio::join!(sleep(least_pause), wanted);
             self.link.connecting();
         }
     }
@@ -90,12 +101,21 @@ impl Supervisor<'_> {
             () = session.broken.cancelled() => None,
             failure = self.keep_current(&session) => (failure != Failure::Stale).then(|| failure.into()),
             () = self.keep_listening(&session) => None,
+            failure = self.until_hung(&session), if !self.route.is_http() => Some(failure.into()),
         }
     }
 
     async fn keep_current(&self, session: &Arc<Session>) -> Failure {
+        let mut next_asked = Instant::now();
         loop {
-            timeout(REREAD_EVERY, self.link.changed.notified()).await.ok();
+            let asked = async {
+                sleep_until(next_asked).await;
+                self.link.asked.notified().await;
+            };
+            tokio::select! {
+                _ = timeout(REREAD_EVERY, self.link.changed.notified()) => {}
+                () = asked => next_asked = Instant::now() + ASKED_PAUSE,
+            }
             match self.read(session).await {
                 Ok(live) => self.link.up(live),
                 // A child that is busy with a call is not to be killed for it.
@@ -106,6 +126,23 @@ impl Supervisor<'_> {
                 Err(failure) => return failure,
             }
             sleep(LEAST_PAUSE).await;
+        }
+    }
+
+    /// After a call has timed out, a child must answer something. Many handle one request at a
+    /// time, so it first gets to finish the calls that were sent before the question.
+    async fn until_hung(&self, session: &Session) -> Failure {
+        loop {
+            self.link.timed_out.notified().await;
+            let method = if session.declares("tools") { "tools/list" } else { "ping" };
+            let patience = async {
+                self.link.current_calls_ended().await;
+                sleep(PROBE_WAIT).await;
+            };
+            tokio::select! {
+                _ = session.ask(method, Value::Null) => {}
+                () = patience => return Failure::Unanswered("has hung, and is started again".to_owned()),
+            }
         }
     }
 

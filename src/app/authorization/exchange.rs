@@ -154,6 +154,7 @@ impl Exchange<'_> {
     /// The token counts once the commit is made.
     fn mint(&self, caller: &Caller, asked: Option<Scopes>) -> Result<(Tokens, Commit), Declined> {
         let scopes = narrowed(&caller.connection().scopes, asked)?;
+        self.server.count_token(caller.connection().id)?;
         let (Issued { secret, digest }, life) =
             (Issued::access_token(rand::random()), self.charter.terms.access_life);
         let token = AccessToken {

@@ -6,7 +6,11 @@ mod clients;
 mod consent;
 mod exchange;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, PoisonError},
+    time::Duration,
+};
 
 use arc_swap::ArcSwap;
 use async_trait::async_trait;
@@ -27,6 +31,8 @@ use crate::{
             token::Identity,
         },
         credential::Issued,
+        flood::Flood,
+        id::ConnectionId,
         json::Json,
     },
     ports::{
@@ -47,6 +53,7 @@ pub struct Authorizer {
     setup: ArcSwap<Setup>,
     /// Strangers write one at a time, so that a flood of them leaves the database to the journal.
     registering: Mutex<()>,
+    issued: std::sync::Mutex<HashMap<ConnectionId, Flood>>,
 }
 
 impl Authorizer {
@@ -57,7 +64,25 @@ impl Authorizer {
         setup: Setup,
     ) -> Self {
         let setup = ArcSwap::from_pointee(setup);
-        Self { records, documents, sign_in, setup, registering: Mutex::default() }
+        Self {
+            records,
+            documents,
+            sign_in,
+            setup,
+            registering: Mutex::default(),
+            issued: Default::default(),
+        }
+    }
+
+    fn count_token(&self, connection: ConnectionId) -> Result<(), Declined> {
+        let (now, mut issued) =
+            (self.records.clock.now(), self.issued.lock().unwrap_or_else(PoisonError::into_inner));
+        issued.retain(|_, flood| !flood.is_over(now));
+        issued
+            .entry(connection)
+            .or_insert(Flood::of_tokens(now))
+            .count(now)
+            .map_err(Declined::Throttled)
     }
 
     pub fn reload(&self, setup: Setup) {

@@ -13,7 +13,7 @@ use crate::{
         Unavailable,
         lease::Lease,
         note_archive::ArchiveUpdate,
-        note_store::{NoteChange, WriteError},
+        note_store::{NoteChange, NoteStore, WriteError},
     },
 };
 

@@ -112,6 +112,12 @@ impl Desk {
         }))
     }
 
+    /// How much text was read or replaced.
+    pub fn bytes(&self) -> usize {
+        let found = self.found.notes.keys().filter_map(|path| self.found.text(path));
+        found.chain(self.replaced.iter().map(|(_, text)| text.as_str())).map(str::len).sum()
+    }
+
     /// The paths whose text is no longer what was found.
     pub fn changed(&self) -> impl Iterator<Item = &NotePath> {
         self.scene.notes.keys().filter(|path| self.scene.text(path) != self.found.text(path))

@@ -18,6 +18,7 @@ use crate::{
             confidential_folders::Member,
             history::History,
             listing::{Place, Sort},
+            location::Location,
             path::{Folder, NotePath},
             rank::{NoteNumber, Postings, Selection},
             repeat::FirstResult,
@@ -93,6 +94,10 @@ fn stamp(bytes: &[u8]) -> Stamp {
 
 #[async_trait]
 impl NoteStore for World {
+    async fn location(&self) -> Result<Location, Unavailable> {
+        Ok(Location::default())
+    }
+
     async fn list(&self) -> Result<Vec<(NotePath, Stamp)>, Unavailable> {
         Ok(self.state().notes.iter().map(|(path, bytes)| (path.clone(), stamp(bytes))).collect())
     }
@@ -193,6 +198,14 @@ impl NoteIndex for World {
 
 #[async_trait]
 impl NoteArchive for World {
+    async fn location(&self, _: &Digest) -> Result<Option<Location>, Unavailable> {
+        Ok(Some(Location::default()))
+    }
+
+    async fn set_location(&self, _: &Digest, _: &Location) -> Result<(), Unavailable> {
+        Ok(())
+    }
+
     async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, Member>, Unavailable> {
         Ok(self.state().members.get(&folder.key()).cloned().unwrap_or_default())
     }

@@ -1,6 +1,6 @@
 //! The index only suggests notes. What is shown is decided on the bytes read from the store.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     BrainParts, Failure,
@@ -41,7 +41,7 @@ impl Finder {
     }
 
     /// The notes that have one of these names as their file name or as an alias.
-    pub async fn named(&self, names: &[String]) -> Result<Vec<Target>, Unavailable> {
+    pub async fn named(&self, names: &BTreeSet<String>) -> Result<Vec<Target>, Unavailable> {
         let tokens = names.iter().map(|name| Token::named(name)).collect();
         self.having(tokens, |found| Some(Target::of(&found.note))).await
     }

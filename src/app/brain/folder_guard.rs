@@ -12,7 +12,10 @@ use crate::{
         path::{Folder, NotePath},
         policy::NotePolicy,
     },
-    ports::{Unavailable, note_store::Stored},
+    ports::{
+        Unavailable,
+        note_store::{NoteStore, Stored},
+    },
 };
 
 #[derive(Default)]

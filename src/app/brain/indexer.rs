@@ -1,12 +1,20 @@
 //! Keeps the index in step with the store. Every entry is made from a fresh read and carries that
 //! read's stamp, so indexers that race can at worst leave an entry that the next pass sees is stale.
 
-use std::{collections::HashMap, mem, panic::catch_unwind, slice, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    mem,
+    panic::catch_unwind,
+    slice,
+    sync::Arc,
+    time::Duration,
+};
 
 use backon::{ExponentialBuilder, Retryable};
 use tokio::{
     sync::{Mutex, OnceCell, SetOnce},
-    time::timeout,
+    time::{Instant, timeout},
 };
 
 use super::{BrainParts, off_runtime};
@@ -24,12 +32,12 @@ use crate::{
     ports::{
         Unavailable,
         note_index::IndexEntry,
-        note_store::{Changed, Stamp, Stored},
+        note_store::{Changed, NoteStore, Stamp, Stored},
     },
 };
 
 /// With `note_bytes`, this bounds the text that is in memory at once.
-pub const NOTES_PER_READ: usize = 16;
+pub const NOTES_PER_READ: usize = 4;
 const NOTES_PER_UPDATE: usize = 256;
 const TOKENS_PER_UPDATE: usize = 50_000;
 const FIRST_QUERY_PATIENCE: Duration = Duration::from_secs(5);
@@ -38,6 +46,14 @@ const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_max_delay(Duration::from_secs(5))
     .with_jitter()
     .without_max_times();
+
+const FULL_PASS_EVERY: Duration = Duration::from_secs(900);
+
+#[derive(Clone, Copy)]
+struct Pass {
+    listing: u64,
+    at: Instant,
+}
 
 type Stamps = HashMap<NotePath, String>;
 
@@ -64,16 +80,41 @@ impl Indexer {
     }
 
     pub async fn follow(&self) {
-        let mut changed = Changed::Anything;
+        let (mut changed, mut last_pass) = (Changed::Anything, None);
         loop {
-            let applied = (|| self.apply(&changed)).retry(BACK_OFF).notify(|cause, _| {
+            let applied = (|| self.apply_if_news(&changed, last_pass)).retry(BACK_OFF).notify(|cause, _| {
                 tracing::warn!(tenant = %self.parts.tenant, %cause, "indexing will be tried again");
             });
-            if applied.await.is_ok() {
+            if let Ok(pass) = applied.await {
+                last_pass = pass;
                 self.caught_up.set(()).ok();
             }
             changed = self.parts.store.changed().await;
         }
+    }
+
+    /// A scan that finds the notes as the last full pass did asks nothing of the database, so that
+    /// an idle tenant costs it next to nothing.
+    async fn apply_if_news(
+        &self,
+        changed: &Changed,
+        last: Option<Pass>,
+    ) -> Result<Option<Pass>, Unavailable> {
+        if *changed != Changed::Anything {
+            return self.apply(changed).await.map(|()| None);
+        }
+        let listed = self.parts.store.list().await?;
+        let hasher = BuildHasherDefault::<DefaultHasher>::new();
+        let hashes = listed.iter().map(|(path, stamp)| hasher.hash_one((path, &stamp.0)));
+        let listing = hashes.fold(0, u64::wrapping_add);
+        // `brain release` changes the database alone.
+        let is_settled = self.parts.guard.vanished().is_empty();
+        if last.is_some_and(|last| {
+            is_settled && last.listing == listing && last.at.elapsed() < FULL_PASS_EVERY
+        }) {
+            return Ok(last);
+        }
+        self.apply(changed).await.map(|()| Some(Pass { listing, at: Instant::now() }))
     }
 
     /// Whether the first pass is done. The first to ask wait for it a little, and later ones do not.

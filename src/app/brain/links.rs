@@ -1,7 +1,4 @@
-use std::{
-    collections::{BTreeMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::json;
@@ -15,7 +12,7 @@ use crate::domain::{
         document::Document,
         history::Current,
         link::{
-            Link, links_in,
+            Link, distinct_links,
             resolve::{Target, Targets},
         },
         path::NotePath,
@@ -36,12 +33,14 @@ impl Brain {
         Links { path }: Links,
     ) -> Result<Execution, Failure> {
         let finder = self.finder(caller).await?;
-        let read = |found: &Current| Some((Target::of(&found.note), distinct_links(&found.note)));
+        let read = |found: &Current| {
+            Some((Target::of(&found.note), found.note.text().and_then(distinct_links)))
+        };
         let found = finder.among(&[path], read).await?.pop();
         let (own, links) = found.ok_or_else(|| Invalid::new(NO_NOTE))?;
         let links = links?;
 
-        let names: Vec<_> = links.iter().map(Link::name).chain(own.names.clone()).collect();
+        let names = links.iter().map(Link::name).chain(own.names.clone()).collect();
         let mut known = finder.named(&names).await?;
         known.push(own.clone());
         let levels: BTreeMap<_, _> =
@@ -76,10 +75,4 @@ impl Brain {
         });
         Ok(answer.await?)
     }
-}
-
-fn distinct_links(note: &Note) -> Result<Vec<Link>, Invalid> {
-    let (mut links, mut seen) = (links_in(note.text()?), HashSet::new());
-    links.retain(|link| seen.insert(link.target.clone()));
-    Ok(links)
 }

@@ -9,6 +9,7 @@ mod folder_guard;
 mod indexer;
 mod links;
 mod list;
+mod mount_guard;
 mod order;
 mod query;
 mod read;
@@ -24,11 +25,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+pub use self::mount_guard::MountGuard;
 use self::{
     desk::Desk, finder::Finder, folder_guard::FolderGuard, indexer::Indexer, request::Request,
     writer::Writer,
 };
 use crate::{
+    app::turns::Turns,
     domain::{
         Invalid,
         action::{Action, Footprint},
@@ -37,8 +40,15 @@ use crate::{
         digest::DigestKey,
         execution::Execution,
         name::TenantName,
-        note::{history::Current, path::NotePath, policy::NotePolicy, write::Denial},
+        note::{
+            capture::DEFAULT_FOLDER,
+            history::Current,
+            path::NotePath,
+            policy::NotePolicy,
+            write::{Denial, Write},
+        },
         policy::Policy,
+        room::Crowded,
         tool::{Source, Tool},
     },
     ports::{
@@ -59,7 +69,7 @@ pub struct BrainParts {
     /// Classify by [`Self::policy`], not by this.
     pub configured: NotePolicy,
     pub guard: FolderGuard,
-    pub store: Arc<dyn NoteStore>,
+    pub store: MountGuard,
     pub index: Arc<dyn NoteIndex>,
     pub leases: Arc<dyn Leases>,
     pub archive: Arc<dyn NoteArchive>,
@@ -88,13 +98,16 @@ pub struct Brain {
     parts: Arc<BrainParts>,
     indexer: Arc<Indexer>,
     writer: Writer,
+    /// For all that reads notes, but for the writer, which is one task.
+    turns: Turns,
 }
 
 impl Brain {
     pub fn new(parts: BrainParts) -> Arc<Self> {
         let parts = Arc::new(parts);
         let indexer = Arc::new(Indexer::new(parts.clone()));
-        Arc::new(Self { writer: Writer::new(parts.clone(), indexer.clone()), parts, indexer })
+        let writer = Writer::new(parts.clone(), indexer.clone());
+        Arc::new(Self { writer, parts, indexer, turns: Turns::default() })
     }
 
     pub fn tools(policy: &Policy) -> Result<Vec<Tool>, Invalid> {
@@ -109,9 +122,16 @@ impl Brain {
     async fn execute(&self, permit: &Permit) -> Result<Execution, Failure> {
         let action = permit.action();
         let mut request = Request::of(action)?;
+        let turn = match &request {
+            Request::Write(Write::Capture(_)) => None,
+            _ => Some(self.turns.take(&action.caller).await?),
+        };
         self.respell(&action.caller, request.subject()).await?;
         match request {
-            Request::Write(write) => self.write(permit, write).await,
+            Request::Write(write) => {
+                drop(turn);
+                self.write(permit, write).await
+            }
             Request::List(list) => self.list(&action.caller, list).await,
             Request::Links(links) => self.links(&action.caller, links).await,
             Request::Revisions(asked) => self.revisions(&action.caller, asked).await,
@@ -148,7 +168,9 @@ impl Brain {
         let tenant = &self.parts.tenant;
         match failure {
             Failure::Denied(_) => Execution::failed(failure.to_string()),
-            Failure::Contested | Failure::NotAsApproved => Execution::not_run(failure.to_string()),
+            Failure::Contested | Failure::NotAsApproved | Failure::Crowded => {
+                Execution::not_run(failure.to_string())
+            }
             Failure::Unavailable(cause) => {
                 tracing::warn!(%tenant, %cause, "the brain is unavailable");
                 Execution::not_run(
@@ -189,6 +211,14 @@ impl ToolSource for Brain {
         self.preview_write(action, write).await.unwrap_or_default()
     }
 
+    fn implied_arguments(&self, action: &Action) -> Vec<(&'static str, String)> {
+        let label = self.parts.configured.default_classification.to_string();
+        match action.tool.name.as_str() {
+            "capture" => vec![("classification", label), ("folder", DEFAULT_FOLDER.to_owned())],
+            _ => vec![("classification", label)],
+        }
+    }
+
     fn warnings(&self) -> Vec<String> {
         self.parts.guard.vanished().iter().map(ToString::to_string).collect()
     }
@@ -213,12 +243,20 @@ enum Failure {
          nothing was changed; repeat the call to ask again"
     )]
     NotAsApproved,
+    #[error("too many calls on the notes are waiting, and nothing was changed; make fewer at once")]
+    Crowded,
     #[error(transparent)]
     Unavailable(#[from] Unavailable),
     #[error(transparent)]
     NotWritten(Unavailable),
     #[error(transparent)]
     Uncertain(Unavailable),
+}
+
+impl From<Crowded> for Failure {
+    fn from(_: Crowded) -> Self {
+        Self::Crowded
+    }
 }
 
 impl From<Invalid> for Failure {

@@ -11,7 +11,7 @@ use crate::{
         note::{
             change::ChangeDigest,
             link::{
-                Link, links_in,
+                Link, distinct_links,
                 resolve::{Target, Targets},
             },
             listing::Sort,
@@ -27,6 +27,7 @@ use crate::{
 
 /// The most notes that one move changes besides the moved one.
 const MAX_MENDED: usize = 500;
+const MAX_MENDED_MIB: usize = 16;
 
 /// A write that a caller asks for.
 #[derive(Clone)]
@@ -153,20 +154,25 @@ impl Desk {
         let finder = Finder::new(&self.parts, &self.indexer, &order.caller).await?;
         let arrived = Target::of(&Note { path: request.to.clone(), ..moving.clone() });
         let own = Target::of(&moving);
-        let links = off_runtime(move || links_in(moving.text().unwrap_or_default())).await?;
+        let links =
+            off_runtime(move || distinct_links(moving.text().unwrap_or_default())).await??;
         let names = links.iter().map(Link::name).chain(own.names.clone()).chain(arrived.names);
-        let known = finder.named(&names.collect::<Vec<_>>()).await?;
+        let known = finder.named(&names.collect()).await?;
 
         let targets: Targets = known.iter().cloned().chain([own.clone()]).collect();
         let (caller, names) = (order.caller.clone(), own.names.clone());
         let mendable = move |other: &Note| {
             let may_mend = other.may_be_mended(&caller, own.classification);
-            (may_mend && targets.any_leads_to(&own.path, other)).then(|| other.path.clone())
+            let bytes = other.text().map_or(0, str::len);
+            (may_mend && targets.any_leads_to(&own.path, other))
+                .then(|| (other.path.clone(), bytes))
         };
-        let linking = finder.linking(&names, mendable).await?;
-        if linking.len() > MAX_MENDED {
+        let (linking, bytes): (Vec<_>, Vec<_>) =
+            finder.linking(&names, mendable).await?.into_iter().unzip();
+        if linking.len() > MAX_MENDED || bytes.iter().sum::<usize>() > MAX_MENDED_MIB << 20 {
             let why = format!(
-                "over {MAX_MENDED} notes link to this one; ask the user to move it in their editor"
+                "over {MAX_MENDED} notes, or over {MAX_MENDED_MIB} MiB of them, link to this one; \
+                 ask the user to move it in their editor"
             );
             return Err(Invalid(why).into());
         }

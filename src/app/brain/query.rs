@@ -25,6 +25,7 @@ use crate::{
 };
 
 const DEFAULT_LIMIT: usize = 10;
+const PATHS_PER_LOOKUP: usize = 16;
 const ATTEMPTS: usize = 4;
 const NOT_INDEXED_YET: &str =
     "nothing was found, but the notes are not all indexed yet; try again in a minute";
@@ -92,11 +93,16 @@ impl Brain {
 
     async fn find(&self, search: &Arc<Search>) -> Result<Found, Unavailable> {
         let mut found = Found::default();
-        for numbers in self.ranked(search.clone()).await?.chunks(NOTES_PER_READ) {
-            let paths = self.parts.index.paths(numbers).await?;
+        let ranked = self.ranked(search.clone()).await?;
+        for numbers in ranked.chunks(PATHS_PER_LOOKUP) {
+            let mut paths = self.parts.index.paths(numbers).await?;
             found.was_overtaken |= paths.len() < numbers.len();
-            let room = search.limit - found.hits.len();
-            found.hits.extend(self.visible(search.clone(), paths, room).await?);
+            while !paths.is_empty() && found.hits.len() < search.limit {
+                let wanted = (search.limit - found.hits.len()).min(NOTES_PER_READ).min(paths.len());
+                found
+                    .hits
+                    .extend(self.visible(search.clone(), paths.drain(..wanted).collect()).await?);
+            }
             if found.hits.len() == search.limit {
                 break;
             }
@@ -114,7 +120,6 @@ impl Brain {
         &self,
         search: Arc<Search>,
         paths: Vec<NotePath>,
-        room: usize,
     ) -> Result<Vec<Hit>, Unavailable> {
         let (stored, policy) = self.parts.read(&paths).await?;
         off_runtime(move || {
@@ -122,7 +127,6 @@ impl Brain {
             notes
                 .filter_map(|(path, stored)| Some(policy.classify(path, stored?.content)))
                 .filter(|note| note.is_visible_to(&search.caller))
-                .take(room)
                 .map(|note| Hit::of(note, &search.terms))
                 .collect()
         })

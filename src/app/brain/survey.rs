@@ -5,12 +5,15 @@ use crate::{
     domain::{
         caller::Caller,
         classification::Classification,
+        digest::Digest,
+        json::to_text,
         note::{
             confidential_folders::Vanished,
+            location::View,
             path::{Folder, NotePath},
         },
     },
-    ports::Unavailable,
+    ports::{Unavailable, note_store::NoteStore},
 };
 
 impl Brain {
@@ -43,6 +46,20 @@ impl Brain {
 
     /// Indexes every note anew, while searches go on, and says how many there are.
     pub async fn reindex(&self) -> Result<usize, Unavailable> {
+        self.parts.store.accept().await?;
         self.indexer.rebuild().await
+    }
+
+    pub async fn view(&self) -> View {
+        let mut policy = self.parts.configured.clone();
+        policy.confidential_folders.sort_by_key(Folder::key);
+        View {
+            location: self.parts.store.location().await.ok(),
+            policy: Digest::of(to_text(&policy)),
+        }
+    }
+
+    pub async fn require_mounted(&self) -> Result<(), Unavailable> {
+        self.parts.store.location().await.map(drop)
     }
 }

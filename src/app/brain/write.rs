@@ -15,6 +15,7 @@ use crate::{
         decision::Permit,
         execution::Execution,
         note::{change::ChangeDigest, path::NotePath, repeat::IdempotencyKey, write::Write},
+        room::Crowded,
     },
     ports::tool_source::Preview,
 };
@@ -47,6 +48,14 @@ impl Brain {
         action: &Action,
         mut write: Write,
     ) -> Result<Footprint, Invalid> {
+        // A capture reads no note.
+        let _turn = match &write {
+            Write::Capture(_) => None,
+            _ => match self.turns.take(&action.caller).await {
+                Ok(turn) => Some(turn),
+                Err(Crowded) => return Ok(Footprint::default()),
+            },
+        };
         self.respell(&action.caller, write.subject()).await.ok();
         let (order, mut desk) = (self.order(action, write), self.desk());
         let rehearsal = async {
@@ -72,6 +81,7 @@ impl Brain {
         action: &Action,
         mut write: Write,
     ) -> Result<Preview, Failure> {
+        let _turn = self.turns.take(&action.caller).await?;
         self.respell(&action.caller, write.subject()).await?;
         let (order, mut desk) = (self.order(action, write), self.desk());
         desk.take(&order).await?;

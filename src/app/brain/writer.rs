@@ -2,10 +2,12 @@
 //! whatever writes are waiting, plans them in turn on one desk, and pays for them once.
 
 use std::{
+    panic::AssertUnwindSafe,
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
+use futures_util::FutureExt;
 use tokio::{
     sync::{mpsc, oneshot},
     time::timeout,
@@ -24,8 +26,8 @@ use crate::{
 
 const QUEUE_LENGTH: usize = 1024;
 const WRITES_PER_LEASE: usize = 64;
-/// A commit takes no further write once it replaces this much text.
-const BYTES_PER_COMMIT: usize = 8 << 20;
+/// A commit takes no further write once it has read and replaced this much text.
+const BYTES_PER_COMMIT: usize = 16 << 20;
 /// How often writes are planned when an outside edit keeps coming between plan and commit.
 const ATTEMPTS: usize = 4;
 const LEASE_PATIENCE: Duration = Duration::from_secs(20);
@@ -77,7 +79,11 @@ impl Worker {
                 std::iter::once(first).chain(std::iter::from_fn(|| queue.try_recv().ok()));
             let jobs: Vec<_> = waiting.take(WRITES_PER_LEASE).collect();
             let outcomes = match lease {
-                Ok(lease) => self.write_all(&jobs, &*lease).await,
+                Ok(lease) => {
+                    // A panic costs these writes their answer, and the task goes on with the next.
+                    let written = AssertUnwindSafe(self.write_all(&jobs, &*lease)).catch_unwind();
+                    written.await.unwrap_or_default()
+                }
                 Err(cause) => vec![Err(cause.into()); jobs.len()],
             };
             for (job, outcome) in jobs.into_iter().zip(outcomes) {
@@ -134,7 +140,7 @@ impl Worker {
             };
             authors.extend(outcome.is_ok().then(|| order.caller.connection().principal.clone()));
             outcomes.push(outcome);
-            if desk.replaced.iter().map(|(_, text)| text.len()).sum::<usize>() >= BYTES_PER_COMMIT {
+            if desk.bytes() >= BYTES_PER_COMMIT {
                 break;
             }
         }

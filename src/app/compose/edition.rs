@@ -14,7 +14,8 @@ use super::{
 use crate::{
     app::{
         authorization::Authorizer, console::Console, delivery::Route, federation::Federation,
-        gauges, humans::HumanSetup, pinning::Pinning, setup::Setup, tenant::Tenant,
+        gauges::Gauges, humans::HumanSetup, pinning::Pinning, replicas::Replica, setup::Setup,
+        tenant::Tenant,
     },
     domain::{
         authorization::Charter,
@@ -26,6 +27,7 @@ use crate::{
 pub struct Edition {
     pub backends: Backends,
     pub parts: Parts,
+    replica: Arc<Replica>,
     federation: Option<Arc<Federation>>,
     charter: Option<Arc<Charter>>,
     routes: Vec<Arc<Route>>,
@@ -36,11 +38,13 @@ impl Edition {
     /// Builds every tenant, and only then tells the database of the policies and the static token.
     pub async fn prepare(backends: Backends, earlier: &Parts) -> anyhow::Result<Self> {
         let (mut assembler, mut tenants) = (Assembler::new(&backends, earlier), HashMap::new());
+        // A reload can be refused and tried again, but a refused start serves nobody.
+        assembler.may_lack_notes = earlier.brains.is_empty() && backends.config.tenants.len() > 1;
         for (name, config) in &backends.config.tenants {
             let tenant = assembler.tenant(name, config).with_context(|| format!("tenant `{name}`"));
             tenants.insert(name.clone(), Arc::new(tenant?));
         }
-        let mut parts = assembler.parts;
+        let (mut parts, replica) = (assembler.parts, Arc::new(backends.replica(assembler.brains)));
         let federation = backends.federation(&mut parts.keyrings, &earlier.keyrings)?;
         let charter = backends.charter()?.map(Arc::new);
         let routes = backends.shelve_routes(&mut parts.routes, &earlier.routes)?;
@@ -53,7 +57,7 @@ impl Edition {
         }
         // Last, because it shuts the old token out.
         adopt_static_token(&backends).await.context("cannot record the static token")?;
-        Ok(Self { backends, parts, federation, charter, routes, tenants })
+        Ok(Self { backends, parts, replica, federation, charter, routes, tenants })
     }
 
     pub fn setup(&self) -> Setup {
@@ -93,19 +97,19 @@ impl Edition {
         self.backends.config.exposures().iter().for_each(|warning| tracing::warn!("{warning}"));
         self.backends.delivery.reroute(self.routes.clone());
         let mut started = Vec::new();
-        let has_metrics = self.backends.config.telemetry.metrics_listen.is_some();
-        if has_metrics && !self.routes.is_empty() {
-            let delivery = self.backends.delivery.clone();
-            started.push(tasks.spawn(async move { gauges::keep_reading_sinks(&delivery).await }));
+        if self.backends.config.telemetry.metrics_listen.is_some() {
+            let Backends { records, delivery, .. } = &self.backends;
+            let tenants = self.tenants.values().cloned().collect();
+            let gauges = Gauges { records: records.clone(), delivery: delivery.clone(), tenants };
+            started.push(tasks.keep("gauges", &gauges, Gauges::keep_reading));
         }
-        for tenant in self.tenants.values().cloned() {
-            if has_metrics {
-                let tenant = tenant.clone();
-                started.push(tasks.spawn(async move { gauges::keep_reading(&tenant).await }));
-            }
-            if !tenant.parts.upstreams.is_empty() {
-                started.push(tasks.spawn(async move { Pinning(&tenant).follow().await }));
-            }
+        started.push(tasks.keep("replicas", &self.replica, Replica::keep_comparing));
+        for tenant in self.tenants.values().filter(|tenant| !tenant.parts.upstreams.is_empty()) {
+            started.push(tasks.keep(
+                "pins",
+                tenant,
+                |it| async move { Pinning(&it).follow().await },
+            ));
         }
         started
     }

@@ -35,6 +35,7 @@ use crate::{
         sql::{Database, DatabaseClock, Install, SqlJournal},
         upstream::Connector,
     },
+    app::replicas::Replica,
     domain::name::{Principal, TenantName},
     ports::Unavailable,
 };
@@ -105,6 +106,14 @@ impl Backends {
             format!("the tenant `{name}` has no brain, as its `brain.store` is \"none\"")
         })?;
         Assembler::new(self, &Parts::default()).brain(name, config)
+    }
+
+    pub fn replica(&self, brains: Vec<(TenantName, Arc<Brain>)>) -> Replica {
+        Replica {
+            brains,
+            replicas: Arc::new(self.database.clone()),
+            leases: self.database.leases(),
+        }
     }
 
     /// Only the tenant's upstreams, with none started.

@@ -3,7 +3,6 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use futures_util::{FutureExt, future::BoxFuture};
 use serde::Serialize;
 
 use super::tasks::{Task, Tasks};
@@ -30,16 +29,6 @@ pub struct Shelf<T: ?Sized>(HashMap<Digest, Arc<T>>);
 #[derive(Default)]
 pub struct Upkeep(HashMap<Digest, Task>);
 
-impl Parts {
-    fn work(&self) -> impl Iterator<Item = (Digest, BoxFuture<'static, ()>)> {
-        let brains = self.brains.iter().map(|(id, brain)| (id, brain.follow().boxed()));
-        let (upstreams, keyrings) = (self.upstreams.iter(), self.keyrings.iter());
-        brains
-            .chain(keyrings.map(|(id, keys)| (id, async move { keys.keep_fresh().await }.boxed())))
-            .chain(upstreams.map(|(id, link)| (id, async move { link.supervise().await }.boxed())))
-    }
-}
-
 impl<T: ?Sized> Default for Shelf<T> {
     fn default() -> Self {
         Self(HashMap::new())
@@ -60,8 +49,8 @@ impl<T: ?Sized> Shelf<T> {
         Ok(part)
     }
 
-    fn iter(&self) -> impl Iterator<Item = (Digest, Arc<T>)> {
-        self.0.iter().map(|(id, part)| (*id, part.clone()))
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 }
 
@@ -69,8 +58,19 @@ impl Upkeep {
     /// Starts the work of new parts, and returns the work of those that are no longer there.
     pub fn follow(&mut self, parts: &Parts, tasks: &Tasks) -> Vec<Task> {
         let mut earlier = std::mem::take(&mut self.0);
-        for (id, work) in parts.work() {
-            self.0.insert(id, earlier.remove(&id).unwrap_or_else(|| tasks.spawn(work)));
+        let mut keep = |id, start: &dyn Fn() -> Task| {
+            self.0.insert(id, earlier.remove(&id).unwrap_or_else(start));
+        };
+        for (id, brain) in &parts.brains.0 {
+            keep(*id, &|| tasks.keep("indexer", brain, Brain::follow));
+        }
+        for (id, keys) in &parts.keyrings.0 {
+            keep(*id, &|| {
+                tasks.keep("issuer keys", keys, |it| async move { it.keep_fresh().await })
+            });
+        }
+        for (id, link) in &parts.upstreams.0 {
+            keep(*id, &|| tasks.keep("upstream", link, |it| async move { it.supervise().await }));
         }
         earlier.into_values().collect()
     }

@@ -15,11 +15,12 @@ use super::{
 use crate::{
     adapters::{
         http::{self, Capacity, Doors, HumanGates, Settings},
+        sql::Database,
         telemetry::Prometheus,
     },
     app::{
-        authorization::Authorizer, brain::Brain, console::Console, humans::Humans,
-        pipeline::Pipeline,
+        authorization::Authorizer, brain::Brain, console::Console, delivery::Delivery,
+        humans::Humans, pipeline::Pipeline,
     },
     domain::policy::Policy,
 };
@@ -99,14 +100,16 @@ impl Server {
             settings: settings.clone(),
         };
 
-        let (clock, tended) = (edition.backends.clock.clone(), pipeline.clone());
-        let _clock = tasks.spawn(async move { clock.keep_in_step().await });
-        let _fence = tasks.spawn(edition.backends.database.clone().watch_for_rollback());
-        let _tending = tasks.spawn(async move { tended.tend().await });
+        let Backends { clock, database, delivery, .. } = &edition.backends;
+        let _background = [
+            tasks.keep("clock", clock, |clock| async move { clock.keep_in_step().await }),
+            tasks.keep("rollback watch", database, Database::watch_for_rollback),
+            tasks.keep("upkeep", &pipeline, |pipeline| async move { pipeline.tend().await }),
+            tasks.keep("sinks", delivery, Delivery::run),
+            tasks.keep("tally", &console, Console::keep_tally),
+            tasks.keep("grants", &authorizer, Authorizer::keep_sweeping),
+        ];
         let _metrics = metrics.map(|metrics| tasks.spawn(serve_metrics(metrics)));
-        let _delivery = tasks.spawn(edition.backends.delivery.clone().run());
-        let _tally = tasks.spawn(console.clone().keep_tally());
-        let _sweeping = tasks.spawn(authorizer.clone().keep_sweeping());
         let mut upkeep = Upkeep::default();
         upkeep.follow(&edition.parts, tasks);
         let (edition_work, tasks) = (edition.start(tasks), tasks.clone());
@@ -130,13 +133,15 @@ impl Server {
                 }
             }
         });
-        let serving = async {
-            let _also_on_failure = shutdown.drop_guard_ref();
-            http::serve(listener, doors, gates, shutdown.clone()).await
-        };
+        // In a task of its own, so that a reload never keeps it from accepting.
+        let stopping = shutdown.clone();
+        let serving = tokio::spawn(async move {
+            let _also_on_failure = stopping.drop_guard_ref();
+            http::serve(listener, doors, gates, stopping.clone()).await
+        });
         let (served, _) = tokio::join!(serving, reloading);
         running.pipeline.drain().await;
-        Ok(served?)
+        Ok(served??)
     }
 }
 

@@ -7,6 +7,8 @@ use tokio_util::{
     task::TaskTracker,
 };
 
+use crate::runtime::restarting;
+
 /// Dropping a task is quick, unless it is stuck in a call to a hung mount.
 const STOP_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -26,6 +28,16 @@ impl Tasks {
         let end = self.all.child_token();
         self.tracker.spawn(end.clone().run_until_cancelled_owned(work));
         Task { _ends_on_drop: end.drop_guard() }
+    }
+
+    /// Spawns the `work` of its `owner`, and starts it anew if it panics.
+    pub fn keep<T, F>(&self, name: &'static str, owner: &T, work: fn(T) -> F) -> Task
+    where
+        T: Clone + Send + 'static,
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let owner = owner.clone();
+        self.spawn(restarting(name, move || work(owner.clone())))
     }
 
     /// Lets `tasks` go on until `moment`.

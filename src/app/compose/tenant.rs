@@ -11,7 +11,7 @@ use crate::{
         upstream::Endpoint,
     },
     app::{
-        brain::{Brain, BrainParts},
+        brain::{Brain, BrainParts, MountGuard},
         config::{Address, BrainConfig, StoreConfig, TenantConfig, UpstreamConfig},
         guardian, held,
         tenant::{Mounted, Tenant, TenantParts},
@@ -28,19 +28,30 @@ use crate::{
 /// Gathers `parts` as it builds tenants, taking from `earlier` those whose settings are unchanged.
 pub struct Assembler<'a> {
     pub parts: Parts,
+    pub brains: Vec<(TenantName, Arc<Brain>)>,
+    /// Whether a tenant whose folder is missing is built all the same, and waits for it.
+    pub may_lack_notes: bool,
     backends: &'a Backends,
     earlier: &'a Parts,
 }
 
 impl<'a> Assembler<'a> {
     pub fn new(backends: &'a Backends, earlier: &'a Parts) -> Self {
-        Self { parts: Parts::default(), backends, earlier }
+        Self {
+            parts: Parts::default(),
+            brains: Vec::new(),
+            may_lack_notes: false,
+            backends,
+            earlier,
+        }
     }
 
     pub fn tenant(&mut self, name: &TenantName, config: &TenantConfig) -> anyhow::Result<Tenant> {
         let mut sources = HashMap::<_, Arc<dyn ToolSource>>::new();
         if let Some(brain) = &config.brain {
-            sources.insert(Source::Brain, self.brain(name, brain)?);
+            let brain = self.brain(name, brain)?;
+            self.brains.push((name.clone(), brain.clone()));
+            sources.insert(Source::Brain, brain);
         }
         let parts = TenantParts {
             name: name.clone(),
@@ -86,11 +97,21 @@ impl<'a> Assembler<'a> {
         let Backends { database, records, .. } = self.backends;
         let settings = (tenant, config.store.fingerprint(), &config.policy);
         self.parts.brains.keep_or_make(&self.earlier.brains, &settings, || {
+            let store = match (open_store(config), &config.store) {
+                (Err(cause), StoreConfig::Folder { path, .. }) if self.may_lack_notes => {
+                    tracing::error!(%tenant, "this tenant's notes are unavailable: {cause:#}");
+                    Arc::new(FolderStore::awaiting(path, config.policy.note_bytes))
+                }
+                (store, _) => store?,
+            };
+            let configured = records
+                .key
+                .digest(Purpose::Settings, &[to_text(&config.store.fingerprint()).as_bytes()]);
             Ok(Brain::new(BrainParts {
                 tenant: tenant.clone(),
                 configured: config.policy.clone(),
                 guard: Default::default(),
-                store: open_store(config)?,
+                store: MountGuard::new(store, database.note_archive(tenant), configured),
                 index: database.note_index(tenant),
                 archive: database.note_archive(tenant),
                 key: records.key.clone(),

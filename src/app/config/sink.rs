@@ -10,7 +10,7 @@ use super::{
     fault::{AtKey, Fault},
     secret::Secret,
     table::Table,
-    value::List,
+    value::{Count, List},
 };
 use crate::{
     adapters::sinks::{self, Open, Settings},
@@ -28,7 +28,12 @@ use crate::{
 /// Each kind's name, who reads it, what opens it, and the keys that it takes.
 const KINDS: &[(&str, Audience, Open, &[&str])] = &[
     ("loki", Machine, sinks::loki::open, &["url", "token", "username", "password", "org_id"]),
-    ("ntfy", Human, sinks::ntfy::open, &["url", "topic", "token", "username", "password"]),
+    (
+        "ntfy",
+        Human,
+        sinks::ntfy::open,
+        &["url", "topic", "token", "username", "password", "messages_per_day"],
+    ),
     ("webhook", Machine, sinks::webhook::open, &["url", "secret", "token"]),
     ("file", Machine, sinks::file::open, &["path"]),
 ];
@@ -87,6 +92,8 @@ fn take_sink(table: &mut Table, environment: &Environment) -> Result<SinkConfig,
         let value = if key == "path" {
             let path = table.take::<Option<PathBuf>>(key)?;
             path.map(|path| Ok(environment.path(&path)?.display().to_string().into()))
+        } else if key == "messages_per_day" {
+            table.take::<Option<Count>>(key)?.map(|count| Ok(count.0.to_string().into()))
         } else {
             table.take::<Option<Secret>>(key)?.map(|secret| secret.resolve(environment))
         };

@@ -55,6 +55,8 @@ pub struct Console {
     delivery: Arc<Delivery>,
     setup: ArcSwap<Setup>,
     password_checks: Arc<Semaphore>,
+    /// For known browsers, which do not queue behind strangers.
+    known_password_checks: Arc<Semaphore>,
 }
 
 /// One human at work in their own tenant. Only [`Console::desk`] makes one, once it has checked
@@ -84,6 +86,7 @@ impl Console {
             delivery,
             setup: ArcSwap::from_pointee(setup),
             password_checks,
+            known_password_checks: Arc::new(Semaphore::new(1)),
         }
     }
 

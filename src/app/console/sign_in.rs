@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use tokio::time::timeout;
 
 use super::Console;
@@ -16,10 +16,15 @@ use crate::{
         credential::Issued,
         digest::Digest,
         name::{Principal, TenantName, UserName},
-        session::{Guesses, INVITATION_LIFE, Session},
+        session::{Guesses, INVITATION_LIFE, Session, Source, device_token, is_device_of},
         user::{Account, Human, Password, Role, User},
     },
-    ports::{Unavailable, console::Setback, sessions::Sessions, sign_in_gate::SignInGate},
+    ports::{
+        Unavailable,
+        console::Setback,
+        sessions::Sessions,
+        sign_in_gate::{Browser, SignInGate, SignedIn},
+    },
 };
 
 const TURN_PATIENCE: Duration = Duration::from_secs(10);
@@ -42,8 +47,13 @@ pub async fn invite_first_owner(
 
 #[async_trait]
 impl SignInGate for Console {
-    async fn sign_in(&self, name: &str, password: SecretString) -> Result<SecretString, Setback> {
-        let user = self.check_password(name, password).await?;
+    async fn sign_in(
+        &self,
+        name: &str,
+        password: SecretString,
+        from: Browser,
+    ) -> Result<SignedIn, Setback> {
+        let user = self.check_password(name, password, Some(&from)).await?;
         Ok(self.open_session(&user).await?)
     }
 
@@ -61,7 +71,7 @@ impl SignInGate for Console {
 
     async fn confirm_password(&self, human: &Human, password: SecretString) -> Result<(), Setback> {
         let name = human.user().ok_or(Setback::WrongPassword)?;
-        self.check_password(name.as_str(), password).await.map(drop)
+        self.check_password(name.as_str(), password, None).await.map(drop)
     }
 
     async fn change_password(
@@ -69,7 +79,7 @@ impl SignInGate for Console {
         human: &Human,
         current: SecretString,
         new: Password,
-    ) -> Result<SecretString, Setback> {
+    ) -> Result<SignedIn, Setback> {
         self.confirm_password(human, current).await?;
         let name = human.user().ok_or(Setback::WrongPassword)?;
         let (by, basis) = (human.principal().clone(), human.basis());
@@ -92,7 +102,7 @@ impl SignInGate for Console {
         invitation: &str,
         name: &UserName,
         password: Password,
-    ) -> Result<SecretString, Setback> {
+    ) -> Result<SignedIn, Setback> {
         let tenant = &TenantName::default();
         // Read before the check, so that of two who accept at once, one finds it stale.
         let basis = Some(self.records.authority.version(tenant).await?);
@@ -103,18 +113,37 @@ impl SignInGate for Console {
 }
 
 impl Console {
-    /// The enabled user whose password this is. The guess is counted before it is tried.
-    async fn check_password(&self, name: &str, guess: SecretString) -> Result<User, Setback> {
-        let turn = timeout(TURN_PATIENCE, self.password_checks.clone().acquire_owned()).await;
-        let turn = turn.map_err(|_| Setback::Crowded)?.map_err(Unavailable::new)?;
+    /// The enabled user whose password this is. The guess is counted before it is tried. With no
+    /// browser given, it comes from a session.
+    async fn check_password(
+        &self,
+        name: &str,
+        guess: SecretString,
+        from: Option<&Browser>,
+    ) -> Result<User, Setback> {
         let account = match name.trim().parse() {
             Ok(name) => self.account(&name).await?,
             Err(_) => None,
         };
         let user = account.map(|account| account.user).filter(|user| user.disabled_at.is_none());
-        let guesses = Guesses::at(name, user.as_ref(), &self.records.key);
-        if !self.sessions.take_guess(&guesses, self.records.clock.now()).await? {
-            return Err(Setback::Throttled);
+        let key = &self.records.key;
+        let source = from.map_or(Source::Session, |Browser { address, device }| {
+            let token = device.as_ref().map(ExposeSecret::expose_secret);
+            let known =
+                token.filter(|token| user.as_ref().is_some_and(|it| is_device_of(it, token, key)));
+            known.map_or(Source::Address(address), Source::Device)
+        });
+        let checks = match source {
+            Source::Address(_) => &self.password_checks,
+            Source::Device(_) | Source::Session => &self.known_password_checks,
+        };
+        let turn = timeout(TURN_PATIENCE, checks.clone().acquire_owned()).await;
+        let turn = turn.map_err(|_| Setback::Crowded)?.map_err(Unavailable::new)?;
+        let counts = Guesses::at(name, user.as_ref(), source, key);
+        for guesses in &counts {
+            if !self.sessions.take_guess(guesses, self.records.clock.now()).await? {
+                return Err(Setback::Throttled);
+            }
         }
         let stored = user.as_ref().and_then(|user| user.password_hash.clone());
         // The turn goes with the work, which a client that hangs up does not stop.
@@ -124,7 +153,9 @@ impl Console {
         });
         let fits = check.await.map_err(Unavailable::new)?;
         let user = user.filter(|_| fits).ok_or(Setback::WrongPassword)?;
-        self.sessions.forgive(&guesses).await?;
+        for guesses in &counts {
+            self.sessions.forgive(guesses).await?;
+        }
         Ok(user)
     }
 
@@ -134,10 +165,11 @@ impl Console {
         Ok(account.filter(|account| self.setup.load().tenants.contains_key(&account.tenant)))
     }
 
-    async fn open_session(&self, user: &User) -> Result<SecretString, Unavailable> {
+    async fn open_session(&self, user: &User) -> Result<SignedIn, Unavailable> {
         let (Issued { secret, digest }, now) =
             (Issued::session(rand::random()), self.records.clock.now());
         self.sessions.begin(&digest, &Session::open(user, now), now).await?;
-        Ok(secret)
+        let device = device_token(user, &format!("{:x}", rand::random::<u64>()), &self.records.key);
+        Ok(SignedIn { session: secret, device: device.into() })
     }
 }

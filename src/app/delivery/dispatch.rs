@@ -16,6 +16,7 @@ use super::{
 use crate::{
     domain::{name::TenantName, sink::health::Outage},
     ports::{Unavailable, lease::Lease},
+    runtime::restarting,
 };
 
 const LEASE: &str = "sinks";
@@ -86,8 +87,10 @@ impl Delivery {
         for route in routes {
             if !workers.iter().any(|worker| Arc::ptr_eq(&route, &worker.route)) {
                 let (outlook, watched) = watch::channel(Outlook::default());
-                let task =
-                    tokio::spawn(follow(self.clone(), route.clone(), lease.clone(), watched));
+                let (delivery, followed, lease) = (self.clone(), route.clone(), lease.clone());
+                let task = tokio::spawn(restarting("sink", move || {
+                    follow(delivery.clone(), followed.clone(), lease.clone(), watched.clone())
+                }));
                 workers.push(Worker { route, outlook, task: AbortOnDropHandle::new(task) });
             }
         }

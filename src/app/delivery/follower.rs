@@ -25,6 +25,8 @@ use crate::{
 const ENTRIES_PER_BATCH: u32 = 256;
 /// A message can stand for any number of entries, and few messages may be sent.
 const ENTRIES_PER_MESSAGE: u32 = 4096;
+const MAX_DEFERRED: usize = 16_384;
+const RETRY_DEFERRED_EVERY: Duration = Duration::from_secs(30);
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(60);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
@@ -49,6 +51,9 @@ struct Follower<'a> {
     /// Those two, as the database has them.
     stored: (u64, Health),
     checkpoint_due: Instant,
+    /// Lines that nobody waits for, which go with the next message. The cursor stays before them.
+    deferred: Vec<Line>,
+    last_accepted: Option<Line>,
 }
 
 pub async fn follow(
@@ -72,6 +77,7 @@ pub async fn follow(
         tokio::select! {
             changed = outlook.changed() => if changed.is_err() { return },
             () = sleep_until(follower.checkpoint_due), if follower.owes_checkpoint() => {}
+            () = sleep(RETRY_DEFERRED_EVERY), if !follower.deferred.is_empty() => {}
         }
     }
 }
@@ -91,12 +97,23 @@ impl<'a> Follower<'a> {
         let health = delivery.health.health(&route.tenant, &route.name).await?;
         let next = cursor.unwrap_or(0);
         let stored = (next, health.clone());
-        Ok(Self { delivery, route, lease, next, health, stored, checkpoint_due: Instant::now() })
+        Ok(Self {
+            delivery,
+            route,
+            lease,
+            next,
+            health,
+            stored,
+            checkpoint_due: Instant::now(),
+            deferred: Vec::new(),
+            last_accepted: None,
+        })
     }
 
     async fn catch_up(&mut self, outlook: Outlook) -> Result<(), Unavailable> {
         self.store().await?;
         self.deliver_up_to(outlook.size).await?;
+        self.send_or_defer(Vec::new()).await?;
         if self.route.audience == Audience::Human {
             self.announce(outlook.outages).await?;
         }
@@ -126,11 +143,24 @@ impl<'a> Follower<'a> {
                     batch.push(line);
                 }
             }
-            self.send(&batch).await?;
+            self.send_or_defer(batch).await?;
             self.next = end;
             self.store().await?;
         }
         Ok(())
+    }
+
+    async fn send_or_defer(&mut self, batch: Vec<Line>) -> Result<(), Unavailable> {
+        let is_urgent = batch.iter().any(|line| Concern::of(&line.gist) == Some(Concern::Held));
+        if !is_urgent && !self.route.sink.has_spare_room() && self.deferred.len() < MAX_DEFERRED {
+            // A message is made of gists alone.
+            self.deferred.extend(batch.into_iter().map(|line| Line { bytes: Vec::new(), ..line }));
+            return Ok(());
+        }
+        let mut lines = std::mem::take(&mut self.deferred);
+        let earlier = lines.len();
+        lines.extend(batch);
+        self.send(&lines).await.inspect_err(|_| self.deferred.extend(lines.drain(..earlier)))
     }
 
     /// An agent that asks again while it waits is recorded each time, but is no news to a human.
@@ -187,6 +217,8 @@ impl<'a> Follower<'a> {
             }
             match (self.attempt(part).await, part) {
                 (Ok(()), _) => {
+                    let entry = part.iter().rfind(|line| line.gist.index.is_some());
+                    self.last_accepted = entry.cloned().or(self.last_accepted.take());
                     if self.health.accept().is_some() {
                         tracing::info!(%tenant, sink = %name, "a sink works again");
                     }
@@ -211,17 +243,35 @@ impl<'a> Follower<'a> {
     }
 
     /// A sink that refuses a probe too is at fault itself, say by answering 400 to a wrong secret,
-    /// and nothing is skipped for that. So is one that refuses line after line.
-    async fn attempt(&self, lines: &[Line]) -> Result<(), Undelivered> {
+    /// and nothing is skipped for that. So is one that refuses line after line, and a good one too.
+    async fn attempt(&mut self, lines: &[Line]) -> Result<(), Undelivered> {
         let result = self.route.sink.deliver(lines).await;
         if let Err(Undelivered::Never(cause)) = &result {
             self.route.sink.probe().await?;
             if lines.len() == 1 && !self.health.may_reject() {
-                let why = format!("{} to line after line, so no more are skipped", cause.0);
-                return Err(Unavailable(why).into());
+                if !self.accepts_a_good_line().await {
+                    let why = format!("{} to line after line, so no more are skipped", cause.0);
+                    return Err(Unavailable(why).into());
+                }
+                self.health.accept();
             }
         }
         result
+    }
+
+    /// The last that it accepted or, if there was none, a checkpoint.
+    async fn accepts_a_good_line(&self) -> bool {
+        let Route { tenant, sink, audience, .. } = self.route;
+        let line = match (&self.last_accepted, audience) {
+            (Some(line), _) => Some(line.clone()),
+            (None, Audience::Machine) => {
+                let note = receipts::checkpoint(&self.delivery.records, tenant).await;
+                note.ok().map(|note| Line::checkpoint(tenant, &note))
+            }
+            (None, Audience::Human) => None,
+        };
+        let Some(line) = line else { return false };
+        sink.deliver(&[line]).await.is_ok()
     }
 
     async fn note_failure(&mut self, cause: Unavailable) {
@@ -241,9 +291,10 @@ impl<'a> Follower<'a> {
             health.store_health(&route.tenant, &route.name, &self.health).await?;
             self.stored.1 = self.health.clone();
         }
-        if self.stored.0 != self.next {
-            records.cursors.advance(&route.tenant, &route.cursor(), self.next).await?;
-            self.stored.0 = self.next;
+        let next = self.deferred.first().and_then(|line| line.gist.index).unwrap_or(self.next);
+        if self.stored.0 != next {
+            records.cursors.advance(&route.tenant, &route.cursor(), next).await?;
+            self.stored.0 = next;
         }
         Ok(())
     }

@@ -82,12 +82,16 @@ impl Delivery {
     pub async fn statuses(&self, of: Option<&TenantName>) -> Result<Vec<SinkStatus>, Unavailable> {
         let mut routes = self.routes.borrow().clone();
         routes.retain(|route| of.is_none_or(|tenant| route.tenant == *tenant));
+        if routes.is_empty() {
+            return Ok(Vec::new());
+        }
         let (sizes, mut healths) = (self.sizes().await?, self.healths().await?);
+        let mut cursors = self.records.cursors.positions().await?;
         let mut statuses = Vec::new();
         for route in routes {
             let (tenant, name) = (route.tenant.clone(), route.name.clone());
             let size = sizes.get(&tenant).copied().unwrap_or(0);
-            let next = self.records.cursors.position(&tenant, &route.cursor()).await?;
+            let next = cursors.remove(&(tenant.clone(), route.cursor()));
             let health = healths.remove(&(tenant.clone(), name.clone())).unwrap_or_default();
             statuses.push(SinkStatus {
                 tenant,

@@ -12,10 +12,11 @@ use crate::{
     domain::{
         Invalid,
         action::{Action, Arguments, Door, Target},
-        approval::{HeldCall, action_digest},
+        approval::{ApprovalPolicy, HeldCall, action_digest},
         decision::Hearing,
         id::{CallId, ProposalId},
         ledger::entry::Attempt,
+        verdict::{Refusal, Verdict},
         workflow::{Consequence, Proposal, Stage},
     },
     ports::journal::{Change, Commit},
@@ -61,6 +62,18 @@ impl Guardian<'_> {
                 }
             }
         };
+        let (now, ApprovalPolicy { ttl, max_pending, .. }) =
+            (records.clock.now(), tenant.parts.approvals);
+        let (connection, is_ready) =
+            (outer.caller.connection().id, matches!(stage, Stage::Ready(_)));
+        if is_ready && records.approvals.count_ready(connection, now).await? >= max_pending {
+            let why = format!(
+                "this connection is at the limit pending_approvals ({max_pending}); \
+                 execute the actions that are ready, or let them expire"
+            );
+            return Err(Refusal::new(Verdict::RateLimited, why).into());
+        }
+        let expires_at = is_ready.then(|| now.plus(ttl));
         let digest = action_digest(&records.key, case.action());
         let result = match hold {
             Some(hold) => json!({
@@ -71,7 +84,9 @@ impl Guardian<'_> {
                 "expiresAt": hold.expires_at,
                 "url": hold.url,
             }),
-            None => json!({ "actionId": id, "actionDigest": digest, "state": "ready" }),
+            None => {
+                json!({ "actionId": id, "actionDigest": digest, "state": "ready", "expiresAt": expires_at })
+            }
         };
         let proposal = Proposal {
             id,
@@ -81,10 +96,14 @@ impl Guardian<'_> {
             summary,
             consequence,
             stage,
+            expires_at,
         };
-        let commit = commit
-            .with(Change::Workflow(Box::new(workflow)))
-            .with(Change::Proposal(Box::new(proposal)));
+        let commit = commit.with(Change::Workflow(Box::new(workflow))).with(Change::Proposed {
+            proposal: Box::new(proposal),
+            connection,
+            max_ready: max_pending,
+            now,
+        });
         Ok((result, Some(commit)))
     }
 

@@ -81,7 +81,7 @@ impl Guardian<'_> {
     }
 
     fn described(&self, proposal: &Proposal, approval: Option<&Approval>) -> Value {
-        let state = match (approval, &proposal.stage) {
+        let state = match (approval, proposal.stage_at(self.0.records.clock.now())) {
             (Some(approval), _) => approval.state_at(self.0.records.clock.now()).to_string(),
             (None, Stage::Ready(_)) => "ready".to_owned(),
             (None, Stage::Void) => State::Expired.to_string(),

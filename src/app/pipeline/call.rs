@@ -8,10 +8,11 @@ use super::{observe, run::Run};
 use crate::{
     app::{
         callers::Callers, closing, errand::Errand, floods::Floods, records::MAX_ATTEMPTS,
-        tenant::Tenant,
+        tenant::Tenant, turns::Turn,
     },
     domain::{
         caller::Caller,
+        cost::Cost,
         decision::{Decision, Hearing},
         id::{ApprovalId, CallId},
         ledger::entry::{Attempt, Event},
@@ -24,6 +25,7 @@ use crate::{
         agent_gate::{Answer, CallRequest, Denied, Reply},
         journal::{Change, Commit, CommitError},
     },
+    runtime::polled_blocking_if,
 };
 
 pub struct Call {
@@ -94,8 +96,31 @@ impl Call {
     }
 
     async fn pass(&self, caller: &Arc<Caller>) -> Result<Reply, Setback> {
-        let CallRequest { door, target, arguments, exchange } = &*self.request;
+        let CallRequest { target, arguments, .. } = &*self.request;
         let tenant = self.callers.tenant(caller)?;
+        let Some(tool) = tenant.resolve(caller, target).await? else {
+            return Err(self.unknown_target(tenant, caller).await);
+        };
+        let cost = Cost::of(&tool, arguments);
+        if cost != Cost::Slight
+            && let Err(throttled) = self.floods.admit_costly(caller)
+        {
+            return Err(self.unrecorded(caller, throttled).await);
+        }
+        let turn = match cost {
+            Cost::Heavy => Some(tenant.turns.take(caller).await.map_err(|_| Denied::Crowded)?),
+            Cost::Slight | Cost::Planning => None,
+        };
+        polled_blocking_if(turn.is_some(), self.decide_and_run(tenant, caller, turn)).await
+    }
+
+    async fn decide_and_run(
+        &self,
+        tenant: &Tenant,
+        caller: &Arc<Caller>,
+        turn: Option<Turn>,
+    ) -> Result<Reply, Setback> {
+        let CallRequest { door, target, arguments, exchange } = &*self.request;
         let round = Round::claimed_in(&exchange.params);
         let claim = round.as_ref().map(|round| (round.approval, Some(round.digest)));
         let claim = claim.or(self.awaited.map(|approval| (approval, None)));
@@ -141,6 +166,7 @@ impl Call {
                 }
             }
         };
+        drop(turn);
         let Ok(_seat) = tenant.seat(permit.action()) else {
             return Err(self.unrecorded(caller, Denied::Crowded).await);
         };

@@ -27,7 +27,6 @@ use crate::{
         decision::is_offered,
         id::{ApprovalId, CallId},
         ledger::receipt::Receipt,
-        name::TenantName,
         scope::Scope,
         tool::Kind,
     },
@@ -245,6 +244,6 @@ impl AgentGate for Pipeline {
     }
 
     async fn is_ready(&self) -> bool {
-        self.records.authority.version(&TenantName::default()).await.is_ok()
+        self.records.journal.probe().await.is_ok()
     }
 }

@@ -7,6 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::domain::{
     action::Action,
     digest::{Digest, DigestKey, Purpose},
+    fold::fold,
     json::Json,
     tool::{ORIGIN_CLAIMS, Source, Tool},
 };
@@ -32,11 +33,17 @@ pub fn action_digest(key: &DigestKey, action: &Action) -> Digest {
 }
 
 /// The same for a connection's calls of one tool whose arguments differ only in what changes nothing.
-pub fn equivalence_digest(key: &DigestKey, action: &Action) -> Digest {
+/// `implied` has the values that its source gives to arguments that are left out.
+pub fn equivalence_digest(key: &DigestKey, action: &Action, implied: &[(&str, String)]) -> Digest {
     let mut arguments = action.arguments.json().clone();
     normalize(&mut arguments);
     if let Json::Object(members) = &mut arguments {
-        members.retain(|name, value| !changes_nothing(&action.tool, name, value));
+        members.retain(|name, value| {
+            let sent = value.as_str().map(|text| fold(text.trim_matches('/')));
+            let is_implied =
+                implied.iter().any(|(key, value)| key == name && sent == Some(fold(value)));
+            !is_implied && !changes_nothing(&action.tool, name, value)
+        });
     }
     let parts: [&str; 4] = [
         &action.caller.connection().id.to_string(),
@@ -59,6 +66,7 @@ fn changes_nothing(tool: &Tool, name: &str, value: &Json) -> bool {
     let is_guard = (tool.name.as_str(), name) == ("brain_edit", "revision");
     let is_empty = match value {
         Json::Null => true,
+        Json::String(text) => text.is_empty(),
         Json::Array(items) => items.is_empty(),
         Json::Object(members) => members.is_empty(),
         _ => false,

@@ -69,14 +69,24 @@ impl Request {
         zones: &Zones,
     ) -> Option<&'a Connection> {
         let looks_alike = |(connection, holder): &&(Connection, Holder)| {
-            self.admission(&connection.zone, zones) == Admission::Open
-                && holder.client.as_ref().is_some_and(|then| {
-                    then.name == self.client.name
-                        && then.redirects.iter().any(|it| it.admits(&self.way_back.redirect))
-                })
+            self.admission(&connection.zone, zones) == Admission::Open && self.looks_like(holder)
         };
         let same = reusable.iter().rfind(|(_, holder)| holder.id == self.client.id);
         same.or_else(|| reusable.iter().rfind(looks_alike)).map(|(connection, _)| connection)
+    }
+
+    /// No more than this client may have had before, in whatever zone.
+    pub fn suggested_trust(&self, reusable: &[(Connection, Holder)]) -> Trust {
+        let earlier =
+            reusable.iter().filter(|(_, it)| it.id == self.client.id || self.looks_like(it));
+        earlier.map(|(connection, _)| connection.trust).fold(Trust::default(), Trust::min)
+    }
+
+    fn looks_like(&self, holder: &Holder) -> bool {
+        holder.client.as_ref().is_some_and(|then| {
+            then.name == self.client.name
+                && then.redirects.iter().any(|it| it.admits(&self.way_back.redirect))
+        })
     }
 
     pub fn suggested_zone(&self) -> ZoneName {

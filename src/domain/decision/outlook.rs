@@ -26,6 +26,7 @@ pub fn outlook(caller: Arc<Caller>, tool: Arc<Tool>) -> Verdict {
         grant: caller.connection().grants.for_tool(&tool.name),
         action: Action::new(caller, tool, Arc::new(Arguments::new(Json::empty_object()))),
         facts: Facts { footprint: Ok(Footprint::default()), quota_used: 0 },
+        fits_schema: Ok(()).into(),
         ruling: Ruling::Silent.into(),
         obstacle: None,
         insistence: None,

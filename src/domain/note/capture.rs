@@ -12,7 +12,7 @@ use super::{
 };
 use crate::domain::{Invalid, caller::Caller, classification::Classification, time::Time};
 
-const DEFAULT_FOLDER: &str = "inbox";
+pub const DEFAULT_FOLDER: &str = "inbox";
 const MAX_OPENING_WORDS: usize = 12;
 const MAX_SLUG_WORDS: usize = 8;
 const MAX_SLUG_BYTES: usize = 80;

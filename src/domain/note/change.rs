@@ -14,7 +14,7 @@ use crate::domain::{
 };
 
 /// As many as a diff shows.
-const LINES_ABOVE: usize = 3;
+const CONTEXT_LINES: usize = 3;
 
 /// The same for changes that remove and add the same lines in the same places. The default stands
 /// for a call that changes no existing note, or whose change cannot be shown.
@@ -58,17 +58,24 @@ impl<'a> Hunk<'a> {
         let start = removed.iter().zip(&added).take_while(|(old, new)| old == new).count();
         let above: Vec<_> = removed.drain(..start).collect();
         added.drain(..start);
-        while removed.last().is_some() && removed.last() == added.last() {
-            removed.pop();
-            added.pop();
-        }
+        let same = removed.iter().rev().zip(added.iter().rev()).take_while(|(old, new)| old == new);
+        let same = same.count();
+        let below = removed.split_off(removed.len() - same);
+        added.truncate(added.len() - same);
         let text = before.unwrap_or_default();
         // The other writes name their own place: a property, a link, the end or the whole note.
         let place = match write {
             Write::Append(append) if append.section.is_some() => headings_above(text, start),
             Write::Edit(_) => {
                 let first = removed.first().or(added.first()).copied().unwrap_or_default();
-                [headings_above(text, start), context(&above, first)].concat()
+                let mut place = [headings_above(text, start), context(&above, first)].concat();
+                if let (Some(old), Some(new)) = (removed.first(), added.first())
+                    && above.iter().chain(&below).any(|line| is_like(line, old, new))
+                {
+                    let record = below.iter().take_while(|line| !line.trim().is_empty());
+                    place.extend(record.take(CONTEXT_LINES).map(|line| line.to_string()));
+                }
+                place
             }
             _ => Vec::new(),
         };
@@ -81,14 +88,29 @@ fn headings_above(text: &str, line: usize) -> Vec<String> {
     Outline::of(text, FrontMatter::of(text).body_start()).headings_over(at)
 }
 
-/// The lines that say what `line` is about. An item of a list or a table does not depend on the
-/// items beside it, so ticking one task does not undo the approval for the next.
+/// The lines that say what `line` is about. A task does not depend on the tasks beside it, so
+/// ticking one does not undo the approval for the next.
 fn context(above: &[&str], line: &str) -> Vec<String> {
     let depth = item_depth(line);
-    let is_beside = |other: &str| depth.is_some() && item_depth(other) >= depth;
+    let is_beside = |other: &str| depth.is_some() && is_task(other) && item_depth(other) >= depth;
     let in_section = above.iter().rev().take_while(|other| !is_heading(other));
     let telling = in_section.filter(|other| !other.trim().is_empty() && !is_beside(other));
-    telling.take(LINES_ABOVE).map(|other| other.to_string()).collect()
+    telling.take(CONTEXT_LINES).map(|other| other.to_string()).collect()
+}
+
+/// Whether `line` has all that the edit keeps of `old`, as each `Status:` in a list of records has.
+/// Then `old` does not say which record it is of, and the lines below it may.
+fn is_like(line: &str, old: &str, new: &str) -> bool {
+    let length =
+        |pairs: &mut dyn Iterator<Item = (u8, u8)>| pairs.take_while(|(a, b)| a == b).count();
+    let start = length(&mut old.bytes().zip(new.bytes()));
+    let end = length(&mut old.bytes().rev().zip(new.bytes().rev())).min(old.len() - start);
+    length(&mut line.bytes().zip(old.bytes())) >= start
+        && length(&mut line.bytes().rev().zip(old.bytes().rev())) >= end
+}
+
+fn is_task(item: &str) -> bool {
+    matches!(item.trim_start().as_bytes(), [_, b' ', b'[', _, b']', ..])
 }
 
 fn is_heading(line: &str) -> bool {
@@ -124,6 +146,12 @@ mod tests {
             ("Al\n\npending\n\nBo\n\nheld", "Al\n\ngone\n\nBo\n\npending"),
             ("- Al\n  - pending\n- Bo\n  - held", "- Al\n  - gone\n- Bo\n  - pending"),
             ("Al\n- pending\nBo\n- held", "Al\n- gone\nBo\n- pending"),
+            (
+                "- To: Al\n- Is: pending\n\n- To: Bo\n- Is: held",
+                "- To: Al\n- Is: gone\n\n- To: Bo\n- Is: pending",
+            ),
+            ("| Al |\n|-|\n| pending |\n\n| Bo |\n|-|\n| held |", "| Bo |\n|-|\n| pending |"),
+            ("Is: pending\nTo: Al\n\nIs: held\nTo: Bo", "Is: pending\nTo: Bo\n\nIs: held\nTo: Al"),
         ] {
             assert!(!is_same_edit(then, now), "{now}");
         }

@@ -71,11 +71,13 @@ impl Member {
 }
 
 impl Membership {
-    /// If none of the notes that were in the folder is still there, the folder as they spelt it.
+    /// If the folder has lost notes and has none as it was, the folder as they spelt it. A file
+    /// that is still there, but changed, may be a new one in a new folder of the old name.
     pub fn emptied(&self, listing: &Listing) -> Option<Folder> {
-        let mut inside = self.notes.iter().filter(|(_, member)| !member.is_displaced).peekable();
-        let (path, member) = *inside.peek()?;
-        inside.all(|(path, _)| !listing.contains_key(path)).then(|| above(path, member.depth))?
+        let mut inside = self.notes.iter().filter(|(_, member)| !member.is_displaced);
+        let (path, member) = inside.clone().find(|(path, _)| !listing.contains_key(path))?;
+        let is_emptied = inside.all(|(path, it)| listing.get(path) != Some(&it.fingerprint.stamp));
+        above(path, member.depth).filter(|_| is_emptied)
     }
 
     /// `is_emptied` and `is_gone` say whether the folder has lost all its notes, and itself too.

@@ -13,6 +13,9 @@ use crate::domain::{Invalid, fold::fold};
 const MAX_PARSED_BYTES: usize = 256 * 1024;
 /// Each `#` that is tried as the start of a comment costs a parse.
 const MAX_COMMENT_MARKS: usize = 8;
+/// YAML aliases can make a short block stand for a huge one.
+const MAX_REPLAYED_EVENTS: usize = 2_000;
+const MAX_ALIASES: usize = 100;
 const STAMPED_KEYS: [&str; 4] = ["classification", "principal", "zone", "created"];
 
 pub type Properties = Map<String, Value>;
@@ -64,7 +67,7 @@ impl<'a> FrontMatter<'a> {
     }
 
     pub fn aliases(&self) -> Vec<String> {
-        self.texts(&["aliases", "alias"])
+        self.texts(&["aliases", "alias"]).into_iter().take(MAX_ALIASES).collect()
     }
 
     /// The values that a person wrote, without the keys and without what Doorward stamps on a note.
@@ -183,7 +186,13 @@ fn parse(block: &str) -> Option<Properties> {
     }
     let read = |yaml: &str| {
         // Without strict booleans, a tag `no` would become `false`.
-        let options = serde_saphyr::options! { strict_booleans: true, non_finite_float_policy: NonFiniteFloatPolicy::AsString };
+        let options = serde_saphyr::options! {
+            strict_booleans: true,
+            non_finite_float_policy: NonFiniteFloatPolicy::AsString,
+            with_snippet: false,
+            alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_REPLAYED_EVENTS },
+            budget: serde_saphyr::budget! { max_total_scalar_bytes: 2 * MAX_PARSED_BYTES },
+        };
         match serde_saphyr::from_str_with_options(yaml, options).ok()? {
             Value::Object(properties) => Some(properties),
             Value::Null => Some(Properties::new()),
@@ -316,5 +325,22 @@ mod tests {
             prop_assert_eq!(read.properties.clone().map(Value::Object), Some(json!({"z": 1, "title": value})));
             prop_assert_eq!(slice(&note, read.body_start()..note.len()), "Body");
         }
+    }
+
+    #[test]
+    fn aliases_may_repeat_a_little_but_not_multiply() {
+        let is_parsed =
+            |yaml: String| FrontMatter::of(&format!("---\n{yaml}---\n")).unparsed().is_none();
+        let nested = |levels: usize| {
+            let level =
+                |n: usize| format!("k{n}: &k{n} [{}]\n", vec![format!("*k{}", n - 1); 9].join(","));
+            format!("k0: &k0 [a]\n{}", (1..=levels).map(level).collect::<String>())
+        };
+        assert_eq!([2, 4].map(|levels| is_parsed(nested(levels))), [true, false]);
+        assert!(!is_parsed(format!(
+            "a: &a {}\nb: [{}]\n",
+            "x".repeat(100_000),
+            ["*a"; 50].join(",")
+        )));
     }
 }

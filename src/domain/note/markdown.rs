@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::lines::{slice, without_lone_cr};
+use super::{
+    lines::{slice, without_lone_cr},
+    pieces::pieces,
+};
 use crate::domain::fold::fold;
 
 #[derive(Debug, Default)]
@@ -26,11 +29,17 @@ impl Outline {
     /// Reads `text` from the byte `body_start` on. Positions count from the start of `text`.
     pub fn of(text: &str, body_start: usize) -> Self {
         let mut outline = Self { length: text.len(), ..Self::default() };
+        for (offset, piece) in pieces(&without_lone_cr(slice(text, body_start..text.len()))) {
+            outline.read(text, body_start + offset, &piece);
+        }
+        outline
+    }
+
+    fn read(&mut self, text: &str, start: usize, markdown: &str) {
         let options = Options::ENABLE_WIKILINKS | Options::ENABLE_TABLES | Options::ENABLE_MATH;
         let (mut heading, mut in_code, mut prose) = (None::<Heading>, false, 0..0);
-        let body = without_lone_cr(slice(text, body_start..text.len()));
-        for (event, span) in Parser::new_ext(&body, options).into_offset_iter() {
-            let span = span.start + body_start..span.end + body_start;
+        for (event, span) in Parser::new_ext(markdown, options).into_offset_iter() {
+            let span = span.start + start..span.end + start;
             if let (Some(heading), Event::Text(part) | Event::Code(part)) = (&mut heading, &event) {
                 heading.text.push_str(part);
             }
@@ -42,19 +51,18 @@ impl Outline {
                         start: span.start,
                     });
                 }
-                Event::End(TagEnd::Heading(_)) => outline.headings.extend(heading.take()),
+                Event::End(TagEnd::Heading(_)) => self.headings.extend(heading.take()),
                 Event::Start(Tag::CodeBlock(_)) => in_code = true,
                 Event::End(TagEnd::CodeBlock) => in_code = false,
                 // The parser splits text at punctuation, so adjacent pieces are read as one.
                 Event::Text(_) if !in_code && span.start == prose.end => prose.end = span.end,
                 Event::Text(_) if !in_code => {
-                    outline.read_tags(text, std::mem::replace(&mut prose, span))
+                    self.read_tags(text, std::mem::replace(&mut prose, span))
                 }
                 _ => {}
             }
         }
-        outline.read_tags(text, prose);
-        outline
+        self.read_tags(text, prose);
     }
 
     /// The first section with this heading, up to the next heading of the same or a higher level.

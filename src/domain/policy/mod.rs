@@ -1,5 +1,6 @@
 //! What the config and the owner say about tools: overrides, rules and grants.
 
+mod budget;
 pub mod grant;
 pub mod pattern;
 pub mod perimeter;

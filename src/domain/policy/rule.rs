@@ -2,14 +2,17 @@
 
 use std::{
     collections::HashMap,
-    panic::{AssertUnwindSafe, catch_unwind},
+    panic::catch_unwind,
     sync::{Arc, LazyLock},
 };
 
 use cel::{Context, Env, ExecutionError, Program, Value};
 use serde::Serialize;
 
-use super::pattern::Pattern;
+use super::{
+    budget::{Budgeted, Unevaluated},
+    pattern::Pattern,
+};
 use crate::domain::{Invalid, action::Action, json::Json, name::RuleName};
 
 static STANDARD_LIBRARY: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(Env::stdlib()));
@@ -27,7 +30,7 @@ pub struct Rule {
     pub pattern: Pattern,
     when: String,
     #[serde(skip)]
-    program: Program,
+    program: Budgeted,
 }
 
 /// What a tool's rules make of an action, mildest first.
@@ -36,6 +39,7 @@ pub enum Ruling {
     Silent,
     NeedsHuman(RuleName),
     Failed(RuleName),
+    OverBudget(RuleName),
     Refused(RuleName),
 }
 
@@ -46,18 +50,21 @@ impl Ruling {
             return Self::Silent;
         }
         let connection = action.caller.connection();
-        let context = context(
+        let mut context = context(
             to_cel(action.arguments.json()),
             [&action.tool.name, connection.principal.as_str(), connection.zone.as_str()],
             connection.trust.into(),
         );
-        rules.iter().map(|rule| rule.judge(&context)).max().unwrap_or(Self::Silent)
+        rules.iter().map(|rule| rule.judge(&mut context)).max().unwrap_or(Self::Silent)
     }
 
     pub fn rule(&self) -> Option<&RuleName> {
         match self {
             Self::Silent => None,
-            Self::NeedsHuman(rule) | Self::Failed(rule) | Self::Refused(rule) => Some(rule),
+            Self::NeedsHuman(rule)
+            | Self::Failed(rule)
+            | Self::OverBudget(rule)
+            | Self::Refused(rule) => Some(rule),
         }
     }
 }
@@ -78,6 +85,7 @@ impl Rule {
                 "`{unknown}` is unknown; a rule sees args, tool, principal, zone and trust"
             ))),
             Ok(Value::Bool(_)) | Err(_) => {
+                let program = Budgeted::new(program.expression());
                 Ok(Self { name, then, pattern, when: when.to_owned(), program })
             }
             Ok(_) => Err(Invalid::new("the expression must be true or false")),
@@ -88,14 +96,14 @@ impl Rule {
         self.pattern.matches(tool)
     }
 
-    fn judge(&self, context: &Context) -> Ruling {
-        match (catch_unwind(AssertUnwindSafe(|| self.program.execute(context))), self.then) {
-            (Ok(Ok(Value::Bool(false))), _) => Ruling::Silent,
-            (Ok(Ok(Value::Bool(true))), Effect::Refuse) => Ruling::Refused(self.name.clone()),
-            (Ok(Ok(Value::Bool(true))), Effect::RequireApproval) => {
-                Ruling::NeedsHuman(self.name.clone())
-            }
-            _ => Ruling::Failed(self.name.clone()),
+    fn judge(&self, context: &mut Context) -> Ruling {
+        let name = self.name.clone();
+        match (self.program.evaluate(context), self.then) {
+            (Ok(Value::Bool(false)), _) => Ruling::Silent,
+            (Ok(Value::Bool(true)), Effect::Refuse) => Ruling::Refused(name),
+            (Ok(Value::Bool(true)), Effect::RequireApproval) => Ruling::NeedsHuman(name),
+            (Err(Unevaluated::OverBudget), _) => Ruling::OverBudget(name),
+            _ => Ruling::Failed(name),
         }
     }
 }

@@ -15,14 +15,14 @@ pub const CHECKPOINT: &str = "checkpoint";
 pub const SINK_FAILING: &str = "sink.failing";
 
 /// One line of JSON for a sink, without its newline.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Line {
     pub bytes: Vec<u8>,
     pub gist: Gist,
 }
 
 /// What sinks go by. It is read loosely, so that an event from a newer version is delivered too.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 pub struct Gist {
     pub event: String,
     pub index: Option<u64>,

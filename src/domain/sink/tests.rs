@@ -7,7 +7,7 @@ use super::{
     health::Health,
     line::Line,
     message::Message,
-    pace::Pace,
+    pace::{DailyAllowance, Pace},
     selection::Selection,
 };
 use crate::domain::{ledger::checkpoint::note_in_line, name::TenantName, time::Time};
@@ -114,4 +114,24 @@ fn an_outage_counts_from_the_first_failure_and_keeps_the_last_cause() {
     assert_eq!(health.outage(&sink, at(299)), None);
     assert_eq!(health.outage(&sink, at(300)).unwrap().since, at(0));
     assert_eq!(health.last_error().unwrap(), "second");
+}
+
+#[test]
+fn a_day_of_noise_stays_within_the_allowance_and_leaves_room_for_approvals() {
+    let seconds = || (0..24 * 3600).map(|second| Time::from_millis(second * 1000));
+    let (mut noisy, mut urgent, mut sent) = (DailyAllowance::of(250), DailyAllowance::of(250), 0);
+    for now in seconds() {
+        if noisy.has_spare(now) {
+            noisy.spend(now);
+        }
+        if urgent.wait(now).is_zero() {
+            urgent.spend(now);
+            sent += 1;
+        }
+    }
+    assert!((240..=250).contains(&sent), "{sent}");
+    let evening = seconds().next_back().unwrap();
+    let at_once =
+        std::iter::from_fn(|| noisy.wait(evening).is_zero().then(|| noisy.spend(evening)));
+    assert!(at_once.count() >= 49);
 }

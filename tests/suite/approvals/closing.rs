@@ -183,3 +183,15 @@ async fn a_proposal_for_a_call_that_is_already_held_brings_its_claims() {
     );
     assert_eq!(desk.pending().await[0]["agentClaims"]["intent"], "Free some space");
 }
+
+#[tokio::test]
+async fn spelling_out_a_captures_defaults_does_not_shed_its_denial() {
+    let desk = Desk::new().await;
+    let agent = desk.caller("wary --trust 10").await;
+    desk.deny(&Ticket::of(&agent.capture("hi").await)).await;
+    for (key, value) in [("title", ""), ("folder", "Inbox/"), ("classification", "internal")] {
+        let arguments = json!({"content": "hi", key: value});
+        agent.call("capture", arguments).await.assert_refused("approval_denied");
+    }
+    Ticket::of(&agent.call("capture", json!({"content": "hi", "folder": "Work"})).await);
+}

@@ -1,5 +1,6 @@
 //! The `client` commands.
 
+use futures_util::{StreamExt, stream};
 use serde_json::json;
 
 use super::app::{App, HOSTED, Site, Tokens, assert_dead_end, assert_error, parameter};
@@ -87,4 +88,16 @@ async fn a_grant_is_in_its_owners_tenant_and_a_tenants_client_is_unknown_to_othe
     let tokens = Tokens::of(&app.redeem(&site.server, &parameter(&back, "code"), &[]).await);
     let path = site.server.agent(&tokens.access).capture("Buy milk").await.path();
     assert_eq!(site.install.brain_of("acme").notes(), [path]);
+}
+
+#[tokio::test]
+async fn a_client_that_asks_for_token_after_token_is_told_to_wait_and_no_other_is() {
+    let site = Site::new().await;
+    let (server, greedy) = (&site.server, create(&site, "greedy").await);
+    let asking = stream::iter(0..310).map(|_| greedy.act_alone(server, &[]).into_future());
+    let answers: Vec<_> = asking.buffer_unordered(16).collect().await;
+    let throttled: Vec<_> = answers.iter().filter(|answer| answer.status == 429).collect();
+    assert_eq!(throttled.len(), 10);
+    assert!((1..=60).contains(&throttled[0].header("retry-after").parse::<u32>().unwrap()));
+    Tokens::of(&create(&site, "modest").await.act_alone(server, &[]).await);
 }

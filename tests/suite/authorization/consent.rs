@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::app::{App, HOSTED, LOCAL, Site, assert_dead_end, assert_error, parameter, register};
-use crate::harness::{PASSWORD, Person, assert_mentions, captured, form_fields};
+use crate::harness::{PASSWORD, Person, assert_mentions, captured};
 
 const SOVEREIGN: (&str, &str) = ("zone", "sovereign");
 

@@ -137,3 +137,30 @@ async fn a_form_past_the_limit_is_refused_by_name() {
     assert_eq!(refused.status, 413);
     assert_mentions(&refused.text, "at most 65536 bytes");
 }
+
+#[tokio::test]
+async fn a_strangers_guesses_keep_out_no_browser_that_has_signed_in_and_no_other_address() {
+    let install = Install::new().await;
+    install.user("ada --role owner");
+    let server = install.serve().await;
+    let sign_in = async |from: [u8; 4], cookie: &str| {
+        let client =
+            reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+        let client = client.local_address(std::net::IpAddr::from(from)).build().unwrap();
+        let request =
+            client.post(format!("{}/console/sign-in", server.url())).header("cookie", cookie);
+        let form = serde_urlencoded::to_string([("name", "ada"), ("password", PASSWORD)]).unwrap();
+        request.header("origin", server.url()).body(form).send().await.unwrap()
+    };
+    let first = sign_in([127, 0, 0, 1], "").await;
+    let device = first.headers().get_all("set-cookie").iter().next_back().unwrap();
+    let device = device.to_str().unwrap().split(';').next().unwrap();
+    for _ in 0..10 {
+        assert_eq!(attempt(&server, "ada", "a").await.status, 403);
+    }
+
+    assert_eq!(sign_in([127, 0, 0, 1], &format!("{device}0")).await.status(), 429);
+    assert_eq!(sign_in([127, 0, 0, 1], device).await.status(), 303);
+    #[cfg(target_os = "linux")]
+    assert_eq!(sign_in([127, 0, 0, 2], "").await.status(), 303);
+}

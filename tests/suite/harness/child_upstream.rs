@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 /// An upstream over stdio that needs only `sh`. Its tools are `env`, `fork` (which leaves a process
 /// behind), `chatter` (which logs, and prints a line that is not JSON), `hang` and `crash`.
+/// Given the path `freeze`, any of them stops it from ever reading again.
 pub struct ChildUpstream {
     lifeline: File,
     folder: TempDir,

@@ -32,6 +32,7 @@ while IFS= read -r line; do
       echo '{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"error","data":"Heron"}}'
       say chattered
       ;;
+    *'"path":"freeze"'*) exec sleep 90 ;;
     *'"name":"hang"'*) ;;
     *'"name":"crash"'*) exit 1 ;;
     *) reply '"error":{"code":-32601,"message":"No such method"}' ;;

@@ -170,3 +170,14 @@ async fn an_upstream_that_is_given_the_notes_or_the_data_is_warned_of() {
     let server = install.serve().await;
     eventually("it is logged", async || server.stderr().contains("whatever their labels")).await;
 }
+
+#[tokio::test]
+async fn a_new_folder_with_a_note_of_an_old_name_does_not_release_the_archived_one() {
+    let archived = |install: &Install| {
+        let brain = install.brain();
+        fs::rename(brain.path("Private"), brain.path("Archive")).unwrap();
+        brain.write("Private/Plan.md", "wombat, a new plan");
+    };
+    let vault = Vault::new().await.restart_after(archived).await;
+    vault.assert_hosted_sees_only(&["Work/Plan.md"]).await;
+}

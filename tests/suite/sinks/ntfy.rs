@@ -85,3 +85,27 @@ async fn check_tries_the_token_and_rings_no_phone() {
     assert_mentions(&install.fails("check").await, "it answered 401; check its credential");
     assert!(ntfy.messages().await.is_empty());
 }
+
+#[tokio::test]
+#[ignore = "needs ntfy"]
+async fn once_half_the_days_burst_is_spent_other_news_waits_and_goes_with_the_next_approval() {
+    let (ntfy, upstream) = (Ntfy::start().await, FakeUpstream::new());
+    let sink = format!("{}\nmessages_per_day = 10\n", ntfy.config(&ntfy.token));
+    let mounted = Mounted::offering("files_delete", &(sink + &upstream.config("files"))).await;
+    let secret = json!({"content": "Text", "classification": "confidential"});
+    for _ in 0..6 {
+        mounted.agent.call("capture", secret.clone()).await.assert_refused("confidential_refused");
+        tokio::time::sleep(Duration::from_millis(1300)).await;
+    }
+    let routine = ntfy.messages().await.len();
+    assert!(routine <= 3, "{routine}");
+
+    hold(&mounted, "taxes").await;
+    await_caught_up(&mounted.install, "phone").await;
+    let messages = ntfy.messages().await;
+    assert_eq!(
+        (messages.len(), &messages[routine]["title"]),
+        (routine + 1, &json!("Approval needed"))
+    );
+    assert_mentions(messages[routine]["message"].as_str().unwrap(), "capture");
+}

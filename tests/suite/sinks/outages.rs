@@ -150,3 +150,17 @@ async fn a_human_hears_once_of_a_sink_that_has_been_failing_for_five_minutes() {
     assert_mentions(&phone.posts()[0].body, "The sink audit has been failing for five minutes");
     assert_mentions(&phone.posts()[1].body, "key:chat was refused capture");
 }
+
+#[tokio::test]
+async fn any_number_of_rejected_lines_is_skipped_by_a_sink_that_takes_others() {
+    let receiver = Receiver::start().await;
+    receiver.behave(Conduct::Reject(TOOL));
+    let mounted = serving(&webhook(&receiver)).await;
+    for _ in 0..12 {
+        mounted.call(TOOL).await.assert_allowed();
+    }
+    mounted.install.key("later").await;
+    await_caught_up(&mounted.install, "audit").await;
+    assert_mentions(&receiver.text(), "key:later");
+    assert_eq!(status(&mounted.install, "audit").await["rejected"], 24);
+}

@@ -1,6 +1,6 @@
 use askama::Template;
 use axum::response::Response;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 
 use super::{
     fields::Fields,
@@ -8,7 +8,7 @@ use super::{
     session_cookie, sign_in,
     viewer::{Posted, Viewer},
 };
-use crate::ports::console::Setback;
+use crate::ports::{console::Setback, sign_in_gate::SignedIn};
 
 #[derive(Template)]
 #[template(path = "account.html")]
@@ -33,7 +33,7 @@ pub async fn sign_out(Posted { viewer, .. }: Posted) -> Result<Response, Setback
     Ok(session_cookie::clear_and_go(&viewer.door, sign_in::PATH))
 }
 
-async fn renewed_session(viewer: &Viewer, form: &Fields) -> Result<SecretString, Setback> {
+async fn renewed_session(viewer: &Viewer, form: &Fields) -> Result<SignedIn, Setback> {
     let (current, new) = (form.secret("password"), sign_in::new_password(form)?);
     viewer.door.sign_in.change_password(&viewer.human, current, new).await
 }

@@ -23,7 +23,6 @@ use crate::{
             parameters::Parameters,
             request::Rejection,
         },
-        connection::Trust,
         name::ZoneName,
         scope::Scope,
     },
@@ -116,10 +115,7 @@ async fn offer_page(
         .with("name", offer.name.as_ref().map_or("", |name| name.as_str()))
         .with("connection", offer.own.as_ref().map(|own| own.id.to_string()).unwrap_or_default())
         .with("zone", offer.request.suggested_zone())
-        .with(
-            "trust",
-            offer.own.as_ref().map_or(Trust::default(), |own| own.trust.min(Trust::default())),
-        );
+        .with("trust", offer.request.suggested_trust(&offer.earlier));
     let consent = Consent { viewer, offer: &offer, form: form.over(defaults) };
     let page = Page::bare("Connect a client").after(setback).showing(&consent);
     Ok((shield::letting_forms_lead_away(), page).into_response())

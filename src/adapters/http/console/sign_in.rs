@@ -1,17 +1,24 @@
 //! The two ways to a session: a password, or the link that makes the first owner.
 
+use std::sync::Arc;
+
 use askama::Template;
 use axum::{
+    Extension,
     extract::State,
-    http::Uri,
+    http::{HeaderMap, Uri},
     response::{IntoResponse, Redirect, Response},
 };
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 
 use super::{Door, HOME, fields::Fields, page::Page, session_cookie};
 use crate::{
+    adapters::http::peers::Peer,
     domain::{Invalid, user::Password},
-    ports::console::Setback,
+    ports::{
+        console::Setback,
+        sign_in_gate::{Browser, SignedIn},
+    },
 };
 
 pub const PATH: &str = "/console/sign-in";
@@ -45,10 +52,20 @@ pub async fn show() -> Response {
     Page::bare("Sign in").showing(&SignIn { form: &Fields::default() })
 }
 
-pub async fn enter(State(door): State<Door>, uri: Uri, form: Fields) -> Response {
+pub async fn enter(
+    State(door): State<Door>,
+    Extension(peer): Extension<Arc<Peer>>,
+    uri: Uri,
+    headers: HeaderMap,
+    form: Fields,
+) -> Response {
+    let browser = Browser {
+        address: peer.address.to_string(),
+        device: session_cookie::read_device(&door, &headers),
+    };
     let query = Fields::of_query(&uri);
     let next = Some(query.text("next")).filter(|next| is_return(next)).unwrap_or(HOME);
-    match door.sign_in.sign_in(form.text("name"), form.secret("password")).await {
+    match door.sign_in.sign_in(form.text("name"), form.secret("password"), browser).await {
         Ok(session) => session_cookie::set_and_go(&door, &session, next),
         Err(setback) => Page::bare("Sign in").after(Some(setback)).showing(&SignIn { form: &form }),
     }
@@ -69,7 +86,7 @@ pub async fn create_owner(State(door): State<Door>, uri: Uri, form: Fields) -> R
     }
 }
 
-async fn accept(door: &Door, invitation: &str, form: &Fields) -> Result<SecretString, Setback> {
+async fn accept(door: &Door, invitation: &str, form: &Fields) -> Result<SignedIn, Setback> {
     let (name, password) = (form.required("name")?, new_password(form)?);
     door.sign_in.accept_invitation(invitation, &name, password).await
 }

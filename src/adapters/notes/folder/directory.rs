@@ -5,8 +5,12 @@
 use std::{
     fs::File,
     io,
-    os::fd::{AsFd, BorrowedFd, OwnedFd},
+    os::{
+        fd::{AsFd, BorrowedFd, OwnedFd},
+        unix::fs::MetadataExt,
+    },
     path::Path,
+    time::UNIX_EPOCH,
 };
 
 use rustix::{
@@ -14,7 +18,13 @@ use rustix::{
     io::Errno,
 };
 
-use crate::{domain::note::path::NotePath, ports::note_store::Stamp};
+use crate::{
+    domain::{
+        note::{location::Location, path::NotePath},
+        time::Time,
+    },
+    ports::note_store::Stamp,
+};
 
 const AS_DIRECTORY: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
 
@@ -69,6 +79,16 @@ impl Directory {
 
     pub fn remove(&self, name: &str) -> io::Result<()> {
         Ok(fs::unlinkat(self, name, AtFlags::empty())?)
+    }
+
+    /// The device's number is left out, as it differs between hosts and between mounts.
+    pub fn location(&self) -> io::Result<Location> {
+        let metadata = File::from(self.0.try_clone()?).metadata()?;
+        let age = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        Ok(Location {
+            id: metadata.ino().to_string(),
+            created: age.map(|age| Time::from_millis(0).plus(age)),
+        })
     }
 
     pub fn sync(&self) -> io::Result<()> {

@@ -17,7 +17,10 @@ use self::{directory::Directory, watch::Watch};
 use crate::{
     domain::{
         name::Principal,
-        note::path::{Folder, NotePath},
+        note::{
+            location::Location,
+            path::{Folder, NotePath},
+        },
     },
     ports::{
         Unavailable,
@@ -35,9 +38,14 @@ pub struct FolderStore {
 impl FolderStore {
     /// `root` itself may be a symbolic link, since the operator chose it. Nothing below it may.
     pub fn open(root: &Path, note_bytes: usize) -> Result<Self, Unavailable> {
-        let root: Arc<Path> = root.canonicalize().map_err(unreadable)?.into();
+        let root = root.canonicalize().map_err(unreadable)?;
         Directory::root(&root).map_err(unreadable)?;
-        Ok(Self { watch: Watch::new(root.clone()), root, note_bytes })
+        Ok(Self::awaiting(&root, note_bytes))
+    }
+
+    /// For a folder that is not there yet. Every operation fails until it is.
+    pub fn awaiting(root: &Path, note_bytes: usize) -> Self {
+        Self { watch: Watch::new(root.into()), root: root.into(), note_bytes }
     }
 
     async fn reading<T: Send + 'static>(
@@ -52,6 +60,10 @@ impl FolderStore {
 
 #[async_trait]
 impl NoteStore for FolderStore {
+    async fn location(&self) -> Result<Location, Unavailable> {
+        self.reading(Directory::location).await
+    }
+
     async fn list(&self) -> Result<Vec<(NotePath, Stamp)>, Unavailable> {
         self.reading(read::list).await
     }

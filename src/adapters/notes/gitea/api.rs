@@ -1,8 +1,12 @@
 //! The few calls of Gitea's API that the store makes. Gitea's own error messages quote the paths of
 //! notes, so they are never read.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
 
+use futures_util::future::try_join_all;
 use reqwest::{Method, RequestBuilder, StatusCode};
 use secrecy::ExposeSecret;
 use serde::{
@@ -24,6 +28,8 @@ const COMMIT_WAIT: Duration = Duration::from_secs(30);
 pub struct Api {
     repository: Repository,
     pool: Pool,
+    /// Forgejo, and Gitea before 1.24, give one file a request.
+    lacks_batches: AtomicBool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -52,6 +58,7 @@ pub struct File {
     pub sha: String,
     /// In Base64. Gitea leaves it out past its own limit on a file's size.
     pub content: Option<String>,
+    #[serde(alias = "last_commit_when")]
     pub last_committer_date: Option<Time>,
 }
 
@@ -68,7 +75,11 @@ struct Object {
 
 impl Api {
     pub fn new(repository: Repository) -> Self {
-        Self { repository, pool: Pool::default() }
+        Self { repository, pool: Pool::default(), lacks_batches: false.into() }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.repository.name.0
     }
 
     pub fn branch(&self) -> &str {
@@ -122,8 +133,21 @@ impl Api {
         paths: &[&NotePath],
     ) -> Result<Vec<Option<File>>, Fault> {
         let query = format!("ref={commit}");
-        let request = self.request_with(Method::POST, "file-contents", Some(&query)).await?;
-        answer(request.json(&json!({ "files": paths }))).await
+        if !self.lacks_batches.load(Relaxed) {
+            let request = self.request_with(Method::POST, "file-contents", Some(&query)).await?;
+            match answer(request.json(&json!({ "files": paths }))).await {
+                Err(Fault::Status(StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED)) => {}
+                files => return files,
+            }
+        }
+        let mut requests = Vec::new();
+        for path in paths {
+            let path = format!("contents/{}", path.as_str());
+            requests.push(answer(self.request_with(Method::GET, &path, Some(&query)).await?));
+        }
+        let files = try_join_all(requests).await?;
+        self.lacks_batches.store(true, Relaxed);
+        Ok(files)
     }
 
     /// Makes one commit of all the files, or none.

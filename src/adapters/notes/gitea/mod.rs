@@ -26,7 +26,10 @@ use self::{
     tree::Tree,
 };
 use crate::{
-    domain::{name::Principal, note::path::NotePath},
+    domain::{
+        name::Principal,
+        note::{location::Location, path::NotePath},
+    },
     ports::{
         Unavailable,
         note_store::{Changed, NoteChange, NoteStore, Stamp, Stored, WriteError},
@@ -90,6 +93,14 @@ impl GiteaStore {
 
 #[async_trait]
 impl NoteStore for GiteaStore {
+    /// Without the address, since replicas may reach one server in different ways.
+    async fn location(&self) -> Result<Location, Unavailable> {
+        Ok(Location {
+            id: format!("{}@{}", self.api.name().to_lowercase(), self.api.branch()),
+            created: None,
+        })
+    }
+
     async fn list(&self) -> Result<Vec<(NotePath, Stamp)>, Unavailable> {
         Ok(self.current().await?.notes())
     }

@@ -106,10 +106,21 @@ impl Hosted {
     async fn spoil_commit(&mut self, status: StatusCode, passes_on: bool) -> Arc<AtomicUsize> {
         let commits = Arc::new(AtomicUsize::new(0));
         let counter = commits.clone();
+        let is_first_commit =
+            move |path: &str| path.ends_with("/contents") && counter.fetch_add(1, SeqCst) == 0;
+        self.spoil(is_first_commit, status, passes_on).await;
+        commits
+    }
+
+    async fn spoil(
+        &mut self,
+        is_chosen: impl Fn(&str) -> bool + Clone + Send + Sync + 'static,
+        status: StatusCode,
+        passes_on: bool,
+    ) {
         let relay = async move |request: Request| {
             let (head, body) = request.into_parts();
-            let spoils =
-                head.uri.path().ends_with("/contents") && counter.fetch_add(1, SeqCst) == 0;
+            let spoils = is_chosen(head.uri.path());
             if spoils && !passes_on {
                 return status.into_response();
             }
@@ -124,7 +135,6 @@ impl Hosted {
         let url = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
         tokio::spawn(axum::serve(listener, axum::Router::new().fallback(relay)).into_future());
         self.store = GiteaStore::new(Repository { url, ..self.repository.clone() }, NOTE_BYTES);
-        commits
     }
 }
 
@@ -271,5 +281,17 @@ async fn a_wrong_setting_is_named_and_never_passes_for_an_empty_brain() {
     ] {
         let Unavailable(why) = GiteaStore::new(repository, NOTE_BYTES).list().await.unwrap_err();
         assert!(why.contains(key) && !why.contains("hunter2"), "{why}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Gitea"]
+async fn a_server_with_no_route_for_several_files_is_read_file_by_file() {
+    let mut hosted = Hosted::new().await;
+    hosted.save("a b/Café & 100%.md", b"one");
+    hosted.save_outside("Two.md", b"two").await;
+    hosted.spoil(|path| path.ends_with("/file-contents"), StatusCode::NOT_FOUND, false).await;
+    for (path, expected) in [("a b/Café & 100%.md", "one"), ("Two.md", "two")] {
+        assert_eq!(content(&hosted, path).await, text(expected));
     }
 }

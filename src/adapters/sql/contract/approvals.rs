@@ -205,11 +205,17 @@ async fn workflows_and_proposals_change_only_on_top_of_their_last_revision(site:
         summary: "Tidy".into(),
         consequence: Consequence::Informational,
         stage: Stage::Ready(held()),
+        expires_at: Some(now().plus(Duration::from_secs(60))),
     };
     let changes = |revision| {
         [
             Change::Workflow(Box::new(workflow(revision))),
-            Change::Proposal(Box::new(proposal(revision))),
+            match (Box::new(proposal(revision)), connection("agent").id) {
+                (proposal, connection) if revision == 0 => {
+                    Change::Proposed { proposal, connection, max_ready: 9, now: now() }
+                }
+                (proposal, _) => Change::Proposal(proposal),
+            },
         ]
     };
 

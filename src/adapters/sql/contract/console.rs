@@ -41,7 +41,8 @@ async fn entries_that_two_replicas_tally_count_once(site: &Site) {
 }
 
 async fn guesses_made_at_once_stop_at_the_limit_until_the_window_ends(site: &Site) {
-    let (database, guesses) = (site.open().await, Guesses { counter: Digest::of("ada") });
+    let (database, guesses) =
+        (site.open().await, Guesses { counter: Digest::of("ada"), limit: 10 });
     let taken = join_all((0..15).map(|_| database.take_guess(&guesses, now()))).await;
     assert_eq!(taken.into_iter().map(Result::unwrap).filter(|is_taken| *is_taken).count(), 10);
     assert!(database.take_guess(&guesses, now().plus(Guesses::WINDOW)).await.unwrap());

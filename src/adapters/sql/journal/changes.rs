@@ -8,26 +8,10 @@ use crate::{
         digest::Digest,
         json::to_text,
         name::{TenantName, UserName},
+        workflow::Proposal,
     },
     ports::journal::{Change, CommitError},
 };
-
-/// Stores a record as new, or on top of the revision before it.
-macro_rules! revise {
-    ($table:literal, $tenant:expr, $record:expr) => {
-        Query::new(concat!(
-            "INSERT INTO ",
-            $table,
-            " AS stored (tenant, id, revision, record) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (id) DO UPDATE SET revision = $3, record = $4
-             WHERE stored.tenant = $1 AND stored.revision = $3 - 1"
-        ))
-        .bind($tenant)
-        .bind($record.id.to_string())
-        .bind($record.revision)
-        .bind_json($record)
-    };
-}
 
 /// Runs inside the writer's transaction, under the tenant's lock.
 pub async fn apply(
@@ -84,8 +68,31 @@ pub async fn apply(
             approval,
         ).bind(approval.denied_equivalent().map(|digest| digest.to_string())),
         Change::OAuth(change) => oauth::prepare(session, tenant, change).await?,
-        Change::Workflow(workflow) => revise!("workflows", tenant, workflow),
-        Change::Proposal(proposal) => revise!("proposals", tenant, proposal),
+        Change::Workflow(workflow) => Query::new(
+            "INSERT INTO workflows AS stored (tenant, id, revision, record) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (id) DO UPDATE SET revision = $3, record = $4
+             WHERE stored.tenant = $1 AND stored.revision = $3 - 1",
+        )
+        .bind(tenant)
+        .bind(workflow.id.to_string())
+        .bind(workflow.revision)
+        .bind_json(workflow),
+        Change::Proposed { proposal, connection, max_ready, now } => with_proposal(
+            "INSERT INTO proposals (tenant, id, revision, lapses_at, record, connection)
+             SELECT $1, $2, $3, $4, $5, $6
+             WHERE (SELECT count(*) FROM proposals WHERE lapses_at > $7 AND connection = $6) < $8",
+            tenant,
+            proposal,
+        )
+        .bind(connection.to_string())
+        .bind(*now)
+        .bind(proposal.lapses_at().map_or(u32::MAX, |_| *max_ready)),
+        Change::Proposal(proposal) => with_proposal(
+            "UPDATE proposals SET revision = $3, lapses_at = $4, record = $5
+             WHERE tenant = $1 AND id = $2 AND revision = $3 - 1",
+            tenant,
+            proposal,
+        ),
         Change::Policy(policy) => {
             Query::new("UPDATE tenants SET policy = $2 WHERE name = $1").bind(tenant).bind(policy.to_string())
         }
@@ -117,4 +124,13 @@ fn with_approval(sql: &'static str, tenant: &TenantName, approval: &Approval) ->
         .bind(approval.holds_its_place().then(|| approval.action_digest.to_string()))
         .bind(approval.lapses_at())
         .bind_json(approval)
+}
+
+fn with_proposal(sql: &'static str, tenant: &TenantName, proposal: &Proposal) -> Query {
+    Query::new(sql)
+        .bind(tenant)
+        .bind(proposal.id.to_string())
+        .bind(proposal.revision)
+        .bind(proposal.lapses_at())
+        .bind_json(proposal)
 }

@@ -3,24 +3,27 @@
 
 mod append;
 mod changes;
+mod erasure;
 mod oauth;
 mod writer;
 
 use std::{
     collections::HashMap,
+    panic::AssertUnwindSafe,
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
 use async_trait::async_trait;
+use futures_util::FutureExt;
 use tokio::{
     sync::{mpsc, oneshot},
     time::Instant,
 };
 use tracing::{Span, info_span};
 
-use self::writer::Writer;
-use super::{Database, session::Pool};
+use self::{erasure::Eraser, writer::Writer};
+use super::{Database, query::Query, session::Pool};
 use crate::{
     domain::name::TenantName,
     ports::{
@@ -41,13 +44,23 @@ type Queued = (Commit, oneshot::Sender<Result<(), CommitError>>, Instant);
 
 pub struct SqlJournal {
     pool: Pool,
+    /// Anyone may ask for a probe, so probes do not take the writers' connections.
+    probes: Pool,
     clock: Arc<dyn Clock>,
+    eraser: Arc<Eraser>,
     queues: Mutex<HashMap<TenantName, mpsc::Sender<Queued>>>,
 }
 
 impl SqlJournal {
     pub fn new(database: &Database, clock: Arc<dyn Clock>) -> Self {
-        Self { pool: database.writes.clone(), clock, queues: Mutex::default() }
+        let pool = database.writes.clone();
+        Self {
+            probes: database.reads.clone(),
+            eraser: Eraser::new(pool.clone()),
+            pool,
+            clock,
+            queues: Mutex::default(),
+        }
     }
 
     fn enqueue(&self, queued: Queued) -> Result<(), Unavailable> {
@@ -55,7 +68,12 @@ impl SqlJournal {
         let tenant = &queued.0.tenant;
         let queue = queues.entry(tenant.clone()).or_insert_with(|| {
             let (queue, waiting) = mpsc::channel(QUEUE_LENGTH);
-            let writer = Writer::new(tenant.clone(), self.pool.clone(), self.clock.clone());
+            let writer = Writer::new(
+                tenant.clone(),
+                self.pool.clone(),
+                self.clock.clone(),
+                self.eraser.clone(),
+            );
             tokio::spawn(drain(waiting, writer));
             queue
         });
@@ -80,6 +98,15 @@ impl Journal for SqlJournal {
             _ => Err(Unavailable::new("the journal did not answer in time").into()),
         }
     }
+
+    /// A standby, or a server that was set to be read-only, refuses even an update of no rows.
+    async fn probe(&self) -> Result<(), Unavailable> {
+        let query = Query::either(
+            "SELECT authority_version FROM tenants LIMIT 1",
+            "UPDATE tenants SET authority_version = 0 WHERE false",
+        );
+        Ok(self.probes.execute(query).await.map(drop)?)
+    }
 }
 
 async fn drain(mut waiting: mpsc::Receiver<Queued>, mut writer: Writer) {
@@ -89,7 +116,9 @@ async fn drain(mut waiting: mpsc::Receiver<Queued>, mut writer: Writer) {
         let wanted = batch.drain(..).filter(|(commit, _, end)| now < *end || commit.is_outcome());
         let (commits, answers): (Vec<_>, Vec<_>) =
             wanted.map(|(commit, answer, _)| (commit, answer)).unzip();
-        for (answer, result) in answers.into_iter().zip(writer.write(&commits).await) {
+        // A panic costs this batch its answers. The writer checks what it remembers at each commit.
+        let written = AssertUnwindSafe(writer.write(&commits)).catch_unwind().await;
+        for (answer, result) in answers.into_iter().zip(written.unwrap_or_default()) {
             let _ = answer.send(result);
         }
     }

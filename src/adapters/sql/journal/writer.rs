@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 
 use metrics::histogram;
 
-use super::{append::append, changes};
+use super::{append::append, changes, erasure::Eraser};
 use crate::{
     adapters::sql::{
         ledger,
@@ -26,6 +26,7 @@ pub struct Writer {
     tenant: TenantName,
     pool: Pool,
     clock: Arc<dyn Clock>,
+    eraser: Arc<Eraser>,
     /// What this writer last saw committed. Others may have moved on since.
     version: Version,
     head: Head,
@@ -36,9 +37,9 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(tenant: TenantName, pool: Pool, clock: Arc<dyn Clock>) -> Self {
+    pub fn new(tenant: TenantName, pool: Pool, clock: Arc<dyn Clock>, eraser: Arc<Eraser>) -> Self {
         let (version, head) = Default::default();
-        Self { tenant, pool, clock, version, head, is_alone: false, is_failing: false }
+        Self { tenant, pool, clock, eraser, version, head, is_alone: false, is_failing: false }
     }
 
     /// One result for each commit, in order.
@@ -142,11 +143,8 @@ impl Writer {
         }
         session.commit().await?;
         (self.version, self.head) = (version, head);
-        if !self.pool.is_postgres()
-            && commits.iter().flat_map(|commit| &commit.changes).any(Change::erases)
-        {
-            // What was erased lives on in SQLite's log until that is emptied. The commit stands either way.
-            let _ = session.execute(Query::new("PRAGMA wal_checkpoint(TRUNCATE)")).await;
+        if commits.iter().flat_map(|commit| &commit.changes).any(Change::erases) {
+            self.eraser.erase(session).await;
         }
         Ok(results)
     }

@@ -5,11 +5,12 @@ mod tests;
 
 use async_trait::async_trait;
 use tokio::sync::{Semaphore, watch};
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{
     call,
     link::Link,
-    message::Answer,
+    message::{self, Answer},
     notices::Audience,
     supervisor::Supervisor,
     transport::{Failure, Route},
@@ -31,6 +32,9 @@ use crate::{
 
 /// As many as the pipeline seats. Calls wait here only when some from before a reload still run.
 const MAX_CALLS_IN_FLIGHT: usize = 768;
+
+/// The JSON-RPC codes for bad arguments and for an unknown resource.
+const CALLERS_FAULTS: [i64; 2] = [-32602, -32002];
 
 pub struct Client {
     link: Link,
@@ -57,7 +61,11 @@ impl Client {
         let request = call::request(session, action, exchange, live.offer.parameters(&action.tool));
         let audience = Audience::of(action.caller.connection().id, exchange);
         let sending = session.transport.request(request, Some(audience));
-        let answer = exchange.cancelled.run_until_cancelled(sending).await.unwrap_or_else(|| {
+        let in_flight =
+            InFlight { link: &self.link, _token: self.link.call_token(), is_over: false };
+        let answer = exchange.cancelled.run_until_cancelled(sending).await;
+        in_flight.end(answer.as_ref());
+        let answer = answer.unwrap_or_else(|| {
             Err(Failure::Unanswered("had not answered when the call was cancelled".to_owned()))
         });
         match answer {
@@ -103,7 +111,38 @@ impl Upstream for Client {
     }
 
     fn refresh(&self) {
-        self.link.changed.notify_one();
-        self.link.wanted.notify_one();
+        self.link.asked.notify_one();
+    }
+}
+
+/// A call that is dropped before it is over has run out of time.
+struct InFlight<'a> {
+    link: &'a Link,
+    _token: TaskTrackerToken,
+    is_over: bool,
+}
+
+impl InFlight<'_> {
+    /// `None` if its caller cancelled it, which says nothing of the upstream.
+    fn end(mut self, answer: Option<&Result<Answer, Failure>>) {
+        self.is_over = true;
+        match answer {
+            Some(Ok(Err(error))) => {
+                self.link.count_call(
+                    !message::code(error).is_some_and(|it| CALLERS_FAULTS.contains(&it)),
+                );
+            }
+            Some(answer) => self.link.count_call(answer.is_err()),
+            None => {}
+        }
+    }
+}
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        if !self.is_over {
+            self.link.count_call(true);
+            self.link.timed_out.notify_one();
+        }
     }
 }

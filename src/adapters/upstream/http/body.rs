@@ -1,41 +1,71 @@
 //! Reads a reply, whole or event by event, and never more of it than the limit.
 
-use std::{
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
+use futures_util::{
+    StreamExt, TryStreamExt,
+    stream::{BoxStream, try_unfold},
+};
 use reqwest::{Response, header::CONTENT_TYPE};
 use sse_stream::SseByteStream;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
 use crate::adapters::upstream::transport::Failure;
 
-/// Room for an event's field names, and for comments that keep a stream alive.
+/// Room for an event's field names.
 const FRAMING_BYTES: usize = 64 << 10;
 const RELEASE_WAIT: Duration = Duration::from_secs(1);
-const LARGE_BYTES: usize = 256 << 10;
-const LARGE_AT_ONCE: usize = 2;
+/// This much of each reply is not counted, so that small ones never wait.
+const UNCOUNTED_BYTES: usize = 256 << 10;
+const TURNS: usize = 2;
+const STALL_PATIENCE: Duration = Duration::from_secs(10);
 
-/// How large one server's replies may be. Large ones take turns, as each is held in memory whole.
+/// Bounds one server's replies, each of which is held in memory whole. They share room for two of
+/// the largest. When that is used up, they take turns at being read to their end.
 #[derive(Clone)]
 pub struct Limit {
     bytes: usize,
+    room: Arc<Semaphore>,
     turns: Arc<Semaphore>,
 }
 
 impl Limit {
     pub fn new(bytes: usize) -> Self {
-        Self { bytes, turns: Arc::new(Semaphore::new(LARGE_AT_ONCE)) }
+        let room = Arc::new(Semaphore::new(bytes.saturating_mul(2).min(Semaphore::MAX_PERMITS)));
+        Self { bytes, room, turns: Arc::new(Semaphore::new(TURNS)) }
+    }
+}
+
+/// What one reply holds of a [`Limit`].
+#[derive(Default)]
+struct Held {
+    room: Vec<OwnedSemaphorePermit>,
+    counted: usize,
+    turn: Option<OwnedSemaphorePermit>,
+}
+
+impl Held {
+    async fn grow_to(&mut self, bytes: usize, limit: &Limit) {
+        let more = bytes.saturating_sub(UNCOUNTED_BYTES + self.counted);
+        if more == 0 || self.turn.is_some() {
+            return;
+        }
+        let more = more.max(FRAMING_BYTES);
+        match limit.room.clone().try_acquire_many_owned(more.try_into().unwrap_or(u32::MAX)) {
+            Ok(room) => {
+                self.counted += more;
+                self.room.push(room);
+            }
+            Err(_) => self.turn = limit.turns.clone().acquire_owned().await.ok(),
+        }
     }
 
-    async fn turn_if_large(&self, before: usize, after: usize) -> Option<OwnedSemaphorePermit> {
-        if !(before..after).contains(&LARGE_BYTES) {
-            return None;
-        }
-        self.turns.clone().acquire_owned().await.ok()
+    /// Others may be waiting for a reply's turn, so one that has a turn may not stall.
+    async fn next_chunk(&self, response: &mut Response) -> Result<Option<Bytes>, Failure> {
+        let patience = if self.turn.is_some() { STALL_PATIENCE } else { Duration::MAX };
+        let stalled = |_| Failure::Unanswered("stalled in the middle of a large reply".to_owned());
+        Ok(tokio::time::timeout(patience, response.chunk()).await.map_err(stalled)??)
     }
 }
 
@@ -49,13 +79,13 @@ pub async fn whole(mut response: Response, limit: &Limit) -> Result<Vec<u8>, Fai
     if response.content_length().is_some_and(|declared| declared > limit.bytes as u64) {
         return Err(Failure::too_large(limit.bytes));
     }
-    let (mut body, mut turn) = (Vec::new(), None);
-    while let Some(chunk) = response.chunk().await? {
+    let (mut body, mut held) = (Vec::new(), Held::default());
+    while let Some(chunk) = held.next_chunk(&mut response).await? {
         let length = body.len() + chunk.len();
         if length > limit.bytes {
             return Err(Failure::too_large(limit.bytes));
         }
-        turn = turn.or(limit.turn_if_large(body.len(), length).await);
+        held.grow_to(length, limit).await;
         body.extend_from_slice(&chunk);
     }
     Ok(body)
@@ -67,30 +97,49 @@ pub struct Events {
     limit: usize,
 }
 
-/// What was read since the last event. The parser would hold any amount of it.
+/// What the parser holds since the last event, which would otherwise be any amount.
 #[derive(Default)]
 struct Unparsed {
-    bytes: usize,
-    turn: Option<OwnedSemaphorePermit>,
+    whole_lines: usize,
+    open_line: usize,
+    is_comment: bool,
+    held: Held,
+}
+
+impl Unparsed {
+    /// A comment, which keeps a stream alive, is dropped at the end of its line.
+    fn add(&mut self, chunk: &[u8]) -> usize {
+        let is_line_end = |byte: &u8| b"\r\n".contains(byte);
+        for part in chunk.split_inclusive(is_line_end) {
+            if self.open_line == 0 {
+                self.is_comment = part.first().is_some_and(|it| *it == b':' || is_line_end(it));
+            }
+            self.open_line += part.len();
+            if part.last().is_some_and(is_line_end) {
+                let line = std::mem::take(&mut self.open_line);
+                self.whole_lines += if self.is_comment { 0 } else { line };
+            }
+        }
+        self.whole_lines + self.open_line
+    }
 }
 
 impl Events {
     pub fn new(response: Response, limit: &Limit) -> Self {
         let unparsed = Arc::new(Mutex::new(Unparsed::default()));
-        let shared = (unparsed.clone(), limit.clone());
-        let chunks = response.bytes_stream().map_err(Failure::from).and_then(move |chunk| {
-            let (unparsed, limit) = shared.clone();
-            async move {
-                let before = unparsed.lock().unwrap_or_else(PoisonError::into_inner).bytes;
-                if before.saturating_sub(FRAMING_BYTES) > limit.bytes {
-                    return Err(Failure::too_large(limit.bytes));
-                }
-                let turn = limit.turn_if_large(before, before + chunk.len()).await;
-                let mut unparsed = unparsed.lock().unwrap_or_else(PoisonError::into_inner);
-                unparsed.bytes += chunk.len();
-                unparsed.turn = unparsed.turn.take().or(turn);
-                Ok(chunk)
+        let state = (response, unparsed.clone(), limit.clone());
+        let chunks = try_unfold(state, |(mut response, shared, limit)| async move {
+            let mut unparsed = shared.lock().await;
+            if unparsed.add(&[]).saturating_sub(FRAMING_BYTES) > limit.bytes {
+                return Err(Failure::too_large(limit.bytes));
             }
+            let Some(chunk) = unparsed.held.next_chunk(&mut response).await? else {
+                return Ok(None);
+            };
+            let bytes = unparsed.add(&chunk);
+            unparsed.held.grow_to(bytes, &limit).await;
+            drop(unparsed);
+            Ok(Some((chunk, (response, shared, limit))))
         });
         Self { stream: SseByteStream::new(chunks.boxed()), unparsed, limit: limit.bytes }
     }
@@ -103,7 +152,9 @@ impl Events {
             }
             _ => Failure::garbled(),
         })?;
-        *self.unparsed.lock().unwrap_or_else(PoisonError::into_inner) = Unparsed::default();
+        if let Ok(mut unparsed) = self.unparsed.try_lock() {
+            (unparsed.whole_lines, unparsed.held) = Default::default();
+        }
         match event.map(|event| event.data.unwrap_or_default()) {
             Some(data) if data.len() > self.limit => Err(Failure::too_large(self.limit)),
             data => Ok(data),
@@ -114,5 +165,48 @@ impl Events {
     pub fn release(mut self) {
         let draining = async move { while let Ok(Some(_)) = self.next().await {} };
         tokio::spawn(tokio::time::timeout(RELEASE_WAIT, draining));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::{FutureExt, future::join_all, stream};
+
+    use super::*;
+
+    const LIMIT: usize = 1 << 20;
+
+    /// A reply that sends these chunks, and then ends or stalls.
+    fn reply(chunks: Vec<String>, stalls: bool) -> Response {
+        let chunks = stream::iter(chunks).map(Ok::<_, Failure>);
+        let rest = stream::pending().take(stalls.into());
+        axum::http::Response::new(reqwest::Body::wrap_stream(chunks.chain(rest))).into()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn stalled_replies_hold_up_no_other_and_those_with_a_turn_lose_it() {
+        for (stalled_at, wait) in [(LIMIT / 3, Duration::ZERO), (LIMIT, STALL_PATIENCE)] {
+            let limit = Limit::new(LIMIT);
+            let mut stalled =
+                join_all((0..4).map(|_| whole(reply(vec!["x".repeat(stalled_at)], true), &limit)));
+            assert!((&mut stalled).now_or_never().is_none());
+            let start = tokio::time::Instant::now();
+            tokio::select! {
+                _ = stalled => unreachable!(),
+                read = whole(reply(vec!["x".repeat(LIMIT)], false), &limit) => assert!(read.is_ok()),
+            }
+            assert_eq!(start.elapsed(), wait);
+        }
+    }
+
+    #[tokio::test]
+    async fn comments_count_towards_no_limit_but_an_endless_one_does() {
+        let read = async |comment: &str| {
+            let mut chunks = vec![comment.repeat(10_000); 30];
+            chunks.push("\ndata: done\n\n".to_owned());
+            Events::new(reply(chunks, false), &Limit::new(LIMIT)).next().await
+        };
+        assert_eq!(read(": ping\n").await, Ok(Some("done".to_owned())));
+        assert_eq!(read(": ping").await, Err(Failure::too_large(LIMIT)));
     }
 }

@@ -62,6 +62,10 @@ fn means_stale(status: StatusCode, body: &[u8]) -> bool {
 fn failure(status: StatusCode) -> Failure {
     match status {
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Failure::Denied(status),
+        // These two are how a server says "done, and the result is over there".
+        StatusCode::FOUND | StatusCode::SEE_OTHER => {
+            Failure::Unanswered(format!("answered HTTP {status}, and redirects are not followed"))
+        }
         _ if status.is_redirection() => {
             Failure::Declined(format!("answered HTTP {status}, and redirects are not followed"))
         }
@@ -91,7 +95,13 @@ mod tests {
     }
 
     #[test]
-    fn after_a_server_error_the_call_may_have_run() {
-        assert!(matches!(judged(502, "session not found", true), Some(Failure::Unanswered(_))));
+    fn after_a_server_error_or_a_redirect_to_a_result_the_call_may_have_run() {
+        for status in [302, 303, 500, 502] {
+            assert!(matches!(
+                judged(status, "session not found", true),
+                Some(Failure::Unanswered(_))
+            ));
+        }
+        assert!(matches!(judged(307, "", true), Some(Failure::Declined(_))));
     }
 }

@@ -52,8 +52,13 @@ impl Child {
                 .stderr(Stdio::piped());
         });
         let spawned = command.wrap(ProcessGroup::leader()).spawn();
-        let mut group = Group(spawned.map_err(|fault| unstarted(&fault))?);
-        let pipes = (group.0.stdin().take(), group.0.stdout().take(), group.0.stderr().take());
+        let leader = spawned.map_err(|fault| unstarted(&fault))?;
+        let mut group = Group { _watchdog: leader.id().and_then(watchdog), leader };
+        let pipes = (
+            group.leader.stdin().take(),
+            group.leader.stdout().take(),
+            group.leader.stderr().take(),
+        );
         let (Some(stdin), Some(stdout), Some(pipe)) = pipes else {
             return Err(unstarted(&"it has no pipes"));
         };
@@ -63,12 +68,23 @@ impl Child {
 }
 
 /// Dropping it kills every process in it.
-pub struct Group(Box<dyn ChildWrapper>);
+pub struct Group {
+    leader: Box<dyn ChildWrapper>,
+    _watchdog: Option<tokio::process::Child>,
+}
+
+/// A shell that kills the group once its pipe from us closes, as it does even if we are killed.
+/// Where there is no shell, a child is left to notice by its own stdin.
+fn watchdog(group: u32) -> Option<tokio::process::Child> {
+    let mut shell = tokio::process::Command::new("/bin/sh");
+    shell.args(["-c", "read _; kill -KILL 0"]).env_clear().process_group(group.try_into().ok()?);
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+}
 
 impl Group {
     /// Waits for the first process alone, as others may outlive it, and says how it ended.
     pub async fn leader_exit(&mut self) -> String {
-        match self.0.inner_mut().wait().await {
+        match self.leader.inner_mut().wait().await {
             Ok(status) => format!("exited ({status})"),
             Err(_) => "exited".to_owned(),
         }
@@ -78,7 +94,7 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         // This fails only if none of them is left.
-        self.0.start_kill().ok();
+        self.leader.start_kill().ok();
     }
 }
 

@@ -6,7 +6,7 @@ use std::{sync::LazyLock, time::Duration};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::{fakes::World, *};
+use super::{MountGuard, fakes::World, *};
 use crate::domain::{
     action::Arguments,
     classification::Classification,
@@ -41,7 +41,7 @@ fn start_with(world: &Arc<World>, policy: NotePolicy) -> Arc<Brain> {
         tenant: TenantName::default(),
         configured: policy,
         guard: Default::default(),
-        store: world.clone(),
+        store: MountGuard::new(world.clone(), world.clone(), Default::default()),
         index: world.clone(),
         leases: world.clone(),
         archive: world.clone(),

@@ -10,7 +10,7 @@ use crate::{
     ports::note_store::NoteStore,
 };
 
-const NOTES_PER_READ: usize = 16;
+const NOTES_PER_READ: usize = 4;
 
 pub async fn survey(
     subject: &str,
@@ -18,13 +18,15 @@ pub async fn survey(
     brain: anyhow::Result<Arc<Brain>>,
 ) -> anyhow::Result<String> {
     let store = open_store(config)?;
+    let brain = brain?;
+    brain.require_mounted().await?;
     let listed = store.list().await.context("cannot list the notes")?;
     let mut paths: Vec<_> = listed.into_iter().map(|(path, _)| path).collect();
     paths.sort_unstable();
     for (path, doubt) in doubtful(&*store, &paths).await? {
         output::warning(format!("{subject}: `{path}` counts as confidential, since {doubt}"));
     }
-    let vanished = brain?.vanished_folders().await.context("cannot read the notes")?;
+    let vanished = brain.vanished_folders().await.context("cannot read the notes")?;
     for vanished in &vanished {
         let example = vanished.found.first().map(|path| format!(". One of them is now `{path}`"));
         output::warning(format!("{subject}: {vanished}{}", example.unwrap_or_default()));

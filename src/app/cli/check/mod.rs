@@ -1,5 +1,6 @@
 mod brain;
 mod issuers;
+mod replicas;
 mod sinks;
 mod upstreams;
 
@@ -27,6 +28,7 @@ pub async fn run(backends: &Backends) -> anyhow::Result<()> {
             report.add(&subject, brain::survey(&subject, config, backends.brain(name)).await)?;
         }
     }
+    replicas::compare(backends, &mut report).await?;
     let surveys = config.tenants.iter().map(|(name, tenant)| Survey::take(backends, name, tenant));
     let surveys = try_join_all(surveys).await?;
     surveys.iter().try_for_each(|survey| survey.report(&mut report))?;

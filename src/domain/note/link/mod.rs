@@ -5,7 +5,7 @@ pub mod resolve;
 #[cfg(test)]
 mod tests;
 
-use std::{ops::Range, sync::LazyLock};
+use std::{collections::HashSet, ops::Range, sync::LazyLock};
 
 use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
@@ -15,7 +15,11 @@ use super::{
     front_matter::FrontMatter,
     lines::{slice, without_lone_cr},
     path::{key_of, without_extension},
+    pieces::pieces,
 };
+use crate::domain::Invalid;
+
+const MAX_TARGETS: usize = 10_000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Syntax {
@@ -76,6 +80,19 @@ pub fn links_in(text: &str) -> Vec<Link> {
     links
 }
 
+/// The first link to each target.
+pub fn distinct_links(text: &str) -> Result<Vec<Link>, Invalid> {
+    let (mut links, mut seen) = (links_in(text), HashSet::new());
+    links.retain(|link| seen.len() <= MAX_TARGETS && seen.insert(link.target.clone()));
+    links.shrink_to_fit();
+    match links.len() {
+        ..=MAX_TARGETS => Ok(links),
+        _ => Err(Invalid(format!(
+            "this note links to over {MAX_TARGETS} others, which is too many to follow; tell the user"
+        ))),
+    }
+}
+
 #[derive(Default)]
 struct Body {
     links: Vec<Link>,
@@ -85,18 +102,23 @@ struct Body {
 
 impl Body {
     fn of(text: &str) -> Self {
-        let start = FrontMatter::of(text).body_start();
+        let (start, mut body) = (FrontMatter::of(text).body_start(), Self::default());
+        for (offset, piece) in pieces(&without_lone_cr(slice(text, start..text.len()))) {
+            body.read(text, start + offset, &piece);
+        }
+        body
+    }
+
+    fn read(&mut self, text: &str, start: usize, markdown: &str) {
         let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
-        let markdown = without_lone_cr(slice(text, start..text.len()));
-        let events = Parser::new_ext(&markdown, options).into_offset_iter();
+        let events = Parser::new_ext(markdown, options).into_offset_iter();
         let after = |mark: &str, span: Range<usize>| {
             let from = start + span.start;
             let found = slice(text, from..start + span.end).find(mark)?;
             destination(text, from + found + mark.len()..start + span.end)
         };
-        let mut body = Self::default();
         let definitions = events.reference_definitions().iter();
-        body.links.extend(definitions.filter_map(|(_, defined)| after("]:", defined.span.clone())));
+        self.links.extend(definitions.filter_map(|(_, defined)| after("]:", defined.span.clone())));
 
         // A link's text may hold another's destination, so its own is sought where the text ends.
         let (mut open, mut read_to) = (Vec::new(), 0);
@@ -109,16 +131,15 @@ impl Body {
                 }
                 Event::End(TagEnd::Link | TagEnd::Image) => {
                     let inline = open.pop().filter(|kind| *kind == LinkType::Inline);
-                    body.links.extend(inline.and_then(|_| after("](", read_to..span.end)));
+                    self.links.extend(inline.and_then(|_| after("](", read_to..span.end)));
                 }
                 Event::Start(Tag::CodeBlock(_)) | Event::Code(_) => {
-                    body.code.push(start + span.start..start + span.end);
+                    self.code.push(start + span.start..start + span.end);
                 }
                 _ => {}
             }
             read_to = span.end;
         }
-        body
     }
 }
 

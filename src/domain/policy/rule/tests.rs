@@ -20,7 +20,7 @@ fn holds(when: &str, arguments: &str) -> Option<bool> {
         Ruling::Silent => Some(false),
         Ruling::NeedsHuman(_) => Some(true),
         Ruling::Failed(_) => None,
-        refused @ Ruling::Refused(_) => panic!("{refused:?}"),
+        refused @ (Ruling::Refused(_) | Ruling::OverBudget(_)) => panic!("{refused:?}"),
     }
 }
 
@@ -94,6 +94,50 @@ fn a_rule_for_other_tools_is_not_consulted() {
 fn a_slip_in_a_condition_is_found_when_it_is_compiled() {
     for when in ["", "args.path ==", "arguments.path == 'a'", "trust + 1", "'unclosed"] {
         assert!(compile("*", when).is_err(), "{when:?}");
+    }
+}
+
+fn paths(count: usize) -> String {
+    let paths: Vec<_> = (0..count).map(|n| format!("f{n}.md")).collect();
+    serde_json::json!({ "paths": paths, "text": "word ".repeat(20_000) }).to_string()
+}
+
+#[test]
+fn one_pass_over_the_longest_list_is_within_the_budget() {
+    let when = r#"args.paths.exists(p, p.matches("(?i)[.](env|pem|key)$"))"#;
+    assert_eq!(holds(when, &paths(90_000)), Some(false));
+    assert_eq!(holds(when, &paths(90_000).replace("f89999.md", "a.PEM")), Some(true));
+}
+
+#[test]
+fn work_that_grows_faster_than_the_arguments_is_over_budget_whatever_the_rule_would_say() {
+    for when in [
+        "args.paths.exists(a, args.paths.exists(b, a + b == 'x'))",
+        "args.paths.all(p, p in args.paths)",
+        "args.paths.exists(p, args.text.contains(p))",
+        "args.paths.filter(p, args['text'].matches('x+y')).size() > 0",
+        "args.paths.exists(p, 'x'.matches(p))",
+        "[args].exists(a, a.paths.exists(p, {'all': a}.size() == 0))",
+        "args.paths.exists(p, args.paths == [p]) || true",
+    ] {
+        let ruled = ruling(vec![rule("only", when, Effect::RequireApproval)], &paths(3_000));
+        assert_eq!(ruled, Ruling::OverBudget("only".parse().unwrap()), "{when}");
+    }
+}
+
+#[test]
+fn a_budget_changes_no_answer() {
+    let arguments = r#"{"to":[{"at":"a@x.org"},{"cc":1}],"by":{"a":[1,2],"b":[]},"re":"^a@"}"#;
+    for when in [
+        "args.to.exists(t, has(t.at) && matches(t.at, args.re))",
+        "args.to.exists_one(t, has(t.cc))",
+        "args.by.all(key, args.by[key].all(n, n < 3))",
+        "args.by.a.map(n, n > 1, n * 2) == [4]",
+        "args.to.exists(t, t.at.endsWith('.org'))",
+        "args.by.a.all(args, args > 0 && type(args) == int)",
+        "args.by.a.exists(n, principal.matches('^key:' + 'chat'))",
+    ] {
+        assert_eq!(holds(when, arguments), Some(true), "{when}");
     }
 }
 

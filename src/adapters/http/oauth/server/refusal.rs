@@ -30,6 +30,10 @@ impl IntoResponse for Declined {
             Self::Fault(Fault { code, why }) => {
                 (StatusCode::BAD_REQUEST, error(code.into(), &why)).into_response()
             }
+            Self::Throttled(wait) => {
+                let body = error(ErrorCode::TemporarilyUnavailable.into(), &self.to_string());
+                (StatusCode::TOO_MANY_REQUESTS, retry_after(wait), body).into_response()
+            }
             Self::Unavailable(cause) => {
                 tracing::warn!(%cause, "the authorization server cannot answer");
                 let fault = ErrorCode::TemporarilyUnavailable.because("try again in a moment");
