@@ -10,7 +10,7 @@ parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 measures: dict[str, Callable[[Rig], None]] = {
     "calls": lambda rig: calls.compare(rig, options.rounds, options.seconds),
     "soak": lambda rig: calls.soak(rig, options.minutes),
-    "crowd": crowd.crowd,
+    "crowd": lambda _: crowd.crowd(),
     "tenants": scale.tenants,
     "tools": scale.tools,
     "large": scale.large_result,

@@ -6,6 +6,7 @@ import socket
 import time
 from statistics import median
 
+from .neighbours import costly_calls
 from .rig import HEADERS, Install, Rig, Server, message, mounting
 
 MIB = 1 << 20
@@ -64,12 +65,9 @@ def past_connections(rig: Rig, server: Server) -> None:
     for _ in range(4096 // 64 + 1):
         for _ in range(64):
             connect(rig, server, b"")
-        began = time.perf_counter()
-        response, _ = server.request("GET", "/healthz")
-        if response.status == 503 and response.getheader("Retry-After"):
-            print(f"past 4,096 connections: 503 in {(time.perf_counter() - began) * 1000:.0f} ms")
-            return
-    raise SystemExit("no connection was turned away")
+        if (status := server.request("GET", "/healthz")[0].status) != 200:
+            raise SystemExit(f"/healthz answered {status} among idle sockets")
+    print("past 4,096 connections: /healthz still answers")
 
 
 def start_workflow(intent: str) -> bytes:
@@ -77,7 +75,7 @@ def start_workflow(intent: str) -> bytes:
     return message("tools/call", call)
 
 
-def crowd(rig: Rig) -> None:
+def many_connections(rig: Rig) -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     install = Install(rig, mounting("up", rig.upstream().port))
@@ -110,3 +108,9 @@ def crowd(rig: Rig) -> None:
     past_limits(server, polite)
     past_connections(rig, server)
     print(f"peak memory {server.mebibytes('VmHWM'):.0f} MiB")
+
+
+def crowd() -> None:
+    for measure in many_connections, costly_calls:
+        with Rig() as own:
+            measure(own)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import time
@@ -23,7 +24,20 @@ def tenants(rig: Rig, count: int = 100) -> None:
                 f"{count} tenants, {name}, {start}: ready in {server.seconds_to_answer:.2f} s,"
                 f" {server.mebibytes():.0f} MiB when idle"
             )
+            if start == "restart":
+                print(f"  slowest /healthz during reloads: {slowest_during_reloads(server):.0f} ms")
             server.stop()
+
+
+def slowest_during_reloads(server: Server) -> float:
+    times = []
+    for _ in range(5):
+        server.process.send_signal(signal.SIGHUP)
+        end = time.perf_counter() + 1
+        while (began := time.perf_counter()) < end:
+            server.request("GET", "/healthz")
+            times.append((time.perf_counter() - began) * 1000)
+    return max(times)
 
 
 def tools(rig: Rig, upstreams: int = 20, each: int = 106) -> None:

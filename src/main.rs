@@ -8,6 +8,10 @@ mod domain;
 mod ports;
 mod runtime;
 
+/// glibc's keeps each thread's peak for that thread, so costly calls took 70% more memory.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     app::cli::run()
 }

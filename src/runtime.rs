@@ -1,9 +1,12 @@
-//! Two things that the adapters and the use cases both need of the async runtime.
+//! What the adapters and the use cases both need of the async runtime.
 
-use std::{future::poll_fn, panic::AssertUnwindSafe, pin::pin, time::Duration};
+use std::{future::poll_fn, panic::AssertUnwindSafe, pin::pin, sync::LazyLock, time::Duration};
 
 use futures_util::FutureExt;
-use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::{
+    runtime::{Builder, Handle, Runtime, RuntimeFlavor},
+    task::JoinHandle,
+};
 
 /// Parsing, checking and hashing less than this takes too little time to hold up other requests.
 pub const LARGE_BYTES: usize = 16 << 10;
@@ -11,8 +14,7 @@ const RESTART_PAUSE: Duration = Duration::from_secs(1);
 
 /// Runs `work`. If it `is_heavy`, the other tasks of this thread first move to another one.
 pub fn blocking_if<T>(is_heavy: bool, work: impl FnOnce() -> T) -> T {
-    let has_workers = |runtime: Handle| runtime.runtime_flavor() == RuntimeFlavor::MultiThread;
-    match is_heavy && Handle::try_current().is_ok_and(has_workers) {
+    match is_heavy && has_workers() {
         true => tokio::task::block_in_place(work),
         false => work(),
     }
@@ -22,6 +24,30 @@ pub fn blocking_if<T>(is_heavy: bool, work: impl FnOnce() -> T) -> T {
 pub async fn polled_blocking_if<F: Future>(is_heavy: bool, work: F) -> F::Output {
     let mut work = pin!(work);
     poll_fn(|context| blocking_if(is_heavy, || work.as_mut().poll(context))).await
+}
+
+/// Runs long computation on a thread that yields the CPU to those that serve requests.
+pub fn at_low_priority<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> JoinHandle<T> {
+    static THREADS: LazyLock<Option<Runtime>> = LazyLock::new(|| {
+        Builder::new_current_thread().on_thread_start(lower_priority).build().ok()
+    });
+    match THREADS.as_ref().filter(|_| has_workers()) {
+        Some(threads) => threads.spawn_blocking(work),
+        None => tokio::task::spawn_blocking(work),
+    }
+}
+
+/// Only Linux gives each thread a priority of its own.
+fn lower_priority() {
+    #[cfg(target_os = "linux")]
+    rustix::process::nice(10).ok();
+}
+
+fn has_workers() -> bool {
+    Handle::try_current()
+        .is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread)
 }
 
 /// Runs what `start` returns to its end, and starts it anew whenever it panics.

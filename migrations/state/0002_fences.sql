@@ -22,9 +22,10 @@ CREATE TABLE confidential_notes (
 
 -- `lapses_at` is set while a proposal is ready. Those from before have no time yet, and are given one.
 ALTER TABLE proposals ADD COLUMN connection TEXT;
+ALTER TABLE proposals ADD COLUMN weight BIGINT;
 ALTER TABLE proposals ADD COLUMN lapses_at BIGINT;
 UPDATE proposals SET lapses_at = 0 WHERE record LIKE '%"stage":{"ready"%';
-CREATE INDEX proposals_by_lapse ON proposals (lapses_at) WHERE lapses_at IS NOT NULL;
+CREATE INDEX proposals_by_lapse ON proposals (lapses_at, connection, weight) WHERE lapses_at IS NOT NULL;
 
 -- Which folder was last found at a configured path, so that an empty one there is not taken for it.
 CREATE TABLE note_locations (

@@ -62,8 +62,8 @@ pub struct Tenant {
     pub records: Records,
     /// True once each upstream has been tried, or once that has taken too long.
     pub is_acquainted: watch::Sender<bool>,
-    /// For deciding on a call whose cost is heavy.
-    pub turns: Turns,
+    /// For deciding on calls whose cost is heavy: on the notes, which may hang, and on all else.
+    turns: [Turns; 2],
     built: ArcSwapOption<Built>,
     building: Mutex<()>,
     /// Each source has its own, so that one that hangs takes no seats from the others.
@@ -88,7 +88,7 @@ impl Tenant {
             parts,
             records,
             is_acquainted,
-            turns: Turns::default(),
+            turns: Default::default(),
             built: ArcSwapOption::empty(),
             building: Mutex::new(()),
         }
@@ -191,6 +191,11 @@ impl Tenant {
             built_in => self.parts.built_in_sources.get(built_in).map(|source| source.clone() as _),
         };
         source.ok_or_else(|| Unavailable(format!("`{}` has no source", tool.name)))
+    }
+
+    pub fn turns(&self, tool: &Tool) -> &Turns {
+        let [notes, others] = &self.turns;
+        if tool.source == Source::Brain { notes } else { others }
     }
 
     /// To be held while the action runs.

@@ -18,6 +18,7 @@ use super::{
 
 const MAX_EVIDENCE: usize = 100;
 const MAX_PROPOSALS: usize = 50;
+pub const KIB_PER_WEIGHT: usize = 256;
 const LIFE_AFTER_UPGRADE: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -182,6 +183,12 @@ impl Proposal {
     /// `None` unless it could still run with no approval.
     pub fn voided(self) -> Option<Self> {
         self.lapses_at().map(|_| self.at(Stage::Void))
+    }
+
+    /// How much of its connection's limit it takes while it is ready, so that bytes are bounded too.
+    pub fn weight(&self) -> u32 {
+        let Stage::Ready(held) = &self.stage else { return 0 };
+        u32::try_from(1 + held.arguments.len() / (KIB_PER_WEIGHT << 10)).unwrap_or(u32::MAX)
     }
 
     /// When [`Self::lapsed`] is due, if it ever is.

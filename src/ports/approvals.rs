@@ -64,7 +64,8 @@ pub trait ApprovalReads: Send + Sync {
         now: Time,
     ) -> Result<Vec<(TenantName, ProposalId)>, Unavailable>;
 
-    async fn count_ready(&self, connection: ConnectionId, now: Time) -> Result<u32, Unavailable>;
+    /// The sum of [`Proposal::weight`] over a connection's proposals.
+    async fn ready_weight(&self, connection: ConnectionId, now: Time) -> Result<u32, Unavailable>;
 
     /// A tenant's ready proposals, each with its connection.
     async fn ready_proposals(

@@ -105,7 +105,7 @@ pub enum Change {
         /// A connection's first request changes [`Caller::has_been_held`](crate::domain::caller::Caller::has_been_held).
         is_first: bool,
     },
-    /// Adds a proposal. It is a conflict if that is ready, and its connection has `max_ready` such.
+    /// Adds a proposal. It is a conflict if that is ready, and its connection's weigh `max_ready`.
     Proposed {
         proposal: Box<Proposal>,
         connection: ConnectionId,

@@ -114,9 +114,11 @@ impl ApprovalReads for Database {
         self.pairs(Query::new(query).bind(now)).await
     }
 
-    async fn count_ready(&self, connection: ConnectionId, now: Time) -> Result<u32, Unavailable> {
-        let query =
-            Query::new("SELECT count(*) FROM proposals WHERE lapses_at > $2 AND connection = $1");
+    async fn ready_weight(&self, connection: ConnectionId, now: Time) -> Result<u32, Unavailable> {
+        let query = Query::new(
+            "SELECT CAST(coalesce(sum(weight), 0) AS BIGINT) FROM proposals
+             WHERE lapses_at > $2 AND connection = $1",
+        );
         self.reads.count(query.bind(connection.to_string()).bind(now)).await
     }
 

@@ -4,10 +4,7 @@ use reqwest::header::HeaderMap;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{json, value::RawValue};
 
-use crate::{
-    domain::json::{RawObject, to_text},
-    runtime::{LARGE_BYTES, blocking_if},
-};
+use crate::domain::json::{RawObject, to_text};
 
 pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
@@ -98,10 +95,6 @@ struct Address {
 
 impl Incoming {
     pub fn read(bytes: &[u8]) -> Self {
-        blocking_if(bytes.len() > LARGE_BYTES, || Self::parse(bytes))
-    }
-
-    fn parse(bytes: &[u8]) -> Self {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
         let Ok(Envelope { id, method, params, result, error }) = serde_json::from_slice(bytes)
         else {

@@ -21,11 +21,7 @@ use crate::{
         name::{ConnectionName, Principal, ZoneName},
         roster::Roster,
     },
-    ports::{
-        Unavailable,
-        authorizations::{Authorizations, OAuthChange},
-        journal::Commit,
-    },
+    ports::{Unavailable, authorizations::OAuthChange, journal::Commit},
 };
 
 pub struct Clients<'a> {

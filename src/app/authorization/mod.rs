@@ -38,7 +38,7 @@ use crate::{
     ports::{
         Unavailable,
         authorization_gate::{Declined, Registered, TokenGate, Tokens},
-        authorizations::{Authorizations, Documents},
+        authorizations::Documents,
         sign_in_gate::SignInGate,
     },
 };

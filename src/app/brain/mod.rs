@@ -59,9 +59,10 @@ use crate::{
         lease::Leases,
         note_archive::NoteArchive,
         note_index::NoteIndex,
-        note_store::{NoteStore, Stamp, Stored},
+        note_store::{Stamp, Stored},
         tool_source::{Preview, ToolSource},
     },
+    runtime::at_low_priority,
 };
 
 pub struct BrainParts {
@@ -270,6 +271,6 @@ async fn off_runtime<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, Unavailable> {
     // A panic's message may quote a note.
-    let done = tokio::task::spawn_blocking(work).await;
+    let done = at_low_priority(work).await;
     done.map_err(|_| Unavailable::new("a note could not be processed"))
 }

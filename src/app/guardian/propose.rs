@@ -17,7 +17,7 @@ use crate::{
         id::{CallId, ProposalId},
         ledger::entry::Attempt,
         verdict::{Refusal, Verdict},
-        workflow::{Consequence, Proposal, Stage},
+        workflow::{Consequence, KIB_PER_WEIGHT, Proposal, Stage},
     },
     ports::journal::{Change, Commit},
 };
@@ -66,9 +66,10 @@ impl Guardian<'_> {
             (records.clock.now(), tenant.parts.approvals);
         let (connection, is_ready) =
             (outer.caller.connection().id, matches!(stage, Stage::Ready(_)));
-        if is_ready && records.approvals.count_ready(connection, now).await? >= max_pending {
+        if is_ready && records.approvals.ready_weight(connection, now).await? >= max_pending {
             let why = format!(
-                "this connection is at the limit pending_approvals ({max_pending}); \
+                "this connection is at the limit pending_approvals ({max_pending}), where each \
+                 {KIB_PER_WEIGHT} KiB of a payload counts as one more action; \
                  execute the actions that are ready, or let them expire"
             );
             return Err(Refusal::new(Verdict::RateLimited, why).into());

@@ -17,6 +17,7 @@ use crate::{
         id::{ApprovalId, CallId},
         ledger::entry::{Attempt, Event},
         round::Round,
+        tool::Source,
         verdict::Refusal,
         workflow::Stage,
     },
@@ -25,7 +26,7 @@ use crate::{
         agent_gate::{Answer, CallRequest, Denied, Reply},
         journal::{Change, Commit, CommitError},
     },
-    runtime::polled_blocking_if,
+    runtime::{at_low_priority, polled_blocking_if},
 };
 
 pub struct Call {
@@ -108,7 +109,9 @@ impl Call {
             return Err(self.unrecorded(caller, throttled).await);
         }
         let turn = match cost {
-            Cost::Heavy => Some(tenant.turns.take(caller).await.map_err(|_| Denied::Crowded)?),
+            Cost::Heavy => {
+                Some(tenant.turns(&tool).take(caller).await.map_err(|_| Denied::Crowded)?)
+            }
             Cost::Slight | Cost::Planning => None,
         };
         polled_blocking_if(turn.is_some(), self.decide_and_run(tenant, caller, turn)).await
@@ -130,7 +133,11 @@ impl Call {
         };
         observe::target_found(&self.request);
         let Errand { case, mut warrant, proposal } = errand;
-        let decision = case.decide();
+        let decide = move || (case.decide(), case);
+        let (decision, case) = match turn {
+            Some(_) => at_low_priority(decide).await.map_err(|_| Denied::Unavailable)?,
+            None => decide(),
+        };
         drop(deciding);
         let attempt =
             Attempt::new(self.id, &case, *door, tenant.parts.policy_hash, &tenant.records.key);
@@ -166,7 +173,8 @@ impl Call {
                 }
             }
         };
-        drop(turn);
+        // A proposal is checked once more as it is stored.
+        let _turn = turn.filter(|_| permit.action().tool.source == Source::Guardian);
         let Ok(_seat) = tenant.seat(permit.action()) else {
             return Err(self.unrecorded(caller, Denied::Crowded).await);
         };

@@ -1,32 +1,33 @@
 //! Cuts long Markdown between its blocks. The parser takes up to 100 times the memory of its input,
 //! so it gets a piece at a time.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
 use super::lines::slice;
 
-const PIECE_BYTES: usize = 128 << 10;
-const MAX_FENCE_BYTES: usize = 256;
+const PIECE_BYTES: usize = 32 << 10;
+const MAX_DEPTH: usize = 32;
+const MAX_OPENING_BYTES: usize = 1024;
 
 /// Each piece, with the position in `markdown` that its first byte stands for. A piece that begins
-/// inside a code block opens with that block's fence.
+/// inside list items or a code block opens them anew.
 pub fn pieces(markdown: &str) -> impl Iterator<Item = (usize, Cow<'_, str>)> {
-    let (mut at, mut fence) = (0, String::new());
+    let (mut at, mut opening) = (0, String::new());
     std::iter::from_fn(move || {
         let window = slice(markdown, at..markdown.floor_char_boundary(at + PIECE_BYTES));
         if window.is_empty() {
             return None;
         }
-        let start = at - fence.len();
+        let start = at - opening.len();
         let mut piece = Cow::Borrowed(window);
-        if !fence.is_empty() {
-            piece = Cow::Owned(std::mem::take(&mut fence) + window);
+        if !opening.is_empty() {
+            piece = Cow::Owned(std::mem::take(&mut opening) + window);
         }
         if at + window.len() < markdown.len() {
             let end;
-            (end, fence) = cut(&piece, at - start);
+            (end, opening) = cut(&piece, at - start);
             piece.to_mut().truncate(end);
         }
         at = start + piece.len();
@@ -34,17 +35,23 @@ pub fn pieces(markdown: &str) -> impl Iterator<Item = (usize, Cow<'_, str>)> {
     })
 }
 
-/// Where to end a piece, which is past `after`, and the fence that is then still open.
+/// Where to end a piece, which is past `after`, and the lines that open what is then still open.
 fn cut(piece: &str, after: usize) -> (usize, String) {
     let line_start = |at: usize| slice(piece, 0..at).rfind('\n').map_or(0, |end| end + 1);
-    let (mut depth, mut last_block, mut is_fenced) = (0, 0, false);
+    // If one block fills the piece, it is cut between its lines, or failing that between words.
+    let ends = [piece.rfind('\n'), piece.rfind(' ')].into_iter().flatten().map(|at| at + 1);
+    let end = ends.into_iter().find(|end| *end > piece.len() / 2).unwrap_or(piece.len());
+    let (mut depth, mut last_block, mut open) = (0, 0, Vec::new());
     for (event, span) in Parser::new_ext(piece, Options::ENABLE_TABLES).into_offset_iter() {
         match event {
             Event::Start(tag) => {
-                if depth == 0 || (depth == 1 && tag == Tag::Item) {
+                let is_item = tag == Tag::Item;
+                if depth == 0 || (depth == 1 && is_item) {
                     last_block = span.start;
-                    is_fenced = matches!(tag, Tag::CodeBlock(CodeBlockKind::Fenced(_)))
-                        && span.end == piece.len();
+                }
+                let is_fence = matches!(tag, Tag::CodeBlock(CodeBlockKind::Fenced(_)));
+                if (is_item || is_fence) && span.start < end && end <= span.end {
+                    open.push((span.start, is_item));
                 }
                 depth += 1;
             }
@@ -52,16 +59,29 @@ fn cut(piece: &str, after: usize) -> (usize, String) {
             _ => {}
         }
     }
-    let block = line_start(last_block);
-    if block > after {
-        return (block, String::new());
+    if line_start(last_block) > after {
+        return (line_start(last_block), String::new());
     }
-    // One block fills the piece, so it is cut between its lines, or failing that between words.
-    let ends = [piece.rfind('\n'), piece.rfind(' ')].into_iter().flatten().map(|at| at + 1);
-    let end = ends.into_iter().find(|end| *end > after.max(piece.len() / 2)).unwrap_or(piece.len());
-    let marks = slice(piece, last_block..end).chars().take_while(|mark| "`~".contains(*mark));
-    let fence = marks.take(MAX_FENCE_BYTES).chain(['\n']).filter(|_| is_fenced);
-    (end, fence.collect())
+    let mut lines = BTreeMap::new();
+    for (start, is_item) in open.into_iter().take(MAX_DEPTH) {
+        let marked = slice(piece, start..end).trim_start();
+        let (rest, filler) = match is_item {
+            // A rule is content that joins no later line and is no text.
+            true => (
+                marked
+                    .trim_start_matches(|c: char| !c.is_whitespace())
+                    .trim_start_matches([' ', '\t']),
+                " ___",
+            ),
+            false => (marked.trim_start_matches(['`', '~']), ""),
+        };
+        let line = line_start(end - marked.len());
+        let opening = slice(piece, line..end - rest.len());
+        let filler = if opening.ends_with([' ', '\t']) { filler.trim_start() } else { filler };
+        lines.insert(line, [opening, filler, "\n"]);
+    }
+    let opening: String = lines.into_values().flatten().collect();
+    (end, if opening.len() <= MAX_OPENING_BYTES { opening } else { String::new() })
 }
 
 #[cfg(test)]
@@ -75,7 +95,7 @@ mod tests {
             let markdown = format!("```\n```\n{}", unit.repeat(3 * PIECE_BYTES / unit.len()));
             let mut covered = 0;
             for (start, piece) in pieces(&markdown) {
-                assert!(start <= covered && piece.len() <= PIECE_BYTES + MAX_FENCE_BYTES + 1);
+                assert!(start <= covered && piece.len() <= PIECE_BYTES + MAX_OPENING_BYTES);
                 covered = start + piece.len();
             }
             assert_eq!(covered, markdown.len(), "{unit:?}");
@@ -92,5 +112,21 @@ mod tests {
         let (outline, links) = (Outline::of(&note, 0), links_in(&note));
         assert_eq!((outline.headings.len(), outline.tags.len()), (10_000, 30_000));
         assert!(links.len() == 20_000 && links.iter().all(|link| link.target != "No"));
+    }
+
+    #[test]
+    fn one_long_item_keeps_its_children_and_its_code_apart() {
+        let lines = |line: &str| line.repeat(3 * PIECE_BYTES / line.len());
+        for item in [
+            format!("- Project\n{}\t- [[Yes]]\n", lines("\t- child\n")),
+            format!("1. A\n   - B\n{}       - [[Yes]]\n", lines("     7. c\n       - d\n")),
+            format!("- step\n  ```sh\n{}  ```\n  [[Yes]]\n", lines("  # no [[No]]\n")),
+            format!("> - ~~~\n{}>   ~~~\n> [[Yes]]\n", lines(">   # no [[No]]\n")),
+        ] {
+            let note = format!("# Top\n{item}\n# Next\n[[Yes]]");
+            let targets: Vec<_> = links_in(&note).into_iter().map(|link| link.target).collect();
+            assert!(targets == ["Yes"; 2], "{:?}", item.get(..40));
+            assert_eq!(Outline::of(&note, 0).headings.len(), 2);
+        }
     }
 }

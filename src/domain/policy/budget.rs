@@ -14,7 +14,10 @@ use std::{
 use cel::{
     Context, ExecutionError, FunctionContext, IdedExpr, Value,
     common::{
-        ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators::INDEX},
+        ast::{
+            CallExpr, EntryExpr, Expr, LiteralValue,
+            operators::{IN, INDEX},
+        },
         types::{CelBool, CelBytes, CelMap, CelString},
         value::{CowVal, Val},
     },
@@ -30,6 +33,9 @@ const STEPS_PER_BYTE_OF_COMPUTED_MATCH: usize = 4;
 const COMPUTED_PATTERN_BYTES: usize = 1 << 20;
 /// No rule can spell these names.
 const SPEND: &str = "@spend";
+/// These two are for `in` and `size`, which do not read all of a map, nor `size` of a list.
+const LOOK_UP: &str = "@look_up";
+const MEASURE: &str = "@measure";
 const MATCHES: &str = "@matches";
 
 type Patterns = HashMap<String, Option<Regex>>;
@@ -58,9 +64,15 @@ impl Budgeted {
 
     pub fn evaluate(&self, context: &mut Context) -> Result<Value, Unevaluated> {
         let meter = Arc::new(Meter { written: self.patterns.clone(), ..Meter::default() });
-        let (spending, matching) = (meter.clone(), meter.clone());
-        let functions: [(_, Function); 2] = [
-            (SPEND, Box::new(move |call| spending.pay_for_argument(call))),
+        let paying = |is_free: fn(&dyn Val) -> bool| -> Function {
+            let meter = meter.clone();
+            Box::new(move |call| meter.pay_for_argument(call, is_free))
+        };
+        let matching = meter.clone();
+        let functions: [(_, Function); 4] = [
+            (SPEND, paying(|_| false)),
+            (LOOK_UP, paying(|value| value.downcast_ref::<CelMap>().is_some())),
+            (MEASURE, paying(|value| value.as_iterable().is_some())),
             (MATCHES, Box::new(move |call| matching.matches(call))),
         ];
         for (name, function) in functions {
@@ -84,18 +96,27 @@ fn rewrite(node: &mut IdedExpr, looping: &[String], patterns: &mut Patterns) {
     match &mut node.expr {
         Expr::Call(call) => {
             call.target.as_deref_mut().into_iter().chain(&mut call.args).for_each(visit);
+            let (operand, cheaper) = match call.func_name.as_str() {
+                "size" => (call.target.as_deref_mut().or(call.args.last_mut()), MEASURE),
+                IN => (call.args.last_mut(), LOOK_UP),
+                _ => (None, SPEND),
+            };
+            if let Some(IdedExpr { expr: Expr::Call(charged), .. }) = operand
+                && charged.func_name == SPEND
+            {
+                charged.func_name = cheaper.to_owned();
+            }
             if call.func_name == "matches" {
                 call.args.splice(..0, call.target.take().map(|text| *text));
                 call.func_name = MATCHES.to_owned();
-                if let Some(Expr::Literal(LiteralValue::String(pattern))) =
-                    call.args.last().map(|last| &last.expr)
-                {
-                    patterns.insert(pattern.inner().to_owned(), Regex::new(pattern.inner()).ok());
-                }
+                patterns.extend(call.args.last().and_then(compiled));
             }
         }
         Expr::Comprehension(each) => {
             visit(&mut each.iter_range);
+            if let Expr::List(list) = &each.iter_range.expr {
+                patterns.extend(list.elements.iter().filter_map(compiled));
+            }
             charge(&mut each.iter_range);
             let inner = [looping, std::slice::from_ref(&each.iter_var)].concat();
             rewrite(&mut each.loop_step, &inner, patterns);
@@ -116,6 +137,11 @@ fn rewrite(node: &mut IdedExpr, looping: &[String], patterns: &mut Patterns) {
         }
         Expr::Ident(_) | Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => {}
     }
+}
+
+fn compiled(node: &IdedExpr) -> Option<(String, Option<Regex>)> {
+    let Expr::Literal(LiteralValue::String(pattern)) = &node.expr else { return None };
+    Some((pattern.inner().to_owned(), Regex::new(pattern.inner()).ok()))
 }
 
 /// The `a` of a path such as `a.b[c].d`.
@@ -165,9 +191,13 @@ impl Meter {
         is_within.then_some(()).ok_or_else(ExecutionError::missing_argument_or_target)
     }
 
-    fn pay_for_argument<'a, 'b>(&self, call: &mut FunctionContext<'a, 'b>) -> Evaluated<'a, 'b> {
+    fn pay_for_argument<'a, 'b>(
+        &self,
+        call: &mut FunctionContext<'a, 'b>,
+        is_free: fn(&dyn Val) -> bool,
+    ) -> Evaluated<'a, 'b> {
         let value = call.args.pop().ok_or_else(ExecutionError::missing_argument_or_target)?;
-        self.spend(|| steps_in(&*value)).map(|()| value)
+        self.spend(|| if is_free(&*value) { 1 } else { steps_in(&*value) }).map(|()| value)
     }
 
     fn matches<'a, 'b>(&self, call: &mut FunctionContext<'a, 'b>) -> Evaluated<'a, 'b> {

@@ -77,7 +77,12 @@ async fn ready_proposals_are_counted_even_when_made_at_once_and_running_one_make
     assert_mentions(&refused.text, "pending_approvals (3)");
 
     workflows[ready[0]].execute(&replies[ready[0]]).await.assert_allowed();
-    propose(0).await.assert_allowed();
+    workflows[ready[1]].execute(&replies[ready[1]]).await.assert_allowed();
+    workflows[0]
+        .propose("files_write", &"a".repeat(300_000), "INFORMATIONAL")
+        .await
+        .assert_allowed();
+    propose(0).await.assert_refused("rate_limited");
 }
 
 #[tokio::test]

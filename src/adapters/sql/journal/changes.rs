@@ -78,15 +78,17 @@ pub async fn apply(
         .bind(workflow.revision)
         .bind_json(workflow),
         Change::Proposed { proposal, connection, max_ready, now } => with_proposal(
-            "INSERT INTO proposals (tenant, id, revision, lapses_at, record, connection)
-             SELECT $1, $2, $3, $4, $5, $6
-             WHERE (SELECT count(*) FROM proposals WHERE lapses_at > $7 AND connection = $6) < $8",
+            "INSERT INTO proposals (tenant, id, revision, lapses_at, record, connection, weight)
+             SELECT $1, $2, $3, $4, $5, $6, $9
+             WHERE (SELECT coalesce(sum(weight), 0) FROM proposals
+                    WHERE lapses_at > $7 AND connection = $6) < $8",
             tenant,
             proposal,
         )
         .bind(connection.to_string())
         .bind(*now)
-        .bind(proposal.lapses_at().map_or(u32::MAX, |_| *max_ready)),
+        .bind(proposal.lapses_at().map_or(u32::MAX, |_| *max_ready))
+        .bind(proposal.weight()),
         Change::Proposal(proposal) => with_proposal(
             "UPDATE proposals SET revision = $3, lapses_at = $4, record = $5
              WHERE tenant = $1 AND id = $2 AND revision = $3 - 1",

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::{
-    StreamExt, TryStreamExt,
+    StreamExt,
     stream::{BoxStream, try_unfold},
 };
 use reqwest::{Response, header::CONTENT_TYPE};

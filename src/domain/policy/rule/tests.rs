@@ -118,10 +118,22 @@ fn work_that_grows_faster_than_the_arguments_is_over_budget_whatever_the_rule_wo
         "args.paths.filter(p, args['text'].matches('x+y')).size() > 0",
         "args.paths.exists(p, 'x'.matches(p))",
         "[args].exists(a, a.paths.exists(p, {'all': a}.size() == 0))",
+        "args.paths.exists(p, size(args.text) == 0)",
         "args.paths.exists(p, args.paths == [p]) || true",
     ] {
         let ruled = ruling(vec![rule("only", when, Effect::RequireApproval)], &paths(3_000));
         assert_eq!(ruled, Ruling::OverBudget("only".parse().unwrap()), "{when}");
+    }
+}
+
+#[test]
+fn what_does_not_read_a_whole_value_or_compile_a_pattern_is_not_charged_for_it() {
+    for when in [
+        "args.paths.exists(p, 'force' in args && p == 'q')",
+        "args.paths.exists(p, size(args.paths) > 5000 || args.paths.size() == 0)",
+        "['a+b', 'c+d', 'e+f', 'g+h'].exists(pattern, args.text.matches(pattern))",
+    ] {
+        assert_eq!(holds(when, &paths(3_000)), Some(false), "{when}");
     }
 }
 

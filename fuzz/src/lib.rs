@@ -1,0 +1,178 @@
+//! What must hold for any input to each of Doorward's own parsers. `scripts/fuzz` runs these.
+
+// The product is a binary, so its sources are compiled in here, and most of them are not called.
+#![allow(dead_code, unused_imports)]
+
+#[path = "../../src/domain/mod.rs"]
+mod domain;
+#[path = "../../src/adapters/http/mcp/envelope.rs"]
+mod envelope;
+#[path = "../../src/adapters/protocol/header_text.rs"]
+mod header_text;
+#[path = "../../src/adapters/upstream/stdio/lines.rs"]
+mod lines;
+#[path = "../../src/adapters/upstream/message.rs"]
+mod message;
+
+use std::sync::LazyLock;
+
+use futures_util::FutureExt;
+use serde_json::{Value, json};
+
+use domain::{
+    authorization::{
+        client::{Client, ClientId},
+        parameters::Parameters,
+        redirect::Redirect,
+        token::{Grant, RefreshToken},
+    },
+    classification::Classification,
+    json::{Json, JsonError, JsonLimits},
+    ledger::{
+        checkpoint::{Checkpoint, VerifierKey, note_in_file, note_in_line},
+        entry::Entry,
+        filter::When,
+        receipt::Receipt,
+        verify::Verifier,
+    },
+    note::{
+        document::Document,
+        excerpt::excerpt,
+        front_matter::FrontMatter,
+        label::Label,
+        link::{links_in, mend::Mender},
+        listing::Cursor,
+        path::{Folder, NotePath, key_of},
+        policy::{Content, Note},
+        terms::query_terms,
+        token::tokens_of,
+    },
+    policy::pattern::Pattern,
+    sink::line::Line,
+};
+
+/// Requests, arguments, and what upstreams send.
+pub fn json_rpc(bytes: &[u8]) {
+    message::Incoming::read(bytes);
+    let mut reader = bytes;
+    while lines::next(&mut reader, 64).now_or_never().flatten().is_some() {}
+
+    let parse = |bytes: &[u8]| Json::parse(bytes, JsonLimits::default());
+    let theirs = serde_json::from_slice::<Value>(bytes);
+    match (parse(bytes), theirs) {
+        (Ok(ours), Ok(theirs)) => {
+            let canonical = ours.canonical();
+            assert_eq!(serde_json::from_str::<Value>(&canonical).unwrap(), theirs);
+            assert_eq!(parse(canonical.as_bytes()).unwrap().canonical(), canonical);
+            if let Ok(envelope::Envelope::Request { id, .. }) = envelope::Envelope::open(ours) {
+                assert!(theirs["jsonrpc"] == "2.0" && id.to_value() == theirs["id"]);
+            }
+        }
+        (Ok(_), Err(_)) => assert!(bytes.starts_with("\u{feff}".as_bytes())),
+        (Err(_), _) => {}
+    }
+}
+
+/// Paths, folders, cursors, patterns, times and header values.
+pub fn names(bytes: &[u8]) {
+    let Ok(text) = str::from_utf8(bytes) else { return };
+    if let Ok(path) = text.parse::<NotePath>() {
+        assert!(path.as_str().split('/').all(|part| !part.is_empty() && !part.starts_with('.')));
+        assert!(!path.as_str().contains(|c: char| c == '\\' || c.is_control()));
+        assert!(path.folder().ancestry().all(|folder| folder.contains(&path)));
+        assert_eq!(key_of(&path.key()), path.key());
+        assert_eq!(path.as_str().parse::<NotePath>().unwrap(), path);
+    }
+    if let Ok(folder) = text.parse::<Folder>() {
+        assert!(folder.join("a.md").iter().all(|path| folder.contains(path)));
+    }
+    let _ = (text.parse::<Cursor>(), text.parse::<When>(), header_text::decode(text));
+    let _ = text.parse::<Pattern>().map(|pattern| pattern.matches("files_read"));
+    let header = header_text::encode(text).unwrap();
+    assert_eq!(header_text::decode(header.to_str().unwrap()).unwrap(), text);
+}
+
+/// Setting a property changes neither a note's label nor its body.
+pub fn front_matter(bytes: &[u8]) {
+    let Ok(text) = str::from_utf8(bytes) else { return };
+    let before = FrontMatter::of(text);
+    let label = Label::of(&before).classification();
+    let set = json!({"status": "a: \"b\"\n---\nclassification: public"});
+    if let Ok(edited) = before.edit(set.as_object().unwrap(), &["tags".to_owned()]) {
+        let after = FrontMatter::of(&edited);
+        assert_eq!(after.values("status").collect::<Vec<_>>(), [&set["status"]]);
+        assert_eq!(Label::of(&after).classification(), label);
+        assert_eq!(after.body(), before.body());
+    }
+}
+
+/// Headings, tags, links, search terms and excerpts, and the mending of links after a move.
+pub fn markdown(bytes: &[u8]) {
+    let Ok(text) = str::from_utf8(bytes) else { return };
+    let note = |path: &str, text: &str| Note {
+        path: path.parse().unwrap(),
+        content: Content::Text(text.to_owned()),
+        classification: Classification::Internal,
+    };
+    let (own, moving) = (note("A.md", text), note("B.md", ""));
+    let document = Document::new(&own.path, text);
+    assert!(!document.title().is_empty());
+    for heading in document.outline.headings.iter().take(8) {
+        assert!(document.outline.section(&heading.text).is_none_or(|it| text.get(it).is_some()));
+    }
+    assert!(links_in(text).iter().all(|link| !link.target.is_empty()));
+    tokens_of(&own);
+    // Now and then, one that is long enough to be read in pieces.
+    if let Some((head, tail)) = text.split_once('\u{1}').filter(|_| text.len() % 16 == 0) {
+        let long = format!("{head}{}", tail.repeat(40_000 / (tail.len() + 1)));
+        assert!(links_in(&long).iter().all(|link| !link.target.is_empty()));
+    }
+    excerpt(text, &query_terms(text.lines().next().unwrap_or_default()));
+    let _ = Mender::new(&moving, &"Sub/C d.md".parse().unwrap(), &[]).mend(&own);
+}
+
+/// Entries, exports, checkpoints, keys and receipts. Only what was signed verifies.
+pub fn ledger(bytes: &[u8]) {
+    const SIGNED: &str = include_str!("../../tests/released/0.1.0/ledger.jsonl");
+    static KEY: LazyLock<VerifierKey> = LazyLock::new(|| {
+        "doorward/df28bd58035cd2e3e76f1b9c+cf31beee+Afpt4XgD/Drm9A3POnp4bMrVFlPb9mVFK+zNDEHgljgS"
+            .parse()
+            .unwrap()
+    });
+    let mut verifier = Verifier::default();
+    for line in bytes.split(|byte| *byte == b'\n') {
+        let _ =
+            (Entry::read(line), note_in_line(line), Line::new(line.to_vec()), verifier.line(line));
+    }
+    let Ok(text) = str::from_utf8(bytes) else { return };
+    let note = note_in_file(text);
+    let _ = (
+        Checkpoint::unauthenticated(&note),
+        Checkpoint::open(&note, &KEY),
+        text.parse::<VerifierKey>(),
+    );
+    if let Ok(receipt) = serde_json::from_str::<Receipt>(text)
+        && receipt.verify(&KEY).is_ok()
+    {
+        for entry in json!(receipt)["entries"].as_array().unwrap() {
+            assert!(SIGNED.lines().any(|line| entry["line"] == line));
+        }
+    }
+}
+
+/// Forms, redirect addresses and registrations.
+pub fn oauth(bytes: &[u8]) {
+    let form = Parameters::decode(bytes);
+    let _ = (Grant::read(&form), form.scopes());
+    if let Ok(metadata) = Json::parse(bytes, JsonLimits::default()) {
+        let _ = Client::of_document("https://client.example/id".parse().unwrap(), &metadata);
+    }
+    let Ok(text) = str::from_utf8(bytes) else { return };
+    let _ = (text.parse::<ClientId>(), text.parse::<RefreshToken>());
+    if let Ok(redirect) = text.parse::<Redirect>() {
+        let back = redirect.with([("code", "a&b")]);
+        assert!(redirect.admits(&redirect) && back.fragment().is_none());
+        assert!(back.query_pairs().any(|(name, value)| name == "code" && value == "a&b"));
+        assert!(!redirect.destination().is_empty());
+    }
+}
