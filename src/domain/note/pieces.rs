@@ -50,7 +50,10 @@ fn cut(piece: &str, after: usize) -> (usize, String) {
                     last_block = span.start;
                 }
                 let is_fence = matches!(tag, Tag::CodeBlock(CodeBlockKind::Fenced(_)));
-                if (is_item || is_fence) && span.start < end && end <= span.end {
+                // The span of an item that a tab indents starts on the line before.
+                let starts_before =
+                    || !slice(piece, span.start.min(end)..end).trim_start().is_empty();
+                if (is_item || is_fence) && end <= span.end && starts_before() {
                     open.push((span.start, is_item));
                 }
                 depth += 1;

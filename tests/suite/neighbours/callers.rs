@@ -90,14 +90,22 @@ async fn a_ready_proposal_is_erased_when_it_expires_or_its_connection_ends() {
     let mut desk = Desk::new().await;
     let leaving = Workflow::start(&desk.caller("leaving").await, "Tidy").await;
     leaving.propose("files_write", "quokka", "INFORMATIONAL").await.assert_allowed();
+    let is_stored = async |desk: &Desk| {
+        desk.install
+            .database
+            .texts("SELECT record FROM proposals")
+            .await
+            .concat()
+            .contains("quokka")
+    };
+    assert!(is_stored(&desk).await);
     desk.install.succeeds("connection revoke leaving").await;
-    assert!(desk.install.database.tables_holding("quokka").await.is_empty());
+    assert!(!is_stored(&desk).await);
 
     desk.reconfigure("[approvals]\nttl = '1s'").await;
     let workflow = Workflow::start(&desk.agent, "Tidy").await;
     let proposed = workflow.propose("files_write", "quokka", "INFORMATIONAL").await;
-    let is_gone = async || desk.install.database.tables_holding("quokka").await.is_empty();
-    eventually("its payload is erased", is_gone).await;
+    eventually("its payload is erased", async || !is_stored(&desk).await).await;
     workflow.execute(&proposed).await.assert_refused("approval_consumed");
     assert_eq!(each(&workflow.inspect().await.result()["actions"], "state"), ["expired"]);
 }
