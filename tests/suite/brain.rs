@@ -96,7 +96,7 @@ async fn text_with_nul_or_emoji_or_of_two_mebibytes_is_stored_and_found() {
     let server = install.serve().await;
     let agent = server.agent(&key);
     // Distinct words, since Postgres bounds a document's vocabulary. The rest is front matter.
-    let mut large: String = (0..300_000).map(|word| format!("w{word} ")).collect();
+    let mut large: String = (0..70_000).map(|word| format!("w{word:030} ")).collect();
     large.truncate(2 * 1024 * 1024 - 1024);
     large.push_str(" lastword");
 

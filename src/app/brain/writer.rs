@@ -161,9 +161,13 @@ impl Worker {
     /// It is done under the lease, as the next write finds links and taken paths by the index.
     /// A failure here is made good when the store reports the change to the indexer.
     async fn index(&self, paths: Vec<NotePath>) {
-        let indexed = timeout(INDEX_PATIENCE, self.indexer.add_written(&paths)).await;
-        if let Err(cause) = indexed.unwrap_or_else(|late| Err(Unavailable::new(late))) {
-            tracing::warn!(tenant = %self.parts.tenant, %cause, "written notes are not indexed yet");
-        }
+        // In a task of its own, so that slow work goes on past the wait and is not done twice.
+        let Self { parts, indexer } = self.clone();
+        let indexing = tokio::spawn(async move {
+            if let Err(cause) = indexer.add_written(&paths).await {
+                tracing::warn!(tenant = %parts.tenant, %cause, "written notes are not indexed yet");
+            }
+        });
+        timeout(INDEX_PATIENCE, indexing).await.ok();
     }
 }
