@@ -38,6 +38,8 @@ pub mod schema;
 pub mod scope;
 pub mod session;
 pub mod sink;
+#[cfg(test)]
+mod stored_format;
 pub mod time;
 pub mod tool;
 pub mod upstream;

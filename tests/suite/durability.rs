@@ -3,9 +3,15 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tokio::{io::AsyncWriteExt, net::TcpStream};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
 
-use crate::harness::{Database, Door, Install, Load, Signal, assert_mentions, eventually};
+use crate::harness::{
+    Answer, Database, Door, FakeUpstream, Install, Load, Mounted, Signal, assert_mentions,
+    eventually,
+};
 
 #[tokio::test]
 async fn when_the_intent_cannot_be_recorded_the_tool_does_not_run() {
@@ -76,15 +82,15 @@ async fn every_acknowledged_capture_survives_kill_9() {
 
 #[tokio::test]
 async fn a_client_that_hangs_up_cannot_stop_its_call_being_recorded() {
-    let install = Install::new().await;
-    let key = install.key("chat").await;
-    let server = install.serve().await;
-    let host = server.url().trim_start_matches("http://");
-    let body = json!({"content": "Gone before the reply"}).to_string();
+    let upstream = FakeUpstream::new();
+    let mounted = Mounted::offering("files_write", &upstream.config("files")).await;
+    upstream.answer("write", Answer::Hold);
+    let (host, key) = (mounted.server.url().trim_start_matches("http://"), &mounted.key);
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "files_write"}});
     let request = format!(
-        "POST /capture HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {key}\r\n\
-         Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
-        body.len()
+        "POST /mcp HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {key}\r\n\
+         Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{call}",
+        call.to_string().len()
     );
 
     let mut clients = Vec::new();
@@ -93,15 +99,21 @@ async fn a_client_that_hangs_up_cannot_stop_its_call_being_recorded() {
         client.write_all(request.as_bytes()).await.unwrap();
         clients.push(client);
     }
-    eventually("a call has run", async || !install.brain().notes().is_empty()).await;
-    drop(clients);
+    upstream.await_holding(30).await;
+    for mut client in clients {
+        client.shutdown().await.unwrap();
+        // The server closes its side once it has given the request up.
+        assert_eq!(client.read(&mut [0]).await.unwrap_or(0), 0);
+    }
+    assert!(mounted.events("call.finished").await.is_empty());
+    upstream.answer("write", Answer::Echo);
 
-    eventually("each intent has its outcome and its note", async || {
-        let ledger = install.ledger().await;
-        let count = |event| ledger.iter().filter(|entry| entry["event"] == event).count();
-        [count("call.allowed"), count("call.finished")] == [install.brain().notes().len(); 2]
+    eventually("each intent has its outcome", async || {
+        mounted.events("call.finished").await.iter().filter(|it| it["outcome"] == "ok").count()
+            == 30
     })
     .await;
+    assert_eq!([mounted.events("call.allowed").await.len(), upstream.calls().len()], [30, 30]);
 }
 
 #[tokio::test]
