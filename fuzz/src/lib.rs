@@ -7,11 +7,11 @@
 mod domain;
 #[path = "../../src/adapters/http/mcp/envelope.rs"]
 mod envelope;
-#[path = "../../src/adapters/protocol/header_text.rs"]
+#[path = "../../src/adapters/mcp/protocol/header_text.rs"]
 mod header_text;
-#[path = "../../src/adapters/upstream/stdio/lines.rs"]
+#[path = "../../src/adapters/mcp/client/stdio/lines.rs"]
 mod lines;
-#[path = "../../src/adapters/upstream/message.rs"]
+#[path = "../../src/adapters/mcp/client/message.rs"]
 mod message;
 
 use std::sync::LazyLock;
@@ -19,37 +19,18 @@ use std::sync::LazyLock;
 use futures_util::FutureExt;
 use serde_json::{Value, json};
 
-use domain::{
-    authorization::{
-        client::{Client, ClientId},
-        parameters::Parameters,
-        redirect::Redirect,
-        token::{Grant, RefreshToken},
-    },
-    classification::Classification,
-    json::{Json, JsonError, JsonLimits},
-    ledger::{
-        checkpoint::{Checkpoint, VerifierKey, note_in_file, note_in_line},
-        entry::Entry,
-        filter::When,
-        receipt::Receipt,
-        verify::Verifier,
-    },
-    note::{
-        document::Document,
-        excerpt::excerpt,
-        front_matter::FrontMatter,
-        label::Label,
-        link::{links_in, mend::Mender},
-        listing::Cursor,
-        path::{Folder, NotePath, key_of},
-        policy::{Content, Note},
-        terms::query_terms,
-        token::tokens_of,
-    },
-    policy::pattern::Pattern,
-    sink::line::Line,
+use domain::access::{Classification, NamePattern};
+use domain::ledger::{
+    ChainVerifier, Checkpoint, EntrySummary, Receipt, TimeBound, VerifierKey, note_in_file,
+    note_in_line,
 };
+use domain::notes::links::{LinkRewriter, links_in};
+use domain::notes::parse::{FrontMatter, Label, ParsedNote};
+use domain::notes::search::{Cursor, excerpt, query_terms, tokens_of};
+use domain::notes::{Note, NoteContent};
+use domain::oauth::{OAuthClient, OAuthGrant, OAuthParameters, RedirectUri, RefreshToken};
+use domain::primitives::{ClientId, Folder, Json, JsonError, JsonLimits, NotePath, key_of};
+use domain::sinks::SinkLine;
 
 /// Requests, arguments, and what upstreams send.
 pub fn json_rpc(bytes: &[u8]) {
@@ -86,8 +67,8 @@ pub fn names(bytes: &[u8]) {
     if let Ok(folder) = text.parse::<Folder>() {
         assert!(folder.join("a.md").iter().all(|path| folder.contains(path)));
     }
-    let _ = (text.parse::<Cursor>(), text.parse::<When>(), header_text::decode(text));
-    let _ = text.parse::<Pattern>().map(|pattern| pattern.matches("files_read"));
+    let _ = (text.parse::<Cursor>(), text.parse::<TimeBound>(), header_text::decode(text));
+    let _ = text.parse::<NamePattern>().map(|pattern| pattern.matches("files_read"));
     let header = header_text::encode(text).unwrap();
     assert_eq!(header_text::decode(header.to_str().unwrap()).unwrap(), text);
 }
@@ -106,16 +87,16 @@ pub fn front_matter(bytes: &[u8]) {
     }
 }
 
-/// Headings, tags, links, search terms and excerpts, and the mending of links after a move.
+/// Headings, tags, links, search terms and excerpts, and the rewriting of links after a move.
 pub fn markdown(bytes: &[u8]) {
     let Ok(text) = str::from_utf8(bytes) else { return };
     let note = |path: &str, text: &str| Note {
         path: path.parse().unwrap(),
-        content: Content::Text(text.to_owned()),
+        content: NoteContent::Text(text.to_owned()),
         classification: Classification::Internal,
     };
     let (own, moving) = (note("A.md", text), note("B.md", ""));
-    let document = Document::new(&own.path, text);
+    let document = ParsedNote::new(&own.path, text);
     assert!(!document.title().is_empty());
     for heading in document.outline.headings.iter().take(8) {
         assert!(document.outline.section(&heading.text).is_none_or(|it| text.get(it).is_some()));
@@ -128,7 +109,7 @@ pub fn markdown(bytes: &[u8]) {
         assert!(links_in(&long).iter().all(|link| !link.target.is_empty()));
     }
     excerpt(text, &query_terms(text.lines().next().unwrap_or_default()));
-    let _ = Mender::new(&moving, &"Sub/C d.md".parse().unwrap(), &[]).mend(&own);
+    let _ = LinkRewriter::new(&moving, &"Sub/C d.md".parse().unwrap(), &[]).rewrite(&own);
 }
 
 /// Entries, exports, checkpoints, keys and receipts. Only what was signed verifies.
@@ -139,10 +120,14 @@ pub fn ledger(bytes: &[u8]) {
             .parse()
             .unwrap()
     });
-    let mut verifier = Verifier::default();
+    let mut verifier = ChainVerifier::default();
     for line in bytes.split(|byte| *byte == b'\n') {
-        let _ =
-            (Entry::read(line), note_in_line(line), Line::new(line.to_vec()), verifier.line(line));
+        let _ = (
+            EntrySummary::read(line),
+            note_in_line(line),
+            SinkLine::new(line.to_vec()),
+            verifier.line(line),
+        );
     }
     let Ok(text) = str::from_utf8(bytes) else { return };
     let note = note_in_file(text);
@@ -162,14 +147,14 @@ pub fn ledger(bytes: &[u8]) {
 
 /// Forms, redirect addresses and registrations.
 pub fn oauth(bytes: &[u8]) {
-    let form = Parameters::decode(bytes);
-    let _ = (Grant::read(&form), form.scopes());
+    let form = OAuthParameters::decode(bytes);
+    let _ = (OAuthGrant::read(&form), form.scopes());
     if let Ok(metadata) = Json::parse(bytes, JsonLimits::default()) {
-        let _ = Client::of_document("https://client.example/id".parse().unwrap(), &metadata);
+        let _ = OAuthClient::of_document("https://client.example/id".parse().unwrap(), &metadata);
     }
     let Ok(text) = str::from_utf8(bytes) else { return };
     let _ = (text.parse::<ClientId>(), text.parse::<RefreshToken>());
-    if let Ok(redirect) = text.parse::<Redirect>() {
+    if let Ok(redirect) = text.parse::<RedirectUri>() {
         let back = redirect.with([("code", "a&b")]);
         assert!(redirect.admits(&redirect) && back.fragment().is_none());
         assert!(back.query_pairs().any(|(name, value)| name == "code" && value == "a&b"));

@@ -9,8 +9,8 @@ use std::{
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::files::{create_private_folder, is_vacant, sync_tree, write_private};
-use crate::domain::{json::to_text, name::TenantName, time::Time};
+use super::support::{create_private_folder, is_vacant, sync_tree, write_private};
+use crate::domain::primitives::{TenantName, Time, to_text};
 
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "backup.json";
@@ -18,7 +18,7 @@ const MANIFEST: &str = "backup.json";
 pub struct BackupFolder(PathBuf);
 
 #[derive(Serialize, Deserialize)]
-pub struct Manifest {
+pub struct BackupManifest {
     format: u32,
     pub install: String,
     pub time: Time,
@@ -27,7 +27,7 @@ pub struct Manifest {
     pub notes_of: Vec<TenantName>,
 }
 
-impl Manifest {
+impl BackupManifest {
     pub fn new(install: String, time: Time) -> Self {
         Self { format: FORMAT, install, time, has_database: false, notes_of: Vec::new() }
     }
@@ -40,11 +40,11 @@ impl BackupFolder {
         Ok(Self(path.canonicalize()?))
     }
 
-    pub fn open(path: &Path) -> anyhow::Result<(Self, Manifest)> {
-        let unfit =
+    pub fn open(path: &Path) -> anyhow::Result<(Self, BackupManifest)> {
+        let does_not_apply =
             || format!("{} is not a whole backup: its {MANIFEST} cannot be read", path.display());
-        let text = fs::read_to_string(path.join(MANIFEST)).with_context(unfit)?;
-        let manifest: Manifest = serde_json::from_str(&text).with_context(unfit)?;
+        let text = fs::read_to_string(path.join(MANIFEST)).with_context(does_not_apply)?;
+        let manifest: BackupManifest = serde_json::from_str(&text).with_context(does_not_apply)?;
         ensure!(manifest.format == FORMAT, "a newer version of Doorward made this backup");
         Ok((Self(path.to_owned()), manifest))
     }
@@ -65,7 +65,7 @@ impl BackupFolder {
         self.0.join("notes").join(tenant.as_str())
     }
 
-    pub fn seal(self, manifest: &Manifest) -> anyhow::Result<()> {
+    pub fn seal(self, manifest: &BackupManifest) -> anyhow::Result<()> {
         sync_tree(&self.0)?;
         write_private(&self.0.join(MANIFEST), &to_text(manifest))?;
         Ok(File::open(&self.0)?.sync_all()?)

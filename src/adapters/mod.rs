@@ -1,15 +1,13 @@
 //! The ports, implemented over real things.
 
-pub mod backup;
-mod documents;
-pub mod files;
+mod backup;
 pub mod http;
-pub mod http_client;
-pub mod jwks;
+pub mod keys;
+pub mod mcp;
 pub mod notes;
-mod protocol;
-pub mod signer;
 pub mod sinks;
 pub mod sql;
+pub mod support;
 pub mod telemetry;
-pub mod upstream;
+
+pub use self::backup::*;

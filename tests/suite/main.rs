@@ -6,7 +6,6 @@
 mod harness;
 
 mod approvals;
-mod authorization;
 mod backup;
 mod bad_input;
 mod brain;
@@ -34,6 +33,7 @@ mod mcp_modern;
 mod mcp_relay;
 mod neighbours;
 mod notes;
+mod oauth;
 mod official_clients;
 mod overload;
 mod postgres;

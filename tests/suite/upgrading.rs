@@ -5,7 +5,7 @@ use std::{env, fs, path::Path};
 use serde_json::json;
 
 use crate::{
-    approvals::desk::Ticket,
+    approvals::fixture::HeldCall,
     harness::{ChildUpstream, Database, FakeIssuer, Install, Mounted, assert_mentions, eventually},
 };
 
@@ -38,9 +38,11 @@ async fn the_released_dump_keeps_its_pins_its_open_request_and_its_restrictions(
     assert_mentions(&install.succeeds("tool list").await, "child_chatter");
     let server = install.serve().await;
 
-    let ticket = Ticket::in_json(&install.list("approval list").await[0]);
-    install.succeeds(&format!("approval approve {} --digest {}", ticket.id, ticket.digest)).await;
-    ticket.run(&server.agent(TOKEN)).await.assert_allowed();
+    let held_call = HeldCall::in_json(&install.list("approval list").await[0]);
+    install
+        .succeeds(&format!("approval approve {} --digest {}", held_call.id, held_call.digest))
+        .await;
+    held_call.run(&server.agent(TOKEN)).await.assert_allowed();
     assert_eq!(child.received("Héron"), 1);
 
     let alice =

@@ -1,6 +1,6 @@
 //! Every path that the server answers.
 
-use std::sync::Arc;
+use std::{io, sync::Arc};
 
 use axum::{
     Router,
@@ -9,50 +9,54 @@ use axum::{
     response::Redirect,
     routing::{get, post},
 };
+use futures_util::TryFutureExt;
+use tokio::net::TcpListener;
+use tokio_io_timeout::TimeoutWriter;
+use tokio_util::sync::CancellationToken;
 
-use super::{
-    Doors, HumanGates, bundles, capture, console, header, health, human, mcp, oauth,
-    problem::Problem, receipts, site,
-};
+use super::api::{approvals, capture, client_setup, health, receipts};
+use super::oauth::resource_metadata;
+use super::shared::{AppState, HumanApis, Problem, header, host_guard, no_such_path};
+use super::{console, mcp, oauth};
+use crate::adapters::support::serve_routes;
 
-pub fn router(doors: Doors, humans: HumanGates) -> Router {
-    let HumanGates { api, console: gate, sign_in, consent } = humans;
-    let doors = Arc::new(doors);
-    let mcp = mcp::door(doors.clone());
+pub fn router(state: AppState, humans: HumanApis) -> Router {
+    let HumanApis { api, console, sign_in, consent } = humans;
+    let state = Arc::new(state);
+    let mcp = mcp::handler(state.clone());
     Router::new()
         .route("/", mcp.clone())
         .route("/mcp", mcp.clone())
         .route("/mcp/", mcp)
-        .route("/capture", post(capture::door))
-        .route("/receipts/{id}", get(receipts::door))
-        .route_layer(middleware::from_fn_with_state(doors.clone(), oauth::resource::signpost))
-        .merge(oauth::resource::routes())
-        .merge(oauth::server::routes(doors.tokens.clone()))
-        .route("/openapi.json", get(super::openapi::document))
-        .route("/mcp/manifest.json", get(bundles::manifest))
-        .route("/mcp/claude-skill/SKILL.md", get(bundles::claude_skill))
-        .route("/mcp/openai-connector.json", get(bundles::openai_connector))
-        .merge(human::routes(api, doors.settings.clone()))
+        .route("/capture", post(capture::handler))
+        .route("/receipts/{id}", get(receipts::handler))
+        .route_layer(middleware::from_fn_with_state(
+            state.clone(),
+            resource_metadata::add_resource_metadata,
+        ))
+        .merge(resource_metadata::routes())
+        .merge(oauth::server::routes(state.tokens.clone()))
+        .route("/openapi.json", get(super::api::document))
+        .route("/mcp/manifest.json", get(client_setup::manifest))
+        .route("/mcp/claude-skill/SKILL.md", get(client_setup::claude_skill))
+        .route("/mcp/openai-connector.json", get(client_setup::openai_connector))
+        .merge(approvals::routes(api, state.settings.clone()))
         .fallback(no_such_path)
         .method_not_allowed_fallback(wrong_method)
-        .layer(site::cors())
+        .layer(host_guard::cors())
         // Outside CORS, because no other origin may read a page.
-        .merge(console::routes(console::Door {
-            gate,
+        .merge(console::routes(console::ConsoleState {
+            api: console,
             sign_in,
             consent,
-            settings: doors.settings.clone(),
+            settings: state.settings.clone(),
         }))
-        .layer(middleware::from_fn_with_state(doors.clone(), site::guard))
+        .layer(middleware::from_fn_with_state(state.clone(), host_guard::guard))
         // Outside the guard, because an orchestrator probes by whatever address it has.
         .route("/healthz", get(health::alive))
         .route("/health", get(health::identity))
         .route("/readyz", get(health::ready))
-        .with_state(doors)
-}
-
-pub async fn no_such_path() -> Problem {
-    Problem::new(StatusCode::NOT_FOUND, "nothing is served at this path; MCP is at /mcp")
+        .with_state(state)
 }
 
 /// A person who opens the server's address is looking for the console.
@@ -62,4 +66,14 @@ async fn wrong_method(method: Method, uri: Uri, headers: HeaderMap) -> Result<Re
         return Ok(Redirect::to(console::HOME));
     }
     Err(Problem::new(StatusCode::METHOD_NOT_ALLOWED, "use a method that the Allow header lists"))
+}
+
+/// Serves until `shutdown`, then waits a bounded time for the requests in flight to be answered.
+pub async fn serve(
+    listener: TcpListener,
+    state: AppState,
+    humans: HumanApis,
+    shutdown: CancellationToken,
+) -> io::Result<()> {
+    serve_routes(listener, router(state, humans), shutdown).await
 }

@@ -2,7 +2,5 @@
 
 #[cfg(test)]
 mod contract;
-mod folder;
+pub mod folder;
 pub mod gitea;
-
-pub use folder::FolderStore;

@@ -12,26 +12,20 @@ use std::{
 use async_trait::async_trait;
 use tokio::sync::Mutex;
 
-use super::{Settings, Surroundings};
-use crate::{
-    domain::{
-        Invalid,
-        sink::line::{Line, json_lines},
-    },
-    ports::{
-        Unavailable,
-        sink::{Sink, Undelivered},
-    },
-};
+use super::{environment::SinkEnvironment, settings::SinkSettings};
+use crate::domain::primitives::Invalid;
+use crate::domain::sinks::{SinkLine, json_lines};
+use crate::ports::Unavailable;
+use crate::ports::external::{DeliveryError, Sink};
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_TORN_LINE: u64 = 1 << 20;
 const LINE_STARTS: [&[u8]; 2] = [br#"{"v":"#, br#"{"event":"checkpoint""#];
 
 /// The lock is held for as long as a thread works on the path, so a hung mount costs only one.
 struct FileSink(Arc<Mutex<PathBuf>>);
 
-pub fn open(settings: &Settings, _: &Surroundings) -> Result<Arc<dyn Sink>, Invalid> {
+pub fn open(settings: &SinkSettings, _: &SinkEnvironment) -> Result<Arc<dyn Sink>, Invalid> {
     Ok(Arc::new(FileSink(Arc::new(Mutex::new(settings.required("path")?.into())))))
 }
 
@@ -40,7 +34,7 @@ impl FileSink {
         &self,
         work: impl FnOnce(&Path) -> io::Result<()> + Send + 'static,
     ) -> Result<(), Unavailable> {
-        let done = tokio::time::timeout(PATIENCE, async {
+        let done = tokio::time::timeout(TIMEOUT, async {
             let path = self.0.clone().lock_owned().await;
             tokio::task::spawn_blocking(move || work(&path)).await?
         });
@@ -51,7 +45,7 @@ impl FileSink {
 
 #[async_trait]
 impl Sink for FileSink {
-    async fn deliver(&self, lines: &[Line]) -> Result<(), Undelivered> {
+    async fn deliver(&self, lines: &[SinkLine]) -> Result<(), DeliveryError> {
         let bytes = json_lines(lines);
         Ok(self.run(move |path| append(path, &bytes)).await?)
     }
@@ -83,7 +77,7 @@ fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.lock()?;
     match file.metadata()?.len() {
         0 => File::open(folder(path))?.sync_all()?,
-        length => mend(&mut file, length)?,
+        length => rewrite_links(&mut file, length)?,
     }
     file.write_all(bytes)?;
     file.sync_data()?;
@@ -91,7 +85,7 @@ fn append(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Cuts off a line that a crash tore, as it will be sent again. Any other text is kept.
-fn mend(file: &mut File, length: u64) -> io::Result<()> {
+fn rewrite_links(file: &mut File, length: u64) -> io::Result<()> {
     let last = |count: u64| {
         let mut bytes = vec![0; count.min(length) as usize];
         file.read_exact_at(&mut bytes, length.saturating_sub(count)).map(|()| bytes)

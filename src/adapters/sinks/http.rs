@@ -9,31 +9,30 @@ use reqwest::{
 };
 use url::Url;
 
-use super::{Settings, Surroundings};
-use crate::{
-    adapters::http_client::{Pool, root_cause},
-    domain::Invalid,
-    ports::{Unavailable, sink::Undelivered},
-};
+use super::{environment::SinkEnvironment, settings::SinkSettings};
+use crate::adapters::support::{HttpClientPool, root_cause};
+use crate::domain::primitives::Invalid;
+use crate::ports::Unavailable;
+use crate::ports::external::DeliveryError;
 
 const ANSWER_WAIT: Duration = Duration::from_secs(15);
 const ENOUGH_OF_A_BODY: usize = 4096;
 
-pub struct Endpoint {
-    pool: Arc<Pool>,
+pub struct SinkEndpoint {
+    pool: Arc<HttpClientPool>,
     pub url: Url,
     pub headers: HeaderMap,
 }
 
-pub struct Answer {
+pub struct SinkResponse {
     pub status: StatusCode,
     /// Only to be searched: it may quote a credential.
     body: Vec<u8>,
 }
 
-impl Endpoint {
+impl SinkEndpoint {
     /// Reads `url`, and either `token` or `username` and `password`.
-    pub fn new(settings: &Settings, surroundings: &Surroundings) -> Result<Self, Invalid> {
+    pub fn new(settings: &SinkSettings, environment: &SinkEnvironment) -> Result<Self, Invalid> {
         let mut headers = HeaderMap::new();
         match ["token", "username", "password"].map(|key| settings.optional(key)) {
             [None, None, None] => None,
@@ -46,13 +45,13 @@ impl Endpoint {
             }
             _ => return Err(Invalid::new("write either `token`, or `username` and `password`")),
         };
-        Ok(Self { pool: surroundings.shared.pool.clone(), url: settings.url()?, headers })
+        Ok(Self { pool: environment.shared.pool.clone(), url: settings.url()?, headers })
     }
 
     pub async fn post(
         &self,
         fill: impl FnOnce(RequestBuilder) -> RequestBuilder,
-    ) -> Result<Answer, Unavailable> {
+    ) -> Result<SinkResponse, Unavailable> {
         let client = self.pool.client().await?;
         let request = fill(client.post(self.url.clone()).headers(self.headers.clone()));
         let mut response = request.timeout(ANSWER_WAIT).send().await.map_err(unanswered)?;
@@ -62,11 +61,11 @@ impl Endpoint {
         {
             body.extend(chunk);
         }
-        Ok(Answer { status: response.status(), body })
+        Ok(SinkResponse { status: response.status(), body })
     }
 }
 
-impl Answer {
+impl SinkResponse {
     pub fn mentions(&self, text: &str) -> bool {
         String::from_utf8_lossy(&self.body).contains(text)
     }
@@ -81,11 +80,11 @@ impl Answer {
         Unavailable(format!("it answered {}{advice}", self.status.as_u16()))
     }
 
-    /// Only these statuses blame the content. Any other may pass, or be mended in the config.
-    pub fn undelivered(&self) -> Undelivered {
+    /// Only these statuses blame the content. Any other may pass, or be corrected in the config.
+    pub fn undelivered(&self) -> DeliveryError {
         match self.status.as_u16() {
-            400 | 413 | 422 => Undelivered::Never(self.fault()),
-            _ => Undelivered::Later(self.fault()),
+            400 | 413 | 422 => DeliveryError::Never(self.fault()),
+            _ => DeliveryError::Later(self.fault()),
         }
     }
 }

@@ -15,24 +15,13 @@ use tokio::{
 };
 use url::Origin;
 
-use super::{Settings, Surroundings, http::Endpoint};
-use crate::{
-    domain::{
-        Invalid,
-        name::TenantName,
-        sink::{
-            line::Line,
-            message::Message,
-            pace::{DailyAllowance, Pace},
-        },
-        time::Time,
-    },
-    ports::{
-        Unavailable,
-        clock::Clock,
-        sink::{Sink, Undelivered},
-    },
-};
+use super::environment::{SharedDailyLimit, SinkEnvironment};
+use super::http::SinkEndpoint;
+use super::settings::SinkSettings;
+use crate::domain::primitives::{Invalid, TenantName, Time};
+use crate::domain::sinks::{BurstLimit, DailyLimit, PushMessage, SinkLine};
+use crate::ports::Unavailable;
+use crate::ports::external::{Clock, DeliveryError, Sink};
 
 /// What happens this soon after a message is joined into the next one.
 const QUIET: Duration = Duration::from_secs(1);
@@ -43,25 +32,23 @@ const HIGH_PRIORITY: u8 = 4;
 const NO_SUCH_PRIORITY: u8 = 99;
 const INVALID_PRIORITY_CODE: &str = "40007";
 
-/// ntfy limits a sender and not a topic, so all the sinks on one server share a pace.
-pub type Paces = std::sync::Mutex<HashMap<Origin, Arc<Mutex<Pace>>>>;
-/// Those that have the same daily limit share that too.
-pub type Allowances = std::sync::Mutex<HashMap<(Origin, u32), Allowance>>;
-type Allowance = Arc<std::sync::Mutex<DailyAllowance>>;
-
-struct Ntfy {
-    endpoint: Endpoint,
+struct NtfySink {
+    endpoint: SinkEndpoint,
     topic: String,
     tenant: TenantName,
     public_url: String,
     clock: Arc<dyn Clock>,
-    pace: Arc<Mutex<Pace>>,
-    allowance: Option<Allowance>,
+    burst_limit: Arc<Mutex<BurstLimit>>,
+    daily_limit: Option<SharedDailyLimit>,
     quiet_until: Mutex<Instant>,
 }
 
-pub fn open(settings: &Settings, surroundings: &Surroundings) -> Result<Arc<dyn Sink>, Invalid> {
-    let (endpoint, topic) = (Endpoint::new(settings, surroundings)?, settings.required("topic")?);
+pub fn open(
+    settings: &SinkSettings,
+    environment: &SinkEnvironment,
+) -> Result<Arc<dyn Sink>, Invalid> {
+    let (endpoint, topic) =
+        (SinkEndpoint::new(settings, environment)?, settings.required("topic")?);
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
     if !(1..=64).contains(&topic.len()) || !topic.chars().all(is_allowed) {
         return Err(Invalid::new("`topic` has 1 to 64 letters, digits, `-` and `_`"));
@@ -73,57 +60,61 @@ pub fn open(settings: &Settings, surroundings: &Surroundings) -> Result<Arc<dyn 
         ));
     }
     let per_day = match settings.optional("messages_per_day").map(str::parse) {
-        Some(Ok(count @ DailyAllowance::LEAST..)) => Some(count),
+        Some(Ok(count @ DailyLimit::LEAST..)) => Some(count),
         Some(_) => {
             return Err(Invalid::new("`messages_per_day` is a whole number, of at least 10"));
         }
         None => (endpoint.url.host_str() == Some(PUBLIC_SERVER)).then_some(MESSAGES_PER_DAY_THERE),
     };
-    let allowance = per_day.map(|count| {
-        let mut all = surroundings.shared.allowances.lock().unwrap_or_else(PoisonError::into_inner);
-        let fresh = || Arc::new(DailyAllowance::of(count).into());
+    let daily_limit = per_day.map(|count| {
+        let mut all =
+            environment.shared.daily_limits.lock().unwrap_or_else(PoisonError::into_inner);
+        let fresh = || Arc::new(DailyLimit::of(count).into());
         all.entry((endpoint.url.origin(), count)).or_insert_with(fresh).clone()
     });
-    let mut paces = surroundings.shared.paces.lock().unwrap_or_else(PoisonError::into_inner);
-    Ok(Arc::new(Ntfy {
-        pace: paces.entry(endpoint.url.origin()).or_default().clone(),
-        allowance,
+    let mut burst_limits =
+        environment.shared.burst_limits.lock().unwrap_or_else(PoisonError::into_inner);
+    Ok(Arc::new(NtfySink {
+        burst_limit: burst_limits.entry(endpoint.url.origin()).or_default().clone(),
+        daily_limit,
         endpoint,
         topic: topic.to_owned(),
-        tenant: surroundings.tenant.clone(),
-        public_url: surroundings.public_url.trim_end_matches('/').to_owned(),
-        clock: surroundings.clock.clone(),
+        tenant: environment.tenant.clone(),
+        public_url: environment.public_url.trim_end_matches('/').to_owned(),
+        clock: environment.clock.clone(),
         quiet_until: Mutex::new(Instant::now()),
     }))
 }
 
-impl Ntfy {
-    async fn turn(&self) -> MutexGuard<'_, Pace> {
-        let pace = self.pace.lock().await;
-        let daily = self.with_allowance(|allowance, now| allowance.wait(now));
-        sleep(pace.wait(self.clock.now()).max(daily.unwrap_or_default())).await;
-        pace
+impl NtfySink {
+    async fn wait_for_limits(&self) -> MutexGuard<'_, BurstLimit> {
+        let burst_limit = self.burst_limit.lock().await;
+        let daily = self.with_daily_limit(|daily_limit, now| daily_limit.wait(now));
+        sleep(burst_limit.wait(self.clock.now()).max(daily.unwrap_or_default())).await;
+        burst_limit
     }
 
-    fn with_allowance<T>(&self, work: impl FnOnce(&mut DailyAllowance, Time) -> T) -> Option<T> {
-        let mut allowance = self.allowance.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
-        Some(work(&mut allowance, self.clock.now()))
+    fn with_daily_limit<T>(&self, work: impl FnOnce(&mut DailyLimit, Time) -> T) -> Option<T> {
+        let mut daily_limit =
+            self.daily_limit.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
+        Some(work(&mut daily_limit, self.clock.now()))
     }
 }
 
 #[async_trait]
-impl Sink for Ntfy {
+impl Sink for NtfySink {
     async fn ready(&self) {
         sleep_until(*self.quiet_until.lock().await).await;
-        drop(self.turn().await);
+        drop(self.wait_for_limits().await);
     }
 
-    fn has_spare_room(&self) -> bool {
-        self.with_allowance(|allowance, now| allowance.has_spare(now)).unwrap_or(true)
+    fn has_spare_capacity(&self) -> bool {
+        self.with_daily_limit(|daily_limit, now| daily_limit.has_spare(now)).unwrap_or(true)
     }
 
-    async fn deliver(&self, lines: &[Line]) -> Result<(), Undelivered> {
-        let Message { title, body, page, is_urgent } = Message::joining(&self.tenant, lines);
+    async fn deliver(&self, lines: &[SinkLine]) -> Result<(), DeliveryError> {
+        let PushMessage { title, body, page, is_urgent } =
+            PushMessage::joining(&self.tenant, lines);
         let message = json!({
             "topic": self.topic,
             "title": title,
@@ -131,17 +122,17 @@ impl Sink for Ntfy {
             "click": format!("{}{page}", self.public_url),
             "priority": if is_urgent { HIGH_PRIORITY } else { DEFAULT_PRIORITY },
         });
-        let mut pace = self.turn().await;
+        let mut burst_limit = self.wait_for_limits().await;
         let answer = self.endpoint.post(|request| request.json(&message)).await?;
         match answer.status {
-            StatusCode::TOO_MANY_REQUESTS => pace.exhaust(self.clock.now()),
-            _ => pace.spend(self.clock.now()),
+            StatusCode::TOO_MANY_REQUESTS => burst_limit.exhaust(self.clock.now()),
+            _ => burst_limit.spend(self.clock.now()),
         }
         *self.quiet_until.lock().await = Instant::now() + QUIET;
         if !answer.status.is_success() {
             return Err(answer.undelivered());
         }
-        self.with_allowance(DailyAllowance::spend);
+        self.with_daily_limit(DailyLimit::spend);
         Ok(())
     }
 

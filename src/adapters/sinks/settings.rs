@@ -3,13 +3,13 @@ use std::{collections::BTreeMap, fmt};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use crate::domain::{Invalid, digest::Digest, json::to_text};
+use crate::domain::primitives::{Digest, Invalid, to_text};
 
 /// The keys of one kind of sink, as the config gave them. Any of them may be a secret.
 #[derive(Clone, Default)]
-pub struct Settings(pub BTreeMap<&'static str, SecretString>);
+pub struct SinkSettings(pub BTreeMap<&'static str, SecretString>);
 
-impl Settings {
+impl SinkSettings {
     pub fn optional(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(ExposeSecret::expose_secret)
     }
@@ -31,7 +31,7 @@ impl Settings {
     }
 }
 
-impl fmt::Debug for Settings {
+impl fmt::Debug for SinkSettings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.0.keys()).finish()
     }

@@ -8,40 +8,34 @@ use hmac::{Hmac, Mac};
 use reqwest::header::CONTENT_TYPE;
 use sha2::Sha256;
 
-use super::{
-    Settings, Surroundings,
-    http::{Answer, Endpoint},
-};
-use crate::{
-    domain::{
-        Invalid,
-        digest::Digest,
-        sink::line::{Line, json_lines},
-    },
-    ports::{
-        Unavailable,
-        clock::Clock,
-        sink::{Sink, Undelivered},
-    },
-};
+use super::environment::SinkEnvironment;
+use super::http::{SinkEndpoint, SinkResponse};
+use super::settings::SinkSettings;
+use crate::domain::primitives::{Digest, Invalid};
+use crate::domain::sinks::{SinkLine, json_lines};
+use crate::ports::Unavailable;
+use crate::ports::external::{Clock, DeliveryError, Sink};
 
 const MIN_KEY_BYTES: usize = 16;
 
-struct Webhook {
-    endpoint: Endpoint,
+struct WebhookSink {
+    endpoint: SinkEndpoint,
     key: Hmac<Sha256>,
     clock: Arc<dyn Clock>,
 }
 
-pub fn open(settings: &Settings, surroundings: &Surroundings) -> Result<Arc<dyn Sink>, Invalid> {
-    let endpoint = Endpoint::new(settings, surroundings)?;
+pub fn open(
+    settings: &SinkSettings,
+    environment: &SinkEnvironment,
+) -> Result<Arc<dyn Sink>, Invalid> {
+    let endpoint = SinkEndpoint::new(settings, environment)?;
     let key = signing_key(settings.required("secret")?).ok_or_else(|| {
         Invalid(format!(
             "`secret` must be `whsec_` and then {MIN_KEY_BYTES} or more bytes in base64, as from \
              `echo whsec_$(openssl rand -base64 32)`"
         ))
     })?;
-    Ok(Arc::new(Webhook { endpoint, key, clock: surroundings.clock.clone() }))
+    Ok(Arc::new(WebhookSink { endpoint, key, clock: environment.clock.clone() }))
 }
 
 fn signing_key(secret: &str) -> Option<Hmac<Sha256>> {
@@ -50,8 +44,8 @@ fn signing_key(secret: &str) -> Option<Hmac<Sha256>> {
     Hmac::new_from_slice(&key).ok().filter(|_| key.len() >= MIN_KEY_BYTES)
 }
 
-impl Webhook {
-    async fn post(&self, body: Vec<u8>) -> Result<Answer, Unavailable> {
+impl WebhookSink {
+    async fn post(&self, body: Vec<u8>) -> Result<SinkResponse, Unavailable> {
         let id = format!("msg_{}", Digest::of(&body).short(16));
         let timestamp = self.clock.now().millis() / 1000;
         let signed = self.key.clone().chain_update(format!("{id}.{timestamp}."));
@@ -69,8 +63,8 @@ impl Webhook {
 }
 
 #[async_trait]
-impl Sink for Webhook {
-    async fn deliver(&self, lines: &[Line]) -> Result<(), Undelivered> {
+impl Sink for WebhookSink {
+    async fn deliver(&self, lines: &[SinkLine]) -> Result<(), DeliveryError> {
         let answer = self.post(json_lines(lines)).await?;
         if answer.status.is_success() { Ok(()) } else { Err(answer.undelivered()) }
     }

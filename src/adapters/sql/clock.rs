@@ -3,19 +3,19 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Database, query::Query, session::Pool};
-use crate::{
-    domain::time::Time,
-    ports::{Unavailable, clock::Clock},
-};
+use super::database::Database;
+use super::engine::{Query, SqlPool};
+use crate::domain::primitives::Time;
+use crate::ports::Unavailable;
+use crate::ports::external::Clock;
 
 const RESYNC_EVERY: Duration = Duration::from_secs(30);
 
 /// The database's time, without a query for each reading. SQLite's time is this machine's.
-pub struct DatabaseClock(Option<Remote>);
+pub struct DatabaseClock(Option<PostgresClock>);
 
-struct Remote {
-    pool: Pool,
+struct PostgresClock {
+    pool: SqlPool,
     started: Instant,
     /// What the database's clock said at `started`.
     started_millis: AtomicI64,
@@ -27,13 +27,13 @@ impl DatabaseClock {
             return Ok(Self(None));
         }
         let (pool, started) = (database.reads.clone(), Instant::now());
-        let remote = Remote { pool, started, started_millis: AtomicI64::new(0) };
+        let remote = PostgresClock { pool, started, started_millis: AtomicI64::new(0) };
         remote.resync().await?;
         Ok(Self(Some(remote)))
     }
 
     /// Corrects drift for as long as it is polled. Through an outage the last reading serves.
-    pub async fn keep_in_step(&self) {
+    pub async fn run_sync_loop(&self) {
         while let Some(remote) = &self.0 {
             tokio::time::sleep(RESYNC_EVERY).await;
             let _ = remote.resync().await;
@@ -41,7 +41,7 @@ impl DatabaseClock {
     }
 }
 
-impl Remote {
+impl PostgresClock {
     async fn resync(&self) -> Result<(), Unavailable> {
         let query = Query::new("SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint");
         if let Some((millis,)) = self.pool.first::<(i64,)>(query).await? {

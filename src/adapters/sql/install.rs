@@ -1,10 +1,12 @@
 //! What is made once for an install, and shared by its replicas.
 
-use super::{Database, fence::ROLLED_BACK, query::Query};
-use crate::{domain::digest::DigestKey, ports::Unavailable};
+use super::database::Database;
+use super::engine::{Query, ROLLED_BACK, SEALED};
+use crate::domain::primitives::DigestKey;
+use crate::ports::Unavailable;
 
 #[derive(Clone)]
-pub struct Install {
+pub struct InstallRecord {
     pub digest_key: DigestKey,
     /// The data was copied to another database, and this one takes no more writes.
     pub is_sealed: bool,
@@ -12,10 +14,7 @@ pub struct Install {
     pub is_rolled_back: bool,
 }
 
-pub const SEALED: &str =
-    "this database was sealed by `db copy`; set database_url to the Postgres that it was copied to";
-
-impl Install {
+impl InstallRecord {
     pub fn require_usable(&self) -> Result<(), Unavailable> {
         match self {
             Self { is_sealed: true, .. } => Err(Unavailable::new(SEALED)),
@@ -26,7 +25,7 @@ impl Install {
 }
 
 impl Database {
-    pub async fn install(&self) -> Result<Install, Unavailable> {
+    pub async fn install(&self) -> Result<InstallRecord, Unavailable> {
         if let Some(install) = self.read_install().await? {
             return Ok(install);
         }
@@ -39,11 +38,11 @@ impl Database {
         self.read_install().await?.ok_or_else(damaged)
     }
 
-    async fn read_install(&self) -> Result<Option<Install>, Unavailable> {
+    async fn read_install(&self) -> Result<Option<InstallRecord>, Unavailable> {
         let query = Query::new("SELECT digest_key, sealed_at, rolled_back_at FROM install");
         let row = self.reads.first::<(Vec<u8>, Option<i64>, Option<i64>)>(query).await?;
         let Some((key, sealed_at, rolled_back_at)) = row else { return Ok(None) };
-        Ok(Some(Install {
+        Ok(Some(InstallRecord {
             digest_key: DigestKey::new(&key.try_into().map_err(|_| damaged())?),
             is_sealed: sealed_at.is_some(),
             is_rolled_back: rolled_back_at.is_some(),

@@ -8,20 +8,14 @@ use sqlx::{
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
-use super::{
-    Database,
-    advisory_lock::AdvisoryLocks,
-    fence::Fence,
-    lease::LeaseKeeper,
-    migrate,
-    session::{Backend, Pool},
-};
+use super::database::Database;
+use super::engine::{AdvisoryLocks, Fence, SqlBackend, SqlLeases, SqlPool, migrate};
 use crate::ports::Unavailable;
 
-const FIRST_CONTACT_PATIENCE: Duration = Duration::from_secs(10);
-const CONNECT_PATIENCE: Duration = Duration::from_secs(2);
-const STATE_PATIENCE: Duration = Duration::from_secs(5);
-const INDEX_PATIENCE: Duration = Duration::from_secs(60);
+const FIRST_CONTACT_TIMEOUT: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+const STATE_TIMEOUT: Duration = Duration::from_secs(5);
+const INDEX_TIMEOUT: Duration = Duration::from_secs(60);
 const TRUSTED_WHILE_IDLE: Duration = Duration::from_secs(1);
 
 /// A commit is durable whatever the server's default, a replica that is cut off loses its locks, and
@@ -56,21 +50,20 @@ impl Database {
         connection.close().await.map_err(Unavailable::new)?;
 
         let fence = Arc::<Fence>::default();
-        let on = |pool, patience| Pool {
-            backend: Backend::Postgres(pool),
-            patience,
+        let on = |pool, time_limit| SqlPool {
+            backend: SqlBackend::Postgres(pool),
+            time_limit,
             fence: fence.clone(),
         };
-        let state =
-            |size| on(pool(&options, size, STATE_SETTINGS, CONNECT_PATIENCE), STATE_PATIENCE);
+        let state = |size| on(pool(&options, size, STATE_SETTINGS, CONNECT_TIMEOUT), STATE_TIMEOUT);
         let index =
-            |size| on(pool(&options, size, INDEX_SETTINGS, STATE_PATIENCE * 2), INDEX_PATIENCE);
+            |size| on(pool(&options, size, INDEX_SETTINGS, STATE_TIMEOUT * 2), INDEX_TIMEOUT);
         Ok(Self {
             reads: state(6),
             writes: state(6),
             index: index(3),
             index_writes: index(3),
-            leases: LeaseKeeper::AdvisoryLocks(AdvisoryLocks::new(state(1))),
+            leases: SqlLeases::AdvisoryLocks(AdvisoryLocks::new(state(1))),
         })
     }
 
@@ -97,7 +90,7 @@ async fn first_contact(
         let (host, port) = (options.get_host(), options.get_port());
         Unavailable(format!("cannot connect to Postgres at {host}:{port}: {cause}"))
     };
-    let connection = tokio::time::timeout(FIRST_CONTACT_PATIENCE, options.connect())
+    let connection = tokio::time::timeout(FIRST_CONTACT_TIMEOUT, options.connect())
         .await
         .map_err(|_| unreachable(&"no answer"))?
         .map_err(|error| unreachable(&error))?;
@@ -108,11 +101,11 @@ fn pool(
     options: &PgConnectOptions,
     size: u32,
     settings: &'static str,
-    connect_patience: Duration,
+    connect_time_limit: Duration,
 ) -> PgPool {
     PgPoolOptions::new()
         .max_connections(size)
-        .acquire_timeout(connect_patience)
+        .acquire_timeout(connect_time_limit)
         .idle_timeout(Duration::from_secs(60))
         .test_before_acquire(false)
         .before_acquire(|connection, state| {

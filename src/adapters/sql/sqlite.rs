@@ -12,28 +12,25 @@ use sqlx::{
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 
-use super::{
-    Database,
-    fence::Fence,
-    file_lock::{LOCK_PATIENCE, Turnstile, at, lock, open_private},
-    lease::LeaseKeeper,
-    migrate,
-    session::{Backend, Pool},
+use super::database::Database;
+use super::engine::{
+    Fence, LOCK_TIMEOUT, SqlBackend, SqlLeases, SqlPool, WriteQueue, at, lock, migrate,
+    open_private,
 };
 use crate::ports::Unavailable;
 
-const STATE_PATIENCE: Duration = Duration::from_secs(10);
-const INDEX_PATIENCE: Duration = Duration::from_secs(60);
+const STATE_TIMEOUT: Duration = Duration::from_secs(10);
+const INDEX_TIMEOUT: Duration = Duration::from_secs(60);
 /// Each connection is a thread, which is put to sleep whenever this many rows wait to be taken.
 const ROW_BUFFER: usize = 1024;
-const MIGRATION_PATIENCE: Duration = Duration::from_secs(600);
+const MIGRATION_TIMEOUT: Duration = Duration::from_secs(600);
 
 impl Database {
     pub async fn sqlite(file: &Path) -> Result<Self, Unavailable> {
         let (index_file, locks) = (beside(file, "index"), beside(file, "locks"));
         std::fs::create_dir_all(&locks).map_err(|error| at(&locks, error))?;
         let migrating = open_private(&locks.join("migration"))?;
-        if !lock(&migrating, MIGRATION_PATIENCE).await? {
+        if !lock(&migrating, MIGRATION_TIMEOUT).await? {
             return Err(Unavailable::new("another process is still migrating the database"));
         }
 
@@ -41,26 +38,26 @@ impl Database {
         let state = options(file)?
             .synchronous(SqliteSynchronous::Full)
             .pragma("secure_delete", "ON")
-            .busy_timeout(LOCK_PATIENCE);
+            .busy_timeout(LOCK_TIMEOUT);
         let index = options(&index_file)?
             .synchronous(SqliteSynchronous::Normal)
-            .busy_timeout(INDEX_PATIENCE / 2);
+            .busy_timeout(INDEX_TIMEOUT / 2);
         apply(migrate::state(), &state).await?;
         apply(migrate::index(sqlx::migrate!("migrations/index/sqlite")), &index).await?;
 
-        let turnstile = Arc::new(Turnstile::open(&locks.join("turnstile"))?);
+        let write_queue = Arc::new(WriteQueue::open(&locks.join("turnstile"))?);
         let fence = Arc::<Fence>::default();
-        let on = |pool, turnstile, patience| Pool {
-            backend: Backend::Sqlite(pool, turnstile),
-            patience,
+        let on = |pool, write_queue, time_limit| SqlPool {
+            backend: SqlBackend::Sqlite(pool, write_queue),
+            time_limit,
             fence: fence.clone(),
         };
         Ok(Self {
-            reads: on(pool(&state, 4, STATE_PATIENCE), None, STATE_PATIENCE),
-            writes: on(pool(&state, 1, STATE_PATIENCE), Some(turnstile), STATE_PATIENCE),
-            index: on(pool(&index, 3, INDEX_PATIENCE), None, INDEX_PATIENCE),
-            index_writes: on(pool(&index, 1, INDEX_PATIENCE), None, INDEX_PATIENCE),
-            leases: LeaseKeeper::Files(locks),
+            reads: on(pool(&state, 4, STATE_TIMEOUT), None, STATE_TIMEOUT),
+            writes: on(pool(&state, 1, STATE_TIMEOUT), Some(write_queue), STATE_TIMEOUT),
+            index: on(pool(&index, 3, INDEX_TIMEOUT), None, INDEX_TIMEOUT),
+            index_writes: on(pool(&index, 1, INDEX_TIMEOUT), None, INDEX_TIMEOUT),
+            leases: SqlLeases::Files(locks),
         })
     }
 }
@@ -82,10 +79,10 @@ async fn apply(migrator: Migrator, options: &SqliteConnectOptions) -> Result<(),
     connection.close().await.map_err(failed)
 }
 
-fn pool(options: &SqliteConnectOptions, size: u32, patience: Duration) -> SqlitePool {
+fn pool(options: &SqliteConnectOptions, size: u32, time_limit: Duration) -> SqlitePool {
     SqlitePoolOptions::new()
         .max_connections(size)
-        .acquire_timeout(patience)
+        .acquire_timeout(time_limit)
         .test_before_acquire(false)
         .connect_lazy_with(options.clone())
 }

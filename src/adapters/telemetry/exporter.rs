@@ -15,14 +15,14 @@ use opentelemetry_sdk::{
 use tokio::runtime::{Builder, Runtime};
 
 #[derive(Debug)]
-pub struct Exporter {
+pub struct BatchExporter {
     otlp: opentelemetry_otlp::SpanExporter,
     /// The HTTP client needs one, and the SDK's thread has none.
     runtime: Runtime,
     is_failing: AtomicBool,
 }
 
-impl Exporter {
+impl BatchExporter {
     pub fn new() -> anyhow::Result<Self> {
         let otlp = opentelemetry_otlp::SpanExporter::builder().with_http();
         Ok(Self {
@@ -33,7 +33,7 @@ impl Exporter {
     }
 }
 
-impl SpanExporter for Exporter {
+impl SpanExporter for BatchExporter {
     async fn export(&self, mut batch: Vec<SpanData>) -> OTelSdkResult {
         batch.iter_mut().for_each(finish);
         let sent = self.runtime.block_on(self.otlp.export(batch));

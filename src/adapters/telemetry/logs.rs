@@ -6,27 +6,21 @@ use anyhow::Context;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{Layer, Registry, filter::filter_fn, fmt};
 
-use super::{subscriber, variable};
+use super::environment::variable;
 
 #[derive(Clone, Copy)]
-pub struct Logs {
+pub struct LogOutput {
     pub(super) level: LevelFilter,
     pub(super) as_json: bool,
 }
 
-impl Logs {
+impl LogOutput {
     /// At the level that `DOORWARD_LOG` names, or else at `usual`.
     pub fn new(usual: LevelFilter, as_json: bool) -> anyhow::Result<Self> {
         let level = variable("DOORWARD_LOG").map_or(Some(usual), |level| level.parse().ok());
         let level = level
             .context("DOORWARD_LOG is not a level; write off, error, warn, info, debug or trace")?;
         Ok(Self { level, as_json })
-    }
-
-    /// Says why the program ends, whatever the level, and even if logging never started.
-    pub fn fatal_as_json(cause: &anyhow::Error) {
-        let subscriber = subscriber(Self { level: LevelFilter::ERROR, as_json: true }, None);
-        tracing::subscriber::with_default(subscriber, || tracing::error!("{cause:#}"));
     }
 
     /// It is shown no spans, so their fields stay out of the lines.

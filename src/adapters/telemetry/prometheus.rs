@@ -9,7 +9,7 @@ use metrics_util::MetricKindMask;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use crate::adapters::http;
+use crate::adapters::support::serve_routes;
 
 const SECONDS: [f64; 14] =
     [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 60.0];
@@ -20,13 +20,13 @@ const GAUGE_LIFETIME: Duration = Duration::from_secs(30);
 const FOLD_EVERY: Duration = Duration::from_secs(5);
 const TEXT_FORMAT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-pub struct Prometheus {
+pub struct MetricsServer {
     pub address: SocketAddr,
     listener: TcpListener,
     recorded: PrometheusHandle,
 }
 
-impl Prometheus {
+impl MetricsServer {
     /// Takes the port and starts recording. Until then, metrics go nowhere.
     pub async fn bind(address: SocketAddr) -> anyhow::Result<Self> {
         let listener = TcpListener::bind(address).await?;
@@ -52,7 +52,7 @@ impl Prometheus {
             }
         };
         tokio::select! {
-            served = http::serve_routes(listener, router, CancellationToken::new()) => served,
+            served = serve_routes(listener, router, CancellationToken::new()) => served,
             never = folding => never,
         }
     }

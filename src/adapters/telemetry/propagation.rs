@@ -8,7 +8,7 @@ use opentelemetry_sdk::propagation::TraceContextPropagator;
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use crate::domain::json::{Json, Object};
+use crate::domain::primitives::{Json, JsonObject};
 
 const PARENT: &str = "traceparent";
 const STATE: &str = "tracestate";
@@ -28,7 +28,7 @@ pub fn continue_trace(span: &Span, headers: &HeaderMap, params: &Json) {
 }
 
 /// Lets a context that came only in headers travel on, as one in `_meta` does.
-pub fn adopt_headers(headers: &HeaderMap, params: &mut Object) {
+pub fn adopt_headers(headers: &HeaderMap, params: &mut JsonObject) {
     if header(headers, PARENT).and_then(parse).is_some()
         && let Json::Object(meta) = params.entry("_meta".into()).or_insert_with(Json::empty_object)
         && !meta.contains_key(PARENT)
@@ -40,7 +40,7 @@ pub fn adopt_headers(headers: &HeaderMap, params: &mut Object) {
 
 /// Names the current span as the parent of what an upstream does. With traces off there is none,
 /// and `meta` stays as the caller sent it.
-pub fn pass_on(meta: &mut Object) {
+pub fn pass_on(meta: &mut JsonObject) {
     let span = Span::current();
     if span.is_disabled() {
         return;
@@ -51,7 +51,7 @@ pub fn pass_on(meta: &mut Object) {
 }
 
 /// The context in `meta` again, as headers, if it is well formed.
-pub fn as_headers(meta: &Object) -> HeaderMap {
+pub fn as_headers(meta: &JsonObject) -> HeaderMap {
     let text = |key| meta.get(key)?.as_str().filter(|text| text.len() <= MAX_BYTES);
     let mut headers = HeaderMap::new();
     if text(PARENT).and_then(parse).is_some() {

@@ -9,14 +9,14 @@ use tracing::Subscriber;
 use tracing_subscriber::{Layer, filter::filter_fn, registry::LookupSpan};
 use url::Url;
 
-use super::{exporter::Exporter, variable};
+use super::{environment::variable, exporter::BatchExporter};
 
 const SERVICE: &str = "doorward";
 const FLUSH_WAIT: Duration = Duration::from_secs(3);
 
-pub struct Traces(SdkTracerProvider);
+pub struct TraceOutput(SdkTracerProvider);
 
-impl Traces {
+impl TraceOutput {
     /// `None` unless an endpoint is set.
     pub fn from_environment() -> anyhow::Result<Option<Self>> {
         let is = |name, value| variable(name).is_some_and(|set| set.eq_ignore_ascii_case(value));
@@ -35,7 +35,8 @@ impl Traces {
                  unset it, and use the collector's HTTP port, usually 4318"
             );
         }
-        let exporter = Exporter::new().context("cannot use the OTEL_EXPORTER_OTLP_* variables")?;
+        let exporter =
+            BatchExporter::new().context("cannot use the OTEL_EXPORTER_OTLP_* variables")?;
         let provider = SdkTracerProvider::builder().with_resource(resource());
         Ok(Some(Self(provider.with_batch_exporter(exporter).build())))
     }

@@ -4,40 +4,34 @@ use anyhow::ensure;
 use secrecy::ExposeSecret;
 
 use super::output;
-use crate::{
-    adapters::{
-        backup::{BackupFolder, Manifest},
-        files::{copy_tree, write_private},
-    },
-    app::{
-        compose::{Backends, key_source},
-        config::DatabaseLocation,
-        receipts,
-    },
-};
+use crate::adapters::support::{copy_tree, write_private};
+use crate::adapters::{BackupFolder, BackupManifest};
+use crate::app::compose::{Backends, key_source};
+use crate::app::config::DatabaseLocation;
+use crate::app::ledger::receipts;
 
 #[derive(clap::Args)]
-pub struct Backup {
+pub struct BackupCommand {
     /// A new or empty folder
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 }
 
-impl Backup {
+impl BackupCommand {
     pub(super) async fn run(self, backends: &Backends) -> anyhow::Result<()> {
-        let Backends { config, records, database, .. } = backends;
+        let Backends { config, stores, database, .. } = backends;
         ensure!(
-            !records.ledger.sizes().await?.is_empty(),
+            !stores.ledger.sizes().await?.is_empty(),
             "this install's ledger is empty, so there is nothing to back up; is this the right config?"
         );
-        receipts::require_signer(records).await?;
+        receipts::require_signer(stores).await?;
         let folder = BackupFolder::create(&self.folder)?;
         ensure!(
             !config.note_folders().any(|(_, notes)| folder.is_inside(notes)),
             "a backup holds secrets, and cannot lie among the notes"
         );
-        let install = records.checkpoints.identity().await?.install;
-        let mut manifest = Manifest::new(install, records.clock.now());
+        let install = stores.checkpoints.identity().await?.install;
+        let mut manifest = BackupManifest::new(install, stores.clock.now());
 
         if let Some(key) = key_source(config).export()? {
             write_private(&folder.signing_key(), key.expose_secret())?;

@@ -2,18 +2,12 @@ use anyhow::{Context, anyhow, ensure};
 use serde_json::json;
 
 use super::{caller, output};
-use crate::{
-    app::compose::Backends,
-    domain::{
-        classification::Classification,
-        name::{ConnectionName, TenantName},
-        note::path::{Folder, NotePath},
-        visible::visible,
-    },
-};
+use crate::app::compose::Backends;
+use crate::domain::access::Classification;
+use crate::domain::primitives::{ConnectionName, Folder, NotePath, TenantName, escape_hidden};
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum BrainCommand {
     /// Show the notes that a connection can see
     List {
         /// A name from `connection list`
@@ -32,7 +26,7 @@ pub enum Command {
     },
 }
 
-impl Command {
+impl BrainCommand {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
         let brain = backends.brain(tenant)?;
         match self {
@@ -70,7 +64,7 @@ fn list(notes: &[(NotePath, Classification)], as_json: bool) -> anyhow::Result<(
         return output::json(&described.collect::<Vec<_>>());
     }
     let rows = notes.iter().map(|(path, classification)| {
-        [classification.to_string(), visible(path.as_str()).to_string()]
+        [classification.to_string(), escape_hidden(path.as_str()).to_string()]
     });
     output::table(["CLASSIFICATION", "PATH"], rows)
 }

@@ -2,26 +2,20 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 
 use super::output;
-use crate::{
-    app::{
-        authorization::{Clients, NewClient, Register},
-        compose::Backends,
-    },
-    domain::{
-        authorization::redirect::Redirect,
-        name::{ConnectionName, Principal, TenantName, ZoneName},
-    },
-};
+use crate::app::compose::Backends;
+use crate::app::oauth::{ClientAdmin, ClientList, NewClient};
+use crate::domain::oauth::RedirectUri;
+use crate::domain::primitives::{ConnectionName, Principal, TenantName, ZoneName};
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum ClientCommand {
     /// Register a client, and print its id and secret, once
     Create {
         /// What to call it, such as nightly-job
         name: ConnectionName,
         /// Where consent returns to; repeat it for more [default: none, for client credentials]
         #[arg(long = "redirect", value_name = "URL")]
-        redirects: Vec<Redirect>,
+        redirects: Vec<RedirectUri>,
         /// Where it keeps what it reads; with a redirect, what the consent page offers first
         #[arg(long, default_value_t = ZoneName::us_nexus())]
         zone: ZoneName,
@@ -42,10 +36,10 @@ pub enum Command {
     },
 }
 
-impl Command {
+impl ClientCommand {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
         let connections = backends.connections(tenant, Principal::command_line());
-        let clients = Clients { connections };
+        let clients = ClientAdmin { connections };
         match self {
             Self::Create { name, redirects, zone, public } => {
                 let new = NewClient {
@@ -58,13 +52,13 @@ impl Command {
                 let note = if public { "" } else { " Its secret is not shown again." };
                 eprintln!("Made the client `{name}`.{note}");
                 output::warn_of_zone(&zone, &backends.config.zones);
-                if backends.charter()?.is_none() {
+                if backends.server_config()?.is_none() {
                     output::warning("it can sign in only once `[oauth] server` is \"builtin\"");
                 }
                 let secret = secret.as_ref().map(ExposeSecret::expose_secret);
                 output::json(&json!({"client_id": id, "client_secret": secret}))
             }
-            Self::List { json } => list(&clients.register().await?, json),
+            Self::List { json } => list(&clients.list().await?, json),
             Self::Revoke { name } => {
                 let held = clients.revoke(&name).await?;
                 eprintln!("Revoked the client `{name}`, and its connections ({held}).");
@@ -75,29 +69,29 @@ impl Command {
 }
 
 /// Field by field, so that the secret's digest is not among them.
-fn list(register: &Register, as_json: bool) -> anyhow::Result<()> {
-    let standing = |is_live: &bool| if *is_live { "live" } else { "revoked" };
+fn list(register: &ClientList, as_json: bool) -> anyhow::Result<()> {
+    let status = |is_live: &bool| if *is_live { "live" } else { "revoked" };
     if as_json {
-        let described = register.clients.iter().map(|(client, enrolment, is_live)| {
+        let described = register.clients.iter().map(|(client, registration, is_live)| {
             json!({
-                "name": enrolment.name,
+                "name": registration.name,
                 "client_id": client.id,
                 "redirects": client.redirects,
                 "has_secret": client.secret.is_some(),
-                "standing": standing(is_live),
-                "created_at": enrolment.created_at,
+                "standing": status(is_live),
+                "created_at": registration.created_at,
             })
         });
         return output::json(&described.collect::<Vec<_>>());
     }
-    let rows = register.clients.iter().map(|(client, enrolment, is_live)| {
-        let redirects = client.redirects.iter().map(Redirect::to_string);
+    let rows = register.clients.iter().map(|(client, registration, is_live)| {
+        let redirects = client.redirects.iter().map(RedirectUri::to_string);
         let redirects = redirects.reduce(|earlier, later| format!("{earlier}, {later}"));
         [
-            enrolment.name.to_string(),
+            registration.name.to_string(),
             client.id.to_string(),
-            standing(is_live).to_owned(),
-            enrolment.created_at.date(),
+            status(is_live).to_owned(),
+            registration.created_at.date(),
             redirects.unwrap_or("none (client credentials)".to_owned()),
         ]
     });

@@ -1,26 +1,15 @@
 use serde_json::json;
 
-use super::{contact, output};
-use crate::{
-    app::compose::Backends,
-    domain::{
-        Invalid,
-        classification::Classification,
-        connection::{Adjustment, Connection, Standing, Trust},
-        name::{ConnectionName, Principal, TenantName, ZoneName},
-        note::path::Folder,
-        policy::{
-            grant::{Grant, Granted},
-            pattern::Pattern,
-        },
-        roster::Roster,
-        user::User,
-        visible::visible,
-    },
+use super::{output, probe_upstream};
+use crate::app::compose::Backends;
+use crate::domain::access::{Classification, Grant, GrantEntry, NamePattern, Trust};
+use crate::domain::identity::{Connection, ConnectionEdit, ConnectionList, ConnectionStatus, User};
+use crate::domain::primitives::{
+    ConnectionName, Folder, Invalid, Principal, TenantName, ZoneName, escape_hidden,
 };
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum ConnectionCommand {
     /// Show every connection, live or not
     List {
         /// Print JSON
@@ -32,16 +21,16 @@ pub enum Command {
         /// A name from `connection list`
         name: ConnectionName,
         #[command(flatten)]
-        settings: Settings,
+        settings: ConnectionOptions,
     },
     /// Allow, deny or limit some tools for one connection; the last match wins
     Grant {
         /// A name from `connection list`
         name: ConnectionName,
         /// The tools, such as 'files_*'
-        glob: Pattern,
+        glob: NamePattern,
         #[command(flatten)]
-        terms: GrantTerms,
+        options: GrantOptions,
     },
     /// Shut a connection out, from its next request on and for good
     Revoke {
@@ -52,7 +41,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 #[group(required = true)]
-pub struct Settings {
+pub struct ConnectionOptions {
     /// Where its holder keeps what it reads
     #[arg(long)]
     zone: Option<ZoneName>,
@@ -84,7 +73,7 @@ fn folder_names(folders: &[Folder]) -> String {
 
 #[derive(clap::Args)]
 #[group(required = true)]
-pub struct GrantTerms {
+pub struct GrantOptions {
     /// Undo an earlier grant's denial
     #[arg(long, conflicts_with = "deny")]
     allow: bool,
@@ -102,7 +91,7 @@ pub struct GrantTerms {
     clear: bool,
 }
 
-impl GrantTerms {
+impl GrantOptions {
     fn grant(&self) -> Option<Grant> {
         (!self.clear).then_some(Grant {
             allowed: (self.allow || self.deny).then_some(self.allow),
@@ -112,21 +101,23 @@ impl GrantTerms {
     }
 }
 
-impl Command {
+impl ConnectionCommand {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
         let connections = backends.connections(tenant, Principal::command_line());
         match self {
             Self::List { json } => {
-                let users = backends.records.authority.users(tenant).await?;
-                return list(&connections.roster().await?.1, &users, json);
+                let users = backends.stores.identity.users(tenant).await?;
+                return list(&connections.list().await?.1, &users, json);
             }
             Self::Set {
                 name,
-                settings: Settings { zone, trust, write_floor, read_folders, write_folders },
+                settings:
+                    ConnectionOptions { zone, trust, write_floor, read_folders, write_folders },
             } => {
-                let change = Adjustment { zone, trust, write_floor, read_folders, write_folders };
+                let change =
+                    ConnectionEdit { zone, trust, write_floor, read_folders, write_folders };
                 let Connection { zone, trust, write_floor, folders, .. } =
-                    connections.adjust(&name, &change).await?;
+                    connections.edit(&name, &change).await?;
                 eprintln!(
                     "`{name}` is in the zone {zone}, with trust {trust} and the write floor {write_floor}."
                 );
@@ -143,11 +134,11 @@ impl Command {
                     );
                 }
             }
-            Self::Grant { name, glob, terms } => {
-                let connection = connections.grant(&name, &glob, terms.grant()).await?;
+            Self::Grant { name, glob, options } => {
+                let connection = connections.grant(&name, &glob, options.grant()).await?;
                 eprintln!("The grants of `{name}`: {}.", grants(&connection));
                 // The grant stands, so what follows can only warn.
-                if !terms.clear
+                if !options.clear
                     && let Err(doubt) = require_match(backends, tenant, &glob).await
                 {
                     output::warning(format!("{doubt:#}"));
@@ -165,22 +156,23 @@ impl Command {
 async fn require_match(
     backends: &Backends,
     tenant: &TenantName,
-    glob: &Pattern,
+    glob: &NamePattern,
 ) -> anyhow::Result<()> {
-    let registry = contact::tenant(backends, tenant, false).await?.current_registry().await?;
+    let registry =
+        probe_upstream::tenant(backends, tenant, false).await?.current_registry().await?;
     let matches = registry.entries().any(|tool| glob.matches(&tool.name));
     anyhow::ensure!(matches, "`{glob}` matches no tool; see `doorward tool list`");
     Ok(())
 }
 
 fn grants(connection: &Connection) -> String {
-    let described = connection.grants.iter().map(|Granted { pattern, grant }| {
-        let terms = [
+    let described = connection.grants.iter().map(|GrantEntry { pattern, grant }| {
+        let options = [
             grant.allowed.map(|allowed| if allowed { "allow" } else { "deny" }.to_owned()),
             grant.autonomy_floor_override.map(|floor| format!("floor {floor}")),
             grant.max_calls_per_hour.map(|calls| format!("{calls} an hour")),
         ];
-        format!("{pattern} ({})", terms.into_iter().flatten().collect::<Vec<_>>().join(", "))
+        format!("{pattern} ({})", options.into_iter().flatten().collect::<Vec<_>>().join(", "))
     });
     described.reduce(|earlier, later| format!("{earlier}; {later}")).unwrap_or("none".to_owned())
 }
@@ -191,22 +183,24 @@ fn owner(connection: &Connection, users: &[User]) -> String {
     if may_own { name.to_string() } else { format!("{name} (disabled)") }
 }
 
-fn list(roster: &Roster, users: &[User], as_json: bool) -> anyhow::Result<()> {
+fn list(list: &ConnectionList, users: &[User], as_json: bool) -> anyhow::Result<()> {
     if as_json {
-        return output::json(&roster.iter().map(described).collect::<Vec<_>>());
+        return output::json(&list.iter().map(described).collect::<Vec<_>>());
     }
-    let rows = roster.iter().map(|(connection, standing)| {
+    let rows = list.iter().map(|(connection, status)| {
         [
             connection.name.to_string(),
             connection.principal.to_string(),
-            connection.identity().map_or("none".into(), |it| visible(&it.subject).into_owned()),
+            connection
+                .identity()
+                .map_or("none".into(), |it| escape_hidden(&it.subject).into_owned()),
             connection.zone.to_string(),
             connection.trust.to_string(),
             connection.write_floor.to_string(),
             folder_names(&connection.folders.read),
             folder_names(connection.folders.writable()),
             owner(connection, users),
-            standing.to_string(),
+            status.to_string(),
             connection.expires_at.map_or_else(|| "never".to_owned(), |end| end.date()),
             grants(connection),
         ]
@@ -231,7 +225,7 @@ fn list(roster: &Roster, users: &[User], as_json: bool) -> anyhow::Result<()> {
 }
 
 /// Field by field, so that the credential's digest is not among them.
-fn described((connection, standing): (&Connection, Standing)) -> serde_json::Value {
+fn described((connection, status): (&Connection, ConnectionStatus)) -> serde_json::Value {
     json!({
         "id": connection.id,
         "name": connection.name,
@@ -246,7 +240,7 @@ fn described((connection, standing): (&Connection, Standing)) -> serde_json::Val
         "write_folders": connection.folders.write,
         "grants": connection.grants,
         "owner": connection.owner,
-        "standing": standing,
+        "standing": status,
         "created_at": connection.created_at,
         "expires_at": connection.expires_at,
         "revoked_at": connection.revoked_at,

@@ -1,14 +1,12 @@
 use anyhow::Context as _;
 use secrecy::SecretString;
 
-use super::{Context, output};
-use crate::app::{
-    compose::{Backends, open_database},
-    config::DatabaseLocation,
-};
+use super::{options::GlobalOptions, output};
+use crate::app::compose::{Backends, open_database};
+use crate::app::config::DatabaseLocation;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum DbCommand {
     /// Copy every tenant from SQLite to an empty Postgres database, and seal the SQLite file
     Copy {
         /// postgres://user@host/name; the password may be in PGPASSWORD
@@ -17,8 +15,8 @@ pub enum Command {
     },
 }
 
-impl Command {
-    pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
+impl DbCommand {
+    pub(super) async fn run(self, context: &GlobalOptions) -> anyhow::Result<()> {
         let Self::Copy { to } = self;
         // Not left to clap, whose error would repeat the password.
         let target = DatabaseLocation::postgres(&to).context("--to")?;
@@ -33,7 +31,7 @@ async fn copy(backends: &Backends, target: &DatabaseLocation) -> anyhow::Result<
         bar.set_length(total);
         bar.set_position(copied);
     };
-    let copied = backends.database.copy_to(&target, backends.records.clock.now(), show).await;
+    let copied = backends.database.copy_to(&target, backends.stores.clock.now(), show).await;
     target.close().await;
     drop(bar);
     eprintln!(

@@ -3,23 +3,17 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 use similar::TextDiff;
 
-use super::{caller, contact, output};
-use crate::{
-    app::{compose::Backends, holding::Warrant, tenant::Tenant},
-    domain::{
-        action::{Action, Arguments, Target},
-        decision::{Case, Decision, Hearing},
-        id::CallId,
-        json::Json,
-        name::{ConnectionName, TenantName},
-        verdict::{Refusal, Verdict},
-        visible::visible,
-    },
-    ports::tool_source::NotePreview,
-};
+use super::{caller, output, probe_upstream};
+use crate::app::calls::CallSource;
+use crate::app::compose::Backends;
+use crate::app::tenants::Tenant;
+use crate::domain::decision::{ApprovalMatch, PolicyDecision, PolicyInput};
+use crate::domain::primitives::{CallId, ConnectionName, Json, TenantName, escape_hidden};
+use crate::domain::tools::{Action, Arguments, CallTarget, Refusal, Verdict};
+use crate::ports::tools::NotePreview;
 
 #[derive(clap::Args)]
-pub struct Explain {
+pub struct ExplainCommand {
     /// A name from `connection list`
     connection: ConnectionName,
     /// A name from `tool list`
@@ -29,7 +23,7 @@ pub struct Explain {
     arguments: String,
 }
 
-impl Explain {
+impl ExplainCommand {
     pub async fn run(self, backends: &Backends, name: &TenantName) -> anyhow::Result<()> {
         let arguments = Json::parse(self.arguments.as_bytes(), backends.config.limits.json)?;
         ensure!(matches!(arguments, Json::Object(_)), "write the arguments as a JSON object");
@@ -41,36 +35,30 @@ impl Explain {
             }
         };
 
-        let tenant = contact::tenant(backends, name, false).await?;
+        let tenant = probe_upstream::tenant(backends, name, false).await?;
         let registry = tenant.current_registry().await?;
         let tool = registry.entries().find(|tool| tool.name == self.tool).with_context(|| {
-            format!("there is no tool `{}`; see `doorward tool list`", visible(&self.tool))
+            format!("there is no tool `{}`; see `doorward tool list`", escape_hidden(&self.tool))
         })?;
         let action = Action::new(caller.into(), tool.clone(), Arc::new(Arguments::new(arguments)));
-        let (case, _) = tenant.minding_request(tenant.case(action).await?).await?;
-        print_findings(&case)?;
-        if case.screen().is_ok() {
-            tenant
-                .source(tool)?
-                .preview(case.action())
-                .await
-                .notes
-                .iter()
-                .try_for_each(print_change)?;
+        let (input, _) = tenant.apply_open_request(tenant.policy_input(action).await?).await?;
+        print_findings(&input)?;
+        if input.check_static().is_ok() {
+            tenant.preview(input.action()).await.notes.iter().try_for_each(print_change)?;
         }
-        output::line(format!("verdict: {}", verdict(&tenant, &case).await?))
+        output::line(format!("verdict: {}", verdict(&tenant, &input).await?))
     }
 }
 
-fn print_findings(case: &Case) -> anyhow::Result<()> {
+fn print_findings(input: &PolicyInput) -> anyhow::Result<()> {
     output::line("ok    credential")?;
-    for (check, finding) in case.findings() {
+    for (check, finding) in input.check_results() {
         output::line(match finding {
             Ok(()) => format!("ok    {check}"),
             Err(Refusal { why, verdict: Verdict::ApprovalRequired }) => {
-                format!("HOLD  {check}: {}", visible(&why))
+                format!("HOLD  {check}: {}", escape_hidden(&why))
             }
-            Err(Refusal { why, .. }) => format!("FAIL  {check}: {}", visible(&why)),
+            Err(Refusal { why, .. }) => format!("FAIL  {check}: {}", escape_hidden(&why)),
         })?;
     }
     Ok(())
@@ -81,24 +69,24 @@ fn print_change((path, before, after): &NotePreview) -> anyhow::Result<()> {
     let (old, new) = (before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default());
     let diff =
         TextDiff::from_lines(old, new).unified_diff().header(name(before), name(after)).to_string();
-    diff.lines().try_for_each(|line| output::line(visible(line)))
+    diff.lines().try_for_each(|line| output::line(escape_hidden(line)))
 }
 
-/// A hearing only reads: it is committing its result that would spend or ask.
-async fn verdict(tenant: &Tenant, case: &Case) -> anyhow::Result<Verdict> {
-    let petition = match case.decide() {
-        Decision::Permit(_) => return Ok(Verdict::Allowed),
-        Decision::Refuse(refusal) => return Ok(refusal.verdict),
-        Decision::Petition(petition) => petition,
+/// Matching only reads: it is committing its result that would spend or ask.
+async fn verdict(tenant: &Tenant, input: &PolicyInput) -> anyhow::Result<Verdict> {
+    let needs_approval = match input.decide() {
+        PolicyDecision::Permit(_) => return Ok(Verdict::Allowed),
+        PolicyDecision::Refuse(refusal) => return Ok(refusal.verdict),
+        PolicyDecision::NeedsApproval(needs_approval) => needs_approval,
     };
-    let warrant = Warrant::direct(Target::Tool(case.action().tool.name.clone()));
-    let call = CallId::new(tenant.records.clock.now(), rand::random());
-    Ok(match tenant.hear(petition, call, warrant).await?.hearing {
-        Hearing::Permit(_, approval) => {
+    let call_source = CallSource::direct(CallTarget::Tool(input.action().tool.name.clone()));
+    let call = CallId::new(tenant.stores.clock.now(), rand::random());
+    Ok(match tenant.match_approval(needs_approval, call, call_source).await?.matched {
+        ApprovalMatch::Granted(_, approval) => {
             output::line(format!("ok    human: the call would spend the approval {approval}"))?;
             Verdict::Allowed
         }
-        Hearing::Refuse(refusal, _) => refusal.verdict,
-        Hearing::Wait(_) | Hearing::Ask(_) => Verdict::ApprovalRequired,
+        ApprovalMatch::Refused(refusal, _) => refusal.verdict,
+        ApprovalMatch::Pending(_) | ApprovalMatch::Create(_) => Verdict::ApprovalRequired,
     })
 }

@@ -2,23 +2,23 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use url::Url;
 
-use super::{Context, output};
+use super::{options::GlobalOptions, output};
 use crate::adapters::http;
 
 #[derive(clap::Args)]
-pub struct Health {
+pub struct HealthCommand {
     /// The server to ask [default: the config's `listen`]
     #[arg(long)]
     url: Option<Url>,
 }
 
-impl Health {
-    pub async fn run(self, context: &Context) -> anyhow::Result<()> {
+impl HealthCommand {
+    pub async fn run(self, context: &GlobalOptions) -> anyhow::Result<()> {
         let url = match self.url {
             Some(url) => url,
             None => local_url(context.load_config()?.listen)?,
         };
-        http::probe(&url).await?;
+        http::api::health::probe(&url).await?;
         output::line("ok")
     }
 }

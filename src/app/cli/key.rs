@@ -3,17 +3,14 @@ use std::time::Duration;
 use secrecy::ExposeSecret;
 
 use super::output;
-use crate::{
-    app::{compose::Backends, connections::NewKey},
-    domain::{
-        connection::{Adjustment, Trust},
-        name::{ConnectionName, Principal, TenantName, UserName, ZoneName},
-        scope::Scope,
-    },
-};
+use crate::app::compose::Backends;
+use crate::app::identity::NewKey;
+use crate::domain::access::{Scope, Trust};
+use crate::domain::identity::ConnectionEdit;
+use crate::domain::primitives::{ConnectionName, Principal, TenantName, UserName, ZoneName};
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum KeyCommand {
     /// Make a key and print it, once
     Create {
         /// What to call its connection, such as laptop
@@ -36,10 +33,10 @@ pub enum Command {
     },
 }
 
-impl Command {
+impl KeyCommand {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
         let Self::Create { name, zone, trust, scopes, owner, expires } = self;
-        let settings = Adjustment { zone, trust, ..Adjustment::default() };
+        let settings = ConnectionEdit { zone, trust, ..ConnectionEdit::default() };
         let key = NewKey {
             name,
             settings,

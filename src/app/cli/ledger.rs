@@ -5,26 +5,19 @@ use std::{
 
 use futures_util::TryStreamExt;
 
-use super::{Context, output, verify::Verify};
-use crate::{
-    app::{audit, receipts, records::Records},
-    domain::{
-        classification::Classification,
-        ledger::{
-            entry::NoteMark,
-            filter::{Filter, When},
-        },
-        name::TenantName,
-        note::path::NotePath,
-    },
-};
+use super::{options::GlobalOptions, output, verify::VerifyCommand};
+use crate::app::ledger::{receipts, scan};
+use crate::app::stores::Stores;
+use crate::domain::access::Classification;
+use crate::domain::ledger::{ExportFilter, NoteRef, TimeBound};
+use crate::domain::primitives::{NotePath, TenantName};
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum LedgerCommand {
     /// Print the entries as JSON Lines
-    Export(Export),
+    Export(ExportCommand),
     /// Check that no entry was edited, removed, reordered or cut off
-    Verify(Verify),
+    Verify(VerifyCommand),
     /// Print a signed checkpoint, to keep somewhere else
     Checkpoint,
     /// Print the key that verifies checkpoints and receipts
@@ -32,13 +25,13 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
-pub struct Export {
+pub struct ExportCommand {
     /// From this time on: 2026-01-31T09:00:00Z, a date in UTC, or a span ago such as 24h
     #[arg(long, value_name = "T")]
-    since: Option<When>,
+    since: Option<TimeBound>,
     /// Up to and including this time or date
     #[arg(long, value_name = "T")]
-    until: Option<When>,
+    until: Option<TimeBound>,
     /// Only entries about this principal, such as key:laptop, or made by it
     #[arg(long, value_name = "P")]
     principal: Option<String>,
@@ -50,49 +43,45 @@ pub struct Export {
     note: Option<NotePath>,
 }
 
-impl Command {
-    pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
+impl LedgerCommand {
+    pub(super) async fn run(self, context: &GlobalOptions) -> anyhow::Result<()> {
         match self {
             Self::Export(export) => {
-                context
-                    .with_tenant(async |all, tenant| export.run(&all.records, tenant).await)
-                    .await
+                context.with_tenant(async |all, tenant| export.run(&all.stores, tenant).await).await
             }
             Self::Verify(verify) => verify.run(context).await,
             Self::Checkpoint => {
-                context
-                    .with_tenant(async |all, tenant| checkpoint(&all.records, tenant).await)
-                    .await
+                context.with_tenant(async |all, tenant| checkpoint(&all.stores, tenant).await).await
             }
-            Self::Key => context.with_backends(async |all| key(&all.records).await).await,
+            Self::Key => context.with_backends(async |all| key(&all.stores).await).await,
         }
     }
 }
 
-async fn checkpoint(records: &Records, tenant: &TenantName) -> anyhow::Result<()> {
-    output::line(receipts::checkpoint(records, tenant).await?.trim_end())
+async fn checkpoint(stores: &Stores, tenant: &TenantName) -> anyhow::Result<()> {
+    output::line(receipts::checkpoint(stores, tenant).await?.trim_end())
 }
 
-async fn key(records: &Records) -> anyhow::Result<()> {
-    output::line(receipts::verifier_key(records).await?)
+async fn key(stores: &Stores) -> anyhow::Result<()> {
+    output::line(receipts::verifier_key(stores).await?)
 }
 
-impl Export {
-    async fn run(self, records: &Records, tenant: &TenantName) -> anyhow::Result<()> {
-        let (ledger, now) = (&*records.ledger, records.clock.now());
-        let filter = Filter {
+impl ExportCommand {
+    async fn run(self, stores: &Stores, tenant: &TenantName) -> anyhow::Result<()> {
+        let (ledger, now) = (&*stores.ledger, stores.clock.now());
+        let filter = ExportFilter {
             since: self.since.map(|since| since.start(now)),
             until: self.until.map(|until| until.end(now)),
             principal: self.principal,
             classification: self.classification,
-            path_hash: self.note.map(|path| NoteMark::path_hash(&records.key, tenant, &path)),
+            path_hash: self.note.map(|path| NoteRef::path_hash(&stores.key, tenant, &path)),
         };
         let size = ledger.size(tenant).await?;
         let (mut rows, mut out) =
-            (pin!(audit::rows(ledger, tenant, 0..size)), BufWriter::new(io::stdout()));
+            (pin!(scan::rows(ledger, tenant, 0..size)), BufWriter::new(io::stdout()));
         // An intent stands for its notes only until its outcome names them.
         let unfinished = match filter.wants_a_note() {
-            true => Some(audit::unfinished(ledger, tenant, size).await?),
+            true => Some(scan::unfinished(ledger, tenant, size).await?),
             false => None,
         };
         while let Some(row) = rows.try_next().await? {

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::domain::{name::ZoneName, visible::visible, zone::Zones};
+use crate::domain::access::Zones;
+use crate::domain::primitives::{ZoneName, escape_hidden};
 
 pub fn line(text: impl std::fmt::Display) -> anyhow::Result<()> {
     Ok(writeln!(io::stdout(), "{text}")?)
@@ -13,7 +14,7 @@ pub fn line(text: impl std::fmt::Display) -> anyhow::Result<()> {
 
 /// On standard error. The text may quote an upstream.
 pub fn warning(text: impl AsRef<str>) {
-    eprintln!("warning: {}", visible(text.as_ref()));
+    eprintln!("warning: {}", escape_hidden(text.as_ref()));
 }
 
 /// For whoever has just given a credential this zone.

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Read};
 
 use anyhow::{Context, ensure};
 
-use crate::domain::user::Password;
+use crate::domain::identity::Password;
 
 /// Far more than the longest password takes.
 const MAX_BYTES: u64 = 16 << 10;

@@ -2,22 +2,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
 
-use super::{Context, input, output};
-use crate::{
-    app::{compose::Backends, receipts},
-    domain::{
-        id::CallId,
-        json::{Json, JsonLimits},
-        ledger::{checkpoint::VerifierKey, receipt::Receipt},
-        name::TenantName,
-    },
-};
+use super::{input, options::GlobalOptions, output};
+use crate::app::compose::Backends;
+use crate::app::ledger::receipts;
+use crate::domain::ledger::{Receipt, VerifierKey};
+use crate::domain::primitives::{CallId, Json, JsonLimits, TenantName};
 
 /// The server's own limits are in a config that a verifier does not have.
 const ANY_ARGUMENTS: JsonLimits = JsonLimits { depth: 500, values: 10_000_000 };
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum ReceiptCommand {
     /// Print a call's entries with their proofs, as JSON
     Get {
         /// The call's id
@@ -36,8 +31,8 @@ pub enum Command {
     },
 }
 
-impl Command {
-    pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
+impl ReceiptCommand {
+    pub(super) async fn run(self, context: &GlobalOptions) -> anyhow::Result<()> {
         match self {
             Self::Get { id } => {
                 context.with_tenant(async |all, tenant| get(all, tenant, id).await).await
@@ -48,7 +43,7 @@ impl Command {
 }
 
 async fn get(backends: &Backends, tenant: &TenantName, id: CallId) -> anyhow::Result<()> {
-    let receipt = receipts::of_call(&backends.records, tenant, id).await?;
+    let receipt = receipts::of_call(&backends.stores, tenant, id).await?;
     output::json(&receipt.with_context(|| format!("the tenant `{tenant}` has no call {id}"))?)
 }
 

@@ -6,27 +6,24 @@ use std::{
 use anyhow::{Context as _, bail, ensure};
 use tempfile::TempDir;
 
-use super::{Context, output};
-use crate::{
-    adapters::{
-        backup::{BackupFolder, Manifest},
-        files::{copy_tree, create_private_folder, is_vacant, sync_tree, write_private},
-        signer::KeySource,
-        sql::Database,
-    },
-    app::{
-        compose::{Backends, key_source},
-        config::{Config, DatabaseLocation},
-        receipts, restore,
-    },
+use super::{options::GlobalOptions, output};
+use crate::adapters::keys::KeySource;
+use crate::adapters::sql::Database;
+use crate::adapters::support::{
+    copy_tree, create_private_folder, is_vacant, sync_tree, write_private,
 };
+use crate::adapters::{BackupFolder, BackupManifest};
+use crate::app::compose::{Backends, key_source};
+use crate::app::config::{Config, DatabaseLocation};
+use crate::app::ledger::receipts;
+use crate::app::operations::restore;
 
 /// Lies among the notes while they are copied, so that half of them cannot pass for all.
 const UNFINISHED: &str = ".doorward-restoring";
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
-pub struct Restore {
+pub struct RestoreCommand {
     /// What `backup` wrote
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
@@ -35,15 +32,17 @@ pub struct Restore {
     in_place: bool,
 }
 
-impl Restore {
-    pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
+impl RestoreCommand {
+    pub(super) async fn run(self, context: &GlobalOptions) -> anyhow::Result<()> {
         let config = context.load_config()?;
         let (epoch, since) = match self.folder {
             Some(folder) => {
                 let (folder, manifest) = BackupFolder::open(&folder)?;
                 (from_backup(config, &folder, &manifest).await?, manifest.time.to_string())
             }
-            None => (go_on(config, async |_| Ok(())).await?, "the data was saved".to_owned()),
+            None => {
+                (open_and_finish(config, async |_| Ok(())).await?, "the data was saved".to_owned())
+            }
         };
         eprintln!("Restored, under the new epoch {epoch}. Approvals and sign-ins are void.");
         output::warning(format!(
@@ -57,15 +56,15 @@ impl Restore {
 async fn from_backup(
     config: Config,
     folder: &BackupFolder,
-    manifest: &Manifest,
+    manifest: &BackupManifest,
 ) -> anyhow::Result<u64> {
     let put_back_files = async |backends: &Backends| {
         ensure!(
-            backends.records.checkpoints.identity().await?.install == manifest.install,
+            backends.stores.checkpoints.identity().await?.install == manifest.install,
             "the database is not the one that this backup belongs to; create it anew, load its dump, then run this again"
         );
         put_back_key(&backends.config, folder)?;
-        receipts::require_signer(&backends.records).await.with_context(|| {
+        receipts::require_signer(&backends.stores).await.with_context(|| {
             format!(
                 "cannot confirm the signing key, of which the backup has a copy in {}",
                 folder.signing_key().display()
@@ -74,7 +73,9 @@ async fn from_backup(
         put_back_notes(&backends.config, folder, manifest)
     };
     let file = match (&config.database, manifest.has_database) {
-        (DatabaseLocation::Postgres(_), false) => return go_on(config, put_back_files).await,
+        (DatabaseLocation::Postgres(_), false) => {
+            return open_and_finish(config, put_back_files).await;
+        }
         (DatabaseLocation::Sqlite(file), true) => file.clone(),
         (DatabaseLocation::Postgres(_), true) => {
             bail!(
@@ -102,7 +103,7 @@ async fn from_backup(
     let staged = stage.path().join("doorward.db");
     fs::copy(folder.database(), &staged).context("cannot copy the backup's database")?;
     let staging = Config { database: DatabaseLocation::Sqlite(staged.clone()), ..config };
-    let epoch = go_on(staging, put_back_files).await?;
+    let epoch = open_and_finish(staging, put_back_files).await?;
     ensure!(!log_of(&staged).try_exists()?, "the restored database did not close; try again");
     File::open(&staged)?.sync_all()?;
     fs::rename(&staged, &file)?;
@@ -110,7 +111,7 @@ async fn from_backup(
     Ok(epoch)
 }
 
-async fn go_on(
+async fn open_and_finish(
     config: Config,
     first: impl AsyncFnOnce(&Backends) -> anyhow::Result<()>,
 ) -> anyhow::Result<u64> {
@@ -128,11 +129,11 @@ async fn go_on(
     let result = async {
         first(&backends).await?;
         ensure!(
-            backends.install.is_rolled_back || !backends.records.ledger.sizes().await?.is_empty(),
+            backends.install.is_rolled_back || !backends.stores.ledger.sizes().await?.is_empty(),
             "the ledger is empty, so nothing was put back"
         );
-        receipts::require_signer(&backends.records).await?;
-        Ok(restore::go_on(&backends.records, &backends.database).await?)
+        receipts::require_signer(&backends.stores).await?;
+        Ok(restore::finish_restore(&backends.stores, &backends.database).await?)
     };
     let result = result.await;
     backends.database.close().await;
@@ -155,7 +156,7 @@ fn put_back_key(config: &Config, folder: &BackupFolder) -> anyhow::Result<()> {
 fn put_back_notes(
     config: &Config,
     folder: &BackupFolder,
-    manifest: &Manifest,
+    manifest: &BackupManifest,
 ) -> anyhow::Result<()> {
     for tenant in &manifest.notes_of {
         let saved = folder.notes(tenant);

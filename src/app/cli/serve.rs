@@ -3,25 +3,18 @@ use secrecy::SecretString;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::{Context, telemetry, welcome};
-use crate::{
-    app::{
-        compose::{Backends, Server, Tasks},
-        config::Config,
-        connections::NewKey,
-        console::invite_first_owner,
-        receipts,
-        records::ChangeError,
-    },
-    domain::{
-        connection::Adjustment,
-        name::{Principal, TenantName},
-        scope::Scopes,
-        user::User,
-    },
-};
+use super::{options::GlobalOptions, startup_banner, telemetry};
+use crate::app::admin::invite_first_owner;
+use crate::app::compose::{Backends, BackgroundTasks, Server};
+use crate::app::config::Config;
+use crate::app::identity::NewKey;
+use crate::app::ledger::receipts;
+use crate::app::retry::ChangeError;
+use crate::domain::access::Scopes;
+use crate::domain::identity::{ConnectionEdit, User};
+use crate::domain::primitives::{Principal, TenantName};
 
-pub async fn start(context: &Context) -> anyhow::Result<()> {
+pub async fn start(context: &GlobalOptions) -> anyhow::Result<()> {
     let config = Config::load(context.config.as_deref())?;
     let traces = telemetry::start_for_server(&config)?;
     let backends = Backends::open(config).await?;
@@ -39,17 +32,17 @@ async fn run(backends: &Backends) -> anyhow::Result<()> {
     if needs_first_key && !backends.config.is_local() {
         bail!(NO_CREDENTIAL);
     }
-    receipts::require_signer(&backends.records).await?;
-    let tasks = Tasks::default();
+    receipts::require_signer(&backends.stores).await?;
+    let tasks = BackgroundTasks::default();
     let (hangups, shutdown) = (signal(SignalKind::hangup())?, on_termination(tasks.clone())?);
     // The port is taken first: a key that is shown once must not be lost to a failed start.
     let server = Server::bind(backends).await?;
     let first_key = if needs_first_key { create_first_key(backends).await? } else { None };
     let mut invitation = None;
     if backends.config.is_local() {
-        invitation = invite_first_owner(&backends.records, &backends.database).await?;
+        invitation = invite_first_owner(&backends.stores, &backends.database).await?;
     }
-    welcome::announce(&backends.config, &server, first_key.as_ref(), invitation.as_ref());
+    startup_banner::announce(&backends.config, &server, first_key.as_ref(), invitation.as_ref());
     let served = server.run(&tasks, hangups, shutdown).await;
     tasks.stop().await;
     served
@@ -65,14 +58,14 @@ pub async fn has_credential(backends: &Backends) -> anyhow::Result<bool> {
         return Ok(true);
     }
     // An owner can let an agent in by consent. A local start prints its first key all the same.
-    let takes_consent = backends.charter()?.is_some() && !backends.config.is_local();
+    let takes_consent = backends.server_config()?.is_some() && !backends.config.is_local();
     for tenant in backends.config.tenants.keys() {
         if takes_consent
-            && backends.records.authority.users(tenant).await?.iter().any(User::may_own_connections)
+            && backends.stores.identity.users(tenant).await?.iter().any(User::may_own_connections)
         {
             return Ok(true);
         }
-        if backends.connections(tenant, Principal::server()).roster().await?.1.has_issued_any() {
+        if backends.connections(tenant, Principal::server()).list().await?.1.has_issued_any() {
             return Ok(true);
         }
     }
@@ -80,7 +73,7 @@ pub async fn has_credential(backends: &Backends) -> anyhow::Result<bool> {
 }
 
 async fn create_first_key(backends: &Backends) -> anyhow::Result<Option<SecretString>> {
-    let (name, settings) = ("first".parse()?, Adjustment::default());
+    let (name, settings) = ("first".parse()?, ConnectionEdit::default());
     let key = NewKey { name, settings, scopes: Scopes::all(), lifetime: None, owner: None };
     match backends.connections(&TenantName::default(), Principal::server()).create_key(&key).await {
         Ok((_, secret)) => Ok(Some(secret)),
@@ -91,7 +84,7 @@ async fn create_first_key(backends: &Backends) -> anyhow::Result<Option<SecretSt
 }
 
 /// The first signal lets calls finish, and a second does not wait for them. Both end every child.
-fn on_termination(tasks: Tasks) -> anyhow::Result<CancellationToken> {
+fn on_termination(tasks: BackgroundTasks) -> anyhow::Result<CancellationToken> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let shutdown = CancellationToken::new();

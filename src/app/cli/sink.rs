@@ -1,13 +1,12 @@
 use clap::Subcommand;
 
 use super::output;
-use crate::{
-    app::compose::Backends,
-    domain::{name::TenantName, sink::health::SinkStatus},
-};
+use crate::app::compose::Backends;
+use crate::domain::primitives::TenantName;
+use crate::domain::sinks::SinkStatus;
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum SinkCommand {
     /// Show how far each sink is behind the ledger, and its last error
     List {
         /// Print JSON
@@ -16,7 +15,7 @@ pub enum Command {
     },
 }
 
-impl Command {
+impl SinkCommand {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
         let Self::List { json } = self;
         backends.delivery.reroute(backends.routes()?);

@@ -2,20 +2,21 @@ use anyhow::{Context as _, ensure};
 use tokio::io::{BufReader, stdin, stdout};
 use url::Url;
 
-use super::{Context, health::local_url};
-use crate::{adapters::upstream::bridge, app::config::Config};
+use super::{health::local_url, options::GlobalOptions};
+use crate::adapters::mcp::bridge;
+use crate::app::config::Config;
 
 const KEY_VARIABLE: &str = "DOORWARD_API_KEY";
 
 #[derive(clap::Args)]
-pub struct Stdio {
+pub struct StdioCommand {
     /// The server [default: the one that the config describes]
     #[arg(long)]
     url: Option<Url>,
 }
 
-impl Stdio {
-    pub async fn run(self, context: &Context) -> anyhow::Result<()> {
+impl StdioCommand {
+    pub async fn run(self, context: &GlobalOptions) -> anyhow::Result<()> {
         let key = std::env::var(KEY_VARIABLE).unwrap_or_default();
         let key = key.trim();
         ensure!(

@@ -2,31 +2,30 @@
 
 use tracing::level_filters::LevelFilter;
 
-use super::{Context, output};
-use crate::{
-    adapters::telemetry::{self, Logs, Traces},
-    app::config::{Config, LogFormat},
-};
+use super::{options::GlobalOptions, output};
+use crate::adapters::telemetry;
+use crate::adapters::telemetry::{LogOutput, TraceOutput};
+use crate::app::config::{Config, LogFormat};
 
 /// Any command but `serve` says for itself what went wrong.
 pub fn start_for_command() -> anyhow::Result<()> {
-    telemetry::install(Logs::new(LevelFilter::ERROR, false)?, None)
+    telemetry::install(LogOutput::new(LevelFilter::ERROR, false)?, None)
 }
 
-pub fn start_for_server(config: &Config) -> anyhow::Result<Option<Traces>> {
+pub fn start_for_server(config: &Config) -> anyhow::Result<Option<TraceOutput>> {
     let as_json = config.telemetry.log_format == LogFormat::Json;
-    let logs = Logs::new(LevelFilter::INFO, as_json)?;
-    let traces = Traces::from_environment()?;
-    telemetry::install(logs, traces.as_ref())?;
+    let logs = LogOutput::new(LevelFilter::INFO, as_json)?;
+    let connection_activity = TraceOutput::from_environment()?;
+    telemetry::install(logs, connection_activity.as_ref())?;
     for warning in &config.warnings {
         if as_json { tracing::warn!("{warning}") } else { output::warning(warning) }
     }
-    Ok(traces)
+    Ok(connection_activity)
 }
 
-pub fn report_server_failure(context: &Context, cause: &anyhow::Error) {
+pub fn report_server_failure(context: &GlobalOptions, cause: &anyhow::Error) {
     match LogFormat::asked_for(context.config.as_deref()) {
-        Some(LogFormat::Json) => Logs::fatal_as_json(cause),
+        Some(LogFormat::Json) => LogOutput::fatal_as_json(cause),
         _ => output::failure(cause),
     }
 }

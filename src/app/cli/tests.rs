@@ -1,4 +1,7 @@
-use super::*;
+use clap::CommandFactory;
+
+use super::commands::{Cli, hide_panic_messages};
+use super::telemetry;
 
 fn unexplained(command: &clap::Command) -> Vec<String> {
     let bare = command.get_arguments().filter(|argument| argument.get_help().is_none());

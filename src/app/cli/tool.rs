@@ -4,33 +4,27 @@ use anyhow::{bail, ensure};
 use serde::Serialize;
 use similar::TextDiff;
 
-use super::{contact, output};
-use crate::{
-    app::{compose::Backends, pinning::Pinning, tenant::Tenant},
-    domain::{
-        classification::Classification,
-        connection::Trust,
-        digest::Digest,
-        name::{TenantName, UpstreamName},
-        policy::{pattern::Pattern, risk::Risk},
-        tool::{Kind, Source, Tool},
-        upstream::{catalog::Definition, pins::Waiting},
-        user::Human,
-        visible::visible,
-    },
-};
+use super::{output, probe_upstream};
+use crate::app::compose::Backends;
+use crate::app::tenants::{PinTracker, Tenant};
+use crate::domain::access::{Classification, NamePattern, Trust};
+use crate::domain::identity::Human;
+use crate::domain::primitives::{Digest, TenantName, UpstreamName, escape_hidden};
+use crate::domain::tools::policy::Risk;
+use crate::domain::tools::upstream::{Definition, UnpinnedDefinition};
+use crate::domain::tools::{SourceId, Tool, ToolKind};
 
 #[derive(clap::Args)]
-pub struct Tools {
+pub struct ToolCommand {
     #[command(subcommand)]
-    command: Command,
+    command: ToolSubcommand,
     /// Ask every upstream for its tools first [default: only those never seen]
     #[arg(long, global = true)]
     refresh: bool,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum ToolSubcommand {
     /// Show every tool, with its terms and its state
     List {
         /// Print JSON
@@ -45,7 +39,7 @@ enum Command {
     /// Pin new and changed definitions, so that agents can use them
     Accept {
         /// The tools, such as 'files_*'
-        glob: Pattern,
+        glob: NamePattern,
         /// Accept only the definition with this digest, as `tool diff` showed it
         #[arg(long)]
         digest: Option<Digest>,
@@ -55,7 +49,7 @@ enum Command {
 #[derive(Clone, Copy, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-enum State {
+enum ToolState {
     Pinned,
     New,
     Changed,
@@ -63,50 +57,51 @@ enum State {
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
+struct ToolRow<'a> {
     name: &'a str,
-    kind: Kind,
+    kind: ToolKind,
     upstream: Option<&'a UpstreamName>,
     risk: Risk,
     autonomy_floor: Trust,
     requires_approval: bool,
     classification: Classification,
     max_calls_per_hour: Option<u32>,
-    state: State,
+    state: ToolState,
     digest: Digest,
 }
 
-impl Tools {
+impl ToolCommand {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
-        let tenant = contact::tenant(backends, tenant, self.refresh).await?;
+        let tenant = probe_upstream::tenant(backends, tenant, self.refresh).await?;
         match self.command {
-            Command::List { json } => list(&tenant, json).await,
-            Command::Diff { name } => diff(&tenant, &name).await,
-            Command::Accept { glob, digest } => accept(&tenant, &glob, digest).await,
+            ToolSubcommand::List { json } => list(&tenant, json).await,
+            ToolSubcommand::Diff { name } => diff(&tenant, &name).await,
+            ToolSubcommand::Accept { glob, digest } => accept(&tenant, &glob, digest).await,
         }
     }
 }
 
 async fn list(tenant: &Tenant, as_json: bool) -> anyhow::Result<()> {
-    let (registry, waiting) = (tenant.current_registry().await?, Pinning(tenant).waiting().await?);
-    let mut rows: Vec<_> = registry.entries().map(|tool| Row::of(tool, &waiting)).collect();
+    let (registry, waiting) =
+        (tenant.current_registry().await?, PinTracker(tenant).waiting().await?);
+    let mut rows: Vec<_> = registry.entries().map(|tool| ToolRow::of(tool, &waiting)).collect();
     rows.sort_by_key(|row| (row.upstream, row.kind, row.name));
-    Pinning(tenant).collisions().await?.iter().for_each(output::warning);
+    PinTracker(tenant).collisions().await?.iter().for_each(output::warning);
     if as_json {
         return output::json(&rows);
     }
     let header = ["NAME", "UPSTREAM", "RISK", "FLOOR", "CLASSIFICATION", "STATE"];
-    output::table(header, rows.iter().map(Row::cells))
+    output::table(header, rows.iter().map(ToolRow::cells))
 }
 
 async fn diff(tenant: &Tenant, name: &str) -> anyhow::Result<()> {
-    let Some(claimants) = Pinning(tenant).waiting().await?.remove(name) else {
+    let Some(claimants) = PinTracker(tenant).waiting().await?.remove(name) else {
         let is_known = tenant.current_registry().await?.entries().any(|tool| tool.name == name);
-        ensure!(is_known, "there is no tool `{}`; see `doorward tool list`", visible(name));
+        ensure!(is_known, "there is no tool `{}`; see `doorward tool list`", escape_hidden(name));
         eprintln!("`{name}` is as it was pinned. With --refresh, its upstream is asked again.");
         return Ok(());
     };
-    for Waiting { pinned, offered } in claimants {
+    for UnpinnedDefinition { pinned, offered } in claimants {
         let before = pinned.as_ref().map(legible).transpose()?.unwrap_or_default();
         let (after, digest) = (legible(&offered)?, offered.digest);
         let old =
@@ -119,9 +114,9 @@ async fn diff(tenant: &Tenant, name: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn accept(tenant: &Tenant, glob: &Pattern, digest: Option<Digest>) -> anyhow::Result<()> {
-    let accepted = Pinning(tenant)
-        .accept(&Human::at_command_line(tenant.parts.name.clone()), |name, offer| {
+async fn accept(tenant: &Tenant, glob: &NamePattern, digest: Option<Digest>) -> anyhow::Result<()> {
+    let accepted = PinTracker(tenant)
+        .accept(&Human::at_command_line(tenant.settings.name.clone()), |name, offer| {
             glob.matches(name) && digest.is_none_or(|digest| digest == offer.definition.digest)
         })
         .await?;
@@ -135,27 +130,27 @@ async fn accept(tenant: &Tenant, glob: &Pattern, digest: Option<Digest>) -> anyh
 /// An instruction hidden in a description must show to whoever reviews it.
 fn legible(definition: &Definition) -> anyhow::Result<String> {
     let pretty = serde_json::to_string_pretty(&definition.json())?;
-    Ok(pretty.lines().map(|line| format!("{}\n", visible(line))).collect())
+    Ok(pretty.lines().map(|line| format!("{}\n", escape_hidden(line))).collect())
 }
 
-impl<'a> Row<'a> {
-    fn of(tool: &'a Tool, waiting: &BTreeMap<String, Vec<Waiting>>) -> Self {
-        let Tool { name, terms, .. } = tool;
+impl<'a> ToolRow<'a> {
+    fn of(tool: &'a Tool, waiting: &BTreeMap<String, Vec<UnpinnedDefinition>>) -> Self {
+        let Tool { name, policy, .. } = tool;
         let state = match waiting.get(name).and_then(|claimants| claimants.first()) {
-            _ if terms.forbidden => State::Forbidden,
-            Some(Waiting { pinned: None, .. }) => State::New,
-            Some(Waiting { pinned: Some(_), .. }) => State::Changed,
-            None => State::Pinned,
+            _ if policy.forbidden => ToolState::Forbidden,
+            Some(UnpinnedDefinition { pinned: None, .. }) => ToolState::New,
+            Some(UnpinnedDefinition { pinned: Some(_), .. }) => ToolState::Changed,
+            None => ToolState::Pinned,
         };
         Self {
             name,
             kind: tool.kind,
-            upstream: if let Source::Upstream(name) = &tool.source { Some(name) } else { None },
-            risk: terms.risk,
-            autonomy_floor: terms.autonomy_floor,
-            requires_approval: terms.requires_approval,
-            classification: terms.classification,
-            max_calls_per_hour: terms.max_calls_per_hour,
+            upstream: if let SourceId::Upstream(name) = &tool.source { Some(name) } else { None },
+            risk: policy.risk,
+            autonomy_floor: policy.autonomy_floor,
+            requires_approval: policy.requires_approval,
+            classification: policy.classification,
+            max_calls_per_hour: policy.max_calls_per_hour,
             state,
             digest: tool.digest,
         }

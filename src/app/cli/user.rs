@@ -3,16 +3,13 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 
 use super::{output, password::PasswordSource};
-use crate::{
-    app::{compose::Backends, users::Users},
-    domain::{
-        name::{Principal, TenantName, UserName},
-        user::{Role, User},
-    },
-};
+use crate::app::compose::Backends;
+use crate::app::identity::UserAdmin;
+use crate::domain::identity::{Role, User};
+use crate::domain::primitives::{Principal, TenantName, UserName};
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum UserCommand {
     /// Add a user
     Create {
         /// Unique in the install, whatever its letter case
@@ -48,17 +45,17 @@ pub enum Command {
     },
 }
 
-impl Command {
+impl UserCommand {
     pub async fn run(self, backends: &Backends, named: Option<&TenantName>) -> anyhow::Result<()> {
         let tenant = &match named {
             Some(tenant) => tenant.clone(),
             None => self.implied_tenant(backends).await?,
         };
-        let users = Users {
-            records: &backends.records,
+        let users = UserAdmin {
+            stores: &backends.stores,
             tenant,
             by: Principal::command_line(),
-            basis: None,
+            expected_version: None,
         };
         match self {
             Self::Create { name, role, password } => {
@@ -72,7 +69,7 @@ impl Command {
                 users.create(&name, role, password).await?;
                 eprintln!("Made the {role} `{name}`, {access}.");
             }
-            Self::List { json } => list(&backends.records.authority.users(tenant).await?, json)?,
+            Self::List { json } => list(&backends.stores.identity.users(tenant).await?, json)?,
             Self::Passwd { name, password } => {
                 users.set_password(&name, password.required()?).await?;
                 eprintln!("Set the password of `{name}`.");
@@ -95,10 +92,10 @@ impl Command {
     async fn implied_tenant(&self, backends: &Backends) -> anyhow::Result<TenantName> {
         let (Self::Passwd { name, .. } | Self::Disable { name } | Self::Token { name }) = self
         else {
-            super::mention_other_tenants(&backends.config);
+            super::options::mention_other_tenants(&backends.config);
             return Ok(TenantName::default());
         };
-        let account = backends.records.authority.user_named(name).await?;
+        let account = backends.stores.identity.user_named(name).await?;
         Ok(account
             .with_context(|| format!("there is no user `{name}`; see `doorward user list`"))?
             .tenant)
@@ -114,7 +111,7 @@ fn list(users: &[User], as_json: bool) -> anyhow::Result<()> {
         [
             user.name.to_string(),
             user.role.to_string(),
-            standing(user).to_owned(),
+            status(user).to_owned(),
             yes_or_no(user.password_hash.is_some()),
             yes_or_no(user.token.is_some()),
             user.created_at.date(),
@@ -123,7 +120,7 @@ fn list(users: &[User], as_json: bool) -> anyhow::Result<()> {
     output::table(["NAME", "ROLE", "STANDING", "PASSWORD", "TOKEN", "CREATED"], rows)
 }
 
-fn standing(user: &User) -> &'static str {
+fn status(user: &User) -> &'static str {
     if user.disabled_at.is_some() { "disabled" } else { "enabled" }
 }
 
@@ -132,7 +129,7 @@ fn described(user: &User) -> serde_json::Value {
     json!({
         "name": user.name,
         "role": user.role,
-        "standing": standing(user),
+        "standing": status(user),
         "has_password": user.password_hash.is_some(),
         "has_token": user.token.is_some(),
         "created_at": user.created_at,

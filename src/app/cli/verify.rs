@@ -10,23 +10,19 @@ use std::{
 use anyhow::{Context as _, ensure};
 use futures_util::TryStreamExt;
 
-use super::{Context, input, output};
-use crate::{
-    app::{audit, records::Records},
-    domain::{
-        ledger::{
-            checkpoint::{self, Checkpoint, VerifierKey},
-            examination::{Conclusion, Examination, Finding},
-        },
-        name::TenantName,
-    },
+use super::{input, options::GlobalOptions, output};
+use crate::app::ledger::scan;
+use crate::app::stores::Stores;
+use crate::domain::ledger::{
+    Checkpoint, LedgerVerifier, VerifierKey, VerifyError, VerifyReport, checkpoint,
 };
+use crate::domain::primitives::TenantName;
 
 /// Far above any entry. It keeps a file with no line ends from being read whole.
 const MAX_LINE_BYTES: u64 = 16 << 20;
 
 #[derive(clap::Args)]
-pub struct Verify {
+pub struct VerifyCommand {
     /// A full export or a sink's file, which needs no config or database [default: the database]
     file: Option<PathBuf>,
     /// A checkpoint kept elsewhere, which the ledger must extend
@@ -37,48 +33,48 @@ pub struct Verify {
     key: Option<VerifierKey>,
 }
 
-impl Verify {
-    pub(super) async fn run(self, context: &Context) -> anyhow::Result<()> {
+impl VerifyCommand {
+    pub(super) async fn run(self, context: &GlobalOptions) -> anyhow::Result<()> {
         match &self.file {
             Some(file) => self.of_file(file),
             None => {
                 context
-                    .with_tenant(async |all, tenant| self.of_database(&all.records, tenant).await)
+                    .with_tenant(async |all, tenant| self.of_database(&all.stores, tenant).await)
                     .await
             }
         }
     }
 
-    async fn of_database(&self, records: &Records, tenant: &TenantName) -> anyhow::Result<()> {
-        let identity = records.checkpoints.identity().await?;
+    async fn of_database(&self, stores: &Stores, tenant: &TenantName) -> anyhow::Result<()> {
+        let identity = stores.checkpoints.identity().await?;
         let origin = identity.origin(tenant);
-        let mut examination = Examination::new(self.key.clone().or(identity.key));
-        let given = self.given_checkpoint(&examination)?;
+        let mut verifier = LedgerVerifier::new(self.key.clone().or(identity.key));
+        let given = self.given_checkpoint(&verifier)?;
         let covered = given.as_ref().map(|given| given.head.size);
         if let Some(given) = given {
             let is_ours = given.origin.install == origin.install && given.origin.tenant == *tenant;
-            ensure!(is_ours, Finding::OtherLedger(given.origin));
-            examination.hold_to(given)?;
+            ensure!(is_ours, VerifyError::OtherLedger(given.origin));
+            verifier.hold_to(given)?;
         }
-        let head = records.checkpoints.last_signed(&origin).await?;
-        examination.hold_to(Checkpoint { origin, head })?;
+        let head = stores.checkpoints.last_signed(&origin).await?;
+        verifier.hold_to(Checkpoint { origin, head })?;
 
-        let size = records.ledger.size(tenant).await?;
-        let mut rows = pin!(audit::rows(&*records.ledger, tenant, 0..size));
+        let size = stores.ledger.size(tenant).await?;
+        let mut rows = pin!(scan::rows(&*stores.ledger, tenant, 0..size));
         let progress = output::progress("Verifying", size);
         while let Some(row) = rows.try_next().await? {
-            examination.row(&row)?;
+            verifier.row(&row)?;
             progress.inc(1);
         }
         drop(progress);
         // Whoever can rewrite the ledger can rewrite the database's memory of what was signed.
-        self.report(&Conclusion { covered, ..examination.conclude()? })
+        self.report(&VerifyReport { covered, ..verifier.conclude()? })
     }
 
     fn of_file(&self, path: &Path) -> anyhow::Result<()> {
-        let mut examination = Examination::new(self.key.clone());
-        if let Some(given) = self.given_checkpoint(&examination)? {
-            examination.hold_to(given)?;
+        let mut verifier = LedgerVerifier::new(self.key.clone());
+        if let Some(given) = self.given_checkpoint(&verifier)? {
+            verifier.hold_to(given)?;
         }
         let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
         let progress = output::progress("Verifying", file.metadata()?.len());
@@ -87,22 +83,22 @@ impl Verify {
             // An editor or a mail program may have added these; no entry starts or ends with them.
             let entry = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
             if !entry.is_empty() {
-                examination.line(entry)?;
+                verifier.line(entry)?;
             }
             line.clear();
         }
         progress.finish_and_clear();
-        self.report(&examination.conclude()?)
+        self.report(&verifier.conclude()?)
     }
 
-    fn given_checkpoint(&self, examination: &Examination) -> anyhow::Result<Option<Checkpoint>> {
+    fn given_checkpoint(&self, verifier: &LedgerVerifier) -> anyhow::Result<Option<Checkpoint>> {
         let Some(path) = &self.checkpoint else { return Ok(None) };
-        let opened = examination.open(&checkpoint::note_in_file(&input::text(path)?));
+        let opened = verifier.open(&checkpoint::note_in_file(&input::text(path)?));
         Ok(Some(opened.with_context(|| path.display().to_string())?))
     }
 
-    fn report(&self, conclusion: &Conclusion) -> anyhow::Result<()> {
-        let Conclusion { head, covered, repeats, late_checkpoints } = conclusion;
+    fn report(&self, conclusion: &VerifyReport) -> anyhow::Result<()> {
+        let VerifyReport { head, covered, repeats, late_checkpoints } = conclusion;
         let (size, hash) = (head.size(), head.last_hash());
         output::line(format!("ok: {size} entries; the last one's hash is {hash}"))?;
         if let Some(covered) = covered {

@@ -2,61 +2,60 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::{Backends, parts::Shelf};
-use crate::{
-    adapters::{
-        http::{OAuthSettings, resource_url},
-        jwks::{Jwks, Keyring, Source},
-    },
-    app::{config::IssuerConfig, federation::Federation},
-    domain::{authorization::Charter, jwt::issuer::Issuers, oauth_server::OAuthServer},
-};
+use super::{backends::Backends, components::ComponentCache};
+use crate::adapters::http::shared::{OAuthSettings, resource_url};
+use crate::adapters::keys::jwks::{JwksCache, JwksSource, JwksVerifier};
+use crate::app::config::IssuerConfig;
+use crate::app::identity::JwtAuthenticator;
+use crate::domain::identity::TrustedIssuers;
+use crate::domain::oauth::{OAuthMode, OAuthServerConfig};
 
 impl Backends {
-    pub fn keyring(&self, issuer: &IssuerConfig) -> Keyring {
-        Keyring::new(Source {
-            issuer: issuer.terms.url.clone(),
+    pub fn jwks_cache(&self, issuer: &IssuerConfig) -> JwksCache {
+        JwksCache::new(JwksSource {
+            issuer: issuer.trusted.url.clone(),
             jwks_uri: issuer.jwks_uri.clone(),
             pool: self.issuer_pool.clone(),
         })
     }
 
-    /// Takes keyrings from `earlier`, so that a reload during an issuer's outage loses no keys.
-    pub(super) fn federation(
+    /// Takes key caches from `earlier`, so that a reload during an issuer's outage loses no keys.
+    pub(super) fn jwt(
         &self,
-        shelf: &mut Shelf<Keyring>,
-        earlier: &Shelf<Keyring>,
-    ) -> anyhow::Result<Option<Arc<Federation>>> {
-        let (mut keyrings, mut accepted) = (HashMap::new(), Vec::new());
-        for (tenant, issuer @ IssuerConfig { terms, jwks_uri }) in self.config.issuers() {
-            let make = || Ok(Arc::new(self.keyring(issuer)));
-            // For an issuer that tenants share, the last one made is both shelved and used.
-            let keyring = shelf.keep_or_make(earlier, &(&terms.url, jwks_uri), make)?;
-            keyrings.insert(terms.url.clone(), keyring);
-            accepted.push((tenant.clone(), terms.clone()));
+        cache: &mut ComponentCache<JwksCache>,
+        earlier: &ComponentCache<JwksCache>,
+    ) -> anyhow::Result<Option<Arc<JwtAuthenticator>>> {
+        let (mut jwks_caches, mut accepted) = (HashMap::new(), Vec::new());
+        for (tenant, issuer @ IssuerConfig { trusted, jwks_uri }) in self.config.issuers() {
+            let make = || Ok(Arc::new(self.jwks_cache(issuer)));
+            // For an issuer that tenants share, the last one made is both cached and used.
+            let jwks_cache = cache.keep_or_make(earlier, &(&trusted.url, jwks_uri), make)?;
+            jwks_caches.insert(trusted.url.clone(), jwks_cache);
+            accepted.push((tenant.clone(), trusted.clone()));
         }
         if accepted.is_empty() {
             return Ok(None);
         }
-        Ok(Some(Arc::new(Federation {
-            records: self.records.clone(),
-            issuers: Issuers { resource: resource_url(&self.public_url()?), accepted },
-            verifier: Arc::new(Jwks(keyrings)),
+        Ok(Some(Arc::new(JwtAuthenticator {
+            stores: self.stores.clone(),
+            issuers: TrustedIssuers { resource: resource_url(&self.public_url()?), accepted },
+            verifier: Arc::new(JwksVerifier(jwks_caches)),
         })))
     }
 
     /// `None` unless Doorward is an issuer itself.
-    pub fn charter(&self) -> anyhow::Result<Option<Charter>> {
+    pub fn server_config(&self) -> anyhow::Result<Option<OAuthServerConfig>> {
         let oauth = &self.config.oauth;
-        let charter = Charter { public_url: self.public_url()?, terms: oauth.terms.clone() };
-        Ok((oauth.server == OAuthServer::Builtin).then_some(charter))
+        let server_config =
+            OAuthServerConfig { public_url: self.public_url()?, policy: oauth.policy.clone() };
+        Ok((oauth.server == OAuthMode::Builtin).then_some(server_config))
     }
 
     pub(super) fn oauth_settings(&self) -> OAuthSettings {
         let mut issuers = Vec::new();
-        for (_, IssuerConfig { terms, .. }) in self.config.issuers() {
-            if !issuers.contains(&terms.url) {
-                issuers.push(terms.url.clone());
+        for (_, IssuerConfig { trusted, .. }) in self.config.issuers() {
+            if !issuers.contains(&trusted.url) {
+                issuers.push(trusted.url.clone());
             }
         }
         OAuthSettings {

@@ -6,66 +6,64 @@ use tokio::{net::TcpListener, signal::unix::Signal};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::{
-    Backends,
-    edition::Edition,
-    parts::{Parts, Upkeep},
-    tasks::{Task, Tasks},
-};
-use crate::{
-    adapters::{
-        http::{self, Capacity, Doors, HumanGates, Settings},
-        sql::Database,
-        telemetry::Prometheus,
-    },
-    app::{
-        authorization::Authorizer, brain::Brain, console::Console, delivery::Delivery,
-        humans::Humans, pipeline::Pipeline,
-    },
-    domain::policy::Policy,
-};
+use super::backends::Backends;
+use super::components::{ComponentTasks, Components};
+use super::loaded_config::LoadedConfig;
+use super::tasks::{BackgroundTasks, TaskHandle};
+use crate::adapters::http;
+use crate::adapters::http::shared::{AppState, HttpSettings, HumanApis, RequestLimiter};
+use crate::adapters::sql::Database;
+use crate::adapters::support::listen;
+use crate::adapters::telemetry::MetricsServer;
+use crate::app::admin::{AdminService, ApprovalService};
+use crate::app::calls::pipeline::Pipeline;
+use crate::app::ledger::ActivityCounter;
+use crate::app::notes::Brain;
+use crate::app::oauth::OAuthService;
+use crate::app::sinks::SinkDelivery;
+use crate::domain::tools::policy::Policy;
 
 /// A server that holds its port, and answers once it is run.
 pub struct Server {
     pub address: SocketAddr,
     pub public_url: Url,
-    pub metrics: Option<Prometheus>,
+    pub metrics: Option<MetricsServer>,
     listener: TcpListener,
-    settings: Settings,
-    edition: Edition,
+    settings: HttpSettings,
+    loaded: LoadedConfig,
 }
 
 /// A running server, less its listener: all that a reload changes.
-struct Running {
+struct RunningServer {
     pipeline: Arc<Pipeline>,
-    humans: Arc<Humans>,
-    console: Arc<Console>,
-    authorizer: Arc<Authorizer>,
-    settings: Arc<ArcSwap<Settings>>,
-    tasks: Tasks,
-    edition: Edition,
-    edition_work: Vec<Task>,
-    upkeep: Upkeep,
+    humans: Arc<ApprovalService>,
+    console: Arc<AdminService>,
+    authorizer: Arc<OAuthService>,
+    settings: Arc<ArcSwap<HttpSettings>>,
+    tasks: BackgroundTasks,
+    loaded: LoadedConfig,
+    config_tasks: Vec<TaskHandle>,
+    component_tasks: ComponentTasks,
 }
 
 impl Server {
     pub async fn bind(backends: &Backends) -> anyhow::Result<Self> {
         let config = &backends.config;
-        let listener = http::listen(config.listen).with_context(|| {
+        let listener = listen(config.listen).with_context(|| {
             format!("cannot listen on {}; stop what uses it, or set `listen`", config.listen)
         })?;
         let address = listener.local_addr()?;
         let metrics = bind_metrics(config.telemetry.metrics_listen).await?;
         let backends = Backends { address, ..backends.clone() };
         let settings = http_settings(&backends)?;
-        let edition = Edition::prepare(backends, &Parts::default()).await?;
+        let loaded = LoadedConfig::prepare(backends, &Components::default()).await?;
         Ok(Self {
             address,
             public_url: settings.public_url.clone(),
             metrics,
             listener,
             settings,
-            edition,
+            loaded,
         })
     }
 
@@ -73,56 +71,63 @@ impl Server {
     /// `tasks`, and each of the `hangups` reloads the config.
     pub async fn run(
         self,
-        tasks: &Tasks,
+        tasks: &BackgroundTasks,
         mut hangups: Signal,
         shutdown: CancellationToken,
     ) -> anyhow::Result<()> {
-        let Self { metrics, listener, settings, edition, .. } = self;
+        let Self { metrics, listener, settings, loaded, .. } = self;
         let pipeline = Arc::new(Pipeline::new(
-            edition.backends.records.clone(),
-            edition.setup(),
+            loaded.backends.stores.clone(),
+            loaded.config(),
             shutdown.clone(),
         ));
-        let humans = Arc::new(Humans::new(edition.backends.records.clone(), edition.human_setup()));
-        let console = Arc::new(edition.console());
-        let authorizer = Arc::new(edition.authorizer(console.clone()));
-        let gates = HumanGates {
+        let humans = Arc::new(ApprovalService::new(
+            loaded.backends.stores.clone(),
+            loaded.approval_config(),
+        ));
+        let console = Arc::new(loaded.console());
+        let authorizer = Arc::new(loaded.authorizer(console.clone()));
+        let apis = HumanApis {
             api: humans.clone(),
             console: console.clone(),
             sign_in: console.clone(),
             consent: authorizer.clone(),
         };
         let settings = Arc::new(ArcSwap::from_pointee(settings));
-        let doors = Doors {
+        let state = AppState {
             agents: pipeline.clone(),
             tokens: authorizer.clone(),
             capture_tool: capture_tool()?,
             settings: settings.clone(),
         };
 
-        let Backends { clock, database, delivery, .. } = &edition.backends;
+        let Backends { clock, database, delivery, stores, .. } = &loaded.backends;
+        let counter =
+            ActivityCounter { stores: stores.clone(), activity: Arc::new(database.clone()) };
         let _background = [
-            tasks.keep("clock", clock, |clock| async move { clock.keep_in_step().await }),
+            tasks.keep("clock", clock, |clock| async move { clock.run_sync_loop().await }),
             tasks.keep("rollback watch", database, Database::watch_for_rollback),
-            tasks.keep("upkeep", &pipeline, |pipeline| async move { pipeline.tend().await }),
-            tasks.keep("sinks", delivery, Delivery::run),
-            tasks.keep("tally", &console, Console::keep_tally),
-            tasks.keep("grants", &authorizer, Authorizer::keep_sweeping),
+            tasks.keep("maintenance", &pipeline, |pipeline| async move {
+                pipeline.run_background().await
+            }),
+            tasks.keep("sinks", delivery, SinkDelivery::run),
+            tasks.keep("activity", &Arc::new(counter), ActivityCounter::run_count_loop),
+            tasks.keep("grants", &authorizer, OAuthService::run_sweep_loop),
         ];
         let _metrics = metrics.map(|metrics| tasks.spawn(serve_metrics(metrics)));
-        let mut upkeep = Upkeep::default();
-        upkeep.follow(&edition.parts, tasks);
-        let (edition_work, tasks) = (edition.start(tasks), tasks.clone());
-        let mut running = Running {
+        let mut component_tasks = ComponentTasks::default();
+        component_tasks.follow(&loaded.components, tasks);
+        let (config_tasks, tasks) = (loaded.start(tasks), tasks.clone());
+        let mut running = RunningServer {
             pipeline,
             humans,
             console,
             authorizer,
             settings,
             tasks,
-            edition,
-            edition_work,
-            upkeep,
+            loaded,
+            config_tasks,
+            component_tasks,
         };
 
         let reloading = shutdown.run_until_cancelled(async {
@@ -137,7 +142,7 @@ impl Server {
         let stopping = shutdown.clone();
         let serving = tokio::spawn(async move {
             let _also_on_failure = stopping.drop_guard_ref();
-            http::serve(listener, doors, gates, stopping.clone()).await
+            http::serve(listener, state, apis, stopping.clone()).await
         });
         let (served, _) = tokio::join!(serving, reloading);
         running.pipeline.drain().await;
@@ -145,37 +150,37 @@ impl Server {
     }
 }
 
-impl Running {
+impl RunningServer {
     /// Whatever can fail comes first, so the old config holds whole or not at all.
     async fn reload(&mut self) -> anyhow::Result<()> {
-        let current = self.edition.backends.clone();
+        let current = self.loaded.backends.clone();
         let backends = tokio::task::spawn_blocking(move || current.reloaded()).await??;
         let mut settings = http_settings(&backends)?;
-        settings.capacity = settings.capacity.succeeding(&self.settings.load().capacity);
-        let edition = Edition::prepare(backends, &self.edition.parts).await?;
+        settings.capacity = settings.capacity.carry_over(&self.settings.load().capacity);
+        let loaded = LoadedConfig::prepare(backends, &self.loaded.components).await?;
 
-        edition.backends.config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        let replaced = self.upkeep.follow(&edition.parts, &self.tasks);
-        self.edition_work.clear();
-        self.edition_work.extend(edition.start(&self.tasks));
-        self.humans.reload(edition.human_setup());
-        self.console.reload(edition.setup());
-        self.authorizer.reload(edition.setup());
+        loaded.backends.config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let replaced = self.component_tasks.follow(&loaded.components, &self.tasks);
+        self.config_tasks.clear();
+        self.config_tasks.extend(loaded.start(&self.tasks));
+        self.humans.reload(loaded.approval_config());
+        self.console.reload(loaded.config());
+        self.authorizer.reload(loaded.config());
         self.settings.store(Arc::new(settings));
-        self.tasks.end_after(self.pipeline.reload(edition.setup()), replaced);
-        self.edition = edition;
+        self.tasks.end_after(self.pipeline.reload(loaded.config()), replaced);
+        self.loaded = loaded;
         Ok(())
     }
 }
 
-async fn bind_metrics(address: Option<SocketAddr>) -> anyhow::Result<Option<Prometheus>> {
+async fn bind_metrics(address: Option<SocketAddr>) -> anyhow::Result<Option<MetricsServer>> {
     let Some(address) = address else { return Ok(None) };
-    Prometheus::bind(address).await.map(Some).with_context(|| {
+    MetricsServer::bind(address).await.map(Some).with_context(|| {
         format!("cannot listen on {address}; stop what uses it, or set `telemetry.metrics_listen`")
     })
 }
 
-async fn serve_metrics(metrics: Prometheus) {
+async fn serve_metrics(metrics: MetricsServer) {
     if let Err(cause) = metrics.serve().await {
         tracing::error!(%cause, "metrics are no longer served");
     }
@@ -187,16 +192,16 @@ fn capture_tool() -> anyhow::Result<serde_json::Value> {
     Ok(serde_json::from_str(capture.listing.get())?)
 }
 
-fn http_settings(backends: &Backends) -> anyhow::Result<Settings> {
+fn http_settings(backends: &Backends) -> anyhow::Result<HttpSettings> {
     let config = &backends.config;
-    Ok(Settings {
+    Ok(HttpSettings {
         public_url: backends.public_url()?,
         allowed_hosts: config.allowed_hosts.clone(),
         allowed_origins: config.allowed_origins.clone(),
         oauth: backends.oauth_settings(),
         request_bytes: config.limits.request_bytes,
         json: config.limits.json,
-        capacity: Capacity::new(
+        capacity: RequestLimiter::new(
             config.limits.request_bytes,
             config.limits.json,
             config.limits.upstream_reply_bytes,

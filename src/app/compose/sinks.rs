@@ -4,32 +4,31 @@ use std::sync::Arc;
 
 use anyhow::Context;
 
-use super::{Backends, parts::Shelf};
-use crate::{
-    adapters::sinks::Surroundings,
-    app::{config::SinkConfig, delivery::Route},
-    domain::name::{SinkName, TenantName},
-};
+use super::{backends::Backends, components::ComponentCache};
+use crate::adapters::sinks::SinkEnvironment;
+use crate::app::config::SinkConfig;
+use crate::app::sinks::SinkRoute;
+use crate::domain::primitives::{SinkName, TenantName};
 
 impl Backends {
     /// Every tenant's routes, with none started.
-    pub fn routes(&self) -> anyhow::Result<Vec<Arc<Route>>> {
-        self.shelve_routes(&mut Shelf::default(), &Shelf::default())
+    pub fn routes(&self) -> anyhow::Result<Vec<Arc<SinkRoute>>> {
+        self.cached_routes(&mut ComponentCache::default(), &ComponentCache::default())
     }
 
     /// Takes from `earlier` the routes whose settings are unchanged.
-    pub(super) fn shelve_routes(
+    pub(super) fn cached_routes(
         &self,
-        shelf: &mut Shelf<Route>,
-        earlier: &Shelf<Route>,
-    ) -> anyhow::Result<Vec<Arc<Route>>> {
+        cache: &mut ComponentCache<SinkRoute>,
+        earlier: &ComponentCache<SinkRoute>,
+    ) -> anyhow::Result<Vec<Arc<SinkRoute>>> {
         let (mut routes, public_url) = (Vec::new(), self.public_url()?);
         for (tenant, config) in &self.config.tenants {
             for (name, sink) in &config.sinks {
                 let own = (sink.kind, sink.settings.fingerprint(), &sink.selection, sink.start);
                 let settings = (tenant, name, own, &public_url);
                 let route =
-                    shelf.keep_or_make(earlier, &settings, || self.route(tenant, name, sink));
+                    cache.keep_or_make(earlier, &settings, || self.route(tenant, name, sink));
                 routes.push(route.with_context(|| format!("tenant `{tenant}`: `sinks.{name}`"))?);
             }
         }
@@ -41,22 +40,22 @@ impl Backends {
         tenant: &TenantName,
         name: &SinkName,
         config: &SinkConfig,
-    ) -> anyhow::Result<Arc<Route>> {
+    ) -> anyhow::Result<Arc<SinkRoute>> {
         let public_url = self.public_url()?;
-        let surroundings = Surroundings {
+        let environment = SinkEnvironment {
             tenant,
             public_url: public_url.as_str(),
-            clock: &self.records.clock,
+            clock: &self.stores.clock,
             shared: &self.shared_by_sinks,
         };
-        Ok(Arc::new(Route {
+        Ok(Arc::new(SinkRoute {
             tenant: tenant.clone(),
             name: name.clone(),
             kind: config.kind,
             audience: config.audience,
             selection: config.selection.clone(),
             start: config.start,
-            sink: (config.open)(&config.settings, &surroundings)?,
+            sink: (config.open)(&config.settings, &environment)?,
         }))
     }
 }

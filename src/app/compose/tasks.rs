@@ -10,28 +10,28 @@ use tokio_util::{
 use crate::runtime::restarting;
 
 /// Dropping a task is quick, unless it is stuck in a call to a hung mount.
-const STOP_PATIENCE: Duration = Duration::from_secs(5);
+const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Default)]
-pub struct Tasks {
+pub struct BackgroundTasks {
     all: CancellationToken,
     tracker: TaskTracker,
 }
 
 #[must_use = "dropping it ends the work"]
-pub struct Task {
+pub struct TaskHandle {
     _ends_on_drop: DropGuard,
 }
 
-impl Tasks {
-    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) -> Task {
+impl BackgroundTasks {
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) -> TaskHandle {
         let end = self.all.child_token();
         self.tracker.spawn(end.clone().run_until_cancelled_owned(work));
-        Task { _ends_on_drop: end.drop_guard() }
+        TaskHandle { _ends_on_drop: end.drop_guard() }
     }
 
     /// Spawns the `work` of its `owner`, and starts it anew if it panics.
-    pub fn keep<T, F>(&self, name: &'static str, owner: &T, work: fn(T) -> F) -> Task
+    pub fn keep<T, F>(&self, name: &'static str, owner: &T, work: fn(T) -> F) -> TaskHandle
     where
         T: Clone + Send + 'static,
         F: Future<Output = ()> + Send + 'static,
@@ -41,7 +41,11 @@ impl Tasks {
     }
 
     /// Lets `tasks` go on until `moment`.
-    pub fn end_after(&self, moment: impl Future<Output = ()> + Send + 'static, tasks: Vec<Task>) {
+    pub fn end_after(
+        &self,
+        moment: impl Future<Output = ()> + Send + 'static,
+        tasks: Vec<TaskHandle>,
+    ) {
         self.tracker.spawn(self.all.clone().run_until_cancelled_owned(async move {
             moment.await;
             drop(tasks);
@@ -52,6 +56,6 @@ impl Tasks {
     pub async fn stop(&self) {
         self.all.cancel();
         self.tracker.close();
-        let _ = tokio::time::timeout(STOP_PATIENCE, self.tracker.wait()).await;
+        let _ = tokio::time::timeout(STOP_TIMEOUT, self.tracker.wait()).await;
     }
 }

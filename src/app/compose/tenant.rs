@@ -4,41 +4,34 @@ use std::{collections::HashMap, path::Path, sync::Arc};
 
 use anyhow::{Context, ensure};
 
-use super::{Backends, create_private_folder, parts::Parts};
-use crate::{
-    adapters::{
-        notes::{FolderStore, gitea::GiteaStore},
-        upstream::Endpoint,
-    },
-    app::{
-        brain::{Brain, BrainParts, MountGuard},
-        config::{Address, BrainConfig, StoreConfig, TenantConfig, UpstreamConfig},
-        guardian, held,
-        tenant::{Mounted, Tenant, TenantParts},
-    },
-    domain::{
-        digest::{Digest, Purpose},
-        json::to_text,
-        name::TenantName,
-        tool::{Source, Tool},
-    },
-    ports::{note_store::NoteStore, tool_source::ToolSource},
-};
+use super::{backends::Backends, components::Components};
+use crate::adapters::mcp::client::UpstreamEndpoint;
+use crate::adapters::notes::folder::FolderStore;
+use crate::adapters::notes::gitea::GiteaStore;
+use crate::adapters::support::create_private_folder;
+use crate::app::calls::{guardian, held};
+use crate::app::config::{BrainConfig, StoreConfig, TenantConfig, UpstreamAddress, UpstreamConfig};
+use crate::app::notes::{Brain, BrainBackends, MountGuard};
+use crate::app::tenants::{MountedUpstream, Tenant, TenantSettings};
+use crate::domain::primitives::{Digest, DigestPurpose, TenantName, to_text};
+use crate::domain::tools::{SourceId, Tool};
+use crate::ports::notes::NoteStore;
+use crate::ports::tools::ToolSource;
 
-/// Gathers `parts` as it builds tenants, taking from `earlier` those whose settings are unchanged.
-pub struct Assembler<'a> {
-    pub parts: Parts,
+/// Gathers `components` as it builds tenants, taking from `earlier` those whose settings are unchanged.
+pub struct TenantBuilder<'a> {
+    pub components: Components,
     pub brains: Vec<(TenantName, Arc<Brain>)>,
     /// Whether a tenant whose folder is missing is built all the same, and waits for it.
     pub may_lack_notes: bool,
     backends: &'a Backends,
-    earlier: &'a Parts,
+    earlier: &'a Components,
 }
 
-impl<'a> Assembler<'a> {
-    pub fn new(backends: &'a Backends, earlier: &'a Parts) -> Self {
+impl<'a> TenantBuilder<'a> {
+    pub fn new(backends: &'a Backends, earlier: &'a Components) -> Self {
         Self {
-            parts: Parts::default(),
+            components: Components::default(),
             brains: Vec::new(),
             may_lack_notes: false,
             backends,
@@ -51,9 +44,9 @@ impl<'a> Assembler<'a> {
         if let Some(brain) = &config.brain {
             let brain = self.brain(name, brain)?;
             self.brains.push((name.clone(), brain.clone()));
-            sources.insert(Source::Brain, brain);
+            sources.insert(SourceId::Brain, brain);
         }
-        let parts = TenantParts {
+        let settings = TenantSettings {
             name: name.clone(),
             policy: config.policy.clone(),
             policy_hash: self.policy_hash(config),
@@ -63,14 +56,14 @@ impl<'a> Assembler<'a> {
             built_in_sources: sources,
             upstreams: self.upstreams(name, config)?,
         };
-        Ok(Tenant::new(parts, self.backends.records.clone()))
+        Ok(Tenant::new(settings, self.backends.stores.clone()))
     }
 
     pub fn upstreams(
         &mut self,
         tenant: &TenantName,
         config: &TenantConfig,
-    ) -> anyhow::Result<Vec<Mounted>> {
+    ) -> anyhow::Result<Vec<MountedUpstream>> {
         config.upstreams.iter().map(|upstream| self.upstream(tenant, upstream)).collect()
     }
 
@@ -79,14 +72,15 @@ impl<'a> Assembler<'a> {
         &mut self,
         tenant: &TenantName,
         UpstreamConfig { mount, address }: &UpstreamConfig,
-    ) -> anyhow::Result<Mounted> {
+    ) -> anyhow::Result<MountedUpstream> {
         let Backends { config, connector, .. } = self.backends;
         let reply_bytes = config.limits.upstream_reply_bytes;
         let settings = (tenant, &mount.upstream, address.fingerprint(), reply_bytes);
-        let link = self.parts.upstreams.keep_or_make(&self.earlier.upstreams, &settings, || {
-            Ok(connector.upstream(&mount.upstream, endpoint(address), reply_bytes))
-        })?;
-        Ok(Mounted { mount: mount.clone(), link })
+        let link =
+            self.components.upstreams.keep_or_make(&self.earlier.upstreams, &settings, || {
+                Ok(connector.upstream(&mount.upstream, endpoint(address), reply_bytes))
+            })?;
+        Ok(MountedUpstream { mount: mount.clone(), link })
     }
 
     pub fn brain(
@@ -94,9 +88,9 @@ impl<'a> Assembler<'a> {
         tenant: &TenantName,
         config: &BrainConfig,
     ) -> anyhow::Result<Arc<Brain>> {
-        let Backends { database, records, .. } = self.backends;
+        let Backends { database, stores, .. } = self.backends;
         let settings = (tenant, config.store.fingerprint(), &config.policy);
-        self.parts.brains.keep_or_make(&self.earlier.brains, &settings, || {
+        self.components.brains.keep_or_make(&self.earlier.brains, &settings, || {
             let store = match (open_store(config), &config.store) {
                 (Err(cause), StoreConfig::Folder { path, .. }) if self.may_lack_notes => {
                     tracing::error!(%tenant, "this tenant's notes are unavailable: {cause:#}");
@@ -104,19 +98,20 @@ impl<'a> Assembler<'a> {
                 }
                 (store, _) => store?,
             };
-            let configured = records
-                .key
-                .digest(Purpose::Settings, &[to_text(&config.store.fingerprint()).as_bytes()]);
-            Ok(Brain::new(BrainParts {
+            let configured = stores.key.digest(
+                DigestPurpose::Settings,
+                &[to_text(&config.store.fingerprint()).as_bytes()],
+            );
+            Ok(Brain::new(BrainBackends {
                 tenant: tenant.clone(),
                 configured: config.policy.clone(),
                 guard: Default::default(),
                 store: MountGuard::new(store, database.note_archive(tenant), configured),
                 index: database.note_index(tenant),
                 archive: database.note_archive(tenant),
-                key: records.key.clone(),
+                key: stores.key.clone(),
                 leases: database.leases(),
-                clock: records.clock.clone(),
+                clock: stores.clock.clone(),
             }))
         })
     }
@@ -124,7 +119,7 @@ impl<'a> Assembler<'a> {
     fn policy_hash(&self, config: &TenantConfig) -> Digest {
         let notes = config.brain.as_ref().map(|brain| &brain.policy);
         let mounts: Vec<_> = config.upstreams.iter().map(|upstream| &upstream.mount).collect();
-        let issuers: Vec<_> = config.issuers.iter().map(|it| (&it.terms, &it.jwks_uri)).collect();
+        let issuers: Vec<_> = config.issuers.iter().map(|it| (&it.trusted, &it.jwks_uri)).collect();
         let settings = to_text(&(
             &self.backends.config.zones,
             notes,
@@ -133,7 +128,7 @@ impl<'a> Assembler<'a> {
             config.approvals,
             issuers,
         ));
-        self.backends.records.key.digest(Purpose::Settings, &[settings.as_bytes()])
+        self.backends.stores.key.digest(DigestPurpose::Settings, &[settings.as_bytes()])
     }
 }
 
@@ -143,11 +138,13 @@ pub fn built_in_tools(config: &TenantConfig) -> anyhow::Result<Vec<Arc<Tool>>> {
     Ok(tools.into_iter().chain(always).flatten().map(Arc::new).collect())
 }
 
-fn endpoint(address: &Address) -> Endpoint {
+fn endpoint(address: &UpstreamAddress) -> UpstreamEndpoint {
     match address.clone() {
-        Address::Http { url, headers } => Endpoint::Http { url, headers: Vec::from_iter(headers) },
-        Address::Stdio { command, env, folder } => {
-            Endpoint::Stdio { command, env: Vec::from_iter(env), folder }
+        UpstreamAddress::Http { url, headers } => {
+            UpstreamEndpoint::Http { url, headers: Vec::from_iter(headers) }
+        }
+        UpstreamAddress::Stdio { command, env, folder } => {
+            UpstreamEndpoint::Stdio { command, env: Vec::from_iter(env), folder }
         }
     }
 }
@@ -174,4 +171,24 @@ fn open_folder(path: &Path, is_default: bool, note_bytes: usize) -> anyhow::Resu
     );
     FolderStore::open(path, note_bytes)
         .with_context(|| format!("cannot open the notes in {}", path.display()))
+}
+
+impl Backends {
+    /// The tenant as the server would have it, with nothing started.
+    pub fn tenant(&self, name: &TenantName) -> anyhow::Result<Tenant> {
+        TenantBuilder::new(self, &Components::default()).tenant(name, self.config.tenant(name)?)
+    }
+
+    /// Only the tenant's brain, whose index follows nothing.
+    pub fn brain(&self, name: &TenantName) -> anyhow::Result<Arc<Brain>> {
+        let config = self.config.tenant(name)?.brain.as_ref().with_context(|| {
+            format!("the tenant `{name}` has no brain, as its `brain.store` is \"none\"")
+        })?;
+        TenantBuilder::new(self, &Components::default()).brain(name, config)
+    }
+
+    /// Only the tenant's upstreams, with none started.
+    pub fn upstreams(&self, name: &TenantName) -> anyhow::Result<Vec<MountedUpstream>> {
+        TenantBuilder::new(self, &Components::default()).upstreams(name, self.config.tenant(name)?)
+    }
 }

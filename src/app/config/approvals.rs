@@ -2,8 +2,8 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Limits, fault::Fault, value};
-use crate::domain::approval::ApprovalPolicy;
+use super::{key_error::KeyError, limits::LimitsConfig, value};
+use crate::domain::approvals::ApprovalPolicy;
 
 const MAX_TTL: Duration = Duration::from_secs(30 * 24 * 3600);
 const MAX_WAIT: Duration = Duration::from_secs(3600);
@@ -11,20 +11,20 @@ const MAX_WAIT: Duration = Duration::from_secs(3600);
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table, with keys such as `ttl`")]
 pub struct ApprovalsSection {
-    ttl: Option<value::Duration>,
-    wait: Option<value::Duration>,
+    ttl: Option<value::DurationSetting>,
+    wait: Option<value::DurationSetting>,
 }
 
 impl ApprovalsSection {
-    pub fn resolve(self, limits: &Limits) -> Result<ApprovalPolicy, Fault> {
+    pub fn resolve(self, limits: &LimitsConfig) -> Result<ApprovalPolicy, KeyError> {
         let usual = ApprovalPolicy::default();
         let ttl = self.ttl.map_or(usual.ttl, |ttl| ttl.0);
         let wait = self.wait.map_or(usual.wait, |wait| wait.0);
         if ttl.is_zero() || ttl > MAX_TTL {
-            return Err(Fault::new("ttl", "write a duration above zero, of at most 30 days"));
+            return Err(KeyError::new("ttl", "write a duration above zero, of at most 30 days"));
         }
         if wait > MAX_WAIT {
-            return Err(Fault::new(
+            return Err(KeyError::new(
                 "wait",
                 "write at most an hour; many clients give up after 60s",
             ));

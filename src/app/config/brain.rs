@@ -4,22 +4,14 @@ use secrecy::ExposeSecret;
 use serde::Deserialize;
 use url::Url;
 
-use super::{
-    fault::{AtKey, Fault},
-    secret::Secret,
-    tenant::Install,
-    value::List,
-};
-use crate::{
-    adapters::notes::gitea::{Branch, Repository, RepositoryName},
-    domain::{
-        classification::Classification,
-        digest::Digest,
-        json::to_text,
-        name::TenantName,
-        note::{path::Folder, policy::NotePolicy},
-    },
-};
+use super::install_settings::InstallSettings;
+use super::key_error::{AtKey, KeyError};
+use super::secret::SecretSetting;
+use super::value::ListSetting;
+use crate::adapters::notes::gitea::{Branch, GiteaRepository, RepositoryName};
+use crate::domain::access::Classification;
+use crate::domain::notes::NotePolicy;
+use crate::domain::primitives::{Digest, Folder, TenantName, to_text};
 
 #[derive(Debug, Clone)]
 pub struct BrainConfig {
@@ -34,7 +26,7 @@ pub enum StoreConfig {
         path: PathBuf,
         is_default: bool,
     },
-    Gitea(Repository),
+    Gitea(GiteaRepository),
 }
 
 impl StoreConfig {
@@ -61,9 +53,9 @@ pub struct BrainSection {
     url: Option<String>,
     repo: Option<RepositoryName>,
     branch: Option<Branch>,
-    token: Option<Secret>,
+    token: Option<SecretSetting>,
     default_classification: Option<Classification>,
-    confidential_folders: List<Folder>,
+    confidential_folders: ListSetting<Folder>,
 }
 
 /// Read as an identifier, since only then does an error list the choices.
@@ -83,18 +75,18 @@ impl BrainSection {
     pub fn resolve(
         mut self,
         tenant: &TenantName,
-        install: &Install,
-    ) -> Result<Option<BrainConfig>, Fault> {
+        install: &InstallSettings,
+    ) -> Result<Option<BrainConfig>, KeyError> {
         let has_wildcard = |folder: &Folder| folder.to_string().contains('*');
         if let Some(at) = self.confidential_folders.0.iter().position(has_wildcard) {
-            return Err(Fault::new(
+            return Err(KeyError::new(
                 format!("confidential_folders[{at}]"),
                 "`*` is no wildcard here, and would protect nothing; name the folder, which covers all below it",
             ));
         }
         let store = match (self.store, self.path.take()) {
             (None, _) if self.url.is_some() || self.repo.is_some() => {
-                return Err(Fault::new("store", "write \"gitea\" to use `url` and `repo`"));
+                return Err(KeyError::new("store", "write \"gitea\" to use `url` and `repo`"));
             }
             (Some(StoreKind::None), _) => return Ok(None),
             (Some(StoreKind::Gitea), _) => StoreConfig::Gitea(self.take_repository(install)?),
@@ -115,7 +107,7 @@ impl BrainSection {
         Ok(Some(BrainConfig { store, policy }))
     }
 
-    fn take_repository(&mut self, install: &Install) -> Result<Repository, Fault> {
+    fn take_repository(&mut self, install: &InstallSettings) -> Result<GiteaRepository, KeyError> {
         let url = self.url.as_deref().and_then(|url| Url::parse(url).ok()).filter(is_plain_address);
         let url = url
             .ok_or("write Gitea's address, such as \"https://git.example.org\", with no password")
@@ -126,10 +118,10 @@ impl BrainSection {
         let token = token.resolve(install.environment).at("token")?;
         let token = token.expose_secret().trim();
         if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(Fault::new("token", advice));
+            return Err(KeyError::new("token", advice));
         }
         let branch = self.branch.take().unwrap_or_default();
-        Ok(Repository { url, name, branch, token: token.into() })
+        Ok(GiteaRepository { url, name, branch, token: token.into() })
     }
 }
 

@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use super::{environment::Environment, secret::Secret};
-use crate::domain::Invalid;
+use super::{environment::ProcessEnvironment, secret::SecretSetting};
+use crate::domain::primitives::Invalid;
 
 #[derive(Debug, Clone)]
 pub enum DatabaseLocation {
@@ -29,9 +29,9 @@ impl DatabaseLocation {
     }
 
     pub(super) fn resolve(
-        url: Option<Secret>,
+        url: Option<SecretSetting>,
         data_dir: &Path,
-        environment: &Environment,
+        environment: &ProcessEnvironment,
     ) -> Result<Self, Invalid> {
         let Some(url) = url else { return Ok(Self::Sqlite(data_dir.join("doorward.db"))) };
         let secret = url.resolve(environment)?;
@@ -47,7 +47,7 @@ impl DatabaseLocation {
     }
 }
 
-fn sqlite(path: &str, environment: &Environment) -> Result<DatabaseLocation, Invalid> {
+fn sqlite(path: &str, environment: &ProcessEnvironment) -> Result<DatabaseLocation, Invalid> {
     if path == ":memory:" || path.contains('?') {
         return Err(Invalid::new("after sqlite: write only a file's path, with no options"));
     }

@@ -8,21 +8,22 @@ use std::{
 
 use anyhow::{Context, anyhow, bail};
 use config::{FileFormat, Format, Map, Value, ValueKind};
+use secrecy::SecretString;
 
-use super::{environment::Environment, fault::Fault, nesting, table::Table};
+use super::{environment::ProcessEnvironment, key_error::KeyError, nesting, table::ConfigTable};
 
 const PREFIX: &str = "DOORWARD_";
 const NESTING: &str = "__";
 const READ_ELSEWHERE: [&str; 3] = ["DOORWARD_CONFIG", "DOORWARD_API_KEY", "DOORWARD_LOG"];
 
 #[derive(Default)]
-pub struct Document {
+pub struct ConfigDocument {
     file: Option<PathBuf>,
     root: Map<String, Value>,
     variable_of_key: BTreeMap<String, String>,
 }
 
-impl Document {
+impl ConfigDocument {
     pub fn read(file: Option<&Path>) -> anyhow::Result<Self> {
         let Some(file) = file else { return Ok(Self::default()) };
         let text = fs::read_to_string(file)
@@ -37,7 +38,7 @@ impl Document {
     /// is neither nested nor among `top_level_keys`.
     pub fn apply_variables(
         &mut self,
-        environment: &Environment,
+        environment: &ProcessEnvironment,
         top_level_keys: &[&str],
     ) -> anyhow::Result<Vec<String>> {
         let mut ignored = Vec::new();
@@ -66,12 +67,12 @@ impl Document {
         Ok(ignored.into_iter().map(warning).collect())
     }
 
-    pub fn table(&self) -> Table {
-        Table::new(self.root.clone())
+    pub fn table(&self) -> ConfigTable {
+        ConfigTable::new(self.root.clone())
     }
 
-    /// Adds the variable or the file to mend.
-    pub fn explain(&self, Fault { key, why }: &Fault) -> anyhow::Error {
+    /// Adds the variable or the file to correct.
+    pub fn explain(&self, KeyError { key, why }: &KeyError) -> anyhow::Error {
         match (self.variable_touching(key), &self.file) {
             (Some(variable), _) => anyhow!("`{key}` (from {variable}): {why}"),
             (None, Some(file)) => anyhow!("`{key}` in {}: {why}", file.display()),
@@ -146,3 +147,5 @@ fn without_source_line(report: &str) -> String {
         None => format!("{first}; write text in quotes, even if it is all digits"),
     }
 }
+
+pub const DEFAULT_FILE: &str = "doorward.toml";

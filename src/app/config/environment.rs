@@ -7,10 +7,10 @@ use std::{
 use anyhow::Context;
 use directories::{BaseDirs, ProjectDirs};
 
-use crate::domain::Invalid;
+use crate::domain::primitives::Invalid;
 
 /// Everything that the config takes from the process, as data.
-pub struct Environment {
+pub struct ProcessEnvironment {
     pub variables: BTreeMap<OsString, OsString>,
     /// Where relative paths start.
     pub folder: PathBuf,
@@ -18,7 +18,7 @@ pub struct Environment {
     pub platform_data_dir: Option<PathBuf>,
 }
 
-impl Environment {
+impl ProcessEnvironment {
     pub fn of_process() -> anyhow::Result<Self> {
         Ok(Self {
             variables: std::env::vars_os().collect(),

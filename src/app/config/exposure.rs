@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use secrecy::ExposeSecret;
 
-use super::{Address, Config, DatabaseLocation, overlap::real_location};
+use super::{
+    database::DatabaseLocation, overlap::real_location, resolved::Config, upstream::UpstreamAddress,
+};
 
 /// They part a path from what it is written with, as in `--root=/a` or `-v /a:/b`.
 const SEPARATORS: [char; 5] = ['=', ':', ',', '"', '\''];
@@ -48,8 +50,8 @@ impl Config {
     }
 }
 
-fn places_given_to(address: &Address) -> Vec<PathBuf> {
-    let Address::Stdio { command, env, folder } = address else { return Vec::new() };
+fn places_given_to(address: &UpstreamAddress) -> Vec<PathBuf> {
+    let UpstreamAddress::Stdio { command, env, folder } = address else { return Vec::new() };
     // Nearly every program is told of the home folder, and few serve it.
     let variables =
         env.iter().filter(|(name, _)| *name != "HOME").map(|(_, it)| it.expose_secret());

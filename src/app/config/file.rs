@@ -4,63 +4,58 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use config::{Map, Value};
 
-use super::{
-    Config,
-    access::{AllowedHost, AllowedOrigin, Listen, PublicUrl, is_loopback},
-    database::DatabaseLocation,
-    environment::Environment,
-    fault::{AtKey, Fault},
-    issuer,
-    limits::LimitsSection,
-    oauth::OAuthSection,
-    overlap,
-    provisions::ProvisionsSection,
-    secret::Secret,
-    sink::{Sinks, SinksSection},
-    table::Table,
-    telemetry::TelemetrySection,
-    tenant::{Install, TenantSection},
-    value::List,
-};
-use crate::domain::{
-    Invalid,
-    classification::Classification,
-    credential::ConfiguredToken,
-    name::{OperatorName, Principal, TenantName, ZoneName},
-    policy::Provisions,
-    zone::Zones,
-};
+use super::database::DatabaseLocation;
+use super::environment::ProcessEnvironment;
+use super::install_settings::InstallSettings;
+use super::key_error::{AtKey, KeyError};
+use super::limits::LimitsSection;
+use super::listen::{AllowedHost, AllowedOrigin, ListenAddress, PublicUrl, is_loopback};
+use super::oauth::OAuthSection;
+use super::overlap;
+use super::overlap::require_same_keys;
+use super::policy::PolicySection;
+use super::resolved::Config;
+use super::secret::SecretSetting;
+use super::sink::{SinkConfigs, SinksSection};
+use super::table::ConfigTable;
+use super::telemetry::TelemetrySection;
+use super::tenant::TenantSection;
+use super::value::ListSetting;
+use crate::domain::access::{Classification, Zones};
+use crate::domain::identity::ConfiguredToken;
+use crate::domain::primitives::{Invalid, OperatorName, Principal, TenantName, ZoneName};
+use crate::domain::tools::policy::PolicyLayer;
 
 pub struct ConfigFile {
-    listen: Listen,
+    listen: ListenAddress,
     public_url: Option<PublicUrl>,
     data_dir: Option<PathBuf>,
-    database_url: Option<Secret>,
-    signing_key: Option<Secret>,
-    token: Option<Secret>,
+    database_url: Option<SecretSetting>,
+    signing_key: Option<SecretSetting>,
+    token: Option<SecretSetting>,
     token_zone: Option<ZoneName>,
-    human_token: Option<Secret>,
+    human_token: Option<SecretSetting>,
     human_principal: OperatorName,
     zones: BTreeMap<ZoneName, Classification>,
-    allowed_hosts: List<AllowedHost>,
-    allowed_origins: List<AllowedOrigin>,
+    allowed_hosts: ListSetting<AllowedHost>,
+    allowed_origins: ListSetting<AllowedOrigin>,
     oauth: OAuthSection,
     limits: LimitsSection,
     telemetry: TelemetrySection,
-    all_tenants: (ProvisionsSection, SinksSection),
+    all_tenants: (PolicySection, SinksSection),
     tenants: BTreeMap<TenantName, TenantSection>,
 }
 
 impl ConfigFile {
     pub fn keys() -> Vec<&'static str> {
-        Table::keys_of(Self::take_from)
+        ConfigTable::keys_of(Self::take_from)
     }
 
-    pub fn read(table: Table) -> Result<Self, Fault> {
+    pub fn read(table: ConfigTable) -> Result<Self, KeyError> {
         table.read(Self::take_from)
     }
 
-    fn take_from(table: &mut Table) -> Result<Self, Fault> {
+    fn take_from(table: &mut ConfigTable) -> Result<Self, KeyError> {
         Ok(Self {
             listen: table.take("listen")?,
             public_url: table.take("public_url")?,
@@ -82,10 +77,10 @@ impl ConfigFile {
         })
     }
 
-    pub fn resolve(self, environment: &Environment) -> Result<Config, Fault> {
-        let Listen(listen) = self.listen;
+    pub fn resolve(self, environment: &ProcessEnvironment) -> Result<Config, KeyError> {
+        let ListenAddress(listen) = self.listen;
         if !is_loopback(listen) && self.public_url.is_none() {
-            return Err(Fault::new(
+            return Err(KeyError::new(
                 "public_url",
                 "it is required when `listen` is not a loopback address; write the address that \
                  clients use, such as \"https://brain.example.org\"",
@@ -104,13 +99,18 @@ impl ConfigFile {
         zones.require(&token_zone).at("token_zone")?;
         let limits = self.limits.resolve().map_err(|fault| fault.within("limits"))?;
 
-        let (binding, sinks) = self.all_tenants;
-        let sinks = sinks.resolve(&Sinks::new(), environment);
+        let (global, sinks) = self.all_tenants;
+        let sinks = sinks.resolve(&SinkConfigs::new(), environment);
         let sinks = sinks.map_err(|fault| fault.within("all_tenants"))?;
-        let binding = binding.resolve(&Provisions::default());
-        let binding = binding.map_err(|fault| fault.within("all_tenants"))?;
-        let install =
-            Install { environment, data_dir: &data_dir, limits, binding: &binding, sinks: &sinks };
+        let global = global.resolve(&PolicyLayer::default());
+        let global = global.map_err(|fault| fault.within("all_tenants"))?;
+        let install = InstallSettings {
+            environment,
+            data_dir: &data_dir,
+            limits,
+            global: &global,
+            sinks: &sinks,
+        };
         let mut tenants = BTreeMap::new();
         for (name, section) in self.tenants {
             let tenant =
@@ -118,7 +118,7 @@ impl ConfigFile {
             tenants.insert(name, tenant);
         }
         overlap::refuse(&tenants)?;
-        issuer::require_same_keys(&tenants)?;
+        require_same_keys(&tenants)?;
 
         Ok(Config {
             file: None,
@@ -143,28 +143,31 @@ impl ConfigFile {
     }
 }
 
-fn take_all_tenants(top: &mut Table) -> Result<(ProvisionsSection, SinksSection), Fault> {
-    Table::new(top.take("all_tenants")?)
-        .read(|table| Ok((ProvisionsSection::take_from(table)?, SinksSection::take_from(table)?)))
+fn take_all_tenants(top: &mut ConfigTable) -> Result<(PolicySection, SinksSection), KeyError> {
+    ConfigTable::new(top.take("all_tenants")?)
+        .read(|table| Ok((PolicySection::take_from(table)?, SinksSection::take_from(table)?)))
         .map_err(|fault| fault.within("all_tenants"))
 }
 
-fn take_tenants(top: &mut Table) -> Result<BTreeMap<TenantName, TenantSection>, Fault> {
+fn take_tenants(top: &mut ConfigTable) -> Result<BTreeMap<TenantName, TenantSection>, KeyError> {
     let mut tenants = BTreeMap::from([(TenantName::default(), TenantSection::take_from(top)?)]);
     for (name, entries) in top.take::<BTreeMap<TenantName, Map<String, Value>>>("tenants")? {
         if name == TenantName::default() {
-            return Err(Fault::new(
+            return Err(KeyError::new(
                 "tenants.default",
                 "the top level is the tenant `default`; write its sections there, such as [brain]",
             ));
         }
-        let section = Table::new(entries).read(TenantSection::take_from);
+        let section = ConfigTable::new(entries).read(TenantSection::take_from);
         tenants.insert(name.clone(), section.map_err(|fault| fault.of_tenant(&name))?);
     }
     Ok(tenants)
 }
 
-fn data_dir(written: Option<PathBuf>, environment: &Environment) -> Result<PathBuf, Invalid> {
+fn data_dir(
+    written: Option<PathBuf>,
+    environment: &ProcessEnvironment,
+) -> Result<PathBuf, Invalid> {
     let folder = written.or_else(|| environment.platform_data_dir.clone()).ok_or_else(|| {
         Invalid::new("this user has no home folder; write where the data should be kept")
     })?;

@@ -5,25 +5,16 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 use url::Url;
 
-use super::{
-    TenantConfig,
-    fault::{AtKey, Fault},
-    value::List,
-};
-use crate::domain::{
-    Invalid,
-    address::is_protected,
-    jwt::{
-        Algorithm,
-        issuer::{Issuer, Sovereign},
-    },
-    name::TenantName,
-    scope::Scope,
-};
+use super::key_error::{AtKey, KeyError};
+use super::value::ListSetting;
+use crate::domain::access::Scope;
+use crate::domain::identity::jwt::JwtAlgorithm;
+use crate::domain::identity::{JwtIssuer, SovereignSubject};
+use crate::domain::primitives::{Invalid, is_protected};
 
 #[derive(Debug, Clone)]
 pub struct IssuerConfig {
-    pub terms: Issuer,
+    pub trusted: JwtIssuer,
     pub jwks_uri: Option<Url>,
 }
 
@@ -32,12 +23,12 @@ pub struct IssuerConfig {
 pub struct IssuerSection {
     issuer: String,
     jwks_uri: Option<String>,
-    audiences: Option<List<String>>,
-    algorithms: Option<List<Algorithm>>,
+    audiences: Option<ListSetting<String>>,
+    algorithms: Option<ListSetting<JwtAlgorithm>>,
     #[serde(default)]
     claims: BTreeMap<String, String>,
     #[serde(default)]
-    default_scopes: List<Scope>,
+    default_scopes: ListSetting<Scope>,
     #[serde(default)]
     sovereign: Vec<SovereignSection>,
 }
@@ -50,56 +41,46 @@ struct SovereignSection {
 }
 
 /// A tenant lists an issuer once, so that a connection's zone does not depend on which token came.
-pub fn resolve(sections: Vec<IssuerSection>) -> Result<Vec<IssuerConfig>, Fault> {
+pub fn resolve(sections: Vec<IssuerSection>) -> Result<Vec<IssuerConfig>, KeyError> {
     let mut issuers = Vec::<IssuerConfig>::new();
     for (at, section) in sections.into_iter().enumerate() {
-        let within = |fault: Fault| fault.within(format!("issuers[{at}]"));
+        let within = |fault: KeyError| fault.within(format!("issuers[{at}]"));
         let issuer = section.resolve().map_err(within)?;
-        if issuers.iter().any(|earlier| earlier.terms.url == issuer.terms.url) {
-            return Err(within(Fault::new("issuer", "it is listed twice; merge the two entries")));
+        if issuers.iter().any(|earlier| earlier.trusted.url == issuer.trusted.url) {
+            return Err(within(KeyError::new(
+                "issuer",
+                "it is listed twice; merge the two entries",
+            )));
         }
         issuers.push(issuer);
     }
     Ok(issuers)
 }
 
-/// Or the keys that one tenant chose could sign tokens for another.
-pub fn require_same_keys(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result<(), Fault> {
-    let mut first = HashMap::new();
-    for (name, tenant) in tenants {
-        for (at, IssuerConfig { terms, jwks_uri }) in tenant.issuers.iter().enumerate() {
-            let (other, theirs) = *first.entry(&terms.url).or_insert((name, jwks_uri));
-            if theirs != jwks_uri {
-                let why =
-                    format!("the tenant `{other}` has this issuer too; write the same in both");
-                return Err(Fault::new(format!("issuers[{at}].jwks_uri"), why).of_tenant(name));
-            }
-        }
-    }
-    Ok(())
-}
-
 impl IssuerSection {
-    fn resolve(self) -> Result<IssuerConfig, Fault> {
+    fn resolve(self) -> Result<IssuerConfig, KeyError> {
         let address = protected_url(&self.issuer).at("issuer")?;
         if address.query().is_some() || address.fragment().is_some() {
-            return Err(Fault::new("issuer", "write it as tokens have it in `iss`, with no query"));
+            return Err(KeyError::new(
+                "issuer",
+                "write it as tokens have it in `iss`, with no query",
+            ));
         }
-        let audiences = self.audiences.map(|List(audiences)| {
+        let audiences = self.audiences.map(|ListSetting(audiences)| {
             at_least_one(audiences)?
                 .iter()
                 .map(String::as_str)
                 .map(filled)
                 .collect::<Result<_, _>>()
         });
-        let algorithms = self.algorithms.map_or(vec![Algorithm::Rs256], |listed| listed.0);
+        let algorithms = self.algorithms.map_or(vec![JwtAlgorithm::Rs256], |listed| listed.0);
         let claims = self.claims.into_iter().map(|(claim, value)| {
             filled(&value).at(&format!("claims.{claim}")).map(|value| (claim, value))
         });
         let sovereign = self.sovereign.iter().enumerate().map(|(at, entry)| {
             entry.resolve().map_err(|fault| fault.within(format!("sovereign[{at}]")))
         });
-        let terms = Issuer {
+        let trusted = JwtIssuer {
             url: self.issuer.trim().to_owned(),
             audiences: audiences.transpose().at("audiences")?,
             algorithms: at_least_one(algorithms).at("algorithms")?,
@@ -108,13 +89,13 @@ impl IssuerSection {
             sovereign: sovereign.collect::<Result<_, _>>()?,
         };
         let jwks_uri = self.jwks_uri.as_deref().map(protected_url).transpose().at("jwks_uri")?;
-        Ok(IssuerConfig { terms, jwks_uri })
+        Ok(IssuerConfig { trusted, jwks_uri })
     }
 }
 
 impl SovereignSection {
-    fn resolve(&self) -> Result<Sovereign, Fault> {
-        Ok(Sovereign {
+    fn resolve(&self) -> Result<SovereignSubject, KeyError> {
+        Ok(SovereignSubject {
             subject: filled(&self.subject).at("subject")?,
             client: filled(&self.client).at("client")?,
         })

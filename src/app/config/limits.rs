@@ -1,10 +1,9 @@
 use serde::Deserialize;
 
-use super::{
-    fault::Fault,
-    value::{Bytes, Count},
-};
-use crate::domain::{approval::ApprovalPolicy, json::JsonLimits};
+use super::key_error::KeyError;
+use super::value::{CountSetting, SizeSetting};
+use crate::domain::approvals::ApprovalPolicy;
+use crate::domain::primitives::JsonLimits;
 
 const MIB: usize = 1 << 20;
 /// Requests, notes and replies are held in memory whole.
@@ -17,7 +16,7 @@ const MAX_JSON_VALUES: usize = MAX_BYTES;
 const MAX_PER_CONNECTION: usize = 1_000_000;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Limits {
+pub struct LimitsConfig {
     pub request_bytes: usize,
     pub json: JsonLimits,
     pub note_bytes: usize,
@@ -29,33 +28,33 @@ pub struct Limits {
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table, with keys such as `request_bytes`")]
 pub struct LimitsSection {
-    request_bytes: Bytes,
-    json_depth: Count,
-    json_values: Count,
-    note_bytes: Bytes,
-    upstream_reply_bytes: Bytes,
-    pending_approvals: Count,
-    workflows_per_day: Count,
+    request_bytes: SizeSetting,
+    json_depth: CountSetting,
+    json_values: CountSetting,
+    note_bytes: SizeSetting,
+    upstream_reply_bytes: SizeSetting,
+    pending_approvals: CountSetting,
+    workflows_per_day: CountSetting,
 }
 
 impl Default for LimitsSection {
     fn default() -> Self {
         let (json, approvals) = (JsonLimits::default(), ApprovalPolicy::default());
         Self {
-            request_bytes: Bytes(4 * MIB),
-            json_depth: Count(json.depth),
-            json_values: Count(json.values),
-            note_bytes: Bytes(2 * MIB),
-            upstream_reply_bytes: Bytes(16 * MIB),
-            pending_approvals: Count(approvals.max_pending as usize),
-            workflows_per_day: Count(approvals.workflows_per_day as usize),
+            request_bytes: SizeSetting(4 * MIB),
+            json_depth: CountSetting(json.depth),
+            json_values: CountSetting(json.values),
+            note_bytes: SizeSetting(2 * MIB),
+            upstream_reply_bytes: SizeSetting(16 * MIB),
+            pending_approvals: CountSetting(approvals.max_pending as usize),
+            workflows_per_day: CountSetting(approvals.workflows_per_day as usize),
         }
     }
 }
 
 impl LimitsSection {
-    pub fn resolve(self) -> Result<Limits, Fault> {
-        Ok(Limits {
+    pub fn resolve(self) -> Result<LimitsConfig, KeyError> {
+        Ok(LimitsConfig {
             request_bytes: bounded("request_bytes", self.request_bytes.0, MAX_BYTES)?,
             json: JsonLimits {
                 depth: bounded("json_depth", self.json_depth.0, MAX_JSON_DEPTH)?,
@@ -81,9 +80,9 @@ impl LimitsSection {
     }
 }
 
-fn bounded(key: &str, limit: usize, most: usize) -> Result<usize, Fault> {
+fn bounded(key: &str, limit: usize, most: usize) -> Result<usize, KeyError> {
     if (1..=most).contains(&limit) {
         return Ok(limit);
     }
-    Err(Fault::new(key, format!("write a value from 1 to {most}")))
+    Err(KeyError::new(key, format!("write a value from 1 to {most}")))
 }

@@ -60,10 +60,10 @@ impl<'de> Deserializer<'de> for FieldProbe<'_> {
         self,
         _: &'static str,
         fields: &'static [&'static str],
-        visitor: V,
+        agent: V,
     ) -> Result<V::Value, Error> {
         *self.0 = fields;
-        self.deserialize_any(visitor)
+        self.deserialize_any(agent)
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {

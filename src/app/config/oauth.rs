@@ -2,13 +2,13 @@ use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use serde::Deserialize;
 
-use super::{
-    TenantConfig,
-    access::AllowedHost,
-    fault::Fault,
-    value::{self, List},
-};
-use crate::domain::{authorization::Terms, name::TenantName, oauth_server::OAuthServer};
+use super::key_error::KeyError;
+use super::listen::AllowedHost;
+use super::tenant::TenantConfig;
+use super::value;
+use super::value::ListSetting;
+use crate::domain::oauth::{OAuthMode, OAuthPolicy};
+use crate::domain::primitives::TenantName;
 
 const ACCESS_LIVES: RangeInclusive<Duration> =
     Duration::from_secs(1)..=Duration::from_secs(24 * 3600);
@@ -18,18 +18,18 @@ const MAX_REFRESH_GRACE: Duration = Duration::from_secs(3600);
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table, with keys such as `server`")]
 pub struct OAuthSection {
-    server: Option<OAuthServer>,
-    access_token_ttl: Option<value::Duration>,
-    refresh_token_ttl: Option<value::Duration>,
-    refresh_grace: Option<value::Duration>,
-    metadata_hosts: Option<List<AllowedHost>>,
-    scopes: Option<List<String>>,
+    server: Option<OAuthMode>,
+    access_token_ttl: Option<value::DurationSetting>,
+    refresh_token_ttl: Option<value::DurationSetting>,
+    refresh_grace: Option<value::DurationSetting>,
+    metadata_hosts: Option<ListSetting<AllowedHost>>,
+    scopes: Option<ListSetting<String>>,
 }
 
 #[derive(Debug, Clone)]
 pub struct OAuthConfig {
-    pub server: OAuthServer,
-    pub terms: Terms,
+    pub server: OAuthMode,
+    pub policy: OAuthPolicy,
     /// What clients are told to ask an outside issuer for, if not our own scopes.
     pub scopes: Option<Vec<String>>,
 }
@@ -38,12 +38,12 @@ impl OAuthSection {
     pub fn resolve(
         mut self,
         tenants: &BTreeMap<TenantName, TenantConfig>,
-    ) -> Result<OAuthConfig, Fault> {
+    ) -> Result<OAuthConfig, KeyError> {
         let has_issuer = tenants.values().any(|tenant| !tenant.issuers.is_empty());
-        let usual = if has_issuer { OAuthServer::External } else { OAuthServer::Builtin };
+        let usual = if has_issuer { OAuthMode::External } else { OAuthMode::Builtin };
         let server = self.server.unwrap_or(usual);
-        if server == OAuthServer::External && !has_issuer {
-            return Err(Fault::new("server", "`external` needs at least one [[issuers]] entry"));
+        if server == OAuthMode::External && !has_issuer {
+            return Err(KeyError::new("server", "`external` needs at least one [[issuers]] entry"));
         }
         let scopes = self.scopes.take().map(|listed| {
             listed
@@ -53,8 +53,8 @@ impl OAuthSection {
                 .map(str::to_owned)
                 .collect::<Vec<_>>()
         });
-        if scopes.is_some() && server != OAuthServer::External {
-            return Err(Fault::new(
+        if scopes.is_some() && server != OAuthMode::External {
+            return Err(KeyError::new(
                 "scopes",
                 "they are for an outside issuer; add an [[issuers]] entry, with `server` as \"external\"",
             ));
@@ -62,34 +62,40 @@ impl OAuthSection {
         // RFC 6749, section 3.3. It also keeps them from breaking out of a header's quotes.
         let is_foreign = |c: char| !c.is_ascii_graphic() || c == '"' || c == '\\';
         if scopes.iter().flatten().any(|scope| scope.contains(is_foreign)) {
-            return Err(Fault::new(
+            return Err(KeyError::new(
                 "scopes",
                 "a scope is visible ASCII, with no quote or backslash",
             ));
         }
-        Ok(OAuthConfig { server, scopes, terms: self.terms()? })
+        Ok(OAuthConfig { server, scopes, policy: self.policy()? })
     }
 
-    fn terms(self) -> Result<Terms, Fault> {
-        let usual = Terms::default();
+    fn policy(self) -> Result<OAuthPolicy, KeyError> {
+        let usual = OAuthPolicy::default();
         let access_life = self.access_token_ttl.map_or(usual.access_life, |ttl| ttl.0);
         let refresh_life = self.refresh_token_ttl.map_or(usual.refresh_life, |ttl| ttl.0);
         if !ACCESS_LIVES.contains(&access_life) {
-            return Err(Fault::new("access_token_ttl", "write a duration from a second to a day"));
+            return Err(KeyError::new(
+                "access_token_ttl",
+                "write a duration from a second to a day",
+            ));
         }
         if refresh_life <= access_life {
-            return Err(Fault::new("refresh_token_ttl", "write more than `access_token_ttl`"));
+            return Err(KeyError::new("refresh_token_ttl", "write more than `access_token_ttl`"));
         }
         let refresh_grace = self.refresh_grace.map_or(usual.refresh_grace, |grace| grace.0);
         if refresh_grace > MAX_REFRESH_GRACE {
-            return Err(Fault::new("refresh_grace", "write at most an hour, or \"0s\" for none"));
+            return Err(KeyError::new(
+                "refresh_grace",
+                "write at most an hour, or \"0s\" for none",
+            ));
         }
         let offers_metadata_documents =
             self.metadata_hosts.as_ref().is_some_and(|hosts| !hosts.0.is_empty());
         // An address never spells out the port that https has anyway.
         let plain = |host: AllowedHost| host.0.trim_end_matches(":443").to_owned();
         let listed = self.metadata_hosts.map(|hosts| hosts.0.into_iter().map(plain).collect());
-        Ok(Terms {
+        Ok(OAuthPolicy {
             access_life,
             refresh_life,
             refresh_grace,

@@ -1,22 +1,22 @@
 //! A note under two tenants' folders, or on a branch that they share, would belong to both.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap},
     path::{Component, Path, PathBuf},
 };
 
-use super::{StoreConfig, TenantConfig, fault::Fault};
-use crate::domain::name::TenantName;
+use super::{brain::StoreConfig, issuer::IssuerConfig, key_error::KeyError, tenant::TenantConfig};
+use crate::domain::primitives::TenantName;
 
 const KEY: &str = "brain.path";
 const MAX_LINK_DEPTH: u8 = 40;
 
-pub fn refuse(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result<(), Fault> {
+pub fn refuse(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result<(), KeyError> {
     refuse_shared_branches(tenants)?;
     refuse_nested_folders(tenants)
 }
 
-fn refuse_shared_branches(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result<(), Fault> {
+fn refuse_shared_branches(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result<(), KeyError> {
     let mut owners = BTreeMap::new();
     for (name, tenant) in tenants {
         if let Some(StoreConfig::Gitea(gitea)) = tenant.brain.as_ref().map(|brain| &brain.store)
@@ -26,20 +26,23 @@ fn refuse_shared_branches(tenants: &BTreeMap<TenantName, TenantConfig>) -> Resul
                 "the tenants `{first}` and `{name}` have the same repository and branch; give each \
                  its own"
             );
-            return Err(Fault::new("brain.repo", why).of_tenant(name));
+            return Err(KeyError::new("brain.repo", why).of_tenant(name));
         }
     }
     Ok(())
 }
 
-fn refuse_nested_folders(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result<(), Fault> {
+fn refuse_nested_folders(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result<(), KeyError> {
     let mut folders = Vec::new();
     for (name, tenant) in tenants {
         let Some(brain) = &tenant.brain else { continue };
         let StoreConfig::Folder { path, is_default } = &brain.store else { continue };
         let real = real_location(path).ok_or_else(|| {
-            Fault::new(KEY, "its symbolic links go round in a loop; write the folder's real path")
-                .of_tenant(name)
+            KeyError::new(
+                KEY,
+                "its symbolic links go round in a loop; write the folder's real path",
+            )
+            .of_tenant(name)
         })?;
         folders.push((real, name, *is_default));
     }
@@ -54,7 +57,7 @@ fn refuse_nested_folders(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result
                 inner.display(),
             );
             let written_by = if *second_is_default { first } else { second };
-            return Err(Fault::new(KEY, why).of_tenant(written_by));
+            return Err(KeyError::new(KEY, why).of_tenant(written_by));
         }
     }
     Ok(())
@@ -80,4 +83,20 @@ fn follow(path: &Path, links_left: u8) -> Option<PathBuf> {
         };
     }
     Some(real)
+}
+
+/// Or the keys that one tenant chose could sign tokens for another.
+pub fn require_same_keys(tenants: &BTreeMap<TenantName, TenantConfig>) -> Result<(), KeyError> {
+    let mut first = HashMap::new();
+    for (name, tenant) in tenants {
+        for (at, IssuerConfig { trusted, jwks_uri }) in tenant.issuers.iter().enumerate() {
+            let (other, theirs) = *first.entry(&trusted.url).or_insert((name, jwks_uri));
+            if theirs != jwks_uri {
+                let why =
+                    format!("the tenant `{other}` has this issuer too; write the same in both");
+                return Err(KeyError::new(format!("issuers[{at}].jwks_uri"), why).of_tenant(name));
+            }
+        }
+    }
+    Ok(())
 }

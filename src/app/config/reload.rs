@@ -4,8 +4,8 @@ use std::{os::unix::fs::MetadataExt, path::Path};
 
 use secrecy::ExposeSecret;
 
-use super::{Config, DatabaseLocation, StoreConfig, overlap};
-use crate::domain::oauth_server::OAuthServer;
+use super::{brain::StoreConfig, database::DatabaseLocation, overlap, resolved::Config};
+use crate::domain::oauth::OAuthMode;
 
 /// A first issuer has this effect with no word about it in the config.
 const BUILTIN_ENDS: &str = "`oauth.server` is now \"external\", so the built-in server's tokens \
@@ -13,7 +13,7 @@ const BUILTIN_ENDS: &str = "`oauth.server` is now \"external\", so the built-in 
 
 impl Config {
     /// This config, but with the settings of `running` that only a restart can change.
-    pub(super) fn succeeding(mut self, running: &Self) -> anyhow::Result<Self> {
+    pub(super) fn carry_over(mut self, running: &Self) -> anyhow::Result<Self> {
         let fixed = [
             ("listen", self.listen == running.listen),
             ("database_url", is_same(&self.database, &running.database)),
@@ -24,9 +24,7 @@ impl Config {
         for (key, _) in fixed.iter().filter(|(_, is_unchanged)| !is_unchanged) {
             self.warnings.push(format!("`{key}` has changed, and needs a restart to take effect"));
         }
-        if running.oauth.server == OAuthServer::Builtin
-            && self.oauth.server == OAuthServer::External
-        {
+        if running.oauth.server == OAuthMode::Builtin && self.oauth.server == OAuthMode::External {
             self.warnings.push(BUILTIN_ENDS.to_owned());
         }
         for (name, tenant) in &mut self.tenants {

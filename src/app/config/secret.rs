@@ -8,8 +8,8 @@ use std::{
 use secrecy::SecretString;
 use serde::Deserialize;
 
-use super::environment::Environment;
-use crate::domain::Invalid;
+use super::environment::ProcessEnvironment;
+use crate::domain::primitives::Invalid;
 
 const MAX_FILE_BYTES: u64 = 64 * 1024;
 const MAX_WORD_LENGTH: usize = 15;
@@ -20,14 +20,14 @@ const MAX_WORD_LENGTH: usize = 15;
     deny_unknown_fields,
     expecting = r#"write one of: text in quotes, { env = "NAME" } or { file = "path" }"#
 )]
-pub enum Secret {
+pub enum SecretSetting {
     Text(SecretString),
     Variable { env: String },
     File { file: PathBuf },
 }
 
-impl Secret {
-    pub fn resolve(self, environment: &Environment) -> Result<SecretString, Invalid> {
+impl SecretSetting {
+    pub fn resolve(self, environment: &ProcessEnvironment) -> Result<SecretString, Invalid> {
         match self {
             Self::Text(secret) => Ok(secret),
             Self::Variable { env } => from_variable(&env, environment),
@@ -36,7 +36,7 @@ impl Secret {
     }
 }
 
-fn from_variable(name: &str, environment: &Environment) -> Result<SecretString, Invalid> {
+fn from_variable(name: &str, environment: &ProcessEnvironment) -> Result<SecretString, Invalid> {
     let fault = match environment.variables.get(OsStr::new(name)).map(|value| value.to_str()) {
         Some(Some("")) => "is empty",
         Some(Some(secret)) => return Ok(secret.into()),

@@ -1,17 +1,17 @@
 use config::{ConfigError, Map, Value};
 use serde::de::DeserializeOwned;
 
-use super::fault::Fault;
+use super::key_error::KeyError;
 
 /// A table that several readers take keys from, as the top level holds both the server's keys and
 /// a tenant's. Serde's `flatten` would do that only by letting unknown keys through.
 #[derive(Default)]
-pub struct Table {
+pub struct ConfigTable {
     entries: Map<String, Value>,
     known: Vec<&'static str>,
 }
 
-impl Table {
+impl ConfigTable {
     pub fn new(entries: Map<String, Value>) -> Self {
         Self { entries, known: Vec::new() }
     }
@@ -26,28 +26,31 @@ impl Table {
     /// Runs `reader`, and refuses any key that it leaves.
     pub fn read<T>(
         mut self,
-        reader: impl FnOnce(&mut Self) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
+        reader: impl FnOnce(&mut Self) -> Result<T, KeyError>,
+    ) -> Result<T, KeyError> {
         let read = reader(&mut self)?;
         match self.entries.keys().min() {
             None => Ok(read),
-            Some(key) => Err(Fault::new(
+            Some(key) => Err(KeyError::new(
                 key.escape_debug(),
                 format!("there is no such key; the keys here are {}", self.known.join(", ")),
             )),
         }
     }
 
-    pub fn take<T: DeserializeOwned + Default>(&mut self, key: &'static str) -> Result<T, Fault> {
+    pub fn take<T: DeserializeOwned + Default>(
+        &mut self,
+        key: &'static str,
+    ) -> Result<T, KeyError> {
         self.known.push(key);
         let Some(value) = self.entries.remove(key) else { return Ok(T::default()) };
         serde_path_to_error::deserialize(value).map_err(|error| {
             let path = error.path().to_string();
             let why = advice(error.inner());
             match path.as_str() {
-                "." => Fault::new(key, why),
-                index if index.starts_with('[') => Fault::new(format!("{key}{index}"), why),
-                inner => Fault::new(inner, why).within(key),
+                "." => KeyError::new(key, why),
+                index if index.starts_with('[') => KeyError::new(format!("{key}{index}"), why),
+                inner => KeyError::new(inner, why).within(key),
             }
         })
     }

@@ -3,11 +3,11 @@ use std::{net::SocketAddr, path::Path};
 use serde::Deserialize;
 use serde_with::DeserializeFromStr;
 
-use super::{access::Listen, document::Document, environment::Environment, file::ConfigFile};
-use crate::domain::Invalid;
+use super::listen::ListenAddress;
+use crate::domain::primitives::Invalid;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Telemetry {
+pub struct TelemetryConfig {
     pub metrics_listen: Option<SocketAddr>,
     pub log_format: LogFormat,
 }
@@ -22,28 +22,14 @@ pub enum LogFormat {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table, with keys such as `metrics_listen`")]
 pub struct TelemetrySection {
-    metrics_listen: Option<Listen>,
+    metrics_listen: Option<ListenAddress>,
     log_format: LogFormat,
 }
 
 impl TelemetrySection {
-    pub fn resolve(self) -> Telemetry {
-        let metrics_listen = self.metrics_listen.map(|Listen(address)| address);
-        Telemetry { metrics_listen, log_format: self.log_format }
-    }
-}
-
-impl LogFormat {
-    /// What a config asks for even if it does not load, so that its fault is told in that format.
-    pub fn asked_for(file: Option<&Path>) -> Option<Self> {
-        #[derive(Default, Deserialize)]
-        struct Section {
-            log_format: LogFormat,
-        }
-        let file = Some(file.unwrap_or(Path::new(super::DEFAULT_FILE)));
-        let mut document = Document::read(file.filter(|file| file.is_file())).unwrap_or_default();
-        document.apply_variables(&Environment::of_process().ok()?, &ConfigFile::keys()).ok()?;
-        Some(document.table().take::<Section>("telemetry").ok()?.log_format)
+    pub fn resolve(self) -> TelemetryConfig {
+        let metrics_listen = self.metrics_listen.map(|ListenAddress(address)| address);
+        TelemetryConfig { metrics_listen, log_format: self.log_format }
     }
 }
 

@@ -1,22 +1,18 @@
 use std::{collections::BTreeMap, path::Path};
 
-use super::{
-    BrainConfig, Limits, UpstreamConfig,
-    approvals::ApprovalsSection,
-    brain::BrainSection,
-    environment::Environment,
-    fault::Fault,
-    issuer::{self, IssuerConfig, IssuerSection},
-    provisions::ProvisionsSection,
-    sink::{Sinks, SinksSection},
-    table::Table,
-    upstream::UpstreamSection,
-};
-use crate::domain::{
-    approval::ApprovalPolicy,
-    name::{TenantName, UpstreamName},
-    policy::{Policy, Provisions},
-};
+use super::approvals::ApprovalsSection;
+use super::brain::{BrainConfig, BrainSection};
+use super::install_settings::InstallSettings;
+use super::issuer;
+use super::issuer::{IssuerConfig, IssuerSection};
+use super::key_error::KeyError;
+use super::policy::PolicySection;
+use super::sink::{SinkConfigs, SinksSection};
+use super::table::ConfigTable;
+use super::upstream::{UpstreamConfig, UpstreamSection};
+use crate::domain::approvals::ApprovalPolicy;
+use crate::domain::primitives::{TenantName, UpstreamName};
+use crate::domain::tools::policy::Policy;
 
 #[derive(Debug, Clone)]
 pub struct TenantConfig {
@@ -28,18 +24,7 @@ pub struct TenantConfig {
     pub approvals: ApprovalPolicy,
     pub issuers: Vec<IssuerConfig>,
     /// Its own, and those of `[all_tenants]`.
-    pub sinks: Sinks,
-}
-
-/// The settings of the whole install that a tenant's sections build on.
-pub struct Install<'a> {
-    pub environment: &'a Environment,
-    pub data_dir: &'a Path,
-    pub limits: Limits,
-    /// From `[all_tenants]`.
-    pub binding: &'a Provisions,
-    /// From `[all_tenants]`.
-    pub sinks: &'a Sinks,
+    pub sinks: SinkConfigs,
 }
 
 /// `[tenants.NAME]`, and the same keys at the top level.
@@ -47,24 +32,28 @@ pub struct TenantSection {
     brain: BrainSection,
     approvals: ApprovalsSection,
     upstreams: BTreeMap<UpstreamName, UpstreamSection>,
-    provisions: ProvisionsSection,
+    provisions: PolicySection,
     issuers: Vec<IssuerSection>,
     sinks: SinksSection,
 }
 
 impl TenantSection {
-    pub fn take_from(table: &mut Table) -> Result<Self, Fault> {
+    pub fn take_from(table: &mut ConfigTable) -> Result<Self, KeyError> {
         Ok(Self {
             brain: table.take("brain")?,
             approvals: table.take("approvals")?,
             upstreams: table.take("upstreams")?,
-            provisions: ProvisionsSection::take_from(table)?,
+            provisions: PolicySection::take_from(table)?,
             issuers: table.take("issuers")?,
             sinks: SinksSection::take_from(table)?,
         })
     }
 
-    pub fn resolve(self, name: &TenantName, install: &Install) -> Result<TenantConfig, Fault> {
+    pub fn resolve(
+        self,
+        name: &TenantName,
+        install: &InstallSettings,
+    ) -> Result<TenantConfig, KeyError> {
         let upstreams = self.upstreams.into_iter().map(|(name, section)| {
             let upstream = section.resolve(name.clone(), install.environment);
             upstream.map_err(|fault| fault.within(name).within("upstreams"))
@@ -79,8 +68,8 @@ impl TenantSection {
             issuers: issuer::resolve(self.issuers)?,
             sinks: self.sinks.resolve(install.sinks, install.environment)?,
             policy: Policy {
-                own: self.provisions.resolve(install.binding)?,
-                binding: install.binding.clone(),
+                own: self.provisions.resolve(install.global)?,
+                global: install.global.clone(),
             },
         })
     }

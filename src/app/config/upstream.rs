@@ -7,43 +7,36 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use url::Url;
 
-use super::{
-    environment::Environment,
-    fault::{AtKey, Fault},
-    secret::Secret,
-    value::Duration,
-};
-use crate::domain::{
-    Invalid,
-    classification::Classification,
-    digest::Digest,
-    json::to_text,
-    name::UpstreamName,
-    policy::risk::Risk,
-    upstream::mount::{Mount, Pinning, Prefix},
-};
+use super::environment::ProcessEnvironment;
+use super::key_error::{AtKey, KeyError};
+use super::secret::SecretSetting;
+use super::value::DurationSetting;
+use crate::domain::access::Classification;
+use crate::domain::primitives::{Digest, Invalid, UpstreamName, to_text};
+use crate::domain::tools::policy::Risk;
+use crate::domain::tools::upstream::{PinMode, ToolPrefix, UpstreamMount};
 
 const DEFAULT_TIMEOUT: time::Duration = time::Duration::from_secs(120);
 const MAX_TIMEOUT: time::Duration = time::Duration::from_secs(24 * 3600);
 
 #[derive(Debug, Clone)]
 pub struct UpstreamConfig {
-    pub mount: Mount,
-    pub address: Address,
+    pub mount: UpstreamMount,
+    pub address: UpstreamAddress,
 }
 
-pub type Secrets = BTreeMap<String, SecretString>;
+pub type NamedSecrets = BTreeMap<String, SecretString>;
 
 #[derive(Clone)]
-pub enum Address {
-    Http { url: Url, headers: Secrets },
-    Stdio { command: Vec<String>, env: Secrets, folder: PathBuf },
+pub enum UpstreamAddress {
+    Http { url: Url, headers: NamedSecrets },
+    Stdio { command: Vec<String>, env: NamedSecrets, folder: PathBuf },
 }
 
-impl Address {
+impl UpstreamAddress {
     /// Changes with any part of the address, its secrets included.
     pub fn fingerprint(&self) -> Digest {
-        fn exposed(secrets: &Secrets) -> Vec<(&String, &str)> {
+        fn exposed(secrets: &NamedSecrets) -> Vec<(&String, &str)> {
             secrets.iter().map(|(name, secret)| (name, secret.expose_secret())).collect()
         }
         Digest::of(match self {
@@ -56,7 +49,7 @@ impl Address {
 }
 
 /// A URL or a command line may hold a token.
-impl std::fmt::Debug for Address {
+impl std::fmt::Debug for UpstreamAddress {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::Http { .. } => "Http",
@@ -69,20 +62,20 @@ impl std::fmt::Debug for Address {
 #[serde(deny_unknown_fields, expecting = "a table, with `command` or `url`")]
 pub struct UpstreamSection {
     command: Option<Vec<String>>,
-    env: Option<BTreeMap<String, Secret>>,
-    url: Option<Secret>,
-    headers: Option<BTreeMap<String, Secret>>,
-    prefix: Option<Prefix>,
+    env: Option<BTreeMap<String, SecretSetting>>,
+    url: Option<SecretSetting>,
+    headers: Option<BTreeMap<String, SecretSetting>>,
+    prefix: Option<ToolPrefix>,
     classification: Option<Classification>,
     default_risk: Option<Risk>,
     #[serde(default)]
-    pin: PinMode,
-    timeout: Option<Duration>,
+    pin: PinSetting,
+    timeout: Option<DurationSetting>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(variant_identifier, rename_all = "lowercase", expecting = "`enforce` or `record`")]
-enum PinMode {
+enum PinSetting {
     #[default]
     Enforce,
     Record,
@@ -92,37 +85,40 @@ impl UpstreamSection {
     pub fn resolve(
         self,
         name: UpstreamName,
-        environment: &Environment,
-    ) -> Result<UpstreamConfig, Fault> {
+        environment: &ProcessEnvironment,
+    ) -> Result<UpstreamConfig, KeyError> {
         let address = match (self.command, self.env, self.url, self.headers) {
             (Some(command), env, None, None) => child(command, env, environment),
             (None, None, Some(url), headers) => remote(url, headers, environment),
             (Some(_), _, Some(_), _) => {
-                Err(Fault::new("url", "write `command` or `url`, not both"))
+                Err(KeyError::new("url", "write `command` or `url`, not both"))
             }
-            (None, _, None, _) => Err(Fault::new(
+            (None, _, None, _) => Err(KeyError::new(
                 "command",
                 "write `command` to run a server, or `url` to reach one that is running",
             )),
             (Some(_), _, None, Some(_)) => {
-                Err(Fault::new("headers", "they go with `url`; a `command` takes `env`"))
+                Err(KeyError::new("headers", "they go with `url`; a `command` takes `env`"))
             }
             (None, Some(_), Some(_), _) => {
-                Err(Fault::new("env", "it goes with `command`; a `url` takes `headers`"))
+                Err(KeyError::new("env", "it goes with `command`; a `url` takes `headers`"))
             }
         }?;
-        let timeout = self.timeout.map_or(DEFAULT_TIMEOUT, |Duration(timeout)| timeout);
+        let timeout = self.timeout.map_or(DEFAULT_TIMEOUT, |DurationSetting(timeout)| timeout);
         if timeout.is_zero() || timeout > MAX_TIMEOUT {
-            return Err(Fault::new("timeout", "write a duration above zero, and of at most 24h"));
+            return Err(KeyError::new(
+                "timeout",
+                "write a duration above zero, and of at most 24h",
+            ));
         }
-        let mount = Mount {
+        let mount = UpstreamMount {
             prefix: self.prefix.map_or_else(|| format!("{name}_").parse(), Ok).at("prefix")?,
             upstream: name,
             classification: self.classification.unwrap_or(Classification::Internal),
             default_risk: self.default_risk.unwrap_or(Risk::Destructive),
             pinning: match self.pin {
-                PinMode::Enforce => Pinning::Enforce,
-                PinMode::Record => Pinning::Record,
+                PinSetting::Enforce => PinMode::Enforce,
+                PinSetting::Record => PinMode::Record,
             },
             timeout,
         };
@@ -130,16 +126,19 @@ impl UpstreamSection {
     }
 }
 
-type Written = Option<BTreeMap<String, Secret>>;
+type SecretSettings = Option<BTreeMap<String, SecretSetting>>;
 
 fn child(
     mut command: Vec<String>,
-    env: Written,
-    environment: &Environment,
-) -> Result<Address, Fault> {
+    env: SecretSettings,
+    environment: &ProcessEnvironment,
+) -> Result<UpstreamAddress, KeyError> {
     let program = command.first_mut().filter(|program| !program.trim().is_empty());
     let program = program.ok_or_else(|| {
-        Fault::new("command", "write the program and its arguments, as in [\"npx\", \"-y\", \"…\"]")
+        KeyError::new(
+            "command",
+            "write the program and its arguments, as in [\"npx\", \"-y\", \"…\"]",
+        )
     })?;
     // A bare name is looked up in PATH.
     if program.contains('/') {
@@ -151,13 +150,20 @@ fn child(
         }
         Ok(())
     })?;
-    Ok(Address::Stdio { command, env, folder: environment.folder.clone() })
+    Ok(UpstreamAddress::Stdio { command, env, folder: environment.folder.clone() })
 }
 
-fn remote(url: Secret, headers: Written, environment: &Environment) -> Result<Address, Fault> {
+fn remote(
+    url: SecretSetting,
+    headers: SecretSettings,
+    environment: &ProcessEnvironment,
+) -> Result<UpstreamAddress, KeyError> {
     let url = Url::parse(url.resolve(environment).at("url")?.expose_secret()).ok();
     let url = url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-        Fault::new("url", "write an http or https address, such as \"http://127.0.0.1:3001/mcp\"")
+        KeyError::new(
+            "url",
+            "write an http or https address, such as \"http://127.0.0.1:3001/mcp\"",
+        )
     })?;
     let mut seen = Vec::new();
     let headers = secrets("headers", headers, environment, |name, value| {
@@ -172,15 +178,15 @@ fn remote(url: Secret, headers: Written, environment: &Environment) -> Result<Ad
         seen.push(name);
         Ok(())
     })?;
-    Ok(Address::Http { url, headers })
+    Ok(UpstreamAddress::Http { url, headers })
 }
 
 fn secrets(
     table: &str,
-    written: Written,
-    environment: &Environment,
+    written: SecretSettings,
+    environment: &ProcessEnvironment,
     mut check: impl FnMut(&str, &str) -> Result<(), Invalid>,
-) -> Result<Secrets, Fault> {
+) -> Result<NamedSecrets, KeyError> {
     let resolved = written.into_iter().flatten().map(|(name, secret)| {
         let key = format!("{table}.{}", name.escape_debug());
         let secret = secret.resolve(environment).at(&key)?;

@@ -9,24 +9,24 @@ use serde::{
 };
 use serde_with::DeserializeFromStr;
 
-use crate::domain::Invalid;
+use crate::domain::primitives::Invalid;
 
 /// A whole number. The `config` crate would also make one of `true` or `1.5`.
 #[derive(Debug, Clone, Copy, DeserializeFromStr)]
-pub struct Count(pub usize);
+pub struct CountSetting(pub usize);
 
 /// `4194304` or `"4 MiB"`.
 #[derive(Debug, Clone, Copy, DeserializeFromStr)]
-pub struct Bytes(pub usize);
+pub struct SizeSetting(pub usize);
 
 /// `"90s"` or `"1h 30m"`.
 #[derive(Debug, Clone, Copy, DeserializeFromStr)]
-pub struct Duration(pub std::time::Duration);
+pub struct DurationSetting(pub std::time::Duration);
 
 /// An array, or text with commas between the items.
-pub struct List<T>(pub Vec<T>);
+pub struct ListSetting<T>(pub Vec<T>);
 
-impl FromStr for Count {
+impl FromStr for CountSetting {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
@@ -34,7 +34,7 @@ impl FromStr for Count {
     }
 }
 
-impl FromStr for Bytes {
+impl FromStr for SizeSetting {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
@@ -44,7 +44,7 @@ impl FromStr for Bytes {
     }
 }
 
-impl FromStr for Duration {
+impl FromStr for DurationSetting {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
@@ -54,13 +54,13 @@ impl FromStr for Duration {
     }
 }
 
-impl<T> Default for List<T> {
+impl<T> Default for ListSetting<T> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for ListSetting<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(ListVisitor(PhantomData)).map(Self)
     }

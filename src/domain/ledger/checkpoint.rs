@@ -6,8 +6,8 @@ use ed25519_dalek::{Signature, VerifyingKey};
 use signed_note::{Note, NoteError, StandardVerifier, Verifier as _, VerifierList};
 use tlog_tiles::Hash;
 
-use super::tree::TreeHead;
-use crate::domain::{Invalid, name::TenantName, time::Time};
+use super::merkle_tree::TreeHead;
+use crate::domain::primitives::{Invalid, TenantName, Time};
 
 const PRODUCT: &str = "doorward";
 /// Far above any ledger, and low enough that no arithmetic on a tree's size overflows.
@@ -15,13 +15,13 @@ const MAX_SIZE: u64 = 1 << 60;
 
 /// Names one history: a tenant's ledger, from one restore of the install to the next.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Origin {
+pub struct CheckpointOrigin {
     pub install: String,
     pub tenant: TenantName,
     pub epoch: u64,
 }
 
-impl Origin {
+impl CheckpointOrigin {
     fn parse(line: &str) -> Option<Self> {
         let parts: Vec<_> = line.split('/').collect();
         let [PRODUCT, install, tenant, epoch] = parts.as_slice() else { return None };
@@ -31,7 +31,7 @@ impl Origin {
     }
 }
 
-impl fmt::Display for Origin {
+impl fmt::Display for CheckpointOrigin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}/{}", key_name(&self.install), self.tenant, self.epoch)
     }
@@ -90,7 +90,7 @@ impl FromStr for VerifierKey {
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BadCheckpoint {
+pub enum CheckpointError {
     #[error("the checkpoint is not in the form that `doorward ledger checkpoint` prints")]
     Malformed,
     #[error("the checkpoint is not signed by this key")]
@@ -103,7 +103,7 @@ pub enum BadCheckpoint {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Checkpoint {
-    pub origin: Origin,
+    pub origin: CheckpointOrigin,
     pub head: TreeHead,
 }
 
@@ -122,32 +122,32 @@ impl Checkpoint {
     }
 
     /// Reads a note that `key` must have signed. Signatures by others, such as witnesses, are ignored.
-    pub fn open(note: &str, key: &VerifierKey) -> Result<Self, BadCheckpoint> {
+    pub fn open(note: &str, key: &VerifierKey) -> Result<Self, CheckpointError> {
         let known = VerifierList::new(vec![key.verifier.clone()]);
         let signed = Note::from_bytes(note.as_bytes()).and_then(|note| note.verify(&known));
         signed.map_err(|fault| match fault {
-            NoteError::UnverifiedNote => BadCheckpoint::OtherKey,
-            NoteError::InvalidSignature { .. } => BadCheckpoint::Forged,
-            _ => BadCheckpoint::Malformed,
+            NoteError::UnverifiedNote => CheckpointError::OtherKey,
+            NoteError::InvalidSignature { .. } => CheckpointError::Forged,
+            _ => CheckpointError::Malformed,
         })?;
         let checkpoint = Self::unauthenticated(note)?;
         if key.verifier.name() != key_name(&checkpoint.origin.install) {
-            return Err(BadCheckpoint::OtherInstall);
+            return Err(CheckpointError::OtherInstall);
         }
         Ok(checkpoint)
     }
 
     /// Reads a note without checking who signed it.
-    pub fn unauthenticated(note: &str) -> Result<Self, BadCheckpoint> {
+    pub fn unauthenticated(note: &str) -> Result<Self, CheckpointError> {
         let read = || {
             let note = Note::from_bytes(note.as_bytes()).ok()?;
             let mut lines = str::from_utf8(note.text()).ok()?.lines();
-            let origin = Origin::parse(lines.next()?)?;
+            let origin = CheckpointOrigin::parse(lines.next()?)?;
             let size = decimal(lines.next()?).filter(|size| *size <= MAX_SIZE)?;
             let root = Hash::parse_hash(lines.next()?).ok()?.into();
             Some(Self { origin, head: TreeHead { size, root } })
         };
-        read().ok_or(BadCheckpoint::Malformed)
+        read().ok_or(CheckpointError::Malformed)
     }
 }
 

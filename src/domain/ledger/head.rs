@@ -1,33 +1,31 @@
 use tlog_tiles::{HASH_SIZE, Hash, node_hash, record_hash};
 
-use super::{
-    entry::{Entry, Event, FORMAT_VERSION},
-    index_key::IndexKey,
-    tree::TreeHead,
-};
-use crate::domain::{digest::Digest, json::to_text, name::TenantName, time::Time};
+use super::entry::{Event, FORMAT_VERSION, LedgerEntry};
+use super::lookup_key::LookupKey;
+use super::merkle_tree::TreeHead;
+use crate::domain::primitives::{Digest, TenantName, Time, to_text};
 
 /// An entry as it is stored.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Row {
+pub struct LedgerRow {
     pub index: u64,
     pub line: Vec<u8>,
     /// The tree hashes that this entry completes, leaf first: hash `n` of `level` is in row
     /// `((n + 1) << level) - 1` at offset `32 * level`. Proofs need only these, not the lines.
     pub hashes: Vec<u8>,
-    pub key: IndexKey,
+    pub key: LookupKey,
 }
 
 /// All that is needed to extend a ledger: its size, its last hash and the roots of its full subtrees.
 #[derive(Debug, Clone, Default)]
-pub struct Head {
+pub struct LedgerHead {
     size: u64,
     last: Digest,
     peaks: Vec<Hash>,
 }
 
-impl Head {
-    /// The rows whose hashes [`Head::restore`] needs, in order.
+impl LedgerHead {
+    /// The rows whose hashes [`LedgerHead::restore`] needs, in order.
     pub fn peak_rows(size: u64) -> Vec<u64> {
         let levels = (0..u64::BITS).rev().filter(|level| size >> level & 1 == 1);
         levels.map(|level| (size >> level << level) - 1).collect()
@@ -58,12 +56,18 @@ impl Head {
         root.map_or_else(TreeHead::default, |root| TreeHead { size: self.size, root: root.into() })
     }
 
-    pub fn append(&mut self, tenant: &TenantName, time: Time, event: Event) -> Row {
+    pub fn append(&mut self, tenant: &TenantName, time: Time, event: Event) -> LedgerRow {
         let (index, prev_hash, key) = (self.size, self.last, event.index_key());
-        let entry =
-            Entry { v: FORMAT_VERSION, index, prev_hash, time, tenant: tenant.clone(), event };
+        let entry = LedgerEntry {
+            v: FORMAT_VERSION,
+            index,
+            prev_hash,
+            time,
+            tenant: tenant.clone(),
+            event,
+        };
         let line = to_text(&entry).into_bytes();
-        Row { index, hashes: self.push(&line), line, key }
+        LedgerRow { index, hashes: self.push(&line), line, key }
     }
 
     /// Adds a line, and returns the hashes that it completes.
@@ -101,9 +105,9 @@ mod tests {
         let (mut reference, mut rows) = (Flat(Vec::new()), Vec::<Vec<u8>>::new());
         for size in 0..70_u64 {
             let peaks: Vec<_> =
-                Head::peak_rows(size).iter().map(|row| rows[*row as usize].clone()).collect();
+                LedgerHead::peak_rows(size).iter().map(|row| rows[*row as usize].clone()).collect();
             let line = size.to_string();
-            let ours = Head::restore(size, &peaks).unwrap().push(line.as_bytes());
+            let ours = LedgerHead::restore(size, &peaks).unwrap().push(line.as_bytes());
             let theirs = stored_hashes(size, line.as_bytes(), &reference).unwrap();
             assert_eq!(ours, theirs.iter().flat_map(|hash| hash.0).collect::<Vec<_>>());
             reference.0.extend(theirs);

@@ -1,15 +1,25 @@
 //! A tenant's append-only record: a hash chain and a Merkle tree over the same lines.
 
+mod activity;
+mod admin_records;
+mod call_records;
 pub mod checkpoint;
-pub mod entry;
-pub mod examination;
-pub mod filter;
-pub mod gist;
-pub mod head;
-pub mod index_key;
-pub mod receipt;
-pub mod story;
+mod entry;
+mod entry_summary;
+mod export_filter;
+mod head;
+mod lookup_key;
+mod merkle_tree;
+mod receipt;
+mod receipt_error;
+mod receipt_summary;
 #[cfg(test)]
 mod tests;
-pub mod tree;
-pub mod verify;
+mod verify;
+mod verify_chain;
+
+pub use self::{
+    activity::*, admin_records::*, call_records::*, checkpoint::*, entry::*, entry_summary::*,
+    export_filter::*, head::*, lookup_key::*, merkle_tree::*, receipt::*, receipt_summary::*,
+    verify::*, verify_chain::*,
+};

@@ -1,15 +1,15 @@
 use ed25519_dalek::{Signer, SigningKey};
 use serde_json::{Value, json};
 
-use super::{
-    checkpoint::{BadCheckpoint, Checkpoint, Origin, VerifierKey},
-    examination::{Conclusion, Examination, Finding},
-    head::{Head, Row},
-    receipt::{BadReceipt, ProvenEntry, Receipt},
-    tree::{Tree, TreeHead},
-    verify::Break,
-};
-use crate::domain::{digest::Digest, fuzz};
+use super::checkpoint::{Checkpoint, CheckpointError, CheckpointOrigin, VerifierKey};
+use super::head::{LedgerHead, LedgerRow};
+use super::merkle_tree::{MerkleTree, TreeHead};
+use super::receipt::{ProvenEntry, Receipt};
+use super::receipt_error::ReceiptError;
+use super::verify::{LedgerVerifier, VerifyError, VerifyReport};
+use super::verify_chain::ChainError;
+use crate::domain::primitives::Digest;
+use crate::domain::testing::fuzz;
 
 fn signing_key() -> SigningKey {
     SigningKey::from_bytes(&[7; 32])
@@ -24,14 +24,15 @@ fn id(number: u8) -> String {
 }
 
 struct Log {
-    origin: Origin,
-    rows: Vec<Row>,
+    origin: CheckpointOrigin,
+    rows: Vec<LedgerRow>,
     heads: Vec<TreeHead>,
 }
 
 impl Log {
     fn of(tenant: &str, events: impl IntoIterator<Item = Value>) -> Self {
-        let (mut head, mut rows, mut heads) = (Head::default(), vec![], vec![TreeHead::default()]);
+        let (mut head, mut rows, mut heads) =
+            (LedgerHead::default(), vec![], vec![TreeHead::default()]);
         for (index, event) in (0..).zip(events) {
             let mut entry = json!({
                 "v": 1, "index": index, "prev_hash": head.last_hash(), "tenant": tenant,
@@ -40,10 +41,11 @@ impl Log {
             });
             entry.as_object_mut().unwrap().extend(event.as_object().unwrap().clone());
             let line = entry.to_string().into_bytes();
-            rows.push(Row { index, hashes: head.push(&line), line, key: Default::default() });
+            rows.push(LedgerRow { index, hashes: head.push(&line), line, key: Default::default() });
             heads.push(head.tree_head());
         }
-        let origin = Origin { install: "ab12".into(), tenant: tenant.parse().unwrap(), epoch: 1 };
+        let origin =
+            CheckpointOrigin { install: "ab12".into(), tenant: tenant.parse().unwrap(), epoch: 1 };
         Self { origin, rows, heads }
     }
 
@@ -52,9 +54,9 @@ impl Log {
         Self::of("acme", (0..size).map(|index| json!({"event": "any", "forked": index >= fork})))
     }
 
-    fn tree(&self, size: u64, earlier: u64, indexes: &[u64]) -> Tree {
-        let rows = Tree::rows_needed(size, earlier, indexes).into_iter();
-        Tree::new(size, rows.map(|row| (row, self.rows[row as usize].hashes.clone())))
+    fn tree(&self, size: u64, earlier: u64, indexes: &[u64]) -> MerkleTree {
+        let rows = MerkleTree::rows_needed(size, earlier, indexes).into_iter();
+        MerkleTree::new(size, rows.map(|row| (row, self.rows[row as usize].hashes.clone())))
     }
 
     fn note(&self, size: usize) -> String {
@@ -68,7 +70,7 @@ impl Log {
         ProvenEntry::new(row, &tree, &self.heads[size], &self.note(size)).unwrap()
     }
 
-    fn story(&self, indexes: &[u64]) -> Result<String, BadReceipt> {
+    fn story(&self, indexes: &[u64]) -> Result<String, ReceiptError> {
         story(indexes.iter().map(|index| self.entry(*index)).collect())
     }
 
@@ -82,14 +84,14 @@ impl Log {
     }
 }
 
-fn story(entries: Vec<ProvenEntry>) -> Result<String, BadReceipt> {
+fn story(entries: Vec<ProvenEntry>) -> Result<String, ReceiptError> {
     Receipt { salt: Digest::default(), entries }.verify(&key()).map(|story| story.to_string())
 }
 
-fn examine(parts: &[Vec<Vec<u8>>]) -> Result<Conclusion, Finding> {
-    let mut examination = Examination::new(Some(key()));
-    parts.concat().iter().try_for_each(|line| examination.line(line))?;
-    examination.conclude()
+fn examine(parts: &[Vec<Vec<u8>>]) -> Result<VerifyReport, VerifyError> {
+    let mut verifier = LedgerVerifier::new(Some(key()));
+    parts.concat().iter().try_for_each(|line| verifier.line(line))?;
+    verifier.conclude()
 }
 
 fn approvals(tenant: &str) -> Log {
@@ -132,7 +134,10 @@ fn a_tree_does_not_extend_a_history_that_it_left() {
 
 #[test]
 fn a_receipt_among_a_billion_entries_needs_under_a_hundred_rows() {
-    assert!(Tree::rows_needed(1_000_000_007, 999_999_001, &[123_456_789, 123_456_790]).len() < 100);
+    assert!(
+        MerkleTree::rows_needed(1_000_000_007, 999_999_001, &[123_456_789, 123_456_790]).len()
+            < 100
+    );
 }
 
 #[test]
@@ -143,11 +148,11 @@ fn a_checkpoint_opens_only_unchanged_and_under_its_own_key() {
     let witnessed = format!("{note}— witness.example AAAAAAAA\n");
     assert!(Checkpoint::open(&witnessed, &key()).is_ok());
     let shorter = note.replace("\n3\n", "\n2\n");
-    assert_eq!(Checkpoint::open(&shorter, &key()), Err(BadCheckpoint::Forged));
+    assert_eq!(Checkpoint::open(&shorter, &key()), Err(CheckpointError::Forged));
     let other = VerifierKey::of("ab12", &SigningKey::from_bytes(&[8; 32]).verifying_key()).unwrap();
-    assert_eq!(Checkpoint::open(&note, &other), Err(BadCheckpoint::OtherKey));
+    assert_eq!(Checkpoint::open(&note, &other), Err(CheckpointError::OtherKey));
     log.origin.install = "cd34".into();
-    assert_eq!(Checkpoint::open(&log.note(3), &key()), Err(BadCheckpoint::OtherInstall));
+    assert_eq!(Checkpoint::open(&log.note(3), &key()), Err(CheckpointError::OtherInstall));
 }
 
 #[test]
@@ -165,22 +170,22 @@ fn a_receipt_tells_who_asked_who_approved_and_what_came_of_it() {
 fn a_receipt_stitched_from_true_entries_is_refused() {
     let log = approvals("acme");
     for (indexes, fault) in [
-        (&[1, 3, 6][..], BadReceipt::Unrelated(6)),
-        (&[1, 3, 4], BadReceipt::Unrelated(4)),
-        (&[2, 3, 5], BadReceipt::Unrelated(2)),
-        (&[1, 4, 6], BadReceipt::Unrelated(1)),
-        (&[0, 1, 5], BadReceipt::Unrelated(5)),
-        (&[3, 5], BadReceipt::NoDecision),
-        (&[4, 6, 6], BadReceipt::OutOfOrder(6)),
-        (&[6], BadReceipt::NoCall),
-        (&[], BadReceipt::NoCall),
+        (&[1, 3, 6][..], ReceiptError::Unrelated(6)),
+        (&[1, 3, 4], ReceiptError::Unrelated(4)),
+        (&[2, 3, 5], ReceiptError::Unrelated(2)),
+        (&[1, 4, 6], ReceiptError::Unrelated(1)),
+        (&[0, 1, 5], ReceiptError::Unrelated(5)),
+        (&[3, 5], ReceiptError::NoDecision),
+        (&[4, 6, 6], ReceiptError::OutOfOrder(6)),
+        (&[6], ReceiptError::NoCall),
+        (&[], ReceiptError::NoCall),
     ] {
         assert_eq!(log.story(indexes), Err(fault), "{indexes:?}");
     }
     let mut restored = approvals("acme");
     restored.origin.epoch = 2;
     for other in [approvals("globex"), restored] {
-        assert_eq!(story(vec![log.entry(4), other.entry(6)]), Err(BadReceipt::OtherLedger(6)));
+        assert_eq!(story(vec![log.entry(4), other.entry(6)]), Err(ReceiptError::OtherLedger(6)));
     }
 }
 
@@ -191,7 +196,7 @@ fn a_sinks_file_may_repeat_entries_exactly_and_an_export_may_not() {
     let file = examine(&[log.lines(0..5), early, late.clone(), log.lines(2..9)]).unwrap();
     assert_eq!((file.head.size(), file.covered, file.repeats), (9, Some(7), 3));
 
-    let misplaced = |found| Finding::Break(Break::OutOfPlace { expected: 5, found });
+    let misplaced = |found| VerifyError::Break(ChainError::OutOfPlace { expected: 5, found });
     assert_eq!(examine(&[log.lines(0..5), log.lines(2..9)]).unwrap_err(), misplaced(2));
     assert_eq!(examine(&[log.lines(0..5), late, other.lines(4..9)]).unwrap_err(), misplaced(4));
 }
@@ -200,7 +205,7 @@ fn a_sinks_file_may_repeat_entries_exactly_and_an_export_may_not() {
 fn a_rewritten_ledger_is_narrowed_to_the_span_between_two_checkpoints() {
     let (signed, rewritten) = (Log::forking(9, 9), Log::forking(9, 5));
     let file = [rewritten.lines(0..9), signed.checkpoint_line(4), signed.checkpoint_line(8)];
-    let finding = Finding::Rewritten { first: 4, last: 7, origin: signed.origin };
+    let finding = VerifyError::Rewritten { first: 4, last: 7, origin: signed.origin };
     assert_eq!(examine(&file).unwrap_err(), finding);
 }
 

@@ -1,113 +1,178 @@
-use serde::Deserialize;
+//! Checks a whole ledger against its chain and against checkpoints, in bounded memory.
 
-use super::{
-    entry::FORMAT_VERSION,
-    head::{Head, Row},
-    index_key::IndexKey,
-};
-use crate::domain::{digest::Digest, name::TenantName};
+use std::collections::{BTreeMap, VecDeque};
+
+use super::checkpoint;
+use super::checkpoint::{Checkpoint, CheckpointError, CheckpointOrigin, VerifierKey};
+use super::head::{LedgerHead, LedgerRow};
+use super::verify_chain::{ChainError, ChainVerifier};
+
+/// How far back a sink's file may repeat itself, or a checkpoint in it may reach.
+const RECENT_ENTRIES: usize = 16_384;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Break {
-    #[error("entry {0} is not a ledger entry")]
-    Unreadable(u64),
-    #[error("entry {0} has format version {1}; verify it with a newer Doorward")]
-    NewerFormat(u64, u32),
-    #[error("entry {expected} is missing or out of order: entry {found} stands in its place")]
-    OutOfPlace { expected: u64, found: u64 },
-    #[error("entry {0} belongs to another tenant")]
-    ForeignTenant(u64),
-    #[error("entry {0} was changed, or the hash of it in the next entry was")]
-    Unchained(u64),
-    #[error("entry {0} was changed, or the hashes stored with it were")]
-    HashesDiffer(u64),
-    #[error("the `call` or `event` column of entry {0} was changed, which hides it from receipts")]
-    Misindexed(u64),
+pub enum VerifyError {
+    #[error(transparent)]
+    Break(#[from] ChainError),
+    #[error(transparent)]
+    Checkpoint(#[from] CheckpointError),
+    #[error("the checkpoint is for another ledger: {0}")]
+    OtherLedger(CheckpointOrigin),
+    #[error(
+        "the ledger was cut off at entry {size}: a checkpoint of {origin} has {signed} entries"
+    )]
+    CutOff { size: u64, signed: u64, origin: CheckpointOrigin },
+    #[error(
+        "the ledger was rewritten between entry {first} and entry {last}: it does not match a checkpoint of {origin}"
+    )]
+    Rewritten { first: u64, last: u64, origin: CheckpointOrigin },
+    #[error(
+        "the ledger lacks entries that a checkpoint of {origin} stands for, and says that it was restored \
+         from a backup at entry {at}. If it was, give a checkpoint from before the backup or after the \
+         restore; if not, it was rewritten"
+    )]
+    Lost { at: u64, origin: CheckpointOrigin },
 }
 
-/// The fields that every format version starts with.
-#[derive(Deserialize)]
-struct Link {
-    v: u32,
-    index: u64,
-    prev_hash: Digest,
-    tenant: TenantName,
-    /// Only `ledger.restored` has this one.
-    epoch: Option<u64>,
-    #[serde(default)]
-    event: String,
-    call: Option<String>,
-    approval: Option<String>,
-    decision: Option<String>,
+/// What a verification that found no fault did establish.
+#[derive(Debug, Default)]
+pub struct VerifyReport {
+    pub head: LedgerHead,
+    /// How many entries the largest matching checkpoint stands for, if there was one.
+    pub covered: Option<u64>,
+    /// Entries that a sink got again, byte for byte.
+    pub repeats: u64,
+    /// Checkpoints that came too long after their entries to be compared.
+    pub late_checkpoints: u64,
 }
 
-/// Where a ledger says that it went on from a backup.
-#[derive(Clone, Copy)]
-pub struct Restore {
-    pub index: u64,
-    pub epoch: u64,
-}
-
-/// Checks a ledger line by line, in memory that grows with the logarithm of its size.
 #[derive(Default)]
-pub struct Verifier {
-    head: Head,
-    tenant: Option<TenantName>,
-    last_restore: Option<Restore>,
+pub struct LedgerVerifier {
+    verifier: ChainVerifier,
+    key: Option<VerifierKey>,
+    /// Checkpoints whose entries are still to come, by size.
+    awaited: BTreeMap<u64, Vec<Checkpoint>>,
+    /// The heads before the current one, newest first.
+    recent: VecDeque<LedgerHead>,
+    /// Only a sink's file, which has checkpoint lines, may repeat entries.
+    is_from_sink: bool,
+    first_repeat: Option<ChainError>,
+    so_far: VerifyReport,
 }
 
-impl Verifier {
-    /// Goes on from `head`, and takes what came before it on trust.
-    pub fn after(head: Head) -> Self {
-        Self { head, ..Self::default() }
+impl LedgerVerifier {
+    /// Without a key, checkpoints are compared but their signatures are not checked.
+    pub fn new(key: Option<VerifierKey>) -> Self {
+        Self { key, ..Self::default() }
     }
 
-    /// Checks the next line of an export, and returns what a database would store beside it.
-    pub fn line(&mut self, line: &[u8]) -> Result<(Vec<u8>, IndexKey), Break> {
-        let index = self.head.size();
-        let link: Link = serde_json::from_slice(line).map_err(|_| Break::Unreadable(index))?;
-        if link.v > FORMAT_VERSION {
-            return Err(Break::NewerFormat(index, link.v));
+    pub fn open(&self, note: &str) -> Result<Checkpoint, CheckpointError> {
+        match &self.key {
+            Some(key) => Checkpoint::open(note, key),
+            None => Checkpoint::unauthenticated(note),
         }
-        if link.index != index {
-            return Err(Break::OutOfPlace { expected: index, found: link.index });
-        }
-        if link.prev_hash != self.head.last_hash() {
-            return Err(Break::Unchained(index.saturating_sub(1)));
-        }
-        if *self.tenant.get_or_insert_with(|| link.tenant.clone()) != link.tenant {
-            return Err(Break::ForeignTenant(index));
-        }
-        self.last_restore = link.epoch.map(|epoch| Restore { index, epoch }).or(self.last_restore);
-        let denies = link.decision.as_deref() == Some("DENY");
-        Ok((self.head.push(line), IndexKey::new(&link.event, link.call, link.approval, denies)))
     }
 
-    /// Checks the next row of a database, with the hashes that proofs are built from.
-    pub fn row(&mut self, row: &Row) -> Result<(), Break> {
-        let index = self.head.size();
-        if row.index != index {
-            return Err(Break::OutOfPlace { expected: index, found: row.index });
+    /// Requires that the ledger starts with the entries that `checkpoint` stands for.
+    pub fn hold_to(&mut self, checkpoint: Checkpoint) -> Result<(), VerifyError> {
+        let size = checkpoint.head.size;
+        if size > self.verifier.head().size() {
+            self.awaited.entry(size).or_default().push(checkpoint);
+            return Ok(());
         }
-        if !row.hashes.starts_with(&tlog_tiles::record_hash(&row.line).0) {
-            return Err(Break::HashesDiffer(index));
+        let Some(head) = self.head_at(size).map(LedgerHead::tree_head) else {
+            self.so_far.late_checkpoints += 1;
+            return Ok(());
+        };
+        let origin = checkpoint.origin;
+        if self.verifier.tenant().is_some_and(|tenant| *tenant != origin.tenant) {
+            return Err(VerifyError::OtherLedger(origin));
         }
-        match self.line(&row.line)? {
-            (hashes, _) if hashes != row.hashes => Err(Break::HashesDiffer(index)),
-            (_, key) if key != row.key => Err(Break::Misindexed(index)),
+        if head != checkpoint.head {
+            self.require_no_restore_within(size, &origin)?;
+            let first = self.so_far.covered.filter(|covered| *covered < size).unwrap_or(0);
+            return Err(VerifyError::Rewritten { first, last: size.saturating_sub(1), origin });
+        }
+        self.so_far.covered = self.so_far.covered.max(Some(size));
+        Ok(())
+    }
+
+    /// Takes the next row of a database.
+    pub fn row(&mut self, row: &LedgerRow) -> Result<(), VerifyError> {
+        self.verifier.row(row)?;
+        self.settle()
+    }
+
+    /// Takes the next line of an export or of a sink's file.
+    pub fn line(&mut self, line: &[u8]) -> Result<(), VerifyError> {
+        let before = self.verifier.head().clone();
+        match self.verifier.line(line) {
+            Ok(_) => {
+                self.recent.truncate(RECENT_ENTRIES - 1);
+                self.recent.push_front(before);
+                self.settle()
+            }
+            Err(fault @ ChainError::OutOfPlace { found, .. }) if self.is_repeat(found, line) => {
+                self.first_repeat.get_or_insert(fault);
+                self.so_far.repeats += 1;
+                Ok(())
+            }
+            Err(fault) => {
+                let note = checkpoint::note_in_line(line).ok_or(fault)?;
+                self.is_from_sink = true;
+                self.hold_to(self.open(&note)?)
+            }
+        }
+    }
+
+    pub fn conclude(mut self) -> Result<VerifyReport, VerifyError> {
+        if let Some(repeat) = self.first_repeat.take().filter(|_| !self.is_from_sink) {
+            return Err(repeat.into());
+        }
+        let head = self.verifier.head().clone();
+        match self.awaited.pop_last().and_then(|(_, mut largest)| largest.pop()) {
+            None => Ok(VerifyReport { head, ..self.so_far }),
+            Some(Checkpoint { origin, .. })
+                if self.verifier.tenant().is_some_and(|tenant| *tenant != origin.tenant) =>
+            {
+                Err(VerifyError::OtherLedger(origin))
+            }
+            Some(Checkpoint { origin, head: signed }) => {
+                self.require_no_restore_within(signed.size, &origin)?;
+                Err(VerifyError::CutOff { size: head.size(), signed: signed.size, origin })
+            }
+        }
+    }
+
+    /// Names the likely cause of a mismatch. Anyone can write such an entry, so it is still a fault.
+    fn require_no_restore_within(
+        &self,
+        size: u64,
+        origin: &CheckpointOrigin,
+    ) -> Result<(), VerifyError> {
+        match self.verifier.last_restore() {
+            Some(restore) if restore.index < size && restore.epoch > origin.epoch => {
+                Err(VerifyError::Lost { at: restore.index, origin: origin.clone() })
+            }
             _ => Ok(()),
         }
     }
 
-    pub fn tenant(&self) -> Option<&TenantName> {
-        self.tenant.as_ref()
+    fn settle(&mut self) -> Result<(), VerifyError> {
+        let due = self.awaited.remove(&self.verifier.head().size());
+        due.into_iter().flatten().try_for_each(|checkpoint| self.hold_to(checkpoint))
     }
 
-    pub fn last_restore(&self) -> Option<Restore> {
-        self.last_restore
+    fn head_at(&self, size: u64) -> Option<&LedgerHead> {
+        let now = self.verifier.head();
+        match usize::try_from(now.size().checked_sub(size)?).ok()?.checked_sub(1) {
+            None => Some(now),
+            Some(back) => self.recent.get(back),
+        }
     }
 
-    pub fn head(&self) -> &Head {
-        &self.head
+    fn is_repeat(&self, index: u64, line: &[u8]) -> bool {
+        let head = self.head_at(index.saturating_add(1));
+        head.is_some_and(|head| head.last_hash() == tlog_tiles::record_hash(line).into())
     }
 }

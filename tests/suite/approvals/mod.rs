@@ -2,13 +2,13 @@
 
 mod binding;
 mod closing;
+mod continuations;
 mod crashes;
-pub mod desk;
 mod erasure;
+pub mod fixture;
 mod isolation;
 mod lifecycle;
 mod restoring;
-mod rounds;
 mod shown_changes;
 mod single_use;
 mod workflows;

@@ -2,24 +2,24 @@
 
 use serde_json::{Value, json};
 
-use super::desk::{Desk, Ticket, Workflow};
+use super::fixture::{ApprovalFixture, HeldCall, Workflow};
 use crate::harness::{Person, Reply, assert_mentions, form_fields};
 
 const PAY: &str = "Alice: pending\nBob: on hold\n";
 const REORDERED: &str = "Alice: cancelled\nBob: pending\n";
 
-async fn with_note(text: &str) -> Desk {
-    let desk = Desk::new().await;
-    desk.install.succeeds("connection set chat --trust 10").await;
-    desk.install.brain().write("Pay.md", text);
-    desk.agent.await_found("Pay").await;
-    desk
+async fn with_note(text: &str) -> ApprovalFixture {
+    let fixture = ApprovalFixture::new().await;
+    fixture.install.succeeds("connection set chat --trust 10").await;
+    fixture.install.brain().write("Pay.md", text);
+    fixture.agent.await_found("Pay").await;
+    fixture
 }
 
-async fn on_pay(desk: &Desk, tool: &str, arguments: &Value) -> Reply {
+async fn on_pay(fixture: &ApprovalFixture, tool: &str, arguments: &Value) -> Reply {
     let mut arguments = arguments.clone();
     arguments["path"] = "Pay.md".into();
-    desk.agent.call(tool, arguments).await
+    fixture.agent.call(tool, arguments).await
 }
 
 fn pay() -> Value {
@@ -42,17 +42,17 @@ async fn a_change_that_differs_from_the_approved_one_goes_back_to_a_human() {
             &format!("# June\n## Todo\n{sections}"),
         ),
     ] {
-        let desk = with_note(then).await;
-        let first = Ticket::of(&on_pay(&desk, tool, &arguments).await);
-        desk.approve(&first).await;
-        desk.install.brain().write("Pay.md", now);
+        let fixture = with_note(then).await;
+        let first = HeldCall::of(&on_pay(&fixture, tool, &arguments).await);
+        fixture.approve(&first).await;
+        fixture.install.brain().write("Pay.md", now);
 
-        let second = Ticket::of(&on_pay(&desk, tool, &arguments).await);
-        assert_eq!(desk.install.brain().read("Pay.md"), now, "{tool}");
-        assert_eq!(first.decide(&desk.human(), "APPROVE").await.status, 409);
-        assert_eq!(Ticket::of(&first.run(&desk.agent).await), second);
-        desk.approve(&second).await;
-        second.run(&desk.agent).await.assert_allowed();
+        let second = HeldCall::of(&on_pay(&fixture, tool, &arguments).await);
+        assert_eq!(fixture.install.brain().read("Pay.md"), now, "{tool}");
+        assert_eq!(first.decide(&fixture.human(), "APPROVE").await.status, 409);
+        assert_eq!(HeldCall::of(&first.run(&fixture.agent).await), second);
+        fixture.approve(&second).await;
+        second.run(&fixture.agent).await.assert_allowed();
     }
 }
 
@@ -68,52 +68,52 @@ async fn the_same_change_still_runs_in_a_note_that_changed_elsewhere() {
             "Alice: PAID\r\nBob: paid\r\n".into(),
         ),
     ] {
-        let desk = with_note(PAY).await;
-        desk.approve(&Ticket::of(&on_pay(&desk, tool, &arguments).await)).await;
-        desk.install.brain().write("Pay.md", now);
-        on_pay(&desk, tool, &arguments).await.assert_allowed();
-        assert_eq!(desk.install.brain().read("Pay.md"), then);
+        let fixture = with_note(PAY).await;
+        fixture.approve(&HeldCall::of(&on_pay(&fixture, tool, &arguments).await)).await;
+        fixture.install.brain().write("Pay.md", now);
+        on_pay(&fixture, tool, &arguments).await.assert_allowed();
+        assert_eq!(fixture.install.brain().read("Pay.md"), then);
     }
 }
 
 #[tokio::test]
 async fn approving_a_call_that_could_not_run_does_not_cover_what_it_would_do_later() {
-    let desk = with_note(PAY).await;
-    let delete = async || desk.agent.call("brain_delete", json!({"path": "New.md"})).await;
-    desk.approve(&Ticket::of(&delete().await)).await;
-    desk.install.brain().write("New.md", "Written since");
-    Ticket::of(&delete().await);
+    let fixture = with_note(PAY).await;
+    let delete = async || fixture.agent.call("brain_delete", json!({"path": "New.md"})).await;
+    fixture.approve(&HeldCall::of(&delete().await)).await;
+    fixture.install.brain().write("New.md", "Written since");
+    HeldCall::of(&delete().await);
 }
 
 #[tokio::test]
 async fn a_page_approves_only_the_change_that_it_showed() {
-    let desk = with_note(PAY).await;
-    desk.install.user("ada --role approver");
-    let ada = Person::sign_in(&desk.server, "ada").await;
-    let ticket = Ticket::of(&on_pay(&desk, "brain_delete", &json!({})).await);
-    let page = format!("/console/approvals/{}", ticket.id);
+    let fixture = with_note(PAY).await;
+    fixture.install.user("ada --role approver");
+    let ada = Person::sign_in(&fixture.server, "ada").await;
+    let held_call = HeldCall::of(&on_pay(&fixture, "brain_delete", &json!({})).await);
+    let page = format!("/console/approvals/{}", held_call.id);
     let old_tab = form_fields(&ada.page(&page).await, "decision");
-    desk.install.brain().write("Pay.md", format!("{PAY}Written since\n"));
+    fixture.install.brain().write("Pay.md", format!("{PAY}Written since\n"));
 
     let refused = ada.post_form(&page, &old_tab, &[("decision", "approve")]).await;
     assert_eq!(refused.status, 409);
     assert_mentions(&refused.text, "Written since");
     let fresh = form_fields(&refused.text, "decision");
     assert_eq!(ada.post_form(&page, &fresh, &[("decision", "approve")]).await.status, 303);
-    ticket.run(&desk.agent).await.assert_allowed();
+    held_call.run(&fixture.agent).await.assert_allowed();
 }
 
 #[tokio::test]
 async fn a_proposal_follows_the_request_that_replaces_its_own() {
-    let desk = with_note(PAY).await;
-    let workflow = Workflow::start(&desk.agent, "Tidy up").await;
+    let fixture = with_note(PAY).await;
+    let workflow = Workflow::start(&fixture.agent, "Tidy up").await;
     let proposed = workflow.propose("brain_delete", "Pay.md", "CONSEQUENTIAL").await;
-    desk.approve(&Ticket::in_json(proposed.result())).await;
-    desk.install.brain().write("Pay.md", REORDERED);
+    fixture.approve(&HeldCall::in_json(proposed.result())).await;
+    fixture.install.brain().write("Pay.md", REORDERED);
 
-    let again = Ticket::of(&workflow.execute(&proposed).await);
-    assert_eq!(desk.pending().await[0]["agentClaims"]["intent"], "Tidy up");
-    desk.approve(&again).await;
+    let again = HeldCall::of(&workflow.execute(&proposed).await);
+    assert_eq!(fixture.pending().await[0]["agentClaims"]["intent"], "Tidy up");
+    fixture.approve(&again).await;
     workflow.execute(&proposed).await.assert_allowed();
     assert_eq!(workflow.inspect().await.result()["decisions"].as_array().unwrap().len(), 2);
 }

@@ -2,7 +2,7 @@
 
 use super::assert_omits;
 use crate::{
-    approvals::desk::{Desk, Ticket},
+    approvals::fixture::{ApprovalFixture, HeldCall},
     harness::{PASSWORD, Person, assert_mentions},
 };
 
@@ -10,19 +10,19 @@ const SECRET: &str = "merger-plan";
 
 /// Each page, by the least role that opens it.
 struct Pages {
-    ticket: Ticket,
+    held_call: HeldCall,
     auditor: Vec<String>,
     approver: Vec<String>,
     owner: Vec<String>,
 }
 
 impl Pages {
-    async fn of(desk: &Desk) -> Self {
-        let held = desk.delete(SECRET).await;
-        let (ticket, call) = (Ticket::of(&held), format!("/calls/{}", held.receipt()));
+    async fn of(fixture: &ApprovalFixture) -> Self {
+        let held = fixture.delete(SECRET).await;
+        let (held_call, call) = (HeldCall::of(&held), format!("/calls/{}", held.receipt()));
         let under = |paths: &[&str]| paths.iter().map(|path| format!("/console{path}")).collect();
-        let (receipt, chat) = (format!("{call}/receipt"), desk.chat_page().await);
-        let request = format!("/approvals/{}", ticket.id);
+        let (receipt, chat) = (format!("{call}/receipt"), fixture.chat_page().await);
+        let request = format!("/approvals/{}", held_call.id);
         Self {
             auditor: under(&[
                 "",
@@ -41,7 +41,7 @@ impl Pages {
                 "/tools",
                 "/tools/definition?name=files_read",
             ]),
-            ticket,
+            held_call,
         }
     }
 
@@ -52,30 +52,30 @@ impl Pages {
 
 #[tokio::test]
 async fn no_bearer_credential_opens_a_page_and_a_session_calls_nothing() {
-    let desk = Desk::new().await;
-    let (owner, pages) = (desk.owner().await, Pages::of(&desk).await);
-    let human_token = desk.install.succeeds("user token olga").await;
+    let fixture = ApprovalFixture::new().await;
+    let (owner, pages) = (fixture.owner().await, Pages::of(&fixture).await);
+    let human_token = fixture.install.succeeds("user token olga").await;
 
-    for credential in [desk.key.as_str(), human_token.trim()] {
-        let mut holder = Person::signed_out(&desk.server);
+    for credential in [fixture.key.as_str(), human_token.trim()] {
+        let mut holder = Person::signed_out(&fixture.server);
         holder.cookie = format!("doorward_session={credential}");
         let requests = pages.all().map(|path| holder.get(path));
-        for request in requests.chain([pages.ticket.post(&holder, "approve")]) {
+        for request in requests.chain([pages.held_call.post(&holder, "approve")]) {
             let response = request.header("authorization", &format!("Bearer {credential}")).await;
             assert!(response.header("location").starts_with("/console/sign-in"), "{response:?}");
         }
     }
-    let session = desk.server.agent(owner.cookie.split_once('=').unwrap().1);
-    for path in ["/mcp", &format!("/human/approvals/{}/decision", pages.ticket.id)] {
+    let session = fixture.server.agent(owner.cookie.split_once('=').unwrap().1);
+    for path in ["/mcp", &format!("/human/approvals/{}/decision", pages.held_call.id)] {
         assert_eq!(session.post(path).header("cookie", &owner.cookie).await.status, 401);
     }
-    assert_eq!(desk.state(&pages.ticket).await, "pending");
+    assert_eq!(fixture.state(&pages.held_call).await, "pending");
 }
 
 #[tokio::test]
 async fn a_form_from_another_site_or_session_is_refused() {
-    let desk = Desk::new().await;
-    let (owner, ticket) = (desk.owner().await, desk.held("a").await);
+    let fixture = ApprovalFixture::new().await;
+    let (owner, held_call) = (fixture.owner().await, fixture.held("a").await);
     let credentials = [("name", "olga"), ("password", PASSWORD)];
 
     for (header, value) in [
@@ -85,28 +85,28 @@ async fn a_form_from_another_site_or_session_is_refused() {
         ("sec-fetch-site", "cross-site"),
         ("sec-fetch-site", "same-site"),
     ] {
-        assert_eq!(ticket.post(&owner, "approve").header(header, value).await.status, 403);
-        let sign_in = Person::signed_out(&desk.server).post("/console/sign-in", &credentials);
+        assert_eq!(held_call.post(&owner, "approve").header(header, value).await.status, 403);
+        let sign_in = Person::signed_out(&fixture.server).post("/console/sign-in", &credentials);
         assert_eq!(sign_in.header(header, value).await.status, 403);
     }
-    for token in [String::new(), Person::sign_in(&desk.server, "olga").await.form_token] {
+    for token in [String::new(), Person::sign_in(&fixture.server, "olga").await.form_token] {
         let mut forger = owner.clone();
         forger.form_token = token;
-        assert_eq!(ticket.post(&forger, "approve").await.status, 403);
+        assert_eq!(held_call.post(&forger, "approve").await.status, 403);
     }
-    assert_eq!(desk.state(&ticket).await, "pending");
+    assert_eq!(fixture.state(&held_call).await, "pending");
 
-    ticket.post(&owner, "approve").header("origin", desk.server.url()).await;
-    assert_eq!(desk.state(&ticket).await, "approved");
+    held_call.post(&owner, "approve").header("origin", fixture.server.url()).await;
+    assert_eq!(fixture.state(&held_call).await, "approved");
 }
 
 #[tokio::test]
 async fn each_role_opens_its_pages_and_an_auditor_neither_decides_nor_sees_arguments() {
-    let desk = Desk::new().await;
-    let pages = Pages::of(&desk).await;
+    let fixture = ApprovalFixture::new().await;
+    let pages = Pages::of(&fixture).await;
     let (auditor, approver) =
-        (desk.person("aud --role auditor").await, desk.person("app --role approver").await);
-    let owner = desk.owner().await;
+        (fixture.person("aud --role auditor").await, fixture.person("app --role approver").await);
+    let owner = fixture.owner().await;
 
     for path in pages.all() {
         let seen = auditor.get(path).await;
@@ -116,26 +116,26 @@ async fn each_role_opens_its_pages_and_an_auditor_neither_decides_nor_sees_argum
         assert_eq!(statuses, expected.map(|opens| if opens { 200 } else { 403 }), "{path}");
     }
     for decision in ["approve", "deny"] {
-        let refused = pages.ticket.post(&auditor, decision).await;
+        let refused = pages.held_call.post(&auditor, decision).await;
         assert_eq!(refused.status, 403);
         assert_omits(&refused.text, SECRET);
     }
-    let fields = [("name", "mine"), ("change", "revoke"), ("digest", &pages.ticket.digest)];
+    let fields = [("name", "mine"), ("change", "revoke"), ("digest", &pages.held_call.digest)];
     for path in [
         "/console/connections/new",
-        &desk.chat_page().await,
+        &fixture.chat_page().await,
         "/console/tools/definition?name=files_read",
     ] {
         assert_eq!(approver.post(path, &fields).await.status, 403, "{path}");
     }
-    assert_eq!(desk.state(&pages.ticket).await, "pending");
+    assert_eq!(fixture.state(&pages.held_call).await, "pending");
 }
 
 #[tokio::test]
 async fn no_user_sees_or_changes_another_tenant() {
-    let desk = Desk::with("[tenants.acme.brain]").await;
-    let pages = Pages::of(&desk).await;
-    let stranger = desk.person("abe --role owner --tenant acme").await;
+    let fixture = ApprovalFixture::with("[tenants.acme.brain]").await;
+    let pages = Pages::of(&fixture).await;
+    let stranger = fixture.person("abe --role owner --tenant acme").await;
 
     for path in pages.all() {
         let seen = stranger.get(path).await;
@@ -145,15 +145,18 @@ async fn no_user_sees_or_changes_another_tenant() {
             assert_omits(&seen.text, ours);
         }
     }
-    assert_eq!(pages.ticket.post(&stranger, "approve").await.status, 404);
-    assert_eq!(stranger.post(&desk.chat_page().await, &[("change", "revoke")]).await.status, 404);
-    assert_eq!(desk.state(&pages.ticket).await, "pending");
+    assert_eq!(pages.held_call.post(&stranger, "approve").await.status, 404);
+    assert_eq!(
+        stranger.post(&fixture.chat_page().await, &[("change", "revoke")]).await.status,
+        404
+    );
+    assert_eq!(fixture.state(&pages.held_call).await, "pending");
 }
 
 #[tokio::test]
 async fn every_answer_has_the_strict_policy_and_no_other_origin_may_read_it() {
-    let desk = Desk::new().await;
-    let (owner, pages) = (desk.owner().await, Pages::of(&desk).await);
+    let fixture = ApprovalFixture::new().await;
+    let (owner, pages) = (fixture.owner().await, Pages::of(&fixture).await);
 
     let others = ["/console/sign-in", "/console/no/such/page", "/console/calls/no-id"];
     for path in pages.all().map(String::as_str).chain(others) {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{MARKUP, SINKS, invitation};
 use crate::{
-    approvals::desk::Desk,
+    approvals::fixture::ApprovalFixture,
     harness::{Install, PASSWORD, assert_mentions, in_browser, read_only_tool},
 };
 
@@ -28,17 +28,16 @@ async fn an_owner_goes_from_first_start_to_a_receipt_and_a_revocation() {
 #[tokio::test]
 #[ignore = "needs Chromium and Node"]
 async fn full_pages_hostile_text_and_a_huge_argument_stay_readable() {
-    let desk = Desk::with(SINKS).await;
-    desk.install.user("ada --role owner");
-    desk.upstream.change(|script| {
+    let fixture = ApprovalFixture::with(SINKS).await;
+    fixture.install.user("ada --role owner");
+    fixture.upstream.change(|script| {
         script.tools.push(read_only_tool(MARKUP));
         script.tools[0]["description"] = format!("Does read. {MARKUP}").into();
     });
-    desk.await_offered("files_read", false).await;
+    fixture.await_offered("files_read", false).await;
 
-    let job =
-        json!({"url": desk.server.url(), "key": desk.key, "password": PASSWORD, "markup": MARKUP});
+    let job = json!({"url": fixture.server.url(), "key": fixture.key, "password": PASSWORD, "markup": MARKUP});
     in_browser("console/hard-cases.ts", job).await;
 
-    assert_eq!(desk.runs(), 1);
+    assert_eq!(fixture.runs(), 1);
 }

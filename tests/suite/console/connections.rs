@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::{MARKUP, assert_omits};
 use crate::{
-    approvals::desk::{DELETE, Desk},
+    approvals::fixture::{ApprovalFixture, DELETE},
     harness::{Install, assert_mentions, captured, eventually, form_fields},
 };
 
@@ -10,8 +10,8 @@ const NEW: &str = "/console/connections/new";
 
 #[tokio::test]
 async fn a_key_is_shown_once_with_set_up_for_each_client() {
-    let desk = Desk::new().await;
-    let owner = desk.owner().await;
+    let fixture = ApprovalFixture::new().await;
+    let owner = fixture.owner().await;
     let fields = [("name", "laptop"), ("zone", "sovereign"), ("trust", "90"), ("expires", "7d")];
     let page = owner.post(NEW, &fields).await.text;
 
@@ -19,19 +19,19 @@ async fn a_key_is_shown_once_with_set_up_for_each_client() {
     for client in ["Claude Code", "Claude Desktop", "Codex", "Cursor"] {
         let set_up = captured(&page, &format!(r"(?s)>{client}<(.*?)</details>"));
         assert_mentions(&set_up, &key);
-        assert_mentions(&set_up, &format!("{}/mcp", desk.server.url()));
+        assert_mentions(&set_up, &format!("{}/mcp", fixture.server.url()));
     }
-    assert_eq!(desk.server.agent(&key).capture("Text").await.result()["zone"], "sovereign");
-    let made = desk.install.list("connection list").await[1].take();
+    assert_eq!(fixture.server.agent(&key).capture("Text").await.result()["zone"], "sovereign");
+    let made = fixture.install.list("connection list").await[1].take();
     assert_eq!((&made["trust"], &made["owner"]), (&json!(90), &json!("olga")));
     assert!(made["expires_at"].is_string());
-    desk.install.assert_stored_nowhere(&key).await;
+    fixture.install.assert_stored_nowhere(&key).await;
 }
 
 #[tokio::test]
 async fn a_refused_form_names_the_fault_and_keeps_what_was_typed() {
-    let desk = Desk::new().await;
-    let owner = desk.owner().await;
+    let fixture = ApprovalFixture::new().await;
+    let owner = fixture.owner().await;
     for (field, value, fault) in [
         ("name", MARKUP, "cannot name a connection"),
         ("name", "chat", "chat"),
@@ -46,13 +46,13 @@ async fn a_refused_form_names_the_fault_and_keeps_what_was_typed() {
         assert_mentions(&refused.text, ">Kept</textarea>");
         assert_omits(&refused.text, "<script>");
     }
-    assert_eq!(desk.install.list("connection list").await.as_array().unwrap().len(), 1);
+    assert_eq!(fixture.install.list("connection list").await.as_array().unwrap().len(), 1);
 }
 
 #[tokio::test]
 async fn settings_are_saved_and_come_back_as_they_were_typed() {
-    let desk = Desk::new().await;
-    let (owner, chat) = (desk.owner().await, desk.chat_page().await);
+    let fixture = ApprovalFixture::new().await;
+    let (owner, chat) = (fixture.owner().await, fixture.chat_page().await);
     let folders = "🗂\u{fe0f} Projects\r\n\r\nA, B/";
     let fields = [
         ("change", "settings"),
@@ -62,16 +62,16 @@ async fn settings_are_saved_and_come_back_as_they_were_typed() {
     ];
 
     assert_mentions(&owner.submit(&chat, &fields).await, ">🗂\u{fe0f} Projects\nA, B</textarea>");
-    let saved = desk.install.list("connection list").await[0].take();
+    let saved = fixture.install.list("connection list").await[0].take();
     assert_eq!(saved["read_folders"], json!(["🗂\u{fe0f} Projects", "A, B"]));
     assert_eq!((&saved["zone"], &saved["write_floor"]), (&json!("us-nexus"), &json!("internal")));
-    desk.delete("a").await.assert_allowed();
+    fixture.delete("a").await.assert_allowed();
 }
 
 #[tokio::test]
 async fn the_verdict_shown_after_each_grant_is_the_one_that_a_call_gets() {
-    let desk = Desk::new().await;
-    let (owner, chat) = (desk.owner().await, desk.chat_page().await);
+    let fixture = ApprovalFixture::new().await;
+    let (owner, chat) = (fixture.owner().await, fixture.chat_page().await);
     for (change, tools, shown, verdict) in [
         ("allow", "", "Runs alone", "allowed"),
         ("ask", "", "Asks you", "approval_required"),
@@ -84,26 +84,26 @@ async fn the_verdict_shown_after_each_grant_is_the_one_that_a_call_gets() {
         let page = owner.submit(&chat, &fields).await;
         let badge = format!(r#"(?s)<code>{DELETE}</code> <span.*?class="badge \w+">([^<]*)"#);
         assert_eq!(captured(&page, &badge), shown);
-        assert_eq!(desk.delete(change).await.verdict, verdict);
+        assert_eq!(fixture.delete(change).await.verdict, verdict);
     }
 }
 
 #[tokio::test]
 async fn a_connection_shows_its_last_use_and_own_feed_and_one_click_revokes_it() {
-    let desk = Desk::new().await;
-    let (owner, chat) = (desk.owner().await, desk.chat_page().await);
+    let fixture = ApprovalFixture::new().await;
+    let (owner, chat) = (fixture.owner().await, fixture.chat_page().await);
     assert_mentions(&owner.page(&chat).await, "no calls yet");
-    let others = desk.caller("other").await.capture("Text").await;
-    let own = desk.agent.capture("Text").await;
+    let others = fixture.caller("other").await.capture("Text").await;
+    let own = fixture.agent.capture("Text").await;
     eventually("its call shows", async || owner.page(&chat).await.contains(own.receipt())).await;
     let page = owner.page(&chat).await;
     assert_mentions(&page, "last call");
     assert_omits(&page, others.receipt());
 
     assert_mentions(&owner.submit(&chat, &[("change", "revoke")]).await, "Revoked");
-    assert_eq!(desk.agent.capture("Text").await.http.status, 401);
+    assert_eq!(fixture.agent.capture("Text").await.http.status, 401);
 
-    let namesake = desk.caller("chat").await;
+    let namesake = fixture.caller("chat").await;
     assert_eq!(owner.post(&chat, &[("change", "revoke")]).await.status, 409);
     namesake.capture("Text").await.assert_allowed();
 }
@@ -130,17 +130,18 @@ async fn the_bundles_are_public_and_built_from_the_public_url() {
 
 #[tokio::test]
 async fn an_old_tab_saves_only_what_its_user_changed() {
-    let desk = Desk::new().await;
-    let (owner, chat) = (desk.owner().await, desk.chat_page().await);
-    desk.install.succeeds("connection set chat --zone sovereign --read-folders A,B").await;
+    let fixture = ApprovalFixture::new().await;
+    let (owner, chat) = (fixture.owner().await, fixture.chat_page().await);
+    fixture.install.succeeds("connection set chat --zone sovereign --read-folders A,B").await;
     let old_tab = form_fields(&owner.page(&chat).await, "trust");
-    desk.install
+    fixture
+        .install
         .succeeds("connection set chat --zone us-nexus --read-folders A --write-folders A/B")
         .await;
 
     let changes = [("change", "settings"), ("trust", "70"), ("read_folders", "A\r\nB")];
     assert_eq!(owner.post_form(&chat, &old_tab, &changes).await.status, 303);
-    let saved = desk.install.list("connection list").await[0].take();
+    let saved = fixture.install.list("connection list").await[0].take();
     let settings = ["trust", "zone", "read_folders", "write_folders"].map(|name| &saved[name]);
     assert_eq!(json!(settings), json!([70, "us-nexus", ["A"], ["A/B"]]));
 }

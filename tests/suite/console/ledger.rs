@@ -4,7 +4,7 @@ use regex::Regex;
 
 use super::{SINKS, assert_omits};
 use crate::{
-    approvals::desk::Desk,
+    approvals::fixture::ApprovalFixture,
     harness::{Install, Person, assert_mentions, captured, eventually},
 };
 
@@ -19,10 +19,10 @@ fn calls(page: &str) -> Vec<String> {
 
 #[tokio::test]
 async fn the_feed_filters_by_topic_caller_and_tool_and_the_overview_counts_each_verdict() {
-    let desk = Desk::new().await;
-    let auditor = desk.person("aud --role auditor").await;
-    let allowed = desk.caller("other").await.capture("Text").await;
-    let (held, refused) = (desk.delete("a").await, desk.call("brain_read").await);
+    let fixture = ApprovalFixture::new().await;
+    let auditor = fixture.person("aud --role auditor").await;
+    let allowed = fixture.caller("other").await.capture("Text").await;
+    let (held, refused) = (fixture.delete("a").await, fixture.call("brain_read").await);
 
     for (query, expected) in [
         ("", vec![&refused, &held, &allowed]),
@@ -50,25 +50,25 @@ async fn the_feed_filters_by_topic_caller_and_tool_and_the_overview_counts_each_
 
 #[tokio::test]
 async fn the_overview_shows_the_health_of_each_sink_of_its_own_tenant() {
-    let desk = Desk::with(&format!("{SINKS}[tenants.acme.brain]")).await;
-    let auditor = desk.person("aud --role auditor").await;
+    let fixture = ApprovalFixture::with(&format!("{SINKS}[tenants.acme.brain]")).await;
+    let auditor = fixture.person("aud --role auditor").await;
     eventually("one is up to date and one fails", async || {
         let page = auditor.page("/console").await;
         let state = |sink| captured(&page, &format!(r#"(?s)>{sink}<.*?class="badge \w+">([^<]*)"#));
         ["archive", "misplaced"].map(state) == ["Up to date", "Failing"]
     })
     .await;
-    let stranger = desk.person("abe --role owner --tenant acme").await;
+    let stranger = fixture.person("abe --role owner --tenant acme").await;
     assert_omits(&stranger.page("/console").await, "archive");
 }
 
 #[tokio::test]
 async fn paging_back_meets_each_call_once() {
-    let desk = Desk::new().await;
-    let auditor = desk.person("aud --role auditor").await;
+    let fixture = ApprovalFixture::new().await;
+    let auditor = fixture.person("aud --role auditor").await;
     let mut made = Vec::new();
     for _ in 0..45 {
-        made.insert(0, desk.call("brain_read").await.receipt().to_owned());
+        made.insert(0, fixture.call("brain_read").await.receipt().to_owned());
     }
 
     let newest = auditor.page("/console/ledger?topic=refused").await;
@@ -98,39 +98,39 @@ async fn a_search_of_a_long_ledger_says_where_it_stopped_and_goes_on_from_there(
 
 #[tokio::test]
 async fn a_call_has_a_page_and_its_receipt_and_the_checkpoint_verify() {
-    let desk = Desk::new().await;
-    let auditor = desk.person("aud --role auditor").await;
-    desk.approved("a").await;
-    let call = format!("/console/calls/{}", desk.delete("a").await.receipt());
+    let fixture = ApprovalFixture::new().await;
+    let auditor = fixture.person("aud --role auditor").await;
+    fixture.approved("a").await;
+    let call = format!("/console/calls/{}", fixture.delete("a").await.receipt());
 
     let page = auditor.page(&call).await;
     for part in ["Approved", "by operator", "Allowed", "Finished"] {
         assert_mentions(&page, part);
     }
-    let story = desk.verified(&auditor.page(&format!("{call}/receipt")).await).await;
+    let story = fixture.verified(&auditor.page(&format!("{call}/receipt")).await).await;
     assert_mentions(&story, "approved by operator");
-    desk.install.files.write("checkpoint", auditor.page("/console/ledger/checkpoint").await);
-    desk.install.succeeds("ledger verify --checkpoint checkpoint").await;
+    fixture.install.files.write("checkpoint", auditor.page("/console/ledger/checkpoint").await);
+    fixture.install.succeeds("ledger verify --checkpoint checkpoint").await;
 }
 
 #[tokio::test]
 async fn a_ledger_that_was_cut_shows_as_not_signed() {
-    let desk = Desk::new().await;
-    let auditor = desk.person("aud --role auditor").await;
+    let fixture = ApprovalFixture::new().await;
+    let auditor = fixture.person("aud --role auditor").await;
     assert_mentions(&auditor.page("/console/ledger/chain").await, "Signed.");
 
-    desk.install.skip_final_verification();
-    desk.install.database.execute("DELETE FROM ledger WHERE idx > 0").await;
+    fixture.install.skip_final_verification();
+    fixture.install.database.execute("DELETE FROM ledger WHERE idx > 0").await;
     assert_mentions(&auditor.page("/console/ledger/chain").await, "Not signed.");
 }
 
 #[tokio::test]
 async fn an_edited_entry_shows_as_a_broken_chain() {
-    let desk = Desk::new().await;
-    let auditor = desk.person("aud --role auditor").await;
-    desk.install.skip_final_verification();
+    let fixture = ApprovalFixture::new().await;
+    let auditor = fixture.person("aud --role auditor").await;
+    fixture.install.skip_final_verification();
     let edit = "UPDATE ledger SET line = (SELECT line FROM ledger WHERE idx = 0) WHERE idx = 1";
-    desk.install.database.execute(edit).await;
+    fixture.install.database.execute(edit).await;
 
     let page = auditor.page("/console/ledger/chain").await;
     assert_mentions(&page, "Entry 1 was changed");

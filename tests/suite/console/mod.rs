@@ -9,7 +9,7 @@ mod sign_in;
 mod tools;
 
 use crate::{
-    approvals::desk::{Desk, Ticket},
+    approvals::fixture::{ApprovalFixture, HeldCall},
     harness::{Person, Request, Server, captured},
 };
 
@@ -20,7 +20,7 @@ const MARKUP_AS_TEXT: &str = r"&#60;script&#62;alert(1)&#60;/script&#62;&#34;&#3
 const SINKS: &str = "[sinks.archive]\nkind = 'file'\npath = 'archive.jsonl'\n\
     [sinks.misplaced]\nkind = 'file'\npath = 'logs'\n";
 
-impl Desk {
+impl ApprovalFixture {
     /// Makes a user from a name and any options of `user create`, and signs them in.
     async fn person(&self, arguments: &str) -> Person {
         self.install.user(arguments);
@@ -38,7 +38,7 @@ impl Desk {
     }
 }
 
-impl Ticket {
+impl HeldCall {
     fn page(&self) -> String {
         format!("/console/approvals/{}", self.id)
     }

@@ -1,6 +1,6 @@
 use super::{assert_omits, invitation};
 use crate::{
-    approvals::desk::Desk,
+    approvals::fixture::ApprovalFixture,
     harness::{Install, PASSWORD, Person, Request, Server, assert_mentions},
 };
 
@@ -67,9 +67,9 @@ async fn a_public_server_prints_no_link_and_its_cookie_needs_https() {
 
 #[tokio::test]
 async fn an_approval_link_leads_through_sign_in_and_back_but_never_to_another_site() {
-    let desk = Desk::new().await;
-    desk.install.user("ada --role approver");
-    let (page, visitor) = (desk.held("a").await.page(), Person::signed_out(&desk.server));
+    let fixture = ApprovalFixture::new().await;
+    fixture.install.user("ada --role approver");
+    let (page, visitor) = (fixture.held("a").await.page(), Person::signed_out(&fixture.server));
     let after_sign_in = async |at: &str| {
         let response = visitor.post(at, &[("name", "ada"), ("password", PASSWORD)]).await;
         response.header("location").to_owned()

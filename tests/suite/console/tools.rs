@@ -1,6 +1,6 @@
 use super::{MARKUP, MARKUP_AS_TEXT, assert_omits};
 use crate::{
-    approvals::desk::Desk,
+    approvals::fixture::ApprovalFixture,
     harness::{assert_mentions, captured, eventually, hidden_field, read_only_tool},
 };
 
@@ -8,13 +8,13 @@ const READ: &str = "/console/tools/definition?name=files_read";
 
 #[tokio::test]
 async fn a_changed_definition_is_a_diff_and_only_the_one_shown_is_accepted() {
-    let desk = Desk::new().await;
-    let owner = desk.owner().await;
+    let fixture = ApprovalFixture::new().await;
+    let owner = fixture.owner().await;
     let shown_after = async |description: &str| {
-        desk.upstream.change(|script| script.tools[0]["description"] = description.into());
+        fixture.upstream.change(|script| script.tools[0]["description"] = description.into());
         eventually("the change shows", async || {
             // Listing is what has the upstream asked again.
-            desk.agent.tools().await;
+            fixture.agent.tools().await;
             owner.page(READ).await.contains(description)
         })
         .await;
@@ -26,20 +26,20 @@ async fn a_changed_definition_is_a_diff_and_only_the_one_shown_is_accepted() {
     let second = shown_after("Reads a file").await;
 
     assert_eq!(owner.post(READ, &[("digest", &hidden_field(&first, "digest"))]).await.status, 409);
-    desk.call("files_read").await.assert_refused("tool_changed");
+    fixture.call("files_read").await.assert_refused("tool_changed");
     owner.submit(READ, &[("digest", &hidden_field(&second, "digest"))]).await;
-    desk.await_working("files_read").await;
-    assert_eq!(desk.events("tool.pinned").await.pop().unwrap()["by"], "user:olga");
+    fixture.await_working("files_read").await;
+    assert_eq!(fixture.events("tool.pinned").await.pop().unwrap()["by"], "user:olga");
 }
 
 #[tokio::test]
 async fn markup_in_a_tools_name_and_description_shows_as_text() {
-    let desk = Desk::new().await;
-    let owner = desk.owner().await;
-    desk.upstream.change(|script| script.tools.push(read_only_tool(MARKUP)));
+    let fixture = ApprovalFixture::new().await;
+    let owner = fixture.owner().await;
+    fixture.upstream.change(|script| script.tools.push(read_only_tool(MARKUP)));
     let list = async || owner.page("/console/tools").await;
     eventually("the tool shows", async || {
-        desk.agent.tools().await;
+        fixture.agent.tools().await;
         list().await.contains("Off until you accept")
     })
     .await;
@@ -54,11 +54,11 @@ async fn markup_in_a_tools_name_and_description_shows_as_text() {
 
 #[tokio::test]
 async fn an_upstream_that_is_down_says_so() {
-    let mut desk = Desk::new().await;
-    let owner = desk.owner().await;
+    let mut fixture = ApprovalFixture::new().await;
+    let owner = fixture.owner().await;
     assert_mentions(&owner.page("/console/tools").await, ">Connected<");
 
-    desk.upstream.stop().await;
-    desk.call("files_read").await;
+    fixture.upstream.stop().await;
+    fixture.call("files_read").await;
     eventually("it is down", async || owner.page("/console/tools").await.contains(">Down<")).await;
 }

@@ -1,14 +1,14 @@
 //! Whatever fails, no call runs without an intent or runs twice, and no acknowledged outcome is lost.
 //! `FAULT_KILLS` and `FAULT_SEED` make a longer or a different run.
 
-mod trial;
+mod scenario;
 
 use std::{env, path::PathBuf, process::Command, time::Duration};
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 
-use self::trial::{Errand, Trial};
+use self::scenario::{AgentTask, FaultScenario};
 use crate::harness::{Answer, Cluster, FakeUpstream, Install, Mounted, Signal, assert_mentions};
 
 fn number(variable: &str, default: u64) -> u64 {
@@ -18,25 +18,25 @@ fn number(variable: &str, default: u64) -> u64 {
 #[tokio::test]
 async fn kill_9_at_random_under_mixed_load_breaks_no_promise() {
     let mut dice = StdRng::seed_from_u64(number("FAULT_SEED", 1));
-    let mut trial = Trial::on(Install::new().await).await;
-    let load = trial.load();
+    let mut scenario = FaultScenario::on(Install::new().await).await;
+    let load = scenario.load();
     for _ in 0..number("FAULT_KILLS", 5) {
-        trial.await_runs(dice.random_range(1..20)).await;
+        scenario.await_runs(dice.random_range(1..20)).await;
         tokio::time::sleep(Duration::from_micros(dice.random_range(0..20_000))).await;
-        trial = trial.restart(Signal::SIGKILL).await;
+        scenario = scenario.restart(Signal::SIGKILL).await;
     }
     load.finish().await;
-    trial.judge().await;
+    scenario.judge().await;
 }
 
 #[tokio::test]
 async fn sigterm_under_load_leaves_no_call_unfinished() {
-    let trial = Trial::on(Install::new().await).await;
-    let load = trial.load();
-    trial.await_runs(20).await;
-    let trial = trial.restart(Signal::SIGTERM).await;
+    let scenario = FaultScenario::on(Install::new().await).await;
+    let load = scenario.load();
+    scenario.await_runs(20).await;
+    let scenario = scenario.restart(Signal::SIGTERM).await;
     load.finish().await;
-    assert_eq!(trial.judge().await.outcomes_not_ok, 0);
+    assert_eq!(scenario.judge().await.outcomes_not_ok, 0);
 }
 
 #[tokio::test]
@@ -57,15 +57,15 @@ async fn sigterm_cuts_off_a_call_that_hangs_and_records_it() {
 async fn the_nth_commit_failing_once_or_for_good_breaks_no_promise() {
     /// Held, approved, allowed and finished; then allowed and finished.
     const COMMITS: usize = 6;
-    let trial = Trial::on(Install::new().await).await;
-    let database = &trial.install.database;
+    let scenario = FaultScenario::on(Install::new().await).await;
+    let database = &scenario.install.database;
     for (nth, is_for_good) in (0..COMMITS).flat_map(|nth| [(nth, false), (nth, true)]) {
-        let index = trial.install.ledger().await.len() + nth;
+        let index = scenario.install.ledger().await.len() + nth;
         database.fail_entries_where(&format!("NEW.idx = {index}")).await;
         let (mut is_failing, mut setbacks) = (true, 0);
-        for mut errand in [Errand::approved(), Errand::direct()] {
+        for mut task in [AgentTask::approved(), AgentTask::direct()] {
             for _ in 0..4 {
-                if !errand.is_done() && !trial.agents.step(&mut errand).await {
+                if !task.is_done() && !scenario.agents.step(&mut task).await {
                     setbacks += 1;
                     if !is_for_good && std::mem::take(&mut is_failing) {
                         database.stop_failing().await;
@@ -78,22 +78,22 @@ async fn the_nth_commit_failing_once_or_for_good_breaks_no_promise() {
             database.stop_failing().await;
         }
     }
-    trial.judge().await;
+    scenario.judge().await;
 }
 
 #[tokio::test]
 async fn an_upstream_that_hangs_cuts_or_garbles_under_load_gets_no_call_twice() {
-    let trial = Trial::on(Install::new().await).await;
-    let load = trial.load();
+    let scenario = FaultScenario::on(Install::new().await).await;
+    let load = scenario.load();
     let garbled = Answer::Garble(200, "application/json", "{\"jsonrpc\":");
     for answer in
         [Answer::Cut, garbled, Answer::Garble(502, "text/html", "<p>"), Answer::Hold, Answer::Echo]
     {
-        trial.upstream.answer("write", answer);
-        trial.await_runs(8).await;
+        scenario.upstream.answer("write", answer);
+        scenario.await_runs(8).await;
     }
     load.finish().await;
-    assert!(trial.judge().await.outcomes_not_ok > 0);
+    assert!(scenario.judge().await.outcomes_not_ok > 0);
 }
 
 #[tokio::test]
@@ -121,17 +121,17 @@ async fn an_upstream_that_floods_is_cut_off_and_its_other_calls_go_on() {
 #[ignore = "needs Postgres"]
 async fn postgres_crashing_under_mixed_load_breaks_no_promise() {
     let mut cluster = Cluster::start().await;
-    let trial = Trial::on(Install::on(cluster.database().await, "")).await;
-    let load = trial.load();
+    let scenario = FaultScenario::on(Install::on(cluster.database().await, "")).await;
+    let load = scenario.load();
     for _ in 0..2 {
-        trial.await_runs(20).await;
+        scenario.await_runs(20).await;
         cluster.stop();
-        trial.agents.await_refusals(4).await;
+        scenario.agents.await_refusals(4).await;
         cluster.resume().await;
     }
-    trial.await_runs(20).await;
+    scenario.await_runs(20).await;
     load.finish().await;
-    trial.judge().await;
+    scenario.judge().await;
 }
 
 /// A file system of 16 MiB.
@@ -162,18 +162,18 @@ impl Drop for SmallDisk {
 async fn a_full_disk_stops_calls_until_there_is_room_again() {
     let install = Install::on_sqlite("");
     let disk = SmallDisk::mount(install.files.path("data"));
-    let trial = Trial::on(install).await;
-    let load = trial.load();
-    trial.await_runs(8).await;
+    let scenario = FaultScenario::on(install).await;
+    let load = scenario.load();
+    scenario.await_runs(8).await;
 
     let ballast = disk.0.join("ballast");
     std::fs::write(&ballast, vec![1; 16 << 20]).unwrap_err();
-    trial.agents.await_refusals(8).await;
+    scenario.agents.await_refusals(8).await;
     std::fs::remove_file(ballast).unwrap();
-    trial.await_runs(20).await;
+    scenario.await_runs(20).await;
     load.finish().await;
-    trial.judge().await;
-    trial.install.succeeds("ledger verify").await;
-    trial.install.skip_final_verification();
+    scenario.judge().await;
+    scenario.install.succeeds("ledger verify").await;
+    scenario.install.skip_final_verification();
     drop(disk);
 }

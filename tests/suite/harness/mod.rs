@@ -63,7 +63,7 @@ pub use ntfy::Ntfy;
 pub use official_client::OfficialClient;
 pub use oidc_provider::OidcProvider;
 pub use person::{PASSWORD, Person, captured, form_fields, hidden_field};
-pub use receiver::{Conduct, Receiver};
+pub use receiver::{Receiver, ReceiverMode};
 pub use reply::Reply;
 pub use request::{Request, Response};
 pub use server::Server;

@@ -18,9 +18,9 @@ pub struct Receiver {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Conduct {
+pub enum ReceiverMode {
     Accept,
-    /// No answer until the conduct changes, and then 503.
+    /// No answer until the mode changes, and then 503.
     Hang,
     /// This status, with a body that quotes the request's address and headers.
     Fail(u16),
@@ -35,7 +35,7 @@ pub struct Post {
 }
 
 struct Shared {
-    conduct: watch::Sender<Conduct>,
+    mode: watch::Sender<ReceiverMode>,
     posts: Mutex<Vec<Post>>,
     behind: Option<Endpoint>,
 }
@@ -47,20 +47,20 @@ impl Receiver {
 
     /// What it would accept is left to the server `behind` it.
     pub(super) async fn before(behind: Option<Endpoint>) -> Self {
-        let conduct = watch::Sender::new(Conduct::Accept);
-        let shared = Arc::new(Shared { conduct, posts: Mutex::default(), behind });
+        let mode = watch::Sender::new(ReceiverMode::Accept);
+        let shared = Arc::new(Shared { mode, posts: Mutex::default(), behind });
         let (url, _serving) =
             serve(Router::new().fallback(receive).with_state(shared.clone())).await;
         Self { url, shared, _serving }
     }
 
-    pub fn behave(&self, conduct: Conduct) {
-        self.shared.conduct.send_replace(conduct);
+    pub fn behave(&self, mode: ReceiverMode) {
+        self.shared.mode.send_replace(mode);
     }
 
     /// How many requests it has left hanging.
     pub fn hanging(&self) -> usize {
-        self.shared.conduct.receiver_count()
+        self.shared.mode.receiver_count()
     }
 
     pub fn posts(&self) -> Vec<Post> {
@@ -87,15 +87,15 @@ async fn receive(
     headers: HeaderMap,
     body: String,
 ) -> (StatusCode, String) {
-    let conduct = *shared.conduct.borrow();
-    let (status, text) = match (conduct, &shared.behind) {
-        (Conduct::Hang, _) => {
-            let mut changes = shared.conduct.subscribe();
-            drop(changes.wait_for(|conduct| *conduct != Conduct::Hang).await);
+    let mode = *shared.mode.borrow();
+    let (status, text) = match (mode, &shared.behind) {
+        (ReceiverMode::Hang, _) => {
+            let mut changes = shared.mode.subscribe();
+            drop(changes.wait_for(|mode| *mode != ReceiverMode::Hang).await);
             (503, String::new())
         }
-        (Conduct::Fail(status), _) => (status, format!("{uri} {headers:?}")),
-        (Conduct::Reject(text), _) if body.contains(text) => (400, String::new()),
+        (ReceiverMode::Fail(status), _) => (status, format!("{uri} {headers:?}")),
+        (ReceiverMode::Reject(text), _) if body.contains(text) => (400, String::new()),
         (_, Some(behind)) => {
             let mut request = behind.request(Method::POST, uri.path()).body(body.clone());
             for (name, value) in headers.iter().filter(|(name, _)| *name != "host") {

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::{ALICE_AT_HOME, Federated, confidential, status};
+use super::{ALICE_AT_HOME, JwtFixture, confidential, status};
 use crate::harness::{Agent, Person, Reply, assert_mentions, each, eventually};
 
 const ALWAYS_ASK: &str = "[approvals]\nwait = '50s'\n\
@@ -11,7 +11,7 @@ const ALWAYS_ASK: &str = "[approvals]\nwait = '50s'\n\
 
 #[tokio::test]
 async fn it_is_listed_granted_and_limited_by_name_but_its_zone_cannot_be_set() {
-    let it = Federated::with("").await;
+    let it = JwtFixture::with("").await;
     let token = it.issuer.token(json!({"sub": "quokka"}));
     let agent = it.server.agent(&token);
     let captured = agent.capture("Text").await;
@@ -41,7 +41,7 @@ async fn it_is_listed_granted_and_limited_by_name_but_its_zone_cannot_be_set() {
 
 #[tokio::test]
 async fn its_page_says_where_its_zone_comes_from_and_offers_no_other() {
-    let it = Federated::with("").await;
+    let it = JwtFixture::with("").await;
     assert_eq!(status(&it.agent(json!({}))).await, 200);
     it.install.user("ada --role owner");
     let ada = Person::sign_in(&it.server, "ada").await;
@@ -58,7 +58,7 @@ async fn its_page_says_where_its_zone_comes_from_and_offers_no_other() {
 
 #[tokio::test]
 async fn first_requests_that_race_on_two_replicas_make_one_connection_for_each_subject() {
-    let it = Federated::with("").await;
+    let it = JwtFixture::with("").await;
     let replica = it.install.serve().await;
     let tokens = (0..24).map(|n| it.issuer.token(json!({"sub": format!("user-{}", n % 6)})));
     let agents: Vec<_> =
@@ -72,7 +72,7 @@ async fn first_requests_that_race_on_two_replicas_make_one_connection_for_each_s
 
 #[tokio::test]
 async fn a_revoked_one_stays_revoked_on_every_replica_whatever_token_comes() {
-    let it = Federated::with("").await;
+    let it = JwtFixture::with("").await;
     let (token, replica) = (it.issuer.token(json!({})), it.install.serve().await);
     for server in [&it.server, &replica] {
         server.agent(&token).capture("Text").await.assert_allowed();
@@ -90,7 +90,7 @@ async fn a_revoked_one_stays_revoked_on_every_replica_whatever_token_comes() {
 
 #[tokio::test]
 async fn a_reload_moves_it_between_zones_and_can_shut_its_issuer_out() {
-    let mut it = Federated::with("").await;
+    let mut it = JwtFixture::with("").await;
     let agent = it.agent(json!({"client_id": "homelab-cli"}));
     agent.call("capture", confidential()).await.assert_refused("confidential_refused");
     let not_reloaded = it.install.serve().await;
@@ -110,9 +110,9 @@ async fn a_reload_moves_it_between_zones_and_can_shut_its_issuer_out() {
 
 /// Holds a confidential capture, lets `meanwhile` happen, and then approves it.
 async fn approved_after(
-    it: &mut Federated,
+    it: &mut JwtFixture,
     agent: &Agent,
-    meanwhile: impl AsyncFnOnce(&mut Federated),
+    meanwhile: impl AsyncFnOnce(&mut JwtFixture),
 ) -> Reply {
     let approving = async {
         let pending = async || it.install.list("approval list").await[0].clone();
@@ -128,22 +128,22 @@ async fn approved_after(
 
 #[tokio::test]
 async fn a_waiting_call_is_judged_again_by_its_own_token_and_the_config_of_the_moment() {
-    let mut it = Federated::with(&format!("{ALICE_AT_HOME}{ALWAYS_ASK}")).await;
+    let mut it = JwtFixture::with(&format!("{ALICE_AT_HOME}{ALWAYS_ASK}")).await;
     let agent = it.agent(json!({"client_id": "homelab-cli"}));
 
     let lister = it.agent(json!({"client_id": "homelab-cli", "scope": "mcp:service"}));
-    let lists = async |_: &mut Federated| assert_eq!(status(&lister).await, 200);
+    let lists = async |_: &mut JwtFixture| assert_eq!(status(&lister).await, 200);
     approved_after(&mut it, &agent, lists).await.assert_allowed();
 
-    let demotes = async |it: &mut Federated| it.reload(&(it.issuer.config() + ALWAYS_ASK)).await;
+    let demotes = async |it: &mut JwtFixture| it.reload(&(it.issuer.config() + ALWAYS_ASK)).await;
     approved_after(&mut it, &agent, demotes).await.assert_refused("confidential_refused");
 }
 
 #[tokio::test]
 async fn a_client_named_in_cid_or_appid_is_told_from_the_persons_others() {
-    let site = Federated::with("sovereign = [{ subject = 'alice', client = 'homelab-cli' }, { subject = 'alice', client = 'doorward' }]").await;
+    let fixture = JwtFixture::with("sovereign = [{ subject = 'alice', client = 'homelab-cli' }, { subject = 'alice', client = 'doorward' }]").await;
     for claim in ["cid", "appid"] {
-        let through = |client| site.agent(json!({"client_id": null, claim: client}));
+        let through = |client| fixture.agent(json!({"client_id": null, claim: client}));
         through("homelab-cli").call("capture", confidential()).await.assert_allowed();
         through("chat")
             .call("capture", confidential())
@@ -154,12 +154,12 @@ async fn a_client_named_in_cid_or_appid_is_told_from_the_persons_others() {
 
 #[tokio::test]
 async fn a_revocation_under_the_audiences_name_holds_for_each_client() {
-    let site = Federated::with("").await;
-    site.agent(json!({"client_id": null})).capture("Text").await.assert_allowed();
-    let name = site.only_connection().await["name"].take();
-    site.install.succeeds(&format!("connection revoke {}", name.as_str().unwrap())).await;
+    let fixture = JwtFixture::with("").await;
+    fixture.agent(json!({"client_id": null})).capture("Text").await.assert_allowed();
+    let name = fixture.only_connection().await["name"].take();
+    fixture.install.succeeds(&format!("connection revoke {}", name.as_str().unwrap())).await;
     assert_eq!(
-        site.status(&site.issuer.token(json!({"client_id": null, "cid": "chat"}))).await,
+        fixture.status(&fixture.issuer.token(json!({"client_id": null, "cid": "chat"}))).await,
         401
     );
 }

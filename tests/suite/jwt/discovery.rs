@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Federated, status};
+use super::{JwtFixture, status};
 use crate::harness::{Door, FakeIssuer, Install, assert_mentions};
 
 const PUBLIC: &str = "public_url = 'https://brain.example.org'\n";
@@ -83,10 +83,11 @@ async fn an_incomplete_issuer_stops_the_start() {
 
 #[tokio::test]
 async fn clients_are_told_to_ask_the_issuer_for_the_configured_scopes() {
-    let site = Federated::with("[oauth]\nscopes = ['openid', 'api://doorward/mcp:tools']").await;
-    let metadata = site.server.get("/.well-known/oauth-protected-resource").await.json();
+    let fixture =
+        JwtFixture::with("[oauth]\nscopes = ['openid', 'api://doorward/mcp:tools']").await;
+    let metadata = fixture.server.get("/.well-known/oauth-protected-resource").await.json();
     assert_eq!(metadata["scopes_supported"], json!(["openid", "api://doorward/mcp:tools"]));
-    for agent in [site.server.stranger(), site.agent(json!({"scope": "email"}))] {
+    for agent in [fixture.server.stranger(), fixture.agent(json!({"scope": "email"}))] {
         let refused = agent.rpc("tools/list", json!({})).await;
         let asked: Vec<_> = refused.header("www-authenticate").split(" scope=").skip(1).collect();
         assert_eq!(asked, [r#""openid api://doorward/mcp:tools""#]);

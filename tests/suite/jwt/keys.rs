@@ -5,12 +5,12 @@ use std::time::Instant;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::Federated;
+use super::JwtFixture;
 use crate::harness::{Condition, Door, FakeIssuer, Install, assert_mentions, eventually};
 
 #[tokio::test]
 async fn requests_that_need_a_new_key_share_one_fetch_which_also_drops_the_old_key() {
-    let it = Federated::with("").await;
+    let it = JwtFixture::with("").await;
     let old = it.issuer.token(json!({}));
     assert_eq!(it.status(&old).await, 200);
     let before = it.issuer.requests_for(FakeIssuer::KEYS);
@@ -24,7 +24,7 @@ async fn requests_that_need_a_new_key_share_one_fetch_which_also_drops_the_old_k
 
 #[tokio::test]
 async fn unknown_keys_cause_at_most_one_fetch_in_five_seconds() {
-    let it = Federated::with("").await;
+    let it = JwtFixture::with("").await;
     assert_eq!(it.status(&it.issuer.token(json!({}))).await, 200);
     let (before, start) = (it.issuer.requests_for(FakeIssuer::KEYS), Instant::now());
 
@@ -38,7 +38,7 @@ async fn unknown_keys_cause_at_most_one_fetch_in_five_seconds() {
 
 #[tokio::test]
 async fn known_keys_outlast_an_outage_and_a_reload_while_an_unknown_one_is_503() {
-    let mut it = Federated::with("").await;
+    let mut it = JwtFixture::with("").await;
     let token = it.issuer.token(json!({}));
     assert_eq!(it.status(&token).await, 200);
 
@@ -53,7 +53,7 @@ async fn known_keys_outlast_an_outage_and_a_reload_while_an_unknown_one_is_503()
 async fn a_hung_issuer_stops_no_start_and_no_key_and_its_tokens_are_503_until_it_is_back() {
     let issuer = FakeIssuer::start().await;
     issuer.set(Condition::Hanging);
-    let it = Federated::on(issuer, "").await;
+    let it = JwtFixture::on(issuer, "").await;
     assert_eq!(it.status(&it.install.key("chat").await).await, 200);
 
     let token = it.issuer.token(json!({}));
@@ -73,12 +73,12 @@ async fn keys_are_also_found_by_oauth_metadata_or_at_a_configured_address() {
     let issuer = FakeIssuer::start().await;
     let (metadata, token) = (issuer.metadata(), issuer.token(json!({})));
     issuer.serve(FakeIssuer::DISCOVERY, Value::Null);
-    let it = Federated::on(issuer, &format!("jwks_uri = {}", metadata["jwks_uri"])).await;
+    let it = JwtFixture::on(issuer, &format!("jwks_uri = {}", metadata["jwks_uri"])).await;
     assert_eq!(it.status(&token).await, 200);
     assert_eq!(it.issuer.requests_for(FakeIssuer::DISCOVERY), 0);
 
     it.issuer.serve("/.well-known/oauth-authorization-server/realm", metadata);
-    assert_eq!(Federated::on(it.issuer, "").await.status(&token).await, 200);
+    assert_eq!(JwtFixture::on(it.issuer, "").await.status(&token).await, 200);
 }
 
 #[tokio::test]

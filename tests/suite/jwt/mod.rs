@@ -13,13 +13,13 @@ use crate::harness::{Agent, FakeIssuer, Install, Server};
 const ALICE_AT_HOME: &str = "sovereign = [{ subject = 'alice', client = 'homelab-cli' }]\n";
 
 /// A server that accepts one issuer.
-struct Federated {
+struct JwtFixture {
     server: Server,
     install: Install,
     issuer: FakeIssuer,
 }
 
-impl Federated {
+impl JwtFixture {
     /// `more` goes on from the issuer's entry in the config.
     async fn with(more: &str) -> Self {
         Self::on(FakeIssuer::start().await, more).await

@@ -4,12 +4,12 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jsonwebtoken::{EncodingKey, Header, encode, get_current_timestamp};
 use serde_json::json;
 
-use super::{ALICE_AT_HOME, Federated, confidential, status};
+use super::{ALICE_AT_HOME, JwtFixture, confidential, status};
 use crate::harness::{Door, FakeIssuer, Install, assert_mentions, each, eventually};
 
 #[tokio::test]
 async fn a_token_that_fails_any_check_is_401_at_every_door_and_leaves_no_trace() {
-    let it = Federated::with("").await;
+    let it = JwtFixture::with("").await;
     let (issuer, now, before) = (&it.issuer, get_current_timestamp(), it.install.ledger().await);
     let claims = issuer.claims(json!({}));
     let part = |json: String| BASE64_URL_SAFE_NO_PAD.encode(json);
@@ -50,7 +50,7 @@ async fn a_token_goes_to_the_one_tenant_that_it_matches_and_is_401_if_it_matches
     let issuer = FakeIssuer::start().await;
     let acme = issuer.config().replace("[[", "[[tenants.acme.");
     let more = format!("claims = {{ org = 'home' }}\n{acme}claims = {{ org = 'acme' }}");
-    let it = Federated::on(issuer, &more).await;
+    let it = JwtFixture::on(issuer, &more).await;
 
     assert_eq!(status(&it.agent(json!({"org": ["home", "acme"]}))).await, 401);
     assert_eq!(status(&it.agent(json!({}))).await, 401);
@@ -62,7 +62,7 @@ async fn a_token_goes_to_the_one_tenant_that_it_matches_and_is_401_if_it_matches
 
 #[tokio::test]
 async fn each_token_of_a_connection_has_only_its_own_scopes() {
-    let it = Federated::with("").await;
+    let it = JwtFixture::with("").await;
     let (caller, lister) = (it.agent(json!({})), it.agent(json!({"scope": "mcp:service"})));
 
     for door in Door::ALL {
@@ -82,7 +82,7 @@ async fn each_token_of_a_connection_has_only_its_own_scopes() {
 
 #[tokio::test]
 async fn a_token_that_expires_is_refused_though_its_connection_goes_on() {
-    let it = Federated::with("").await;
+    let it = JwtFixture::with("").await;
     let brief = it.agent(json!({"exp": get_current_timestamp() + 2}));
 
     eventually("the token has expired", async || status(&brief).await == 401).await;
@@ -92,7 +92,7 @@ async fn a_token_that_expires_is_refused_though_its_connection_goes_on() {
 
 #[tokio::test]
 async fn the_same_subject_is_sovereign_only_through_the_listed_client() {
-    let it = Federated::with(ALICE_AT_HOME).await;
+    let it = JwtFixture::with(ALICE_AT_HOME).await;
     let at_home = it.agent(json!({"client_id": "homelab-cli"}));
 
     let path = at_home.call("capture", confidential()).await.path();
@@ -124,7 +124,7 @@ async fn a_token_shaped_like_dexs_works() {
 
 #[tokio::test]
 async fn a_token_shaped_like_keycloaks_works_once_it_has_the_audience() {
-    let it = Federated::with("claims = { typ = 'Bearer' }").await;
+    let it = JwtFixture::with("claims = { typ = 'Bearer' }").await;
     let agent = |aud, typ| {
         it.agent(json!({
             "sub": "f47ac10b-58cc-4372-a567-0e02b2c3d479", "aud": aud, "typ": typ,

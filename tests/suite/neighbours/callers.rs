@@ -4,7 +4,7 @@ use futures_util::{StreamExt, future::join_all, stream};
 use serde_json::json;
 
 use crate::{
-    approvals::desk::{Desk, Workflow},
+    approvals::fixture::{ApprovalFixture, Workflow},
     harness::{Install, Mounted, assert_mentions, each, eventually},
 };
 
@@ -15,12 +15,13 @@ fn rule(when: &str) -> String {
 #[tokio::test]
 async fn a_rule_reads_the_longest_list_once_but_refuses_to_read_it_for_each_item() {
     let paths = json!({"paths": Vec::from_iter((0..90_000).map(|n| format!("f{n}")))});
-    let mut desk =
-        Desk::with(&rule(r#"args.paths.exists(p, p.matches("(?i)[.](env|pem|key)$"))"#)).await;
-    desk.agent.call("files_read", paths.clone()).await.assert_allowed();
+    let mut fixture =
+        ApprovalFixture::with(&rule(r#"args.paths.exists(p, p.matches("(?i)[.](env|pem|key)$"))"#))
+            .await;
+    fixture.agent.call("files_read", paths.clone()).await.assert_allowed();
 
-    desk.reconfigure(&rule(r#"args.paths.exists(p, p + ".bak" in args.paths)"#)).await;
-    let reply = desk.agent.call("files_read", paths).await;
+    fixture.reconfigure(&rule(r#"args.paths.exists(p, p + ".bak" in args.paths)"#)).await;
+    let reply = fixture.agent.call("files_read", paths).await;
     reply.assert_refused("rule_refused");
     assert_mentions(&reply.text, "too large for the owner's rule `paths`");
 }
@@ -50,23 +51,23 @@ async fn a_note_with_too_many_links_to_follow_says_so_and_can_still_be_read() {
 
 #[tokio::test]
 async fn past_the_flood_limit_a_costly_call_is_turned_away_unread() {
-    let desk = Desk::with("[[tools]]\nmatch = 'files_write'\nforbidden = true").await;
+    let fixture = ApprovalFixture::with("[[tools]]\nmatch = 'files_write'\nforbidden = true").await;
     stream::iter(0..600)
-        .for_each_concurrent(64, async |_| drop(desk.call("files_write").await))
+        .for_each_concurrent(64, async |_| drop(fixture.call("files_write").await))
         .await;
     let write = json!({"path": "New.md", "content": "x"});
     for (tool, arguments) in
         [("files_read", json!({"path": "a".repeat(20_000)})), ("brain_write", write)]
     {
-        assert_eq!(desk.agent.call(tool, arguments).await.http.status, 429, "{tool}");
+        assert_eq!(fixture.agent.call(tool, arguments).await.http.status, 429, "{tool}");
     }
-    desk.agent.capture("A small call still runs").await.assert_allowed();
+    fixture.agent.capture("A small call still runs").await.assert_allowed();
 }
 
 #[tokio::test]
 async fn ready_proposals_are_counted_even_when_made_at_once_and_running_one_makes_room() {
-    let desk = Desk::with("[limits]\npending_approvals = 3").await;
-    let workflows = join_all((0..8).map(|_| Workflow::start(&desk.agent, "Tidy"))).await;
+    let fixture = ApprovalFixture::with("[limits]\npending_approvals = 3").await;
+    let workflows = join_all((0..8).map(|_| Workflow::start(&fixture.agent, "Tidy"))).await;
     let propose =
         async |at: usize| workflows[at].propose("files_write", "a", "INFORMATIONAL").await;
     let replies = join_all((0..8).map(propose)).await;
@@ -87,25 +88,26 @@ async fn ready_proposals_are_counted_even_when_made_at_once_and_running_one_make
 
 #[tokio::test]
 async fn a_ready_proposal_is_erased_when_it_expires_or_its_connection_ends() {
-    let mut desk = Desk::new().await;
-    let leaving = Workflow::start(&desk.caller("leaving").await, "Tidy").await;
+    let mut fixture = ApprovalFixture::new().await;
+    let leaving = Workflow::start(&fixture.caller("leaving").await, "Tidy").await;
     leaving.propose("files_write", "quokka", "INFORMATIONAL").await.assert_allowed();
-    let is_stored = async |desk: &Desk| {
-        desk.install
+    let is_stored = async |fixture: &ApprovalFixture| {
+        fixture
+            .install
             .database
             .texts("SELECT record FROM proposals")
             .await
             .concat()
             .contains("quokka")
     };
-    assert!(is_stored(&desk).await);
-    desk.install.succeeds("connection revoke leaving").await;
-    assert!(!is_stored(&desk).await);
+    assert!(is_stored(&fixture).await);
+    fixture.install.succeeds("connection revoke leaving").await;
+    assert!(!is_stored(&fixture).await);
 
-    desk.reconfigure("[approvals]\nttl = '1s'").await;
-    let workflow = Workflow::start(&desk.agent, "Tidy").await;
+    fixture.reconfigure("[approvals]\nttl = '1s'").await;
+    let workflow = Workflow::start(&fixture.agent, "Tidy").await;
     let proposed = workflow.propose("files_write", "quokka", "INFORMATIONAL").await;
-    eventually("its payload is erased", async || !is_stored(&desk).await).await;
+    eventually("its payload is erased", async || !is_stored(&fixture).await).await;
     workflow.execute(&proposed).await.assert_refused("approval_consumed");
     assert_eq!(each(&workflow.inspect().await.result()["actions"], "state"), ["expired"]);
 }

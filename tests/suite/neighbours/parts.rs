@@ -9,7 +9,7 @@ use sqlx::{Connection, PgConnection, SqliteConnection};
 use tokio::{io::AsyncWriteExt, net::TcpStream, time::sleep};
 
 use crate::{
-    approvals::desk::{Desk, Ticket},
+    approvals::fixture::{ApprovalFixture, HeldCall},
     harness::{Answer, Cluster, Database, FakeUpstream, Install, Load, Mounted, eventually},
     telemetry::METRICS,
 };
@@ -39,15 +39,15 @@ async fn thousands_of_idle_sockets_keep_out_no_probe_and_cut_off_no_call() {
 
 #[tokio::test]
 async fn an_unreadable_request_is_reported_and_keeps_no_other_from_expiring() {
-    let desk = Desk::new().await;
-    let (broken, other) = (desk.held("a").await, desk.held("b").await);
+    let fixture = ApprovalFixture::new().await;
+    let (broken, other) = (fixture.held("a").await, fixture.held("b").await);
     let spoil =
         format!("UPDATE approvals SET record = '{{}}', lapses_at = 0 WHERE id = '{}'", broken.id);
-    desk.install.database.execute(&spoil).await;
-    desk.await_log("cannot be expired").await;
-    desk.run_out_the_clock().await;
-    assert_eq!(desk.await_event("approval.expired").await["approval"], other.id);
-    assert_eq!(desk.server.stderr().matches("cannot be expired").count(), 1);
+    fixture.install.database.execute(&spoil).await;
+    fixture.await_log("cannot be expired").await;
+    fixture.run_out_the_clock().await;
+    assert_eq!(fixture.await_event("approval.expired").await["approval"], other.id);
+    assert_eq!(fixture.server.stderr().matches("cannot be expired").count(), 1);
 }
 
 #[tokio::test]
@@ -55,8 +55,8 @@ async fn what_is_erased_during_a_backup_leaves_sqlites_log_once_that_ends() {
     let upstream = FakeUpstream::new();
     let mounted = Mounted::on(Install::on_sqlite(&upstream.config("up")), "up_delete").await;
     let Database::Sqlite(file) = &mounted.install.database else { unreachable!() };
-    let Ticket { id, digest } =
-        Ticket::of(&mounted.agent.call("up_delete", json!({"path": "quokka"})).await);
+    let HeldCall { id, digest } =
+        HeldCall::of(&mounted.agent.call("up_delete", json!({"path": "quokka"})).await);
     let mut backup = SqliteConnection::connect(file.to_str().unwrap()).await.unwrap();
     sqlx::raw_sql("BEGIN; SELECT count(*) FROM ledger").execute(&mut backup).await.unwrap();
 

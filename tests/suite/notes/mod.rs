@@ -2,9 +2,9 @@
 
 mod folders;
 mod history;
+mod idempotency;
 mod labels;
 mod links;
-mod repeats;
 mod searching;
 mod vanished_folders;
 mod writing;

@@ -1,5 +1,5 @@
 use super::*;
-use crate::harness::{Conduct, Loki, assert_mentions};
+use crate::harness::{Loki, ReceiverMode, assert_mentions};
 
 #[tokio::test]
 async fn check_tries_every_sink_and_sends_no_entry() {
@@ -14,8 +14,8 @@ async fn check_tries_every_sink_and_sends_no_entry() {
     assert_eq!(receiver.text() + &loki.text().await, "");
     assert!(!install.files.path("copy.jsonl").exists());
 
-    receiver.behave(Conduct::Fail(308));
-    loki.front.behave(Conduct::Fail(404));
+    receiver.behave(ReceiverMode::Fail(308));
+    loki.front.behave(ReceiverMode::Fail(404));
     install.configure(&config.replace("copy.jsonl", "missing/copy.jsonl"));
     let said = install.fails("check").await;
     assert_mentions(&said, "sink audit: it answered 308; redirects are not followed");

@@ -1,5 +1,5 @@
 use super::*;
-use crate::harness::{Conduct, Loki, Signal};
+use crate::harness::{Loki, ReceiverMode, Signal};
 
 /// Five entries, and no server yet.
 async fn with_history(loki: &Loki) -> Install {
@@ -63,12 +63,12 @@ async fn a_line_that_is_too_long_is_skipped_and_the_rest_arrive_once() {
 async fn only_204_means_stored() {
     let loki = Loki::start().await;
     let install = with_history(&loki).await;
-    loki.front.behave(Conduct::Fail(260));
+    loki.front.behave(ReceiverMode::Fail(260));
     let _server = install.serve().await;
     await_error(&install, "logs", "it answered 260").await;
-    loki.front.behave(Conduct::Fail(429));
+    loki.front.behave(ReceiverMode::Fail(429));
     await_error(&install, "logs", "it answered 429").await;
-    loki.front.behave(Conduct::Accept);
+    loki.front.behave(ReceiverMode::Accept);
     await_caught_up(&install, "logs").await;
     assert_eq!(entries(&loki.text().await), exported(&install).await);
 }

@@ -2,7 +2,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use super::*;
-use crate::harness::{Conduct, Loki, Signal, assert_mentions};
+use crate::harness::{Loki, ReceiverMode, Signal, assert_mentions};
 
 const CALLERS: usize = 20;
 const CALLS_EACH: usize = 50;
@@ -16,8 +16,8 @@ async fn a_dead_sink_holds_up_nothing_and_gets_every_entry_in_order_after_a_kill
         await_caught_up(&install, sink).await;
     }
     let delivered = exported(&install).await.len();
-    receiver.behave(Conduct::Hang);
-    loki.front.behave(Conduct::Hang);
+    receiver.behave(ReceiverMode::Hang);
+    loki.front.behave(ReceiverMode::Hang);
     agent.call(TOOL, json!({})).await.assert_allowed();
     eventually("both hang", async || receiver.hanging() > 0 && loki.front.hanging() > 0).await;
 
@@ -34,8 +34,8 @@ async fn a_dead_sink_holds_up_nothing_and_gets_every_entry_in_order_after_a_kill
 
     server.stop(Signal::SIGKILL).await;
     backdate(&install, delivered..1500, Duration::from_hours(8 * 24)).await;
-    receiver.behave(Conduct::Accept);
-    loki.front.behave(Conduct::Accept);
+    receiver.behave(ReceiverMode::Accept);
+    loki.front.behave(ReceiverMode::Accept);
     let _server = install.serve().await;
     for sink in ["audit", "logs"] {
         await_caught_up(&install, sink).await;
@@ -50,7 +50,7 @@ async fn a_dead_sink_holds_up_nothing_and_gets_every_entry_in_order_after_a_kill
 #[tokio::test]
 async fn a_failing_sink_is_reported_loses_nothing_and_recovers_by_itself() {
     let receiver = Receiver::start().await;
-    receiver.behave(Conduct::Fail(401));
+    receiver.behave(ReceiverMode::Fail(401));
     let mounted = serving(&webhook(&receiver)).await;
     let install = &mounted.install;
     await_error(install, "audit", "it answered 401; check its credential").await;
@@ -58,11 +58,11 @@ async fn a_failing_sink_is_reported_loses_nothing_and_recovers_by_itself() {
     assert_mentions(&install.succeeds("sink list").await, since.as_str().unwrap());
 
     // It refuses a probe as well, so the entries are not at fault.
-    receiver.behave(Conduct::Fail(400));
+    receiver.behave(ReceiverMode::Fail(400));
     await_error(install, "audit", "it answered 400").await;
     assert_eq!(status(install, "audit").await["failing_since"], since);
 
-    receiver.behave(Conduct::Accept);
+    receiver.behave(ReceiverMode::Accept);
     await_caught_up(install, "audit").await;
     assert_eq!(entries(&receiver.text()), exported(install).await);
     let status = status(install, "audit").await;
@@ -72,7 +72,7 @@ async fn a_failing_sink_is_reported_loses_nothing_and_recovers_by_itself() {
 #[tokio::test]
 async fn an_entry_that_is_never_accepted_is_counted_and_blocks_none_behind_it() {
     let receiver = Receiver::start().await;
-    receiver.behave(Conduct::Reject("key:odd"));
+    receiver.behave(ReceiverMode::Reject("key:odd"));
     let install = Install::with(&webhook(&receiver)).await;
     for name in ["first", "odd", "third"] {
         install.key(name).await;
@@ -91,7 +91,7 @@ async fn an_entry_that_is_never_accepted_is_counted_and_blocks_none_behind_it() 
 #[tokio::test]
 async fn a_sink_that_takes_the_probe_but_no_line_is_failing_and_does_not_lose_the_ledger() {
     let receiver = Receiver::start().await;
-    receiver.behave(Conduct::Reject("event"));
+    receiver.behave(ReceiverMode::Reject("event"));
     let mounted = serving(&webhook(&receiver)).await;
     for _ in 0..10 {
         mounted.call(TOOL).await.assert_allowed();
@@ -101,7 +101,7 @@ async fn a_sink_that_takes_the_probe_but_no_line_is_failing_and_does_not_lose_th
     let status = status(install, "audit").await;
     assert!(status["rejected"] == 10 && status["failing_since"].is_string(), "{status}");
 
-    receiver.behave(Conduct::Accept);
+    receiver.behave(ReceiverMode::Accept);
     await_caught_up(install, "audit").await;
     let (ledger, got) = (exported(install).await, entries(&receiver.text()));
     assert!(got.len() + 10 >= ledger.len() && ledger.ends_with(&got), "{got:?}");
@@ -110,7 +110,7 @@ async fn a_sink_that_takes_the_probe_but_no_line_is_failing_and_does_not_lose_th
 #[tokio::test]
 async fn a_failure_ends_when_a_new_filter_leaves_nothing_to_send() {
     let receiver = Receiver::start().await;
-    receiver.behave(Conduct::Fail(503));
+    receiver.behave(ReceiverMode::Fail(503));
     let phone = format!("[sinks.phone]\nkind = 'ntfy'\nurl = '{}'\ntopic = 'a'\n", receiver.url);
     let mut mounted = serving(&format!("{phone}events = ['call.*']")).await;
     mounted.call(TOOL).await.assert_allowed();
@@ -123,7 +123,7 @@ async fn a_failure_ends_when_a_new_filter_leaves_nothing_to_send() {
 #[tokio::test]
 async fn a_human_hears_once_of_a_sink_that_has_been_failing_for_five_minutes() {
     let (dead, phone) = (Receiver::start().await, Receiver::start().await);
-    dead.behave(Conduct::Fail(503));
+    dead.behave(ReceiverMode::Fail(503));
     let config = format!("[sinks.phone]\nkind = 'ntfy'\nurl = '{}'\ntopic = 'a'\n", phone.url);
     let mounted = serving(&(config + &webhook(&dead))).await;
     await_error(&mounted.install, "audit", "503").await;
@@ -154,7 +154,7 @@ async fn a_human_hears_once_of_a_sink_that_has_been_failing_for_five_minutes() {
 #[tokio::test]
 async fn any_number_of_rejected_lines_is_skipped_by_a_sink_that_takes_others() {
     let receiver = Receiver::start().await;
-    receiver.behave(Conduct::Reject(TOOL));
+    receiver.behave(ReceiverMode::Reject(TOOL));
     let mounted = serving(&webhook(&receiver)).await;
     for _ in 0..12 {
         mounted.call(TOOL).await.assert_allowed();

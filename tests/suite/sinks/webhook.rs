@@ -3,14 +3,14 @@ use std::{collections::HashMap, process::Command};
 use serde_json::json;
 
 use super::*;
-use crate::harness::{Conduct, Loki, assert_mentions, interop_folder};
+use crate::harness::{Loki, ReceiverMode, assert_mentions, interop_folder};
 
 #[tokio::test]
 async fn a_webhook_replaces_loki_on_sighup_and_goes_on_where_it_left_off() {
     let (loki, receiver) = (Loki::start().await, Receiver::start().await);
     let mut mounted = serving(&format!("[sinks.audit]\n{}", loki.keys())).await;
     await_caught_up(&mounted.install, "audit").await;
-    loki.front.behave(Conduct::Hang);
+    loki.front.behave(ReceiverMode::Hang);
     mounted.call(TOOL).await.assert_allowed();
     eventually("Loki hangs", async || loki.front.hanging() > 0).await;
 

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{ENDPOINT, METRICS, trace};
 use crate::harness::{
-    Answer, Collector, Conduct, Door, FakeUpstream, Install, Mounted, Receiver, Script, Signal,
-    assert_mentions, eventually,
+    Answer, Collector, Door, FakeUpstream, Install, Mounted, Receiver, ReceiverMode, Script,
+    Signal, assert_mentions, eventually,
 };
 
 const MARKER: &str = "zqmarker";
@@ -45,7 +45,7 @@ async fn seen_of_sinks(install: &Install, working: &Receiver) -> String {
 async fn plant_markers(collector: Option<&Collector>) -> String {
     let upstream = FakeUpstream::with(Script { token: Some(UPSTREAM_TOKEN), ..Script::default() });
     let (working, failing) = (Receiver::start().await, Receiver::start().await);
-    failing.behave(Conduct::Fail(500));
+    failing.behave(ReceiverMode::Fail(500));
     let config = format!(
         "token = '{TOKEN}'\nhuman_token = '{HUMAN_TOKEN}'\n{METRICS}{}{}\
          headers = {{ authorization = 'Bearer {UPSTREAM_TOKEN}' }}",

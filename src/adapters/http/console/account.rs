@@ -2,17 +2,17 @@ use askama::Template;
 use axum::response::Response;
 use secrecy::ExposeSecret;
 
-use super::{
-    fields::Fields,
-    page::{Done, Page, Section},
-    session_cookie, sign_in,
-    viewer::{Posted, Viewer},
-};
-use crate::ports::{console::Setback, sign_in_gate::SignedIn};
+use super::fields::FormFields;
+use super::form::PostedForm;
+use super::page::{MenuSection, Page, SuccessMessage};
+use super::sign_in_redirect::SIGN_IN_PATH;
+use super::viewer::Viewer;
+use super::{session_cookie, sign_in};
+use crate::ports::inbound::{AdminError, SessionTokens};
 
 #[derive(Template)]
 #[template(path = "account.html")]
-struct Account<'a> {
+struct AccountPage<'a> {
     viewer: &'a Viewer,
 }
 
@@ -20,24 +20,24 @@ pub async fn show(viewer: Viewer) -> Response {
     page(&viewer, None)
 }
 
-pub async fn change_password(Posted { viewer, form }: Posted) -> Response {
-    let back = format!("/console/account?done={}", Done::PasswordChanged);
+pub async fn change_password(PostedForm { viewer, form }: PostedForm) -> Response {
+    let back = format!("/console/account?done={}", SuccessMessage::PasswordChanged);
     match renewed_session(&viewer, &form).await {
-        Ok(session) => session_cookie::set_and_go(&viewer.door, &session, &back),
-        Err(setback) => page(&viewer, Some(setback)),
+        Ok(session) => session_cookie::set_and_go(&viewer.state, &session, &back),
+        Err(error) => page(&viewer, Some(error)),
     }
 }
 
-pub async fn sign_out(Posted { viewer, .. }: Posted) -> Result<Response, Setback> {
-    viewer.door.sign_in.sign_out(viewer.session.expose_secret()).await?;
-    Ok(session_cookie::clear_and_go(&viewer.door, sign_in::PATH))
+pub async fn sign_out(PostedForm { viewer, .. }: PostedForm) -> Result<Response, AdminError> {
+    viewer.state.sign_in.sign_out(viewer.session.expose_secret()).await?;
+    Ok(session_cookie::clear_and_go(&viewer.state, SIGN_IN_PATH))
 }
 
-async fn renewed_session(viewer: &Viewer, form: &Fields) -> Result<SignedIn, Setback> {
+async fn renewed_session(viewer: &Viewer, form: &FormFields) -> Result<SessionTokens, AdminError> {
     let (current, new) = (form.secret("password"), sign_in::new_password(form)?);
-    viewer.door.sign_in.change_password(&viewer.human, current, new).await
+    viewer.state.sign_in.change_password(&viewer.human, current, new).await
 }
 
-fn page(viewer: &Viewer, setback: Option<Setback>) -> Response {
-    Page::of(viewer, Section::Account, "Account").after(setback).showing(&Account { viewer })
+fn page(viewer: &Viewer, error: Option<AdminError>) -> Response {
+    Page::of(viewer, MenuSection::Account, "Account").after(error).showing(&AccountPage { viewer })
 }

@@ -3,7 +3,7 @@
 use askama::Template;
 
 use super::wording;
-use crate::domain::json::Json;
+use crate::domain::primitives::Json;
 
 /// A phone has no room to indent further, so what is deeper stays JSON.
 const DEEPEST: usize = 4;
@@ -13,14 +13,14 @@ const SHORT_CHARACTERS: usize = 600;
 
 #[derive(Template)]
 #[template(path = "value.html")]
-pub enum Value<'a> {
+pub enum ArgumentView<'a> {
     Text { text: &'a str },
     LongText { text: &'a str, lines: usize, characters: usize },
     Literal { json: String },
-    Members { members: Vec<(String, Value<'a>)> },
+    Members { members: Vec<(String, ArgumentView<'a>)> },
 }
 
-impl<'a> Value<'a> {
+impl<'a> ArgumentView<'a> {
     pub fn of(json: &'a Json) -> Self {
         Self::at(0, json)
     }

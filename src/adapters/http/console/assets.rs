@@ -7,8 +7,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use super::viewer::Named;
-use crate::{domain::digest::Digest, ports::console::Setback};
+use super::path_id::PathId;
+use crate::domain::primitives::Digest;
+use crate::ports::inbound::AdminError;
 
 const STYLE: &str = concat!(
     include_str!("assets/1-base.css"),
@@ -28,12 +29,12 @@ pub fn address(name: &str) -> String {
     format!("/console/assets/{name}?v={}", *VERSION)
 }
 
-pub async fn serve(Named(name): Named<String>) -> Result<Response, Setback> {
+pub async fn serve(PathId(name): PathId<String>) -> Result<Response, AdminError> {
     let (media_type, body) = match name.as_str() {
         "console.css" => ("text/css; charset=utf-8", STYLE),
         "console.js" => ("text/javascript; charset=utf-8", SCRIPT),
         "icon.svg" => ("image/svg+xml", ICON),
-        _ => return Err(Setback::NotFound),
+        _ => return Err(AdminError::NotFound),
     };
     Ok(([(CONTENT_TYPE, media_type), (CACHE_CONTROL, "max-age=86400")], body).into_response())
 }

@@ -3,7 +3,7 @@
 use askama::Template;
 
 use super::wording;
-use crate::domain::{activity::Step, ledger::gist::Topic};
+use crate::domain::ledger::{EntryCategory, IntervalCounts};
 
 const HEIGHT: u64 = 1000;
 /// One refusal among a million calls must still show.
@@ -11,27 +11,27 @@ const THINNEST: u64 = 12;
 
 #[derive(Template)]
 #[template(path = "chart.html")]
-pub struct Chart<'a> {
-    steps: &'a [Step],
+pub struct VerdictChart<'a> {
+    steps: &'a [IntervalCounts],
     /// The number of calls at the top of the scale.
     ceiling: u64,
-    totals: [(Topic, u64); 3],
+    totals: [(EntryCategory, u64); 3],
 }
 
-struct Block {
-    topic: Topic,
+struct ChartSegment {
+    topic: EntryCategory,
     top: i64,
     height: u64,
 }
 
-impl<'a> Chart<'a> {
-    pub fn of(steps: &'a [Step]) -> Self {
-        let total = |calls: fn(&Step) -> u64| steps.iter().map(calls).sum();
+impl<'a> VerdictChart<'a> {
+    pub fn of(steps: &'a [IntervalCounts]) -> Self {
+        let total = |calls: fn(&IntervalCounts) -> u64| steps.iter().map(calls).sum();
         let tallest = steps.iter().map(|step| step.allowed + step.held + step.refused).max();
         let totals = [
-            (Topic::Allowed, total(|step| step.allowed)),
-            (Topic::Held, total(|step| step.held)),
-            (Topic::Refused, total(|step| step.refused)),
+            (EntryCategory::Allowed, total(|step| step.allowed)),
+            (EntryCategory::Held, total(|step| step.held)),
+            (EntryCategory::Refused, total(|step| step.refused)),
         ];
         Self { steps, ceiling: round_above(tallest.unwrap_or(0)), totals }
     }
@@ -40,17 +40,17 @@ impl<'a> Chart<'a> {
         self.totals.iter().all(|(_, calls)| *calls == 0)
     }
 
-    fn blocks(&self, step: &Step) -> Vec<Block> {
+    fn blocks(&self, step: &IntervalCounts) -> Vec<ChartSegment> {
         let mut top = HEIGHT as i64;
         let stack = [
-            (Topic::Allowed, step.allowed),
-            (Topic::Held, step.held),
-            (Topic::Refused, step.refused),
+            (EntryCategory::Allowed, step.allowed),
+            (EntryCategory::Held, step.held),
+            (EntryCategory::Refused, step.refused),
         ];
-        let block = |(topic, calls): (Topic, u64)| {
+        let block = |(topic, calls): (EntryCategory, u64)| {
             let height = (calls * HEIGHT / self.ceiling).max(THINNEST);
             top -= height as i64;
-            Block { topic, top, height }
+            ChartSegment { topic, top, height }
         };
         stack.into_iter().filter(|(_, calls)| *calls > 0).map(block).collect()
     }

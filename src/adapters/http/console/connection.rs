@@ -3,76 +3,78 @@
 use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::{
-    entries::Entries,
-    fields::Fields,
-    page::{Done, Page, Section},
-    viewer::{Named, Posted, Viewer},
-    wording,
-};
-use crate::{
-    domain::{
-        Invalid,
-        authorization::consent::Admission,
-        classification::Classification,
-        connection::{Adjustment, Connection, Standing, Trust},
-        id::ConnectionId,
-        name::ZoneName,
-        note::path::Folder,
-        policy::{grant::Grant, pattern::Pattern},
-        verdict::Verdict,
-        zone::Zones,
-    },
-    ports::console::{ConnectionChange, ConnectionFile, Setback},
-};
+use super::entries::EntryList;
+use super::fields::FormFields;
+use super::form::PostedForm;
+use super::page::{MenuSection, Page, SuccessMessage};
+use super::path_id::PathId;
+use super::viewer::Viewer;
+use super::wording;
+use crate::domain::access::{Classification, Grant, NamePattern, Trust, Zones};
+use crate::domain::identity::{Connection, ConnectionEdit, ConnectionStatus};
+use crate::domain::oauth::StepUp;
+use crate::domain::primitives::{ConnectionId, Folder, Invalid, ZoneName};
+use crate::domain::tools::Verdict;
+use crate::ports::inbound::{AdminError, ConnectionChange, ConnectionDetail};
 
 #[derive(Template)]
 #[template(path = "connection.html")]
-struct Sheet<'a> {
+struct ConnectionPage<'a> {
     viewer: &'a Viewer,
-    form: Fields,
+    form: FormFields,
     /// The settings as they are, so that a form sets only those that its user changed.
-    saved: Fields,
+    saved: FormFields,
     zones: Zones,
-    file: &'a ConnectionFile,
+    file: &'a ConnectionDetail,
     connection: &'a Connection,
     is_live: bool,
     why_zone_is_fixed: Option<String>,
-    recent: Entries<'a>,
+    recent: EntryList<'a>,
 }
 
-pub async fn show(viewer: Viewer, Named(id): Named<ConnectionId>) -> Result<Response, Setback> {
-    page(&viewer, id, &Fields::default(), None).await
+pub async fn show(
+    viewer: Viewer,
+    PathId(id): PathId<ConnectionId>,
+) -> Result<Response, AdminError> {
+    page(&viewer, id, &FormFields::default(), None).await
 }
 
 pub async fn change(
-    Named(id): Named<ConnectionId>,
-    Posted { viewer, form }: Posted,
-) -> Result<Response, Setback> {
+    PathId(id): PathId<ConnectionId>,
+    PostedForm { viewer, form }: PostedForm,
+) -> Result<Response, AdminError> {
     match apply(&viewer, id, &form).await {
         Ok(done) => {
             Ok(Redirect::to(&format!("/console/connections/{id}?done={done}")).into_response())
         }
-        Err(setback) => page(&viewer, id, &form, Some(setback)).await,
+        Err(error) => page(&viewer, id, &form, Some(error)).await,
     }
 }
 
-async fn apply(viewer: &Viewer, id: ConnectionId, form: &Fields) -> Result<Done, Setback> {
+async fn apply(
+    viewer: &Viewer,
+    id: ConnectionId,
+    form: &FormFields,
+) -> Result<SuccessMessage, AdminError> {
     let change = requested(form)?;
-    let done = if matches!(change, ConnectionChange::Revoke) { Done::Revoked } else { Done::Saved };
-    viewer.door.gate.change_connection(&viewer.human, id, change).await.map(|()| done)
+    let done = if matches!(change, ConnectionChange::Revoke) {
+        SuccessMessage::Revoked
+    } else {
+        SuccessMessage::Saved
+    };
+    viewer.state.api.change_connection(&viewer.human, id, change).await.map(|()| done)
 }
 
-fn requested(form: &Fields) -> Result<ConnectionChange, Invalid> {
+fn requested(form: &FormFields) -> Result<ConnectionChange, Invalid> {
     let for_one_tool = |allowed, floor: Option<u8>| {
-        let exactly: Pattern = globset::escape(form.text("tool")).parse()?;
+        let exactly: NamePattern = globset::escape(form.text("tool")).parse()?;
         let (allowed, autonomy_floor_override) = (Some(allowed), floor.map(Trust::at_most));
         let grant = Grant { allowed, autonomy_floor_override, max_calls_per_hour: None };
         Ok(ConnectionChange::Grant(exactly, Some(grant)))
     };
     match form.text("change") {
         "settings" => {
-            Ok(ConnectionChange::Adjust(adjustment(&form.edited())?, form.secret("password")))
+            Ok(ConnectionChange::Edit(connection_edit(&form.edited())?, form.secret("password")))
         }
         "grant" => Ok(ConnectionChange::Grant(form.required("tools")?, Some(grant(form)?))),
         "clear" => Ok(ConnectionChange::Grant(form.required("tools")?, None)),
@@ -84,8 +86,8 @@ fn requested(form: &Fields) -> Result<ConnectionChange, Invalid> {
     }
 }
 
-pub fn adjustment(form: &Fields) -> Result<Adjustment, Invalid> {
-    Ok(Adjustment {
+pub fn connection_edit(form: &FormFields) -> Result<ConnectionEdit, Invalid> {
+    Ok(ConnectionEdit {
         zone: form.optional("zone")?,
         trust: form.optional("trust")?,
         write_floor: form.optional("write_floor")?,
@@ -94,7 +96,7 @@ pub fn adjustment(form: &Fields) -> Result<Adjustment, Invalid> {
     })
 }
 
-fn grant(form: &Fields) -> Result<Grant, Invalid> {
+fn grant(form: &FormFields) -> Result<Grant, Invalid> {
     let grant = Grant {
         allowed: form.optional("access")?,
         autonomy_floor_override: form.optional("autonomy_floor")?,
@@ -109,31 +111,31 @@ fn grant(form: &Fields) -> Result<Grant, Invalid> {
 async fn page(
     viewer: &Viewer,
     id: ConnectionId,
-    form: &Fields,
-    setback: Option<Setback>,
-) -> Result<Response, Setback> {
-    let (gate, human) = (&viewer.door.gate, &viewer.human);
-    let file = gate.connection(human, id).await?;
-    let connection = &file.status.connection;
-    let sheet = Sheet {
+    form: &FormFields,
+    error: Option<AdminError>,
+) -> Result<Response, AdminError> {
+    let (api, human) = (&viewer.state.api, &viewer.human);
+    let file = api.connection(human, id).await?;
+    let connection = &file.summary.connection;
+    let sheet = ConnectionPage {
         viewer,
         form: form.edited().over(settings(connection)),
         saved: settings(connection),
-        zones: gate.zones(human)?,
+        zones: api.zones(human)?,
         file: &file,
         connection,
-        is_live: file.status.standing == Standing::Live,
+        is_live: file.summary.status == ConnectionStatus::Live,
         why_zone_is_fixed: connection.why_zone_is_fixed().map(|why| why.0),
-        recent: Entries { viewer, entries: &file.recent },
+        recent: EntryList { viewer, entries: &file.recent },
     };
-    let page = Page::of(viewer, Section::Connections, connection.name.as_str());
-    Ok(page.after(setback).showing(&sheet))
+    let page = Page::of(viewer, MenuSection::Connections, connection.name.as_str());
+    Ok(page.after(error).showing(&sheet))
 }
 
-fn settings(connection: &Connection) -> Fields {
+fn settings(connection: &Connection) -> FormFields {
     let lines =
         |folders: &[Folder]| Vec::from_iter(folders.iter().map(Folder::to_string)).join("\n");
-    Fields::default()
+    FormFields::default()
         .with("zone", &connection.zone)
         .with("trust", connection.trust)
         .with("write_floor", connection.write_floor)
@@ -141,27 +143,27 @@ fn settings(connection: &Connection) -> Fields {
         .with("write_folders", lines(&connection.folders.write))
 }
 
-impl Sheet<'_> {
-    fn admission(&self, zone: &ZoneName) -> Admission {
-        Admission::of_move(self.connection, self.file.holder.as_ref(), zone, &self.zones)
+impl ConnectionPage<'_> {
+    fn step_up(&self, zone: &ZoneName) -> StepUp {
+        StepUp::of_move(self.connection, self.file.holder.as_ref(), zone, &self.zones)
     }
 
     fn is_closed(&self, zone: &ZoneName) -> bool {
-        self.admission(zone) == Admission::Closed
+        self.step_up(zone) == StepUp::Forbidden
     }
 
     fn may_rise(&self) -> bool {
-        self.zones.iter().any(|(zone, _)| self.admission(zone) == Admission::WithPassword)
+        self.zones.iter().any(|(zone, _)| self.step_up(zone) == StepUp::WithPassword)
     }
 
-    fn terms(grant: &Grant) -> String {
-        let terms = [
+    fn policy(grant: &Grant) -> String {
+        let policy = [
             grant.allowed.map(|allowed| if allowed { "allowed" } else { "denied" }.to_owned()),
             grant.autonomy_floor_override.map(|floor| format!("asks below trust {floor}")),
             grant
                 .max_calls_per_hour
                 .map(|most| wording::counted(most, "call an hour", "calls an hour")),
         ];
-        Vec::from_iter(terms.into_iter().flatten()).join(", ")
+        Vec::from_iter(policy.into_iter().flatten()).join(", ")
     }
 }

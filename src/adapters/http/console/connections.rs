@@ -4,23 +4,17 @@ use askama::Template;
 use axum::response::Response;
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{
-    connection::adjustment,
-    fields::Fields,
-    page::{Page, Section},
-    viewer::{Posted, Viewer},
-    wording,
-};
-use crate::{
-    adapters::http::bundles::{Recipe, recipes},
-    domain::{
-        classification::Classification,
-        connection::{Connection, Standing, Trust},
-        name::ZoneName,
-        zone::Zones,
-    },
-    ports::console::{ConnectionStatus, KeyOrder, Setback},
-};
+use super::connection::connection_edit;
+use super::fields::FormFields;
+use super::form::PostedForm;
+use super::page::{MenuSection, Page};
+use super::viewer::Viewer;
+use super::wording;
+use crate::adapters::http::api::{ClientInstructions, client_instructions};
+use crate::domain::access::{Classification, Trust, Zones};
+use crate::domain::identity::{Connection, ConnectionStatus};
+use crate::domain::primitives::ZoneName;
+use crate::ports::inbound::{AdminError, ConnectionSummary, CreateKey};
 
 const LIFETIMES: [(&str, &str); 5] = [
     ("", "Never"),
@@ -32,72 +26,79 @@ const LIFETIMES: [(&str, &str); 5] = [
 
 #[derive(Template)]
 #[template(path = "connections.html")]
-struct Listing<'a> {
+struct ConnectionListPage<'a> {
     viewer: &'a Viewer,
-    live: Vec<ConnectionStatus>,
-    ended: Vec<ConnectionStatus>,
+    live: Vec<ConnectionSummary>,
+    ended: Vec<ConnectionSummary>,
 }
 
 #[derive(Template)]
 #[template(path = "new_key.html")]
-struct Offer<'a> {
+struct NewKeyPage<'a> {
     viewer: &'a Viewer,
-    form: Fields,
+    form: FormFields,
     zones: Zones,
 }
 
 #[derive(Template)]
 #[template(path = "key.html")]
-struct Key<'a> {
+struct KeyCreatedPage<'a> {
     connection: &'a Connection,
     key: &'a str,
-    recipes: [Recipe; 4],
+    instructions: [ClientInstructions; 4],
 }
 
-impl Offer<'_> {
+impl NewKeyPage<'_> {
     /// A key goes only where its maker takes it.
     fn is_closed(&self, _: &ZoneName) -> bool {
         false
     }
 }
 
-pub async fn list(viewer: Viewer) -> Result<Response, Setback> {
-    let all = viewer.door.gate.connections(&viewer.human).await?.into_iter().rev();
-    let (live, ended) = all.partition(|status| status.standing == Standing::Live);
-    let listing = Listing { viewer: &viewer, live, ended };
-    Ok(Page::of(&viewer, Section::Connections, "Connections").showing(&listing))
+pub async fn list(viewer: Viewer) -> Result<Response, AdminError> {
+    let all = viewer.state.api.connections(&viewer.human).await?.into_iter().rev();
+    let (live, ended) = all.partition(|status| status.status == ConnectionStatus::Live);
+    let listing = ConnectionListPage { viewer: &viewer, live, ended };
+    Ok(Page::of(&viewer, MenuSection::Connections, "Connections").showing(&listing))
 }
 
-pub async fn offer(viewer: Viewer) -> Result<Response, Setback> {
-    offer_page(&viewer, &Fields::default(), None)
+pub async fn new_key(viewer: Viewer) -> Result<Response, AdminError> {
+    offer_page(&viewer, &FormFields::default(), None)
 }
 
 /// The answer is the page with the key, and no redirect, so that the key is never stored.
-pub async fn create_key(Posted { viewer, form }: Posted) -> Result<Response, Setback> {
+pub async fn create_key(PostedForm { viewer, form }: PostedForm) -> Result<Response, AdminError> {
     let (connection, secret) = match create(&viewer, &form).await {
         Ok(created) => created,
-        Err(setback) => return offer_page(&viewer, &form, Some(setback)),
+        Err(error) => return offer_page(&viewer, &form, Some(error)),
     };
     let key = secret.expose_secret();
-    let recipes = recipes(&viewer.door.settings.load().public_url, key);
-    let shown = Key { connection: &connection, key, recipes };
-    Ok(Page::of(&viewer, Section::Connections, "Your new key").showing(&shown))
+    let instructions = client_instructions(&viewer.state.settings.load().public_url, key);
+    let shown = KeyCreatedPage { connection: &connection, key, instructions };
+    Ok(Page::of(&viewer, MenuSection::Connections, "Your new key").showing(&shown))
 }
 
-async fn create(viewer: &Viewer, form: &Fields) -> Result<(Connection, SecretString), Setback> {
+async fn create(
+    viewer: &Viewer,
+    form: &FormFields,
+) -> Result<(Connection, SecretString), AdminError> {
     let lifetime = form.optional::<humantime::Duration>("expires")?.map(Into::into);
-    let order = KeyOrder { name: form.required("name")?, settings: adjustment(form)?, lifetime };
-    viewer.door.gate.create_key(&viewer.human, order).await
+    let order =
+        CreateKey { name: form.required("name")?, settings: connection_edit(form)?, lifetime };
+    viewer.state.api.create_key(&viewer.human, order).await
 }
 
 fn offer_page(
     viewer: &Viewer,
-    form: &Fields,
-    setback: Option<Setback>,
-) -> Result<Response, Setback> {
+    form: &FormFields,
+    error: Option<AdminError>,
+) -> Result<Response, AdminError> {
     let defaults =
-        Fields::default().with("zone", ZoneName::us_nexus()).with("trust", Trust::default());
-    let offer =
-        Offer { viewer, form: form.over(defaults), zones: viewer.door.gate.zones(&viewer.human)? };
-    Ok(Page::of(viewer, Section::Connections, "New key").after(setback).showing(&offer))
+        FormFields::default().with("zone", ZoneName::us_nexus()).with("trust", Trust::default());
+    let new_key = NewKeyPage {
+        viewer,
+        form: form.over(defaults),
+        zones: viewer.state.api.zones(&viewer.human)?,
+    };
+    Ok(Page::of(viewer, MenuSection::Connections, "New key").after(error).showing(&new_key))
 }

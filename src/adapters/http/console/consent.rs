@@ -7,48 +7,36 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 
-use super::{
-    Door,
-    fields::Fields,
-    page::{self, Page},
-    shield,
-    viewer::{Posted, Viewer},
+use super::fields::FormFields;
+use super::form::PostedForm;
+use super::page::Page;
+use super::state::ConsoleState;
+use super::viewer::Viewer;
+use super::{page, security_headers};
+use crate::domain::access::Scope;
+use crate::domain::oauth::{
+    AuthorizationError, ClientRegistration, ConnectionChoice, OAuthParameters, StepUp,
 };
-use crate::{
-    domain::{
-        Invalid,
-        authorization::{
-            client::Registration,
-            consent::{Admission, Placement},
-            parameters::Parameters,
-            request::Rejection,
-        },
-        name::ZoneName,
-        scope::Scope,
-    },
-    ports::{
-        authorization_gate::{Answer, Halt, Offer},
-        console::Setback,
-    },
-};
+use crate::domain::primitives::{Invalid, ZoneName};
+use crate::ports::inbound::{AdminError, ConsentAnswer, ConsentError, ConsentOptions};
 
 pub const PATH: &str = "/console/consent";
 
 #[derive(Template)]
 #[template(path = "consent.html")]
-struct Consent<'a> {
+struct ConsentPage<'a> {
     viewer: &'a Viewer,
-    offer: &'a Offer,
-    form: Fields,
+    offer: &'a ConsentOptions,
+    form: FormFields,
 }
 
-impl Consent<'_> {
+impl ConsentPage<'_> {
     fn is_closed(&self, zone: &ZoneName) -> bool {
-        self.offer.request.admission(zone, &self.offer.zones) == Admission::Closed
+        self.offer.request.step_up(zone, &self.offer.zones) == StepUp::Forbidden
     }
 
     fn needs_password(&self, zone: &ZoneName) -> bool {
-        self.offer.request.admission(zone, &self.offer.zones) == Admission::WithPassword
+        self.offer.request.step_up(zone, &self.offer.zones) == StepUp::WithPassword
     }
 
     fn may_rise(&self) -> bool {
@@ -70,69 +58,77 @@ impl Consent<'_> {
     }
 }
 
-pub async fn authorize(State(door): State<Door>, uri: Uri) -> Result<Redirect, Halt> {
-    door.consent.screen(&query(&uri)).await?;
+pub async fn authorize(
+    State(state): State<ConsoleState>,
+    uri: Uri,
+) -> Result<Redirect, ConsentError> {
+    state.consent.precheck(&query(&uri)).await?;
     Ok(Redirect::to(&format!("{PATH}?{}", uri.query().unwrap_or_default())))
 }
 
-pub async fn show(uri: Uri, viewer: Viewer) -> Result<Response, Halt> {
-    offer_page(&viewer, &uri, &Fields::default(), None).await
+pub async fn show(uri: Uri, viewer: Viewer) -> Result<Response, ConsentError> {
+    offer_page(&viewer, &uri, &FormFields::default(), None).await
 }
 
-pub async fn decide(uri: Uri, Posted { viewer, form }: Posted) -> Result<Response, Halt> {
+pub async fn decide(
+    uri: Uri,
+    PostedForm { viewer, form }: PostedForm,
+) -> Result<Response, ConsentError> {
     let answered = match answer(&form) {
-        Ok(answer) => viewer.door.consent.answer(&viewer.human, &query(&uri), answer).await,
+        Ok(answer) => viewer.state.consent.answer(&viewer.human, &query(&uri), answer).await,
         Err(why) => Err(why.into()),
     };
     match answered {
-        Err(Halt::Setback(setback)) => offer_page(&viewer, &uri, &form, Some(setback)).await,
+        Err(ConsentError::Admin(error)) => offer_page(&viewer, &uri, &form, Some(error)).await,
         answered => Ok(Redirect::to(answered?.as_str()).into_response()),
     }
 }
 
-fn answer(form: &Fields) -> Result<Answer, Invalid> {
-    let placement = match form.text("answer") {
-        "allow" => Placement::New {
+fn answer(form: &FormFields) -> Result<ConsentAnswer, Invalid> {
+    let choice = match form.text("answer") {
+        "allow" => ConnectionChoice::New {
             name: form.required("name")?,
             zone: form.required("zone")?,
             trust: form.required("trust")?,
         },
-        "reuse" => Placement::Earlier(form.required("connection")?),
-        "deny" => return Ok(Answer::Deny),
+        "reuse" => ConnectionChoice::Earlier(form.required("connection")?),
+        "deny" => return Ok(ConsentAnswer::Deny),
         _ => return Err(Invalid::new("choose whether to allow it")),
     };
-    Ok(Answer::Allow { placement, password: form.secret("password") })
+    Ok(ConsentAnswer::Allow { choice, password: form.secret("password") })
 }
 
 async fn offer_page(
     viewer: &Viewer,
     uri: &Uri,
-    form: &Fields,
-    setback: Option<Setback>,
-) -> Result<Response, Halt> {
-    let offer = viewer.door.consent.offer(&viewer.human, &query(uri)).await?;
-    let defaults = Fields::default()
+    form: &FormFields,
+    error: Option<AdminError>,
+) -> Result<Response, ConsentError> {
+    let offer = viewer.state.consent.offer(&viewer.human, &query(uri)).await?;
+    let defaults = FormFields::default()
         .with("name", offer.name.as_ref().map_or("", |name| name.as_str()))
         .with("connection", offer.own.as_ref().map(|own| own.id.to_string()).unwrap_or_default())
         .with("zone", offer.request.suggested_zone())
         .with("trust", offer.request.suggested_trust(&offer.earlier));
-    let consent = Consent { viewer, offer: &offer, form: form.over(defaults) };
-    let page = Page::bare("Connect a client").after(setback).showing(&consent);
-    Ok((shield::letting_forms_lead_away(), page).into_response())
+    let consent = ConsentPage { viewer, offer: &offer, form: form.over(defaults) };
+    let page = Page::bare("Connect a client").after(error).showing(&consent);
+    Ok((security_headers::allow_form_redirects(), page).into_response())
 }
 
-fn query(uri: &Uri) -> Parameters {
-    Parameters::decode(uri.query().unwrap_or_default().as_bytes())
+fn query(uri: &Uri) -> OAuthParameters {
+    OAuthParameters::decode(uri.query().unwrap_or_default().as_bytes())
 }
 
-impl IntoResponse for Halt {
+impl IntoResponse for ConsentError {
     fn into_response(self) -> Response {
         match self {
-            Self::Rejected(Rejection::Returned(url)) => Redirect::to(url.as_str()).into_response(),
-            Self::Rejected(Rejection::Shown(fault)) => {
-                page::dead_end(StatusCode::BAD_REQUEST, &fault.why)
+            Self::Rejected(AuthorizationError::Returned(url)) => {
+                Redirect::to(url.as_str()).into_response()
             }
-            Self::Setback(setback) => setback.into_response(),
+            Self::Rejected(AuthorizationError::Shown(fault)) => {
+                page::error_page(StatusCode::BAD_REQUEST, &fault.why)
+            }
+            Self::Admin(error) => error.into_response(),
         }
     }
 }

@@ -4,17 +4,17 @@ use askama::Template;
 use similar::{DiffOp, DiffTag, TextDiff};
 
 const CONTEXT_LINES: usize = 3;
-const PATIENCE: Duration = Duration::from_millis(100);
+const TIMEOUT: Duration = Duration::from_millis(100);
 
 #[derive(Template)]
 #[template(path = "diff.html")]
 pub struct Diff {
     /// Each with the line of the old text that it starts at.
-    hunks: Vec<(usize, Vec<Run>)>,
+    hunks: Vec<(usize, Vec<DiffRun>)>,
 }
 
 /// Lines that share a fate. Where they replace others, `changed` is the part that differs.
-struct Run {
+struct DiffRun {
     element: &'static str,
     head: String,
     changed: String,
@@ -24,7 +24,7 @@ struct Run {
 impl Diff {
     /// For all the diffs on one page. Past it a diff is still right, but not the shortest.
     pub fn deadline() -> Instant {
-        Instant::now() + PATIENCE
+        Instant::now() + TIMEOUT
     }
 
     pub fn between(before: &str, after: &str, deadline: Instant) -> Self {
@@ -34,11 +34,11 @@ impl Diff {
             let old: String = old.filter_map(|line| diff.old_slice(line)).collect();
             let new: String = new.filter_map(|line| diff.new_slice(line)).collect();
             match tag {
-                DiffTag::Equal => vec![Run::whole("div", old)],
-                DiffTag::Delete => vec![Run::whole("del", old)],
-                DiffTag::Insert => vec![Run::whole("ins", new)],
+                DiffTag::Equal => vec![DiffRun::whole("div", old)],
+                DiffTag::Delete => vec![DiffRun::whole("del", old)],
+                DiffTag::Insert => vec![DiffRun::whole("ins", new)],
                 DiffTag::Replace => {
-                    vec![Run::against("del", &old, &new), Run::against("ins", &new, &old)]
+                    vec![DiffRun::against("del", &old, &new), DiffRun::against("ins", &new, &old)]
                 }
             }
         };
@@ -50,7 +50,7 @@ impl Diff {
     }
 }
 
-impl Run {
+impl DiffRun {
     fn whole(element: &'static str, head: String) -> Self {
         Self { element, head, changed: String::new(), tail: String::new() }
     }

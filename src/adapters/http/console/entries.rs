@@ -3,18 +3,16 @@
 use askama::Template;
 
 use super::{viewer::Viewer, wording};
-use crate::domain::{
-    approval::Choice,
-    classification::Classification,
-    execution::Outcome,
-    ledger::gist::{Gist, Topic},
-};
+use crate::domain::access::Classification;
+use crate::domain::approvals::ApprovalChoice;
+use crate::domain::ledger::{EntryCategory, EntrySummary};
+use crate::domain::tools::Outcome;
 
 #[derive(Template)]
 #[template(path = "entries.html")]
-pub struct Entries<'a> {
+pub struct EntryList<'a> {
     pub viewer: &'a Viewer,
-    pub entries: &'a [Gist],
+    pub entries: &'a [EntrySummary],
 }
 
 /// A word for an entry, and the class that colours it.
@@ -23,8 +21,8 @@ pub struct Badge {
     pub word: &'static str,
 }
 
-impl Entries<'_> {
-    fn link(&self, entry: &Gist) -> Option<String> {
+impl EntryList<'_> {
+    fn link(&self, entry: &EntrySummary) -> Option<String> {
         let approval = entry.approval.filter(|_| self.viewer.decides());
         let connection = entry.connection.filter(|_| self.viewer.manages());
         (entry.call.map(|id| format!("/console/calls/{id}")))
@@ -33,35 +31,38 @@ impl Entries<'_> {
     }
 }
 
-pub fn badge(entry: &Gist) -> Badge {
-    let topic = entry.verdicts().map(|(verdict, _)| Topic::of(verdict));
+pub fn badge(entry: &EntrySummary) -> Badge {
+    let topic = entry.verdicts().map(|(verdict, _)| EntryCategory::of(verdict));
     let (tone, word) = match (topic, entry.outcome, entry.decision) {
-        (Some(Topic::Allowed), ..) => ("allowed", "Allowed"),
-        (Some(Topic::Held), ..) => ("held", "Held"),
+        (Some(EntryCategory::Allowed), ..) => ("allowed", "Allowed"),
+        (Some(EntryCategory::Held), ..) => ("held", "Held"),
         (Some(_), ..) => ("refused", "Refused"),
         (_, Some(Outcome::Ok), _) => ("plain", "Finished"),
         (_, Some(Outcome::Error), _) => ("refused", "Failed"),
         (_, Some(Outcome::Unknown), _) => ("held", "Unknown"),
-        (.., Some(Choice::Approve)) => ("allowed", "Approved"),
-        (.., Some(Choice::Deny)) => ("refused", "Denied"),
+        (.., Some(ApprovalChoice::Approve)) => ("allowed", "Approved"),
+        (.., Some(ApprovalChoice::Deny)) => ("refused", "Denied"),
         _ if entry.why.is_some() => ("plain", "Closed"),
-        _ if entry.is_about(Topic::Decision) => ("plain", "Expired"),
+        _ if entry.is_about(EntryCategory::Decision) => ("plain", "Expired"),
         _ => ("plain", "Change"),
     };
     Badge { tone, word }
 }
 
 /// What happened, where the badge and the tool's name do not say it.
-fn headline(entry: &Gist) -> Option<String> {
+fn headline(entry: &EntrySummary) -> Option<String> {
     if let Some(count) = entry.count {
         return Some(wording::counted(count, "call past the limit", "calls past the limit"));
     }
-    entry.is_about(Topic::Change).then(|| wording::constant(&entry.event).replace("Oauth", "OAuth"))
+    entry
+        .is_about(EntryCategory::Change)
+        .then(|| wording::constant(&entry.event).replace("Oauth", "OAuth"))
 }
 
 /// The rest that is worth a glance.
-pub fn details(entry: &Gist) -> Vec<String> {
-    let refusal = entry.verdict.filter(|verdict| Topic::of(*verdict) == Topic::Refused);
+pub fn details(entry: &EntrySummary) -> Vec<String> {
+    let refusal =
+        entry.verdict.filter(|verdict| EntryCategory::of(*verdict) == EntryCategory::Refused);
     let notes = Classification::ALL.into_iter().rev().filter_map(|class| {
         let count = entry.notes.iter().filter(|note| note.classification == class).count();
         (count > 0)

@@ -5,28 +5,28 @@ use std::fmt::{self, Write};
 
 use askama::filters::{Escaper, Html};
 
-use crate::domain::visible::visible;
+use crate::domain::primitives::escape_hidden;
 
 const LAYOUT: [char; 2] = ['\n', '\t'];
 
 #[derive(Clone, Copy)]
-pub struct Line;
+pub struct SingleLineEscaper;
 
 /// Keeps line breaks and tabs, for text in a box of its own.
 #[derive(Clone, Copy)]
-pub struct Lines;
+pub struct MultilineEscaper;
 
-impl Escaper for Line {
+impl Escaper for SingleLineEscaper {
     fn write_escaped_str<W: Write>(&self, page: W, text: &str) -> fmt::Result {
-        Html.write_escaped_str(page, &visible(text))
+        Html.write_escaped_str(page, &escape_hidden(text))
     }
 }
 
-impl Escaper for Lines {
+impl Escaper for MultilineEscaper {
     fn write_escaped_str<W: Write>(&self, mut page: W, text: &str) -> fmt::Result {
         text.split_inclusive(LAYOUT).try_for_each(|piece| {
             let (words, layout) = piece.split_at(piece.trim_end_matches(LAYOUT).len());
-            Line.write_escaped_str(&mut page, words)?;
+            SingleLineEscaper.write_escaped_str(&mut page, words)?;
             page.write_str(layout)
         })
     }
@@ -44,7 +44,7 @@ mod tests {
 
     #[test]
     fn only_text_in_a_box_keeps_its_line_breaks() {
-        assert_eq!(escaped(Line), r"&#60;b&#62;\u{202e}&#34;\u{d}\u{a}\u{9}z");
-        assert_eq!(escaped(Lines), "&#60;b&#62;\\u{202e}&#34;\\u{d}\n\tz");
+        assert_eq!(escaped(SingleLineEscaper), r"&#60;b&#62;\u{202e}&#34;\u{d}\u{a}\u{9}z");
+        assert_eq!(escaped(MultilineEscaper), "&#60;b&#62;\\u{202e}&#34;\\u{d}\n\tz");
     }
 }

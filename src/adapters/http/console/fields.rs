@@ -9,20 +9,17 @@ use axum::{
 };
 use secrecy::SecretString;
 
-use super::{Door, page};
-use crate::{adapters::http::body, domain::Invalid};
-
-const FORM_BYTES: usize = 64 * 1024;
+use crate::domain::primitives::Invalid;
 
 #[derive(Clone, Default)]
-pub struct Fields(BTreeMap<String, String>);
+pub struct FormFields(BTreeMap<String, String>);
 
-impl Fields {
+impl FormFields {
     pub fn of_query(uri: &Uri) -> Self {
         Self::decode(uri.query().unwrap_or_default().as_bytes())
     }
 
-    fn decode(bytes: &[u8]) -> Self {
+    pub(super) fn decode(bytes: &[u8]) -> Self {
         Self(url::form_urlencoded::parse(bytes).into_owned().collect())
     }
 
@@ -86,22 +83,6 @@ impl Fields {
     }
 }
 
-fn fault(name: &str, why: impl Display) -> Invalid {
+pub fn fault(name: &str, why: impl Display) -> Invalid {
     Invalid(format!("{}: {why}", name.replace('_', " ")))
-}
-
-/// Only for the forms that come before a session. Any other is a [`super::viewer::Posted`].
-impl FromRequest<Door> for Fields {
-    type Rejection = Response;
-
-    async fn from_request(request: Request, _: &Door) -> Result<Self, Response> {
-        match body::receive(request.into_body(), FORM_BYTES).await {
-            Ok(bytes) => Ok(Self::decode(&bytes)),
-            Err(fault @ body::BodyError::TooLarge(_)) => Err(page::dead_end(
-                fault.status(),
-                &format!("a form holds at most {FORM_BYTES} bytes; go back and shorten it"),
-            )),
-            Err(fault) => Err(page::dead_end(fault.status(), &fault.to_string())),
-        }
-    }
 }

@@ -1,47 +1,46 @@
 use askama::Template;
 use axum::response::Response;
 
-use super::{
-    chart::Chart,
-    entries::Entries,
-    page::{Page, Section},
-    viewer::{Viewer, if_entitled},
-    wording,
-};
-use crate::{
-    domain::{activity::Period, ledger::gist::FeedFilter},
-    ports::console::{Overview, Setback, Toolbox},
-};
+use super::chart::VerdictChart;
+use super::entries::EntryList;
+use super::page::{MenuSection, Page};
+use super::viewer::{Viewer, if_entitled};
+use super::wording;
+use crate::domain::ledger::{ChartPeriod, EntryFilter};
+use crate::ports::inbound::{ActivityOverview, AdminError, ToolOverview};
 
 const LATEST_ENTRIES: usize = 6;
-const PERIODS: [(Period, &str); 3] =
-    [(Period::Day, "24 hours"), (Period::Week, "7 days"), (Period::Month, "30 days")];
+const PERIODS: [(ChartPeriod, &str); 3] = [
+    (ChartPeriod::Day, "24 hours"),
+    (ChartPeriod::Week, "7 days"),
+    (ChartPeriod::Month, "30 days"),
+];
 
 #[derive(Template)]
 #[template(path = "overview.html")]
-struct Summary<'a> {
+struct OverviewPage<'a> {
     viewer: &'a Viewer,
     /// Each with its label, and whether it is the one shown.
-    periods: [(Period, &'a str, bool); 3],
-    overview: &'a Overview,
-    chart: Chart<'a>,
-    latest: Entries<'a>,
-    toolbox: Option<Toolbox>,
+    periods: [(ChartPeriod, &'a str, bool); 3],
+    overview: &'a ActivityOverview,
+    chart: VerdictChart<'a>,
+    latest: EntryList<'a>,
+    tools: Option<ToolOverview>,
 }
 
-pub async fn show(viewer: Viewer) -> Result<Response, Setback> {
-    let (gate, human) = (&viewer.door.gate, &viewer.human);
+pub async fn show(viewer: Viewer) -> Result<Response, AdminError> {
+    let (api, human) = (&viewer.state.api, &viewer.human);
     let shown = viewer.query.text("period").parse().unwrap_or_default();
-    let overview = gate.overview(human, shown).await?;
-    let mut latest = gate.feed(human, &FeedFilter::default(), None).await?.entries;
+    let overview = api.overview(human, shown).await?;
+    let mut latest = api.feed(human, &EntryFilter::default(), None).await?.entries;
     latest.truncate(LATEST_ENTRIES);
-    let toolbox = if_entitled(gate.tools(human).await)?;
-    Ok(Page::of(&viewer, Section::Overview, "Overview").showing(&Summary {
+    let tools = if_entitled(api.tools(human).await)?;
+    Ok(Page::of(&viewer, MenuSection::Overview, "Overview").showing(&OverviewPage {
         viewer: &viewer,
         periods: PERIODS.map(|(period, label)| (period, label, period == shown)),
         overview: &overview,
-        chart: Chart::of(&overview.steps),
-        latest: Entries { viewer: &viewer, entries: &latest },
-        toolbox,
+        chart: VerdictChart::of(&overview.steps),
+        latest: EntryList { viewer: &viewer, entries: &latest },
+        tools,
     }))
 }

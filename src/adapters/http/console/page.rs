@@ -10,15 +10,14 @@ use axum::{
 };
 
 use super::{assets, viewer::Viewer, wording};
-use crate::{
-    domain::name::TenantName,
-    ports::{Unavailable, console::Setback},
-};
+use crate::domain::primitives::TenantName;
+use crate::ports::Unavailable;
+use crate::ports::inbound::AdminError;
 
 const UNAVAILABLE: &str = "the server cannot answer this now, and its log says why; try again";
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
-pub enum Section {
+pub enum MenuSection {
     Overview,
     Approvals,
     Connections,
@@ -30,7 +29,7 @@ pub enum Section {
 /// What a form has just done. A link can name only these, so it cannot put words on a page.
 #[derive(Clone, Copy, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
-pub enum Done {
+pub enum SuccessMessage {
     Saved,
     Revoked,
     Accepted,
@@ -40,46 +39,46 @@ pub enum Done {
 pub struct Page<'a> {
     pub title: &'a str,
     /// `None` before sign-in.
-    pub menu: Option<(&'a Viewer, Section)>,
+    pub menu: Option<(&'a Viewer, MenuSection)>,
     /// Why the form on this page was refused.
-    pub setback: Option<Setback>,
+    pub error: Option<AdminError>,
 }
 
 #[derive(Template)]
-#[template(path = "frame.html")]
-struct Frame<'a> {
+#[template(path = "layout.html")]
+struct PageLayout<'a> {
     title: &'a str,
-    menu: Option<(&'a Viewer, Section)>,
+    menu: Option<(&'a Viewer, MenuSection)>,
     fault: Option<String>,
-    done: Option<Done>,
+    done: Option<SuccessMessage>,
     content: String,
 }
 
 #[derive(Template)]
-#[template(path = "dead_end.html")]
-struct DeadEnd<'a> {
+#[template(path = "error.html")]
+struct ErrorPage<'a> {
     title: &'a str,
     why: &'a str,
 }
 
 impl<'a> Page<'a> {
     pub fn bare(title: &'a str) -> Self {
-        Self { title, menu: None, setback: None }
+        Self { title, menu: None, error: None }
     }
 
-    pub fn of(viewer: &'a Viewer, section: Section, title: &'a str) -> Self {
+    pub fn of(viewer: &'a Viewer, section: MenuSection, title: &'a str) -> Self {
         Self { menu: Some((viewer, section)), ..Self::bare(title) }
     }
 
-    pub fn after(self, setback: Option<Setback>) -> Self {
-        Self { setback, ..self }
+    pub fn after(self, error: Option<AdminError>) -> Self {
+        Self { error, ..self }
     }
 
     pub fn showing(self, content: &impl Template) -> Response {
-        let Self { title, menu, setback } = self;
-        let (status, fault) = setback.map(explained).unzip();
+        let Self { title, menu, error } = self;
+        let (status, fault) = error.map(explained).unzip();
         let done = menu.and_then(|(viewer, _)| viewer.query.text("done").parse().ok());
-        let framed = |content| Frame { title, menu, fault, done, content }.render();
+        let framed = |content| PageLayout { title, menu, fault, done, content }.render();
         match content.render().and_then(framed) {
             Ok(html) => (status.unwrap_or(StatusCode::OK), Html(html)).into_response(),
             Err(cause) => {
@@ -90,19 +89,19 @@ impl<'a> Page<'a> {
     }
 }
 
-impl Frame<'_> {
-    fn sections(viewer: &Viewer) -> Vec<Section> {
+impl PageLayout<'_> {
+    fn sections(viewer: &Viewer) -> Vec<MenuSection> {
         let all = [
-            (Section::Overview, true),
-            (Section::Approvals, viewer.decides()),
-            (Section::Connections, viewer.manages()),
-            (Section::Tools, viewer.manages()),
-            (Section::Ledger, true),
+            (MenuSection::Overview, true),
+            (MenuSection::Approvals, viewer.decides()),
+            (MenuSection::Connections, viewer.manages()),
+            (MenuSection::Tools, viewer.manages()),
+            (MenuSection::Ledger, true),
         ];
         all.into_iter().filter_map(|(section, is_open)| is_open.then_some(section)).collect()
     }
 
-    fn standing(viewer: &Viewer) -> String {
+    fn role_label(viewer: &Viewer) -> String {
         let (role, tenant) = (viewer.human.role(), viewer.human.tenant());
         if *tenant == TenantName::default() {
             role.to_string()
@@ -112,26 +111,26 @@ impl Frame<'_> {
     }
 }
 
-impl Section {
+impl MenuSection {
     fn is(&self, other: &Self) -> bool {
         self == other
     }
 
     fn path(self) -> String {
         match self {
-            Self::Overview => super::HOME.to_owned(),
-            _ => format!("{}/{}", super::HOME, self.to_string().to_lowercase()),
+            Self::Overview => super::state::HOME.to_owned(),
+            _ => format!("{}/{}", super::state::HOME, self.to_string().to_lowercase()),
         }
     }
 }
 
-pub fn dead_end(status: StatusCode, why: &str) -> Response {
+pub fn error_page(status: StatusCode, why: &str) -> Response {
     let title = match status {
         StatusCode::NOT_FOUND => "Nothing here",
         StatusCode::FORBIDDEN => "Not allowed",
         _ => "That did not work",
     };
-    (status, Page::bare(title).showing(&DeadEnd { title, why })).into_response()
+    (status, Page::bare(title).showing(&ErrorPage { title, why })).into_response()
 }
 
 pub fn download(name: &str, media_type: &str, body: String) -> Response {
@@ -139,24 +138,24 @@ pub fn download(name: &str, media_type: &str, body: String) -> Response {
     ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], body).into_response()
 }
 
-fn explained(setback: Setback) -> (StatusCode, String) {
-    let status = match &setback {
-        Setback::LacksRole(_) | Setback::WrongPassword => StatusCode::FORBIDDEN,
-        Setback::NotFound => StatusCode::NOT_FOUND,
-        Setback::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
-        Setback::Outdated(_) => StatusCode::CONFLICT,
-        Setback::Throttled | Setback::Crowded => StatusCode::TOO_MANY_REQUESTS,
-        Setback::Unavailable(Unavailable(cause)) => {
+fn explained(error: AdminError) -> (StatusCode, String) {
+    let status = match &error {
+        AdminError::LacksRole(_) | AdminError::WrongPassword => StatusCode::FORBIDDEN,
+        AdminError::NotFound => StatusCode::NOT_FOUND,
+        AdminError::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
+        AdminError::Outdated(_) => StatusCode::CONFLICT,
+        AdminError::Throttled | AdminError::Overloaded => StatusCode::TOO_MANY_REQUESTS,
+        AdminError::Unavailable(Unavailable(cause)) => {
             tracing::warn!(%cause, "the console cannot answer");
             return (StatusCode::SERVICE_UNAVAILABLE, UNAVAILABLE.to_owned());
         }
     };
-    (status, setback.to_string())
+    (status, error.to_string())
 }
 
-impl IntoResponse for Setback {
+impl IntoResponse for AdminError {
     fn into_response(self) -> Response {
         let (status, why) = explained(self);
-        dead_end(status, &why)
+        error_page(status, &why)
     }
 }

@@ -12,21 +12,19 @@ use axum::{
 use cookie::{Cookie, SameSite};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{Door, HOME};
-use crate::{
-    domain::session::{DEVICE_LIFE, SESSION_LIFE},
-    ports::sign_in_gate::SignedIn,
-};
+use super::state::{ConsoleState, HOME};
+use crate::domain::identity::{DEVICE_LIFE, SESSION_LIFE};
+use crate::ports::inbound::SessionTokens;
 
 const SESSION: &str = "doorward_session";
 const DEVICE: &str = "doorward_device";
 
-pub fn read(door: &Door, headers: &HeaderMap) -> Option<SecretString> {
-    find(&name(door, SESSION), headers)
+pub fn read(state: &ConsoleState, headers: &HeaderMap) -> Option<SecretString> {
+    find(&name(state, SESSION), headers)
 }
 
-pub fn read_device(door: &Door, headers: &HeaderMap) -> Option<SecretString> {
-    find(&name(door, DEVICE), headers)
+pub fn read_device(state: &ConsoleState, headers: &HeaderMap) -> Option<SecretString> {
+    find(&name(state, DEVICE), headers)
 }
 
 fn find(name: &str, headers: &HeaderMap) -> Option<SecretString> {
@@ -36,25 +34,29 @@ fn find(name: &str, headers: &HeaderMap) -> Option<SecretString> {
     cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().into())
 }
 
-pub fn set_and_go(door: &Door, SignedIn { session, device }: &SignedIn, to: &str) -> Response {
+pub fn set_and_go(
+    state: &ConsoleState,
+    SessionTokens { session, device }: &SessionTokens,
+    to: &str,
+) -> Response {
     let cookies = [
-        header(door, SESSION, session.expose_secret(), SESSION_LIFE),
-        header(door, DEVICE, device.expose_secret(), DEVICE_LIFE),
+        header(state, SESSION, session.expose_secret(), SESSION_LIFE),
+        header(state, DEVICE, device.expose_secret(), DEVICE_LIFE),
     ];
     (AppendHeaders(cookies), Redirect::to(to)).into_response()
 }
 
-pub fn clear_and_go(door: &Door, to: &str) -> Response {
-    ([header(door, SESSION, "", Duration::ZERO)], Redirect::to(to)).into_response()
+pub fn clear_and_go(state: &ConsoleState, to: &str) -> Response {
+    ([header(state, SESSION, "", Duration::ZERO)], Redirect::to(to)).into_response()
 }
 
-fn header(door: &Door, cookie: &str, value: &str, life: Duration) -> (HeaderName, String) {
-    let cookie = Cookie::build((name(door, cookie), value))
+fn header(state: &ConsoleState, cookie: &str, value: &str, life: Duration) -> (HeaderName, String) {
+    let cookie = Cookie::build((name(state, cookie), value))
         // A cookie goes to every port of its host, so under `/` a local OAuth client's callback
         // would get the session with its code. The `__Host-` prefix allows no other path.
-        .path(if is_https(door) { "/" } else { HOME })
+        .path(if is_https(state) { "/" } else { HOME })
         .http_only(true)
-        .secure(is_https(door))
+        .secure(is_https(state))
         // Under `Strict`, a link to an approval from a chat would ask for the password each time.
         .same_site(SameSite::Lax)
         .max_age(life.try_into().unwrap_or_default());
@@ -62,10 +64,10 @@ fn header(door: &Door, cookie: &str, value: &str, life: Duration) -> (HeaderName
 }
 
 /// The prefix stops a sibling domain from planting one, and needs HTTPS.
-fn name(door: &Door, cookie: &str) -> String {
-    format!("{}{cookie}", if is_https(door) { "__Host-" } else { "" })
+fn name(state: &ConsoleState, cookie: &str) -> String {
+    format!("{}{cookie}", if is_https(state) { "__Host-" } else { "" })
 }
 
-fn is_https(door: &Door) -> bool {
-    door.settings.load().public_url.scheme() == "https"
+fn is_https(state: &ConsoleState) -> bool {
+    state.settings.load().public_url.scheme() == "https"
 }

@@ -11,87 +11,80 @@ use axum::{
 };
 use secrecy::ExposeSecret;
 
-use super::{Door, HOME, fields::Fields, page::Page, session_cookie};
-use crate::{
-    adapters::http::peers::Peer,
-    domain::{Invalid, user::Password},
-    ports::{
-        console::Setback,
-        sign_in_gate::{Browser, SignedIn},
-    },
-};
-
-pub const PATH: &str = "/console/sign-in";
+use super::fields::FormFields;
+use super::page::Page;
+use super::session_cookie;
+use super::sign_in_redirect::is_return;
+use super::state::{ConsoleState, HOME};
+use crate::adapters::support::OpenConnection;
+use crate::domain::identity::Password;
+use crate::domain::primitives::Invalid;
+use crate::ports::inbound::{AdminError, SessionTokens, SignInClient};
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
-struct SignIn<'a> {
-    form: &'a Fields,
+struct SignInPage<'a> {
+    form: &'a FormFields,
 }
 
 #[derive(Template)]
 #[template(path = "welcome.html")]
-struct Welcome<'a> {
-    form: &'a Fields,
-}
-
-pub fn and_back_to(page: &Uri) -> Response {
-    let next = page.path_and_query().map(|page| page.as_str()).filter(|page| is_return(page));
-    let query = next.map(|next| format!("?{}", Fields::default().with("next", next).to_query()));
-    Redirect::to(&format!("{PATH}{}", query.unwrap_or_default())).into_response()
-}
-
-/// Only a page of the console, so that a link cannot lead through sign-in to another site.
-fn is_return(page: &str) -> bool {
-    page.starts_with("/console/")
-        && page != "/console/sign-out"
-        && page.bytes().all(|byte| byte.is_ascii_graphic())
+struct WelcomePage<'a> {
+    form: &'a FormFields,
 }
 
 pub async fn show() -> Response {
-    Page::bare("Sign in").showing(&SignIn { form: &Fields::default() })
+    Page::bare("Sign in").showing(&SignInPage { form: &FormFields::default() })
 }
 
 pub async fn enter(
-    State(door): State<Door>,
-    Extension(peer): Extension<Arc<Peer>>,
+    State(state): State<ConsoleState>,
+    Extension(peer): Extension<Arc<OpenConnection>>,
     uri: Uri,
     headers: HeaderMap,
-    form: Fields,
+    form: FormFields,
 ) -> Response {
-    let browser = Browser {
+    let browser = SignInClient {
         address: peer.address.to_string(),
-        device: session_cookie::read_device(&door, &headers),
+        device: session_cookie::read_device(&state, &headers),
     };
-    let query = Fields::of_query(&uri);
+    let query = FormFields::of_query(&uri);
     let next = Some(query.text("next")).filter(|next| is_return(next)).unwrap_or(HOME);
-    match door.sign_in.sign_in(form.text("name"), form.secret("password"), browser).await {
-        Ok(session) => session_cookie::set_and_go(&door, &session, next),
-        Err(setback) => Page::bare("Sign in").after(Some(setback)).showing(&SignIn { form: &form }),
+    match state.sign_in.sign_in(form.text("name"), form.secret("password"), browser).await {
+        Ok(session) => session_cookie::set_and_go(&state, &session, next),
+        Err(error) => Page::bare("Sign in").after(Some(error)).showing(&SignInPage { form: &form }),
     }
 }
 
-pub async fn welcome(State(door): State<Door>, uri: Uri) -> Result<Response, Setback> {
-    door.sign_in.check_invitation(Fields::of_query(&uri).text("invitation")).await?;
-    Ok(Page::bare("Welcome").showing(&Welcome { form: &Fields::default() }))
+pub async fn welcome(State(state): State<ConsoleState>, uri: Uri) -> Result<Response, AdminError> {
+    state.sign_in.check_invitation(FormFields::of_query(&uri).text("invitation")).await?;
+    Ok(Page::bare("Welcome").showing(&WelcomePage { form: &FormFields::default() }))
 }
 
-pub async fn create_owner(State(door): State<Door>, uri: Uri, form: Fields) -> Response {
-    match accept(&door, Fields::of_query(&uri).text("invitation"), &form).await {
-        Ok(session) => session_cookie::set_and_go(&door, &session, HOME),
-        Err(closed @ Setback::Outdated(_)) => closed.into_response(),
-        Err(setback) => {
-            Page::bare("Welcome").after(Some(setback)).showing(&Welcome { form: &form })
+pub async fn create_owner(
+    State(state): State<ConsoleState>,
+    uri: Uri,
+    form: FormFields,
+) -> Response {
+    match accept(&state, FormFields::of_query(&uri).text("invitation"), &form).await {
+        Ok(session) => session_cookie::set_and_go(&state, &session, HOME),
+        Err(closed @ AdminError::Outdated(_)) => closed.into_response(),
+        Err(error) => {
+            Page::bare("Welcome").after(Some(error)).showing(&WelcomePage { form: &form })
         }
     }
 }
 
-async fn accept(door: &Door, invitation: &str, form: &Fields) -> Result<SignedIn, Setback> {
+async fn accept(
+    state: &ConsoleState,
+    invitation: &str,
+    form: &FormFields,
+) -> Result<SessionTokens, AdminError> {
     let (name, password) = (form.required("name")?, new_password(form)?);
-    door.sign_in.accept_invitation(invitation, &name, password).await
+    state.sign_in.accept_invitation(invitation, &name, password).await
 }
 
-pub fn new_password(form: &Fields) -> Result<Password, Invalid> {
+pub fn new_password(form: &FormFields) -> Result<Password, Invalid> {
     let password = form.secret("new_password");
     if password.expose_secret() != form.secret("repeated_password").expose_secret() {
         return Err(Invalid::new("the two passwords differ"));

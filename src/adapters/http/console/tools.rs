@@ -3,34 +3,28 @@ use std::{collections::BTreeMap, sync::Arc};
 use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::{
-    diff::Diff,
-    fields::Fields,
-    page::{Done, Page, Section},
-    viewer::{Posted, Viewer},
-    wording,
-};
-use crate::{
-    domain::{
-        digest::Digest,
-        json::{Json, JsonLimits},
-        tool::{Source, Tool},
-        upstream::pins::Waiting,
-    },
-    ports::console::{Setback, Toolbox},
-};
+use super::diff::Diff;
+use super::fields::FormFields;
+use super::form::PostedForm;
+use super::page::{MenuSection, Page, SuccessMessage};
+use super::viewer::Viewer;
+use super::wording;
+use crate::domain::primitives::{Digest, Json, JsonLimits};
+use crate::domain::tools::upstream::UnpinnedDefinition;
+use crate::domain::tools::{SourceId, Tool};
+use crate::ports::inbound::{AdminError, ToolOverview};
 
 #[derive(Template)]
 #[template(path = "tools.html")]
-struct Listing<'a> {
-    toolbox: &'a Toolbox,
+struct ToolListPage<'a> {
+    overview: &'a ToolOverview,
     /// By upstream, after those that are built in.
     groups: BTreeMap<Option<String>, Vec<&'a Tool>>,
 }
 
 #[derive(Template)]
 #[template(path = "tool.html")]
-struct Sheet<'a> {
+struct ToolPage<'a> {
     viewer: &'a Viewer,
     name: &'a str,
     /// A name that two upstreams claim may have none.
@@ -40,40 +34,42 @@ struct Sheet<'a> {
     offers: Vec<(Digest, bool, Diff)>,
 }
 
-pub async fn list(viewer: Viewer) -> Result<Response, Setback> {
-    let toolbox = viewer.door.gate.tools(&viewer.human).await?;
+pub async fn list(viewer: Viewer) -> Result<Response, AdminError> {
+    let overview = viewer.state.api.tools(&viewer.human).await?;
     let mut groups = BTreeMap::<_, Vec<&Tool>>::new();
-    for tool in &toolbox.tools {
-        let upstream = matches!(tool.source, Source::Upstream(_)).then(|| tool.source.to_string());
+    for tool in &overview.tools {
+        let upstream =
+            matches!(tool.source, SourceId::Upstream(_)).then(|| tool.source.to_string());
         groups.entry(upstream).or_default().push(tool);
     }
-    Ok(Page::of(&viewer, Section::Tools, "Tools").showing(&Listing { toolbox: &toolbox, groups }))
+    Ok(Page::of(&viewer, MenuSection::Tools, "Tools")
+        .showing(&ToolListPage { overview: &overview, groups }))
 }
 
-pub async fn show(viewer: Viewer) -> Result<Response, Setback> {
+pub async fn show(viewer: Viewer) -> Result<Response, AdminError> {
     page(&viewer, None).await
 }
 
-pub async fn accept(Posted { viewer, form }: Posted) -> Result<Response, Setback> {
+pub async fn accept(PostedForm { viewer, form }: PostedForm) -> Result<Response, AdminError> {
     let (name, shown) = (viewer.query.text("name"), form.required("digest")?);
-    match viewer.door.gate.accept_tool(&viewer.human, name, shown).await {
-        Ok(()) => {
-            Ok(Redirect::to(&format!("/console/tools?done={}", Done::Accepted)).into_response())
-        }
-        Err(setback) => page(&viewer, Some(setback)).await,
+    match viewer.state.api.accept_tool(&viewer.human, name, shown).await {
+        Ok(()) => Ok(Redirect::to(&format!("/console/tools?done={}", SuccessMessage::Accepted))
+            .into_response()),
+        Err(error) => page(&viewer, Some(error)).await,
     }
 }
 
 /// The name is in the query, since a prompt's holds a slash.
 pub fn address(name: &str) -> String {
-    format!("/console/tools/definition?{}", Fields::default().with("name", name).to_query())
+    format!("/console/tools/definition?{}", FormFields::default().with("name", name).to_query())
 }
 
-async fn page(viewer: &Viewer, setback: Option<Setback>) -> Result<Response, Setback> {
-    let (name, toolbox) = (viewer.query.text("name"), viewer.door.gate.tools(&viewer.human).await?);
-    let tool = toolbox.tools.iter().find(|tool| tool.name == name);
+async fn page(viewer: &Viewer, error: Option<AdminError>) -> Result<Response, AdminError> {
+    let (name, overview) =
+        (viewer.query.text("name"), viewer.state.api.tools(&viewer.human).await?);
+    let tool = overview.tools.iter().find(|tool| tool.name == name);
     let deadline = Diff::deadline();
-    let offer = |Waiting { pinned, offered }: &Waiting| {
+    let offer = |UnpinnedDefinition { pinned, offered }: &UnpinnedDefinition| {
         let before = pinned.as_ref().map(|pinned| indented(&pinned.json())).unwrap_or_default();
         (
             offered.digest,
@@ -81,21 +77,21 @@ async fn page(viewer: &Viewer, setback: Option<Setback>) -> Result<Response, Set
             Diff::between(&before, &indented(&offered.json()), deadline),
         )
     };
-    let offers: Vec<_> = toolbox.waiting.get(name).into_iter().flatten().map(offer).collect();
+    let offers: Vec<_> = overview.waiting.get(name).into_iter().flatten().map(offer).collect();
     if tool.is_none() && offers.is_empty() {
-        return Err(Setback::NotFound);
+        return Err(AdminError::NotFound);
     }
     let listing =
         tool.and_then(|tool| Json::parse(tool.listing.get().as_bytes(), JsonLimits::WIDEST).ok());
-    let sheet = Sheet { viewer, name, tool, definition: listing.unwrap_or_default(), offers };
-    Ok(Page::of(viewer, Section::Tools, name).after(setback).showing(&sheet))
+    let sheet = ToolPage { viewer, name, tool, definition: listing.unwrap_or_default(), offers };
+    Ok(Page::of(viewer, MenuSection::Tools, name).after(error).showing(&sheet))
 }
 
 fn indented(definition: &Json) -> String {
     serde_json::to_string_pretty(definition).unwrap_or_default() + "\n"
 }
 
-impl Sheet<'_> {
+impl ToolPage<'_> {
     fn description(&self) -> Option<&str> {
         self.definition.get("description")?.as_str()
     }

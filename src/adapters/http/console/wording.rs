@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, time::Duration};
 
-use crate::domain::time::Time;
+use crate::domain::primitives::Time;
 
 const MINUTE: u64 = 60;
 const HOUR: u64 = 60 * MINUTE;

@@ -5,88 +5,82 @@ use std::sync::Arc;
 use tracing::Instrument;
 
 use super::{
-    Answered, Post, elicitation, era::Era, error::RpcError, mirror, reply::Asked, running::Running,
+    elicitation, error::RpcError, mcp_headers, method::CallKind, reply::PendingReply,
+    request_context::RequestContext, response::McpResult, streaming::RunningCall,
 };
-use crate::{
-    adapters::{
-        protocol::{LogLevel, META_CAPABILITIES, META_LOG_LEVEL},
-        telemetry::propagation,
-    },
-    domain::{
-        action::{Arguments, Door, Target},
-        json::{Json, Object},
-    },
-    ports::{
-        agent_gate::CallRequest,
-        exchange::{Exchange, Notices},
-    },
-};
+use crate::adapters::mcp::protocol::{LogLevel, META_CAPABILITIES, META_LOG_LEVEL, ProtocolEra};
+use crate::adapters::telemetry::propagation;
+use crate::domain::primitives::{Json, JsonObject};
+use crate::domain::tools::{Arguments, CallTarget, Door};
+use crate::ports::inbound::CallRequest;
+use crate::ports::tools::{CallContext, NotificationSender};
 
-#[derive(Debug, Clone, Copy)]
-pub enum Kind {
-    Tool,
-    Prompt,
-    Resource,
-    Completion,
-}
-
-pub async fn make(post: &Post, id: Json, era: Era, kind: Kind, params: Json) -> Answered {
+pub async fn make(
+    post: &RequestContext,
+    id: Json,
+    era: ProtocolEra,
+    kind: CallKind,
+    params: Json,
+) -> McpResult {
     let mut params = members(params);
     let (target, arguments) = match split(kind, &mut params) {
         Ok(parts) => parts,
         Err(why) => return post.reject(&id, RpcError::InvalidParams(why)).await,
     };
-    if let (Era::Modern, Target::Tool(tool)) = (era, &target)
-        && let Some(schema) = post.visitor.input_schema(tool).await
-        && let Err(error) = mirror::check_arguments(&post.headers, &schema, Some(&arguments))
+    if let (ProtocolEra::Modern, CallTarget::Tool(tool)) = (era, &target)
+        && let Some(schema) = post.agent.input_schema(tool).await
+        && let Err(error) = mcp_headers::check_arguments(&post.headers, &schema, Some(&arguments))
     {
         return post.reject(&id, error).await;
     }
 
     propagation::adopt_headers(&post.headers, &mut params);
-    let mut exchange = Exchange { params, ..Exchange::default() };
+    let mut context = CallContext { params, ..CallContext::default() };
     let (on_hang_up, tracked) = match (era, post.session()) {
-        (Era::Legacy, Ok(session)) => {
-            describe_legacy_caller(&mut exchange.params, post.sessions.log_level(&session));
-            let tracked = post.sessions.track(session, &id, exchange.cancelled.clone());
-            (exchange.left.clone(), Some(tracked))
+        (ProtocolEra::Legacy, Ok(session)) => {
+            describe_legacy_caller(&mut context.params, post.sessions.log_level(&session));
+            let tracked = post.sessions.track(session, &id, context.cancelled.clone());
+            (context.left.clone(), Some(tracked))
         }
-        _ => (exchange.cancelled.clone(), None),
+        _ => (context.cancelled.clone(), None),
     };
-    let streams = post.may_stream && wants_notices(&exchange.params);
-    let (sender, notices) = streams.then(Notices::queue).unzip();
-    exchange.notices = sender;
+    let streams = post.may_stream && wants_notifications(&context.params);
+    let (sender, notifications) = streams.then(NotificationSender::queue).unzip();
+    context.notifications = sender;
 
-    let opens_links = elicitation::is_wanted(&mut exchange.params) && !target.is_completion();
-    let asked = Asked { id, era, target: target.clone(), opens_links };
+    let opens_links = elicitation::is_wanted(&mut context.params) && !target.is_completion();
+    let asked = PendingReply { id, era, target: target.clone(), opens_links };
     let arguments = Arc::new(Arguments::new(arguments));
-    let request = CallRequest { door: Door::Mcp, target, arguments, exchange };
-    let visitor = post.visitor.clone();
+    let request = CallRequest { door: Door::Mcp, target, arguments, context };
+    let agent = post.agent.clone();
     let call = async move {
-        let reply = visitor.call(request).await;
+        let reply = agent.call(request).await;
         drop(tracked);
-        asked.answer(reply, &visitor.claim)
+        asked.answer(reply, &agent.budget)
     };
-    Running::new(Box::pin(call.in_current_span()), notices, on_hang_up).respond().await
+    RunningCall::new(Box::pin(call.in_current_span()), notifications, on_hang_up).respond().await
 }
 
 /// Takes what policy judges out of `params`. The rest travels beside it.
-fn split(kind: Kind, params: &mut Object) -> Result<(Target, Json), &'static str> {
+fn split(kind: CallKind, params: &mut JsonObject) -> Result<(CallTarget, Json), &'static str> {
     match kind {
-        Kind::Tool | Kind::Prompt => {
+        CallKind::Tool | CallKind::Prompt => {
             let Some(Json::String(name)) = params.remove("name") else {
                 return Err("`name` must be a string");
             };
             let arguments = params.remove("arguments").filter(|sent| !matches!(sent, Json::Null));
-            let target =
-                if matches!(kind, Kind::Tool) { Target::Tool(name) } else { Target::Prompt(name) };
+            let target = if matches!(kind, CallKind::Tool) {
+                CallTarget::Tool(name)
+            } else {
+                CallTarget::Prompt(name)
+            };
             Ok((target, arguments.unwrap_or_else(Json::empty_object)))
         }
-        Kind::Resource => {
+        CallKind::Resource => {
             let uri = params.get("uri").and_then(Json::as_str).ok_or("`uri` must be a string")?;
-            Ok((Target::Resource(uri.to_owned()), extract(params, &["uri"])))
+            Ok((CallTarget::Resource(uri.to_owned()), extract(params, &["uri"])))
         }
-        Kind::Completion => {
+        CallKind::Completion => {
             let target = params.get("ref").and_then(completed).ok_or(
                 "`ref` must be a `ref/prompt` with a `name`, or a `ref/resource` with a `uri`",
             )?;
@@ -95,35 +89,35 @@ fn split(kind: Kind, params: &mut Object) -> Result<(Target, Json), &'static str
     }
 }
 
-fn completed(reference: &Json) -> Option<Target> {
+fn completed(reference: &Json) -> Option<CallTarget> {
     let text = |key| reference.get(key).and_then(Json::as_str);
     match text("type")? {
-        "ref/prompt" => Some(Target::PromptCompletion(text("name")?.to_owned())),
-        "ref/resource" => Some(Target::ResourceCompletion(text("uri")?.to_owned())),
+        "ref/prompt" => Some(CallTarget::PromptCompletion(text("name")?.to_owned())),
+        "ref/resource" => Some(CallTarget::ResourceCompletion(text("uri")?.to_owned())),
         _ => None,
     }
 }
 
-fn extract(params: &mut Object, keys: &[&str]) -> Json {
+fn extract(params: &mut JsonObject, keys: &[&str]) -> Json {
     Json::Object(keys.iter().filter_map(|key| params.remove_entry(*key)).collect())
 }
 
-fn members(value: Json) -> Object {
+fn members(value: Json) -> JsonObject {
     match value {
         Json::Object(members) => members,
-        _ => Object::new(),
+        _ => JsonObject::new(),
     }
 }
 
 /// Says in `_meta`, as a modern caller would, what it wants logged. It can be asked for no input.
-fn describe_legacy_caller(params: &mut Object, level: LogLevel) {
+fn describe_legacy_caller(params: &mut JsonObject, level: LogLevel) {
     let mut meta = params.remove("_meta").map(members).unwrap_or_default();
     meta.remove(META_CAPABILITIES);
     meta.insert(META_LOG_LEVEL.to_owned(), Json::String(level.name().to_owned()));
     params.insert("_meta".to_owned(), Json::Object(meta));
 }
 
-fn wants_notices(params: &Object) -> bool {
+fn wants_notifications(params: &JsonObject) -> bool {
     let meta = params.get("_meta");
     meta.and_then(|meta| meta.get("progressToken").or(meta.get(META_LOG_LEVEL))).is_some()
 }
@@ -131,9 +125,9 @@ fn wants_notices(params: &Object) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::json::{JsonLimits, to_text};
+    use crate::domain::primitives::{JsonLimits, to_text};
 
-    fn params(text: &str) -> Object {
+    fn params(text: &str) -> JsonObject {
         members(Json::parse(text.as_bytes(), JsonLimits::default()).unwrap())
     }
 
@@ -141,8 +135,8 @@ mod tests {
     fn what_policy_judges_does_not_also_travel_beside_the_call() {
         let mut sent =
             params(r#"{"ref":{"type":"ref/prompt","name":"p"},"argument":{},"context":{},"x":1}"#);
-        let (target, arguments) = split(Kind::Completion, &mut sent).unwrap();
-        assert_eq!(target, Target::PromptCompletion("p".into()));
+        let (target, arguments) = split(CallKind::Completion, &mut sent).unwrap();
+        assert_eq!(target, CallTarget::PromptCompletion("p".into()));
         assert_eq!(members(arguments).keys().collect::<Vec<_>>(), ["argument", "context", "ref"]);
         assert_eq!(to_text(&sent), r#"{"x":1}"#);
     }

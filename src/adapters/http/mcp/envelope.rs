@@ -1,9 +1,9 @@
 //! One incoming JSON-RPC message, before anything about MCP is asked of it.
 
-use crate::domain::json::Json;
+use crate::domain::primitives::Json;
 
 #[derive(Debug)]
-pub enum Envelope {
+pub enum RpcEnvelope {
     /// `params` is an object, or null if there were none.
     Request { id: Json, method: String, params: Json },
     /// `notifications/cancelled`, with the id of the request that it names.
@@ -13,37 +13,40 @@ pub enum Envelope {
 }
 
 #[derive(Debug)]
-pub struct Malformed {
+pub struct MalformedMessage {
     /// Null unless the message had a usable id.
     pub id: Json,
     pub why: &'static str,
 }
 
-impl Envelope {
-    pub fn open(mut message: Json) -> Result<Self, Malformed> {
+impl RpcEnvelope {
+    pub fn open(mut message: Json) -> Result<Self, MalformedMessage> {
         let is_response = message.get("result").is_some() != message.get("error").is_some();
         let id = message.take("id");
         let expects_answer = id.is_some();
         let id =
             id.filter(|id| matches!(id, Json::String(_) | Json::Number(_))).unwrap_or_default();
         if message.get("jsonrpc").and_then(Json::as_str) != Some("2.0") {
-            return Err(Malformed { id, why: r#"a message is an object with "jsonrpc": "2.0""# });
+            return Err(MalformedMessage {
+                id,
+                why: r#"a message is an object with "jsonrpc": "2.0""#,
+            });
         }
         let method = match message.take("method") {
             Some(Json::String(method)) => method,
             None if is_response => return Ok(Self::OneWay),
-            _ => return Err(Malformed { id, why: "`method` must be a string" }),
+            _ => return Err(MalformedMessage { id, why: "`method` must be a string" }),
         };
         let mut params = message.take("params").unwrap_or_default();
         if !matches!(params, Json::Object(_) | Json::Null) {
-            return Err(Malformed { id, why: "`params` must be an object" });
+            return Err(MalformedMessage { id, why: "`params` must be an object" });
         }
         match id {
             _ if !expects_answer && method == "notifications/cancelled" => {
                 Ok(Self::Cancellation { of: params.take("requestId").unwrap_or_default() })
             }
             _ if !expects_answer => Ok(Self::OneWay),
-            Json::Null => Err(Malformed { id, why: "`id` must be a string or a number" }),
+            Json::Null => Err(MalformedMessage { id, why: "`id` must be a string or a number" }),
             _ => Ok(Self::Request { id, method, params }),
         }
     }
@@ -52,17 +55,18 @@ impl Envelope {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::{fuzz, json::JsonLimits};
+    use crate::domain::primitives::JsonLimits;
+    use crate::domain::testing::fuzz;
 
-    fn open(text: &str) -> Result<Envelope, Malformed> {
-        Envelope::open(Json::parse(text.as_bytes(), JsonLimits::default()).unwrap())
+    fn open(text: &str) -> Result<RpcEnvelope, MalformedMessage> {
+        RpcEnvelope::open(Json::parse(text.as_bytes(), JsonLimits::default()).unwrap())
     }
 
     #[test]
     fn notifications_and_responses_are_not_answered() {
         for text in [r#"{"jsonrpc":"2.0","method":"a"}"#, r#"{"jsonrpc":"2.0","id":1,"result":{}}"#]
         {
-            assert!(matches!(open(text), Ok(Envelope::OneWay)), "{text}");
+            assert!(matches!(open(text), Ok(RpcEnvelope::OneWay)), "{text}");
         }
     }
 
@@ -97,8 +101,8 @@ mod tests {
                     && sent["method"].is_string()
                     && (sent["id"].is_string() || sent["id"].is_number())
                     && (sent["params"].is_object() || sent["params"].is_null());
-                match Envelope::open(message) {
-                    Ok(Envelope::Request { id, .. }) => assert!(is_request && id.to_value() == sent["id"]),
+                match RpcEnvelope::open(message) {
+                    Ok(RpcEnvelope::Request { id, .. }) => assert!(is_request && id.to_value() == sent["id"]),
                     _ => assert!(!is_request),
                 }
             }

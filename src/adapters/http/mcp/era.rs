@@ -2,53 +2,38 @@
 
 use axum::http::HeaderMap;
 
-use super::{error::RpcError, method::Method, mirror};
-use crate::{
-    adapters::{
-        http::header,
-        protocol::{LATEST_LEGACY, META_CAPABILITIES, META_VERSION, MODERN},
-    },
-    domain::json::Json,
+use super::{error::RpcError, mcp_headers, method::McpMethod};
+use crate::adapters::http::shared::header;
+use crate::adapters::mcp::protocol::{
+    LATEST_LEGACY, META_CAPABILITIES, META_VERSION, MODERN, OLDEST, ProtocolEra, VERSIONS,
 };
-
-/// What a request with no version header speaks, and the only version with batches.
-const OLDEST: &str = "2025-03-26";
-pub const VERSIONS: [&str; 4] = [MODERN, LATEST_LEGACY, "2025-06-18", OLDEST];
+use crate::domain::primitives::Json;
 
 const VERSION_HEADER: &str = "mcp-protocol-version";
-pub const META_SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Era {
-    /// Opens with `initialize`.
-    Legacy,
-    /// Every request describes itself, in `_meta` and again in headers.
-    Modern,
-}
 
 /// A request that met the demands of its era.
 #[derive(Debug)]
-pub struct Checked {
-    pub era: Era,
-    pub method: Method,
+pub struct CheckedRequest {
+    pub era: ProtocolEra,
+    pub method: McpMethod,
     pub params: Json,
 }
 
-pub fn check(headers: &HeaderMap, name: &str, params: Json) -> Result<Checked, RpcError> {
+pub fn check(headers: &HeaderMap, name: &str, params: Json) -> Result<CheckedRequest, RpcError> {
     // Any one sign of the modern era is enough, so that a request with only some is refused.
     let is_modern = meta(&params, META_VERSION).is_some()
         || header::single(headers, VERSION_HEADER) == Some(MODERN)
         || name == "server/discover";
-    let era = if is_modern { Era::Modern } else { Era::Legacy };
+    let era = if is_modern { ProtocolEra::Modern } else { ProtocolEra::Legacy };
     match era {
-        Era::Modern => check_meta(headers, &params)?,
-        Era::Legacy => check_version_header(headers)?,
+        ProtocolEra::Modern => check_meta(headers, &params)?,
+        ProtocolEra::Legacy => check_version_header(headers)?,
     }
-    let method = Method::named(name, era).ok_or(RpcError::UnknownMethod(era))?;
-    if era == Era::Modern {
-        mirror::check(headers, name, method.subject(&params))?;
+    let method = McpMethod::named(name, era).ok_or(RpcError::UnknownMethod(era))?;
+    if era == ProtocolEra::Modern {
+        mcp_headers::check(headers, name, method.subject(&params))?;
     }
-    Ok(Checked { era, method, params })
+    Ok(CheckedRequest { era, method, params })
 }
 
 pub fn check_version_header(headers: &HeaderMap) -> Result<(), RpcError> {
@@ -101,7 +86,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::domain::json::JsonLimits;
+    use crate::domain::primitives::JsonLimits;
 
     fn code(headers: &[(&str, &str)], method: &str, params: &Value) -> Option<i32> {
         let headers =

@@ -3,14 +3,11 @@
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 
-use super::{
-    era::{Era, VERSIONS},
-    reply::Stamp,
-};
-use crate::{
-    adapters::http::{body::BodyError, problem::THROTTLED},
-    domain::{action::Target, scope::Scope, verdict::Verdict},
-};
+use super::result_meta::ResultMeta;
+use crate::adapters::http::shared::{BodyError, THROTTLED};
+use crate::adapters::mcp::protocol::{ProtocolEra, VERSIONS};
+use crate::domain::access::Scope;
+use crate::domain::tools::{CallTarget, Verdict};
 
 const INVALID_REQUEST: i32 = -32600;
 pub const INVALID_PARAMS: i32 = -32602;
@@ -32,7 +29,7 @@ pub enum RpcError {
     #[error("Unsupported protocol version")]
     UnsupportedVersion(String),
     #[error("Method not found")]
-    UnknownMethod(Era),
+    UnknownMethod(ProtocolEra),
     #[error("{0}")]
     InvalidParams(&'static str),
     #[error("Unknown tool; tools/list names those that exist")]
@@ -42,10 +39,10 @@ pub enum RpcError {
     #[error("Unknown resource template; resources/templates/list names those that exist")]
     UnknownTemplate,
     #[error("Resource not found")]
-    UnknownResource { uri: String, era: Era },
+    UnknownResource { uri: String, era: ProtocolEra },
     /// The refusal or failure of a call whose result has no way to say so.
     #[error("{why}")]
-    CallFailed { why: String, stamp: Stamp },
+    CallFailed { why: String, meta: ResultMeta },
     #[error("{THROTTLED}")]
     Throttled,
     #[error("this needs the scope {0}")]
@@ -55,12 +52,12 @@ pub enum RpcError {
 }
 
 impl RpcError {
-    pub fn unknown(target: Target, era: Era) -> Self {
+    pub fn unknown(target: CallTarget, era: ProtocolEra) -> Self {
         match target {
-            Target::Tool(_) => Self::UnknownTool,
-            Target::Prompt(_) | Target::PromptCompletion(_) => Self::UnknownPrompt,
-            Target::ResourceCompletion(_) => Self::UnknownTemplate,
-            Target::Resource(uri) => Self::UnknownResource { uri, era },
+            CallTarget::Tool(_) => Self::UnknownTool,
+            CallTarget::Prompt(_) | CallTarget::PromptCompletion(_) => Self::UnknownPrompt,
+            CallTarget::ResourceCompletion(_) => Self::UnknownTemplate,
+            CallTarget::Resource(uri) => Self::UnknownResource { uri, era },
         }
     }
 
@@ -73,14 +70,14 @@ impl RpcError {
             | Self::InsufficientScope(_)
             | Self::Throttled => INVALID_REQUEST,
             Self::UnknownMethod(_) => -32601,
-            Self::UnknownResource { era: Era::Legacy, .. } => LEGACY_UNKNOWN_RESOURCE,
+            Self::UnknownResource { era: ProtocolEra::Legacy, .. } => LEGACY_UNKNOWN_RESOURCE,
             Self::MissingMeta(_)
             | Self::InvalidParams(_)
             | Self::UnknownTool
             | Self::UnknownPrompt
             | Self::UnknownTemplate
             | Self::UnknownResource { .. } => INVALID_PARAMS,
-            Self::CallFailed { stamp, .. } => match stamp.receipt.verdict {
+            Self::CallFailed { meta, .. } => match meta.receipt.verdict {
                 Verdict::InvalidArguments => INVALID_PARAMS,
                 Verdict::Allowed | Verdict::LedgerUnavailable | Verdict::OutcomeUnrecorded => {
                     INTERNAL_ERROR
@@ -101,9 +98,9 @@ impl RpcError {
             | Self::MissingMeta(_)
             | Self::HeaderMismatch(_)
             | Self::UnsupportedVersion(_) => StatusCode::BAD_REQUEST,
-            Self::UnknownMethod(Era::Modern) => StatusCode::NOT_FOUND,
+            Self::UnknownMethod(ProtocolEra::Modern) => StatusCode::NOT_FOUND,
             // A legacy client would take a 404 for the end of its session.
-            Self::UnknownMethod(Era::Legacy)
+            Self::UnknownMethod(ProtocolEra::Legacy)
             | Self::InvalidParams(_)
             | Self::UnknownTool
             | Self::UnknownPrompt
@@ -124,7 +121,7 @@ impl RpcError {
                 json!({ "supported": VERSIONS, "requested": requested })
             }
             Self::UnknownResource { uri, .. } => json!({ "uri": uri }),
-            Self::CallFailed { stamp, .. } => json!(stamp),
+            Self::CallFailed { meta, .. } => json!(meta),
             _ => return json!({ "code": code, "message": message }),
         };
         json!({ "code": code, "message": message, "data": data })

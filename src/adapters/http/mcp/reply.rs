@@ -1,22 +1,17 @@
-//! The gate's reply to a call, as the response that its method and era call for.
+//! The API's reply to a call, as the response that its method and era call for.
 
 use serde::Serialize;
 
-use super::{
-    Answered, elicitation, era::Era, error::RpcError, outgoing::Outgoing, relayed, result,
-};
-use crate::{
-    adapters::http::capacity::Claim,
-    domain::{
-        action::Target,
-        execution::Output,
-        id::CallId,
-        json::{Json, to_text},
-        scope::Scope,
-        verdict::{Hold, Verdict},
-    },
-    ports::agent_gate::{Answer, Denied, Reply},
-};
+use super::error::RpcError;
+use super::response::{McpResponse, McpResult};
+use super::result_meta::{ReceiptMeta, ResultMeta};
+use super::{elicitation, result, upstream_reply};
+use crate::adapters::http::shared::RequestBudget;
+use crate::adapters::mcp::protocol::ProtocolEra;
+use crate::domain::access::Scope;
+use crate::domain::primitives::{Json, to_text};
+use crate::domain::tools::{CallTarget, ToolOutput, Verdict};
+use crate::ports::inbound::{CallError, CallReply, CallResult};
 
 const NEEDS_MODERN_CLIENT: &str = "The server behind Doorward needs more input to finish, and can \
     ask for it only from a client that speaks MCP 2026-07-28. Tell the user.";
@@ -24,73 +19,58 @@ const NEEDS_MODERN_CLIENT: &str = "The server behind Doorward needs more input t
 const DROPPED: &str = "The call ran, but its result was dropped, as this connection has too many \
     large results waiting to be read. Repeat it only if that is harmless.";
 
-/// What Doorward adds to a result's `_meta`, or puts in an error's `data`.
-#[derive(Debug, Clone, Serialize)]
-pub struct Stamp {
-    #[serde(rename = "doorward/approval", skip_serializing_if = "Option::is_none")]
-    pub approval: Option<Box<Hold>>,
-    #[serde(rename = "doorward/receipt")]
-    pub receipt: Receipt,
-}
-
-#[derive(Debug, Clone, Copy, Serialize)]
-pub struct Receipt {
-    pub id: CallId,
-    pub verdict: Verdict,
-}
-
-pub struct Asked {
+pub struct PendingReply {
     pub id: Json,
-    pub era: Era,
-    pub target: Target,
+    pub era: ProtocolEra,
+    pub target: CallTarget,
     pub opens_links: bool,
 }
 
-impl Asked {
-    pub fn answer(self, reply: Result<Reply, Denied>, claim: &Claim) -> Answered {
+impl PendingReply {
+    pub fn answer(self, reply: Result<CallReply, CallError>, budget: &RequestBudget) -> McpResult {
         match reply {
             Ok(reply) => {
-                let receipt = Receipt { id: reply.call, verdict: reply.verdict() };
-                let stamp = Stamp { approval: None, receipt };
-                let outgoing = self.replied(reply, stamp.clone());
+                let receipt = ReceiptMeta { id: reply.call, verdict: reply.verdict() };
+                let meta = ResultMeta { approval: None, receipt };
+                let outgoing = self.replied(reply, meta.clone());
                 let fits =
-                    claim.add(outgoing.size()).is_ok() || receipt.verdict != Verdict::Allowed;
-                Ok(if fits { outgoing } else { self.failed(DROPPED.to_owned(), stamp) })
+                    budget.add(outgoing.size()).is_ok() || receipt.verdict != Verdict::Allowed;
+                Ok(if fits { outgoing } else { self.failed(DROPPED.to_owned(), meta) })
             }
-            Err(Denied::UnknownTarget) => {
-                Ok(Outgoing::error(&self.id, &RpcError::unknown(self.target, self.era)))
+            Err(CallError::UnknownTarget) => {
+                Ok(McpResponse::error(&self.id, &RpcError::unknown(self.target, self.era)))
             }
-            Err(denial) => Outgoing::denied(&self.id, denial),
+            Err(denial) => McpResponse::denied(&self.id, denial),
         }
     }
 
-    fn replied(&self, reply: Reply, stamp: Stamp) -> Outgoing {
+    fn replied(&self, reply: CallReply, meta: ResultMeta) -> McpResponse {
         let Self { id, era, target, opens_links } = self;
         match reply.answer {
-            Answer::Ran(Output::Structured(value)) => Outgoing::result(
+            CallResult::Ran(ToolOutput::Structured(value)) => McpResponse::result(
                 id,
-                &result::tool_result(*era, &to_text(&value), Some(&value), stamp),
+                &result::tool_result(*era, &to_text(&value), Some(&value), meta),
             ),
-            Answer::Ran(Output::Relayed(result)) => {
-                match relayed::result(result, *era, target, stamp.clone()) {
-                    Some(result) => Outgoing::result(id, &result),
-                    None => self.failed(NEEDS_MODERN_CLIENT.to_owned(), stamp),
+            CallResult::Ran(ToolOutput::Relayed(result)) => {
+                match upstream_reply::result(result, *era, target, meta.clone()) {
+                    Some(result) => McpResponse::result(id, &result),
+                    None => self.failed(NEEDS_MODERN_CLIENT.to_owned(), meta),
                 }
             }
-            Answer::Ran(Output::RelayedError(error)) => {
-                let (status, error) = relayed::error(error, *era, target);
-                Outgoing::relayed_error(status, id, &error)
+            CallResult::Ran(ToolOutput::RelayedError(error)) => {
+                let (status, error) = upstream_reply::error(error, *era, target);
+                McpResponse::relayed_error(status, id, &error)
             }
-            Answer::Ran(Output::Failure(why)) => self.failed(why, stamp),
-            Answer::Held(hold) => {
-                let stamp = Stamp { approval: Some(Box::new(hold.clone())), ..stamp };
+            CallResult::Ran(ToolOutput::Failure(why)) => self.failed(why, meta),
+            CallResult::Held(hold) => {
+                let meta = ResultMeta { approval: Some(Box::new(hold.clone())), ..meta };
                 if *opens_links {
-                    return Outgoing::result(id, &elicitation::offer(&hold, &stamp));
+                    return McpResponse::result(id, &elicitation::offer(&hold, &meta));
                 }
-                self.failed(hold.text(), stamp)
+                self.failed(hold.text(), meta)
             }
-            Answer::Refused(refusal) => {
-                let outgoing = self.failed(refusal.text(reply.recorded), stamp);
+            CallResult::Refused(refusal) => {
+                let outgoing = self.failed(refusal.text(reply.recorded), meta);
                 match refusal.verdict {
                     Verdict::InsufficientScope => outgoing.lacking(self.scope()),
                     _ => outgoing,
@@ -100,18 +80,18 @@ impl Asked {
     }
 
     /// Only a tool's result can say that it failed.
-    fn failed(&self, why: String, stamp: Stamp) -> Outgoing {
+    fn failed(&self, why: String, meta: ResultMeta) -> McpResponse {
         match self.target {
-            Target::Tool(_) => {
-                Outgoing::result(&self.id, &result::tool_result(self.era, &why, None, stamp))
+            CallTarget::Tool(_) => {
+                McpResponse::result(&self.id, &result::tool_result(self.era, &why, None, meta))
             }
-            _ => Outgoing::error(&self.id, &RpcError::CallFailed { why, stamp }),
+            _ => McpResponse::error(&self.id, &RpcError::CallFailed { why, meta }),
         }
     }
 
     fn scope(&self) -> Scope {
         match self.target {
-            Target::Tool(_) => Scope::Tools,
+            CallTarget::Tool(_) => Scope::Tools,
             _ => Scope::Resources,
         }
     }

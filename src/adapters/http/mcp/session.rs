@@ -13,40 +13,38 @@ use axum::http::HeaderMap;
 use hashlink::LruCache;
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    adapters::{http::header, protocol::LogLevel},
-    domain::{id::ConnectionId, json::Json},
-};
+use crate::adapters::http::shared::header;
+use crate::adapters::mcp::protocol::{LogLevel, SESSION_HEADER};
+use crate::domain::primitives::{ConnectionId, Json};
 
-pub const SESSION_HEADER: &str = "mcp-session-id";
 const MAX_REMEMBERED: usize = 10_000;
 /// Ours have 36 bytes.
 const MAX_REMEMBERED_ID_BYTES: usize = 128;
 
 /// The caller chooses the id, so it counts only within the caller's own connection.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Session {
+pub struct LegacySession {
     connection: ConnectionId,
     id: String,
 }
 
-impl Session {
+impl LegacySession {
     pub fn new(connection: ConnectionId, headers: &HeaderMap) -> Self {
         Self { connection, id: header::single(headers, SESSION_HEADER).unwrap_or_default().into() }
     }
 }
 
 /// A session and a request id.
-type CallKey = (Session, String);
+type CallKey = (LegacySession, String);
 
-pub struct Sessions {
-    log_levels: Mutex<LruCache<Session, LogLevel>>,
+pub struct LegacySessions {
+    log_levels: Mutex<LruCache<LegacySession, LogLevel>>,
     /// A serial number tells apart the calls that share a key.
     calls: Mutex<HashMap<CallKey, Vec<(u64, CancellationToken)>>>,
     serial: AtomicU64,
 }
 
-impl Default for Sessions {
+impl Default for LegacySessions {
     fn default() -> Self {
         Self {
             log_levels: Mutex::new(LruCache::new(MAX_REMEMBERED)),
@@ -56,32 +54,32 @@ impl Default for Sessions {
     }
 }
 
-impl Sessions {
-    pub fn set_log_level(&self, session: Session, level: LogLevel) {
+impl LegacySessions {
+    pub fn set_log_level(&self, session: LegacySession, level: LogLevel) {
         if session.id.len() <= MAX_REMEMBERED_ID_BYTES {
             lock(&self.log_levels).insert(session, level);
         }
     }
 
-    pub fn log_level(&self, session: &Session) -> LogLevel {
+    pub fn log_level(&self, session: &LegacySession) -> LogLevel {
         lock(&self.log_levels).get(session).copied().unwrap_or_default()
     }
 
     pub fn track(
         self: &Arc<Self>,
-        session: Session,
+        session: LegacySession,
         id: &Json,
         cancelled: CancellationToken,
-    ) -> Tracked {
+    ) -> CancellationGuard {
         let (key, serial) =
             ((session, id.canonical()), self.serial.fetch_add(1, Ordering::Relaxed));
         lock(&self.calls).entry(key.clone()).or_default().push((serial, cancelled));
-        Tracked { sessions: self.clone(), key, serial }
+        CancellationGuard { sessions: self.clone(), key, serial }
     }
 
     /// Clients that share a key and send no session id may use the same request id at once. Then
     /// nothing says whose call is meant, and none is cancelled.
-    pub fn cancel(&self, session: Session, id: &Json) {
+    pub fn cancel(&self, session: LegacySession, id: &Json) {
         let key = (session, id.canonical());
         if let Some([(_, only)]) = lock(&self.calls).get(&key).map(Vec::as_slice) {
             only.cancel();
@@ -90,13 +88,13 @@ impl Sessions {
 }
 
 /// A call can be cancelled for as long as this lives.
-pub struct Tracked {
-    sessions: Arc<Sessions>,
+pub struct CancellationGuard {
+    sessions: Arc<LegacySessions>,
     key: CallKey,
     serial: u64,
 }
 
-impl Drop for Tracked {
+impl Drop for CancellationGuard {
     fn drop(&mut self) {
         let mut calls = lock(&self.sessions.calls);
         let Some(namesakes) = calls.get_mut(&self.key) else { return };
@@ -114,12 +112,12 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::time::Time;
+    use crate::domain::primitives::Time;
 
-    fn session(connection: u8, id: &str) -> Session {
+    fn session(connection: u8, id: &str) -> LegacySession {
         let connection =
             ConnectionId::new(Time::from_millis(connection.into()), Default::default());
-        Session { connection, id: id.into() }
+        LegacySession { connection, id: id.into() }
     }
 
     fn id(text: &str) -> Json {
@@ -128,7 +126,7 @@ mod tests {
 
     #[test]
     fn a_cancellation_needs_the_same_connection_session_and_request_id() {
-        let (sessions, cancelled) = (Arc::<Sessions>::default(), CancellationToken::new());
+        let (sessions, cancelled) = (Arc::<LegacySessions>::default(), CancellationToken::new());
         let _tracked = sessions.track(session(1, "a"), &id("x"), cancelled.clone());
 
         sessions.cancel(session(2, "a"), &id("x"));
@@ -141,7 +139,7 @@ mod tests {
 
     #[test]
     fn a_cancellation_that_fits_two_calls_cancels_neither() {
-        let (sessions, cancelled) = (Arc::<Sessions>::default(), CancellationToken::new());
+        let (sessions, cancelled) = (Arc::<LegacySessions>::default(), CancellationToken::new());
         let track = || sessions.track(session(1, ""), &id("x"), cancelled.clone());
         let (_first, second) = (track(), track());
 
@@ -154,7 +152,7 @@ mod tests {
 
     #[test]
     fn a_log_level_is_one_sessions_own_and_the_oldest_is_forgotten() {
-        let (sessions, debug) = (Sessions::default(), LogLevel::named("debug").unwrap());
+        let (sessions, debug) = (LegacySessions::default(), LogLevel::named("debug").unwrap());
         sessions.set_log_level(session(1, "a"), debug);
         assert_eq!(sessions.log_level(&session(1, "a")), debug);
         assert_eq!(sessions.log_level(&session(2, "a")).name(), "info");

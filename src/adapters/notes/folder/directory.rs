@@ -18,19 +18,15 @@ use rustix::{
     io::Errno,
 };
 
-use crate::{
-    domain::{
-        note::{location::Location, path::NotePath},
-        time::Time,
-    },
-    ports::note_store::Stamp,
-};
+use crate::domain::notes::StoreLocation;
+use crate::domain::primitives::{NotePath, Time};
+use crate::ports::notes::Etag;
 
 const AS_DIRECTORY: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
 
-pub struct Directory(OwnedFd);
+pub struct OpenDirectory(OwnedFd);
 
-impl Directory {
+impl OpenDirectory {
     pub fn root(path: &Path) -> io::Result<Self> {
         // Going through `.` also proves the right to enter the directory, not just to list it.
         Ok(Self(fs::open(path.join("."), AS_DIRECTORY, Mode::empty())?))
@@ -82,10 +78,10 @@ impl Directory {
     }
 
     /// The device's number is left out, as it differs between hosts and between mounts.
-    pub fn location(&self) -> io::Result<Location> {
+    pub fn location(&self) -> io::Result<StoreLocation> {
         let metadata = File::from(self.0.try_clone()?).metadata()?;
         let age = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-        Ok(Location {
+        Ok(StoreLocation {
             id: metadata.ino().to_string(),
             created: age.map(|age| Time::from_millis(0).plus(age)),
         })
@@ -113,7 +109,7 @@ impl Directory {
     }
 }
 
-impl AsFd for Directory {
+impl AsFd for OpenDirectory {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }
@@ -128,7 +124,7 @@ pub fn kind(stat: &Stat) -> FileType {
 }
 
 /// A sync tool can put the modification time back, but not the change time.
-pub fn stamp(stat: &Stat) -> Stamp {
+pub fn etag(stat: &Stat) -> Etag {
     let Stat { st_size, st_mtime, st_mtime_nsec, st_ctime, st_ctime_nsec, st_ino, .. } = stat;
-    Stamp(format!("{st_size}-{st_mtime}.{st_mtime_nsec}-{st_ctime}.{st_ctime_nsec}-{st_ino}"))
+    Etag(format!("{st_size}-{st_mtime}.{st_mtime_nsec}-{st_ctime}.{st_ctime_nsec}-{st_ino}"))
 }

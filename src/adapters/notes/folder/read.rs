@@ -8,41 +8,39 @@ use rustix::{
     io::Errno,
 };
 
-use super::{
-    directory::{Directory, file_name, kind, stamp},
-    draft, may_hold_notes,
-};
-use crate::{
-    domain::{
-        note::{path::NotePath, policy::Content},
-        time::Time,
-    },
-    ports::note_store::{Stamp, Stored},
-};
+use super::directory::{OpenDirectory, etag, file_name, kind};
+use super::temp_file;
+use crate::domain::notes::NoteContent;
+use crate::domain::primitives::{NotePath, Time};
+use crate::ports::notes::{Etag, StoredNote};
 
 const ATTEMPTS: usize = 5;
 
 /// Also clears away the abandoned drafts that it passes.
-pub fn list(root: &Directory) -> io::Result<Vec<(NotePath, Stamp)>> {
+pub fn list(root: &OpenDirectory) -> io::Result<Vec<(NotePath, Etag)>> {
     let mut notes = Vec::new();
     walk(root, "", &mut notes)?;
     Ok(notes)
 }
 
-pub fn note(root: &Directory, path: &NotePath, limit: usize) -> io::Result<Option<Stored>> {
+pub fn note(root: &OpenDirectory, path: &NotePath, limit: usize) -> io::Result<Option<StoredNote>> {
     let read = root.holding(path).and_then(|folder| whole_file(&folder, file_name(path), limit));
     Ok(skipping_the_unreadable(read)?.flatten())
 }
 
-fn walk(directory: &Directory, prefix: &str, notes: &mut Vec<(NotePath, Stamp)>) -> io::Result<()> {
+fn walk(
+    directory: &OpenDirectory,
+    prefix: &str,
+    notes: &mut Vec<(NotePath, Etag)>,
+) -> io::Result<()> {
     for name in directory.names()? {
         let path = format!("{prefix}{name}");
         let Some(stat) = skipping_the_unreadable(directory.stat(&name))? else { continue };
         match kind(&stat) {
-            FileType::RegularFile if draft::is_draft(&name) => {
-                skipping_the_unreadable(draft::remove_if_abandoned(directory, &name))?;
+            FileType::RegularFile if temp_file::is_draft(&name) => {
+                skipping_the_unreadable(temp_file::remove_if_abandoned(directory, &name))?;
             }
-            FileType::RegularFile => notes.extend(path.parse().map(|path| (path, stamp(&stat)))),
+            FileType::RegularFile => notes.extend(path.parse().map(|path| (path, etag(&stat)))),
             FileType::Directory if may_hold_notes(&path) => {
                 let below = directory.child(&name);
                 skipping_the_unreadable(
@@ -57,7 +55,7 @@ fn walk(directory: &Directory, prefix: &str, notes: &mut Vec<(NotePath, Stamp)>)
 
 /// An editor that saves in place could leave us the old label above the new text, so a file that
 /// changes while it is read is read again.
-fn whole_file(folder: &Directory, name: &str, limit: usize) -> io::Result<Option<Stored>> {
+fn whole_file(folder: &OpenDirectory, name: &str, limit: usize) -> io::Result<Option<StoredNote>> {
     let version = |stat: &Stat| (stat.st_size, stat.st_mtime, stat.st_mtime_nsec);
     for _ in 0..ATTEMPTS {
         let file = folder.open(name)?;
@@ -71,12 +69,12 @@ fn whole_file(folder: &Directory, name: &str, limit: usize) -> io::Result<Option
                 (&file).take(size as u64).read_to_end(&mut bytes)?;
                 bytes.into()
             }
-            _ => Content::TooLarge,
+            _ => NoteContent::TooLarge,
         };
         let age = file.metadata()?.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
         if version(&fstat(&file)?) == version(&before) {
             let modified = Time::from_millis(0).plus(age);
-            return Ok(Some(Stored { content, stamp: stamp(&before), modified }));
+            return Ok(Some(StoredNote { content, etag: etag(&before), modified }));
         }
     }
     Ok(None)
@@ -89,4 +87,9 @@ fn skipping_the_unreadable<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM) => Err(fault),
         _ => Ok(None),
     })
+}
+
+/// Whether a directory at this relative path could have a note in it.
+pub fn may_hold_notes(path: &str) -> bool {
+    format!("{path}/a.md").parse::<NotePath>().is_ok()
 }

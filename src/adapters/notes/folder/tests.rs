@@ -10,10 +10,11 @@ use std::{
 use tempfile::TempDir;
 use tokio::time::timeout;
 
-use super::*;
+use super::{store::FolderStore, temp_file};
 use crate::adapters::notes::contract::{
-    NOTE_BYTES, PATIENCE, Subject, change, content, listed, path, stamp, suite, text, write,
+    NOTE_BYTES, StoreUnderTest, TIMEOUT, change, content, etag, listed, path, suite, text, write,
 };
+use crate::ports::notes::{ChangedNotes, NoteStore, NoteWriteError};
 
 struct Vault {
     around: TempDir,
@@ -21,7 +22,7 @@ struct Vault {
     store: FolderStore,
 }
 
-impl Subject for Vault {
+impl StoreUnderTest for Vault {
     async fn new() -> Self {
         let around = TempDir::new().unwrap();
         let root = around.path().join("vault");
@@ -49,8 +50,8 @@ impl Vault {
         fs::set_permissions(self.root.join(path), Permissions::from_mode(mode)).unwrap();
     }
 
-    async fn next_change(&self) -> Changed {
-        timeout(PATIENCE, self.store.changed()).await.unwrap()
+    async fn next_change(&self) -> ChangedNotes {
+        timeout(TIMEOUT, self.store.changed()).await.unwrap()
     }
 }
 
@@ -68,7 +69,7 @@ async fn links_and_special_files_are_neither_read_nor_written() {
     for at in ["file.md", "folder/outside.md", "folder/new/a.md", "socket.md"] {
         assert_eq!(content(&vault, at).await, None);
         let refused = write(&vault, &[change(at, None, Some("x"))]).await.unwrap_err();
-        assert!(!matches!(refused, WriteError::Uncertain(_)));
+        assert!(!matches!(refused, NoteWriteError::Uncertain(_)));
         assert!(!refused.to_string().contains(".md"), "{refused}");
     }
     assert_eq!(fs::read_to_string(outside).unwrap(), "private");
@@ -81,7 +82,7 @@ async fn a_write_keeps_permissions_and_leaves_no_draft() {
     vault.save_outside("usual.md", b"").await;
     vault.save_outside("kept.md", b"").await;
     vault.set_mode("kept.md", 0o660);
-    let replace = change("kept.md", stamp(&vault, "kept.md").await, Some("a"));
+    let replace = change("kept.md", etag(&vault, "kept.md").await, Some("a"));
     write(&vault, &[replace, change("new.md", None, Some("b"))]).await.unwrap();
     assert_eq!((vault.mode("kept.md"), vault.mode("new.md")), (0o660, vault.mode("usual.md")));
     assert_eq!(fs::read_dir(&vault.root).unwrap().count(), 3);
@@ -108,7 +109,7 @@ async fn a_vanished_root_is_an_error_and_is_not_made_again() {
     fs::remove_dir(&vault.root).unwrap();
     assert!(vault.store.list().await.is_err() && vault.store.read(&[path("a.md")]).await.is_err());
     let refused = write(&vault, &[change("a.md", None, Some("x"))]).await;
-    assert!(matches!(refused, Err(WriteError::Failed(_))) && !vault.root.exists());
+    assert!(matches!(refused, Err(NoteWriteError::Failed(_))) && !vault.root.exists());
 }
 
 #[tokio::test]
@@ -116,7 +117,7 @@ async fn more_stores_than_a_user_may_have_watchers_each_hear_of_their_own_notes(
     let mut vaults = Vec::new();
     for _ in 0..130 {
         let vault = Vault::new().await;
-        assert_eq!(vault.next_change().await, Changed::Anything);
+        assert_eq!(vault.next_change().await, ChangedNotes::Anything);
         vaults.push(vault);
     }
     for (at, vault) in vaults.iter().enumerate() {
@@ -125,7 +126,7 @@ async fn more_stores_than_a_user_may_have_watchers_each_hear_of_their_own_notes(
     }
     let changes = futures_util::future::join_all(vaults.iter().map(Vault::next_change)).await;
     for (at, changed) in changes.into_iter().enumerate() {
-        assert_eq!(changed, Changed::Notes(vec![path(&format!("{at}.md"))]));
+        assert_eq!(changed, ChangedNotes::Notes(vec![path(&format!("{at}.md"))]));
     }
 }
 
@@ -135,7 +136,7 @@ async fn a_folder_that_is_moved_away_is_reported() {
     vault.save_outside("old/a.md", b"x").await;
     vault.next_change().await;
     fs::rename(vault.root.join("old"), vault.around.path().join("old")).unwrap();
-    assert_eq!(vault.next_change().await, Changed::Anything);
+    assert_eq!(vault.next_change().await, ChangedNotes::Anything);
 }
 
 #[tokio::test(start_paused = true)]
@@ -143,14 +144,14 @@ async fn a_folder_that_cannot_be_watched_is_still_scanned() {
     let vault = Vault::new().await;
     fs::remove_dir(&vault.root).unwrap();
     for _ in 0..3 {
-        assert_eq!(vault.store.changed().await, Changed::Anything);
+        assert_eq!(vault.store.changed().await, ChangedNotes::Anything);
     }
 }
 
 #[tokio::test]
 async fn a_scan_removes_abandoned_drafts_and_nothing_else() {
     let vault = Vault::new().await;
-    let (abandoned, in_use) = (format!("a/{}", draft::new_name()), draft::new_name());
+    let (abandoned, in_use) = (format!("a/{}", temp_file::new_name()), temp_file::new_name());
     vault.save_outside(&in_use, b"x").await;
     for old in [&abandoned, ".doorward-mine.tmp", "a/old.md"] {
         vault.save_outside(old, b"x").await;

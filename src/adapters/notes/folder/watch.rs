@@ -19,8 +19,9 @@ use tokio::{
     time::{Instant, sleep, timeout_at},
 };
 
-use super::may_hold_notes;
-use crate::{domain::note::path::NotePath, ports::note_store::Changed};
+use super::read::may_hold_notes;
+use crate::domain::primitives::NotePath;
+use crate::ports::notes::ChangedNotes;
 
 /// One save is several events.
 const DEBOUNCE: Duration = Duration::from_millis(100);
@@ -32,21 +33,21 @@ const MAX_PENDING_NOTES: usize = 4096;
 static WATCHER: tokio::sync::Mutex<Option<RecommendedWatcher>> =
     tokio::sync::Mutex::const_new(None);
 /// Apart from the watcher, whose thread needs this while `watch` waits for that thread.
-static INBOXES: Mutex<Vec<(Arc<Path>, Weak<Inbox>)>> = Mutex::new(Vec::new());
+static INBOXES: Mutex<Vec<(Arc<Path>, Weak<WatchEvents>)>> = Mutex::new(Vec::new());
 
-pub struct Watch {
+pub struct FolderWatcher {
     root: Arc<Path>,
-    inbox: Arc<Inbox>,
+    inbox: Arc<WatchEvents>,
 }
 
 #[derive(Default)]
-struct Inbox {
-    pending: Mutex<Pending>,
+struct WatchEvents {
+    pending: Mutex<PendingChanges>,
     arrived: Notify,
 }
 
 #[derive(Default)]
-struct Pending {
+struct PendingChanges {
     notes: HashSet<NotePath>,
     anything: bool,
     is_watched: bool,
@@ -54,7 +55,7 @@ struct Pending {
     next_scan: Option<Instant>,
 }
 
-impl Watch {
+impl FolderWatcher {
     pub fn new(root: Arc<Path>) -> Self {
         let inbox = Arc::default();
         lock(&INBOXES).push((root.clone(), Arc::downgrade(&inbox)));
@@ -62,7 +63,7 @@ impl Watch {
     }
 
     /// The first call starts watching, and reports `Anything` for what happened before it.
-    pub async fn changed(&self) -> Changed {
+    pub async fn changed(&self) -> ChangedNotes {
         loop {
             let next_scan = lock(&self.inbox.pending).next_scan;
             let Some(due) = next_scan.filter(|due| Instant::now() < *due) else {
@@ -73,15 +74,15 @@ impl Watch {
                 let mut pending = lock(&self.inbox.pending);
                 let notes = mem::take(&mut pending.notes);
                 if mem::take(&mut pending.anything) {
-                    return Changed::Anything;
+                    return ChangedNotes::Anything;
                 } else if !notes.is_empty() {
-                    return Changed::Notes(notes.into_iter().collect());
+                    return ChangedNotes::Notes(notes.into_iter().collect());
                 }
             }
         }
     }
 
-    async fn scan(&self, is_first: bool) -> Changed {
+    async fn scan(&self, is_first: bool) -> ChangedNotes {
         let was_watched = lock(&self.inbox.pending).is_watched;
         let watched = if was_watched { Ok(()) } else { start_watching(self.root.clone()).await };
         if let (Err(cause), true) = (&watched, is_first) {
@@ -89,9 +90,12 @@ impl Watch {
         }
         let is_watched = watched.is_ok();
         let period = if is_watched { WATCHED_PERIOD } else { UNWATCHED_PERIOD };
-        *lock(&self.inbox.pending) =
-            Pending { is_watched, next_scan: Some(Instant::now() + period), ..Pending::default() };
-        Changed::Anything
+        *lock(&self.inbox.pending) = PendingChanges {
+            is_watched,
+            next_scan: Some(Instant::now() + period),
+            ..PendingChanges::default()
+        };
+        ChangedNotes::Anything
     }
 }
 
@@ -138,7 +142,7 @@ fn deliver(event: notify::Result<Event>) {
     }
 }
 
-impl Pending {
+impl PendingChanges {
     fn add(&mut self, root: &Path, at: &Path, kind: EventKind) {
         let Some(path) = at.strip_prefix(root).ok().and_then(Path::to_str) else { return };
         let is_rename = matches!(kind, EventKind::Modify(ModifyKind::Name(_)));

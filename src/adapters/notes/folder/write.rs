@@ -14,22 +14,18 @@ use rustix::{
     io::Errno,
 };
 
-use super::{
-    directory::{Directory, file_name, kind, stamp},
-    draft,
-};
-use crate::ports::{
-    Unavailable,
-    note_store::{NoteChange, WriteError},
-};
+use super::directory::{OpenDirectory, etag, file_name, kind};
+use super::temp_file;
+use crate::ports::Unavailable;
+use crate::ports::notes::{NoteChange, NoteWriteError};
 
-pub fn apply(root: &Path, changes: &[NoteChange]) -> Result<(), WriteError> {
-    let root = Directory::root(root).map_err(failed)?;
+pub fn apply(root: &Path, changes: &[NoteChange]) -> Result<(), NoteWriteError> {
+    let root = OpenDirectory::root(root).map_err(failed)?;
     let staged = stage(&root, changes)?;
     for (done, change) in staged.iter().enumerate() {
         change.commit().map_err(|fault| match fault.kind() {
             _ if done > 0 => uncertain(fault),
-            ErrorKind::AlreadyExists => WriteError::Conflict,
+            ErrorKind::AlreadyExists => NoteWriteError::Conflict,
             _ => failed(fault),
         })?;
     }
@@ -39,13 +35,16 @@ pub fn apply(root: &Path, changes: &[NoteChange]) -> Result<(), WriteError> {
     folders.try_for_each(|staged| staged.folder.sync()).map_err(uncertain)
 }
 
-fn stage<'a>(root: &Directory, changes: &'a [NoteChange]) -> Result<Vec<Staged<'a>>, WriteError> {
+fn stage<'a>(
+    root: &OpenDirectory,
+    changes: &'a [NoteChange],
+) -> Result<Vec<StagedFile<'a>>, NoteWriteError> {
     let check_all = || changes.iter().map(|change| check(root, change)).collect();
     let replaced: Result<Vec<_>, _> = check_all();
     let mut staged = Vec::new();
     for (change, replaced) in changes.iter().zip(replaced?) {
         if change.text.is_some() || replaced.is_some() {
-            staged.push(Staged::new(root, change, replaced).map_err(failed)?);
+            staged.push(StagedFile::new(root, change, replaced).map_err(failed)?);
         }
     }
     // Syncing is slow enough for an editor to have saved meanwhile.
@@ -53,29 +52,37 @@ fn stage<'a>(root: &Directory, changes: &'a [NoteChange]) -> Result<Vec<Staged<'
 }
 
 /// The file that the change replaces, provided that it is the one expected.
-fn check(root: &Directory, change: &NoteChange) -> Result<Option<Stat>, WriteError> {
+fn check(root: &OpenDirectory, change: &NoteChange) -> Result<Option<Stat>, NoteWriteError> {
     let found = root.holding(&change.path).and_then(|folder| folder.stat(file_name(&change.path)));
     let found = match found {
         Ok(stat) if kind(&stat) == FileType::RegularFile => Some(stat),
-        Ok(_) => return Err(WriteError::Conflict),
+        Ok(_) => return Err(NoteWriteError::Conflict),
         Err(fault) if fault.kind() == ErrorKind::NotFound => None,
         Err(fault) => return Err(failed(fault)),
     };
-    if found.as_ref().map(stamp) == change.expected { Ok(found) } else { Err(WriteError::Conflict) }
+    if found.as_ref().map(etag) == change.expected {
+        Ok(found)
+    } else {
+        Err(NoteWriteError::Conflict)
+    }
 }
 
-struct Staged<'a> {
+struct StagedFile<'a> {
     change: &'a NoteChange,
-    folder: Directory,
+    folder: OpenDirectory,
     /// The hidden file with the new text; `None` for a deletion.
     draft: Option<String>,
 }
 
-impl<'a> Staged<'a> {
-    fn new(root: &Directory, change: &'a NoteChange, replaced: Option<Stat>) -> io::Result<Self> {
+impl<'a> StagedFile<'a> {
+    fn new(
+        root: &OpenDirectory,
+        change: &'a NoteChange,
+        replaced: Option<Stat>,
+    ) -> io::Result<Self> {
         let mut staged = Self { change, folder: root.made_for(&change.path)?, draft: None };
         if let Some(text) = &change.text {
-            let name = draft::new_name();
+            let name = temp_file::new_name();
             let mode = Mode::from_raw_mode(if replaced.is_some() { 0o600 } else { 0o666 });
             let mut file = staged.folder.create(&name, mode)?;
             staged.draft = Some(name);
@@ -102,7 +109,7 @@ impl<'a> Staged<'a> {
     }
 }
 
-impl Drop for Staged<'_> {
+impl Drop for StagedFile<'_> {
     fn drop(&mut self) {
         if let Some(draft) = &self.draft {
             // After a rename there is nothing to remove, and a draft that stays is never a note.
@@ -118,10 +125,12 @@ fn copy_access(from: &Stat, to: &File) -> io::Result<()> {
     Ok(fs::fchmod(to, Mode::from_raw_mode(from.st_mode))?)
 }
 
-fn failed(cause: io::Error) -> WriteError {
-    WriteError::Failed(Unavailable(format!("the brain's folder cannot be written: {cause}")))
+fn failed(cause: io::Error) -> NoteWriteError {
+    NoteWriteError::Failed(Unavailable(format!("the brain's folder cannot be written: {cause}")))
 }
 
-fn uncertain(cause: io::Error) -> WriteError {
-    WriteError::Uncertain(Unavailable(format!("the brain's folder failed during a write: {cause}")))
+fn uncertain(cause: io::Error) -> NoteWriteError {
+    NoteWriteError::Uncertain(Unavailable(format!(
+        "the brain's folder failed during a write: {cause}"
+    )))
 }

@@ -15,25 +15,23 @@ use serde::{
 };
 use serde_json::json;
 
-use super::repository::Repository;
-use crate::{
-    adapters::http_client::{Pool, root_cause, was_never_sent},
-    domain::{note::path::NotePath, time::Time},
-    ports::Unavailable,
-};
+use super::repository::GiteaRepository;
+use crate::adapters::support::{HttpClientPool, root_cause, was_never_sent};
+use crate::domain::primitives::{NotePath, Time};
+use crate::ports::Unavailable;
 
 const READ_WAIT: Duration = Duration::from_secs(15);
 const COMMIT_WAIT: Duration = Duration::from_secs(30);
 
-pub struct Api {
-    repository: Repository,
-    pool: Pool,
+pub struct GiteaApi {
+    repository: GiteaRepository,
+    pool: HttpClientPool,
     /// Forgejo, and Gitea before 1.24, give one file a request.
     lacks_batches: AtomicBool,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Fault {
+pub enum GiteaError {
     #[error("Gitea cannot be reached: {0}")]
     Unreachable(String),
     #[error("Gitea's answer was lost: {0}")]
@@ -45,7 +43,7 @@ pub enum Fault {
 }
 
 #[derive(Deserialize)]
-pub struct TreeEntry {
+pub struct GiteaTreeEntry {
     pub path: String,
     pub mode: String,
     pub sha: String,
@@ -54,7 +52,7 @@ pub struct TreeEntry {
 }
 
 #[derive(Deserialize)]
-pub struct File {
+pub struct GiteaFile {
     pub sha: String,
     /// In Base64. Gitea leaves it out past its own limit on a file's size.
     pub content: Option<String>,
@@ -63,19 +61,19 @@ pub struct File {
 }
 
 #[derive(Deserialize)]
-struct Reference {
+struct GitReference {
     r#ref: String,
-    object: Object,
+    object: GitObject,
 }
 
 #[derive(Deserialize)]
-struct Object {
+struct GitObject {
     sha: String,
 }
 
-impl Api {
-    pub fn new(repository: Repository) -> Self {
-        Self { repository, pool: Pool::default(), lacks_batches: false.into() }
+impl GiteaApi {
+    pub fn new(repository: GiteaRepository) -> Self {
+        Self { repository, pool: HttpClientPool::default(), lacks_batches: false.into() }
     }
 
     pub fn name(&self) -> &str {
@@ -87,9 +85,9 @@ impl Api {
     }
 
     /// The branch's commit, or `None` while the repository is empty.
-    pub async fn head(&self) -> Result<Option<String>, Fault> {
+    pub async fn head(&self) -> Result<Option<String>, GiteaError> {
         let name = format!("refs/heads/{}", self.branch());
-        let own = |listed: Vec<Reference>| listed.into_iter().find(|found| found.r#ref == name);
+        let own = |listed: Vec<GitReference>| listed.into_iter().find(|found| found.r#ref == name);
         if let Some(found) = own(self.references(&name).await?) {
             return Ok(Some(found.object.sha));
         }
@@ -99,14 +97,14 @@ impl Api {
             // A missing repository lists none either.
             return answer(self.request(Method::GET, "").await?).await.map(|IgnoredAny| None);
         }
-        own(branches).map(|found| Some(found.object.sha)).ok_or(Fault::NoBranch)
+        own(branches).map(|found| Some(found.object.sha)).ok_or(GiteaError::NoBranch)
     }
 
     /// The entries of a tree or commit, and if `recursive`, of every tree below it.
-    pub async fn tree(&self, id: &str, recursive: bool) -> Result<Vec<TreeEntry>, Fault> {
+    pub async fn tree(&self, id: &str, recursive: bool) -> Result<Vec<GiteaTreeEntry>, GiteaError> {
         #[derive(Deserialize)]
         struct Page {
-            tree: Option<Vec<TreeEntry>>,
+            tree: Option<Vec<GiteaTreeEntry>>,
             total_count: usize,
         }
         let mut entries = Vec::new();
@@ -121,7 +119,7 @@ impl Api {
                 break;
             }
             if entries.len() == before {
-                return Err(Fault::Lost("a page of a tree is missing".to_owned()));
+                return Err(GiteaError::Lost("a page of a tree is missing".to_owned()));
             }
         }
         Ok(entries)
@@ -131,12 +129,13 @@ impl Api {
         &self,
         commit: &str,
         paths: &[&NotePath],
-    ) -> Result<Vec<Option<File>>, Fault> {
+    ) -> Result<Vec<Option<GiteaFile>>, GiteaError> {
         let query = format!("ref={commit}");
         if !self.lacks_batches.load(Relaxed) {
             let request = self.request_with(Method::POST, "file-contents", Some(&query)).await?;
             match answer(request.json(&json!({ "files": paths }))).await {
-                Err(Fault::Status(StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED)) => {}
+                Err(GiteaError::Status(StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED)) => {
+                }
                 files => return files,
             }
         }
@@ -151,22 +150,22 @@ impl Api {
     }
 
     /// Makes one commit of all the files, or none.
-    pub async fn commit(&self, commit: &impl Serialize) -> Result<(), Fault> {
+    pub async fn commit(&self, commit: &impl Serialize) -> Result<(), GiteaError> {
         let request = self.request(Method::POST, "contents").await?;
         match request.json(commit).timeout(COMMIT_WAIT).send().await?.status() {
             StatusCode::CREATED => Ok(()),
-            other => Err(Fault::Status(other)),
+            other => Err(GiteaError::Status(other)),
         }
     }
 
-    async fn references(&self, prefix: &str) -> Result<Vec<Reference>, Fault> {
+    async fn references(&self, prefix: &str) -> Result<Vec<GitReference>, GiteaError> {
         match answer(self.request(Method::GET, &format!("git/{prefix}")).await?).await {
-            Err(Fault::Status(StatusCode::NOT_FOUND)) => Ok(Vec::new()),
+            Err(GiteaError::Status(StatusCode::NOT_FOUND)) => Ok(Vec::new()),
             listed => listed,
         }
     }
 
-    async fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, Fault> {
+    async fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, GiteaError> {
         self.request_with(method, path, None).await
     }
 
@@ -175,26 +174,27 @@ impl Api {
         method: Method,
         path: &str,
         query: Option<&str>,
-    ) -> Result<RequestBuilder, Fault> {
-        let Repository { url, name, token, .. } = &self.repository;
+    ) -> Result<RequestBuilder, GiteaError> {
+        let GiteaRepository { url, name, token, .. } = &self.repository;
         let mut url = url.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             let path = format!("api/v1/repos/{}/{path}", name.0);
             segments.pop_if_empty().extend(path.split_terminator('/'));
         }
         url.set_query(query);
-        let client = self.pool.client().await.map_err(|cause| Fault::Unreachable(cause.0))?;
+        let client = self.pool.client().await.map_err(|cause| GiteaError::Unreachable(cause.0))?;
         Ok(client.request(method, url).bearer_auth(token.expose_secret()).timeout(READ_WAIT))
     }
 }
 
-async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, Fault> {
+async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> Result<T, GiteaError> {
     let response = request.send().await?;
     if !response.status().is_success() {
-        return Err(Fault::Status(response.status()));
+        return Err(GiteaError::Status(response.status()));
     }
-    serde_json::from_slice(&response.bytes().await?)
-        .map_err(|_| Fault::Lost("it is not what Gitea's API sends; check `brain.url`".to_owned()))
+    serde_json::from_slice(&response.bytes().await?).map_err(|_| {
+        GiteaError::Lost("it is not what Gitea's API sends; check `brain.url`".to_owned())
+    })
 }
 
 fn advice(status: StatusCode) -> &'static str {
@@ -216,15 +216,15 @@ fn advice(status: StatusCode) -> &'static str {
     }
 }
 
-impl From<reqwest::Error> for Fault {
+impl From<reqwest::Error> for GiteaError {
     fn from(error: reqwest::Error) -> Self {
         let kind = if was_never_sent(&error) { Self::Unreachable } else { Self::Lost };
         kind(root_cause(error))
     }
 }
 
-impl From<Fault> for Unavailable {
-    fn from(fault: Fault) -> Self {
+impl From<GiteaError> for Unavailable {
+    fn from(fault: GiteaError) -> Self {
         Self::new(fault)
     }
 }

@@ -5,30 +5,26 @@ use serde::Serialize;
 use sha1::{Digest as _, Sha1};
 use sha2::{Digest as _, Sha256};
 
-use super::tree::{Kind, Tree};
-use crate::{
-    domain::{name::Principal, note::path::NotePath},
-    ports::{
-        Unavailable,
-        note_store::{NoteChange, Stamp, WriteError},
-    },
-};
+use super::tree::{GitEntryKind, GitTree};
+use crate::domain::primitives::{NotePath, Principal};
+use crate::ports::Unavailable;
+use crate::ports::notes::{Etag, NoteChange, NoteWriteError};
 
 const SHA1_DIGITS: usize = 40;
 const MAX_PATH_CHARS: usize = 500;
 
 /// The body of `POST …/contents`.
 #[derive(Serialize)]
-pub struct Commit<'a> {
+pub struct CommitRequest<'a> {
     branch: &'a str,
     /// It holds nothing that a caller wrote, not even a path: Gitea obeys `fixes #2`.
     message: String,
-    author: Identity,
+    author: GitAuthor,
     files: Vec<FileChange<'a>>,
 }
 
 #[derive(Serialize, PartialEq)]
-struct Identity {
+struct GitAuthor {
     name: String,
     email: String,
 }
@@ -45,18 +41,18 @@ struct FileChange<'a> {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Fate {
+pub enum CommitStatus {
     Made,
     NotMade,
     /// Someone else has changed the notes, before the commit or after it.
     Overwritten,
 }
 
-impl<'a> Commit<'a> {
+impl<'a> CommitRequest<'a> {
     pub fn new(branch: &'a str, changes: &[&'a NoteChange], principals: &[Principal]) -> Self {
-        let author = Identity::of(principals.first().unwrap_or(&Principal::server()));
+        let author = GitAuthor::of(principals.first().unwrap_or(&Principal::server()));
         let mut others = Vec::new();
-        for identity in principals.iter().map(Identity::of) {
+        for identity in principals.iter().map(GitAuthor::of) {
             if identity != author && !others.contains(&identity) {
                 others.push(identity);
             }
@@ -67,14 +63,14 @@ impl<'a> Commit<'a> {
         };
         let trailers: String = others
             .iter()
-            .map(|Identity { name, email }| format!("\nCo-authored-by: {name} <{email}>"))
+            .map(|GitAuthor { name, email }| format!("\nCo-authored-by: {name} <{email}>"))
             .collect();
         let files = changes.iter().map(|change| FileChange::of(change)).collect();
         Self { branch, message: format!("{subject}\n{trailers}"), author, files }
     }
 }
 
-impl Identity {
+impl GitAuthor {
     /// The domain is reserved, so the address is no Gitea user's.
     fn of(principal: &Principal) -> Self {
         let mailbox = principal.as_str().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
@@ -89,21 +85,21 @@ impl<'a> FileChange<'a> {
             (Some(_), Some(_)) => "update",
             (Some(_), None) => "delete",
         };
-        let sha = expected.as_ref().map(|Stamp(blob)| blob.as_str());
+        let sha = expected.as_ref().map(|Etag(blob)| blob.as_str());
         Self { operation, path, sha, content: text.as_ref().map(|text| STANDARD.encode(text)) }
     }
 }
 
 /// Whether the change can be made on `tree`.
-pub fn check(change: &NoteChange, tree: &Tree) -> Result<(), WriteError> {
+pub fn check(change: &NoteChange, tree: &GitTree) -> Result<(), NoteWriteError> {
     let path = &change.path;
-    let is_taken = tree.entry(path.as_str()).is_some_and(|entry| entry.kind != Kind::File);
+    let is_taken = tree.entry(path.as_str()).is_some_and(|entry| entry.kind != GitEntryKind::File);
     if is_taken || !is_pending(change, tree) {
-        return Err(WriteError::Conflict);
+        return Err(NoteWriteError::Conflict);
     }
     let folder = path.folder();
     let mut above = folder.ancestry().filter_map(|folder| tree.entry(&folder.to_string()));
-    let fault = if above.any(|entry| entry.kind != Kind::Folder) {
+    let fault = if above.any(|entry| entry.kind != GitEntryKind::Folder) {
         "a file, link or submodule is where the note's folder should be"
     } else if path.as_str().starts_with(['-', ':']) {
         "Gitea takes a path that starts with `-` or `:` for an option of git's"
@@ -112,29 +108,29 @@ pub fn check(change: &NoteChange, tree: &Tree) -> Result<(), WriteError> {
     } else {
         return Ok(());
     };
-    Err(WriteError::Failed(Unavailable::new(fault)))
+    Err(NoteWriteError::Failed(Unavailable::new(fault)))
 }
 
 /// A commit is all or nothing, so one note that is as it was shows that it was not made.
-pub fn fate(changes: &[&NoteChange], tree: &Tree) -> Fate {
+pub fn status_of(changes: &[&NoteChange], tree: &GitTree) -> CommitStatus {
     if changes.iter().all(|change| is_done(change, tree)) {
-        Fate::Made
+        CommitStatus::Made
     } else if changes.iter().any(|change| is_pending(change, tree)) {
-        Fate::NotMade
+        CommitStatus::NotMade
     } else {
-        Fate::Overwritten
+        CommitStatus::Overwritten
     }
 }
 
-pub fn is_done(change: &NoteChange, tree: &Tree) -> bool {
+pub fn is_done(change: &NoteChange, tree: &GitTree) -> bool {
     match (&change.text, tree.note(&change.path)) {
         (Some(text), Some(entry)) => is_blob_of(&entry.id, text),
         (text, entry) => text.is_none() && entry.is_none(),
     }
 }
 
-fn is_pending(change: &NoteChange, tree: &Tree) -> bool {
-    tree.note(&change.path).map(|entry| entry.stamp()) == change.expected
+fn is_pending(change: &NoteChange, tree: &GitTree) -> bool {
+    tree.note(&change.path).map(|entry| entry.etag()) == change.expected
 }
 
 /// A repository names its objects by SHA-1 or by SHA-256.

@@ -2,19 +2,14 @@ use std::sync::{MutexGuard, PoisonError};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 
-use super::{
-    GiteaStore,
-    api::File,
-    cache::Cache,
-    tree::{Entry, Tree},
-};
-use crate::{
-    domain::{
-        note::{path::NotePath, policy::Content},
-        time::Time,
-    },
-    ports::{Unavailable, note_store::Stored},
-};
+use super::api::GiteaFile;
+use super::cache::BlobCache;
+use super::store::GiteaStore;
+use super::tree::{GitTree, GitTreeEntry};
+use crate::domain::notes::NoteContent;
+use crate::domain::primitives::{NotePath, Time};
+use crate::ports::Unavailable;
+use crate::ports::notes::StoredNote;
 
 /// Gitea cuts an answer short at 100 MiB, and sends no file over 10 MiB.
 const FILES_PER_REQUEST: usize = 8;
@@ -24,9 +19,9 @@ const LONG_AGO: i64 = 0;
 impl GiteaStore {
     pub(super) async fn read_from(
         &self,
-        tree: &Tree,
+        tree: &GitTree,
         paths: &[NotePath],
-    ) -> Result<Vec<Option<Stored>>, Unavailable> {
+    ) -> Result<Vec<Option<StoredNote>>, Unavailable> {
         let mut notes = vec![None; paths.len()];
         let mut wanted = Vec::new();
         for (path, slot) in paths.iter().zip(&mut notes) {
@@ -51,24 +46,24 @@ impl GiteaStore {
         Ok(notes)
     }
 
-    fn at_hand(&self, path: &NotePath, entry: &Entry) -> Option<Stored> {
+    fn at_hand(&self, path: &NotePath, entry: &GitTreeEntry) -> Option<StoredNote> {
         if entry.size <= self.note_bytes {
             return self.cache().get(path, &entry.id);
         }
         let modified = Time::from_millis(LONG_AGO);
-        Some(Stored { content: Content::TooLarge, stamp: entry.stamp(), modified })
+        Some(StoredNote { content: NoteContent::TooLarge, etag: entry.etag(), modified })
     }
 
-    fn cache(&self) -> MutexGuard<'_, Cache> {
+    fn cache(&self) -> MutexGuard<'_, BlobCache> {
         self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn stored(file: File, entry: &Entry) -> Option<Stored> {
+fn stored(file: GiteaFile, entry: &GitTreeEntry) -> Option<StoredNote> {
     let content = match file.content {
         Some(encoded) => STANDARD.decode(encoded).ok()?.into(),
-        None => Content::TooLarge,
+        None => NoteContent::TooLarge,
     };
     let modified = file.last_committer_date.unwrap_or(Time::from_millis(LONG_AGO));
-    (file.sha == entry.id).then(|| Stored { content, stamp: entry.stamp(), modified })
+    (file.sha == entry.id).then(|| StoredNote { content, etag: entry.etag(), modified })
 }

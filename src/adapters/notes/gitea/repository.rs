@@ -4,11 +4,11 @@ use secrecy::SecretString;
 use serde_with::DeserializeFromStr;
 use url::Url;
 
-use crate::domain::Invalid;
+use crate::domain::primitives::Invalid;
 
 /// Where the notes are, and the token that opens it.
 #[derive(Debug, Clone)]
-pub struct Repository {
+pub struct GiteaRepository {
     /// Gitea's own address, which may have a path.
     pub url: Url,
     pub name: RepositoryName,
@@ -16,7 +16,7 @@ pub struct Repository {
     pub token: SecretString,
 }
 
-impl Repository {
+impl GiteaRepository {
     /// The same for two spellings of one branch.
     pub fn place(&self) -> String {
         let host = self.url.host_str().unwrap_or_default();

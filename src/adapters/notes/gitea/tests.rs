@@ -3,29 +3,40 @@
 use std::{
     env, fs,
     os::unix::fs::symlink,
-    sync::atomic::{AtomicUsize, Ordering::SeqCst},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
+    time::Duration,
 };
 
 use axum::{body::to_bytes, extract::Request, http::StatusCode, response::IntoResponse};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio::{net::TcpListener, process::Command};
-
-use super::*;
-use crate::adapters::notes::contract::{
-    NOTE_BYTES, PATIENCE, Subject, change, content, listed, path, stamp, suite, text, write,
+use tokio::{
+    net::TcpListener,
+    process::Command,
+    time::{sleep, timeout},
 };
+
+use super::{repository::GiteaRepository, store::GiteaStore};
+use crate::adapters::notes::contract::{
+    NOTE_BYTES, StoreUnderTest, TIMEOUT, change, content, etag, listed, path, suite, text, write,
+};
+use crate::domain::primitives::Principal;
+use crate::ports::Unavailable;
+use crate::ports::notes::{ChangedNotes, NoteStore, NoteWriteError};
 
 const BRANCH: &str = "notes/v1";
 
-struct Hosted {
-    repository: Repository,
+struct TestRepository {
+    repository: GiteaRepository,
     store: GiteaStore,
     checkout: TempDir,
 }
 
-impl Subject for Hosted {
+impl StoreUnderTest for TestRepository {
     async fn new() -> Self {
         Self::with_format("sha1").await
     }
@@ -40,7 +51,7 @@ impl Subject for Hosted {
     }
 }
 
-impl Hosted {
+impl TestRepository {
     async fn with_format(format: &str) -> Self {
         let (url, token) = (variable("TEST_GITEA_URL"), variable("TEST_GITEA_TOKEN"));
         let name = uuid::Uuid::new_v4().to_string();
@@ -48,7 +59,7 @@ impl Hosted {
         let request = reqwest::Client::new().post(format!("{url}/api/v1/user/repos"));
         let made = request.bearer_auth(&token).json(&wanted).send().await.unwrap();
         let made: Value = made.error_for_status().unwrap().json().await.unwrap();
-        let repository = Repository {
+        let repository = GiteaRepository {
             url: url.parse().unwrap(),
             name: made["full_name"].as_str().unwrap().parse().unwrap(),
             branch: BRANCH.parse().unwrap(),
@@ -78,11 +89,11 @@ impl Hosted {
                 sleep(Duration::from_millis(50)).await;
             }
         };
-        timeout(PATIENCE, settled).await.unwrap();
+        timeout(TIMEOUT, settled).await.unwrap();
     }
 
     async fn is_thought_empty(&self) -> bool {
-        let Repository { url, name, token, .. } = &self.repository;
+        let GiteaRepository { url, name, token, .. } = &self.repository;
         let request = reqwest::Client::new().get(format!("{url}api/v1/repos/{}", name.0));
         let state = request.bearer_auth(token.expose_secret()).send().await.unwrap();
         state.json::<Value>().await.unwrap()["empty"] == true
@@ -134,7 +145,8 @@ impl Hosted {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
         tokio::spawn(axum::serve(listener, axum::Router::new().fallback(relay)).into_future());
-        self.store = GiteaStore::new(Repository { url, ..self.repository.clone() }, NOTE_BYTES);
+        self.store =
+            GiteaStore::new(GiteaRepository { url, ..self.repository.clone() }, NOTE_BYTES);
     }
 }
 
@@ -142,16 +154,16 @@ fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("{name} is not set; see scripts/services"))
 }
 
-suite!(Hosted, ignore = "needs Gitea");
+suite!(TestRepository, ignore = "needs Gitea");
 
 #[tokio::test]
 #[ignore = "needs Gitea"]
 async fn a_write_is_one_commit_by_its_principals_and_no_change_is_none() {
-    let hosted = Hosted::new().await;
+    let hosted = TestRepository::new().await;
     let authors = ["a", "b", "a", "b"].map(|name| Principal::of_key(&name.parse().unwrap()));
     let changes = [change("fixes #1.md", None, Some("x")), change("b.md", None, Some("y"))];
     hosted.store.write(&changes, &authors).await.unwrap();
-    let same = change("b.md", stamp(&hosted, "b.md").await, Some("y"));
+    let same = change("b.md", etag(&hosted, "b.md").await, Some("y"));
     write(&hosted, &[same, change("never.md", None, None)]).await.unwrap();
     assert_eq!(
         hosted.log("%an:%B").await.trim(),
@@ -162,7 +174,7 @@ async fn a_write_is_one_commit_by_its_principals_and_no_change_is_none() {
 #[tokio::test]
 #[ignore = "needs Gitea"]
 async fn links_and_submodules_are_no_notes_and_are_never_written_over() {
-    let hosted = Hosted::new().await;
+    let hosted = TestRepository::new().await;
     hosted.save("real.md", b"x");
 
     symlink("real.md", hosted.checkout.path().join("link.md")).unwrap();
@@ -176,19 +188,22 @@ async fn links_and_submodules_are_no_notes_and_are_never_written_over() {
     for at in ["link.md", "module.md", "link.md/a.md", "module.md/a.md"] {
         assert_eq!(content(&hosted, at).await, None);
         let refused = write(&hosted, &[change(at, None, Some("x"))]).await;
-        assert!(matches!(refused, Err(WriteError::Conflict | WriteError::Failed(_))), "{at}");
+        assert!(
+            matches!(refused, Err(NoteWriteError::Conflict | NoteWriteError::Failed(_))),
+            "{at}"
+        );
     }
 }
 
 #[tokio::test]
 #[ignore = "needs Gitea"]
 async fn a_path_that_gitea_cannot_write_is_read_but_never_changed() {
-    let hosted = Hosted::new().await;
+    let hosted = TestRepository::new().await;
     let long = format!("{0}/{0}/a.md", "x".repeat(250));
     for at in ["-a.md", ":a.md", &long] {
         hosted.save_outside(at, b"x").await;
         assert_eq!(content(&hosted, at).await, text("x"));
-        let refused = write(&hosted, &[change(at, stamp(&hosted, at).await, None)]).await;
+        let refused = write(&hosted, &[change(at, etag(&hosted, at).await, None)]).await;
         assert!(refused.is_err_and(|why| why.to_string().contains("a path")), "{at}");
     }
 }
@@ -196,17 +211,17 @@ async fn a_path_that_gitea_cannot_write_is_read_but_never_changed() {
 #[tokio::test]
 #[ignore = "needs Gitea"]
 async fn a_tree_of_several_pages_is_listed_whole_and_followed_through_pushes() {
-    let hosted = Hosted::new().await;
+    let hosted = TestRepository::new().await;
     (0..1100).for_each(|number| hosted.save(&format!("many/{number}.md"), b"x"));
     hosted.save("kept/deep/a.md", b"a");
     hosted.save_outside("old/deep/b.md", b"b").await;
-    assert_eq!(hosted.store.changed().await, Changed::Anything);
+    assert_eq!(hosted.store.changed().await, ChangedNotes::Anything);
     assert_eq!(listed(&hosted).await.len(), 1102);
 
     hosted.git("mv old new").await;
     hosted.save_outside("many/999.md", b"y").await;
     let changed = ["many/999.md", "new/deep/b.md", "old/deep/b.md"].map(path);
-    assert_eq!(hosted.store.changed().await, Changed::Notes(changed.into()));
+    assert_eq!(hosted.store.changed().await, ChangedNotes::Notes(changed.into()));
     let afresh = GiteaStore::new(hosted.repository.clone(), NOTE_BYTES);
     assert_eq!(hosted.store.list().await.unwrap(), afresh.list().await.unwrap());
 }
@@ -217,10 +232,10 @@ async fn a_commit_whose_answer_is_lost_is_recognised_and_not_sent_again() {
     for (format, status) in
         [("sha1", StatusCode::GATEWAY_TIMEOUT), ("sha256", StatusCode::INTERNAL_SERVER_ERROR)]
     {
-        let mut hosted = Hosted::with_format(format).await;
+        let mut hosted = TestRepository::with_format(format).await;
         hosted.save_outside("old.md", b"x").await;
         let commits = hosted.spoil_commit(status, true).await;
-        let delete = change("old.md", stamp(&hosted, "old.md").await, None);
+        let delete = change("old.md", etag(&hosted, "old.md").await, None);
         write(&hosted, &[delete, change("é.md", None, Some("café\r\n"))]).await.unwrap();
         assert_eq!((commits.load(SeqCst), listed(&hosted).await), (1, vec!["é.md".to_owned()]));
     }
@@ -229,17 +244,17 @@ async fn a_commit_whose_answer_is_lost_is_recognised_and_not_sent_again() {
 #[tokio::test]
 #[ignore = "needs Gitea"]
 async fn a_commit_that_may_still_be_under_way_is_uncertain_and_not_sent_again() {
-    let mut hosted = Hosted::new().await;
+    let mut hosted = TestRepository::new().await;
     let commits = hosted.spoil_commit(StatusCode::GATEWAY_TIMEOUT, false).await;
     let written = write(&hosted, &[change("a.md", None, Some("x"))]).await;
-    assert!(matches!(written, Err(WriteError::Uncertain(_))), "{written:?}");
+    assert!(matches!(written, Err(NoteWriteError::Uncertain(_))), "{written:?}");
     assert_eq!(commits.load(SeqCst), 1);
 }
 
 #[tokio::test]
 #[ignore = "needs Gitea"]
 async fn a_commit_that_lost_to_a_push_is_made_on_the_next_try() {
-    let mut hosted = Hosted::new().await;
+    let mut hosted = TestRepository::new().await;
     let commits = hosted.spoil_commit(StatusCode::INTERNAL_SERVER_ERROR, false).await;
     write(&hosted, &[change("a.md", None, Some("x"))]).await.unwrap();
     assert_eq!((commits.load(SeqCst), content(&hosted, "a.md").await), (2, text("x")));
@@ -248,7 +263,7 @@ async fn a_commit_that_lost_to_a_push_is_made_on_the_next_try() {
 #[tokio::test]
 #[ignore = "needs Gitea"]
 async fn writers_that_overlap_lose_nothing_of_each_other() {
-    let hosted = Hosted::new().await;
+    let hosted = TestRepository::new().await;
     hosted.save_outside("shared.md", b"x").await;
     let other = GiteaStore::new(hosted.repository.clone(), NOTE_BYTES);
     let race = async |ours, theirs| {
@@ -260,7 +275,7 @@ async fn writers_that_overlap_lose_nothing_of_each_other() {
     assert_eq!(won, [true, true]);
     assert_eq!(listed(&hosted).await, ["a.md", "b.md", "shared.md"]);
 
-    let before = stamp(&hosted, "shared.md").await;
+    let before = etag(&hosted, "shared.md").await;
     let replace = |with| change("shared.md", before.clone(), Some(with));
     let won = race(replace("ours"), replace("theirs")).await;
     let kept = content(&hosted, "shared.md").await;
@@ -271,13 +286,13 @@ async fn writers_that_overlap_lose_nothing_of_each_other() {
 #[tokio::test]
 #[ignore = "needs Gitea"]
 async fn a_wrong_setting_is_named_and_never_passes_for_an_empty_brain() {
-    let hosted = Hosted::new().await;
+    let hosted = TestRepository::new().await;
     hosted.save_outside("a.md", b"x").await;
     let right = || hosted.repository.clone();
     for (repository, key) in [
-        (Repository { token: "hunter2".into(), ..right() }, "`brain.token`"),
-        (Repository { name: "owner/missing".parse().unwrap(), ..right() }, "`brain.repo`"),
-        (Repository { branch: "notes/v".parse().unwrap(), ..right() }, "`brain.branch`"),
+        (GiteaRepository { token: "hunter2".into(), ..right() }, "`brain.token`"),
+        (GiteaRepository { name: "owner/missing".parse().unwrap(), ..right() }, "`brain.repo`"),
+        (GiteaRepository { branch: "notes/v".parse().unwrap(), ..right() }, "`brain.branch`"),
     ] {
         let Unavailable(why) = GiteaStore::new(repository, NOTE_BYTES).list().await.unwrap_err();
         assert!(why.contains(key) && !why.contains("hunter2"), "{why}");
@@ -287,7 +302,7 @@ async fn a_wrong_setting_is_named_and_never_passes_for_an_empty_brain() {
 #[tokio::test]
 #[ignore = "needs Gitea"]
 async fn a_server_with_no_route_for_several_files_is_read_file_by_file() {
-    let mut hosted = Hosted::new().await;
+    let mut hosted = TestRepository::new().await;
     hosted.save("a b/Café & 100%.md", b"one");
     hosted.save_outside("Two.md", b"two").await;
     hosted.spoil(|path| path.ends_with("/file-contents"), StatusCode::NOT_FOUND, false).await;

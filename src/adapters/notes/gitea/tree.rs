@@ -2,35 +2,40 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::api::{Api, Fault, TreeEntry};
-use crate::{domain::note::path::NotePath, ports::note_store::Stamp};
+use super::api::{GiteaApi, GiteaError, GiteaTreeEntry};
+use crate::domain::primitives::NotePath;
+use crate::ports::notes::Etag;
 
 /// The default is an empty repository.
 #[derive(Default)]
-pub struct Tree {
+pub struct GitTree {
     pub commit: Option<String>,
-    entries: BTreeMap<String, Entry>,
+    entries: BTreeMap<String, GitTreeEntry>,
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Entry {
-    pub kind: Kind,
+pub struct GitTreeEntry {
+    pub kind: GitEntryKind,
     /// Git's id of the object.
     pub id: String,
     pub size: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum GitEntryKind {
     File,
     Folder,
     /// A symbolic link or a submodule.
     Other,
 }
 
-impl Tree {
+impl GitTree {
     /// Lists only the folders that differ from those of `earlier`.
-    pub async fn load(api: &Api, commit: Option<String>, earlier: &Self) -> Result<Self, Fault> {
+    pub async fn load(
+        api: &GiteaApi,
+        commit: Option<String>,
+        earlier: &Self,
+    ) -> Result<Self, GiteaError> {
         let mut entries = BTreeMap::new();
         let mut folders = Vec::from_iter(commit.clone().map(|id| (String::new(), id)));
         while let Some((prefix, id)) = folders.pop() {
@@ -39,8 +44,9 @@ impl Tree {
                 if listed.path.split('/').any(|part| part.starts_with('.')) {
                     continue;
                 }
-                let (path, entry) = (format!("{prefix}{}", listed.path), Entry::from(listed));
-                if entry.kind == Kind::Folder && !is_new {
+                let (path, entry) =
+                    (format!("{prefix}{}", listed.path), GitTreeEntry::from(listed));
+                if entry.kind == GitEntryKind::Folder && !is_new {
                     let prefix = format!("{path}/");
                     if earlier.entries.get(&path) == Some(&entry) {
                         entries.extend(earlier.below(&prefix).map(|(p, e)| (p.clone(), e.clone())));
@@ -54,17 +60,17 @@ impl Tree {
         Ok(Self { commit, entries })
     }
 
-    pub fn entry(&self, path: &str) -> Option<&Entry> {
+    pub fn entry(&self, path: &str) -> Option<&GitTreeEntry> {
         self.entries.get(path)
     }
 
-    pub fn note(&self, path: &NotePath) -> Option<&Entry> {
-        self.entry(path.as_str()).filter(|entry| entry.kind == Kind::File)
+    pub fn note(&self, path: &NotePath) -> Option<&GitTreeEntry> {
+        self.entry(path.as_str()).filter(|entry| entry.kind == GitEntryKind::File)
     }
 
-    pub fn notes(&self) -> Vec<(NotePath, Stamp)> {
-        let files = self.entries.iter().filter(|(_, entry)| entry.kind == Kind::File);
-        files.filter_map(|(path, entry)| Some((path.parse().ok()?, entry.stamp()))).collect()
+    pub fn notes(&self) -> Vec<(NotePath, Etag)> {
+        let files = self.entries.iter().filter(|(_, entry)| entry.kind == GitEntryKind::File);
+        files.filter_map(|(path, entry)| Some((path.parse().ok()?, entry.etag()))).collect()
     }
 
     /// The notes that are in only one of the trees, or differ between them.
@@ -75,24 +81,24 @@ impl Tree {
         differing.into_iter().filter_map(|path| path.parse().ok()).collect()
     }
 
-    fn below(&self, prefix: &str) -> impl Iterator<Item = (&String, &Entry)> {
+    fn below(&self, prefix: &str) -> impl Iterator<Item = (&String, &GitTreeEntry)> {
         let from_prefix = self.entries.range(prefix.to_owned()..);
         from_prefix.take_while(move |(path, _)| path.starts_with(prefix))
     }
 }
 
-impl Entry {
-    pub fn stamp(&self) -> Stamp {
-        Stamp(self.id.clone())
+impl GitTreeEntry {
+    pub fn etag(&self) -> Etag {
+        Etag(self.id.clone())
     }
 }
 
-impl From<TreeEntry> for Entry {
-    fn from(TreeEntry { mode, sha, size, .. }: TreeEntry) -> Self {
+impl From<GiteaTreeEntry> for GitTreeEntry {
+    fn from(GiteaTreeEntry { mode, sha, size, .. }: GiteaTreeEntry) -> Self {
         let kind = match mode.as_str() {
-            "040000" => Kind::Folder,
-            file if file.starts_with("100") => Kind::File,
-            _ => Kind::Other,
+            "040000" => GitEntryKind::Folder,
+            file if file.starts_with("100") => GitEntryKind::File,
+            _ => GitEntryKind::Other,
         };
         Self { kind, id: sha, size }
     }

@@ -7,18 +7,13 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use reqwest::StatusCode;
 use tokio::time::{sleep, timeout};
 
-use super::{
-    GiteaStore,
-    api::Fault,
-    commit::{self, Commit, Fate},
-};
-use crate::{
-    domain::name::Principal,
-    ports::{
-        Unavailable,
-        note_store::{NoteChange, WriteError},
-    },
-};
+use super::api::GiteaError;
+use super::commit;
+use super::commit::{CommitRequest, CommitStatus};
+use super::store::GiteaStore;
+use crate::domain::primitives::Principal;
+use crate::ports::Unavailable;
+use crate::ports::notes::{NoteChange, NoteWriteError};
 
 /// For a commit that overlapped with someone's push.
 const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
@@ -34,7 +29,7 @@ impl GiteaStore {
         &self,
         changes: &[NoteChange],
         authors: &[Principal],
-    ) -> Result<(), WriteError> {
+    ) -> Result<(), NoteWriteError> {
         let mut pauses = BACK_OFF.build();
         let mut was_in_doubt = false;
         loop {
@@ -49,53 +44,59 @@ impl GiteaStore {
             if changes.is_empty() {
                 return Ok(());
             }
-            let commit = Commit::new(self.api.branch(), &changes, authors);
+            let commit = CommitRequest::new(self.api.branch(), &changes, authors);
             let Err(fault) = self.api.commit(&commit).await else { return Ok(()) };
-            if self.fate_after(&fault, &changes).await? == Fate::Made {
+            if self.fate_after(&fault, &changes).await? == CommitStatus::Made {
                 return Ok(());
             }
-            was_in_doubt |= matches!(fault, Fault::Status(StatusCode::INTERNAL_SERVER_ERROR));
+            was_in_doubt |= matches!(fault, GiteaError::Status(StatusCode::INTERNAL_SERVER_ERROR));
             // The next round finds the conflict, if there is one.
             sleep(pauses.next().ok_or_else(|| failed(fault))?).await;
         }
     }
 
     /// An error, unless the commit was made or may safely be sent again.
-    async fn fate_after(&self, fault: &Fault, changes: &[&NoteChange]) -> Result<Fate, WriteError> {
-        let uncertain = || WriteError::Uncertain(Unavailable::new(fault));
+    async fn fate_after(
+        &self,
+        fault: &GiteaError,
+        changes: &[&NoteChange],
+    ) -> Result<CommitStatus, NoteWriteError> {
+        let uncertain = || NoteWriteError::Uncertain(Unavailable::new(fault));
         match fault {
             // A stale `sha` is 422, and a note that is gone 404.
-            Fault::Status(
+            GiteaError::Status(
                 StatusCode::UNPROCESSABLE_ENTITY | StatusCode::NOT_FOUND | StatusCode::CONFLICT,
-            ) => Ok(Fate::NotMade),
+            ) => Ok(CommitStatus::NotMade),
             // Gitea says this when a push got in first, but also when it fails after committing.
-            Fault::Status(StatusCode::INTERNAL_SERVER_ERROR) => match self.fate(changes).await {
-                Some(Fate::Overwritten) | None => Err(uncertain()),
-                Some(fate) => Ok(fate),
-            },
-            Fault::Status(status) if status.is_client_error() || status.is_redirection() => {
+            GiteaError::Status(StatusCode::INTERNAL_SERVER_ERROR) => {
+                match self.status_of(changes).await {
+                    Some(CommitStatus::Overwritten) | None => Err(uncertain()),
+                    Some(status) => Ok(status),
+                }
+            }
+            GiteaError::Status(status) if status.is_client_error() || status.is_redirection() => {
                 Err(failed(fault))
             }
-            Fault::Unreachable(_) | Fault::NoBranch => Err(failed(fault)),
+            GiteaError::Unreachable(_) | GiteaError::NoBranch => Err(failed(fault)),
             // Gitea may still be at work, so not seeing the commit proves nothing.
-            Fault::Status(_) | Fault::Lost(_) => {
+            GiteaError::Status(_) | GiteaError::Lost(_) => {
                 timeout(SEARCH_WAIT, self.await_made(changes)).await.map_err(|_| uncertain())?;
-                Ok(Fate::Made)
+                Ok(CommitStatus::Made)
             }
         }
     }
 
     async fn await_made(&self, changes: &[&NoteChange]) {
-        while self.fate(changes).await != Some(Fate::Made) {
+        while self.status_of(changes).await != Some(CommitStatus::Made) {
             sleep(SEARCH_PAUSE).await;
         }
     }
 
-    async fn fate(&self, changes: &[&NoteChange]) -> Option<Fate> {
-        self.current().await.ok().map(|tree| commit::fate(changes, &tree))
+    async fn status_of(&self, changes: &[&NoteChange]) -> Option<CommitStatus> {
+        self.current().await.ok().map(|tree| commit::status_of(changes, &tree))
     }
 }
 
-fn failed(fault: impl std::fmt::Display) -> WriteError {
-    WriteError::Failed(Unavailable::new(fault))
+fn failed(fault: impl std::fmt::Display) -> NoteWriteError {
+    NoteWriteError::Failed(Unavailable::new(fault))
 }

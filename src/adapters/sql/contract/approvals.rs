@@ -2,27 +2,17 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::{
-    commits::{acme, globex, history, in_globex, intent},
-    site::Site,
+use super::commits::{acme, globex, history, in_globex, intent};
+use super::test_database::TestDatabase;
+use crate::adapters::sql::journal::SqlJournal;
+use crate::domain::approvals::{
+    Approval, ApprovalState, Consequence, HeldCall, Proposal, ProposalStage, Workflow,
 };
-use crate::{
-    adapters::sql::SqlJournal,
-    domain::{
-        action::Target,
-        approval::{Approval, HeldCall, State},
-        connection::Connection,
-        digest::Digest,
-        fixtures::{caller, connection, entropy, now},
-        id::{ApprovalId, CallId, ProposalId, WorkflowId},
-        time::Time,
-        workflow::{Consequence, Proposal, Stage, Workflow},
-    },
-    ports::{
-        approvals::ApprovalReads,
-        journal::{Change, Commit, CommitError, Journal},
-    },
-};
+use crate::domain::identity::Connection;
+use crate::domain::primitives::{ApprovalId, CallId, Digest, ProposalId, Time, WorkflowId};
+use crate::domain::testing::fixtures::{caller, connection, entropy, now};
+use crate::domain::tools::CallTarget;
+use crate::ports::store::{ApprovalStore, Change, Commit, CommitError, Journal};
 
 on_both_databases! {
     of_processes_that_spend_one_approval_one_records_its_intent,
@@ -38,7 +28,10 @@ fn after(seconds: u64) -> Time {
 }
 
 fn held() -> HeldCall {
-    HeldCall { target: Target::Tool("files_delete".into()), arguments: "{\"a\":\"\0é\"}".into() }
+    HeldCall {
+        target: CallTarget::Tool("files_delete".into()),
+        arguments: "{\"a\":\"\0é\"}".into(),
+    }
 }
 
 /// Made at this second by the connection `agent`, and good for a minute.
@@ -58,7 +51,7 @@ fn request(action: &str, second: u64) -> Approval {
         proposal: None,
         requested_at: after(second),
         expires_at: after(second + 60),
-        state: State::Pending,
+        state: ApprovalState::Pending,
         has_lapsed: false,
         decisions: Vec::new(),
         runs: Vec::new(),
@@ -76,7 +69,7 @@ fn asking(request: &Approval, max_pending: u32) -> Commit {
     })
 }
 
-fn becoming(state: State, approval: &Approval) -> Change {
+fn becoming(state: ApprovalState, approval: &Approval) -> Change {
     Change::Approval(Box::new(Approval {
         state,
         revision: approval.revision + 1,
@@ -97,14 +90,14 @@ async fn stands(journal: &SqlJournal, commit: Commit) -> bool {
     }
 }
 
-async fn of_processes_that_spend_one_approval_one_records_its_intent(site: &Site) {
+async fn of_processes_that_spend_one_approval_one_records_its_intent(test_db: &TestDatabase) {
     let ((database, one), (_, other)) =
-        (site.open_with_journal().await, site.open_with_journal().await);
-    let approved = Approval { state: State::Approved, ..request("a", 0) };
+        (test_db.open_with_journal().await, test_db.open_with_journal().await);
+    let approved = Approval { state: ApprovalState::Approved, ..request("a", 0) };
     assert!(stands(&one, asking(&approved, 1)).await);
 
     let spend = |(call, journal): (u32, _)| {
-        stands(journal, intent(&call.to_string()).with(becoming(State::Spent, &approved)))
+        stands(journal, intent(&call.to_string()).with(becoming(ApprovalState::Spent, &approved)))
     };
     let results = join_all((0..50).zip([&one, &other].into_iter().cycle()).map(spend)).await;
 
@@ -113,11 +106,11 @@ async fn of_processes_that_spend_one_approval_one_records_its_intent(site: &Site
     assert_eq!((winners.len(), history(&database, &acme()).await), (1, intents));
 }
 
-async fn an_action_has_one_request_until_that_gives_up_its_place(site: &Site) {
-    let (database, journal) = site.open_with_journal().await;
+async fn an_action_has_one_request_until_that_gives_up_its_place(test_db: &TestDatabase) {
+    let (database, journal) = test_db.open_with_journal().await;
     let (first, second) = (request("a", 0), request("a", 1));
     assert!(stands(&journal, asking(&first, 9)).await);
-    assert!(stands(&journal, making(becoming(State::Denied, &first))).await);
+    assert!(stands(&journal, making(becoming(ApprovalState::Denied, &first))).await);
     assert!(!stands(&journal, asking(&second, 9)).await);
 
     let denied = database
@@ -126,7 +119,7 @@ async fn an_action_has_one_request_until_that_gives_up_its_place(site: &Site) {
         .unwrap()
         .pop()
         .unwrap();
-    assert!(stands(&journal, making(Change::Approval(Box::new(denied.lapsed())))).await);
+    assert!(stands(&journal, making(Change::Approval(Box::new(denied.expire())))).await);
     assert!(stands(&journal, asking(&second, 9)).await);
     assert_eq!(
         database
@@ -138,15 +131,15 @@ async fn an_action_has_one_request_until_that_gives_up_its_place(site: &Site) {
     );
 }
 
-async fn only_a_connections_live_pending_requests_count_against_its_limit(site: &Site) {
-    let (database, journal) = site.open_with_journal().await;
+async fn only_a_connections_live_pending_requests_count_against_its_limit(test_db: &TestDatabase) {
+    let (database, journal) = test_db.open_with_journal().await;
     let first = request("a", 0);
     assert!(stands(&journal, asking(&first, 1)).await);
     assert!(!stands(&journal, asking(&request("b", 1), 1)).await);
 
     let anothers = Approval { connection: connection("other").id, ..request("c", 1) };
     assert!(stands(&journal, asking(&anothers, 1)).await);
-    assert!(stands(&journal, making(becoming(State::Approved, &first))).await);
+    assert!(stands(&journal, making(becoming(ApprovalState::Approved, &first))).await);
     assert!(stands(&journal, asking(&request("b", 1), 1)).await);
     for (second, pending) in [(60, 1), (61, 0)] {
         assert_eq!(database.count_pending(first.connection, after(second)).await.unwrap(), pending);
@@ -154,11 +147,15 @@ async fn only_a_connections_live_pending_requests_count_against_its_limit(site: 
     assert!(stands(&journal, asking(&request("d", 61), 1)).await);
 }
 
-async fn requests_are_listed_by_their_state_and_time(site: &Site) {
-    let (database, journal) = site.open_with_journal().await;
+async fn requests_are_listed_by_their_state_and_time(test_db: &TestDatabase) {
+    let (database, journal) = test_db.open_with_journal().await;
     let mut ids = Vec::new();
-    for (second, state) in (0..).zip([State::Pending, State::Approved, State::Denied, State::Spent])
-    {
+    for (second, state) in (0..).zip([
+        ApprovalState::Pending,
+        ApprovalState::Approved,
+        ApprovalState::Denied,
+        ApprovalState::Spent,
+    ]) {
         let request = Approval { state, ..request(&state.to_string(), second) };
         assert!(stands(&journal, asking(&request, 9)).await);
         ids.push(request.id);
@@ -167,16 +164,18 @@ async fn requests_are_listed_by_their_state_and_time(site: &Site) {
     assert_eq!(database.open_requests(&acme(), after(59)).await.unwrap(), ids[..2]);
     assert_eq!(database.open_requests(&acme(), after(60)).await.unwrap(), ids[1..2]);
     assert_eq!(database.requests_by(connection("agent").id, 2).await.unwrap(), [ids[3], ids[2]]);
-    assert_eq!(database.lapsing(after(60)).await.unwrap(), [(acme(), ids[0])]);
-    assert_eq!(database.lapsing(after(99)).await.unwrap().len(), 3);
+    assert_eq!(database.expiring(after(60)).await.unwrap(), [(acme(), ids[0])]);
+    assert_eq!(database.expiring(after(99)).await.unwrap().len(), 3);
 }
 
-async fn an_approval_is_read_and_changed_only_in_its_tenant(site: &Site) {
-    let (database, journal) = site.open_with_journal().await;
+async fn an_approval_is_read_and_changed_only_in_its_tenant(test_db: &TestDatabase) {
+    let (database, journal) = test_db.open_with_journal().await;
     let request = request("a", 0);
     assert!(stands(&journal, asking(&request, 1)).await);
 
-    assert!(!stands(&journal, in_globex(making(becoming(State::Approved, &request)))).await);
+    assert!(
+        !stands(&journal, in_globex(making(becoming(ApprovalState::Approved, &request)))).await
+    );
     assert_eq!(database.approval(&globex(), request.id).await.unwrap(), None);
     assert_eq!(
         database
@@ -190,8 +189,8 @@ async fn an_approval_is_read_and_changed_only_in_its_tenant(site: &Site) {
     assert_eq!(database.approval(&acme(), request.id).await.unwrap(), Some(request));
 }
 
-async fn workflows_and_proposals_change_only_on_top_of_their_last_revision(site: &Site) {
-    let (database, journal) = site.open_with_journal().await;
+async fn workflows_and_proposals_change_only_on_top_of_their_last_revision(test_db: &TestDatabase) {
+    let (database, journal) = test_db.open_with_journal().await;
     let id = WorkflowId::new(now(), entropy("workflow"));
     let workflow = |revision| Workflow {
         revision,
@@ -204,7 +203,7 @@ async fn workflows_and_proposals_change_only_on_top_of_their_last_revision(site:
         tool: "files_delete".into(),
         summary: "Tidy".into(),
         consequence: Consequence::Informational,
-        stage: Stage::Ready(held()),
+        stage: ProposalStage::Ready(held()),
         expires_at: Some(now().plus(Duration::from_secs(60))),
     };
     let changes = |revision| {

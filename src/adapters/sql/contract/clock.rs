@@ -1,12 +1,13 @@
-use super::site::{GENEROUS, Site, eventually};
-use crate::{adapters::sql::DatabaseClock, ports::clock::Clock};
+use super::test_database::{GENEROUS, TestDatabase, eventually};
+use crate::adapters::sql::clock::DatabaseClock;
+use crate::ports::external::Clock;
 
 on_both_databases! {
     the_clock_tells_the_time_and_moves_on_without_the_database,
 }
 
-async fn the_clock_tells_the_time_and_moves_on_without_the_database(site: &Site) {
-    let database = site.open().await;
+async fn the_clock_tells_the_time_and_moves_on_without_the_database(test_db: &TestDatabase) {
+    let database = test_db.open().await;
     let clock = DatabaseClock::new(&database).await.unwrap();
     database.close().await;
 

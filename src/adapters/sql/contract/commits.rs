@@ -1,27 +1,14 @@
 //! Commits to write, and the ledger that they leave.
 
-use crate::{
-    adapters::sql::Database,
-    domain::{
-        action::Door,
-        connection::Connection,
-        digest::{Digest, DigestKey},
-        execution::Outcome,
-        fixtures::{connection, entropy, now},
-        id::CallId,
-        ledger::{
-            entry::{Attempt, ConnectionState, Entry, Event, Subject},
-            head::Row,
-            verify::Verifier,
-        },
-        name::{Principal, TenantName},
-        verdict::Verdict,
-    },
-    ports::{
-        journal::{Change, Commit},
-        ledger::LedgerReads,
-    },
+use crate::adapters::sql::database::Database;
+use crate::domain::identity::Connection;
+use crate::domain::ledger::{
+    CallSubject, ChainVerifier, ConnectionRecord, DecisionRecord, Event, LedgerEntry, LedgerRow,
 };
+use crate::domain::primitives::{CallId, Digest, DigestKey, Principal, TenantName};
+use crate::domain::testing::fixtures::{connection, entropy, now};
+use crate::domain::tools::{Door, Outcome, Verdict};
+use crate::ports::store::{Change, Commit, LedgerStore};
 
 pub fn acme() -> TenantName {
     "acme".parse().unwrap()
@@ -32,14 +19,14 @@ pub fn globex() -> TenantName {
 }
 
 /// The call is named after its tool, so that a test can tell the entries apart.
-fn subject(call: &str) -> Subject {
+fn subject(call: &str) -> CallSubject {
     let Connection { id, principal, zone, .. } = connection("agent");
     let tool = call.to_owned();
-    Subject { call: CallId::new(now(), entropy(call)), connection: id, principal, zone, tool }
+    CallSubject { call: CallId::new(now(), entropy(call)), connection: id, principal, zone, tool }
 }
 
 pub fn intent(call: &str) -> Commit {
-    let attempt = Attempt {
+    let attempt = DecisionRecord {
         subject: subject(call),
         verdict: Verdict::Allowed,
         door: Door::Mcp,
@@ -68,7 +55,7 @@ pub fn outcome(call: &str) -> Commit {
 }
 
 pub fn saving(connection: &Connection) -> Commit {
-    let state = ConnectionState::new(&Principal::server(), connection, &DigestKey::new(&[1; 32]));
+    let state = ConnectionRecord::new(&Principal::server(), connection, &DigestKey::new(&[1; 32]));
     Commit::of(&acme(), Event::ConnectionChanged(state)).with(change(connection))
 }
 
@@ -81,17 +68,17 @@ pub fn in_globex(commit: Commit) -> Commit {
 }
 
 /// The tenant's whole ledger, which must verify.
-pub async fn verified(database: &Database, tenant: &TenantName) -> Vec<Row> {
+pub async fn verified(database: &Database, tenant: &TenantName) -> Vec<LedgerRow> {
     let rows = database.rows(tenant, 0, u32::MAX).await.unwrap();
-    let mut verifier = Verifier::default();
+    let mut verifier = ChainVerifier::default();
     rows.iter().for_each(|row| verifier.row(row).unwrap());
     rows
 }
 
 /// Each entry of the verified ledger, as its event and then its call.
 pub async fn history(database: &Database, tenant: &TenantName) -> Vec<String> {
-    let describe = |row: &Row| {
-        let Entry { event, .. } = serde_json::from_slice(&row.line).unwrap();
+    let describe = |row: &LedgerRow| {
+        let LedgerEntry { event, .. } = serde_json::from_slice(&row.line).unwrap();
         match event.subject() {
             Some(subject) => format!("{} {}", event.name(), subject.tool),
             None => event.name().to_owned(),

@@ -1,18 +1,12 @@
-use super::{
-    commits::{acme, globex, history, in_globex, intent, saving, verified},
-    site::Site,
-};
-use crate::{
-    adapters::sql::Database,
-    domain::{
-        digest::{Digest, Purpose},
-        fixtures::{connection, now},
-    },
-    ports::{authority::AuthorityReads, journal::Journal},
-};
+use super::commits::{acme, globex, history, in_globex, intent, saving, verified};
+use super::test_database::TestDatabase;
+use crate::adapters::sql::database::Database;
+use crate::domain::primitives::{Digest, DigestPurpose};
+use crate::domain::testing::fixtures::{connection, now};
+use crate::ports::store::{IdentityStore, Journal};
 
 async fn keyed_digest(database: &Database) -> Digest {
-    database.install().await.unwrap().digest_key.digest(Purpose::Salt, &[])
+    database.install().await.unwrap().digest_key.digest(DigestPurpose::Salt, &[])
 }
 
 async fn refusal(source: &Database, target: &Database) -> String {
@@ -22,7 +16,7 @@ async fn refusal(source: &Database, target: &Database) -> String {
 #[tokio::test]
 #[ignore = "needs Postgres"]
 async fn a_copy_has_every_entry_and_key_and_carries_on_the_chain() {
-    let (from, to) = (Site::sqlite(), Site::postgres().await);
+    let (from, to) = (TestDatabase::sqlite(), TestDatabase::postgres().await);
     let (source, journal) = from.open_with_journal().await;
     let mut calls = intent("nul \0 🚪 '\"\\");
     calls.events.extend((0..4500).flat_map(|call| intent(&call.to_string()).events));
@@ -55,7 +49,7 @@ async fn a_copy_has_every_entry_and_key_and_carries_on_the_chain() {
 #[tokio::test]
 #[ignore = "needs Postgres"]
 async fn a_copy_seals_its_source_even_for_a_running_journal() {
-    let (from, to) = (Site::sqlite(), Site::postgres().await);
+    let (from, to) = (TestDatabase::sqlite(), TestDatabase::postgres().await);
     let (server, running) = from.open_with_journal().await;
     running.commit(intent("a")).await.unwrap();
     let (source, target) = (from.open().await, to.open().await);
@@ -73,7 +67,7 @@ async fn a_copy_seals_its_source_even_for_a_running_journal() {
 #[tokio::test]
 #[ignore = "needs Postgres"]
 async fn a_target_with_a_ledger_is_refused_and_both_sides_stay_in_use() {
-    let (from, to) = (Site::sqlite(), Site::postgres().await);
+    let (from, to) = (TestDatabase::sqlite(), TestDatabase::postgres().await);
     let (source, target) = (from.open_with_journal().await, to.open_with_journal().await);
     target.1.commit(intent("theirs")).await.unwrap();
     assert!(refusal(&source.0, &target.0).await.contains("the target is not empty"));
@@ -89,6 +83,6 @@ async fn a_target_with_a_ledger_is_refused_and_both_sides_stay_in_use() {
 
 #[tokio::test]
 async fn a_target_on_sqlite_is_refused() {
-    let (from, to) = (Site::sqlite(), Site::sqlite());
+    let (from, to) = (TestDatabase::sqlite(), TestDatabase::sqlite());
     assert!(refusal(&from.open().await, &to.open().await).await.contains("writes to Postgres"));
 }

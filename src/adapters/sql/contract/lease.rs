@@ -2,11 +2,10 @@ use std::{cell::Cell, time::Duration};
 
 use futures_util::future::join_all;
 
-use super::site::{GENEROUS, Site, eventually};
-use crate::{
-    adapters::sql::{Database, query::Query},
-    ports::lease::Lease,
-};
+use super::test_database::{GENEROUS, TestDatabase, eventually};
+use crate::adapters::sql::database::Database;
+use crate::adapters::sql::engine::Query;
+use crate::ports::store::Lease;
 
 on_both_databases! {
     a_lease_has_one_holder_until_it_is_dropped,
@@ -17,12 +16,12 @@ on_both_databases! {
 
 const BRIEF: Duration = Duration::from_millis(50);
 
-async fn acquire(database: &Database, patience: Duration) -> Option<Box<dyn Lease>> {
-    database.leases().acquire("notes/acme", patience).await.unwrap()
+async fn acquire(database: &Database, time_limit: Duration) -> Option<Box<dyn Lease>> {
+    database.leases().acquire("notes/acme", time_limit).await.unwrap()
 }
 
-async fn a_lease_has_one_holder_until_it_is_dropped(site: &Site) {
-    let (ours, theirs) = (site.open().await, site.open().await);
+async fn a_lease_has_one_holder_until_it_is_dropped(test_db: &TestDatabase) {
+    let (ours, theirs) = (test_db.open().await, test_db.open().await);
     let lease = acquire(&ours, Duration::ZERO).await.unwrap();
     assert!(lease.is_held());
     assert!(acquire(&ours, Duration::ZERO).await.is_none());
@@ -33,8 +32,8 @@ async fn a_lease_has_one_holder_until_it_is_dropped(site: &Site) {
     eventually("it is free", async || acquire(&theirs, Duration::ZERO).await.is_some()).await;
 }
 
-async fn a_patient_waiter_gets_the_lease_when_it_is_freed(site: &Site) {
-    let (ours, theirs) = (site.open().await, site.open().await);
+async fn a_patient_waiter_gets_the_lease_when_it_is_freed(test_db: &TestDatabase) {
+    let (ours, theirs) = (test_db.open().await, test_db.open().await);
     let lease = acquire(&ours, Duration::ZERO).await.unwrap();
     let mut waiter = Box::pin(acquire(&theirs, GENEROUS));
     assert!(tokio::time::timeout(BRIEF, &mut waiter).await.is_err());
@@ -42,8 +41,8 @@ async fn a_patient_waiter_gets_the_lease_when_it_is_freed(site: &Site) {
     assert!(waiter.await.unwrap().is_held());
 }
 
-async fn a_waiter_that_gave_up_does_not_keep_the_lease(site: &Site) {
-    let (ours, theirs) = (site.open().await, site.open().await);
+async fn a_waiter_that_gave_up_does_not_keep_the_lease(test_db: &TestDatabase) {
+    let (ours, theirs) = (test_db.open().await, test_db.open().await);
     let lease = acquire(&ours, Duration::ZERO).await.unwrap();
     assert!(acquire(&theirs, BRIEF).await.is_none());
     assert!(tokio::time::timeout(BRIEF, acquire(&theirs, GENEROUS)).await.is_err());
@@ -51,8 +50,8 @@ async fn a_waiter_that_gave_up_does_not_keep_the_lease(site: &Site) {
     assert!(acquire(&ours, GENEROUS).await.is_some());
 }
 
-async fn a_crowd_takes_the_lease_one_at_a_time(site: &Site) {
-    let (databases, turns) = ([site.open().await, site.open().await], Cell::new(0));
+async fn a_crowd_takes_the_lease_one_at_a_time(test_db: &TestDatabase) {
+    let (databases, turns) = ([test_db.open().await, test_db.open().await], Cell::new(0));
     let take_turn = async |number: usize| {
         let _lease = acquire(&databases[number % 2], GENEROUS).await.unwrap();
         let seen = turns.get();
@@ -75,34 +74,34 @@ async fn count_locks(database: &Database, column: &str) -> i64 {
 #[tokio::test]
 #[ignore = "needs Postgres"]
 async fn a_holder_whose_session_was_ended_loses_the_lease_and_learns_of_it() {
-    let site = Site::postgres().await;
-    let (ours, theirs) = (site.open().await, site.open().await);
+    let test_db = TestDatabase::postgres().await;
+    let (ours, theirs) = (test_db.open().await, test_db.open().await);
     let lease = acquire(&ours, Duration::ZERO).await.unwrap();
     assert_eq!(count_locks(&theirs, "pg_terminate_backend(pid)").await, 1);
     assert!(acquire(&theirs, GENEROUS).await.is_some());
     eventually("the holder knows", async || !lease.is_held()).await;
-    site.remove().await;
+    test_db.remove().await;
 }
 
 #[tokio::test]
 #[ignore = "needs Postgres"]
 async fn a_waiter_that_gave_up_leaves_no_session_waiting_on_the_server() {
-    let site = Site::postgres().await;
-    let database = site.open().await;
+    let test_db = TestDatabase::postgres().await;
+    let database = test_db.open().await;
     let lease = acquire(&database, Duration::ZERO).await.unwrap();
     assert!(acquire(&database, BRIEF).await.is_none());
     eventually("only the holder is left", async || count_locks(&database, "*").await == 1).await;
     assert!(lease.is_held());
-    site.remove().await;
+    test_db.remove().await;
 }
 
 #[tokio::test]
 #[ignore = "needs Postgres"]
 async fn a_lease_and_its_waiter_outlast_the_limits_on_a_session() {
-    let site = Site::postgres().await;
-    let database = site.open().await;
+    let test_db = TestDatabase::postgres().await;
+    let database = test_db.open().await;
     let lease = acquire(&database, Duration::ZERO).await.unwrap();
     assert!(acquire(&database, Duration::from_secs(7)).await.is_none());
     assert!(lease.is_held());
-    site.remove().await;
+    test_db.remove().await;
 }

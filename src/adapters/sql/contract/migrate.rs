@@ -1,10 +1,8 @@
 use futures_util::future::join_all;
 
-use super::site::Site;
-use crate::{
-    adapters::sql::{migrate, query::Query},
-    domain::digest::Purpose,
-};
+use super::test_database::TestDatabase;
+use crate::adapters::sql::engine::{Query, migrate};
+use crate::domain::primitives::DigestPurpose;
 
 on_both_databases! {
     processes_that_start_together_make_one_install,
@@ -12,10 +10,10 @@ on_both_databases! {
     an_index_from_a_newer_version_is_refused,
 }
 
-async fn processes_that_start_together_make_one_install(site: &Site) {
+async fn processes_that_start_together_make_one_install(test_db: &TestDatabase) {
     let start = async |_| {
-        let install = site.open().await.install().await.unwrap();
-        install.digest_key.digest(Purpose::Salt, &[])
+        let install = test_db.open().await.install().await.unwrap();
+        install.digest_key.digest(DigestPurpose::Salt, &[])
     };
     let digests = join_all((0..6).map(start)).await;
     assert_eq!(digests, [digests[0]; 6]);
@@ -28,19 +26,19 @@ fn future_migration(table: &str) -> Query {
     ))
 }
 
-async fn assert_refused_as_newer(site: &Site) {
-    let refusal = site.try_open().await.err().unwrap().to_string();
+async fn assert_refused_as_newer(test_db: &TestDatabase) {
+    let refusal = test_db.try_open().await.err().unwrap().to_string();
     assert!(refusal.contains("newer version of Doorward (it has migration 9999)"), "{refusal}");
 }
 
-async fn a_database_from_a_newer_version_is_refused(site: &Site) {
-    site.open().await.writes.execute(future_migration("_sqlx_migrations")).await.unwrap();
-    assert_refused_as_newer(site).await;
+async fn a_database_from_a_newer_version_is_refused(test_db: &TestDatabase) {
+    test_db.open().await.writes.execute(future_migration("_sqlx_migrations")).await.unwrap();
+    assert_refused_as_newer(test_db).await;
 }
 
-async fn an_index_from_a_newer_version_is_refused(site: &Site) {
-    site.open().await.index.execute(future_migration("_index_migrations")).await.unwrap();
-    assert_refused_as_newer(site).await;
+async fn an_index_from_a_newer_version_is_refused(test_db: &TestDatabase) {
+    test_db.open().await.index.execute(future_migration("_index_migrations")).await.unwrap();
+    assert_refused_as_newer(test_db).await;
 }
 
 #[test]

@@ -1,20 +1,11 @@
 use std::{collections::HashMap, sync::Arc};
 
-use super::{
-    commits::{acme, globex},
-    site::Site,
-};
-use crate::{
-    domain::{
-        fixtures::now,
-        note::{
-            path::NotePath,
-            rank::NoteNumber,
-            token::{Prominence, Token},
-        },
-    },
-    ports::note_index::{IndexEntry, NoteIndex},
-};
+use super::commits::{acme, globex};
+use super::test_database::TestDatabase;
+use crate::domain::notes::search::{IndexToken, NoteNumber, TermWeight};
+use crate::domain::primitives::NotePath;
+use crate::domain::testing::fixtures::now;
+use crate::ports::notes::{IndexEntry, NoteIndex};
 
 on_both_databases! {
     a_note_is_replaced_whole_and_gets_a_later_number,
@@ -29,22 +20,22 @@ on_both_databases! {
 
 const NOTHING: [&str; 0] = [];
 
-fn token(term: &str) -> Token {
-    Token::term(term, Prominence::Mentioned)
+fn token(term: &str) -> IndexToken {
+    IndexToken::term(term, TermWeight::Mentioned)
 }
 
 fn path(text: &str) -> NotePath {
     text.parse().unwrap()
 }
 
-/// The terms are also the note's stamp.
+/// The terms are also the note's etag.
 fn note(at: &str, terms: &str) -> IndexEntry {
     let tokens = terms.split_whitespace().map(token).collect();
-    IndexEntry { path: path(at), stamp: terms.to_owned(), modified: now(), tokens }
+    IndexEntry { path: path(at), etag: terms.to_owned(), modified: now(), tokens }
 }
 
-async fn indexed(site: &Site, notes: Vec<IndexEntry>) -> Arc<dyn NoteIndex> {
-    let index = site.open().await.note_index(&acme());
+async fn indexed(test_db: &TestDatabase, notes: Vec<IndexEntry>) -> Arc<dyn NoteIndex> {
+    let index = test_db.open().await.note_index(&acme());
     index.update(notes, Vec::new()).await.unwrap();
     index
 }
@@ -61,45 +52,45 @@ async fn found(index: &Arc<dyn NoteIndex>, term: &str) -> Vec<String> {
     paths.iter().map(NotePath::to_string).collect()
 }
 
-async fn a_note_is_replaced_whole_and_gets_a_later_number(site: &Site) {
-    let index = indexed(site, vec![note("a.md", "tape"), note("b.md", "tape old")]).await;
+async fn a_note_is_replaced_whole_and_gets_a_later_number(test_db: &TestDatabase) {
+    let index = indexed(test_db, vec![note("a.md", "tape"), note("b.md", "tape old")]).await;
     let before = numbers(&index, "old").await;
     index.update(vec![note("b.md", "tape new")], Vec::new()).await.unwrap();
 
     assert_eq!(found(&index, "tape").await, ["a.md", "b.md"]);
     assert_eq!(found(&index, "old").await, NOTHING);
     assert!(numbers(&index, "new").await > before);
-    let stamps = [(path("a.md"), "tape".to_owned()), (path("b.md"), "tape new".to_owned())];
-    assert_eq!(index.stamps().await.unwrap(), HashMap::from(stamps));
+    let etags = [(path("a.md"), "tape".to_owned()), (path("b.md"), "tape new".to_owned())];
+    assert_eq!(index.etags().await.unwrap(), HashMap::from(etags));
 }
 
-async fn a_removed_note_leaves_no_trace(site: &Site) {
-    let index = indexed(site, vec![note("a.md", "tape"), note("A.md", "tape disk")]).await;
+async fn a_removed_note_leaves_no_trace(test_db: &TestDatabase) {
+    let index = indexed(test_db, vec![note("a.md", "tape"), note("A.md", "tape disk")]).await;
     let removed = numbers(&index, "disk").await;
     index.update(vec![note("empty.md", "")], vec![path("A.md"), path("never.md")]).await.unwrap();
 
     assert_eq!(found(&index, "tape").await, ["a.md"]);
     assert_eq!(index.paths(&removed).await.unwrap(), []);
-    let stamps = [(path("a.md"), "tape".to_owned()), (path("empty.md"), String::new())];
-    assert_eq!(index.stamps().await.unwrap(), HashMap::from(stamps));
+    let etags = [(path("a.md"), "tape".to_owned()), (path("empty.md"), String::new())];
+    assert_eq!(index.etags().await.unwrap(), HashMap::from(etags));
 }
 
-async fn a_tenant_finds_and_changes_only_its_own_notes(site: &Site) {
-    let ours = indexed(site, vec![note("a.md", "tape secret"), note("b.md", "tape")]).await;
-    let theirs = site.open().await.note_index(&globex());
+async fn a_tenant_finds_and_changes_only_its_own_notes(test_db: &TestDatabase) {
+    let ours = indexed(test_db, vec![note("a.md", "tape secret"), note("b.md", "tape")]).await;
+    let theirs = test_db.open().await.note_index(&globex());
     theirs.update(vec![note("a.md", "tape")], vec![path("b.md")]).await.unwrap();
 
     assert_eq!(found(&ours, "tape").await, ["a.md", "b.md"]);
     assert_eq!(found(&theirs, "tape").await, ["a.md"]);
     assert_eq!(found(&theirs, "secret").await, NOTHING);
     assert_eq!(theirs.paths(&numbers(&ours, "tape").await).await.unwrap(), []);
-    assert_eq!(theirs.stamps().await.unwrap(), HashMap::from([(path("a.md"), "tape".to_owned())]));
+    assert_eq!(theirs.etags().await.unwrap(), HashMap::from([(path("a.md"), "tape".to_owned())]));
 }
 
-async fn paths_come_in_the_order_asked_for(site: &Site) {
+async fn paths_come_in_the_order_asked_for(test_db: &TestDatabase) {
     let order = ["7", "11", "0", "3", "10", "1", "9", "2", "8", "4", "6", "5"];
     let notes = (0..12).map(|name| note(&format!("{name}.md"), &name.to_string()));
-    let index = indexed(site, notes.collect()).await;
+    let index = indexed(test_db, notes.collect()).await;
     let postings = index.postings(order.map(token).to_vec()).await.unwrap();
     let mut wanted = order.map(|name| postings[&token(name)][0]).to_vec();
     wanted.insert(3, NoteNumber::MAX);
@@ -109,28 +100,28 @@ async fn paths_come_in_the_order_asked_for(site: &Site) {
     assert!(index.postings(Vec::new()).await.unwrap().is_empty());
 }
 
-async fn a_token_in_any_script_matches_only_itself(site: &Site) {
+async fn a_token_in_any_script_matches_only_itself(test_db: &TestDatabase) {
     let terms =
         ["東", "東京", "𠮷", "한국", "ไทย", "привет", "naïve", "naive", "naiv", "1e3", "or"];
-    let index = indexed(site, terms.map(|term| note(&format!("{term}.md"), term)).into()).await;
+    let index = indexed(test_db, terms.map(|term| note(&format!("{term}.md"), term)).into()).await;
     for term in terms {
         assert_eq!(found(&index, term).await, [format!("{term}.md")]);
     }
 }
 
-async fn a_path_keeps_its_quotes_and_emoji(site: &Site) {
+async fn a_path_keeps_its_quotes_and_emoji(test_db: &TestDatabase) {
     let paths =
         ["\"q\" it's.md", "100% _$1; --.md", "[1, {}].md", "e\u{301}.md", "é.md", "🚪/👩‍💻.md"];
-    let index = indexed(site, paths.map(|path| note(path, "tape")).into()).await;
+    let index = indexed(test_db, paths.map(|path| note(path, "tape")).into()).await;
     assert_eq!(found(&index, "tape").await, paths);
     index.update(Vec::new(), paths.map(path).into()).await.unwrap();
-    assert_eq!(index.stamps().await.unwrap(), HashMap::new());
+    assert_eq!(index.etags().await.unwrap(), HashMap::new());
 }
 
-async fn a_note_with_300_000_tokens_is_found_once_by_each(site: &Site) {
+async fn a_note_with_300_000_tokens_is_found_once_by_each(test_db: &TestDatabase) {
     let terms = (0..300_000).chain([0]).map(|number| token(&format!("w{number}")));
     let index =
-        indexed(site, vec![IndexEntry { tokens: terms.collect(), ..note("a.md", "") }]).await;
+        indexed(test_db, vec![IndexEntry { tokens: terms.collect(), ..note("a.md", "") }]).await;
     for term in ["w0", "w1999", "w2000", "w150000", "w299999"] {
         assert_eq!(found(&index, term).await, ["a.md"]);
     }
@@ -138,9 +129,9 @@ async fn a_note_with_300_000_tokens_is_found_once_by_each(site: &Site) {
     assert_eq!(found(&index, "w150000").await, NOTHING);
 }
 
-async fn two_processes_may_index_the_same_notes_at_once(site: &Site) {
+async fn two_processes_may_index_the_same_notes_at_once(test_db: &TestDatabase) {
     let keep_indexing = async |paths: [&str; 2], terms| {
-        let index = indexed(site, Vec::new()).await;
+        let index = indexed(test_db, Vec::new()).await;
         for _ in 0..20 {
             index.update(paths.map(|path| note(path, terms)).into(), Vec::new()).await.unwrap();
         }

@@ -1,22 +1,11 @@
-use super::{
-    commits::{acme, globex, in_globex, saving},
-    site::Site,
-};
-use crate::{
-    domain::{
-        caller::Version,
-        connection::Connection,
-        digest::Digest,
-        fixtures::{connection, now, user},
-        ledger::entry::{Event, UserState},
-        name::Principal,
-        user::User,
-    },
-    ports::{
-        authority::AuthorityReads,
-        journal::{Change, Commit, CommitError, Journal},
-    },
-};
+use super::commits::{acme, globex, in_globex, saving};
+use super::test_database::TestDatabase;
+use crate::domain::access::AuthorityVersion;
+use crate::domain::identity::{Connection, User};
+use crate::domain::ledger::{Event, UserRecord};
+use crate::domain::primitives::{Digest, Principal};
+use crate::domain::testing::fixtures::{connection, now, user};
+use crate::ports::store::{Change, Commit, CommitError, IdentityStore, Journal};
 
 on_both_databases! {
     a_name_belongs_to_one_tenant_in_any_letter_case,
@@ -26,25 +15,28 @@ on_both_databases! {
 }
 
 fn storing(user: &User) -> Commit {
-    let event = Event::UserChanged(UserState::new(&Principal::server(), user, None));
+    let event = Event::UserChanged(UserRecord::new(&Principal::server(), user, None));
     Commit::of(&acme(), event).with(Change::User(Box::new(user.clone())))
 }
 
-async fn a_name_belongs_to_one_tenant_in_any_letter_case(site: &Site) {
-    let (database, journal) = site.open_with_journal().await;
+async fn a_name_belongs_to_one_tenant_in_any_letter_case(test_db: &TestDatabase) {
+    let (database, journal) = test_db.open_with_journal().await;
     for name in ["Zoe", "Ada"] {
         journal.commit(storing(&user(name))).await.unwrap();
     }
     let second = journal.commit(in_globex(storing(&user("ADA")))).await;
     assert!(matches!(second, Err(CommitError::Conflict)));
     let found = database.user_named(&user("aDa").name).await.unwrap().unwrap();
-    assert_eq!((found.tenant, found.version, found.user), (acme(), Version(2), user("Ada")));
+    assert_eq!(
+        (found.tenant, found.version, found.user),
+        (acme(), AuthorityVersion(2), user("Ada"))
+    );
     assert_eq!(database.users(&acme()).await.unwrap(), ["Ada", "Zoe"].map(user));
     assert_eq!(database.users(&globex()).await.unwrap(), []);
 }
 
-async fn only_the_latest_token_finds_its_user(site: &Site) {
-    let (database, journal) = site.open_with_journal().await;
+async fn only_the_latest_token_finds_its_user(test_db: &TestDatabase) {
+    let (database, journal) = test_db.open_with_journal().await;
     journal.commit(storing(&user("ada"))).await.unwrap();
     assert!(!database.has_user_token().await.unwrap());
     let [old, new] = ["old", "new"].map(Digest::of);
@@ -57,20 +49,20 @@ async fn only_the_latest_token_finds_its_user(site: &Site) {
     assert!(database.has_user_token().await.unwrap());
 }
 
-async fn a_connection_comes_with_its_owner_as_they_are_now(site: &Site) {
-    let (database, journal) = site.open_with_journal().await;
+async fn a_connection_comes_with_its_owner_as_they_are_now(test_db: &TestDatabase) {
+    let (database, journal) = test_db.open_with_journal().await;
     let key = Connection { owner: Some(user("Ada").name), ..connection("key") };
     journal.commit(saving(&key)).await.unwrap();
     for (version, disabled_at) in [(2, None), (3, Some(now()))] {
         let ada = User { disabled_at, ..user("Ada") };
         journal.commit(storing(&ada)).await.unwrap();
         let found = database.by_credential(&key.credential).await.unwrap().unwrap();
-        assert_eq!((found.version, found.owner), (Version(version), Some(ada)));
+        assert_eq!((found.version, found.owner), (AuthorityVersion(version), Some(ada)));
     }
 }
 
-async fn another_tenants_user_owns_nothing(site: &Site) {
-    let (database, journal) = site.open_with_journal().await;
+async fn another_tenants_user_owns_nothing(test_db: &TestDatabase) {
+    let (database, journal) = test_db.open_with_journal().await;
     let key = Connection { owner: Some(user("ada").name), ..connection("key") };
     journal.commit(in_globex(storing(&user("ada")))).await.unwrap();
     journal.commit(saving(&key)).await.unwrap();

@@ -2,22 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::{
-    adapters::sql::{
-        migrate::STATE_SCHEMA,
-        query::Query,
-        session::{Session, SqlError},
-    },
-    domain::{
-        caller::Version,
-        ledger::{
-            entry::Event,
-            head::{Head, Row},
-        },
-        name::TenantName,
-        time::Time,
-    },
-};
+use crate::adapters::sql::engine::{Query, STATE_SCHEMA, SqlError, SqlSession};
+use crate::domain::access::AuthorityVersion;
+use crate::domain::ledger::{Event, LedgerHead, LedgerRow};
+use crate::domain::primitives::{TenantName, Time};
 
 /// The rows go in only while the tenant has the version, and the ledger the last entry, that they
 /// were made for, and while the database is not fenced off. If another writer has appended since,
@@ -51,7 +39,7 @@ const POSTGRES: &str = insert!(
 );
 
 #[derive(serde::Serialize)]
-struct Packed<'a> {
+struct JsonRow<'a> {
     i: u64,
     c: Option<&'a str>,
     e: &'a str,
@@ -61,19 +49,19 @@ struct Packed<'a> {
 
 /// Returns the new head, or `None` if `version` or `head` no longer stands and nothing was written.
 pub async fn append(
-    session: &mut Session,
+    session: &mut SqlSession,
     tenant: &TenantName,
-    (version, head): (Version, &Head),
+    (version, head): (AuthorityVersion, &LedgerHead),
     now: Time,
     events: &[&Event],
-) -> Result<Option<Head>, SqlError> {
+) -> Result<Option<LedgerHead>, SqlError> {
     let mut extended = head.clone();
     if events.is_empty() {
         return Ok(Some(extended));
     }
-    let rows: Vec<Row> =
+    let rows: Vec<LedgerRow> =
         events.iter().map(|event| extended.append(tenant, now, (*event).clone())).collect();
-    let packed = rows.iter().map(|row| Packed {
+    let packed = rows.iter().map(|row| JsonRow {
         i: row.index,
         c: row.key.about.as_deref(),
         e: &row.key.part,
@@ -87,5 +75,5 @@ pub async fn append(
         .bind(head.size())
         .bind(&head.last_hash())
         .bind(STATE_SCHEMA);
-    Ok((session.execute_in_turn(query).await? > 0).then_some(extended))
+    Ok((session.execute_queued(query).await? > 0).then_some(extended))
 }

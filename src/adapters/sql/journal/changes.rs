@@ -1,26 +1,19 @@
 //! The statement for each kind of change.
 
 use super::oauth;
-use crate::{
-    adapters::sql::{query::Query, session::Session},
-    domain::{
-        approval::Approval,
-        digest::Digest,
-        json::to_text,
-        name::{TenantName, UserName},
-        workflow::Proposal,
-    },
-    ports::journal::{Change, CommitError},
-};
+use crate::adapters::sql::engine::{Query, SqlSession};
+use crate::domain::approvals::{Approval, Proposal};
+use crate::domain::primitives::{Digest, TenantName, UserName, to_text};
+use crate::ports::store::{Change, CommitError};
 
 /// Runs inside the writer's transaction, under the tenant's lock.
 pub async fn apply(
-    session: &mut Session,
+    session: &mut SqlSession,
     tenant: &TenantName,
     change: &Change,
 ) -> Result<(), CommitError> {
     let query = match change {
-        Change::Connection(connection) | Change::Newcomer(connection) => Query::new(
+        Change::Connection(connection) | Change::ProvisionConnection(connection) => Query::new(
             "INSERT INTO connections (tenant, id, credential, record, owner) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (id) DO UPDATE SET credential = $3, record = $4, owner = $5
              WHERE connections.tenant = $1",
@@ -87,7 +80,7 @@ pub async fn apply(
         )
         .bind(connection.to_string())
         .bind(*now)
-        .bind(proposal.lapses_at().map_or(u32::MAX, |_| *max_ready))
+        .bind(proposal.expiry_due().map_or(u32::MAX, |_| *max_ready))
         .bind(proposal.weight()),
         Change::Proposal(proposal) => with_proposal(
             "UPDATE proposals SET revision = $3, lapses_at = $4, record = $5
@@ -123,8 +116,8 @@ fn with_approval(sql: &'static str, tenant: &TenantName, approval: &Approval) ->
         .bind(approval.id.to_string())
         .bind(approval.revision)
         .bind(approval.state.to_string())
-        .bind(approval.holds_its_place().then(|| approval.action_digest.to_string()))
-        .bind(approval.lapses_at())
+        .bind(approval.blocks_new_request().then(|| approval.action_digest.to_string()))
+        .bind(approval.expiry_due())
         .bind_json(approval)
 }
 
@@ -133,6 +126,6 @@ fn with_proposal(sql: &'static str, tenant: &TenantName, proposal: &Proposal) ->
         .bind(tenant)
         .bind(proposal.id.to_string())
         .bind(proposal.revision)
-        .bind(proposal.lapses_at())
+        .bind(proposal.expiry_due())
         .bind_json(proposal)
 }

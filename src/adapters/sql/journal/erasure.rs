@@ -9,28 +9,24 @@ use std::{
     time::Duration,
 };
 
-use crate::adapters::sql::{
-    file_lock::LOCK_PATIENCE,
-    query::Query,
-    session::{Pool, Session, SqlError},
-};
+use crate::adapters::sql::engine::{LOCK_TIMEOUT, Query, SqlError, SqlPool, SqlSession};
 
 /// Long enough for an ordinary read to end.
-const PATIENCE: Duration = Duration::from_millis(20);
+const TIMEOUT: Duration = Duration::from_millis(20);
 const RETRY_EVERY: Duration = Duration::from_secs(1);
 
-pub struct Eraser {
-    pool: Pool,
+pub struct WalEraser {
+    pool: SqlPool,
     /// It changes only while the pool's one connection is held, so no erasure is missed.
     is_retrying: AtomicBool,
 }
 
-impl Eraser {
-    pub fn new(pool: Pool) -> Arc<Self> {
+impl WalEraser {
+    pub fn new(pool: SqlPool) -> Arc<Self> {
         Arc::new(Self { pool, is_retrying: AtomicBool::new(false) })
     }
 
-    pub async fn erase(self: &Arc<Self>, session: &mut Session) {
+    pub async fn erase(self: &Arc<Self>, session: &mut SqlSession) {
         if self.pool.is_postgres() || self.is_retrying.load(Relaxed) {
             return;
         }
@@ -52,12 +48,12 @@ impl Eraser {
     }
 }
 
-async fn empty_log(session: &mut Session) -> Result<bool, SqlError> {
+async fn empty_log(session: &mut SqlSession) -> Result<bool, SqlError> {
     let wait =
         |time: Duration| Query::assembled(format!("PRAGMA busy_timeout = {}", time.as_millis()));
-    session.execute(wait(PATIENCE)).await?;
+    session.execute(wait(TIMEOUT)).await?;
     let result =
         session.first::<(i64, i64, i64)>(Query::new("PRAGMA wal_checkpoint(TRUNCATE)")).await;
-    session.execute(wait(LOCK_PATIENCE)).await?;
+    session.execute(wait(LOCK_TIMEOUT)).await?;
     Ok(matches!(result?, Some((0, ..))))
 }

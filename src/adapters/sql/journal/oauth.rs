@@ -1,19 +1,15 @@
 //! The statements for OAuth's clients, families and tokens.
 
-use crate::{
-    adapters::sql::{
-        authorizations::save_client,
-        query::Query,
-        session::{Session, SqlError},
-    },
-    domain::{authorization::family::Family, name::TenantName},
-    ports::authorizations::OAuthChange,
-};
+use crate::adapters::sql::engine::{Query, SqlError, SqlSession};
+use crate::adapters::sql::stores::save_client;
+use crate::domain::oauth::TokenFamily;
+use crate::domain::primitives::TenantName;
+use crate::ports::store::OAuthChange;
 
 /// Clears the way, and returns the statement that must change a row. If that changes none, the
 /// writer undoes both.
 pub async fn prepare(
-    session: &mut Session,
+    session: &mut SqlSession,
     tenant: &TenantName,
     change: &OAuthChange,
 ) -> Result<Query, SqlError> {
@@ -44,14 +40,14 @@ pub async fn prepare(
                 .bind(tenant)
                 .bind(&family.code)
         }
-        OAuthChange::Issue { token, room } => {
-            let make_room = Query::new(
+        OAuthChange::Issue { token, limit } => {
+            let evict = Query::new(
                 "DELETE FROM oauth_tokens WHERE connection = $1 AND token NOT IN (
                      SELECT token FROM oauth_tokens WHERE connection = $1
                      ORDER BY expires_at DESC LIMIT $2)",
             );
             let connection = token.connection.to_string();
-            session.execute(make_room.bind(&*connection).bind(room.saturating_sub(1))).await?;
+            session.execute(evict.bind(&*connection).bind(limit.saturating_sub(1))).await?;
             Query::new(
                 "INSERT INTO oauth_tokens (tenant, connection, token, expires_at, record)
                  VALUES ($1, $2, $3, $4, $5)",
@@ -70,13 +66,13 @@ pub async fn prepare(
     })
 }
 
-fn void_tokens(tenant: &TenantName, family: &Family) -> Query {
+fn void_tokens(tenant: &TenantName, family: &TokenFamily) -> Query {
     Query::new("DELETE FROM oauth_tokens WHERE tenant = $1 AND connection = $2")
         .bind(tenant)
         .bind(family.connection.to_string())
 }
 
-fn with_family(sql: &'static str, tenant: &TenantName, family: &Family) -> Query {
+fn with_family(sql: &'static str, tenant: &TenantName, family: &TokenFamily) -> Query {
     Query::new(sql)
         .bind(tenant)
         .bind(family.connection.to_string())

@@ -5,45 +5,45 @@ use std::{sync::Arc, time::Instant};
 
 use metrics::histogram;
 
-use super::{append::append, changes, erasure::Eraser};
-use crate::{
-    adapters::sql::{
-        ledger,
-        query::Query,
-        session::{Pool, Session, SqlError},
-    },
-    domain::{caller::Version, ledger::head::Head, name::TenantName},
-    ports::{
-        Unavailable,
-        clock::Clock,
-        journal::{Change, Commit, CommitError},
-    },
-};
+use super::{append::append, changes, erasure::WalEraser};
+use crate::adapters::sql::engine::{Query, SqlError, SqlPool, SqlSession};
+use crate::adapters::sql::stores::ledger;
+use crate::domain::access::AuthorityVersion;
+use crate::domain::ledger::LedgerHead;
+use crate::domain::primitives::TenantName;
+use crate::ports::Unavailable;
+use crate::ports::external::Clock;
+use crate::ports::store::{Change, Commit, CommitError};
 
-type Results = Vec<Result<(), CommitError>>;
+type CommitResults = Vec<Result<(), CommitError>>;
 
-pub struct Writer {
+pub struct JournalWriter {
     tenant: TenantName,
-    pool: Pool,
+    pool: SqlPool,
     clock: Arc<dyn Clock>,
-    eraser: Arc<Eraser>,
+    eraser: Arc<WalEraser>,
     /// What this writer last saw committed. Others may have moved on since.
-    version: Version,
-    head: Head,
+    version: AuthorityVersion,
+    head: LedgerHead,
     /// Whether nobody else had written when it last looked. While others do, guessing only wastes
     /// a statement, and the lock gives each writer its turn.
     is_alone: bool,
     is_failing: bool,
 }
 
-impl Writer {
-    pub fn new(tenant: TenantName, pool: Pool, clock: Arc<dyn Clock>, eraser: Arc<Eraser>) -> Self {
+impl JournalWriter {
+    pub fn new(
+        tenant: TenantName,
+        pool: SqlPool,
+        clock: Arc<dyn Clock>,
+        eraser: Arc<WalEraser>,
+    ) -> Self {
         let (version, head) = Default::default();
         Self { tenant, pool, clock, eraser, version, head, is_alone: false, is_failing: false }
     }
 
     /// One result for each commit, in order.
-    pub async fn write(&mut self, commits: &[Commit]) -> Results {
+    pub async fn write(&mut self, commits: &[Commit]) -> CommitResults {
         let start = Instant::now();
         let written = match self.pool.session().await {
             Ok(mut session) => self.write_in(&mut session, commits).await,
@@ -58,9 +58,9 @@ impl Writer {
 
     async fn write_in(
         &mut self,
-        session: &mut Session,
+        session: &mut SqlSession,
         commits: &[Commit],
-    ) -> Result<Results, SqlError> {
+    ) -> Result<CommitResults, SqlError> {
         if let Some(results) = self.on_cached_head(session, commits).await? {
             return Ok(results);
         }
@@ -88,11 +88,13 @@ impl Writer {
     /// `None` if the batch needs the lock.
     async fn on_cached_head(
         &mut self,
-        session: &mut Session,
+        session: &mut SqlSession,
         commits: &[Commit],
-    ) -> Result<Option<Results>, SqlError> {
+    ) -> Result<Option<CommitResults>, SqlError> {
         let is_plain = |commit: &Commit| {
-            commit.changes.is_empty() && !commit.events.is_empty() && commit.stands_at(self.version)
+            commit.changes.is_empty()
+                && !commit.events.is_empty()
+                && commit.applies_at(self.version)
         };
         if !self.is_alone || !commits.iter().all(is_plain) {
             return Ok(None);
@@ -112,16 +114,17 @@ impl Writer {
 
     async fn under_lock(
         &mut self,
-        session: &mut Session,
+        session: &mut SqlSession,
         commits: &[Commit],
-    ) -> Result<Results, SqlError> {
+    ) -> Result<CommitResults, SqlError> {
         session.begin().await?;
         let found = self.lock(session).await?;
         self.reload_head(session).await?;
 
         let (mut version, mut results, mut events) = (found, Vec::new(), Vec::new());
         for commit in commits {
-            let applies = commit.stands_at(version) && self.apply(session, &commit.changes).await?;
+            let applies =
+                commit.applies_at(version) && self.apply(session, &commit.changes).await?;
             if applies {
                 version.0 += i64::from(commit.changes.iter().any(Change::alters_authority));
                 events.extend(&commit.events);
@@ -149,7 +152,7 @@ impl Writer {
         Ok(results)
     }
 
-    async fn lock(&self, session: &mut Session) -> Result<Version, SqlError> {
+    async fn lock(&self, session: &mut SqlSession) -> Result<AuthorityVersion, SqlError> {
         loop {
             let query = Query::either(
                 "SELECT authority_version FROM tenants WHERE name = $1",
@@ -157,26 +160,26 @@ impl Writer {
             );
             if let Some((version,)) = session.first(query.bind(&self.tenant)).await? {
                 self.pool.fence.require_open(session).await?;
-                return Ok(Version(version));
+                return Ok(AuthorityVersion(version));
             }
             let create = "INSERT INTO tenants (name, authority_version) VALUES ($1, 0) ON CONFLICT DO NOTHING";
             session.execute(Query::new(create).bind(&self.tenant)).await?;
         }
     }
 
-    async fn reload_head(&mut self, session: &mut Session) -> Result<(), SqlError> {
+    async fn reload_head(&mut self, session: &mut SqlSession) -> Result<(), SqlError> {
         let size = ledger::size(session, &self.tenant).await?;
         self.is_alone = size == self.head.size();
         if !self.is_alone {
             // What others added must follow the last entry that this writer saw.
             let last_seen = self.head.size().checked_sub(1);
-            let rows: Vec<_> = Head::peak_rows(size).into_iter().chain(last_seen).collect();
+            let rows: Vec<_> = LedgerHead::peak_rows(size).into_iter().chain(last_seen).collect();
             let mut peaks = ledger::hashes(session, &self.tenant, &rows).await?;
             let found = last_seen.and_then(|_| peaks.pop());
             if found.is_some_and(|hashes| !hashes.starts_with(&self.head.last_hash().0)) {
                 return Err(self.pool.fence.record_rollback(session).await);
             }
-            self.head = Head::restore(size, &peaks).ok_or_else(|| {
+            self.head = LedgerHead::restore(size, &peaks).ok_or_else(|| {
                 let tenant = &self.tenant;
                 Unavailable(format!(
                     "the ledger of `{tenant}` has a gap; run `doorward ledger verify`"
@@ -187,7 +190,7 @@ impl Writer {
     }
 
     /// False, with nothing changed, if one of the changes is in conflict.
-    async fn apply(&self, session: &mut Session, changes: &[Change]) -> Result<bool, SqlError> {
+    async fn apply(&self, session: &mut SqlSession, changes: &[Change]) -> Result<bool, SqlError> {
         if changes.is_empty() {
             return Ok(true);
         }

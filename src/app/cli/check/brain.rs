@@ -4,15 +4,18 @@ use std::sync::Arc;
 
 use anyhow::Context;
 
-use crate::{
-    app::{brain::Brain, cli::output, compose::open_store, config::BrainConfig},
-    domain::note::{label::Label, path::NotePath, policy::Content},
-    ports::note_store::NoteStore,
-};
+use crate::app::cli::output;
+use crate::app::compose::open_store;
+use crate::app::config::BrainConfig;
+use crate::app::notes::Brain;
+use crate::domain::notes::NoteContent;
+use crate::domain::notes::parse::NoteLabel;
+use crate::domain::primitives::NotePath;
+use crate::ports::notes::NoteStore;
 
 const NOTES_PER_READ: usize = 4;
 
-pub async fn survey(
+pub async fn probe(
     subject: &str,
     config: &BrainConfig,
     brain: anyhow::Result<Arc<Brain>>,
@@ -58,13 +61,13 @@ async fn doubtful<'a>(
     Ok(found)
 }
 
-fn doubt(content: &Content) -> Option<&'static str> {
-    (content.label() == Label::Unreadable).then_some(match content {
-        Content::Text(_) => {
+fn doubt(content: &NoteContent) -> Option<&'static str> {
+    (content.label() == NoteLabel::Unreadable).then_some(match content {
+        NoteContent::Text(_) => {
             "its label cannot be read; write `classification:` and `public`, `internal` or \
              `confidential` in valid front matter"
         }
-        Content::NotUtf8 => "it is not UTF-8; convert it",
-        Content::TooLarge => "it is over `limits.note_bytes`; split it, or raise the limit",
+        NoteContent::NotUtf8 => "it is not UTF-8; convert it",
+        NoteContent::TooLarge => "it is over `limits.note_bytes`; split it, or raise the limit",
     })
 }

@@ -1,19 +1,20 @@
 use anyhow::ensure;
 use futures_util::future::join_all;
 
-use super::{Report, of_tenant};
-use crate::app::{compose::Backends, config::IssuerConfig};
+use super::report::{CheckReport, of_tenant};
+use crate::app::compose::Backends;
+use crate::app::config::IssuerConfig;
 
-pub async fn probe(backends: &Backends, report: &mut Report) -> anyhow::Result<()> {
+pub async fn probe(backends: &Backends, report: &mut CheckReport) -> anyhow::Result<()> {
     let issuers = || backends.config.issuers();
-    let findings = join_all(issuers().map(|(_, issuer)| keys(backends, issuer))).await;
-    issuers().zip(findings).try_for_each(|((tenant, issuer), finding)| {
-        report.add(&format!("issuer {}{}", issuer.terms.url, of_tenant(tenant)), finding)
+    let check_results = join_all(issuers().map(|(_, issuer)| keys(backends, issuer))).await;
+    issuers().zip(check_results).try_for_each(|((tenant, issuer), finding)| {
+        report.add(&format!("issuer {}{}", issuer.trusted.url, of_tenant(tenant)), finding)
     })
 }
 
 async fn keys(backends: &Backends, issuer: &IssuerConfig) -> anyhow::Result<String> {
-    let count = backends.keyring(issuer).probe(&issuer.terms.algorithms).await?;
+    let count = backends.jwks_cache(issuer).probe(&issuer.trusted.algorithms).await?;
     ensure!(count > 0, "it publishes no signing key for any of its `algorithms`");
-    Ok(super::output::counted(count, "signing key"))
+    Ok(crate::app::cli::output::counted(count, "signing key"))
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::Report;
-use crate::{
-    app::{cli::output, compose::Backends, config::DatabaseLocation},
-    domain::note::location::{Disagreement, Views, disagreements},
-};
+use super::report::CheckReport;
+use crate::app::cli::output;
+use crate::app::compose::Backends;
+use crate::app::config::DatabaseLocation;
+use crate::domain::notes::{ReplicaMismatch, ReplicaReport, mismatches};
 
-pub async fn compare(backends: &Backends, report: &mut Report) -> anyhow::Result<()> {
+pub async fn compare(backends: &Backends, report: &mut CheckReport) -> anyhow::Result<()> {
     let brains = backends
         .config
         .tenants
@@ -16,8 +16,9 @@ pub async fn compare(backends: &Backends, report: &mut Report) -> anyhow::Result
         .filter_map(|name| Some((name.clone(), backends.brain(name).ok()?)));
     let replica = backends.replica(brains.collect());
     let (ours, running) = (replica.views().await, replica.running(None).await?);
-    let against =
-        |one: &Views| Vec::from_iter(running.iter().flat_map(|other| disagreements(one, other)));
+    let against = |one: &ReplicaReport| {
+        Vec::from_iter(running.iter().flat_map(|other| mismatches(one, other)))
+    };
     let among: BTreeSet<_> = running.iter().flat_map(against).collect();
     for found in &among {
         report.add("replicas", Err(anyhow::anyhow!("running servers disagree: {found}")))?;
@@ -25,7 +26,7 @@ pub async fn compare(backends: &Backends, report: &mut Report) -> anyhow::Result
     for found in BTreeSet::from_iter(against(&ours)).difference(&among) {
         let differs = format!("this config differs from a running server's: {found}");
         match (found, matches!(backends.config.database, DatabaseLocation::Postgres(_))) {
-            (Disagreement::Location(_), true) => {
+            (ReplicaMismatch::Location(_), true) => {
                 report.add("replicas", Err(anyhow::anyhow!(differs)))?
             }
             // It may be an edit that is checked before its reload.

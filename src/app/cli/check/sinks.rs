@@ -2,11 +2,11 @@ use std::collections::HashSet;
 
 use futures_util::future::join_all;
 
-use super::{Report, of_tenant};
+use super::report::{CheckReport, of_tenant};
 use crate::app::compose::Backends;
 
 /// Tries them all at once, and one that several tenants share only once.
-pub async fn probe(backends: &Backends, report: &mut Report) -> anyhow::Result<()> {
+pub async fn probe(backends: &Backends, report: &mut CheckReport) -> anyhow::Result<()> {
     let (mut tried, mut probes) = (HashSet::new(), Vec::new());
     for (tenant, config) in &backends.config.tenants {
         for (name, sink) in &config.sinks {
@@ -20,6 +20,6 @@ pub async fn probe(backends: &Backends, report: &mut Report) -> anyhow::Result<(
             }
         }
     }
-    let findings = join_all(probes).await;
-    findings.into_iter().try_for_each(|(subject, finding)| report.add(&subject, finding))
+    let check_results = join_all(probes).await;
+    check_results.into_iter().try_for_each(|(subject, finding)| report.add(&subject, finding))
 }

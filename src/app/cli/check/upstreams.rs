@@ -5,32 +5,26 @@ use std::{collections::HashMap, sync::Arc};
 use anyhow::{Context, anyhow};
 use futures_util::future::join_all;
 
-use super::{Report, of_tenant};
-use crate::{
-    app::{
-        cli::{contact, output},
-        compose::{Backends, built_in_tools},
-        config::TenantConfig,
-        tenant::Mounted,
-    },
-    domain::{
-        name::TenantName,
-        policy::{Provisions, pattern::Pattern},
-        registry::Registry,
-        tool::Kind,
-        upstream::{catalog::Catalog, pins::Pins, resources::Resources},
-    },
-};
+use super::report::{CheckReport, of_tenant};
+use crate::app::cli::{output, probe_upstream};
+use crate::app::compose::{Backends, built_in_tools};
+use crate::app::config::TenantConfig;
+use crate::app::tenants::MountedUpstream;
+use crate::domain::access::NamePattern;
+use crate::domain::primitives::TenantName;
+use crate::domain::tools::policy::PolicyLayer;
+use crate::domain::tools::upstream::{Pins, ResourceRouter, UpstreamCatalog};
+use crate::domain::tools::{Registry, ToolKind};
 
 /// What one tenant's upstreams showed.
-pub struct Survey<'a> {
+pub struct UpstreamProbe<'a> {
     name: &'a TenantName,
     config: &'a TenantConfig,
-    sightings: Vec<(Mounted, anyhow::Result<Arc<Catalog>>)>,
+    sightings: Vec<(MountedUpstream, anyhow::Result<Arc<UpstreamCatalog>>)>,
     registry: Registry,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> UpstreamProbe<'a> {
     pub async fn take(
         backends: &Backends,
         name: &'a TenantName,
@@ -40,10 +34,10 @@ impl<'a> Survey<'a> {
         let catalogs = join_all(upstreams.iter().map(catalog)).await;
         let sightings: Vec<_> = upstreams.into_iter().zip(catalogs).collect();
         let mut pins = HashMap::new();
-        for (Mounted { mount, .. }, catalog) in &sightings {
-            let stored = backends.records.authority.pins(name, &mount.upstream).await?;
+        for (MountedUpstream { mount, .. }, catalog) in &sightings {
+            let stored = backends.stores.identity.pins(name, &mount.upstream).await?;
             let current = match catalog {
-                Ok(catalog) => Pins::after_sighting(stored.as_ref(), catalog, mount.pinning).0,
+                Ok(catalog) => Pins::reconcile(stored.as_ref(), catalog, mount.pinning).0,
                 Err(_) => stored.unwrap_or_default(),
             };
             pins.insert(mount.upstream.clone(), current);
@@ -53,18 +47,20 @@ impl<'a> Survey<'a> {
         Ok(Self { name, config, sightings, registry })
     }
 
-    pub fn report(&self, report: &mut Report) -> anyhow::Result<()> {
+    pub fn report(&self, report: &mut CheckReport) -> anyhow::Result<()> {
         let (of_tenant, mut resources) = (of_tenant(self.name), Vec::new());
-        for (Mounted { mount, .. }, catalog) in &self.sightings {
+        for (MountedUpstream { mount, .. }, catalog) in &self.sightings {
             let subject = format!("upstream {}{of_tenant}", mount.upstream);
             let finding = catalog.as_deref().map(summary).map_err(|cause| anyhow!("{cause:#}"));
             report.add(&subject, finding)?;
             let Ok(catalog) = catalog else { continue };
             catalog.faults.iter().for_each(|fault| output::warning(format!("{subject}: {fault}")));
-            let entry = self.registry.find(Kind::Resources, mount.upstream.as_str());
+            let entry = self.registry.find(ToolKind::Resources, mount.upstream.as_str());
             resources.extend(entry.map(|entry| (entry.clone(), catalog.clone())));
         }
-        for collision in [self.registry.collisions(), &Resources(resources).collisions()].concat() {
+        for collision in
+            [self.registry.collisions(), &ResourceRouter(resources).collisions()].concat()
+        {
             report.add(&format!("names{of_tenant}"), Err(anyhow!(collision)))?;
         }
         let waiting = self.registry.entries().filter(|tool| !tool.is_pinned).count();
@@ -79,35 +75,35 @@ impl<'a> Survey<'a> {
 }
 
 /// A misspelt glob protects nothing. One in `[all_tenants]` need match in only one tenant.
-pub fn warn_of_idle_bindings(surveys: &[Survey]) {
-    if let Some(Survey { config, .. }) = surveys.first() {
-        let all: Vec<_> = surveys.iter().collect();
-        warn_of_idle(&config.policy.binding, " in [all_tenants]", &all);
+pub fn warn_of_idle_global_policy(probes: &[UpstreamProbe]) {
+    if let Some(UpstreamProbe { config, .. }) = probes.first() {
+        let all: Vec<_> = probes.iter().collect();
+        warn_of_idle(&config.policy.global, " in [all_tenants]", &all);
     }
 }
 
-fn warn_of_idle(provisions: &Provisions, place: &str, surveys: &[&Survey]) {
-    let tools = || surveys.iter().flat_map(|survey| survey.registry.entries());
-    let is_idle = |glob: &Pattern| !tools().any(|tool| glob.matches(&tool.name));
-    for (glob, _) in provisions.overrides.iter().filter(|(glob, _)| is_idle(glob)) {
+fn warn_of_idle(layer: &PolicyLayer, place: &str, probes: &[&UpstreamProbe]) {
+    let tools = || probes.iter().flat_map(|probe| probe.registry.entries());
+    let is_idle = |glob: &NamePattern| !tools().any(|tool| glob.matches(&tool.name));
+    for (glob, _) in layer.overrides.iter().filter(|(glob, _)| is_idle(glob)) {
         output::warning(format!("the [[tools]] glob `{glob}`{place} matches no tool"));
     }
-    for rule in provisions.rules.iter().filter(|rule| is_idle(&rule.pattern)) {
+    for rule in layer.rules.iter().filter(|rule| is_idle(&rule.pattern)) {
         let (glob, name) = (&rule.pattern, &rule.name);
         output::warning(format!("the glob `{glob}` of the rule `{name}`{place} matches no tool"));
     }
 }
 
-async fn catalog(upstream: &Mounted) -> anyhow::Result<Arc<Catalog>> {
+async fn catalog(upstream: &MountedUpstream) -> anyhow::Result<Arc<UpstreamCatalog>> {
     let mut status = upstream.link.status();
     let tried = async { Ok(status.wait_for(|status| status.was_tried()).await?.clone()) };
-    let status = contact::during(upstream, tried).await?;
+    let status = probe_upstream::during(upstream, tried).await?;
     match status.fault {
         Some(fault) => Err(fault.into()),
         None => status.catalog.context("it listed nothing"),
     }
 }
 
-fn summary(Catalog { tools, prompts, resources, .. }: &Catalog) -> String {
+fn summary(UpstreamCatalog { tools, prompts, resources, .. }: &UpstreamCatalog) -> String {
     format!("{} tools, {} prompts, {} resources", tools.len(), prompts.len(), resources.len())
 }

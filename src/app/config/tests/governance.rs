@@ -2,20 +2,25 @@
 
 use std::time::Duration;
 
-use super::*;
-use crate::domain::{policy::risk::Risk, upstream::mount::Pinning};
+use secrecy::ExposeSecret;
+
+use super::{TestEnvironment, brain, folder};
+use crate::app::config::*;
+use crate::domain::access::Classification;
+use crate::domain::tools::policy::Risk;
+use crate::domain::tools::upstream::PinMode;
 
 fn tenant<'a>(config: &'a Config, name: &str) -> &'a TenantConfig {
     config.tenant(&name.parse().unwrap()).unwrap()
 }
 
-fn exposed(secrets: &upstream::Secrets) -> Vec<(&str, &str)> {
+fn exposed(secrets: &NamedSecrets) -> Vec<(&str, &str)> {
     secrets.iter().map(|(name, secret)| (name.as_str(), secret.expose_secret())).collect()
 }
 
 #[test]
 fn a_child_runs_beside_the_file_with_cautious_defaults_and_its_variables_keep_their_case() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     let toml = "[upstreams.files]\ncommand = ['./serve', 'a,b']\n\
         env = { Api_Key = { env = 'KEY' }, MODE = 'file' }";
     let variables = [("KEY", "k"), ("DOORWARD_UPSTREAMS__FILES__ENV__MODE", "variable")];
@@ -24,9 +29,9 @@ fn a_child_runs_beside_the_file_with_cautious_defaults_and_its_variables_keep_th
     assert_eq!(mount.public_name("read"), "files_read");
     assert_eq!(
         (mount.classification, mount.default_risk, mount.pinning, mount.timeout),
-        (Classification::Internal, Risk::Destructive, Pinning::Enforce, Duration::from_secs(120))
+        (Classification::Internal, Risk::Destructive, PinMode::Enforce, Duration::from_secs(120))
     );
-    let Address::Stdio { command, env, folder } = address else { panic!("{address:?}") };
+    let UpstreamAddress::Stdio { command, env, folder } = address else { panic!("{address:?}") };
     assert_eq!(*command, [machine.path("etc/serve").to_str().unwrap(), "a,b"]);
     assert_eq!(exposed(env), [("Api_Key", "k"), ("MODE", "variable")]);
     assert_eq!(*folder, machine.path("etc"));
@@ -34,13 +39,13 @@ fn a_child_runs_beside_the_file_with_cautious_defaults_and_its_variables_keep_th
 
 #[test]
 fn a_variable_overrides_a_header_and_the_fingerprint_follows_the_secret() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     let toml = "[upstreams.a]\nurl = 'http://127.0.0.1:1/mcp'\nheaders = { Authorization = 'one' }";
     let address = |variables| {
         tenant(&machine.load(toml, variables).unwrap(), "default").upstreams[0].address.clone()
     };
     let overridden = address(&[("DOORWARD_UPSTREAMS__A__HEADERS__AUTHORIZATION", "two")]);
-    let Address::Http { headers, .. } = &overridden else { panic!("{overridden:?}") };
+    let UpstreamAddress::Http { headers, .. } = &overridden else { panic!("{overridden:?}") };
     assert_eq!(exposed(headers), [("authorization", "two")]);
     assert_eq!(address(&[]).fingerprint(), address(&[]).fingerprint());
     assert_ne!(address(&[]).fingerprint(), overridden.fingerprint());
@@ -48,7 +53,7 @@ fn a_variable_overrides_a_header_and_the_fingerprint_follows_the_secret() {
 
 #[test]
 fn a_bad_upstream_is_refused_by_key_and_no_secret_is_repeated() {
-    let (machine, url) = (Machine::new(), "url = 'http://127.0.0.1:1/hush'");
+    let (machine, url) = (TestEnvironment::new(), "url = 'http://127.0.0.1:1/hush'");
     for (keys, key) in [
         (String::new(), "command"),
         ("command = []".into(), "command"),
@@ -77,20 +82,21 @@ fn all_tenants_binds_every_tenant_and_the_top_level_binds_only_its_own() {
         [[all_tenants.tools]]\nmatch = '*'\nautonomy_floor = 90\nmax_calls_per_hour = 5\n\
         [[all_tenants.rules]]\nname = 'every-tool'\nwhen = 'trust < 10'\nthen = 'require_approval'\n\
         [tenants.acme]";
-    let config = Machine::new().load(toml, &[]).unwrap();
+    let config = TestEnvironment::new().load(toml, &[]).unwrap();
     for (name, forbidden) in [("default", true), ("acme", false)] {
-        let terms = tenant(&config, name).policy.terms("a_b", Risk::Read, Classification::Public);
+        let policy =
+            tenant(&config, name).policy.effective_for("a_b", Risk::Read, Classification::Public);
         assert_eq!(
-            (terms.forbidden, terms.autonomy_floor.into(), terms.max_calls_per_hour),
+            (policy.forbidden, policy.autonomy_floor.into(), policy.max_calls_per_hour),
             (forbidden, 90_i64, Some(5))
         );
-        assert_eq!(terms.rules[0].name.as_str(), "every-tool");
+        assert_eq!(policy.rules[0].name.as_str(), "every-tool");
     }
 }
 
 #[test]
 fn a_bad_override_or_rule_is_refused_by_key() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     let rule = "name = 'r'\nwhen = 'true'\nthen = 'refuse'";
     for (toml, saying) in [
         ("[[tools]]\nrisk = 'read'".to_owned(), ["tools[0]", "match"]),
@@ -108,10 +114,10 @@ fn a_bad_override_or_rule_is_refused_by_key() {
 
 #[test]
 fn a_reload_warns_of_what_needs_a_restart_and_moves_no_default_brain() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     let running = machine.load("", &[]).unwrap();
     let edited = machine.load("listen = 'localhost:1'\ndata_dir = 'elsewhere'", &[]).unwrap();
-    let next = edited.succeeding(&running).unwrap();
+    let next = edited.carry_over(&running).unwrap();
     assert_eq!((next.listen, &next.data_dir), (running.listen, &running.data_dir));
     assert_eq!(brain(&next, "default").unwrap().store, brain(&running, "default").unwrap().store);
     let keys: Vec<_> = next.warnings.iter().filter_map(|text| text.split('`').nth(1)).collect();

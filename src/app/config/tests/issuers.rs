@@ -1,25 +1,30 @@
-use super::*;
-use crate::domain::{jwt::Algorithm, oauth_server::OAuthServer};
+use secrecy::ExposeSecret;
+
+use super::TestEnvironment;
+use crate::app::config::*;
+use crate::domain::identity::jwt::JwtAlgorithm;
+use crate::domain::oauth::OAuthMode;
+use crate::domain::primitives::TenantName;
 
 const ISSUER: &str = "[[issuers]]\nissuer = 'https://id.example.org'\n";
 
 #[test]
 fn a_reload_warns_when_an_issuer_displaces_the_builtin_server() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     let running = machine.load("", &[]).unwrap();
     for (server, warnings) in [("", 1), ("oauth.server = 'builtin'\n", 0)] {
         let edited = machine.load(&format!("{server}{ISSUER}"), &[]).unwrap();
-        assert_eq!(edited.succeeding(&running).unwrap().warnings.len(), warnings);
+        assert_eq!(edited.carry_over(&running).unwrap().warnings.len(), warnings);
     }
 }
 
 #[test]
 fn the_server_is_builtin_until_any_tenant_has_an_issuer() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     let server = |toml: &str, variables| machine.load(toml, variables).unwrap().oauth.server;
-    assert_eq!(server("", &[]), OAuthServer::Builtin);
-    assert_eq!(server(&ISSUER.replace("[[", "[[tenants.acme."), &[]), OAuthServer::External);
-    assert_eq!(server(ISSUER, &[("DOORWARD_OAUTH__SERVER", "off")]), OAuthServer::Off);
+    assert_eq!(server("", &[]), OAuthMode::Builtin);
+    assert_eq!(server(&ISSUER.replace("[[", "[[tenants.acme."), &[]), OAuthMode::External);
+    assert_eq!(server(ISSUER, &[("DOORWARD_OAUTH__SERVER", "off")]), OAuthMode::Off);
     machine.refuses("oauth.server = 'external'", &[], &["`oauth.server`", "[[issuers]]"]);
     machine.refuses("oauth.server = 'on'", &[], &["`oauth.server`", "`builtin`"]);
     machine.refuses("", &[("DOORWARD_OAUTH_SERVER", "off")], &["DOORWARD_OAUTH__SERVER"]);
@@ -28,16 +33,19 @@ fn the_server_is_builtin_until_any_tenant_has_an_issuer() {
 #[test]
 fn an_issuer_and_its_claims_are_kept_as_written() {
     let toml = format!("{ISSUER}claims = {{ 'https://x.test/Org' = 'Acme', verified = true }}");
-    let config = Machine::new().load(&toml, &[]).unwrap();
-    let terms = &config.tenants[&TenantName::default()].issuers[0].terms;
-    assert_eq!(terms.url, "https://id.example.org");
-    assert_eq!(terms.algorithms, [Algorithm::Rs256]);
-    assert_eq!([&terms.claims["https://x.test/Org"], &terms.claims["verified"]], ["Acme", "true"]);
+    let config = TestEnvironment::new().load(&toml, &[]).unwrap();
+    let trusted = &config.tenants[&TenantName::default()].issuers[0].trusted;
+    assert_eq!(trusted.url, "https://id.example.org");
+    assert_eq!(trusted.algorithms, [JwtAlgorithm::Rs256]);
+    assert_eq!(
+        [&trusted.claims["https://x.test/Org"], &trusted.claims["verified"]],
+        ["Acme", "true"]
+    );
 }
 
 #[test]
 fn an_incomplete_or_unsafe_issuer_is_refused_by_key() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     for url in ["", "id.example.org", "http://id.example.org", "https://a:b@x.test", "https://x?y"]
     {
         machine.refuses(&format!("[[issuers]]\nissuer = '{url}'"), &[], &["`issuers[0].issuer`"]);
@@ -70,5 +78,9 @@ fn an_incomplete_or_unsafe_issuer_is_refused_by_key() {
 fn tenants_that_share_an_issuer_share_its_keys() {
     let other = ISSUER.replace("[[", "[[tenants.other.");
     let toml = format!("{ISSUER}{other}jwks_uri = 'https://keys.example.org'");
-    Machine::new().refuses(&toml, &[], &["`tenants.other.issuers[0].jwks_uri`", "`default`"]);
+    TestEnvironment::new().refuses(
+        &toml,
+        &[],
+        &["`tenants.other.issuers[0].jwks_uri`", "`default`"],
+    );
 }

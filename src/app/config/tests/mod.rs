@@ -2,22 +2,29 @@ mod governance;
 mod issuers;
 mod sinks;
 
-use std::fs;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use tempfile::TempDir;
 
-use super::*;
-use crate::domain::classification::Classification;
+use super::brain::{BrainConfig, StoreConfig};
+use super::database::DatabaseLocation;
+use super::environment::ProcessEnvironment;
+use super::resolved::Config;
+use super::value;
+use crate::domain::access::Classification;
 
 const TOKEN: &str = "00123456789012345678901234567890123456789";
 
 type Variables<'a> = &'a [(&'a str, &'a str)];
 
 /// A machine whose config is `etc/doorward.toml`, below the working folder.
-struct Machine(TempDir);
+struct TestEnvironment(TempDir);
 
-impl Machine {
+impl TestEnvironment {
     fn new() -> Self {
         let machine = Self(TempDir::new().unwrap());
         fs::create_dir(machine.path("etc")).unwrap();
@@ -28,8 +35,8 @@ impl Machine {
         self.0.path().join(below)
     }
 
-    fn environment(&self, variables: Variables) -> Environment {
-        Environment {
+    fn environment(&self, variables: Variables) -> ProcessEnvironment {
+        ProcessEnvironment {
             variables: variables.iter().map(|(name, value)| (name.into(), value.into())).collect(),
             folder: self.0.path().to_owned(),
             home: Some(self.path("home")),
@@ -67,7 +74,7 @@ fn folder(path: PathBuf, is_default: bool) -> StoreConfig {
 
 #[test]
 fn everything_has_a_default_and_nothing_is_created() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     let config = Config::load_in(None, machine.environment(&[])).unwrap();
     assert!(config.is_local() && config.file.is_none() && config.token.is_none());
     assert_eq!(config.listen.to_string(), "127.0.0.1:8788");
@@ -81,7 +88,7 @@ fn everything_has_a_default_and_nothing_is_created() {
 
 #[test]
 fn the_working_folders_file_is_found_and_a_named_file_must_exist() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     fs::write(machine.path("doorward.toml"), "listen = 'localhost:0'").unwrap();
     let config = Config::load_in(None, machine.environment(&[])).unwrap();
     assert_eq!(config.listen.to_string(), "127.0.0.1:0");
@@ -99,7 +106,7 @@ fn a_full_file_reads_the_same_with_a_bom_and_crlf() {
         [brain]\npath = '~/vault'\ndefault_classification = 'public'\n[all_tenants]\n\
         [tenants.acme]\n[tenants.bare.brain]\nstore = 'none'\n";
     for toml in [clean.to_owned(), format!("\u{feff}{}", clean.replace('\n', "\r\n"))] {
-        let machine = Machine::new();
+        let machine = TestEnvironment::new();
         let config = machine.load(&toml, &[]).unwrap();
         assert!(!config.is_local());
         assert_eq!(config.zones.clearance(&config.token_zone), Classification::Internal);
@@ -121,7 +128,7 @@ fn a_full_file_reads_the_same_with_a_bom_and_crlf() {
 
 #[test]
 fn variables_override_the_file_and_digits_stay_text() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     let variables = [
         ("DOORWARD_TOKEN", TOKEN),
         ("DOORWARD_ALLOWED_HOSTS", "[::1]:80, Brain.lan,"),
@@ -144,14 +151,15 @@ fn only_a_variable_that_nothing_reads_gives_a_warning() {
     let names =
         ["DOORWARD_PORT", "DOORWARD_CONFIG", "DOORWARD_API_KEY", "DOORWARD_LOG", "DOORWARD_MINE"];
     let variables = names.map(|name| (name, TOKEN));
-    let config = Machine::new().load("token = { env = 'DOORWARD_MINE' }", &variables).unwrap();
+    let config =
+        TestEnvironment::new().load("token = { env = 'DOORWARD_MINE' }", &variables).unwrap();
     assert!(config.token.unwrap().matches(TOKEN));
     assert!(matches!(&config.warnings[..], [only] if only.starts_with("DOORWARD_PORT ")));
 }
 
 #[test]
 fn a_secret_file_loses_its_bom_and_line_ending() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     let url = "postgresql://app:pw@db/doorward";
     fs::write(machine.path("etc/url"), format!("\u{feff}{url}\r\n")).unwrap();
     let config = machine.load("", &[("DOORWARD_DATABASE_URL__FILE", "url")]).unwrap();
@@ -160,7 +168,7 @@ fn a_secret_file_loses_its_bom_and_line_ending() {
 
 #[test]
 fn a_bad_key_is_named_with_what_to_write() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     for (toml, key, advice) in [
         ("lisen = 1", "`lisen`", "listen, public_url"),
         ("listen = 8788", "`listen`", "127.0.0.1:8788"),
@@ -205,7 +213,7 @@ fn a_bad_key_is_named_with_what_to_write() {
 
 #[test]
 fn a_bad_variable_is_named() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     for (name, value) in [
         ("DOORWARD_LISTEN", "everywhere"),
         ("DOORWARD_TOKEN", ""),
@@ -223,7 +231,7 @@ fn a_bad_variable_is_named() {
 
 #[test]
 fn a_nested_key_with_single_underscores_is_an_error_that_gives_its_spelling() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     for (name, meant) in [
         ("DOORWARD_BRAIN_CONFIDENTIAL_FOLDERS", "DOORWARD_BRAIN__CONFIDENTIAL_FOLDERS"),
         ("DOORWARD_TENANTS_ACME_BRAIN_PATH", "DOORWARD_TENANTS__<NAME>__BRAIN__PATH"),
@@ -240,7 +248,7 @@ fn a_nested_key_with_single_underscores_is_an_error_that_gives_its_spelling() {
 
 #[test]
 fn no_token_opens_both_doors() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     for (toml, key) in [
         (format!("token = '{TOKEN}'\nhuman_token = '{TOKEN}'"), "`human_token`"),
         (format!("human_token = 'dw_live_{TOKEN}'"), "`human_token`"),
@@ -261,7 +269,7 @@ fn only_a_postgres_url_names_a_postgres_database() {
 
 #[test]
 fn no_error_repeats_a_secret() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     for (toml, saying) in [
         ("token = 'hunter2'", "32 characters"),
         ("\ntoken = hunter2", "line 2"),
@@ -283,7 +291,7 @@ fn no_error_repeats_a_secret() {
 #[cfg(unix)]
 #[test]
 fn overlapping_brains_are_refused_however_they_are_spelt() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     std::os::unix::fs::symlink("vault", machine.path("etc/link")).unwrap();
     std::os::unix::fs::symlink("loop", machine.path("etc/loop")).unwrap();
     let beside = |path| format!("brain.path = 'vault'\ntenants.acme.brain.path = '{path}'");
@@ -302,6 +310,6 @@ fn overlapping_brains_are_refused_however_they_are_spelt() {
 
 #[test]
 fn a_duration_needs_its_unit() {
-    assert_eq!("1h 30m".parse::<value::Duration>().unwrap().0.as_secs(), 5400);
-    assert!("90".parse::<value::Duration>().is_err());
+    assert_eq!("1h 30m".parse::<value::DurationSetting>().unwrap().0.as_secs(), 5400);
+    assert!("90".parse::<value::DurationSetting>().is_err());
 }

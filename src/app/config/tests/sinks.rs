@@ -1,5 +1,8 @@
-use super::*;
-use crate::domain::sink::{Start, selection::Selection};
+use secrecy::ExposeSecret;
+
+use super::TestEnvironment;
+use crate::app::config::*;
+use crate::domain::sinks::{SinkFilter, SinkStart};
 
 fn sink<'a>(config: &'a Config, tenant: &str, name: &str) -> Option<&'a SinkConfig> {
     config.tenant(&tenant.parse().unwrap()).unwrap().sinks.get(&name.parse().unwrap())
@@ -7,19 +10,22 @@ fn sink<'a>(config: &'a Config, tenant: &str, name: &str) -> Option<&'a SinkConf
 
 #[test]
 fn a_phone_gets_what_needs_a_human_from_now_and_any_other_sink_gets_everything() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     let toml = "[sinks.phone]\nkind = 'ntfy'\n[sinks.copy]\nkind = 'file'\npath = 'copy.jsonl'";
     let config = machine.load(toml, &[]).unwrap();
     let [phone, copy] = ["phone", "copy"].map(|name| sink(&config, "default", name).unwrap());
-    assert!(matches!((&phone.selection, phone.start), (Selection::NeedsHuman, Start::Now)));
-    assert!(matches!((&copy.selection, copy.start), (Selection::Everything, Start::Beginning)));
+    assert!(matches!((&phone.selection, phone.start), (SinkFilter::NeedsHuman, SinkStart::Now)));
+    assert!(matches!(
+        (&copy.selection, copy.start),
+        (SinkFilter::Everything, SinkStart::Beginning)
+    ));
     assert_eq!(copy.settings.optional("path"), machine.path("etc/copy.jsonl").to_str());
 }
 
 #[test]
 fn a_tenant_has_its_own_sinks_and_those_of_all_tenants() {
     let toml = "sinks.own.kind = 'loki'\nall_tenants.sinks.audit.kind = 'loki'\n[tenants.acme]";
-    let config = Machine::new().load(toml, &[]).unwrap();
+    let config = TestEnvironment::new().load(toml, &[]).unwrap();
     for (tenant, name, is_there) in
         [("default", "audit", true), ("acme", "audit", true), ("acme", "own", false)]
     {
@@ -35,17 +41,17 @@ fn variables_set_a_sinks_keys_and_its_secrets_are_never_shown() {
         ("KEY", "hush"),
     ];
     let toml = "[sinks.audit]\nkind = 'loki'\ntoken = { env = 'KEY' }";
-    let config = Machine::new().load(toml, &variables).unwrap();
+    let config = TestEnvironment::new().load(toml, &variables).unwrap();
     let audit = sink(&config, "default", "audit").unwrap();
     assert_eq!(audit.settings.optional("token"), Some("hush"));
     assert_eq!(audit.settings.url().unwrap().path(), "/hush");
-    assert!(matches!(&audit.selection, Selection::Events(globs) if globs.len() == 2));
+    assert!(matches!(&audit.selection, SinkFilter::Events(globs) if globs.len() == 2));
     assert!(!format!("{audit:?}").contains("hush"));
 }
 
 #[test]
 fn a_bad_sink_is_refused_by_key_with_what_to_write() {
-    let machine = Machine::new();
+    let machine = TestEnvironment::new();
     for (keys, key, advice) in [
         ("", "`sinks.a.kind`", "loki, ntfy, webhook, file"),
         ("kind = 'kafka'", "`sinks.a.kind`", "loki, ntfy, webhook, file"),

@@ -5,14 +5,12 @@ use std::sync::Arc;
 use axum::{Extension, Json};
 use serde_json::{Value, json};
 
-use super::{AUTHORIZE, REGISTER, REVOKE, TOKEN};
-use crate::domain::{
-    authorization::{Charter, client::AuthMethod, token::GRANT_TYPES},
-    scope::Scope,
-};
+use super::paths::{AUTHORIZE, REGISTER, REVOKE, TOKEN};
+use crate::domain::access::Scope;
+use crate::domain::oauth::{ClientAuthMethod, GRANT_TYPES, OAuthServerConfig};
 
-pub async fn show(Extension(charter): Extension<Arc<Charter>>) -> Json<Value> {
-    let (issuer, methods) = (charter.issuer(), AuthMethod::ALL.map(<&str>::from));
+pub async fn show(Extension(server_config): Extension<Arc<OAuthServerConfig>>) -> Json<Value> {
+    let (issuer, methods) = (server_config.issuer(), ClientAuthMethod::ALL.map(<&str>::from));
     // Every consent gets a refresh token, but some clients expect none unless they can ask.
     let scopes = Scope::ALL.iter().map(Scope::to_string).chain(["offline_access".to_owned()]);
     Json(json!({
@@ -29,6 +27,6 @@ pub async fn show(Extension(charter): Extension<Arc<Charter>>) -> Json<Value> {
         "token_endpoint_auth_methods_supported": methods,
         "revocation_endpoint_auth_methods_supported": methods,
         "authorization_response_iss_parameter_supported": true,
-        "client_id_metadata_document_supported": charter.terms.offers_metadata_documents,
+        "client_id_metadata_document_supported": server_config.policy.offers_metadata_documents,
     }))
 }

@@ -1,5 +1,7 @@
 //! Dynamic client registration (RFC 7591).
 
+use std::sync::Arc;
+
 use axum::{
     body::Body,
     extract::State,
@@ -9,22 +11,21 @@ use axum::{
 use secrecy::ExposeSecret;
 use serde_json::json;
 
-use super::{Gate, refusal::unreadable};
-use crate::{
-    adapters::http::body,
-    domain::{
-        authorization::{ErrorCode, client::METADATA_BYTES},
-        json::{Json, JsonLimits},
-    },
-    ports::authorization_gate::{Declined, Registered},
-};
+use super::errors::unreadable;
+use crate::adapters::http::shared::body;
+use crate::domain::oauth::{METADATA_BYTES, OAuthErrorCode};
+use crate::domain::primitives::{Json, JsonLimits};
+use crate::ports::inbound::{OAuthApi, OAuthError, RegisteredClient};
 
 /// The answer says what was registered, which may be less than was asked for.
-pub async fn door(State(gate): State<Gate>, body: Body) -> Result<Response, Declined> {
+pub async fn handler(
+    State(api): State<Arc<dyn OAuthApi>>,
+    body: Body,
+) -> Result<Response, OAuthError> {
     let metadata = (body::receive(body, METADATA_BYTES).await)
         .and_then(|bytes| Ok(Json::parse(&bytes, JsonLimits::default())?))
-        .map_err(|fault| unreadable(ErrorCode::InvalidClientMetadata, fault))?;
-    let Registered { client, method, secret } = gate.register(&metadata).await?;
+        .map_err(|fault| unreadable(OAuthErrorCode::InvalidClientMetadata, fault))?;
+    let RegisteredClient { client, method, secret } = api.register(&metadata).await?;
     let mut answer = json!({
         "client_id": client.id,
         "client_name": client.name,

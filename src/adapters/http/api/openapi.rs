@@ -1,0 +1,63 @@
+//! `GET /openapi.json`: the REST routes, from their handlers and the `capture` tool's own schemas.
+
+use std::sync::Arc;
+
+use axum::{Json, extract::State};
+use serde_json::{Value, json};
+use utoipa::OpenApi;
+
+use super::{approvals, capture, health, receipts};
+use crate::adapters::http::shared::{AppState, VerdictFields};
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Doorward", description = "The REST routes. MCP is at /mcp."),
+    paths(
+        capture::handler,
+        receipts::handler,
+        approvals::pending,
+        approvals::decide,
+        health::alive,
+        health::identity,
+        health::ready
+    ),
+    components(schemas(VerdictFields))
+)]
+struct OpenApiRoutes;
+
+pub async fn document(State(state): State<Arc<AppState>>) -> Json<Value> {
+    let of_capture = |key| state.capture_tool.get(key).and_then(Value::as_object).cloned();
+    // Over REST the result has its ruling beside it.
+    let mut result = of_capture("outputSchema").unwrap_or_default();
+    result.remove("additionalProperties");
+    let bearer =
+        |description| json!({"type": "http", "scheme": "bearer", "description": description});
+    let additions = [
+        (
+            "",
+            "servers",
+            json!([{"url": state.settings.load().public_url.as_str().trim_end_matches('/')}]),
+        ),
+        ("/components/schemas", "CaptureArguments", json!(of_capture("inputSchema"))),
+        (
+            "/components/schemas",
+            "Captured",
+            json!({"allOf": [result, {"$ref": "#/components/schemas/Ruling"}]}),
+        ),
+        (
+            "/components",
+            "securitySchemes",
+            json!({
+                "agent": bearer("An API key, the static token, or an OAuth access token"),
+                "human": bearer("`human_token`, or what `doorward user token` prints"),
+            }),
+        ),
+    ];
+    let mut document = json!(OpenApiRoutes::openapi());
+    for (place, key, value) in additions {
+        if let Some(Value::Object(members)) = document.pointer_mut(place) {
+            members.insert(key.to_owned(), value);
+        }
+    }
+    Json(document)
+}

@@ -1,0 +1,43 @@
+use axum::{
+    Router, middleware,
+    response::Redirect,
+    routing::{any, get, post},
+};
+
+use super::state::{ConsoleState, HOME};
+use super::{
+    account, approvals, assets, connection, connections, consent, ledger, overview,
+    security_headers, sign_in, tools,
+};
+use crate::adapters::http::oauth::server::AUTHORIZE;
+use crate::ports::inbound::AdminError;
+
+/// A form is posted to its own page, which can then show it again with what was wrong.
+pub fn routes<S>(state: ConsoleState) -> Router<S> {
+    Router::new()
+        .route(HOME, get(overview::show))
+        .route("/console/", get(async || Redirect::to(HOME)))
+        .route("/console/assets/{name}", get(assets::serve))
+        .route("/console/welcome", get(sign_in::welcome).post(sign_in::create_owner))
+        .route("/console/sign-in", get(sign_in::show).post(sign_in::enter))
+        .route("/console/sign-out", post(account::sign_out))
+        .route("/console/account", get(account::show).post(account::change_password))
+        .route("/console/approvals", get(approvals::list))
+        .route("/console/approvals/{id}", get(approvals::show).post(approvals::decide))
+        .route("/console/approvals/{id}/arguments", get(approvals::arguments))
+        .route("/console/connections", get(connections::list))
+        .route("/console/connections/new", get(connections::new_key).post(connections::create_key))
+        .route("/console/connections/{id}", get(connection::show).post(connection::change))
+        .route(AUTHORIZE, get(consent::authorize))
+        .route(consent::PATH, get(consent::show).post(consent::decide))
+        .route("/console/tools", get(tools::list))
+        .route("/console/tools/definition", get(tools::show).post(tools::accept))
+        .route("/console/ledger", get(ledger::feed))
+        .route("/console/ledger/chain", get(ledger::chain))
+        .route("/console/ledger/checkpoint", get(ledger::checkpoint))
+        .route("/console/calls/{id}", get(ledger::call))
+        .route("/console/calls/{id}/receipt", get(ledger::receipt))
+        .route("/console/{*unknown}", any(async || AdminError::NotFound))
+        .layer(middleware::from_fn_with_state(state.clone(), security_headers::guard))
+        .with_state(state)
+}

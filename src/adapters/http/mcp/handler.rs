@@ -1,0 +1,108 @@
+use std::sync::Arc;
+
+use axum::{
+    extract::{Request, State},
+    http::{HeaderMap, header::ACCEPT},
+    routing::{MethodRouter, post},
+};
+use tracing::Instrument;
+
+use super::dispatch::dispatch;
+use super::envelope::{MalformedMessage, RpcEnvelope};
+use super::era;
+use super::error::RpcError;
+use super::request_context::RequestContext;
+use super::response::{McpResponse, McpResult};
+use super::session::LegacySessions;
+use crate::adapters::http::shared::{
+    AgentRequest, AppState, AuthenticationError, BodyError, request_span,
+};
+use crate::domain::primitives::Json;
+
+const MAX_BATCH: usize = 100;
+
+pub fn handler(state: Arc<AppState>) -> MethodRouter<Arc<AppState>> {
+    post(answer).with_state((state, Arc::default()))
+}
+
+async fn answer(
+    State((state, sessions)): State<(Arc<AppState>, Arc<LegacySessions>)>,
+    request: Request,
+) -> Result<McpResponse, AuthenticationError> {
+    let AgentRequest { agent, headers, body } = AgentRequest::admit(&state, request).await?;
+    let post = RequestContext { may_stream: accepts_events(&headers), agent, headers, sessions };
+    let budget = post.agent.budget.clone();
+    let answered = match body {
+        Ok(Json::Array(messages)) => {
+            RequestContext { may_stream: false, ..post }.batch(messages).await
+        }
+        Ok(message) => post.single(message).await,
+        // Without asking the database, which an overload must not reach.
+        Err(BodyError::Overloaded) => McpResponse::denied(&Json::Null, post.agent.overloaded()),
+        Err(fault) => post.reject(&Json::Null, fault.into()).await,
+    };
+    Ok(answered?.holding(budget))
+}
+
+impl RequestContext {
+    async fn single(&self, message: Json) -> McpResult {
+        match RpcEnvelope::open(message) {
+            Ok(RpcEnvelope::Request { id, method, params }) => {
+                match era::check(&self.headers, &method, params) {
+                    Ok(request) => {
+                        let span = request_span::mcp(&method, &self.headers, &request.params);
+                        dispatch(self, id, request).instrument(span).await
+                    }
+                    Err(error) => self.reject(&id, error).await,
+                }
+            }
+            Ok(RpcEnvelope::Cancellation { of }) => self.accept(Some(&of)).await,
+            Ok(RpcEnvelope::OneWay) => self.accept(None).await,
+            Err(MalformedMessage { id, why }) => {
+                self.reject(&id, RpcError::InvalidRequest(why)).await
+            }
+        }
+    }
+
+    /// The messages run in turn, each as if it had come alone.
+    async fn batch(&self, messages: Vec<Json>) -> McpResult {
+        if let Err(error) = check_batch(&self.headers, &messages) {
+            return self.reject(&Json::Null, error).await;
+        }
+        let mut answers = Vec::with_capacity(messages.len());
+        for message in messages {
+            answers.push(self.single(message).await?);
+        }
+        Ok(McpResponse::batch(answers))
+    }
+
+    async fn accept(&self, cancelled: Option<&Json>) -> McpResult {
+        if let Err(error) = era::check_version_header(&self.headers) {
+            return self.reject(&Json::Null, error).await;
+        }
+        if let Err(denial) = self.agent.confirm().await {
+            return McpResponse::denied(&Json::Null, denial);
+        }
+        if let Some(id) = cancelled
+            && let Ok(session) = self.session()
+        {
+            self.sessions.cancel(session, id);
+        }
+        Ok(McpResponse::accepted())
+    }
+}
+
+fn check_batch(headers: &HeaderMap, messages: &[Json]) -> Result<(), RpcError> {
+    era::check_batching(headers)?;
+    match messages.len() {
+        1..=MAX_BATCH => Ok(()),
+        _ => Err(RpcError::BatchLength(MAX_BATCH)),
+    }
+}
+
+/// Only by name: `*/*` is what a script sends, and it expects plain JSON.
+fn accepts_events(headers: &HeaderMap) -> bool {
+    let lists = headers.get_all(ACCEPT).iter().flat_map(|list| list.to_str());
+    let mut kinds = lists.flat_map(|list| list.split([',', ';']));
+    kinds.any(|kind| kind.trim().eq_ignore_ascii_case("text/event-stream"))
+}

@@ -1,0 +1,127 @@
+//! Bounds the requests under way and the memory that they hold, fairly among callers.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::Bytes;
+
+use crate::adapters::support::OpenConnection;
+use crate::domain::identity::Caller;
+use crate::domain::limits::{FairLimiter, Overloaded, Reservation};
+use crate::domain::primitives::{Json, JsonLimits};
+
+const REQUESTS_FOR_EACH: usize = 1024;
+const LEAST_MEMORY_FOR_EACH: usize = 64 << 20;
+/// This much of each request is not counted, so that small ones pass while large ones are refused.
+const UNCOUNTED: usize = 32 << 10;
+/// As received, as parsed, in canonical form, and as sent on.
+const COPIES_OF_A_BODY: usize = 4;
+/// The most that a parsed value takes: an object with one member is a whole node of a tree.
+const BYTES_OF_A_VALUE: usize = 320;
+
+pub struct RequestLimiter {
+    requests: Arc<FairLimiter>,
+    memory: Arc<FairLimiter>,
+}
+
+/// What one request holds, until its answer has been sent and its call is over.
+#[derive(Clone, Default)]
+pub struct RequestBudget(Arc<Mutex<BudgetState>>);
+
+#[derive(Default)]
+struct BudgetState {
+    bytes: usize,
+    holder: BudgetOwner,
+}
+
+#[derive(Default)]
+enum BudgetOwner {
+    /// Can have only what is uncounted.
+    #[default]
+    Unknown,
+    Agent {
+        _place: Reservation,
+        _connection: Option<Arc<()>>,
+        memory: Reservation,
+    },
+    Human,
+}
+
+/// For each door to call as it tells an agent that there is no room.
+pub fn count_overloaded() {
+    metrics::counter!("doorward_crowded_requests_total").increment(1);
+}
+
+impl RequestLimiter {
+    /// With room for each caller's largest request and the largest reply to it.
+    pub fn new(request_bytes: usize, json: JsonLimits, reply_bytes: usize) -> Self {
+        let largest =
+            request_bytes * COPIES_OF_A_BODY + json.values * BYTES_OF_A_VALUE + reply_bytes;
+        Self {
+            requests: FairLimiter::with_connection_limit(REQUESTS_FOR_EACH),
+            memory: FairLimiter::with_connection_limit(largest.max(LEAST_MEMORY_FOR_EACH)),
+        }
+    }
+
+    /// Goes on counting what the requests under `earlier` hold, in each limiter that kept its size.
+    pub fn carry_over(self, earlier: &Self) -> Self {
+        Self {
+            requests: self.requests.carry_over(&earlier.requests),
+            memory: self.memory.carry_over(&earlier.memory),
+        }
+    }
+
+    pub fn budget(
+        &self,
+        caller: &Arc<Caller>,
+        peer: Option<&Arc<OpenConnection>>,
+    ) -> Result<RequestBudget, Overloaded> {
+        let (_place, memory) = (self.requests.take(caller, 1)?, self.memory.take(caller, 0)?);
+        let _connection = peer.map(|peer| peer.in_use.clone());
+        let account =
+            BudgetState { bytes: 0, holder: BudgetOwner::Agent { _place, _connection, memory } };
+        Ok(RequestBudget(Arc::new(account.into())))
+    }
+}
+
+impl RequestBudget {
+    /// However crowded the agents make it, a human can still decide.
+    pub fn of_a_human() -> Self {
+        Self(Arc::new(BudgetState { bytes: 0, holder: BudgetOwner::Human }.into()))
+    }
+
+    pub fn add_body(&self, bytes: usize) -> Result<(), Overloaded> {
+        self.add(bytes * COPIES_OF_A_BODY)
+    }
+
+    pub fn add_parsed(&self, body: &Json) -> Result<(), Overloaded> {
+        self.add(body.count_values() * BYTES_OF_A_VALUE)
+    }
+
+    pub fn add(&self, more: usize) -> Result<(), Overloaded> {
+        let mut account = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let counted = (account.bytes + more).saturating_sub(account.bytes.max(UNCOUNTED));
+        match &mut account.holder {
+            BudgetOwner::Agent { memory, .. } => memory.grow(counted)?,
+            BudgetOwner::Unknown if counted > 0 => return Err(Overloaded),
+            BudgetOwner::Unknown | BudgetOwner::Human => {}
+        }
+        account.bytes += more;
+        Ok(())
+    }
+
+    /// The claim lasts until the last of these bytes is written, however slowly its client reads.
+    pub fn until_sent(self, text: String) -> Bytes {
+        Bytes::from_owner(UnsentBody { text, _budget: self })
+    }
+}
+
+struct UnsentBody {
+    text: String,
+    _budget: RequestBudget,
+}
+
+impl AsRef<[u8]> for UnsentBody {
+    fn as_ref(&self) -> &[u8] {
+        self.text.as_bytes()
+    }
+}

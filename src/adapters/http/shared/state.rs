@@ -1,0 +1,38 @@
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use url::Url;
+
+use super::{capacity::RequestLimiter, oauth_settings::OAuthSettings};
+use crate::domain::primitives::JsonLimits;
+use crate::ports::inbound::{AdminApi, AgentApi, ApprovalApi, ConsentApi, OAuthApi, SignInApi};
+
+pub const SERVER_NAME: &str = "doorward";
+
+pub struct HttpSettings {
+    pub public_url: Url,
+    /// Each is a host on any port, or `host:port`.
+    pub allowed_hosts: Vec<String>,
+    pub allowed_origins: Vec<String>,
+    pub oauth: OAuthSettings,
+    pub request_bytes: usize,
+    pub json: JsonLimits,
+    pub capacity: RequestLimiter,
+}
+
+/// Kept out of [`AppState`], so that no agent's door can reach them.
+pub struct HumanApis {
+    pub api: Arc<dyn ApprovalApi>,
+    pub console: Arc<dyn AdminApi>,
+    pub sign_in: Arc<dyn SignInApi>,
+    pub consent: Arc<dyn ConsentApi>,
+}
+
+pub struct AppState {
+    pub agents: Arc<dyn AgentApi>,
+    pub tokens: Arc<dyn OAuthApi>,
+    /// As MCP lists it.
+    pub capture_tool: serde_json::Value,
+    /// Read on every request, so that a reload holds from the next one.
+    pub settings: Arc<ArcSwap<HttpSettings>>,
+}

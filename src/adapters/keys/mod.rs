@@ -1,0 +1,6 @@
+//! Our own signing key, and the keys of JWT issuers.
+
+pub mod jwks;
+mod signer;
+
+pub use self::signer::*;

@@ -1,0 +1,167 @@
+//! Reads all that an upstream lists.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use serde_json::{Value, json, value::RawValue};
+
+use super::mcp_headers::HeaderParameter;
+use super::message;
+use super::message::{METHOD_NOT_FOUND, member};
+use super::session::UpstreamSession;
+use super::transport::TransportError;
+use crate::domain::tools::upstream::{Definition, Definitions, UpstreamCatalog};
+use crate::domain::tools::{Tool, ToolKind};
+
+const MAX_PAGES: usize = 5_000;
+const MAX_LIST_BYTES: usize = 64 << 20;
+const MAX_FAULTS: usize = 100;
+const MAX_NAME_SHOWN: usize = 80;
+
+struct ListMethod {
+    capability: &'static str,
+    method: &'static str,
+    member: &'static str,
+    key: &'static str,
+}
+
+const TOOLS: ListMethod =
+    ListMethod { capability: "tools", method: "tools/list", member: "tools", key: "name" };
+const PROMPTS: ListMethod =
+    ListMethod { capability: "prompts", method: "prompts/list", member: "prompts", key: "name" };
+const RESOURCES: ListMethod = ListMethod {
+    capability: "resources",
+    method: "resources/list",
+    member: "resources",
+    key: "uri",
+};
+const TEMPLATES: ListMethod = ListMethod {
+    capability: "resources",
+    method: "resources/templates/list",
+    member: "resourceTemplates",
+    key: "uriTemplate",
+};
+
+/// A catalog, with what each call would otherwise have to dig out of its tool's schema.
+pub struct IndexedCatalog {
+    pub catalog: Arc<UpstreamCatalog>,
+    parameters: HashMap<String, Vec<HeaderParameter>>,
+}
+
+impl IndexedCatalog {
+    /// With `mirrors`, a tool whose `x-mcp-header` cannot be honoured is left out.
+    pub async fn read(session: &UpstreamSession, mirrors: bool) -> Result<Self, TransportError> {
+        let mut reader = CatalogReader { session, faults: Vec::new() };
+        let mut tools = reader.list(&TOOLS).await?;
+        let mut parameters = HashMap::new();
+        if mirrors {
+            tools.retain(|name, tool| {
+                HeaderParameter::all_of(tool)
+                    .map(|found| parameters.insert(name.clone(), found))
+                    .map_err(|fault| reader.fault(&TOOLS, format!("{}: {fault}", shown(name))))
+                    .is_ok()
+            });
+        }
+        let catalog = UpstreamCatalog {
+            tools,
+            prompts: reader.lesser_list(&PROMPTS).await?,
+            resources: reader.lesser_list(&RESOURCES).await?,
+            templates: reader.lesser_list(&TEMPLATES).await?,
+            serves_resources: session.declares(RESOURCES.capability),
+            faults: reader.faults,
+        };
+        Ok(Self { catalog: Arc::new(catalog), parameters })
+    }
+
+    pub fn parameters(&self, tool: &Tool) -> &[HeaderParameter] {
+        let found = self.parameters.get(&tool.own_name).filter(|_| tool.kind == ToolKind::Tool);
+        found.map_or(&[], Vec::as_slice)
+    }
+}
+
+struct CatalogReader<'a> {
+    session: &'a UpstreamSession,
+    faults: Vec<String>,
+}
+
+impl CatalogReader<'_> {
+    /// A list that the upstream turns down does not cost it its tools.
+    async fn lesser_list(&mut self, list: &ListMethod) -> Result<Definitions, TransportError> {
+        match self.list(list).await {
+            Err(TransportError::Declined(cause)) => {
+                self.fault(list, format!("the upstream {cause}"));
+                Ok(Definitions::new())
+            }
+            other => other,
+        }
+    }
+
+    async fn list(&mut self, list: &ListMethod) -> Result<Definitions, TransportError> {
+        let (mut definitions, mut ambiguous) = (Definitions::new(), BTreeSet::new());
+        for (position, raw) in (1..).zip(self.entries(list).await?) {
+            match Definition::read(raw, list.key) {
+                Err(fault) => self.fault(list, format!("entry {position}: {fault}")),
+                Ok((name, new)) if definitions.get(&name).is_some_and(|old| *old != new) => {
+                    // A resource's address is content.
+                    let entry =
+                        if list.key == "name" { shown(&name) } else { format!("entry {position}") };
+                    self.fault(list, format!("{entry}: it is listed twice, and differently"));
+                    ambiguous.insert(name);
+                }
+                Ok((name, new)) => drop(definitions.insert(name, new)),
+            }
+        }
+        definitions.retain(|name, _| !ambiguous.contains(name));
+        Ok(definitions)
+    }
+
+    async fn entries(&mut self, list: &ListMethod) -> Result<Vec<Box<RawValue>>, TransportError> {
+        let (mut entries, method) = (Vec::new(), list.method);
+        if !self.session.declares(list.capability) {
+            return Ok(entries);
+        }
+        let (mut params, mut cursors, mut bytes) = (Value::Null, BTreeSet::new(), 0);
+        while cursors.len() < MAX_PAGES && bytes <= MAX_LIST_BYTES {
+            let page = match self.session.ask(method, params).await? {
+                Ok(page) => page,
+                Err(error) if message::code(&error) == Some(METHOD_NOT_FOUND) => {
+                    return Ok(entries);
+                }
+                // An empty cursor is a valid one, but some servers mean by it that there is no more.
+                Err(_) if cursors.contains("") => return Ok(entries),
+                Err(error) => {
+                    return Err(TransportError::Declined(message::rejection(method, &error)));
+                }
+            };
+            bytes += page.values().map(|raw| raw.get().len()).sum::<usize>();
+            let listed: Option<Vec<Box<RawValue>>> =
+                member(&page, list.member).ok_or_else(|| {
+                    TransportError::Declined(format!("answered `{method}` with no list"))
+                })?;
+            entries.extend(listed.unwrap_or_default());
+            let Some(cursor) = member::<String>(&page, "nextCursor") else { return Ok(entries) };
+            if cursors.contains(&cursor) {
+                if !cursor.is_empty() {
+                    self.fault(list, "its pages go round in a loop".to_owned());
+                }
+                return Ok(entries);
+            }
+            params = json!({ "cursor": cursor });
+            cursors.insert(cursor);
+        }
+        let limit = format!("{MAX_PAGES} pages or {} MiB", MAX_LIST_BYTES >> 20);
+        Err(TransportError::Declined(format!("answered `{method}` with more than {limit}")))
+    }
+
+    fn fault(&mut self, list: &ListMethod, why: String) {
+        if self.faults.len() < MAX_FAULTS {
+            self.faults.push(format!("{}: {why}", list.method));
+        }
+    }
+}
+
+fn shown(name: &str) -> String {
+    format!("`{}`", name.escape_debug().take(MAX_NAME_SHOWN).collect::<String>())
+}

@@ -1,0 +1,172 @@
+//! The state of one upstream's connection: the supervisor writes it, and calls wait on it.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use arc_swap::ArcSwap;
+use tokio::sync::{Notify, watch};
+use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
+
+use super::{catalog::IndexedCatalog, session::UpstreamSession, transport::UpstreamOutage};
+use crate::domain::primitives::UpstreamName;
+use crate::ports::Unavailable;
+use crate::ports::tools::UpstreamStatus;
+
+/// How long a call waits for a connection to be made.
+const CONNECT_WAIT: Duration = Duration::from_secs(5);
+
+const FAILURES_TO_REPORT: u32 = 3;
+
+/// A session, and what was last read through it.
+pub struct LiveSession {
+    pub session: Arc<UpstreamSession>,
+    pub offer: IndexedCatalog,
+}
+
+enum LinkState {
+    Connecting,
+    Up(Arc<LiveSession>),
+    Down { cause: String },
+}
+
+pub struct UpstreamLink {
+    pub name: UpstreamName,
+    /// Notified when the catalog should be read again.
+    pub changed: Arc<Notify>,
+    /// The same, but because of what a caller did, which may be a loop.
+    pub asked: Notify,
+    /// Notified when a call ran out of time.
+    pub timed_out: Notify,
+    /// Notified when a call is waiting for a connection.
+    pub wanted: Notify,
+    calls: ArcSwap<TaskTracker>,
+    failures_in_a_row: AtomicU32,
+    state: watch::Sender<LinkState>,
+    status: watch::Sender<UpstreamStatus>,
+}
+
+impl UpstreamLink {
+    pub fn new(name: UpstreamName) -> Self {
+        Self {
+            name,
+            changed: Arc::default(),
+            asked: Notify::new(),
+            timed_out: Notify::new(),
+            wanted: Notify::new(),
+            calls: ArcSwap::default(),
+            failures_in_a_row: AtomicU32::new(0),
+            state: watch::Sender::new(LinkState::Connecting),
+            status: watch::Sender::default(),
+        }
+    }
+
+    pub fn status(&self) -> watch::Receiver<UpstreamStatus> {
+        self.status.subscribe()
+    }
+
+    /// The connection. If there is none, this asks for an attempt now and gives its result.
+    pub async fn live(&self) -> Result<Arc<LiveSession>, String> {
+        let mut state = self.state.subscribe();
+        let waiting = async {
+            let mut was_tried = false;
+            loop {
+                match &*state.borrow_and_update() {
+                    LinkState::Up(live) if !live.session.broken.is_cancelled() => {
+                        return Some(Ok(live.clone()));
+                    }
+                    LinkState::Down { cause } if was_tried => return Some(Err(cause.clone())),
+                    _ => self.wanted.notify_one(),
+                }
+                state.changed().await.ok()?;
+                was_tried = true;
+            }
+        };
+        let outcome = tokio::time::timeout(CONNECT_WAIT, waiting).await.ok().flatten();
+        outcome.unwrap_or_else(|| Err("is not connected yet".to_owned()))
+    }
+
+    /// To be held while a call is in flight.
+    pub fn call_token(&self) -> TaskTrackerToken {
+        self.calls.load().token()
+    }
+
+    /// Waits for the calls that are in flight now, and for no later one.
+    pub async fn current_calls_ended(&self) {
+        let calls = self.calls.swap(Arc::default());
+        calls.close();
+        let next = self.call_token();
+        // The next to ask must wait for these too, even if this caller does not.
+        let ended = tokio::spawn(async move {
+            calls.wait().await;
+            drop(next);
+        });
+        ended.await.ok();
+    }
+
+    /// An upstream that lists its tools, but fails call after call, is of no use either.
+    pub fn count_call(&self, has_failed: bool) {
+        if has_failed {
+            if self.failures_in_a_row.fetch_add(1, Relaxed) + 1 == FAILURES_TO_REPORT {
+                let cause = format!("has failed {FAILURES_TO_REPORT} calls in a row");
+                self.report(&UpstreamOutage { cause, stderr_tail: None });
+            }
+        } else if self.failures_in_a_row.swap(0, Relaxed) >= FAILURES_TO_REPORT {
+            self.status.send_modify(|status| status.fault = None);
+        }
+    }
+
+    pub fn connecting(&self) {
+        self.failures_in_a_row.store(0, Relaxed);
+        self.state.send_replace(LinkState::Connecting);
+    }
+
+    pub fn up(&self, live: LiveSession) {
+        let catalog = live.offer.catalog.clone();
+        self.state.send_replace(LinkState::Up(Arc::new(live)));
+        self.status.send_if_modified(|status| {
+            let is_failing = self.failures_in_a_row.load(Relaxed) >= FAILURES_TO_REPORT;
+            let is_back =
+                status.fault.take_if(|_| !is_failing).is_some() || status.catalog.is_none();
+            if is_back {
+                tracing::info!(upstream = %self.name, "upstream connected");
+            }
+            let differs = status.catalog.as_ref() != Some(&catalog);
+            if differs {
+                status.catalog = Some(catalog);
+            }
+            is_back || differs
+        });
+    }
+
+    /// An attempt to connect has failed.
+    pub fn down(&self, outage: &UpstreamOutage) {
+        self.report(outage);
+        self.state.send_replace(LinkState::Down { cause: outage.cause.clone() });
+    }
+
+    /// Tells the operator, once for each new cause.
+    pub fn report(&self, outage: &UpstreamOutage) {
+        let summary = self.says(&outage.cause);
+        self.status.send_if_modified(|status| {
+            if status.fault.as_ref().is_some_and(|known| known.0.starts_with(&summary)) {
+                return false;
+            }
+            let fault = match outage.stderr_tail.as_deref() {
+                None | Some("") => summary,
+                Some(words) => format!("{summary}; it last wrote: {words}"),
+            };
+            tracing::warn!(upstream = %self.name, "{fault}");
+            status.fault = Some(Unavailable(fault));
+            true
+        });
+    }
+
+    pub fn says(&self, cause: impl std::fmt::Display) -> String {
+        format!("The upstream `{}` {cause}", self.name)
+    }
+}

@@ -1,0 +1,143 @@
+//! One upstream, as the pipeline sees it.
+
+#[cfg(test)]
+mod tests;
+
+use async_trait::async_trait;
+use tokio::sync::{Semaphore, watch};
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::dialer::Dialer;
+use super::link_state::UpstreamLink;
+use super::message::RpcAnswer;
+use super::notifications::NotificationFilter;
+use super::supervisor::UpstreamSupervisor;
+use super::transport::TransportError;
+use super::{call, message};
+use crate::domain::primitives::{Invalid, UpstreamName};
+use crate::domain::tools::{Action, Execution, PredictedEffects};
+use crate::ports::store::CommittedPermit;
+use crate::ports::tools::{CallContext, ToolSource, Upstream, UpstreamStatus};
+
+/// As many as the pipeline has slots. Calls wait here only when some from before a reload still run.
+const MAX_CALLS_IN_FLIGHT: usize = 768;
+
+/// The JSON-RPC codes for bad arguments and for an unknown resource.
+const CALLERS_FAULTS: [i64; 2] = [-32602, -32002];
+
+pub struct UpstreamClient {
+    link: UpstreamLink,
+    route: Dialer,
+    slots: Semaphore,
+}
+
+impl UpstreamClient {
+    pub fn new(name: UpstreamName, route: Dialer) -> Self {
+        Self { link: UpstreamLink::new(name), route, slots: Semaphore::new(MAX_CALLS_IN_FLIGHT) }
+    }
+
+    async fn send(
+        &self,
+        action: &Action,
+        context: &CallContext,
+    ) -> Result<RpcAnswer, TransportError> {
+        let turn = async { (self.slots.acquire().await, self.link.live().await) };
+        let Some((_call_slot, live)) = context.cancelled.run_until_cancelled(turn).await else {
+            return Err(TransportError::Declined(
+                "was not called, as the caller cancelled".to_owned(),
+            ));
+        };
+        let live = live.map_err(TransportError::Declined)?;
+        if !live.offer.catalog.still_offers(&action.tool) {
+            let cause = format!("has changed or withdrawn `{}`", action.tool.name);
+            return Err(TransportError::Declined(cause));
+        }
+        let session = &live.session;
+        let request = call::request(session, action, context, live.offer.parameters(&action.tool));
+        let audience = NotificationFilter::of(action.caller.connection().id, context);
+        let sending = session.transport.request(request, Some(audience));
+        let in_flight =
+            InFlightCall { link: &self.link, _token: self.link.call_token(), is_over: false };
+        let answer = context.cancelled.run_until_cancelled(sending).await;
+        in_flight.end(answer.as_ref());
+        let answer = answer.unwrap_or_else(|| {
+            Err(TransportError::Unanswered(
+                "had not answered when the call was cancelled".to_owned(),
+            ))
+        });
+        match answer {
+            Err(TransportError::Stale | TransportError::Unreachable(_)) => session.broken.cancel(),
+            // A listing will show whether it is this call or all of them.
+            Err(TransportError::Denied(_)) => self.refresh(),
+            _ => {}
+        }
+        answer
+    }
+}
+
+#[async_trait]
+impl ToolSource for UpstreamClient {
+    async fn run(&self, committed: CommittedPermit, context: &CallContext) -> Execution {
+        let answer = match self.send(committed.action(), context).await {
+            // The one case in which a call goes out again: it was turned away unread.
+            Err(TransportError::Stale) => self.send(committed.action(), context).await,
+            answer => answer,
+        };
+        match answer {
+            Ok(Ok(result)) => Execution::relayed(result),
+            Ok(Err(error)) => Execution::relayed_error(error),
+            Err(TransportError::Unanswered(cause)) => Execution::unknown(&self.link.says(cause)),
+            Err(cause) => Execution::not_run(self.link.says(cause) + ". The call did not run."),
+        }
+    }
+}
+
+#[async_trait]
+impl Upstream for UpstreamClient {
+    async fn supervise(&self) {
+        let has_calls = || self.slots.available_permits() < MAX_CALLS_IN_FLIGHT;
+        UpstreamSupervisor { link: &self.link, route: &self.route, has_calls: &has_calls }
+            .run()
+            .await;
+    }
+
+    fn status(&self) -> watch::Receiver<UpstreamStatus> {
+        self.link.status()
+    }
+
+    fn refresh(&self) {
+        self.link.asked.notify_one();
+    }
+}
+
+/// A call that is dropped before it is over has run out of time.
+struct InFlightCall<'a> {
+    link: &'a UpstreamLink,
+    _token: TaskTrackerToken,
+    is_over: bool,
+}
+
+impl InFlightCall<'_> {
+    /// `None` if its caller cancelled it, which says nothing of the upstream.
+    fn end(mut self, answer: Option<&Result<RpcAnswer, TransportError>>) {
+        self.is_over = true;
+        match answer {
+            Some(Ok(Err(error))) => {
+                self.link.count_call(
+                    !message::code(error).is_some_and(|it| CALLERS_FAULTS.contains(&it)),
+                );
+            }
+            Some(answer) => self.link.count_call(answer.is_err()),
+            None => {}
+        }
+    }
+}
+
+impl Drop for InFlightCall<'_> {
+    fn drop(&mut self) {
+        if !self.is_over {
+            self.link.count_call(true);
+            self.link.timed_out.notify_one();
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Copying and restoring a whole database.
+
+mod copy;
+mod restore;

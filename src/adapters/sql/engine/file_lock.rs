@@ -1,0 +1,80 @@
+//! Locks on files, by which the processes that share a SQLite database take turns.
+
+use std::{
+    fs::{File, TryLockError},
+    os::unix::fs::OpenOptionsExt,
+    path::Path,
+    time::Duration,
+};
+
+use tokio::time::Instant;
+
+use crate::ports::Unavailable;
+
+pub const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
+const UNHINDERED: Duration = Duration::from_millis(5);
+
+pub fn open_private(path: &Path) -> Result<File, Unavailable> {
+    File::options()
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .open(path)
+        .map_err(|error| at(path, error))
+}
+
+/// Takes the file's lock, which the system frees when its holder dies. False if it stayed taken.
+pub async fn lock(file: &File, time_limit: Duration) -> Result<bool, Unavailable> {
+    let deadline = Instant::now() + time_limit;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::Error(error)) => return Err(Unavailable::new(error)),
+            Err(TryLockError::WouldBlock) if Instant::now() >= deadline => return Ok(false),
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(2)).await,
+        }
+    }
+}
+
+/// SQLite's write lock has no queue, so a busy server could starve a command for ever. A process
+/// that waits for that lock stands in the turnstile, and every other writer must pass through it.
+pub struct WriteQueue(File);
+
+pub struct WriteQueueGuard<'a>(&'a File);
+
+impl WriteQueue {
+    pub fn open(path: &Path) -> Result<Self, Unavailable> {
+        open_private(path).map(Self)
+    }
+
+    pub async fn enter(&self) -> Result<WriteQueueGuard<'_>, Unavailable> {
+        if lock(&self.0, LOCK_TIMEOUT).await? {
+            return Ok(WriteQueueGuard(&self.0));
+        }
+        Err(Unavailable::new("the database is locked by another process"))
+    }
+
+    /// Stands in the turnstile once `write` has taken long enough to be waiting for the lock.
+    pub async fn waiting_for<T>(&self, write: impl Future<Output = T>) -> T {
+        let status = async {
+            tokio::time::sleep(UNHINDERED).await;
+            let _turn = self.enter().await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            written = write => written,
+            never = status => never,
+        }
+    }
+}
+
+impl Drop for WriteQueueGuard<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
+pub fn at(path: &Path, error: impl std::fmt::Display) -> Unavailable {
+    Unavailable(format!("{}: {error}", path.display()))
+}

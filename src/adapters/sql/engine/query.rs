@@ -1,0 +1,118 @@
+//! A statement and its values, in a form that either database can run.
+
+use std::borrow::Cow;
+
+use serde::{Serialize, de::DeserializeOwned};
+use sqlx::{Arguments, Encode, Type};
+
+use crate::domain::primitives::{Digest, TenantName, Time, to_text};
+use crate::ports::Unavailable;
+
+pub struct Query {
+    pub sqlite: Cow<'static, str>,
+    pub postgres: Cow<'static, str>,
+    values: Vec<SqlValue>,
+}
+
+/// Builds a [`Query`] that reads many rows from one JSON parameter, so that a batch is a single
+/// statement. Between the two texts stands a table whose `value->>0`, `value->>1`… are a row's columns.
+macro_rules! over_rows {
+    ($before:literal, $parameter:literal, $after:literal) => {
+        $crate::adapters::sql::engine::Query::either(
+            concat!($before, " json_each(", $parameter, ") AS item ", $after),
+            concat!(
+                $before,
+                " json_array_elements(",
+                $parameter,
+                "::json) AS item(value) ",
+                $after
+            ),
+        )
+    };
+}
+pub(crate) use over_rows;
+
+impl Query {
+    pub fn new(sql: &'static str) -> Self {
+        Self::either(sql, sql)
+    }
+
+    pub fn either(sqlite: &'static str, postgres: &'static str) -> Self {
+        Self { sqlite: sqlite.into(), postgres: postgres.into(), values: Vec::new() }
+    }
+
+    /// For text built from the names in our own schema, never from data.
+    pub fn assembled(sql: String) -> Self {
+        Self { sqlite: sql.clone().into(), postgres: sql.into(), values: Vec::new() }
+    }
+
+    pub fn bind(mut self, value: impl Into<SqlValue>) -> Self {
+        self.values.push(value.into());
+        self
+    }
+
+    pub fn bind_json(self, value: &impl Serialize) -> Self {
+        self.bind(to_text(value))
+    }
+
+    pub fn take_arguments<DB>(&mut self) -> sqlx::Result<DB::Arguments>
+    where
+        DB: sqlx::Database,
+        for<'q> Option<i64>: Encode<'q, DB> + Type<DB>,
+        for<'q> Option<String>: Encode<'q, DB> + Type<DB>,
+        for<'q> Vec<u8>: Encode<'q, DB> + Type<DB>,
+    {
+        let mut arguments = DB::Arguments::default();
+        for value in self.values.drain(..) {
+            match value {
+                SqlValue::Integer(integer) => arguments.add(integer),
+                SqlValue::Text(text) => arguments.add(text),
+                SqlValue::Bytes(bytes) => arguments.add(bytes),
+            }
+            .map_err(sqlx::Error::Encode)?;
+        }
+        Ok(arguments)
+    }
+}
+
+/// Postgres wants even a null to have a type.
+pub enum SqlValue {
+    Integer(Option<i64>),
+    Text(Option<String>),
+    Bytes(Vec<u8>),
+}
+
+macro_rules! values {
+    ($($from:ty => |$name:ident| $value:expr;)*) => {$(
+        impl From<$from> for SqlValue {
+            fn from($name: $from) -> Self {
+                $value
+            }
+        }
+    )*};
+}
+
+values! {
+    i64 => |integer| Self::Integer(Some(integer));
+    u32 => |integer| i64::from(integer).into();
+    u64 => |integer| i64::try_from(integer).unwrap_or(i64::MAX).into();
+    Time => |time| time.millis().into();
+    Option<Time> => |time| Self::Integer(time.map(Time::millis));
+    Option<String> => |text| Self::Text(text);
+    String => |text| Self::Text(Some(text));
+    &str => |text| text.to_owned().into();
+    &TenantName => |tenant| tenant.as_str().into();
+    Vec<u8> => |bytes| Self::Bytes(bytes);
+    &Digest => |digest| digest.0.to_vec().into();
+}
+
+/// Reads a `record` column. The parser's message is dropped, as it may quote what was stored.
+pub fn from_record<T: DeserializeOwned>(record: &str) -> Result<T, Unavailable> {
+    serde_json::from_str(record)
+        .map_err(|_| Unavailable::new("the database holds a damaged record"))
+}
+
+/// Reads a column that was written with `Display`.
+pub fn from_column<T: std::str::FromStr>(text: &str) -> Result<T, Unavailable> {
+    text.parse().map_err(|_| Unavailable::new("the database holds a damaged value"))
+}

@@ -1,0 +1,113 @@
+use std::{
+    collections::HashMap,
+    panic::AssertUnwindSafe,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::Instant,
+};
+use tracing::{Span, info_span};
+
+use super::{erasure::WalEraser, writer::JournalWriter};
+use crate::adapters::sql::database::Database;
+use crate::adapters::sql::engine::{Query, SqlPool};
+use crate::domain::primitives::TenantName;
+use crate::ports::Unavailable;
+use crate::ports::external::Clock;
+use crate::ports::store::{Commit, CommitError, Journal};
+
+const QUEUE_LENGTH: usize = 8192;
+/// This much of a queue is kept for outcomes, so that new calls cannot crowd out those that ran.
+const RESERVED_FOR_OUTCOMES: usize = QUEUE_LENGTH * 3 / 4;
+const MAX_BATCH: usize = 512;
+const TIMEOUT: Duration = Duration::from_secs(20);
+
+/// With the time at which its caller stops waiting.
+type QueuedCommit = (Commit, oneshot::Sender<Result<(), CommitError>>, Instant);
+
+pub struct SqlJournal {
+    pool: SqlPool,
+    /// Anyone may ask for a probe, so probes do not take the writers' connections.
+    probes: SqlPool,
+    clock: Arc<dyn Clock>,
+    eraser: Arc<WalEraser>,
+    queues: Mutex<HashMap<TenantName, mpsc::Sender<QueuedCommit>>>,
+}
+
+impl SqlJournal {
+    pub fn new(database: &Database, clock: Arc<dyn Clock>) -> Self {
+        let pool = database.writes.clone();
+        Self {
+            probes: database.reads.clone(),
+            eraser: WalEraser::new(pool.clone()),
+            pool,
+            clock,
+            queues: Mutex::default(),
+        }
+    }
+
+    fn enqueue(&self, queued: QueuedCommit) -> Result<(), Unavailable> {
+        let mut queues = self.queues.lock().unwrap_or_else(PoisonError::into_inner);
+        let tenant = &queued.0.tenant;
+        let queue = queues.entry(tenant.clone()).or_insert_with(|| {
+            let (queue, waiting) = mpsc::channel(QUEUE_LENGTH);
+            let writer = JournalWriter::new(
+                tenant.clone(),
+                self.pool.clone(),
+                self.clock.clone(),
+                self.eraser.clone(),
+            );
+            tokio::spawn(drain(waiting, writer));
+            queue
+        });
+        let fits = queued.0.is_outcome() || queue.capacity() > RESERVED_FOR_OUTCOMES;
+        if fits && queue.try_send(queued).is_ok() {
+            return Ok(());
+        }
+        Err(Unavailable::new("the journal's queue is full"))
+    }
+}
+
+#[async_trait]
+impl Journal for SqlJournal {
+    async fn commit(&self, commit: Commit) -> Result<(), CommitError> {
+        // Background work is part of no request, and would start a trace with each commit.
+        let _span = Span::current().id().map(|request| info_span!(parent: request, "commit"));
+        let (answer, answered) = oneshot::channel();
+        let deadline = Instant::now() + TIMEOUT;
+        self.enqueue((commit, answer, deadline))?;
+        match tokio::time::timeout_at(deadline, answered).await {
+            Ok(Ok(result)) => result,
+            _ => Err(Unavailable::new("the journal did not answer in time").into()),
+        }
+    }
+
+    /// A standby, or a server that was set to be read-only, refuses even an update of no rows.
+    async fn probe(&self) -> Result<(), Unavailable> {
+        let query = Query::either(
+            "SELECT authority_version FROM tenants LIMIT 1",
+            "UPDATE tenants SET authority_version = 0 WHERE false",
+        );
+        Ok(self.probes.execute(query).await.map(drop)?)
+    }
+}
+
+async fn drain(mut waiting: mpsc::Receiver<QueuedCommit>, mut writer: JournalWriter) {
+    let mut batch = Vec::new();
+    while waiting.recv_many(&mut batch, MAX_BATCH).await > 0 {
+        let now = Instant::now();
+        let wanted = batch.drain(..).filter(|(commit, _, end)| now < *end || commit.is_outcome());
+        let (commits, answers): (Vec<_>, Vec<_>) =
+            wanted.map(|(commit, answer, _)| (commit, answer)).unzip();
+        // A panic costs this batch its answers. The writer checks what it remembers at each commit.
+        let written = AssertUnwindSafe(writer.write(&commits)).catch_unwind().await;
+        for (answer, result) in answers.into_iter().zip(written.unwrap_or_default()) {
+            let _ = answer.send(result);
+        }
+    }
+}

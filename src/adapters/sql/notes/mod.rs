@@ -1,0 +1,4 @@
+//! The note index and the archive of revisions.
+
+mod note_archive;
+mod note_index;

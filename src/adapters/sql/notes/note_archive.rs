@@ -1,0 +1,211 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use async_trait::async_trait;
+
+use crate::adapters::sql::database::Database;
+use crate::adapters::sql::engine::{Query, from_column, from_record, over_rows};
+use crate::domain::notes::{FolderMember, IdempotencyRecord, NoteHistory, StoreLocation};
+use crate::domain::primitives::{Digest, Folder, NotePath, TenantName, Time, to_text};
+use crate::ports::Unavailable;
+use crate::ports::notes::{ArchiveUpdate, NoteArchive};
+
+pub struct SqlNoteArchive {
+    pub database: Database,
+    pub tenant: TenantName,
+}
+
+impl Database {
+    pub fn note_archive(&self, tenant: &TenantName) -> Arc<dyn NoteArchive> {
+        Arc::new(SqlNoteArchive { database: self.clone(), tenant: tenant.clone() })
+    }
+}
+
+#[async_trait]
+impl NoteArchive for SqlNoteArchive {
+    async fn histories(
+        &self,
+        paths: &[NotePath],
+    ) -> Result<Vec<(NotePath, NoteHistory)>, Unavailable> {
+        let query = over_rows!(
+            "SELECT path, record FROM note_histories
+             WHERE tenant = $1 AND path_key IN (SELECT value->>0 FROM",
+            "$2",
+            ")"
+        );
+        let keys: Vec<_> = paths.iter().map(|path| [path_key(path)]).collect();
+        let rows: Vec<(String, String)> =
+            self.database.reads.all(query.bind(&self.tenant).bind_json(&keys)).await?;
+        rows.iter().map(|(path, record)| Ok((from_column(path)?, from_record(record)?))).collect()
+    }
+
+    async fn text(&self, id: &Digest) -> Result<Option<String>, Unavailable> {
+        let query = Query::new("SELECT bytes FROM note_revisions WHERE tenant = $1 AND id = $2");
+        let found: Option<(Vec<u8>,)> =
+            self.database.reads.first(query.bind(&self.tenant).bind(id.to_string())).await?;
+        let text = found.map(|(bytes,)| String::from_utf8(bytes)).transpose();
+        text.map_err(|_| Unavailable::new("the database holds a damaged revision"))
+    }
+
+    async fn first_result(
+        &self,
+        key: &Digest,
+        now: Time,
+    ) -> Result<Option<IdempotencyRecord>, Unavailable> {
+        let query = Query::new(
+            "SELECT record FROM idempotency_keys WHERE tenant = $1 AND id = $2 AND expires_at > $3",
+        );
+        self.database.reads.record(query.bind(&self.tenant).bind(key.to_string()).bind(now)).await
+    }
+
+    async fn update(&self, update: ArchiveUpdate, now: Time) -> Result<(), Unavailable> {
+        let statements = [
+            self.put_histories(&update.histories),
+            self.put_texts(update.texts, &update.dropped_texts),
+            self.put_results(&update.results, now),
+        ];
+        self.transaction(statements.into_iter().flatten().collect()).await
+    }
+
+    async fn location(&self, configured: &Digest) -> Result<Option<StoreLocation>, Unavailable> {
+        let query =
+            Query::new("SELECT record FROM note_locations WHERE tenant = $1 AND configured = $2");
+        self.database.reads.record(query.bind(&self.tenant).bind(configured.to_string())).await
+    }
+
+    async fn set_location(
+        &self,
+        configured: &Digest,
+        location: &StoreLocation,
+    ) -> Result<(), Unavailable> {
+        let query = Query::new(
+            "INSERT INTO note_locations (tenant, configured, record) VALUES ($1, $2, $3)
+             ON CONFLICT (tenant, configured) DO UPDATE SET record = $3",
+        );
+        let query = query.bind(&self.tenant).bind(configured.to_string()).bind_json(location);
+        Ok(self.database.writes.execute(query).await.map(drop)?)
+    }
+
+    async fn members(
+        &self,
+        folder: &Folder,
+    ) -> Result<BTreeMap<NotePath, FolderMember>, Unavailable> {
+        let query = Query::new(
+            "SELECT path, record FROM confidential_notes WHERE tenant = $1 AND folder = $2",
+        );
+        let query = query.bind(&self.tenant).bind(Digest::of(folder.key()).to_string());
+        let rows: Vec<(String, String)> = self.database.reads.all(query).await?;
+        rows.iter().map(|(path, record)| Ok((from_column(path)?, from_record(record)?))).collect()
+    }
+
+    async fn update_members(
+        &self,
+        folder: &Folder,
+        changes: Vec<(NotePath, Option<FolderMember>)>,
+    ) -> Result<(), Unavailable> {
+        let remove = over_rows!(
+            "DELETE FROM confidential_notes
+             WHERE tenant = $1 AND (folder, path) IN (SELECT value->>0, value->>1 FROM",
+            "$2",
+            ")"
+        );
+        let put = over_rows!(
+            "INSERT INTO confidential_notes (tenant, folder, path, record)
+             SELECT $1, value->>0, value->>1, value->>2 FROM",
+            "$2",
+            "WHERE true ON CONFLICT (tenant, folder, path) DO UPDATE SET record = excluded.record"
+        );
+        let folder = Digest::of(folder.key());
+        let gone = changes.iter().filter(|(_, member)| member.is_none());
+        let kept =
+            changes.iter().filter_map(|(path, it)| Some((folder, path, to_text(it.as_ref()?))));
+        let removals = self.over(remove, gone.map(|(path, _)| (folder, path)));
+        self.transaction(removals.chain(self.over(put, kept)).collect()).await
+    }
+}
+
+impl SqlNoteArchive {
+    async fn transaction(&self, statements: Vec<Query>) -> Result<(), Unavailable> {
+        let mut session = self.database.writes.session().await?;
+        session.begin().await?;
+        for statement in statements {
+            session.execute(statement).await?;
+        }
+        Ok(session.commit().await?)
+    }
+
+    fn put_histories(&self, histories: &[(NotePath, NoteHistory)]) -> Vec<Query> {
+        let remove = over_rows!(
+            "DELETE FROM note_histories WHERE tenant = $1 AND path IN (SELECT value->>0 FROM",
+            "$2",
+            ")"
+        );
+        let add = over_rows!(
+            "INSERT INTO note_histories (tenant, path, path_key, record)
+             SELECT $1, value->>0, value->>1, value->>2 FROM",
+            "$2",
+            ""
+        );
+        let kept = histories.iter().filter(|(_, history)| !history.is_empty());
+        let rows = kept.map(|(path, history)| (path, path_key(path), to_text(history)));
+        let paths = histories.iter().map(|(path, _)| [path]);
+        self.over(remove, paths).chain(self.over(add, rows)).collect()
+    }
+
+    fn put_texts(&self, texts: Vec<(Digest, String)>, dropped: &[Digest]) -> Vec<Query> {
+        let add = |(id, text): (Digest, String)| {
+            Query::new(
+                "INSERT INTO note_revisions (tenant, id, bytes) VALUES ($1, $2, $3)
+                 ON CONFLICT DO NOTHING",
+            )
+            .bind(&self.tenant)
+            .bind(id.to_string())
+            .bind(text.into_bytes())
+        };
+        let remove = over_rows!(
+            "DELETE FROM note_revisions WHERE tenant = $1 AND id IN (SELECT value->>0 FROM",
+            "$2",
+            ")"
+        );
+        texts.into_iter().map(add).chain(self.over(remove, dropped.iter().map(|id| [id]))).collect()
+    }
+
+    fn put_results(
+        &self,
+        results: &[(Digest, Option<IdempotencyRecord>)],
+        now: Time,
+    ) -> Vec<Query> {
+        let expire =
+            Query::new("DELETE FROM idempotency_keys WHERE tenant = $1 AND expires_at <= $2");
+        let remove = over_rows!(
+            "DELETE FROM idempotency_keys WHERE tenant = $1 AND id IN (SELECT value->>0 FROM",
+            "$2",
+            ")"
+        );
+        let add = over_rows!(
+            "INSERT INTO idempotency_keys (tenant, id, expires_at, record)
+             SELECT $1, value->>0, CAST(value->>1 AS BIGINT), value->>2 FROM",
+            "$2",
+            ""
+        );
+        let rows = results.iter().filter_map(|(key, first)| {
+            first.as_ref().map(|first| (key, first.expires_at.millis(), to_text(first)))
+        });
+        let removals = self.over(remove, results.iter().map(|(key, _)| [key]));
+        removals.chain(self.over(add, rows)).chain([expire.bind(&self.tenant).bind(now)]).collect()
+    }
+
+    /// The statement over these rows, unless there are none.
+    fn over(
+        &self,
+        statement: Query,
+        rows: impl Iterator<Item = impl serde::Serialize>,
+    ) -> std::option::IntoIter<Query> {
+        let rows: Vec<_> = rows.collect();
+        (!rows.is_empty()).then(|| statement.bind(&self.tenant).bind_json(&rows)).into_iter()
+    }
+}
+
+/// Folding can make a path too long for an index.
+fn path_key(path: &NotePath) -> Digest {
+    Digest::of(path.key())
+}

@@ -1,0 +1,64 @@
+use async_trait::async_trait;
+
+use super::ledger;
+use crate::adapters::sql::database::Database;
+use crate::adapters::sql::engine::{Query, ROLLED_BACK, from_column};
+use crate::domain::ledger::{Checkpoint, CheckpointOrigin, TreeHead, VerifierKey};
+use crate::domain::primitives::TenantName;
+use crate::ports::Unavailable;
+use crate::ports::store::{Checkpoints, SigningIdentity};
+
+#[async_trait]
+impl Checkpoints for Database {
+    async fn identity(&self) -> Result<SigningIdentity, Unavailable> {
+        let query = Query::new("SELECT id, epoch, verifier_key, sealed_at FROM install");
+        let row = self.reads.first::<(String, i64, Option<String>, Option<i64>)>(query).await?;
+        let (install, epoch, key, sealed_at) =
+            row.ok_or_else(|| Unavailable::new("the database's `install` table is empty"))?;
+        Ok(SigningIdentity {
+            install,
+            epoch: epoch.unsigned_abs(),
+            key: key.as_deref().map(from_column).transpose()?,
+            is_sealed: sealed_at.is_some(),
+        })
+    }
+
+    async fn adopt_key(&self, key: &VerifierKey) -> Result<(), Unavailable> {
+        let query = Query::new("UPDATE install SET verifier_key = $1 WHERE verifier_key IS NULL");
+        self.writes.execute(query.bind(key.to_string())).await?;
+        Ok(())
+    }
+
+    async fn hashes(&self, tenant: &TenantName, rows: &[u64]) -> Result<Vec<Vec<u8>>, Unavailable> {
+        Ok(ledger::hashes(&mut self.reads.session().await?, tenant, rows).await?)
+    }
+
+    async fn last_signed(&self, origin: &CheckpointOrigin) -> Result<TreeHead, Unavailable> {
+        let query =
+            Query::new("SELECT size, root FROM signed_heads WHERE tenant = $1 AND epoch = $2");
+        let query = query.bind(&origin.tenant).bind(origin.epoch);
+        Ok(match self.reads.first::<(i64, String)>(query).await? {
+            Some((size, root)) => TreeHead { size: size.unsigned_abs(), root: from_column(&root)? },
+            None => TreeHead::default(),
+        })
+    }
+
+    async fn advance(&self, last: &TreeHead, next: &Checkpoint) -> Result<bool, Unavailable> {
+        // A database that has lost commits may have forgotten a head that this origin signed.
+        if self.install().await?.is_rolled_back {
+            return Err(Unavailable::new(ROLLED_BACK));
+        }
+        let query = Query::new(
+            "INSERT INTO signed_heads (tenant, epoch, size, root)
+             SELECT $1, epoch, $3, $4 FROM install WHERE epoch = $2 AND sealed_at IS NULL
+             ON CONFLICT (tenant, epoch) DO UPDATE SET size = $3, root = $4
+             WHERE signed_heads.size = $5",
+        )
+        .bind(&next.origin.tenant)
+        .bind(next.origin.epoch)
+        .bind(next.head.size)
+        .bind(next.head.root.to_string())
+        .bind(last.size);
+        Ok(self.writes.execute(query).await? > 0)
+    }
+}

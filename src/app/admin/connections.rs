@@ -1,0 +1,118 @@
+use std::sync::Arc;
+
+use secrecy::SecretString;
+
+use super::context::AdminContext;
+use crate::app::identity::{ConnectionAdmin, NewKey, confirm_zone};
+use crate::domain::access::Scopes;
+use crate::domain::decision::{best_case, best_case_verdict};
+use crate::domain::identity::{Caller, Connection};
+use crate::domain::ledger::EntrySummary;
+use crate::domain::primitives::{ConnectionId, UserName};
+use crate::ports::Unavailable;
+use crate::ports::inbound::{
+    AdminError, ConnectionChange, ConnectionDetail, ConnectionSummary, CreateKey, SignInApi,
+};
+
+impl AdminContext<'_> {
+    pub(super) async fn statuses(
+        &self,
+        is_wanted: impl Fn(&Connection) -> bool,
+    ) -> Result<Vec<ConnectionSummary>, Unavailable> {
+        let (_, list) = self.connections().list().await?;
+        let wanted: Vec<_> = list.iter().filter(|(connection, _)| is_wanted(connection)).collect();
+        let ids: Vec<_> = wanted.iter().map(|(connection, _)| connection.id).collect();
+        let connection_activity =
+            self.activity.connection_activity(self.human.tenant(), &ids).await?;
+        let users = self.stores.identity.users(self.human.tenant()).await?;
+        let may_own = |name: &UserName| {
+            users.iter().any(|user| user.name == *name && user.may_own_connections())
+        };
+        let statuses = wanted.into_iter().map(|(connection, status)| ConnectionSummary {
+            is_orphaned: !connection.owner.as_ref().is_none_or(may_own),
+            last_use: connection_activity
+                .get(&connection.id)
+                .and_then(|activity| activity.last_use),
+            connection: connection.clone(),
+            status,
+        });
+        Ok(statuses.collect())
+    }
+
+    pub(super) async fn connection(
+        &self,
+        id: ConnectionId,
+    ) -> Result<ConnectionDetail, AdminError> {
+        let summary = self.statuses(|connection| connection.id == id).await?.pop();
+        let summary = summary.ok_or(AdminError::NotFound)?;
+        let mut best_verdicts = Vec::new();
+        if let Some(caller) = self.caller(&summary.connection).await? {
+            let registry = self.tenant.registry(caller.version()).await?;
+            for tool in registry.entries() {
+                best_verdicts.push((tool.clone(), best_case_verdict(caller.clone(), tool.clone())));
+            }
+        }
+        let activity =
+            self.activity.connection_activity(self.human.tenant(), &[id]).await?.remove(&id);
+        let mut recent = Vec::new();
+        for index in activity.unwrap_or_default().recent.into_iter().rev() {
+            let rows = self.stores.ledger.rows(self.human.tenant(), index, 1).await?;
+            recent.extend(rows.first().and_then(EntrySummary::read));
+        }
+        let holder = self.connections().holder(&summary.connection).await?;
+        Ok(ConnectionDetail { summary, holder, best_verdicts, recent })
+    }
+
+    pub(super) async fn create_key(
+        &self,
+        CreateKey { name, settings, lifetime }: CreateKey,
+    ) -> Result<(Connection, SecretString), AdminError> {
+        let owner = self.human.user().cloned();
+        let key = NewKey { name, settings, scopes: Scopes::all(), lifetime, owner };
+        Ok(self.connections().create_key(&key).await?)
+    }
+
+    pub(super) async fn change_connection(
+        &self,
+        id: ConnectionId,
+        change: ConnectionChange,
+        sign_in: &dyn SignInApi,
+    ) -> Result<(), AdminError> {
+        let connections = self.connections();
+        let (_, list) = connections.list().await?;
+        let connection @ Connection { name, .. } = list.with_id(id).ok_or(AdminError::NotFound)?;
+        // A name is reused, and a page about its old holder must not change the new one.
+        if !list.find(name).is_ok_and(|holder| holder.id == id) {
+            return Err(AdminError::Outdated(
+                "this connection has ended, and cannot be changed".into(),
+            ));
+        }
+        match change {
+            ConnectionChange::Edit(settings, password) => {
+                if let Some(zone) = &settings.zone
+                    && connections.needs_password(connection, zone).await?
+                {
+                    confirm_zone(sign_in, self.human, zone, password).await?;
+                }
+                connections.edit(name, &settings).await?
+            }
+            ConnectionChange::Grant(glob, grant) => connections.grant(name, &glob, grant).await?,
+            ConnectionChange::Revoke => connections.revoke(name).await?,
+        };
+        Ok(())
+    }
+
+    /// The caller that this connection would be now, unless it is shut out.
+    pub(super) async fn caller(
+        &self,
+        connection: &Connection,
+    ) -> Result<Option<Arc<Caller>>, Unavailable> {
+        let snapshot = self.stores.identity.by_credential(&connection.credential).await?;
+        let admit = |snapshot| Caller::admit(snapshot, &self.config.zones, self.stores.clock.now());
+        Ok(snapshot.and_then(admit).map(Arc::new))
+    }
+
+    pub(super) fn connections(&self) -> ConnectionAdmin<'_> {
+        ConnectionAdmin::of(self.stores, &self.config.zones, self.human)
+    }
+}

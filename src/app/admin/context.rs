@@ -1,0 +1,21 @@
+use std::sync::Arc;
+
+use secrecy::SecretString;
+
+use crate::app::identity::RuntimeConfig;
+use crate::app::sinks::SinkDelivery;
+use crate::app::stores::Stores;
+use crate::app::tenants::Tenant;
+use crate::domain::identity::Human;
+use crate::ports::store::ActivityStore;
+
+/// One human at work in their own tenant. Only `AdminService::context` makes one, once it has checked
+/// their role.
+pub struct AdminContext<'a> {
+    pub(super) human: &'a Human,
+    pub(super) tenant: Arc<Tenant>,
+    pub(super) config: Arc<RuntimeConfig>,
+    pub(super) stores: &'a Stores,
+    pub(super) activity: &'a dyn ActivityStore,
+    pub(super) delivery: &'a SinkDelivery,
+}

@@ -1,0 +1,185 @@
+use std::{ops::Range, sync::Arc};
+
+use arc_swap::ArcSwap;
+use async_trait::async_trait;
+use secrecy::SecretString;
+use tokio::sync::Semaphore;
+
+use super::context::AdminContext;
+use crate::app::identity::RuntimeConfig;
+use crate::app::ledger::receipts;
+use crate::app::sinks::SinkDelivery;
+use crate::app::stores::Stores;
+use crate::domain::access::Zones;
+use crate::domain::identity::{Connection, Human, Role};
+use crate::domain::ledger::{ChartPeriod, EntryFilter, LedgerRow, Receipt};
+use crate::domain::primitives::{ApprovalId, CallId, ConnectionId, Digest, Time};
+use crate::ports::inbound::{
+    ActivityOverview, AdminApi, AdminError, ApprovalDecision, ApprovalDetail, ApprovalQueue,
+    ChainStatus, ConnectionChange, ConnectionDetail, ConnectionSummary, CreateKey, EntryPage,
+    ToolOverview,
+};
+use crate::ports::store::{ActivityStore, SessionStore};
+
+/// Each takes 19 MiB and a core, which a flood of sign-ins must not take from the agents' calls.
+const PASSWORD_CHECKS_AT_ONCE: usize = 2;
+
+pub struct AdminService {
+    pub(super) stores: Stores,
+    pub(super) sessions: Arc<dyn SessionStore>,
+    activity: Arc<dyn ActivityStore>,
+    delivery: Arc<SinkDelivery>,
+    pub(super) config: ArcSwap<RuntimeConfig>,
+    pub(super) password_checks: Arc<Semaphore>,
+    /// For known browsers, which do not queue behind strangers.
+    pub(super) known_password_checks: Arc<Semaphore>,
+}
+
+impl AdminService {
+    pub fn new(
+        stores: Stores,
+        sessions: Arc<dyn SessionStore>,
+        activity: Arc<dyn ActivityStore>,
+        delivery: Arc<SinkDelivery>,
+        config: RuntimeConfig,
+    ) -> Self {
+        let password_checks = Arc::new(Semaphore::new(PASSWORD_CHECKS_AT_ONCE));
+        Self {
+            stores,
+            sessions,
+            activity,
+            delivery,
+            config: ArcSwap::from_pointee(config),
+            password_checks,
+            known_password_checks: Arc::new(Semaphore::new(1)),
+        }
+    }
+
+    pub fn reload(&self, config: RuntimeConfig) {
+        self.config.store(Arc::new(config));
+    }
+
+    fn context<'a>(
+        &'a self,
+        human: &'a Human,
+        needed: Role,
+    ) -> Result<AdminContext<'a>, AdminError> {
+        human.require(needed)?;
+        let config = self.config.load_full();
+        let tenant = config.tenants.get(human.tenant()).ok_or(AdminError::NotFound)?.clone();
+        let Self { stores, activity, delivery, .. } = self;
+        Ok(AdminContext { human, tenant, config, stores, activity: &**activity, delivery })
+    }
+}
+
+#[async_trait]
+impl AdminApi for AdminService {
+    fn now(&self) -> Time {
+        self.stores.clock.now()
+    }
+
+    async fn overview(
+        &self,
+        human: &Human,
+        period: ChartPeriod,
+    ) -> Result<ActivityOverview, AdminError> {
+        Ok(self.context(human, Role::Auditor)?.overview(period).await?)
+    }
+
+    async fn feed(
+        &self,
+        human: &Human,
+        filter: &EntryFilter,
+        before: Option<u64>,
+    ) -> Result<EntryPage, AdminError> {
+        Ok(self.context(human, Role::Auditor)?.feed(filter, before).await?)
+    }
+
+    async fn call(&self, human: &Human, id: CallId) -> Result<Vec<LedgerRow>, AdminError> {
+        let AdminContext { stores, .. } = self.context(human, Role::Auditor)?;
+        receipts::rows_of_call(stores, human.tenant(), id, |_| true)
+            .await?
+            .ok_or(AdminError::NotFound)
+    }
+
+    async fn receipt(&self, human: &Human, id: CallId) -> Result<Receipt, AdminError> {
+        let AdminContext { stores, .. } = self.context(human, Role::Auditor)?;
+        receipts::of_call(stores, human.tenant(), id).await?.ok_or(AdminError::NotFound)
+    }
+
+    async fn chain(&self, human: &Human, before: Option<u64>) -> Result<ChainStatus, AdminError> {
+        Ok(self.context(human, Role::Auditor)?.chain(before).await?)
+    }
+
+    async fn checkpoint(&self, human: &Human) -> Result<String, AdminError> {
+        let AdminContext { stores, .. } = self.context(human, Role::Auditor)?;
+        Ok(receipts::checkpoint(stores, human.tenant()).await?)
+    }
+
+    async fn pending(&self, human: &Human) -> Result<u32, AdminError> {
+        let AdminContext { stores, .. } = self.context(human, Role::Approver)?;
+        Ok(stores.approvals.count_all_pending(human.tenant(), self.now()).await?)
+    }
+
+    async fn requests(
+        &self,
+        human: &Human,
+        places: Range<usize>,
+    ) -> Result<ApprovalQueue, AdminError> {
+        Ok(self.context(human, Role::Approver)?.requests(places).await?)
+    }
+
+    async fn request(&self, human: &Human, id: ApprovalId) -> Result<ApprovalDetail, AdminError> {
+        self.context(human, Role::Approver)?.request(id).await
+    }
+
+    async fn decide(&self, human: &Human, decision: &ApprovalDecision) -> Result<(), AdminError> {
+        self.context(human, Role::Approver)?.decide(decision).await
+    }
+
+    fn zones(&self, human: &Human) -> Result<Zones, AdminError> {
+        Ok(self.context(human, Role::Owner)?.config.zones.clone())
+    }
+
+    async fn connections(&self, human: &Human) -> Result<Vec<ConnectionSummary>, AdminError> {
+        Ok(self.context(human, Role::Owner)?.statuses(|_| true).await?)
+    }
+
+    async fn connection(
+        &self,
+        human: &Human,
+        id: ConnectionId,
+    ) -> Result<ConnectionDetail, AdminError> {
+        self.context(human, Role::Owner)?.connection(id).await
+    }
+
+    async fn create_key(
+        &self,
+        human: &Human,
+        request: CreateKey,
+    ) -> Result<(Connection, SecretString), AdminError> {
+        self.context(human, Role::Owner)?.create_key(request).await
+    }
+
+    async fn change_connection(
+        &self,
+        human: &Human,
+        id: ConnectionId,
+        change: ConnectionChange,
+    ) -> Result<(), AdminError> {
+        self.context(human, Role::Owner)?.change_connection(id, change, self).await
+    }
+
+    async fn tools(&self, human: &Human) -> Result<ToolOverview, AdminError> {
+        Ok(self.context(human, Role::Owner)?.tools().await?)
+    }
+
+    async fn accept_tool(
+        &self,
+        human: &Human,
+        name: &str,
+        shown: Digest,
+    ) -> Result<(), AdminError> {
+        self.context(human, Role::Owner)?.accept_tool(name, shown).await
+    }
+}

@@ -1,0 +1,174 @@
+//! Passwords, sessions, and the invitation that makes the first owner.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use secrecy::{ExposeSecret, SecretString};
+use tokio::time::timeout;
+
+use super::service::AdminService;
+use crate::app::identity::{UserAdmin, verify_password};
+use crate::app::stores::Stores;
+use crate::domain::identity::{
+    ConsoleSession, Human, INVITATION_LIFE, NewCredential, Password, Role, SignInAttempts,
+    SignInSource, User, UserSnapshot, device_token, is_device_of,
+};
+use crate::domain::primitives::{Digest, Principal, TenantName, UserName};
+use crate::ports::Unavailable;
+use crate::ports::inbound::{AdminError, SessionTokens, SignInApi, SignInClient};
+use crate::ports::store::SessionStore;
+
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(10);
+const INVITATION_CLOSED: &str = "this link has expired or has been used. Sign in, or if there is \
+    no user yet, start the server again for a new link";
+
+/// `None` once any user exists.
+pub async fn invite_first_owner(
+    stores: &Stores,
+    sessions: &dyn SessionStore,
+) -> Result<Option<SecretString>, Unavailable> {
+    if stores.identity.has_user().await? {
+        return Ok(None);
+    }
+    let (NewCredential { secret, digest }, now) =
+        (NewCredential::invitation(rand::random()), stores.clock.now());
+    sessions.invite(&digest, now, now.plus(INVITATION_LIFE)).await?;
+    Ok(Some(secret))
+}
+
+#[async_trait]
+impl SignInApi for AdminService {
+    async fn sign_in(
+        &self,
+        name: &str,
+        password: SecretString,
+        from: SignInClient,
+    ) -> Result<SessionTokens, AdminError> {
+        let user = self.check_password(name, password, Some(&from)).await?;
+        Ok(self.open_session(&user).await?)
+    }
+
+    async fn admit(&self, session: &str) -> Result<Option<Human>, Unavailable> {
+        let Some(session) = self.sessions.session(&Digest::of(session)).await? else {
+            return Ok(None);
+        };
+        let account = self.account(&session.user).await?;
+        Ok(account.and_then(|account| session.admit(account, self.stores.clock.now())))
+    }
+
+    async fn sign_out(&self, session: &str) -> Result<(), Unavailable> {
+        self.sessions.end(&Digest::of(session)).await
+    }
+
+    async fn confirm_password(
+        &self,
+        human: &Human,
+        password: SecretString,
+    ) -> Result<(), AdminError> {
+        let name = human.user().ok_or(AdminError::WrongPassword)?;
+        self.check_password(name.as_str(), password, None).await.map(drop)
+    }
+
+    async fn change_password(
+        &self,
+        human: &Human,
+        current: SecretString,
+        new: Password,
+    ) -> Result<SessionTokens, AdminError> {
+        self.confirm_password(human, current).await?;
+        let name = human.user().ok_or(AdminError::WrongPassword)?;
+        let (by, expected_version) = (human.principal().clone(), human.expected_version());
+        let users =
+            UserAdmin { stores: &self.stores, tenant: human.tenant(), by, expected_version };
+        Ok(self.open_session(&users.set_password(name, new).await?).await?)
+    }
+
+    async fn check_invitation(&self, invitation: &str) -> Result<(), AdminError> {
+        let (token, now) = (Digest::of(invitation), self.stores.clock.now());
+        if !self.sessions.is_invited(&token, now).await? || self.stores.identity.has_user().await? {
+            return Err(AdminError::Outdated(INVITATION_CLOSED.into()));
+        }
+        Ok(())
+    }
+
+    async fn accept_invitation(
+        &self,
+        invitation: &str,
+        name: &UserName,
+        password: Password,
+    ) -> Result<SessionTokens, AdminError> {
+        let tenant = &TenantName::default();
+        // Read before the check, so that of two who accept at once, one finds it stale.
+        let expected_version = Some(self.stores.identity.version(tenant).await?);
+        self.check_invitation(invitation).await?;
+        let users = UserAdmin {
+            stores: &self.stores,
+            tenant,
+            by: Principal::of_user(name),
+            expected_version,
+        };
+        Ok(self.open_session(&users.create(name, Role::Owner, Some(password)).await?).await?)
+    }
+}
+
+impl AdminService {
+    /// The enabled user whose password this is. The guess is counted before it is tried. With no
+    /// browser given, it comes from a session.
+    async fn check_password(
+        &self,
+        name: &str,
+        guess: SecretString,
+        from: Option<&SignInClient>,
+    ) -> Result<User, AdminError> {
+        let account = match name.trim().parse() {
+            Ok(name) => self.account(&name).await?,
+            Err(_) => None,
+        };
+        let user = account.map(|account| account.user).filter(|user| user.disabled_at.is_none());
+        let key = &self.stores.key;
+        let source = from.map_or(SignInSource::Session, |SignInClient { address, device }| {
+            let token = device.as_ref().map(ExposeSecret::expose_secret);
+            let known =
+                token.filter(|token| user.as_ref().is_some_and(|it| is_device_of(it, token, key)));
+            known.map_or(SignInSource::Address(address), SignInSource::Device)
+        });
+        let checks = match source {
+            SignInSource::Address(_) => &self.password_checks,
+            SignInSource::Device(_) | SignInSource::Session => &self.known_password_checks,
+        };
+        let slot = timeout(QUEUE_TIMEOUT, checks.clone().acquire_owned()).await;
+        let slot = slot.map_err(|_| AdminError::Overloaded)?.map_err(Unavailable::new)?;
+        let counts = SignInAttempts::at(name, user.as_ref(), source, key);
+        for attempts in &counts {
+            if !self.sessions.take_attempt(attempts, self.stores.clock.now()).await? {
+                return Err(AdminError::Throttled);
+            }
+        }
+        let stored = user.as_ref().and_then(|user| user.password_hash.clone());
+        // The turn goes with the work, which a client that hangs up does not stop.
+        let check = tokio::task::spawn_blocking(move || {
+            let _slot = slot;
+            verify_password(&guess, stored.as_deref())
+        });
+        let fits = check.await.map_err(Unavailable::new)?;
+        let user = user.filter(|_| fits).ok_or(AdminError::WrongPassword)?;
+        for attempts in &counts {
+            self.sessions.reset_attempts(attempts).await?;
+        }
+        Ok(user)
+    }
+
+    /// A user whose tenant has left the config has no account.
+    async fn account(&self, name: &UserName) -> Result<Option<UserSnapshot>, Unavailable> {
+        let account = self.stores.identity.user_named(name).await?;
+        Ok(account.filter(|account| self.config.load().tenants.contains_key(&account.tenant)))
+    }
+
+    async fn open_session(&self, user: &User) -> Result<SessionTokens, Unavailable> {
+        let (NewCredential { secret, digest }, now) =
+            (NewCredential::session(rand::random()), self.stores.clock.now());
+        self.sessions.begin(&digest, &ConsoleSession::open(user, now), now).await?;
+        let device = device_token(user, &format!("{:x}", rand::random::<u64>()), &self.stores.key);
+        Ok(SessionTokens { session: secret, device: device.into() })
+    }
+}

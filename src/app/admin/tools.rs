@@ -1,0 +1,39 @@
+use super::context::AdminContext;
+use crate::app::tenants::{MountedUpstream, PinTracker};
+use crate::domain::primitives::Digest;
+use crate::ports::Unavailable;
+use crate::ports::inbound::{AdminError, ToolOverview};
+
+impl AdminContext<'_> {
+    pub(super) async fn tools(&self) -> Result<ToolOverview, Unavailable> {
+        let pinning = PinTracker(&self.tenant);
+        let registry = self.tenant.current_registry().await?;
+        let (waiting, collisions) = (pinning.waiting().await?, pinning.collisions().await?);
+        let health = |MountedUpstream { mount, link }: &MountedUpstream| {
+            (mount.upstream.clone(), link.status().borrow().clone())
+        };
+        let upstreams = self.tenant.settings.upstreams.iter().map(health).collect();
+        let sources = self.tenant.settings.built_in_sources.values();
+        let warnings = sources.flat_map(|source| source.warnings()).collect();
+        Ok(ToolOverview {
+            tools: registry.entries().cloned().collect(),
+            waiting,
+            upstreams,
+            collisions,
+            warnings,
+        })
+    }
+
+    pub(super) async fn accept_tool(&self, name: &str, shown: Digest) -> Result<(), AdminError> {
+        let accepted = PinTracker(&self.tenant)
+            .accept(self.human, |governed, offer| {
+                governed == name && offer.definition.digest == shown
+            })
+            .await?;
+        if accepted.is_empty() {
+            let why = "that definition is no longer the one that waits; look at the tool again";
+            return Err(AdminError::Outdated(why.into()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,163 @@
+//! Finding the approval that bears on a call, or opening a request for one.
+
+use crate::app::approvals::close;
+use crate::app::stores::Stores;
+use crate::app::tenants::Tenant;
+use crate::domain::approvals::{Approval, HoldNotice, action_digest, equivalence_digest};
+use crate::domain::decision::{
+    ApprovalMatch, ExistingApproval, NeedsApproval, NewRequestParams, PolicyInput,
+};
+use crate::domain::ledger::{DecisionRecord, Event};
+use crate::domain::primitives::{ApprovalId, CallId, Digest, ProposalId};
+use crate::domain::tools::{Action, CallTarget, Verdict};
+use crate::ports::Unavailable;
+use crate::ports::store::{Change, Commit};
+
+/// How a call came by its action.
+pub struct CallSource {
+    pub target: CallTarget,
+    /// The approval that the call named, with the round of it that the call claims to be.
+    pub named: Option<(Approval, Option<Digest>)>,
+    pub proposal: Option<ProposalId>,
+    /// A pending request for the action, which is moot if the call runs without it.
+    pub pending: Option<Approval>,
+}
+
+impl CallSource {
+    pub fn direct(target: CallTarget) -> Self {
+        Self { target, named: None, proposal: None, pending: None }
+    }
+}
+
+pub struct MatchResult {
+    pub matched: ApprovalMatch,
+    /// An earlier request for the same action, as it must now be stored.
+    updated: Option<Approval>,
+    is_first: bool,
+}
+
+/// The stored requests that bear on one action.
+struct StoredRequests {
+    action: Digest,
+    equivalent: Digest,
+    own: Option<Approval>,
+    /// Of equivalent actions.
+    denials: Vec<Approval>,
+}
+
+impl Tenant {
+    /// Keeps an action with the human while a request for it binds, and otherwise returns any that
+    /// is pending. Connections that have never had a request are spared the look-up.
+    pub async fn apply_open_request(
+        &self,
+        input: PolicyInput,
+    ) -> Result<(PolicyInput, Option<Approval>), Unavailable> {
+        if !input.action().caller.has_been_held() {
+            return Ok((input, None));
+        }
+        let StoredRequests { own, denials, .. } = self.requests_for(input.action()).await?;
+        let now = self.stores.clock.now();
+        Ok(match own.iter().chain(&denials).find(|request| request.overrides_policy(now)) {
+            Some(request) => (input.require_approval(&request.reason), None),
+            None => (input, own.filter(|request| request.is_live(now))),
+        })
+    }
+
+    async fn requests_for(&self, action: &Action) -> Result<StoredRequests, Unavailable> {
+        let Stores { key, approvals, .. } = &self.stores;
+        let implied = self.source(&action.tool).map(|source| source.implied_arguments(action));
+        let (action, equivalent) = (
+            action_digest(key, action),
+            equivalence_digest(key, action, &implied.unwrap_or_default()),
+        );
+        let mut denials = approvals.requests_for(&self.settings.name, &action, &equivalent).await?;
+        let own = denials.extract_if(.., |request| request.action_digest == action).next();
+        Ok(StoredRequests { action, equivalent, own, denials })
+    }
+
+    pub async fn match_approval(
+        &self,
+        needs_approval: NeedsApproval,
+        call: CallId,
+        call_source: CallSource,
+    ) -> Result<MatchResult, Unavailable> {
+        let (action, now) = (needs_approval.action(), self.stores.clock.now());
+        let StoredRequests { action: action_digest, equivalent, own, denials } =
+            self.requests_for(action).await?;
+        let denial = denials.iter().find(|denial| denial.denies(own.as_ref(), now));
+        let existing = match (denial, call_source.named) {
+            (Some(denial), _) => ExistingApproval::Denied(denial.id),
+            (None, Some((approval, continuation))) => {
+                ExistingApproval::Named { approval, continuation }
+            }
+            (None, None) => {
+                let connection = action.caller.connection().id;
+                let pending = self.stores.approvals.count_pending(connection, now).await?;
+                ExistingApproval::Repeated { live: own, pending }
+            }
+        };
+        let params = NewRequestParams {
+            call,
+            request: ApprovalId::new(now, rand::random()),
+            target: call_source.target,
+            proposal: call_source.proposal,
+            action_digest,
+            equivalent,
+            change: self.preview(action).await.change,
+            policy: self.settings.approvals,
+            now,
+        };
+        let is_first = !action.caller.has_been_held();
+        let (matched, updated) = needs_approval.match_approval(existing, params);
+        Ok(MatchResult { matched, updated, is_first })
+    }
+
+    /// What records that `attempt` was held, and stores its request if that is new.
+    pub fn holding(&self, result: &MatchResult, attempt: DecisionRecord) -> Commit {
+        let mut commit = close::request_update(&self.settings.name, result.updated.clone());
+        if let ApprovalMatch::Create(request) = &result.matched {
+            // A human let the request that this replaces through, so it adds nothing to their queue.
+            let replaces = result.updated.as_ref().is_some_and(|old| old.replaced_by.is_some());
+            commit.changes.push(Change::Request {
+                request: Box::new(request.clone()),
+                max_pending: if replaces { u32::MAX } else { self.settings.approvals.max_pending },
+                is_first: result.is_first,
+            });
+        }
+        let approval = result.matched.approval();
+        commit.events.push(Event::CallHeld(DecisionRecord {
+            verdict: Verdict::ApprovalRequired,
+            approval,
+            ..attempt
+        }));
+        commit
+    }
+
+    /// The request with this id, and then each that took its place.
+    pub async fn request_and_successors(
+        &self,
+        id: ApprovalId,
+    ) -> Result<Vec<Approval>, Unavailable> {
+        let (mut requests, mut next) = (Vec::new(), Some(id));
+        while let Some(id) = next {
+            let found = self.stores.approvals.approval(&self.settings.name, id).await?;
+            next = found.as_ref().and_then(|request| request.replaced_by);
+            requests.extend(found);
+        }
+        Ok(requests)
+    }
+
+    pub fn hold(&self, request: &Approval) -> HoldNotice {
+        HoldNotice {
+            approval_request_id: request.id,
+            action_digest: request.action_digest,
+            expires_at: request.expires_at,
+            url: format!(
+                "{}/console/approvals/{}",
+                self.settings.public_url.trim_end_matches('/'),
+                request.id
+            ),
+            reason: request.reason.clone(),
+        }
+    }
+}

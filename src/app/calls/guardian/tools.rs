@@ -1,0 +1,139 @@
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::app::calls::prepare::ResolveError;
+use crate::app::retry::MAX_ATTEMPTS;
+use crate::app::tenants::Tenant;
+use crate::domain::approvals::{Proposal, Workflow};
+use crate::domain::primitives::{Invalid, ProposalId, WorkflowId};
+use crate::domain::tools::policy::Policy;
+use crate::domain::tools::{Action, Execution, Quota, Refusal, SourceId, Tool, Verdict};
+use crate::ports::store::{Change, Commit, CommitError, CommittedPermit};
+use crate::ports::tools::{CallContext, ToolSource};
+
+const START: &str = "guardian_start_workflow";
+const ADD_EVIDENCE: &str = "guardian_add_evidence";
+const PROPOSE: &str = "guardian_propose_action";
+/// It is never run as itself: see `calls/resolve.rs`.
+pub const EXECUTE: &str = "guardian_execute_action";
+const GET_RECEIPT: &str = "guardian_get_receipt";
+
+pub fn tools(policy: &Policy) -> Result<Vec<Tool>, Invalid> {
+    Tool::built_in(&SourceId::Guardian, include_str!("tools.json"), policy)
+}
+
+pub struct GuardianTools<'a>(pub &'a Tenant);
+
+/// A tool's result, and what must be committed before it is given.
+pub type GuardianPlan = (Value, Option<Commit>);
+
+impl GuardianTools<'_> {
+    /// Finds what would stop a call, so that it gets its verdict and nothing of it is stored.
+    pub async fn validate(&self, action: &Action) -> Result<(), ResolveError> {
+        match action.tool.name.as_str() {
+            START | ADD_EVIDENCE | PROPOSE => self.plan(action).await.map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn named_proposal(&self, action: &Action) -> Result<Proposal, ResolveError> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Execute {
+            action_id: ProposalId,
+        }
+        let (workflow, Execute { action_id }) =
+            (self.workflow(action).await?, action.arguments.parse()?);
+        let found = self.0.stores.approvals.proposal(action.caller.tenant(), action_id).await?;
+        let own = found.filter(|proposal| proposal.workflow == workflow.id);
+        Ok(own.ok_or_else(|| Invalid::new("this workflow has no such action"))?)
+    }
+
+    async fn plan(&self, action: &Action) -> Result<GuardianPlan, ResolveError> {
+        match action.tool.name.as_str() {
+            START => self.start(action).await,
+            ADD_EVIDENCE => self.add_evidence(action).await,
+            PROPOSE => self.propose(action).await,
+            name => {
+                Ok((self.report(&self.workflow(action).await?, name == GET_RECEIPT).await?, None))
+            }
+        }
+    }
+
+    async fn start(&self, action: &Action) -> Result<GuardianPlan, ResolveError> {
+        #[derive(Deserialize)]
+        struct Start {
+            intent: String,
+            scenario: Option<String>,
+        }
+        let Start { intent, scenario } = action.arguments.parse()?;
+        let (caller, now) = (&action.caller, self.0.stores.clock.now());
+        let quota = Quota::of_workflows(caller, self.0.settings.approvals.workflows_per_day);
+        if self.0.stores.identity.quota_used(&quota, now).await? >= quota.limit {
+            let why = format!(
+                "this connection is at the limit workflows_per_day ({}); try again later",
+                quota.limit
+            );
+            return Err(Refusal::new(Verdict::RateLimited, why).into());
+        }
+        let workflow =
+            Workflow::start(WorkflowId::new(now, rand::random()), caller, intent, scenario, now);
+        let result = json!({ "workflowId": workflow.id, "startedAt": now });
+        let commit = Commit::empty(caller.tenant()).with(Change::Use(quota, now));
+        Ok((result, Some(commit.with(Change::Workflow(Box::new(workflow))))))
+    }
+
+    async fn add_evidence(&self, action: &Action) -> Result<GuardianPlan, ResolveError> {
+        let workflow = self
+            .workflow(action)
+            .await?
+            .with_evidence(&action.caller, action.arguments.parse()?)?;
+        let result = json!({ "workflowId": workflow.id, "evidenceCount": workflow.evidence.len() });
+        Ok((
+            result,
+            Some(Commit::empty(action.caller.tenant()).with(Change::Workflow(Box::new(workflow)))),
+        ))
+    }
+
+    pub(super) async fn workflow(&self, action: &Action) -> Result<Workflow, ResolveError> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Named {
+            workflow_id: WorkflowId,
+        }
+        let Named { workflow_id } = action.arguments.parse()?;
+        let found = self.0.stores.approvals.workflow(action.caller.tenant(), workflow_id).await?;
+        let open = found.filter(|workflow| workflow.is_open_to(&action.caller));
+        Ok(open.ok_or_else(|| {
+            Invalid::new("this connection has no such workflow; guardian_start_workflow makes one")
+        })?)
+    }
+}
+
+#[async_trait]
+impl ToolSource for GuardianTools<'_> {
+    async fn run(&self, committed: CommittedPermit, _: &CallContext) -> Execution {
+        for _ in 0..MAX_ATTEMPTS {
+            let (result, commit) = match self.plan(committed.action()).await {
+                Ok((result, Some(commit))) => (result, commit),
+                Ok((result, None)) => return Execution::ok(result),
+                Err(ResolveError::Refused(refusal)) => return Execution::failed(refusal.why),
+                Err(ResolveError::Unavailable(cause)) => {
+                    tracing::warn!(%cause, "cannot read a workflow");
+                    break;
+                }
+            };
+            match self.0.stores.journal.commit(commit).await {
+                Ok(()) => return Execution::ok(result),
+                Err(CommitError::Conflict) => {}
+                Err(CommitError::Unavailable(_)) => {
+                    return Execution::unknown("The change was not confirmed");
+                }
+            }
+        }
+        Execution::failed(
+            "the workflow cannot be reached now, and nothing was changed; try again shortly",
+        )
+    }
+}

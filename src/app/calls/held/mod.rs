@@ -1,0 +1,5 @@
+//! The tools with which an agent follows its own held calls.
+
+mod tools;
+
+pub use self::tools::*;

@@ -1,0 +1,253 @@
+//! One call: its decision, made again until it is recorded on a state that still stands.
+
+use std::{sync::Arc, time::Instant};
+
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{observe, run::ToolRun};
+use crate::app::approvals::close;
+use crate::app::calls::prepare::ResolvedCall;
+use crate::app::calls::refusal_limiter::RefusalLimiter;
+use crate::app::identity::AgentAuthenticator;
+use crate::app::retry::MAX_ATTEMPTS;
+use crate::app::tenants::{Tenant, WorkSlot};
+use crate::domain::approvals::{Continuation, ProposalStage};
+use crate::domain::decision::{ApprovalMatch, PolicyDecision};
+use crate::domain::identity::Caller;
+use crate::domain::ledger::{DecisionRecord, Event};
+use crate::domain::primitives::{ApprovalId, CallId};
+use crate::domain::tools::{CallCost, Refusal, SourceId};
+use crate::ports::Unavailable;
+use crate::ports::inbound::{CallError, CallReply, CallRequest, CallResult};
+use crate::ports::store::{Change, Commit, CommitError};
+use crate::runtime::{at_low_priority, polled_blocking_if};
+
+pub struct PipelineCall {
+    pub id: CallId,
+    pub request: Arc<CallRequest>,
+    /// The approval that this request has been waiting for. It runs on that or not at all.
+    pub awaited: Option<ApprovalId>,
+    pub authenticator: Arc<AgentAuthenticator>,
+    pub refusals: Arc<RefusalLimiter>,
+    pub cut_off: CancellationToken,
+    /// For the recording that goes on after the reply.
+    pub tasks: TaskTracker,
+}
+
+/// Why one pass through the pipeline gave no reply.
+enum AttemptError {
+    /// It was decided on a state that has changed since.
+    Stale,
+    Denied(CallError),
+}
+
+impl From<CallError> for AttemptError {
+    fn from(denied: CallError) -> Self {
+        Self::Denied(denied)
+    }
+}
+
+impl From<Unavailable> for AttemptError {
+    fn from(cause: Unavailable) -> Self {
+        tracing::debug!(%cause, "a call cannot be decided or recorded");
+        Self::Denied(cause.into())
+    }
+}
+
+impl From<CommitError> for AttemptError {
+    fn from(error: CommitError) -> Self {
+        match error {
+            CommitError::Conflict => Self::Stale,
+            CommitError::Unavailable(cause) => cause.into(),
+        }
+    }
+}
+
+impl PipelineCall {
+    pub async fn execute(self, caller: Arc<Caller>) -> Result<CallReply, CallError> {
+        let start = Instant::now();
+        let ending = match self.run_with_retries(&caller).await {
+            Err(CallError::Unavailable) => {
+                Ok(self.reply(false, CallResult::Refused(Refusal::ledger_unavailable())))
+            }
+            settled => settled,
+        };
+        observe::call_ended(caller.tenant(), &ending, start.elapsed());
+        ending
+    }
+
+    async fn run_with_retries(&self, caller: &Caller) -> Result<CallReply, CallError> {
+        // Reading the body took time, in which the key may have expired or the config been reloaded.
+        let mut caller = self.authenticator.recall(caller).await?;
+        for _ in 0..MAX_ATTEMPTS {
+            match self.attempt(&caller).await {
+                Ok(reply) => return Ok(reply),
+                Err(AttemptError::Denied(denied)) => return Err(denied),
+                Err(AttemptError::Stale) => caller = self.authenticator.refresh(&caller).await?,
+            }
+        }
+        Err(CallError::Unavailable)
+    }
+
+    async fn attempt(&self, caller: &Arc<Caller>) -> Result<CallReply, AttemptError> {
+        let CallRequest { target, arguments, .. } = &*self.request;
+        let tenant = self.authenticator.tenant(caller)?;
+        let Some(tool) = tenant.resolve(caller, target).await? else {
+            return Err(self.unknown_target(tenant, caller).await);
+        };
+        let cost = CallCost::of(&tool, arguments);
+        if cost != CallCost::Light
+            && let Err(throttled) = self.refusals.admit_costly(caller)
+        {
+            return Err(self.unrecorded(caller, throttled).await);
+        }
+        let slot = match cost {
+            CallCost::Heavy => Some(
+                tenant.work_limiter(&tool).take(caller).await.map_err(|_| CallError::Overloaded)?,
+            ),
+            CallCost::Light | CallCost::Planning => None,
+        };
+        polled_blocking_if(slot.is_some(), self.decide_and_run(tenant, caller, slot)).await
+    }
+
+    async fn decide_and_run(
+        &self,
+        tenant: &Tenant,
+        caller: &Arc<Caller>,
+        slot: Option<WorkSlot>,
+    ) -> Result<CallReply, AttemptError> {
+        let CallRequest { door, target, arguments, context } = &*self.request;
+        let continuation = Continuation::from_params(&context.params);
+        let approval_ref = continuation
+            .as_ref()
+            .map(|continuation| (continuation.approval, Some(continuation.digest)));
+        let approval_ref = approval_ref.or(self.awaited.map(|approval| (approval, None)));
+        let deciding = tracing::info_span!("decision");
+        let Some(resolved) =
+            ResolvedCall::of(tenant, caller, target, arguments, approval_ref).await?
+        else {
+            return Err(self.unknown_target(tenant, caller).await);
+        };
+        observe::target_found(&self.request);
+        let ResolvedCall { input, mut call_source, proposal } = resolved;
+        let decide = move || (input.decide(), input);
+        let (decision, input) = match slot {
+            Some(_) => at_low_priority(decide).await.map_err(|_| CallError::Unavailable)?,
+            None => decide(),
+        };
+        drop(deciding);
+        let attempt = DecisionRecord::new(
+            self.id,
+            &input,
+            *door,
+            tenant.settings.policy_hash,
+            &tenant.stores.key,
+        );
+        let kept = call_source
+            .named
+            .as_ref()
+            .filter(|_| call_source.target != *target)
+            .and_then(|(named, _)| named.held.clone());
+        let staged = |stage| proposal.clone().map(|it| Change::Proposal(Box::new(it.at(stage))));
+        let pending = call_source.pending.take();
+
+        let (permit, approval) = match decision {
+            PolicyDecision::Permit(permit) => (permit, None),
+            PolicyDecision::Refuse(refusal) => {
+                return self.refuse(tenant, caller, attempt, refusal).await;
+            }
+            PolicyDecision::NeedsApproval(needs_approval) => {
+                let result = tenant.match_approval(needs_approval, self.id, call_source).await?;
+                match result.matched {
+                    ApprovalMatch::Granted(permit, approval) => (permit, Some(approval)),
+                    ApprovalMatch::Refused(refusal, approval) => {
+                        return self
+                            .refuse(tenant, caller, DecisionRecord { approval, ..attempt }, refusal)
+                            .await;
+                    }
+                    ApprovalMatch::Pending(ref request) | ApprovalMatch::Create(ref request) => {
+                        let mut commit = tenant.holding(&result, attempt);
+                        commit.changes.extend(staged(ProposalStage::Held(request.id)));
+                        return self
+                            .record_not_run(
+                                tenant,
+                                caller,
+                                commit,
+                                CallResult::Held(tenant.hold(request)),
+                            )
+                            .await;
+                    }
+                }
+            }
+        };
+        // A proposal is checked once more as it is stored.
+        let _slot = slot.filter(|_| permit.action().tool.source == SourceId::Guardian);
+        let Ok(_call_slot) = tenant.reserve_slot(permit.action()) else {
+            return Err(self.unrecorded(caller, CallError::Overloaded).await);
+        };
+        let moot = pending.filter(|_| approval.is_none()).map(|it| it.overtaken_by(self.id));
+        let mut also = close::request_update(caller.tenant(), moot);
+        also.changes
+            .extend(staged(approval.map_or(ProposalStage::Ran(self.id), ProposalStage::Held)));
+        let undo = match permit.returns() {
+            Some(approval) => Some(Change::Approval(Box::new(approval))),
+            None => proposal.map(|proposal| Change::Proposal(Box::new(proposal.not_run()))),
+        };
+        let (cut_off, tasks, continuation) = (&self.cut_off, &self.tasks, continuation.as_ref());
+        let run = ToolRun { tenant, context, cut_off, tasks, continuation, also, undo, kept };
+        Ok(self.reply(true, run.once(permit, DecisionRecord { approval, ..attempt }).await?))
+    }
+
+    async fn unknown_target(&self, tenant: &Tenant, caller: &Caller) -> AttemptError {
+        if *tenant.discovery_done.borrow() {
+            return self.unrecorded(caller, CallError::UnknownTarget).await;
+        }
+        tenant.wait_for_discovery().await;
+        AttemptError::Stale
+    }
+
+    async fn refuse(
+        &self,
+        tenant: &Tenant,
+        caller: &Arc<Caller>,
+        attempt: DecisionRecord,
+        refusal: Refusal,
+    ) -> Result<CallReply, AttemptError> {
+        let refused = Event::CallRefused(DecisionRecord { verdict: refusal.verdict, ..attempt });
+        self.record_not_run(
+            tenant,
+            caller,
+            Commit::of(caller.tenant(), refused),
+            CallResult::Refused(refusal),
+        )
+        .await
+    }
+
+    /// Records a call that does not run, within the flood limit.
+    async fn record_not_run(
+        &self,
+        tenant: &Tenant,
+        caller: &Arc<Caller>,
+        commit: Commit,
+        answer: CallResult,
+    ) -> Result<CallReply, AttemptError> {
+        if let Err(throttled) = self.refusals.count(caller) {
+            return Err(self.unrecorded(caller, throttled).await);
+        }
+        tenant.stores.journal.commit(commit.at_version(caller.version())).await?;
+        Ok(self.reply(true, answer))
+    }
+
+    /// No commit checks the snapshot behind a denial, so it is checked here.
+    async fn unrecorded(&self, caller: &Caller, denial: CallError) -> AttemptError {
+        match self.authenticator.refresh(caller).await {
+            Ok(fresh) if fresh.version() == caller.version() => denial.into(),
+            Ok(_) => AttemptError::Stale,
+            Err(denied) => denied.into(),
+        }
+    }
+
+    fn reply(&self, recorded: bool, answer: CallResult) -> CallReply {
+        CallReply { call: self.id, recorded, answer }
+    }
+}

@@ -1,0 +1,100 @@
+//! A held call, laid out for a person. Only the server's own lines start at the margin.
+
+use std::{fmt::Write, time::Duration};
+
+use crate::domain::approvals::{AgentJustification, ApprovalState, ApprovalView};
+use crate::domain::primitives::{Json, JsonLimits, TenantName, Time, escape_hidden};
+
+/// With its gutter, a quoted line fits 80 columns. If the terminal broke it, the agent could choose
+/// what starts at the margin.
+const QUOTE_COLUMNS: usize = 76;
+const ARGUMENT: char = '|';
+const CLAIM: char = '>';
+
+pub fn text(view: &ApprovalView, tenant: &TenantName, now: Time) -> anyhow::Result<String> {
+    let ApprovalView { approval_request_id: id, action_digest: digest, state, .. } = view;
+    let left = Duration::from_secs(now.until(view.expires_at).as_secs());
+    let only = if view.completion { " (only suggestions for an argument)" } else { "" };
+    let mut page = String::new();
+    for (label, fact) in [
+        ("Request", id.to_string()),
+        ("State", format!("{state}, with {} left", humantime::format_duration(left))),
+        ("Who", view.principal.to_string()),
+        ("Zone", view.zone.to_string()),
+        ("Tool", format!("{}{only}", view.tool)),
+        ("Why", view.reason.clone()),
+        ("Digest", digest.to_string()),
+    ] {
+        writeln!(page, "{label:9}{}", escape_hidden(&fact))?;
+    }
+
+    page += "Arguments, exactly as they will run:\n";
+    let arguments = Json::parse(view.arguments.get().as_bytes(), JsonLimits::WIDEST)?;
+    for line in serde_json::to_string_pretty(&arguments)?.lines() {
+        quote(&mut page, ARGUMENT, line);
+    }
+    if let Some(claims) = &view.agent_claims {
+        page += "The agent's own claims, which nobody has checked:\n";
+        claimed(claims).iter().for_each(|line| quote(&mut page, CLAIM, line));
+    }
+
+    let option = if *tenant == TenantName::default() {
+        String::new()
+    } else {
+        format!(" --tenant {tenant}")
+    };
+    if *state == ApprovalState::Pending {
+        writeln!(page, "Approve  doorward approval approve {id} --digest {digest}{option}")?;
+    }
+    writeln!(page, "Deny     doorward approval deny {id}{option}")?;
+    Ok(page)
+}
+
+fn claimed(claims: &AgentJustification) -> Vec<String> {
+    let mut lines = vec![format!("intent: {}", claims.intent)];
+    lines.extend(claims.scenario.iter().map(|scenario| format!("scenario: {scenario}")));
+    lines.push(format!("summary: {}", claims.summary));
+    lines.push(format!("consequence: {}", claims.consequence));
+    let later = claims.later_evidence.iter().map(|it| (it, " (added after the decision)"));
+    for (evidence, when) in claims.evidence.iter().map(|it| (it, "")).chain(later) {
+        lines.push(format!("{}{when}: {}", evidence.kind, evidence.claim));
+        lines.push(format!("  source: {}", evidence.source_identity));
+        lines.extend(evidence.provenance.iter().map(|text| format!("  provenance: {text}")));
+        lines.extend(evidence.confidence.iter().map(|level| format!("  confidence: {level}")));
+    }
+    lines
+}
+
+/// Writes `text` behind a gutter, in which `+` marks a line that goes on from the one above.
+fn quote(page: &mut String, mark: char, text: &str) {
+    page.extend([' ', ' ', mark, ' ']);
+    let mut column = 0;
+    for c in escape_hidden(text).chars() {
+        let widest = if c.is_ascii() { 1 } else { 2 };
+        if column + widest > QUOTE_COLUMNS {
+            page.extend(['\n', ' ', ' ', mark, '+']);
+            column = 0;
+        }
+        page.push(c);
+        column += widest;
+    }
+    page.push('\n');
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quoted_text_cannot_reach_the_margin_by_a_line_break_or_by_its_length() {
+        let mut page = String::new();
+        quote(
+            &mut page,
+            CLAIM,
+            &format!("a\nTool\r\u{202e}{}Tool     brain_read", " ".repeat(200)),
+        );
+        assert!(page.starts_with(r"  > a\u{a}Tool\u{d}\u{202e} "), "{page}");
+        assert!(page.lines().skip(1).all(|line| line.starts_with("  >+")), "{page}");
+        assert!(page.lines().all(|line| line.len() <= 80), "{page}");
+    }
+}

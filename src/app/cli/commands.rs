@@ -1,0 +1,188 @@
+use std::{ffi::OsString, process::ExitCode};
+
+use clap::{
+    CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind, parser::ValueSource,
+};
+
+use super::{
+    approval, backup, brain, check, client, connection, db, explain, health, key, ledger,
+    options::GlobalOptions, output, receipt, restore, serve, sink, stdio, telemetry, tool, user,
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  doorward serve                               Start, with no config if there is none
+  doorward key create laptop --zone sovereign  Make a key that may handle confidential notes
+  doorward explain laptop brain_delete '{\"path\": \"a.md\"}'
+                                               See how a call would be judged
+  doorward approval list                       See what waits for you
+  doorward ledger export --since 2026-01-01    Read the ledger
+  doorward backup /mnt/backups/monday          Back up while the server runs";
+
+/// One door between AI agents and your notes and MCP servers.
+#[derive(Parser)]
+#[command(name = "doorward", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(flatten)]
+    context: GlobalOptions,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server; SIGHUP reloads the config
+    Serve,
+    /// Join a stdio client to a running server, with the key in DOORWARD_API_KEY
+    Stdio(stdio::StdioCommand),
+    /// Validate the config and try each backend
+    Check,
+    /// Ask a running server whether it is ready
+    Health(health::HealthCommand),
+    /// Issue API keys
+    #[command(subcommand)]
+    Key(key::KeyCommand),
+    /// List, change and revoke the agents' connections
+    #[command(subcommand)]
+    Connection(connection::ConnectionCommand),
+    /// Register and revoke OAuth clients by hand
+    #[command(subcommand)]
+    Client(client::ClientCommand),
+    /// Manage the people who approve and audit
+    #[command(subcommand)]
+    User(user::UserCommand),
+    /// Review held calls, and approve or deny them
+    #[command(subcommand)]
+    Approval(approval::ApprovalCommand),
+    /// List the tools, and review and accept changed ones
+    Tool(tool::ToolCommand),
+    /// Show each check that a call would meet, and its verdict, without running it
+    Explain(explain::ExplainCommand),
+    /// See the notes as a connection does, and rebuild their index
+    #[command(subcommand)]
+    Brain(brain::BrainCommand),
+    /// Export and verify the ledger
+    #[command(subcommand)]
+    Ledger(ledger::LedgerCommand),
+    /// Get and verify the proof of one call
+    #[command(subcommand)]
+    Receipt(receipt::ReceiptCommand),
+    /// See how the sinks keep up
+    #[command(subcommand)]
+    Sink(sink::SinkCommand),
+    /// Save the database, the signing key and any notes in data_dir, while the server runs
+    Backup(backup::BackupCommand),
+    /// Put a backup back, void its approvals and sign-ins, and start a new epoch
+    Restore(restore::RestoreCommand),
+    /// Print the script that completes these commands in a shell
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
+    /// Move the database
+    #[command(subcommand)]
+    Db(db::DbCommand),
+}
+
+impl Cli {
+    pub(super) fn read(
+        arguments: impl IntoIterator<Item: Into<OsString> + Clone>,
+    ) -> Result<Self, clap::Error> {
+        let matches = Self::command().try_get_matches_from(arguments)?;
+        let mut cli = Self::from_arg_matches(&matches)?;
+        cli.context.is_tenant_named =
+            matches.value_source("tenant") == Some(ValueSource::CommandLine);
+        if cli.context.is_tenant_named
+            && matches!(
+                cli.command,
+                Command::Serve | Command::Db(_) | Command::Backup(_) | Command::Restore(_)
+            )
+        {
+            let why = "this command acts on every tenant, so it takes no --tenant";
+            return Err(Self::command().error(ErrorKind::ArgumentConflict, why));
+        }
+        Ok(cli)
+    }
+}
+
+pub fn run() -> ExitCode {
+    hide_panic_messages();
+    let Cli { context, command } =
+        Cli::read(std::env::args_os()).unwrap_or_else(|misuse| misuse.exit());
+    let is_server = matches!(command, Command::Serve);
+    let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let result = runtime.block_on(dispatch(&context, command));
+        // A read of a hung mount must not keep the process alive.
+        runtime.shutdown_background();
+        result
+    });
+    match result {
+        Err(error) if is_server => {
+            telemetry::report_server_failure(&context, &error);
+            ExitCode::FAILURE
+        }
+        Err(error) if !output::is_closed_pipe(&error) => {
+            output::failure(&error);
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+async fn dispatch(context: &GlobalOptions, command: Command) -> anyhow::Result<()> {
+    if !matches!(command, Command::Serve) {
+        telemetry::start_for_command()?;
+    }
+    match command {
+        Command::Serve => serve::start(context).await,
+        Command::Stdio(stdio) => stdio.run(context).await,
+        Command::Check => context.with_backends(check::run).await,
+        Command::Health(health) => health.run(context).await,
+        Command::Key(key) => {
+            context.with_tenant(async |all, tenant| key.run(all, tenant).await).await
+        }
+        Command::Connection(connection) => {
+            context.with_tenant(async |all, tenant| connection.run(all, tenant).await).await
+        }
+        Command::Client(client) => {
+            context.with_tenant(async |all, tenant| client.run(all, tenant).await).await
+        }
+        Command::User(user) => {
+            let named = context.is_tenant_named.then_some(&context.tenant);
+            context.with_backends(async |all| user.run(all, named).await).await
+        }
+        Command::Approval(approval) => {
+            context.with_tenant(async |all, tenant| approval.run(all, tenant).await).await
+        }
+        Command::Tool(tools) => {
+            context.with_tenant(async |all, tenant| tools.run(all, tenant).await).await
+        }
+        Command::Explain(call) => {
+            context.with_tenant(async |all, tenant| call.run(all, tenant).await).await
+        }
+        Command::Brain(brain) => {
+            context.with_tenant(async |all, tenant| brain.run(all, tenant).await).await
+        }
+        Command::Ledger(ledger) => ledger.run(context).await,
+        Command::Receipt(receipt) => receipt.run(context).await,
+        Command::Sink(sink) => {
+            context.with_tenant(async |all, tenant| sink.run(all, tenant).await).await
+        }
+        Command::Backup(backup) => context.with_backends(async |all| backup.run(all).await).await,
+        Command::Restore(restore) => restore.run(context).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "doorward", &mut script);
+            output::line(String::from_utf8(script)?)
+        }
+        Command::Db(db) => db.run(context).await,
+    }
+}
+
+/// A panic's message may quote a note or a secret, as slicing a string does.
+pub fn hide_panic_messages() {
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        tracing::error!("panicked at {place}");
+    }));
+}

@@ -1,0 +1,15 @@
+use std::path::Path;
+
+use super::{environment::ProcessEnvironment, limits::LimitsConfig, sink::SinkConfigs};
+use crate::domain::tools::policy::PolicyLayer;
+
+/// The settings of the whole install that a tenant's sections build on.
+pub struct InstallSettings<'a> {
+    pub environment: &'a ProcessEnvironment,
+    pub data_dir: &'a Path,
+    pub limits: LimitsConfig,
+    /// From `[all_tenants]`.
+    pub global: &'a PolicyLayer,
+    /// From `[all_tenants]`.
+    pub sinks: &'a SinkConfigs,
+}

@@ -1,0 +1,38 @@
+use std::fmt::Display;
+
+use crate::domain::primitives::TenantName;
+
+/// What is wrong with one key, and what to write instead.
+#[derive(Debug)]
+pub struct KeyError {
+    /// A dotted path, as in `tenants.acme.brain.path`.
+    pub key: String,
+    pub why: String,
+}
+
+impl KeyError {
+    pub fn new(key: impl Display, why: impl Display) -> Self {
+        Self { key: key.to_string(), why: why.to_string() }
+    }
+
+    /// The same fault, as seen from outside `table`.
+    pub fn within(self, table: impl Display) -> Self {
+        Self { key: format!("{table}.{}", self.key), ..self }
+    }
+
+    /// The same fault, as seen from the top level, which is itself the tenant `default`.
+    pub fn of_tenant(self, name: &TenantName) -> Self {
+        if *name == TenantName::default() { self } else { self.within(name).within("tenants") }
+    }
+}
+
+pub trait AtKey<T> {
+    /// Blames an error on `key`.
+    fn at(self, key: &str) -> Result<T, KeyError>;
+}
+
+impl<T, E: Display> AtKey<T> for Result<T, E> {
+    fn at(self, key: &str) -> Result<T, KeyError> {
+        self.map_err(|why| KeyError::new(key, why))
+    }
+}

@@ -1,0 +1,154 @@
+//! Making, changing and disabling a tenant's users. No agent's door leads here.
+
+use argon2::{
+    Argon2,
+    password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
+};
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::app::approvals::close_moot_requests;
+use crate::app::retry::{ChangeError, require_version, retry_on_conflict};
+use crate::app::stores::Stores;
+use crate::domain::access::AuthorityVersion;
+use crate::domain::identity::{NewCredential, Password, Role, User, UserSnapshot};
+use crate::domain::ledger::{Event, UserCredential, UserRecord};
+use crate::domain::primitives::{Invalid, Principal, TenantName, UserName};
+use crate::ports::Unavailable;
+use crate::ports::store::{Change, Commit};
+
+pub struct UserAdmin<'a> {
+    pub stores: &'a Stores,
+    /// Another tenant's users cannot be changed through this.
+    pub tenant: &'a TenantName,
+    /// Who is making the changes.
+    pub by: Principal,
+    /// The version at which they were admitted, if their leave depends on one.
+    pub expected_version: Option<AuthorityVersion>,
+}
+
+impl UserAdmin<'_> {
+    pub async fn create(
+        &self,
+        name: &UserName,
+        role: Role,
+        password: Option<Password>,
+    ) -> Result<User, ChangeError> {
+        let mut user = User::new(name.clone(), role, self.stores.clock.now());
+        let credential = password.as_ref().map(|_| UserCredential::Password);
+        if let Some(password) = password {
+            user.password_hash = Some(hash(password).await?);
+        }
+        retry_on_conflict(|| async {
+            let version = self.stores.identity.version(self.tenant).await?;
+            if self.stores.identity.user_named(name).await?.is_some() {
+                return Err(Invalid(format!(
+                    "the user `{name}` already exists; a name is never used twice, in any tenant or letter case"
+                ))
+                .into());
+            }
+            self.record(version, user.clone(), Event::UserCreated, credential).await
+        })
+        .await
+    }
+
+    pub async fn set_password(
+        &self,
+        name: &UserName,
+        password: Password,
+    ) -> Result<User, ChangeError> {
+        let hash = hash(password).await?;
+        self.change(name, Event::UserChanged, Some(UserCredential::Password), |user| User {
+            password_hash: Some(hash.clone()),
+            ..user
+        })
+        .await
+    }
+
+    /// Replaces any earlier token. The secret is returned this once, and stored nowhere.
+    pub async fn issue_token(&self, name: &UserName) -> Result<SecretString, ChangeError> {
+        let NewCredential { secret, digest } = NewCredential::human_token(rand::random());
+        let holding = |user| User { token: Some(digest), ..user };
+        self.change(name, Event::UserChanged, Some(UserCredential::Token), holding).await?;
+        Ok(secret)
+    }
+
+    pub async fn disable(&self, name: &UserName) -> Result<(), ChangeError> {
+        let disabled_at = Some(self.stores.clock.now());
+        self.change(name, Event::UserDisabled, None, |user| User { disabled_at, ..user }).await?;
+        close_moot_requests(self.stores, self.tenant, &[]).await;
+        Ok(())
+    }
+
+    pub async fn enabled(&self, name: &UserName) -> Result<UserSnapshot, ChangeError> {
+        let found = self.stores.identity.user_named(name).await?;
+        let why = match found.filter(|account| account.tenant == *self.tenant) {
+            Some(account) if account.user.disabled_at.is_none() => return Ok(account),
+            Some(_) => format!("the user `{name}` is disabled"),
+            None => format!(
+                "there is no user `{name}` in the tenant `{}`; see `doorward user list`",
+                self.tenant
+            ),
+        };
+        Err(Invalid(why).into())
+    }
+
+    async fn change(
+        &self,
+        name: &UserName,
+        event: fn(UserRecord) -> Event,
+        credential: Option<UserCredential>,
+        edit: impl Fn(User) -> User,
+    ) -> Result<User, ChangeError> {
+        retry_on_conflict(|| async {
+            let UserSnapshot { version, user, .. } = self.enabled(name).await?;
+            self.record(version, edit(user), event, credential).await
+        })
+        .await
+    }
+
+    async fn record(
+        &self,
+        expected_version: AuthorityVersion,
+        user: User,
+        event: fn(UserRecord) -> Event,
+        credential: Option<UserCredential>,
+    ) -> Result<User, ChangeError> {
+        require_version(self.expected_version, expected_version)?;
+        let commit = Commit::of(self.tenant, event(UserRecord::new(&self.by, &user, credential)));
+        let change = Change::User(Box::new(user.clone()));
+        self.stores.journal.commit(commit.at_version(expected_version).with(change)).await?;
+        Ok(user)
+    }
+}
+
+/// Argon2 is slow on purpose, so it stays off the threads that serve requests.
+async fn hash(password: Password) -> Result<String, Unavailable> {
+    let hashing = tokio::task::spawn_blocking(move || {
+        Argon2::default().hash_password(password.expose().as_bytes()).map(|hash| hash.to_string())
+    });
+    hashing.await.map_err(Unavailable::new)?.map_err(Unavailable::new)
+}
+
+/// Blocks. With nothing stored it does the same work, so that the time taken tells nothing.
+pub fn verify_password(guess: &SecretString, stored: Option<&str>) -> bool {
+    let (argon2, guess) = (Argon2::default(), guess.expose_secret().as_bytes());
+    let Some(stored) = stored.and_then(|stored| PasswordHash::new(stored).ok()) else {
+        drop(std::hint::black_box(argon2.hash_password(guess).map(|hash| hash.to_string())));
+        return false;
+    };
+    argon2.verify_password(guess, &stored).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_hash_is_salted_argon2id_that_only_its_password_fits() {
+        let hashed = async || hash(Password::new("correct horse".into()).unwrap()).await.unwrap();
+        let stored = hashed().await;
+        assert!(stored.starts_with("$argon2id$") && stored != hashed().await);
+        let fits = |guess: &str| verify_password(&guess.into(), Some(&stored));
+        assert_eq!(["correct horse", "Correct horse"].map(fits), [true, false]);
+    }
+}

@@ -1,0 +1,8 @@
+//! Reading the ledger: receipts, verification, recovery and activity counts.
+
+mod activity;
+pub mod receipts;
+mod recovery;
+pub mod scan;
+
+pub use self::{activity::*, recovery::*};

@@ -1,0 +1,64 @@
+use std::sync::Arc;
+
+use super::backends::BrainBackends;
+use super::error::BrainError;
+use super::finder::NoteFinder;
+use super::indexer::Indexer;
+use super::write::{NoteWriter, WriteTransaction};
+use crate::app::tenants::WorkLimiter;
+use crate::domain::identity::Caller;
+use crate::domain::primitives::{Invalid, NotePath};
+use crate::domain::tools::policy::Policy;
+use crate::domain::tools::{SourceId, Tool};
+use crate::ports::Unavailable;
+
+/// One tenant's notes, as agents use them.
+pub struct Brain {
+    pub(super) backends: Arc<BrainBackends>,
+    pub(super) indexer: Arc<Indexer>,
+    pub(super) writer: NoteWriter,
+    /// For all that reads notes, but for the writer, which is one task.
+    pub(super) work_limiter: WorkLimiter,
+}
+
+impl Brain {
+    pub fn new(backends: BrainBackends) -> Arc<Self> {
+        let backends = Arc::new(backends);
+        let indexer = Arc::new(Indexer::new(backends.clone()));
+        let writer = NoteWriter::new(backends.clone(), indexer.clone());
+        Arc::new(Self { writer, backends, indexer, work_limiter: WorkLimiter::default() })
+    }
+
+    pub fn tools(policy: &Policy) -> Result<Vec<Tool>, Invalid> {
+        Tool::built_in(&SourceId::Brain, include_str!("tools.json"), policy)
+    }
+
+    /// Keeps the index current until this future is dropped.
+    pub async fn follow(self: Arc<Self>) {
+        self.indexer.follow().await;
+    }
+
+    /// macOS may name a file with its accents apart from their letters, which no model reproduces.
+    pub(super) async fn resolve_unicode_form(
+        &self,
+        caller: &Caller,
+        path: Option<&mut NotePath>,
+    ) -> Result<(), Unavailable> {
+        let Some(path) = path.filter(|path| path.has_other_forms()) else { return Ok(()) };
+        let mut transaction = self.transaction();
+        transaction.open(std::slice::from_ref(path)).await?;
+        if transaction.working_set.visible(caller, path).is_none() {
+            transaction.open_spellings(path).await?;
+            *path = transaction.working_set.form_of(caller, &self.backends.policy(), path);
+        }
+        Ok(())
+    }
+
+    pub(super) fn transaction(&self) -> WriteTransaction {
+        WriteTransaction::new(&self.backends, &self.indexer)
+    }
+
+    pub(super) async fn finder(&self, caller: &Arc<Caller>) -> Result<NoteFinder, BrainError> {
+        NoteFinder::new(&self.backends, &self.indexer, caller).await
+    }
+}

@@ -1,0 +1,277 @@
+//! The brain's ports in memory, with faults that a test can switch on.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::{Mutex, MutexGuard},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use tokio::sync::Notify;
+
+use crate::domain::notes::search::{
+    IndexToken, NoteNumber, NoteSelection, Postings, SortKey, SortOrder,
+};
+use crate::domain::notes::{FolderMember, IdempotencyRecord, NoteHistory, StoreLocation};
+use crate::domain::primitives::{Digest, Folder, NotePath, Principal, Time};
+use crate::domain::testing::fixtures::now;
+use crate::ports::Unavailable;
+use crate::ports::external::Clock;
+use crate::ports::notes::{
+    ArchiveUpdate, ChangedNotes, Etag, IndexEntry, NoteArchive, NoteChange, NoteIndex, NoteStore,
+    NoteWriteError, StoredNote,
+};
+use crate::ports::store::{Lease, LeaseProvider};
+
+/// Writes below `readonly/` fail, those below `flaky/` are uncertain, and the index refuses
+/// `indigestible.md`.
+#[derive(Default)]
+pub struct FakeBrain {
+    state: Mutex<FakeState>,
+    pub edited: Notify,
+}
+
+#[derive(Default)]
+pub struct FakeState {
+    members: HashMap<String, BTreeMap<NotePath, FolderMember>>,
+    pub notes: BTreeMap<NotePath, Vec<u8>>,
+    pub entries: BTreeMap<NoteNumber, IndexEntry>,
+    pub entries_put: NoteNumber,
+    /// What the store reports next, in place of a change to anything.
+    pub reported: Option<Vec<NotePath>>,
+    pub histories: BTreeMap<NotePath, NoteHistory>,
+    pub texts: HashMap<Digest, String>,
+    pub results: HashMap<Digest, IdempotencyRecord>,
+    /// The archive fails once it has taken this many more updates.
+    pub archive_lasts: Option<usize>,
+    /// Saved by an editor just before the next commit.
+    pub rival_edit: Option<(NotePath, Vec<u8>)>,
+    pub commits: usize,
+    pub leases_taken: usize,
+    pub index_is_down: bool,
+    pub lease_is_lost: bool,
+    pub renumber_after_postings: bool,
+}
+
+impl FakeBrain {
+    pub fn state(&self) -> MutexGuard<'_, FakeState> {
+        self.state.lock().unwrap()
+    }
+
+    pub fn save(&self, path: &str, bytes: impl Into<Vec<u8>>) {
+        self.state().notes.insert(path.parse().unwrap(), bytes.into());
+    }
+
+    fn index(&self) -> Result<MutexGuard<'_, FakeState>, Unavailable> {
+        Some(self.state()).filter(|state| !state.index_is_down).ok_or(Unavailable::new("down"))
+    }
+}
+
+impl FakeState {
+    fn put(&mut self, entry: IndexEntry) {
+        self.entries.retain(|_, old| old.path != entry.path);
+        self.entries_put += 1;
+        self.entries.insert(self.entries_put, entry);
+    }
+}
+
+fn etag(bytes: &[u8]) -> Etag {
+    Etag(Digest::of(bytes).to_string())
+}
+
+#[async_trait]
+impl NoteStore for FakeBrain {
+    async fn location(&self) -> Result<StoreLocation, Unavailable> {
+        Ok(StoreLocation::default())
+    }
+
+    async fn list(&self) -> Result<Vec<(NotePath, Etag)>, Unavailable> {
+        Ok(self.state().notes.iter().map(|(path, bytes)| (path.clone(), etag(bytes))).collect())
+    }
+
+    async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<StoredNote>>, Unavailable> {
+        let stored = |bytes: Vec<u8>| StoredNote {
+            etag: etag(&bytes),
+            content: bytes.into(),
+            modified: now(),
+        };
+        Ok(paths.iter().map(|path| self.state().notes.get(path).cloned().map(stored)).collect())
+    }
+
+    async fn write(&self, changes: &[NoteChange], _: &[Principal]) -> Result<(), NoteWriteError> {
+        let any_in = |folder| changes.iter().any(|change| change.path.as_str().starts_with(folder));
+        if any_in("readonly/") {
+            return Err(NoteWriteError::Failed(Unavailable::new("read-only")));
+        } else if any_in("flaky/") {
+            return Err(NoteWriteError::Uncertain(Unavailable::new("no answer")));
+        }
+        let state = &mut *self.state();
+        state.notes.extend(state.rival_edit.take());
+        let found = |path| state.notes.get(path).map(|bytes: &Vec<u8>| etag(bytes));
+        if changes.iter().any(|change| found(&change.path) != change.expected) {
+            return Err(NoteWriteError::Conflict);
+        }
+        for NoteChange { path, text, .. } in changes {
+            state.notes.remove(path);
+            state.notes.extend(text.clone().map(|text| (path.clone(), text.into())));
+        }
+        state.commits += 1;
+        Ok(())
+    }
+
+    async fn changed(&self) -> ChangedNotes {
+        self.edited.notified().await;
+        self.state().reported.take().map_or(ChangedNotes::Anything, ChangedNotes::Notes)
+    }
+}
+
+#[async_trait]
+impl NoteIndex for FakeBrain {
+    async fn etags(&self) -> Result<HashMap<NotePath, String>, Unavailable> {
+        let state = self.index()?;
+        Ok(state.entries.values().map(|entry| (entry.path.clone(), entry.etag.clone())).collect())
+    }
+
+    async fn update(&self, put: Vec<IndexEntry>, gone: Vec<NotePath>) -> Result<(), Unavailable> {
+        let mut state = self.index()?;
+        if put.iter().any(|entry| entry.path.stem() == "indigestible") {
+            return Err(Unavailable::new("refused"));
+        }
+        state.entries.retain(|_, entry| !gone.contains(&entry.path));
+        put.into_iter().for_each(|entry| state.put(entry));
+        Ok(())
+    }
+
+    async fn postings(&self, tokens: Vec<IndexToken>) -> Result<Postings, Unavailable> {
+        let mut state = self.index()?;
+        let having = |token: IndexToken| {
+            let entries = state.entries.iter().filter(|(_, entry)| entry.tokens.contains(&token));
+            (token.clone(), entries.map(|(number, _)| *number).collect())
+        };
+        let postings = tokens.into_iter().map(having).collect();
+        if std::mem::take(&mut state.renumber_after_postings) {
+            std::mem::take(&mut state.entries).into_values().for_each(|entry| state.put(entry));
+        }
+        Ok(postings)
+    }
+
+    async fn list(
+        &self,
+        selection: &NoteSelection,
+        sort: SortOrder,
+        after: Option<&SortKey>,
+        limit: u32,
+    ) -> Result<Vec<SortKey>, Unavailable> {
+        let state = self.index()?;
+        let selected = state.entries.values().filter(|entry| {
+            selection
+                .groups()
+                .iter()
+                .all(|any| any.iter().any(|token| entry.tokens.contains(token)))
+        });
+        let places = selected.map(|entry| SortKey {
+            rank: entry.modified.millis() * sort.weight_of_time(),
+            path: entry.path.clone(),
+        });
+        let later: BTreeSet<_> = places.filter(|place| Some(place) > after).collect();
+        Ok(later.into_iter().take(limit as usize).collect())
+    }
+
+    async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>, Unavailable> {
+        let state = self.index()?;
+        Ok(notes.iter().filter_map(|note| Some(state.entries.get(note)?.path.clone())).collect())
+    }
+}
+
+#[async_trait]
+impl NoteArchive for FakeBrain {
+    async fn location(&self, _: &Digest) -> Result<Option<StoreLocation>, Unavailable> {
+        Ok(Some(StoreLocation::default()))
+    }
+
+    async fn set_location(&self, _: &Digest, _: &StoreLocation) -> Result<(), Unavailable> {
+        Ok(())
+    }
+
+    async fn members(
+        &self,
+        folder: &Folder,
+    ) -> Result<BTreeMap<NotePath, FolderMember>, Unavailable> {
+        Ok(self.state().members.get(&folder.key()).cloned().unwrap_or_default())
+    }
+
+    async fn update_members(
+        &self,
+        folder: &Folder,
+        changes: Vec<(NotePath, Option<FolderMember>)>,
+    ) -> Result<(), Unavailable> {
+        let mut state = self.state();
+        let members = state.members.entry(folder.key()).or_default();
+        for (path, member) in changes {
+            members.remove(&path);
+            members.extend(member.map(|member| (path, member)));
+        }
+        Ok(())
+    }
+
+    async fn histories(
+        &self,
+        paths: &[NotePath],
+    ) -> Result<Vec<(NotePath, NoteHistory)>, Unavailable> {
+        let all = self.state().histories.clone().into_iter();
+        Ok(all.filter(|(known, _)| paths.iter().any(|path| path.key() == known.key())).collect())
+    }
+
+    async fn text(&self, id: &Digest) -> Result<Option<String>, Unavailable> {
+        Ok(self.state().texts.get(id).cloned())
+    }
+
+    async fn first_result(
+        &self,
+        key: &Digest,
+        _: Time,
+    ) -> Result<Option<IdempotencyRecord>, Unavailable> {
+        Ok(self.state().results.get(key).cloned())
+    }
+
+    async fn update(&self, update: ArchiveUpdate, _: Time) -> Result<(), Unavailable> {
+        let mut state = self.state();
+        if let Some(left) = &mut state.archive_lasts {
+            *left = left.checked_sub(1).ok_or(Unavailable::new("down"))?;
+        }
+        state.histories.extend(update.histories);
+        state.histories.retain(|_, history| !history.is_empty());
+        state.texts.extend(update.texts);
+        state.texts.retain(|id, _| !update.dropped_texts.contains(id));
+        for (key, first) in update.results {
+            state.results.remove(&key);
+            state.results.extend(first.map(|first| (key, first)));
+        }
+        Ok(())
+    }
+}
+
+struct FakeLease(bool);
+
+impl Lease for FakeLease {
+    fn is_held(&self) -> bool {
+        self.0
+    }
+}
+
+#[async_trait]
+impl LeaseProvider for FakeBrain {
+    async fn acquire(&self, _: &str, _: Duration) -> Result<Option<Box<dyn Lease>>, Unavailable> {
+        // On a paused clock, this lets every concurrent write reach the queue.
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        let mut state = self.state();
+        state.leases_taken += 1;
+        Ok(Some(Box::new(FakeLease(!state.lease_is_lost))))
+    }
+}
+
+impl Clock for FakeBrain {
+    fn now(&self) -> Time {
+        now()
+    }
+}

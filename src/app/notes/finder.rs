@@ -1,0 +1,78 @@
+//! The index only suggests notes. What is shown is decided on the bytes read from the store.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use super::backends::{BrainBackends, NOTES_PER_READ, off_runtime};
+use super::error::BrainError;
+use super::indexer::Indexer;
+use crate::domain::identity::Caller;
+use crate::domain::notes::links::LinkTarget;
+use crate::domain::notes::search::{IndexToken, NoteSelection, SortOrder};
+use crate::domain::notes::{CurrentNote, Note};
+use crate::domain::primitives::{Invalid, NotePath};
+use crate::ports::Unavailable;
+
+/// Finds the notes that one caller may see.
+pub struct NoteFinder {
+    backends: Arc<BrainBackends>,
+    caller: Arc<Caller>,
+}
+
+impl NoteFinder {
+    /// A partial index would give an answer that looks whole, so that is an error.
+    pub(super) async fn new(
+        backends: &Arc<BrainBackends>,
+        indexer: &Indexer,
+        caller: &Arc<Caller>,
+    ) -> Result<Self, BrainError> {
+        if !indexer.caught_up().await {
+            return Err(
+                Invalid::new("the notes are not all indexed yet; try again in a minute").into()
+            );
+        }
+        Ok(Self { backends: backends.clone(), caller: caller.clone() })
+    }
+
+    /// The notes that have one of these names as their file name or as an alias.
+    pub async fn named(&self, names: &BTreeSet<String>) -> Result<Vec<LinkTarget>, Unavailable> {
+        let tokens = names.iter().map(|name| IndexToken::named(name)).collect();
+        self.having(tokens, |found| Some(LinkTarget::of(&found.note))).await
+    }
+
+    /// What `pick` makes of each note that may link to one of these names.
+    pub async fn linking<T: Send + 'static>(
+        &self,
+        names: &[String],
+        pick: impl Fn(&Note) -> Option<T> + Send + Sync + 'static,
+    ) -> Result<Vec<T>, Unavailable> {
+        let tokens = names.iter().map(|name| IndexToken::linking(name)).collect();
+        self.having(tokens, move |found| pick(&found.note)).await
+    }
+
+    /// What `pick` makes of each of these notes that is there and visible.
+    pub async fn among<T: Send + 'static>(
+        &self,
+        paths: &[NotePath],
+        pick: impl Fn(&CurrentNote) -> Option<T> + Send + Sync + 'static,
+    ) -> Result<Vec<T>, Unavailable> {
+        let (pick, mut picked) = (Arc::new(pick), Vec::new());
+        for paths in paths.chunks(NOTES_PER_READ) {
+            let found = self.backends.fetch(paths).await?.into_iter().flatten();
+            let (pick, caller) = (pick.clone(), self.caller.clone());
+            let visible = found.filter(move |(found, _)| found.note.is_visible_to(&caller));
+            let work = move || visible.filter_map(|(found, _)| pick(&found)).collect::<Vec<_>>();
+            picked.extend(off_runtime(work).await?);
+        }
+        Ok(picked)
+    }
+
+    async fn having<T: Send + 'static>(
+        &self,
+        any: Vec<IndexToken>,
+        pick: impl Fn(&CurrentNote) -> Option<T> + Send + Sync + 'static,
+    ) -> Result<Vec<T>, Unavailable> {
+        let selection = NoteSelection::visible_to(&self.caller).having(any);
+        let places = self.backends.index.list(&selection, SortOrder::Path, None, u32::MAX).await?;
+        self.among(&places.into_iter().map(|place| place.path).collect::<Vec<_>>(), pick).await
+    }
+}

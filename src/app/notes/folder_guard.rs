@@ -1,0 +1,47 @@
+//! Notices that a confidential folder has vanished, before any of its notes is classified at a new path.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use crate::domain::notes::{DisplacedNotes, VanishedFolder};
+use crate::domain::primitives::NotePath;
+
+#[derive(Default)]
+pub struct FolderGuard {
+    pub(super) scanning: tokio::sync::Mutex<()>,
+    last: Mutex<FolderScan>,
+}
+
+#[derive(Default)]
+pub struct FolderScan {
+    /// The keys of the paths that it saw, and of those written here since. `None` before the first.
+    pub(super) known: Option<HashSet<String>>,
+    pub(super) displaced: Arc<DisplacedNotes>,
+    pub(super) vanished: Vec<VanishedFolder>,
+}
+
+impl FolderGuard {
+    pub fn vanished(&self) -> Vec<VanishedFolder> {
+        self.last().vanished.clone()
+    }
+
+    /// What a tool wrote was not renamed there by an editor, so it calls for no scan.
+    pub fn expect(&self, paths: &[NotePath]) {
+        if let Some(known) = &mut self.last().known {
+            known.extend(paths.iter().map(NotePath::key));
+        }
+    }
+
+    pub(super) fn knows<'a>(&self, mut paths: impl Iterator<Item = &'a NotePath>) -> bool {
+        self.last()
+            .known
+            .as_ref()
+            .is_some_and(|known| paths.all(|path| known.contains(&path.key())))
+    }
+
+    pub(super) fn last(&self) -> MutexGuard<'_, FolderScan> {
+        self.last.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

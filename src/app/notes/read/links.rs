@@ -1,0 +1,71 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::app::notes::backends::off_runtime;
+use crate::app::notes::brain::Brain;
+use crate::app::notes::error::BrainError;
+use crate::domain::identity::Caller;
+use crate::domain::notes::links::{LinkTarget, LinkTargets, NoteLink, distinct_links};
+use crate::domain::notes::parse::ParsedNote;
+use crate::domain::notes::write::NO_NOTE;
+use crate::domain::notes::{CurrentNote, Note};
+use crate::domain::primitives::{Invalid, NotePath};
+use crate::domain::tools::Execution;
+
+#[derive(Deserialize)]
+pub struct LinksArguments {
+    pub path: NotePath,
+}
+
+impl Brain {
+    pub async fn links(
+        &self,
+        caller: &Arc<Caller>,
+        LinksArguments { path }: LinksArguments,
+    ) -> Result<Execution, BrainError> {
+        let finder = self.finder(caller).await?;
+        let read = |found: &CurrentNote| {
+            Some((LinkTarget::of(&found.note), found.note.text().and_then(distinct_links)))
+        };
+        let found = finder.among(&[path], read).await?.pop();
+        let (own, links) = found.ok_or_else(|| Invalid::new(NO_NOTE))?;
+        let links = links?;
+
+        let names = links.iter().map(NoteLink::name).chain(own.names.clone()).collect();
+        let mut known = finder.named(&names).await?;
+        known.push(own.clone());
+        let levels: BTreeMap<_, _> =
+            known.iter().map(|known| (known.path.clone(), known.classification)).collect();
+        let targets = Arc::new(known.into_iter().collect::<LinkTargets>());
+
+        let (path, shared) = (own.path.clone(), targets.clone());
+        let backlink = move |other: &Note| {
+            let text = other.text().ok().filter(|_| other.path != path)?;
+            let title = || ParsedNote::new(&other.path, text).title();
+            shared
+                .any_leads_to(&path, other)
+                .then(|| (other.path.clone(), other.classification, title()))
+        };
+        let backlinks = finder.linking(&own.names, backlink).await?;
+
+        let answer = off_runtime(move || {
+            let mut shown = BTreeMap::from([(own.path.clone(), own.classification)]);
+            let links = links.iter().filter_map(|link| match targets.resolve(link, &own.path) {
+                Some(path) => {
+                    shown.extend(levels.get(path).map(|level| (path.clone(), *level)));
+                    Some(json!({"target": link.target, "path": path}))
+                }
+                None => (!link.is_to_attachment()).then(|| json!({"target": link.target})),
+            });
+            let links: Vec<_> = links.collect();
+            shown.extend(backlinks.iter().map(|(path, level, _)| (path.clone(), *level)));
+            let backlinks =
+                backlinks.iter().map(|(path, _, title)| json!({"path": path, "title": title}));
+            let result = json!({"links": links, "backlinks": backlinks.collect::<Vec<_>>()});
+            Execution::ok(result).touching(shown.into_iter().collect())
+        });
+        Ok(answer.await?)
+    }
+}

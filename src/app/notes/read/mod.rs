@@ -1,0 +1,9 @@
+//! The tools that read notes, one in each file.
+
+mod history;
+mod links;
+mod list;
+mod query;
+mod read_note;
+
+pub use self::{history::*, links::*, list::*, query::*, read_note::*};

@@ -1,0 +1,100 @@
+//! The brain as the pipeline sees it.
+
+use async_trait::async_trait;
+
+use super::{brain::Brain, error::BrainError, request::BrainRequest};
+use crate::domain::decision::Permit;
+use crate::domain::notes::DEFAULT_FOLDER;
+use crate::domain::notes::write::NoteWrite;
+use crate::domain::primitives::Invalid;
+use crate::domain::tools::{Action, Execution, PredictedEffects};
+use crate::ports::store::CommittedPermit;
+use crate::ports::tools::{CallContext, ChangePreview, ToolSource};
+
+impl Brain {
+    pub(super) async fn execute(&self, permit: &Permit) -> Result<Execution, BrainError> {
+        let action = permit.action();
+        let mut request = BrainRequest::of(action)?;
+        let slot = match &request {
+            BrainRequest::Write(NoteWrite::Capture(_)) => None,
+            _ => Some(self.work_limiter.take(&action.caller).await?),
+        };
+        self.resolve_unicode_form(&action.caller, request.subject()).await?;
+        match request {
+            BrainRequest::Write(write) => {
+                drop(slot);
+                self.write(permit, write).await
+            }
+            BrainRequest::List(list) => self.list(&action.caller, list).await,
+            BrainRequest::Links(links) => self.links(&action.caller, links).await,
+            BrainRequest::Revisions(asked) => self.revisions(&action.caller, asked).await,
+            BrainRequest::Query(query) => self.query(&action.caller, query).await,
+            BrainRequest::Read(read) => self.read(&action.caller, read).await,
+        }
+    }
+
+    pub(super) fn explain(&self, failure: BrainError) -> Execution {
+        let tenant = &self.backends.tenant;
+        match failure {
+            BrainError::Denied(_) => Execution::failed(failure.to_string()),
+            BrainError::Conflict | BrainError::NotAsApproved | BrainError::Overloaded => {
+                Execution::not_run(failure.to_string())
+            }
+            BrainError::Unavailable(cause) => {
+                tracing::warn!(%tenant, %cause, "the brain is unavailable");
+                Execution::not_run(
+                    "the notes are unavailable, and nothing was changed; try again shortly, \
+                     and tell the user if it lasts",
+                )
+            }
+            BrainError::NotWritten(cause) => {
+                tracing::warn!(%tenant, %cause, "a note could not be written");
+                Execution::not_run(
+                    "the note could not be written there, and nothing was changed; try again \
+                     shortly or in another folder, and tell the user if it lasts",
+                )
+            }
+            BrainError::Uncertain(cause) => {
+                tracing::error!(%tenant, %cause, "a note may or may not have been written");
+                Execution::unknown("The write was not confirmed")
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl ToolSource for Brain {
+    async fn predict_effects(&self, action: &Action) -> Result<PredictedEffects, Invalid> {
+        match BrainRequest::of(action)? {
+            BrainRequest::Write(write) => self.predict_write(action, write).await,
+            mut read => {
+                let folders = &action.caller.connection().folders;
+                let leaves_folders = read.subject().is_some_and(|path| !folders.may_read(path));
+                Ok(PredictedEffects { leaves_folders, ..PredictedEffects::default() })
+            }
+        }
+    }
+
+    async fn preview(&self, action: &Action) -> ChangePreview {
+        let Ok(BrainRequest::Write(write)) = BrainRequest::of(action) else {
+            return ChangePreview::default();
+        };
+        self.preview_write(action, write).await.unwrap_or_default()
+    }
+
+    fn implied_arguments(&self, action: &Action) -> Vec<(&'static str, String)> {
+        let label = self.backends.configured.default_classification.to_string();
+        match action.tool.name.as_str() {
+            "capture" => vec![("classification", label), ("folder", DEFAULT_FOLDER.to_owned())],
+            _ => vec![("classification", label)],
+        }
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.backends.guard.vanished().iter().map(ToString::to_string).collect()
+    }
+
+    async fn run(&self, committed: CommittedPermit, _: &CallContext) -> Execution {
+        self.execute(committed.permit()).await.unwrap_or_else(|failure| self.explain(failure))
+    }
+}

@@ -1,0 +1,8 @@
+//! Planning writes to notes, and committing them in batches.
+
+mod commit;
+mod plan_write;
+mod transaction;
+mod writer;
+
+pub use self::{plan_write::*, transaction::*, writer::*};

@@ -1,0 +1,193 @@
+//! Planning one write in a transaction: fetching what the domain needs to know, and minding its key.
+
+use std::{slice, sync::Arc};
+
+use super::transaction::WriteTransaction;
+use crate::app::notes::backends::off_runtime;
+use crate::app::notes::error::BrainError;
+use crate::app::notes::finder::NoteFinder;
+use crate::domain::access::Classification;
+use crate::domain::identity::Caller;
+use crate::domain::notes::links::{LinkTarget, LinkTargets, NoteLink, distinct_links};
+use crate::domain::notes::search::{NoteSelection, SortOrder};
+use crate::domain::notes::write::{NoteWrite, WriteDenial, WritePlan, WritePlanner, WrittenNote};
+use crate::domain::notes::{ChangeDigest, IdempotencyKey, IdempotencyRecord, Note};
+use crate::domain::primitives::{Invalid, NotePath};
+use crate::ports::Unavailable;
+
+/// The most notes that one move changes besides the moved one.
+const MAX_MENDED: usize = 500;
+const MAX_MENDED_MIB: usize = 16;
+
+/// A write that a caller asks for.
+#[derive(Clone)]
+pub struct WriteRequest {
+    pub caller: Arc<Caller>,
+    pub write: Arc<NoteWrite>,
+    pub key: Option<IdempotencyKey>,
+    /// The only change that it may make, if it runs on an approval.
+    pub approved: Option<ChangeDigest>,
+    /// The first path that its intent named, which is where a capture goes.
+    pub planned_path: Option<NotePath>,
+}
+
+#[derive(Clone)]
+pub struct WriteResult {
+    pub written: WrittenNote,
+    pub touched: Vec<(NotePath, Classification)>,
+}
+
+impl WriteTransaction {
+    /// Plans the request and applies it to the working set, unless it is a repeat.
+    pub async fn take(&mut self, request: &WriteRequest) -> Result<WriteResult, BrainError> {
+        if let Some(written) = self.repeated(request).await? {
+            return Ok(WriteResult {
+                touched: vec![(written.path.clone(), written.classification)],
+                written,
+            });
+        }
+        let plan = self.plan(request).await?;
+        let done = WriteResult { written: plan.written.clone(), touched: plan.touched() };
+        // A capture's path is random, and has no past.
+        if !matches!(*request.write, NoteWrite::Capture(_)) {
+            let paths: Vec<_> = plan.changes.iter().map(|change| change.path.clone()).collect();
+            self.open_histories(&paths).await?;
+        }
+        let (now, author) =
+            (self.backends.clock.now(), request.caller.connection().principal.clone());
+        let (before, key, checked) =
+            (self.working_set.clone(), self.backends.key.clone(), request.clone());
+        let applied = off_runtime(move || {
+            let mut working_set = before.clone();
+            let replaced = working_set.apply(plan, &author, now);
+            let change = || ChangeDigest::of(&key, &checked.write, &before, &working_set);
+            checked
+                .approved
+                .is_none_or(|shown| shown.covers(change()))
+                .then_some((replaced, working_set))
+        });
+        let (replaced, working_set) = applied.await?.ok_or(BrainError::NotAsApproved)?;
+        self.working_set = working_set;
+        self.replaced.extend(replaced);
+        self.results
+            .extend(request.key.map(|key| (key.id, key.remember(done.written.clone(), now))));
+        Ok(done)
+    }
+
+    pub async fn plan(&mut self, request: &WriteRequest) -> Result<WritePlan, BrainError> {
+        request.write.precheck(&request.caller, &self.backends.policy())?;
+        let targets = self.open_linking(request).await?;
+        self.open(&request.write.paths()).await?;
+        if let Some(path) = request.write.claim() {
+            self.open_spellings(path).await?;
+        }
+        let old = match &*request.write {
+            NoteWrite::Restore(old) => {
+                self.old_note(&request.caller, &old.path, old.revision).await?
+            }
+            _ => None,
+        };
+        let planner = WritePlanner {
+            caller: request.caller.clone(),
+            policy: self.backends.policy(),
+            working_set: self.working_set.clone(),
+            targets,
+            old_text: old.and_then(|old| old.text().ok().map(str::to_owned)),
+            now: self.backends.clock.now(),
+            entropy: rand::random(),
+            capture_path: request.planned_path.clone(),
+        };
+        let write = request.write.clone();
+        Ok(off_runtime(move || planner.plan(&write)).await??)
+    }
+
+    /// The first result, if the order was carried out before. It is the same whatever has become of
+    /// the note since, so it cannot tell a hidden note from a deleted one.
+    pub async fn repeated(
+        &mut self,
+        request: &WriteRequest,
+    ) -> Result<Option<WrittenNote>, BrainError> {
+        let Some(key) = request.key else { return Ok(None) };
+        let Some(first) = self.first_result(&key).await? else { return Ok(None) };
+        key.require_same_call(&first).map_err(WriteDenial::Invalid)?;
+        first.precheck(&request.caller, &self.backends.policy())?;
+        if let Some(pending) = &first.unconfirmed {
+            let path = &first.written.path;
+            self.open(slice::from_ref(path)).await?;
+            match pending.has_landed(self.found.revision(path)) {
+                Some(true) => {}
+                Some(false) => return Ok(None),
+                None => {
+                    return Err(BrainError::Uncertain(Unavailable::new("a write was cut short")));
+                }
+            }
+            self.results.insert(key.id, first.awaiting(None));
+        }
+        Ok(Some(first.written))
+    }
+
+    async fn first_result(
+        &mut self,
+        key: &IdempotencyKey,
+    ) -> Result<Option<IdempotencyRecord>, Unavailable> {
+        if let Some(planned) = self.results.get(&key.id) {
+            return Ok(Some(planned.clone()));
+        }
+        let first = self.backends.archive.first_result(&key.id, self.backends.clock.now()).await?;
+        self.found_results.insert(key.id, first.clone());
+        Ok(first)
+    }
+
+    /// Opens the notes and histories at `path` in any letter case or Unicode form.
+    pub async fn open_spellings(&mut self, path: &NotePath) -> Result<(), Unavailable> {
+        let places = self
+            .backends
+            .index
+            .list(&NoteSelection::at(path), SortOrder::Path, None, u32::MAX)
+            .await?;
+        self.open_histories(slice::from_ref(path)).await?;
+        let known = places
+            .into_iter()
+            .map(|place| place.path)
+            .chain(self.working_set.histories.keys().cloned());
+        self.open(&known.filter(|other| other.key() == path.key()).collect::<Vec<_>>()).await
+    }
+
+    /// For a move, opens the notes that link to the moved one, and returns those that links may mean.
+    async fn open_linking(
+        &mut self,
+        request: &WriteRequest,
+    ) -> Result<Vec<LinkTarget>, BrainError> {
+        let NoteWrite::Move(asked) = &*request.write else { return Ok(Vec::new()) };
+        self.open(slice::from_ref(&asked.path)).await?;
+        let moving = self.working_set.visible(&request.caller, &asked.path);
+        let Some(moving) = moving.cloned() else { return Ok(Vec::new()) };
+        let finder = NoteFinder::new(&self.backends, &self.indexer, &request.caller).await?;
+        let arrived = LinkTarget::of(&Note { path: asked.to.clone(), ..moving.clone() });
+        let own = LinkTarget::of(&moving);
+        let links =
+            off_runtime(move || distinct_links(moving.text().unwrap_or_default())).await??;
+        let names = links.iter().map(NoteLink::name).chain(own.names.clone()).chain(arrived.names);
+        let known = finder.named(&names.collect()).await?;
+
+        let targets: LinkTargets = known.iter().cloned().chain([own.clone()]).collect();
+        let (caller, names) = (request.caller.clone(), own.names.clone());
+        let rewritable = move |other: &Note| {
+            let may_rewrite = other.may_be_rewritten(&caller, own.classification);
+            let bytes = other.text().map_or(0, str::len);
+            (may_rewrite && targets.any_leads_to(&own.path, other))
+                .then(|| (other.path.clone(), bytes))
+        };
+        let (linking, bytes): (Vec<_>, Vec<_>) =
+            finder.linking(&names, rewritable).await?.into_iter().unzip();
+        if linking.len() > MAX_MENDED || bytes.iter().sum::<usize>() > MAX_MENDED_MIB << 20 {
+            let why = format!(
+                "over {MAX_MENDED} notes, or over {MAX_MENDED_MIB} MiB of them, link to this one; \
+                 ask the user to move it in their editor"
+            );
+            return Err(Invalid(why).into());
+        }
+        self.open(&linking).await?;
+        Ok(known)
+    }
+}

@@ -1,0 +1,121 @@
+//! Fresh reads of the store and the archive, with planned writes laid over them.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    slice,
+    sync::Arc,
+};
+
+use crate::app::notes::backends::{BrainBackends, NOTES_PER_READ};
+use crate::app::notes::indexer::Indexer;
+use crate::domain::identity::Caller;
+use crate::domain::notes::write::WorkingSet;
+use crate::domain::notes::{IdempotencyRecord, Note, NoteContent};
+use crate::domain::primitives::{Digest, NotePath};
+use crate::ports::Unavailable;
+use crate::ports::notes::Etag;
+
+pub struct WriteTransaction {
+    pub backends: Arc<BrainBackends>,
+    pub indexer: Arc<Indexer>,
+    /// As it was read.
+    pub found: WorkingSet,
+    pub etags: HashMap<NotePath, Etag>,
+    pub found_results: HashMap<Digest, Option<IdempotencyRecord>>,
+    /// As the writes so far would leave it.
+    pub working_set: WorkingSet,
+    pub results: HashMap<Digest, IdempotencyRecord>,
+    /// The texts that those writes replace.
+    pub replaced: Vec<(Digest, String)>,
+}
+
+impl WriteTransaction {
+    pub fn new(backends: &Arc<BrainBackends>, indexer: &Arc<Indexer>) -> Self {
+        Self {
+            backends: backends.clone(),
+            indexer: indexer.clone(),
+            found: WorkingSet::default(),
+            etags: HashMap::new(),
+            found_results: HashMap::new(),
+            working_set: WorkingSet::default(),
+            results: HashMap::new(),
+            replaced: Vec::new(),
+        }
+    }
+
+    /// Reads those of these notes that are not in the working set yet.
+    pub async fn open(&mut self, paths: &[NotePath]) -> Result<(), Unavailable> {
+        let unread =
+            paths.iter().filter(|path| !self.working_set.notes.contains_key(path)).cloned();
+        for paths in Vec::from_iter(unread.collect::<BTreeSet<_>>()).chunks(NOTES_PER_READ) {
+            for (path, found) in paths.iter().zip(self.backends.fetch(paths).await?) {
+                let (current, etag) =
+                    found.map(|(current, etag)| (Arc::new(current), etag)).unzip();
+                self.etags.extend(etag.map(|etag| (path.clone(), etag)));
+                self.found.notes.insert(path.clone(), current.clone());
+                self.working_set.notes.insert(path.clone(), current);
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn open_histories(&mut self, paths: &[NotePath]) -> Result<(), Unavailable> {
+        let unread = paths.iter().filter(|path| !self.working_set.histories.contains_key(path));
+        let unread: Vec<_> = unread.cloned().collect();
+        if unread.is_empty() {
+            return Ok(());
+        }
+        let stored = self.backends.archive.histories(&unread).await?.into_iter();
+        for (path, history) in
+            stored.chain(unread.into_iter().map(|path| (path, Default::default())))
+        {
+            let history = Arc::new(history);
+            self.found.histories.entry(path.clone()).or_insert(history.clone());
+            self.working_set.histories.entry(path).or_insert(history);
+        }
+        Ok(())
+    }
+
+    /// A revision that `caller` may see, classified as the higher of then and now.
+    pub async fn old_note(
+        &mut self,
+        caller: &Caller,
+        path: &NotePath,
+        revision: Digest,
+    ) -> Result<Option<Note>, Unavailable> {
+        self.open(slice::from_ref(path)).await?;
+        self.open_histories(slice::from_ref(path)).await?;
+        let Some(old) =
+            self.working_set.find_revision(caller, &self.backends.policy(), path, revision)
+        else {
+            return Ok(None);
+        };
+        let text = match old.kept {
+            None => self.working_set.text(path).map(str::to_owned),
+            Some(kept) => match self.replaced.iter().find(|(id, _)| *id == kept.id) {
+                Some((_, text)) => Some(text.clone()),
+                None => self.backends.archive.text(&kept.id).await?,
+            },
+        };
+        let classification = old.classification;
+        Ok(text.map(|text| Note {
+            path: path.clone(),
+            content: NoteContent::Text(text),
+            classification,
+        }))
+    }
+
+    /// How much text was read or replaced.
+    pub fn bytes(&self) -> usize {
+        let found = self.found.notes.keys().filter_map(|path| self.found.text(path));
+        found.chain(self.replaced.iter().map(|(_, text)| text.as_str())).map(str::len).sum()
+    }
+
+    /// The paths whose text is no longer what was found.
+    pub fn changed(&self) -> impl Iterator<Item = &NotePath> {
+        self.working_set
+            .notes
+            .keys()
+            .filter(|path| self.working_set.text(path) != self.found.text(path))
+    }
+}

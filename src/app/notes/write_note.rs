@@ -1,0 +1,115 @@
+//! A write is planned to assess it or to show it, and planned afresh by the writer to carry it out.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::backends::off_runtime;
+use super::brain::Brain;
+use super::error::BrainError;
+use super::write::{WriteRequest, WriteResult};
+use crate::domain::decision::Permit;
+use crate::domain::limits::Overloaded;
+use crate::domain::notes::write::NoteWrite;
+use crate::domain::notes::{ChangeDigest, IdempotencyKey};
+use crate::domain::primitives::{Invalid, NotePath};
+use crate::domain::tools::{Action, Execution, PredictedEffects};
+use crate::ports::tools::ChangePreview;
+
+impl Brain {
+    pub(super) async fn write(
+        &self,
+        permit: &Permit,
+        write: NoteWrite,
+    ) -> Result<Execution, BrainError> {
+        let (action, is_capture) = (permit.action(), matches!(write, NoteWrite::Capture(_)));
+        let request = WriteRequest {
+            approved: permit.spends().and_then(|approval| approval.change),
+            planned_path: permit.notes().first().map(|(path, _)| path.clone()),
+            ..self.request(action, write)
+        };
+        let WriteResult { written, touched } = self.writer.write(request).await?;
+        let connection = action.caller.connection();
+        let result = match is_capture {
+            false => json!(written),
+            true => json!({
+                "path": written.path,
+                "classification": written.classification,
+                "principal": connection.principal,
+                "zone": connection.zone,
+            }),
+        };
+        Ok(Execution::ok(result).touching(touched))
+    }
+
+    /// What cannot be told now is left to the writer, which makes every check again.
+    pub(super) async fn predict_write(
+        &self,
+        action: &Action,
+        mut write: NoteWrite,
+    ) -> Result<PredictedEffects, Invalid> {
+        // A capture reads no note.
+        let _slot = match &write {
+            NoteWrite::Capture(_) => None,
+            _ => match self.work_limiter.take(&action.caller).await {
+                Ok(slot) => Some(slot),
+                Err(Overloaded) => return Ok(PredictedEffects::default()),
+            },
+        };
+        self.resolve_unicode_form(&action.caller, write.subject()).await.ok();
+        let (request, mut transaction) = (self.request(action, write), self.transaction());
+        let rehearsal = async {
+            request.write.precheck(&request.caller, &self.backends.policy())?;
+            if let Some(written) = transaction.repeated(&request).await? {
+                return Ok(PredictedEffects::writing(written.classification));
+            }
+            let plan = transaction.plan(&request).await?;
+            Ok(PredictedEffects {
+                notes: plan.touched(),
+                ..PredictedEffects::writing(plan.written.classification)
+            })
+        };
+        match rehearsal.await {
+            Ok(effects) => Ok(effects),
+            Err(BrainError::Denied(denial)) => denial.effects(),
+            Err(_) => Ok(PredictedEffects::default()),
+        }
+    }
+
+    pub(super) async fn preview_write(
+        &self,
+        action: &Action,
+        mut write: NoteWrite,
+    ) -> Result<ChangePreview, BrainError> {
+        let _slot = self.work_limiter.take(&action.caller).await?;
+        self.resolve_unicode_form(&action.caller, write.subject()).await?;
+        let (request, mut transaction) = (self.request(action, write), self.transaction());
+        transaction.take(&request).await?;
+        let preview = off_runtime(move || {
+            let texts = |path: &NotePath| {
+                let [before, after] = [&transaction.found, &transaction.working_set]
+                    .map(|working_set| working_set.text(path).map(str::to_owned));
+                (path.clone(), before, after)
+            };
+            let change = ChangeDigest::of(
+                &transaction.backends.key,
+                &request.write,
+                &transaction.found,
+                &transaction.working_set,
+            );
+            ChangePreview { notes: transaction.changed().map(texts).collect(), change }
+        });
+        Ok(preview.await?)
+    }
+
+    fn request(&self, action: &Action, write: NoteWrite) -> WriteRequest {
+        let key = IdempotencyKey::of(action, &self.backends.key);
+        WriteRequest {
+            caller: action.caller.clone(),
+            write: Arc::new(write),
+            key,
+            approved: None,
+            planned_path: None,
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! An owner lets a client in, or turns it away.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use secrecy::SecretString;
+use url::Url;
+
+use super::service::OAuthService;
+use crate::app::identity::{ConnectionAdmin, confirm_zone};
+use crate::app::retry::ChangeError;
+use crate::domain::identity::{ConnectionEdit, ConnectionKind, Human, NewCredential, Role};
+use crate::domain::ledger::{ConnectionRecord, Event};
+use crate::domain::oauth::{
+    AuthorizationRequest, ClientRegistration, ConnectionChoice, METADATA_BYTES, OAuthClient,
+    OAuthErrorCode, OAuthParameters, OAuthServerConfig, TokenFamily,
+};
+use crate::domain::primitives::{ClientId, Digest, Invalid, Json, JsonLimits};
+use crate::ports::inbound::{
+    AdminError, ConsentAnswer, ConsentApi, ConsentError, ConsentOptions, OAuthApi, OAuthError,
+};
+use crate::ports::store::OAuthChange;
+
+#[async_trait]
+impl ConsentApi for OAuthService {
+    async fn precheck(&self, query: &OAuthParameters) -> Result<(), ConsentError> {
+        let (server_config, id, document) = self.named_client(query)?;
+        if document.is_none() {
+            AuthorizationRequest::read(query, self.stored_client(&id).await?, &server_config)
+                .map_err(ConsentError::Rejected)?;
+        }
+        Ok(())
+    }
+
+    async fn offer(
+        &self,
+        human: &Human,
+        query: &OAuthParameters,
+    ) -> Result<ConsentOptions, ConsentError> {
+        let (request, zones) =
+            (self.request(human, query).await?, self.config.load().zones.clone());
+        let connections = ConnectionAdmin::of(&self.stores, &zones, human);
+        let (_, list) = connections.list().await?;
+        let mut earlier = Vec::new();
+        for connection in request.reusable(&list, human, &zones) {
+            earlier
+                .extend(connections.holder(connection).await?.map(|it| (connection.clone(), it)));
+        }
+        let own = request.own(&earlier, &zones).cloned();
+        earlier.sort_by_key(|(connection, _)| own.as_ref() != Some(connection));
+        Ok(ConsentOptions { name: request.suggested_name(&list), request, zones, own, earlier })
+    }
+
+    async fn answer(
+        &self,
+        human: &Human,
+        query: &OAuthParameters,
+        answer: ConsentAnswer,
+    ) -> Result<Url, ConsentError> {
+        let request = self.request(human, query).await?;
+        Ok(match answer {
+            ConsentAnswer::Allow { choice, password } => request
+                .redirect_target
+                .granting(&self.grant(human, &request, choice, password).await?),
+            ConsentAnswer::Deny => request
+                .redirect_target
+                .refusing(&OAuthErrorCode::AccessDenied.because("the owner declined")),
+        })
+    }
+}
+
+impl OAuthService {
+    /// The client that the query names, and its document's address if it has one.
+    fn named_client(
+        &self,
+        query: &OAuthParameters,
+    ) -> Result<(Arc<OAuthServerConfig>, ClientId, Option<Url>), ConsentError> {
+        let server_config = self.server_config().ok_or(AdminError::NotFound)?;
+        let id = query.required("client_id").map_err(OAuthError::Fault)?;
+        let document = server_config.document_of(&id).map_err(OAuthError::Fault)?;
+        Ok((server_config, id, document))
+    }
+
+    /// The role is checked first, so that only an owner can make the server fetch anything.
+    async fn request(
+        &self,
+        human: &Human,
+        query: &OAuthParameters,
+    ) -> Result<AuthorizationRequest, ConsentError> {
+        let (server_config, id, document) = self.named_client(query)?;
+        human.require(Role::Owner)?;
+        let client = match document {
+            Some(url) => self.fetched_client(id, &url).await?,
+            None => self.stored_client(&id).await?,
+        };
+        if client.registration().is_some_and(|registration| registration.tenant != *human.tenant())
+        {
+            return Err(OAuthError::Fault(OAuthClient::unknown()).into());
+        }
+        AuthorizationRequest::read(query, client, &server_config).map_err(ConsentError::Rejected)
+    }
+
+    async fn fetched_client(&self, id: ClientId, url: &Url) -> Result<OAuthClient, OAuthError> {
+        let unreadable = |why: String| {
+            OAuthErrorCode::InvalidClient.because(format!(
+                "the client's metadata document cannot be read: {why}; if that lasts, remove \
+`metadata_hosts` under `[oauth]` and add the server to the client again, so that it registers"
+            ))
+        };
+        let body = self.documents.fetch(url, METADATA_BYTES).await.map_err(|why| unreadable(why.0));
+        let document = Json::parse(&body?, JsonLimits::default());
+        Ok(OAuthClient::of_document(id, &document.map_err(|why| unreadable(why.to_string()))?)?)
+    }
+
+    /// Returns the code. The connection, the family and their entries are one commit.
+    async fn grant(
+        &self,
+        human: &Human,
+        request: &AuthorizationRequest,
+        choice: ConnectionChoice,
+        password: SecretString,
+    ) -> Result<SecretString, AdminError> {
+        let zones = self.config.load().zones.clone();
+        let connections = ConnectionAdmin::of(&self.stores, &zones, human);
+        let (version, list) = connections.list().await?;
+        let event: fn(ConnectionRecord) -> Event = match choice {
+            ConnectionChoice::New { .. } => Event::ConnectionCreated,
+            ConnectionChoice::Earlier(_) => Event::ConnectionChanged,
+        };
+        let placed = match choice {
+            ConnectionChoice::New { name, zone, trust } => {
+                list.require_free(&name)?;
+                // Its tokens are what find it, so nobody holds this credential.
+                let credential = Digest(rand::random());
+                let settings = ConnectionEdit {
+                    zone: Some(zone),
+                    trust: Some(trust),
+                    ..ConnectionEdit::default()
+                };
+                let fresh = connections.new_connection(name, ConnectionKind::Consent, credential);
+                fresh.edited(settings, &zones)?
+            }
+            ConnectionChoice::Earlier(id) => {
+                let mut reusable = request.reusable(&list, human, &zones).into_iter();
+                let earlier = reusable.find(|connection| connection.id == id).cloned();
+                earlier
+                    .ok_or_else(|| Invalid::new("this client cannot take over that connection"))?
+            }
+        };
+        let connection = request.holding(placed, human);
+        if request.step_up(&connection.zone, &zones).needs_password()? {
+            confirm_zone(&*self.sign_in, human, &connection.zone, password).await?;
+        }
+
+        let code = NewCredential::authorization_code(rand::random());
+        let family = TokenFamily::found(request, &connection, code.digest, self.stores.clock.now());
+        let mut commit = connections.saving(version, &connection, event)?;
+        commit.changes.push(OAuthChange::Found(family).into());
+        if request.client.expires_at().is_some() {
+            let registration = ClientRegistration::Dynamic { expires_at: None };
+            let kept = OAuthClient { registration, ..request.client.clone() };
+            commit.changes.push(OAuthChange::Client(kept).into());
+        }
+        commit.events.push(Event::OAuthGranted {
+            by: human.principal().clone(),
+            connection: connection.id,
+            principal: connection.principal,
+            client_hash: request.client.id.digest(),
+        });
+        self.stores.journal.commit(commit).await.map_err(ChangeError::from)?;
+        Ok(code.secret)
+    }
+}

@@ -1,0 +1,199 @@
+//! Keeping the pins in step with what upstreams offer, and accepting what has changed.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    time::Duration,
+};
+
+use futures_util::future::join_all;
+use tokio::sync::Notify;
+
+use super::tenant::{MountedUpstream, Tenant};
+use crate::app::approvals::close_moot_requests;
+use crate::app::retry::{ChangeError, require_version, retry_on_conflict};
+use crate::domain::access::AuthorityVersion;
+use crate::domain::identity::Human;
+use crate::domain::ledger::{Event, PinRecord};
+use crate::domain::primitives::Principal;
+use crate::domain::tools::upstream::{
+    OfferedDefinition, PinChange, Pins, UnpinnedDefinition, UpstreamCatalog, UpstreamMount,
+};
+use crate::ports::Unavailable;
+use crate::ports::store::{Change, Commit};
+
+/// How long after a start a client's opening request may wait for upstreams.
+const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(3);
+const RETRY: Duration = Duration::from_secs(2);
+
+pub struct PinTracker<'a>(pub &'a Tenant);
+
+impl PinTracker<'_> {
+    /// Records each catalog that the tenant's upstreams show, for as long as this is polled.
+    pub async fn follow(&self) {
+        let (upstreams, catalog_changed) = (&self.0.settings.upstreams, Notify::new());
+        let discovery = async {
+            let all = join_all(upstreams.iter().map(|upstream| self.first_contact(upstream)));
+            let _ = tokio::time::timeout(DISCOVERY_TIMEOUT, all).await;
+            self.0.discovery_done.send_replace(true);
+        };
+        let followers =
+            join_all(upstreams.iter().map(|upstream| self.follow_one(upstream, &catalog_changed)));
+        tokio::join!(discovery, followers, self.report_collisions(&catalog_changed));
+    }
+
+    /// Waits until the upstream has been tried, and records what it showed.
+    pub async fn first_contact(
+        &self,
+        MountedUpstream { mount, link }: &MountedUpstream,
+    ) -> Result<(), ChangeError> {
+        let mut status = link.status();
+        let status =
+            status.wait_for(|status| status.was_tried()).await.map_err(Unavailable::new)?.clone();
+        match (status.catalog, status.fault) {
+            (Some(catalog), _) => self.record(mount, &catalog).await,
+            (None, fault) => fault.map_or(Ok(()), |fault| Err(fault.into())),
+        }
+    }
+
+    /// By governed name. In a collision, a name has several.
+    pub async fn waiting(&self) -> Result<BTreeMap<String, Vec<UnpinnedDefinition>>, Unavailable> {
+        let mut all = BTreeMap::<_, Vec<_>>::new();
+        for MountedUpstream { mount, .. } in &self.0.settings.upstreams {
+            let pins = self.0.stores.identity.pins(&self.0.settings.name, &mount.upstream).await?;
+            for offer in pins.unwrap_or_default().waiting() {
+                let (pinned, offered) = (offer.pinned.cloned(), offer.definition.clone());
+                let name = mount.governed_name(offer.kind, offer.name);
+                all.entry(name).or_default().push(UnpinnedDefinition { pinned, offered });
+            }
+        }
+        Ok(all)
+    }
+
+    /// Pins the waiting definitions that are `chosen` by governed name, and returns those names.
+    pub async fn accept(
+        &self,
+        by: &Human,
+        chosen: impl Fn(&str, &OfferedDefinition) -> bool,
+    ) -> Result<Vec<String>, ChangeError> {
+        let mut accepted = Vec::new();
+        for MountedUpstream { mount, .. } in &self.0.settings.upstreams {
+            let edit = |before: Option<&Pins>| {
+                let mut pins = before?.clone();
+                let changes = pins
+                    .accept(|offer| chosen(&mount.governed_name(offer.kind, offer.name), offer));
+                Some((pins, changes))
+            };
+            let changes = self.change(mount, by.principal(), by.expected_version(), edit).await?;
+            accepted.extend(
+                changes.iter().map(|change| mount.governed_name(change.kind, &change.name)),
+            );
+        }
+        Ok(accepted)
+    }
+
+    async fn follow_one(
+        &self,
+        MountedUpstream { mount, link }: &MountedUpstream,
+        catalog_changed: &Notify,
+    ) {
+        let mut status = link.status();
+        loop {
+            let catalog = status.borrow_and_update().catalog.clone();
+            if let Some(catalog) = catalog {
+                if let Err(cause) = self.record(mount, &catalog).await {
+                    tracing::warn!(upstream = %mount.upstream, %cause, "cannot record an upstream's tools");
+                    tokio::time::sleep(RETRY).await;
+                    continue;
+                }
+                catalog_changed.notify_one();
+            }
+            if status.changed().await.is_err() {
+                return;
+            }
+        }
+    }
+
+    async fn record(
+        &self,
+        mount: &UpstreamMount,
+        catalog: &UpstreamCatalog,
+    ) -> Result<(), ChangeError> {
+        let edit = |before: Option<&Pins>| Some(Pins::reconcile(before, catalog, mount.pinning));
+        for change in self.change(mount, &Principal::server(), None, edit).await? {
+            if !change.is_pinned {
+                let (tenant, tool) =
+                    (&self.0.settings.name, mount.governed_name(change.kind, &change.name));
+                tracing::warn!(%tenant, %tool, "new or changed, and hidden until `doorward tool accept`");
+            }
+        }
+        Ok(())
+    }
+
+    async fn change(
+        &self,
+        mount: &UpstreamMount,
+        by: &Principal,
+        expected_version: Option<AuthorityVersion>,
+        edit: impl Fn(Option<&Pins>) -> Option<(Pins, Vec<PinChange>)>,
+    ) -> Result<Vec<PinChange>, ChangeError> {
+        let (stores, tenant) = (&self.0.stores, &self.0.settings.name);
+        retry_on_conflict(|| async {
+            let version = stores.identity.version(tenant).await?;
+            let before = stores.identity.pins(tenant, &mount.upstream).await?;
+            let changed = edit(before.as_ref()).filter(|(after, _)| before.as_ref() != Some(after));
+            let Some((after, changes)) = changed else { return Ok(Vec::new()) };
+            require_version(expected_version, version)?;
+            let commit = Commit {
+                tenant: tenant.clone(),
+                expected_version: Some(version),
+                changes: vec![Change::Pins(mount.upstream.clone(), after)],
+                events: changes.iter().map(|change| event(mount, by, change)).collect(),
+            };
+            stores.journal.commit(commit).await?;
+            let repinned = changes.iter().filter(|it| it.is_pinned && it.previous.is_some());
+            let tools: Vec<_> = repinned.map(|it| mount.governed_name(it.kind, &it.name)).collect();
+            if !tools.is_empty() {
+                close_moot_requests(stores, tenant, &tools).await;
+            }
+            Ok(changes)
+        })
+        .await
+    }
+
+    /// Also builds the registry ahead of the next request.
+    async fn report_collisions(&self, catalog_changed: &Notify) {
+        let mut reported = HashSet::new();
+        loop {
+            catalog_changed.notified().await;
+            // Upstreams come up together, and one build can serve for all of them.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            let Ok(current) = self.collisions().await else { continue };
+            for collision in current.iter().filter(|collision| !reported.contains(*collision)) {
+                tracing::warn!(tenant = %self.0.settings.name, "{collision}");
+            }
+            reported = current.into_iter().collect();
+        }
+    }
+
+    /// All that an upstream offers and that cannot be served.
+    pub async fn collisions(&self) -> Result<Vec<String>, Unavailable> {
+        let registry = self.0.current_registry().await?;
+        let mut all = [registry.collisions(), &self.0.resources(&registry).collisions()].concat();
+        for MountedUpstream { mount, link } in &self.0.settings.upstreams {
+            let catalog = link.status().borrow().catalog.clone().unwrap_or_default();
+            all.extend(catalog.faults.iter().map(|fault| format!("`{}`: {fault}", mount.upstream)));
+        }
+        Ok(all)
+    }
+}
+
+fn event(mount: &UpstreamMount, by: &Principal, change: &PinChange) -> Event {
+    let state = PinRecord {
+        by: by.clone(),
+        upstream: mount.upstream.clone(),
+        tool: mount.governed_name(change.kind, &change.name),
+        tool_hash: change.digest,
+        previous_hash: change.previous,
+    };
+    if change.is_pinned { Event::ToolPinned(state) } else { Event::ToolChanged(state) }
+}

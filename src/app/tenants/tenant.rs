@@ -1,0 +1,221 @@
+//! One tenant's tools: its registry, and the sources that run what is in it.
+
+use std::{collections::HashMap, sync::Arc};
+
+use arc_swap::ArcSwapOption;
+use tokio::{
+    sync::{Mutex, watch},
+    time::timeout,
+};
+
+use super::work_limiter::WorkLimiter;
+use crate::app::retry::ChangeError;
+use crate::app::stores::Stores;
+use crate::domain::access::AuthorityVersion;
+use crate::domain::approvals::ApprovalPolicy;
+use crate::domain::decision::{PolicyFacts, PolicyInput};
+use crate::domain::identity::Caller;
+use crate::domain::ledger::Event;
+use crate::domain::limits::{FairLimiter, Overloaded, Reservation};
+use crate::domain::primitives::{Digest, TenantName, UpstreamName};
+use crate::domain::tools::policy::Policy;
+use crate::domain::tools::upstream::{ResourceRouter, UpstreamMount};
+use crate::domain::tools::{
+    Action, CallTarget, PredictedEffects, Quota, Registry, SourceId, Tool, ToolKind,
+};
+use crate::ports::Unavailable;
+use crate::ports::store::{Change, Commit};
+use crate::ports::tools::{ChangePreview, ToolSource, Upstream};
+
+/// How many calls a connection may have running at one upstream, or in the brain.
+const SLOTS_PER_CONNECTION: usize = 512;
+
+pub struct TenantSettings {
+    pub name: TenantName,
+    pub policy: Policy,
+    /// Names every setting that bears on a decision. Each call's first entry carries it.
+    pub policy_hash: Digest,
+    pub approvals: ApprovalPolicy,
+    /// Where a human goes to approve.
+    pub public_url: String,
+    pub built_in: Vec<Arc<Tool>>,
+    pub built_in_sources: HashMap<SourceId, Arc<dyn ToolSource>>,
+    pub upstreams: Vec<MountedUpstream>,
+}
+
+#[derive(Clone)]
+pub struct MountedUpstream {
+    pub mount: UpstreamMount,
+    pub link: Arc<dyn Upstream>,
+}
+
+pub struct Tenant {
+    pub settings: TenantSettings,
+    pub stores: Stores,
+    /// True once each upstream has been tried, or once that has taken too long.
+    pub discovery_done: watch::Sender<bool>,
+    /// For deciding on calls whose cost is heavy: on the notes, which may hang, and on all else.
+    work_limiter: [WorkLimiter; 2],
+    built: ArcSwapOption<CachedRegistry>,
+    building: Mutex<()>,
+    /// Each source has its own, so that one that hangs takes no slots from the others.
+    slots: HashMap<SourceId, Arc<FairLimiter>>,
+}
+
+/// The registry as of one version of the tenant's authority.
+struct CachedRegistry {
+    version: AuthorityVersion,
+    pins: HashMap<UpstreamName, Digest>,
+    registry: Arc<Registry>,
+}
+
+impl Tenant {
+    pub fn new(settings: TenantSettings, stores: Stores) -> Self {
+        let discovery_done = watch::Sender::new(settings.upstreams.is_empty());
+        let upstreams =
+            settings.upstreams.iter().map(|up| SourceId::Upstream(up.mount.upstream.clone()));
+        let sources = upstreams.chain(settings.built_in.iter().map(|tool| tool.source.clone()));
+        Self {
+            slots: sources
+                .map(|source| (source, FairLimiter::with_connection_limit(SLOTS_PER_CONNECTION)))
+                .collect(),
+            settings,
+            stores,
+            discovery_done,
+            work_limiter: Default::default(),
+            built: ArcSwapOption::empty(),
+            building: Mutex::new(()),
+        }
+    }
+
+    /// The registry, at least as new as `version`. It is made from the pins in the database, so
+    /// every replica has the same, and a dead upstream keeps its tools.
+    pub async fn registry(&self, version: AuthorityVersion) -> Result<Arc<Registry>, Unavailable> {
+        let current = || {
+            let built = self.built.load();
+            built
+                .as_ref()
+                .filter(|built| built.version >= version)
+                .map(|built| built.registry.clone())
+        };
+        if let Some(registry) = current() {
+            return Ok(registry);
+        }
+        let _building = self.building.lock().await;
+        if let Some(registry) = current() {
+            return Ok(registry);
+        }
+        let pins = self.stores.identity.pin_digests(&self.settings.name).await?;
+        let registry = match self.built.load_full().filter(|built| built.pins == pins) {
+            Some(unchanged) => unchanged.registry.clone(),
+            None => Arc::new(self.build().await?),
+        };
+        self.built.store(Some(Arc::new(CachedRegistry {
+            version,
+            pins,
+            registry: registry.clone(),
+        })));
+        Ok(registry)
+    }
+
+    pub async fn current_registry(&self) -> Result<Arc<Registry>, Unavailable> {
+        self.registry(self.stores.identity.version(&self.settings.name).await?).await
+    }
+
+    async fn build(&self) -> Result<Registry, Unavailable> {
+        let TenantSettings { name, policy, built_in, upstreams, .. } = &self.settings;
+        let mounts: Vec<_> = upstreams.iter().map(|upstream| upstream.mount.clone()).collect();
+        let mut pins = HashMap::new();
+        for UpstreamMount { upstream, .. } in &mounts {
+            pins.extend(
+                self.stores
+                    .identity
+                    .pins(name, upstream)
+                    .await?
+                    .map(|pins| (upstream.clone(), pins)),
+            );
+        }
+        Ok(Registry::new(built_in, &mounts, &pins, policy))
+    }
+
+    pub fn resources(&self, registry: &Registry) -> ResourceRouter {
+        let known = self.settings.upstreams.iter().filter_map(|MountedUpstream { mount, link }| {
+            let entry = registry.find(ToolKind::Resources, mount.upstream.as_str())?;
+            Some((entry.clone(), link.status().borrow().catalog.clone()?))
+        });
+        ResourceRouter(known.collect())
+    }
+
+    pub async fn resolve(
+        &self,
+        caller: &Caller,
+        target: &CallTarget,
+    ) -> Result<Option<Arc<Tool>>, Unavailable> {
+        let registry = self.registry(caller.version()).await?;
+        Ok(match target {
+            CallTarget::Tool(name) => registry.find(ToolKind::Tool, name).cloned(),
+            CallTarget::Prompt(name) | CallTarget::PromptCompletion(name) => {
+                registry.find(ToolKind::Prompt, name).cloned()
+            }
+            CallTarget::Resource(uri) | CallTarget::ResourceCompletion(uri) => {
+                self.resources(&registry).owner(uri, caller).cloned()
+            }
+        })
+    }
+
+    /// Gathers the facts. A real call and `explain` both decide on what this returns.
+    pub async fn policy_input(&self, action: Action) -> Result<PolicyInput, Unavailable> {
+        let quota_used = match Quota::on(&action.caller, &action.tool) {
+            Some(quota) => self.stores.identity.quota_used(&quota, self.stores.clock.now()).await?,
+            None => 0,
+        };
+        let late = |_| Unavailable(format!("`{}` could not be assessed in time", action.tool.name));
+        let effects = match self.source(&action.tool) {
+            Some(source) => {
+                timeout(action.tool.timeout, source.predict_effects(&action)).await.map_err(late)?
+            }
+            None => Ok(PredictedEffects::default()),
+        };
+        Ok(PolicyInput::new(action, PolicyFacts { effects, quota_used }))
+    }
+
+    /// `None` for the `held_*` and `guardian_*` tools, which touch nothing themselves.
+    pub fn source(&self, tool: &Tool) -> Option<&dyn ToolSource> {
+        match &tool.source {
+            SourceId::Upstream(name) => (self.settings.upstreams.iter())
+                .find(|upstream| upstream.mount.upstream == *name)
+                .map(|upstream| &*upstream.link as _),
+            built_in => self.settings.built_in_sources.get(built_in).map(|source| &**source),
+        }
+    }
+
+    /// What the action would change if it ran now, as far as can be told within its timeout.
+    pub async fn preview(&self, action: &Action) -> ChangePreview {
+        let Some(source) = self.source(&action.tool) else { return ChangePreview::default() };
+        timeout(action.tool.timeout, source.preview(action)).await.unwrap_or_default()
+    }
+
+    pub fn work_limiter(&self, tool: &Tool) -> &WorkLimiter {
+        let [notes, others] = &self.work_limiter;
+        if tool.source == SourceId::Brain { notes } else { others }
+    }
+
+    /// To be held while the action runs.
+    pub fn reserve_slot(&self, action: &Action) -> Result<Reservation, Overloaded> {
+        self.slots.get(&action.tool.source).ok_or(Overloaded)?.take(&action.caller, 1)
+    }
+
+    pub async fn wait_for_discovery(&self) {
+        let _ = self.discovery_done.subscribe().wait_for(|discovery_done| *discovery_done).await;
+    }
+
+    /// Puts this policy in the ledger, unless it is the one that was last put there.
+    pub async fn record_policy(&self) -> Result<(), ChangeError> {
+        let TenantSettings { name, policy_hash, .. } = &self.settings;
+        if self.stores.identity.policy(name).await? != Some(*policy_hash) {
+            let changed = Commit::of(name, Event::ConfigChanged { policy_hash: *policy_hash });
+            self.stores.journal.commit(changed.with(Change::Policy(*policy_hash))).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+use serde::{Deserialize, Serialize};
+
+use super::{name_pattern::NamePattern, trust::Trust};
+use crate::domain::primitives::Invalid;
+
+/// One connection's exceptions for some tools. `None` leaves a setting to earlier grants, or to
+/// the registry. There is no field that could touch the perimeter, a clearance or `requires_approval`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Grant {
+    pub allowed: Option<bool>,
+    pub autonomy_floor_override: Option<Trust>,
+    pub max_calls_per_hour: Option<u32>,
+}
+
+impl Grant {
+    fn over(self, earlier: Self) -> Self {
+        Self {
+            allowed: self.allowed.or(earlier.allowed),
+            autonomy_floor_override: self
+                .autonomy_floor_override
+                .or(earlier.autonomy_floor_override),
+            max_calls_per_hour: self.max_calls_per_hour.or(earlier.max_calls_per_hour),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct GrantEntry {
+    #[serde(rename = "match")]
+    pub pattern: NamePattern,
+    #[serde(flatten)]
+    pub grant: Grant,
+}
+
+/// In the order given.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Grants(Vec<GrantEntry>);
+
+impl Grants {
+    /// For each setting the last match wins, so a later rate limit on `*` does not undo a denial.
+    pub fn for_tool(&self, name: &str) -> Grant {
+        let matches = self.0.iter().filter(|granted| granted.pattern.matches(name));
+        matches.fold(Grant::default(), |earlier, granted| granted.grant.over(earlier))
+    }
+
+    /// Adds the grant as the last one, keeping what it leaves unsaid of one with the same glob.
+    pub fn set(&mut self, pattern: &NamePattern, grant: Grant) {
+        let earlier = self.remove(pattern).unwrap_or_default();
+        self.0.push(GrantEntry { pattern: pattern.clone(), grant: grant.over(earlier) });
+    }
+
+    pub fn remove(&mut self, pattern: &NamePattern) -> Result<Grant, Invalid> {
+        let at = self.0.iter().position(|granted| granted.pattern == *pattern);
+        let at = at.ok_or_else(|| Invalid(format!("there is no grant for exactly `{pattern}`")))?;
+        Ok(self.0.remove(at).grant)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &GrantEntry> {
+        self.0.iter()
+    }
+}

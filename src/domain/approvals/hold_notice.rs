@@ -1,0 +1,31 @@
+use serde::Serialize;
+
+use crate::domain::primitives::{ApprovalId, Digest, Time};
+use crate::domain::tools::Verdict;
+
+/// What a caller is told of its held call.
+#[derive(Debug, Clone, Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HoldNotice {
+    #[schema(value_type = String)]
+    pub approval_request_id: ApprovalId,
+    #[schema(value_type = String)]
+    pub action_digest: Digest,
+    #[schema(value_type = String, format = DateTime)]
+    pub expires_at: Time,
+    pub url: String,
+    #[serde(skip)]
+    pub reason: String,
+}
+
+impl HoldNotice {
+    pub fn text(&self) -> String {
+        let Self { approval_request_id, expires_at, url, reason, .. } = self;
+        format!(
+            "HELD ({}): {reason}. Nothing has run. Ask the user to decide at {url} before {expires_at}. \
+             Once they have approved, repeat the identical call, or call held_run with \
+             approvalRequestId {approval_request_id}. A receipt was written.",
+            Verdict::ApprovalRequired
+        )
+    }
+}

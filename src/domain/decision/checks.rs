@@ -1,0 +1,276 @@
+//! The one decision: may this action run? The first check that fails gives the verdict.
+
+use std::sync::{Arc, OnceLock};
+
+use super::{approval_match::NeedsApproval, permit::Permit};
+use crate::domain::access::{Classification, Grant};
+use crate::domain::approvals::{Approval, Consequence};
+use crate::domain::identity::Caller;
+use crate::domain::notes::write::WriteDenial;
+use crate::domain::primitives::{Invalid, NotePath, RuleName};
+use crate::domain::tools::policy::RuleResult;
+use crate::domain::tools::{Action, Arguments, PredictedEffects, Quota, Refusal, Tool, Verdict};
+
+#[derive(Debug)]
+pub enum PolicyDecision {
+    Permit(Permit),
+    Refuse(Refusal),
+    /// Only a human's approval is missing.
+    NeedsApproval(NeedsApproval),
+}
+
+/// What the decision needs to know that only I/O can tell.
+#[derive(Debug, Clone)]
+pub struct PolicyFacts {
+    /// What the tool would touch, or why it cannot make sense of the arguments.
+    pub effects: Result<PredictedEffects, Invalid>,
+    /// How much of [`Quota::on`] this caller and tool is used.
+    pub quota_used: u32,
+}
+
+/// An action with all that bears on it.
+#[derive(Debug)]
+pub struct PolicyInput {
+    pub(super) action: Action,
+    pub(super) facts: PolicyFacts,
+    pub(super) grant: Grant,
+    /// These two are costly, so each is found once, and only if no earlier check refuses the call.
+    pub(super) fits_schema: OnceLock<Result<(), Invalid>>,
+    pub(super) rule_result: OnceLock<RuleResult>,
+    /// This and `forced_approval` can only make the verdict stricter.
+    pub(super) forced_refusal: Option<Refusal>,
+    pub(super) forced_approval: Option<String>,
+}
+
+pub type PolicyCheck = fn(&PolicyInput) -> Result<(), Refusal>;
+
+const CHECKS: [(&str, PolicyCheck); 9] = [
+    ("scope", PolicyInput::scope),
+    ("perimeter", PolicyInput::perimeter),
+    ("grant", PolicyInput::grant),
+    ("pin", PolicyInput::pin),
+    ("arguments", PolicyInput::arguments),
+    ("clearance", PolicyInput::clearance),
+    ("rules", PolicyInput::rules),
+    ("rate limit", PolicyInput::rate),
+    ("human", PolicyInput::autonomy),
+];
+
+/// The checks that need no look at the arguments.
+const ACCESS_CHECKS: usize = 4;
+/// The checks before the rate limit, which do not depend on when an action runs.
+const STATIC_CHECKS: usize = 7;
+
+impl PolicyInput {
+    pub fn new(action: Action, facts: PolicyFacts) -> Self {
+        let grant = action.caller.connection().grants.for_tool(&action.tool.name);
+        let (fits_schema, rule_result) = Default::default();
+        Self {
+            fits_schema,
+            rule_result,
+            grant,
+            action,
+            facts,
+            forced_refusal: None,
+            forced_approval: None,
+        }
+    }
+
+    /// The input for a call that is refused whatever its arguments, which are then left unread.
+    pub fn if_refused_outright(
+        caller: &Arc<Caller>,
+        tool: &Arc<Tool>,
+        sent: &Arc<Arguments>,
+    ) -> Option<Self> {
+        let (caller, tool, arguments) = (caller.clone(), tool.clone(), sent.clone());
+        let facts = PolicyFacts { effects: Ok(PredictedEffects::default()), quota_used: 0 };
+        let input = Self::new(Action { caller, tool, arguments, is_completion: false }, facts);
+        CHECKS.iter().take(ACCESS_CHECKS).any(|(_, check)| check(&input).is_err()).then_some(input)
+    }
+
+    /// What the action would have led to is refused, and so it is too.
+    pub fn with_refusal(self, refusal: Refusal) -> Self {
+        Self { forced_refusal: Some(refusal), ..self }
+    }
+
+    /// Calls for a human even if the policy does not.
+    pub fn require_approval(self, reason: &str) -> Self {
+        Self { forced_approval: Some(reason.to_owned()), ..self }
+    }
+
+    /// An agent may ask for a human. It cannot wave one away.
+    pub fn with_consequence(self, consequence: Consequence) -> Self {
+        match consequence {
+            Consequence::Consequential => {
+                self.require_approval("the agent calls this action consequential")
+            }
+            Consequence::Informational | Consequence::ReversibleLocal => self,
+        }
+    }
+
+    pub fn action(&self) -> &Action {
+        &self.action
+    }
+
+    /// The rule that spoke most strictly, once the checks have got as far as the rules.
+    pub fn rule(&self) -> Option<&RuleName> {
+        self.rule_result.get()?.rule()
+    }
+
+    fn rule_result(&self) -> &RuleResult {
+        let Action { caller, tool, arguments, .. } = &self.action;
+        self.rule_result.get_or_init(|| {
+            RuleResult::of(&tool.policy.rules, &tool.name, arguments.json(), caller.connection())
+        })
+    }
+
+    pub fn decide(&self) -> PolicyDecision {
+        match CHECKS.iter().try_for_each(|(_, check)| check(self)) {
+            Ok(()) => PolicyDecision::Permit(self.permit()),
+            Err(refusal) => self
+                .needs_approval(refusal)
+                .map_or_else(PolicyDecision::Refuse, PolicyDecision::NeedsApproval),
+        }
+    }
+
+    pub fn check_static(&self) -> Result<(), Refusal> {
+        CHECKS.iter().take(STATIC_CHECKS).try_for_each(|(_, check)| check(self))
+    }
+
+    /// Checks an action that is to run later, and says whether it will need a human.
+    pub fn as_proposal(&self) -> Result<Option<NeedsApproval>, Refusal> {
+        self.check_static()?;
+        self.autonomy().err().map(|refusal| self.needs_approval(refusal)).transpose()
+    }
+
+    fn permit(&self) -> Permit {
+        let notes = self.facts.effects.iter().flat_map(|it| it.notes.clone()).collect();
+        Permit { action: self.action.clone(), quota: self.quota(), notes, spends: None }
+    }
+
+    fn needs_approval(&self, refusal: Refusal) -> Result<NeedsApproval, Refusal> {
+        if refusal.verdict == Verdict::ApprovalRequired && self.forced_refusal.is_none() {
+            return Ok(NeedsApproval { permit: self.permit(), reason: refusal.why });
+        }
+        Err(refusal)
+    }
+
+    /// Every check by name, with what it found.
+    pub fn check_results(&self) -> impl Iterator<Item = (&'static str, Result<(), Refusal>)> {
+        CHECKS.iter().map(|(name, check)| (*name, check(self)))
+    }
+
+    pub(super) fn scope(&self) -> Result<(), Refusal> {
+        let needed = self.action.tool.kind.scope();
+        require(
+            self.action.caller.connection().scopes.cover(needed),
+            Verdict::InsufficientScope,
+            || format!("this needs the scope {needed}; ask the owner for a credential that has it"),
+        )
+    }
+
+    pub(super) fn perimeter(&self) -> Result<(), Refusal> {
+        require(!self.action.tool.policy.forbidden, Verdict::ForbiddenTool, || {
+            "no agent may use this tool; do not look for another way to do the same".into()
+        })
+    }
+
+    pub(super) fn grant(&self) -> Result<(), Refusal> {
+        require(self.grant.allowed != Some(false), Verdict::NotGranted, || {
+            "this connection may not use this tool; ask the owner to grant it".into()
+        })?;
+        let strays = self.facts.effects.as_ref().is_ok_and(|effects| effects.leaves_folders);
+        require(!strays, Verdict::NotGranted, || WriteDenial::Outside.to_string())
+    }
+
+    pub(super) fn pin(&self) -> Result<(), Refusal> {
+        require(self.action.tool.is_pinned, Verdict::ToolChanged, || {
+            "this tool's definition is new or has changed; ask the owner to review and accept it"
+                .into()
+        })
+    }
+
+    fn arguments(&self) -> Result<(), Refusal> {
+        let Action { tool, arguments, .. } = &self.action;
+        let fits = self.fits_schema.get_or_init(|| tool.schema.check(arguments.json())).clone();
+        let understood = self.facts.effects.as_ref().map(drop).map_err(Clone::clone);
+        fits.and(understood).map_err(|Invalid(why)| {
+            Refusal::new(
+                Verdict::InvalidArguments,
+                format!("{why}; correct the arguments and call again"),
+            )
+        })
+    }
+
+    pub(super) fn clearance(&self) -> Result<(), Refusal> {
+        let Action { caller, tool, .. } = &self.action;
+        let written = self.facts.effects.as_ref().ok().and_then(|effects| effects.writes);
+        let needed = tool.policy.classification.max(written.unwrap_or(Classification::Public));
+        require(caller.may_hold(needed), Verdict::ConfidentialRefused, || {
+            format!(
+                "the zone {} may not handle {needed} data; do not retry under a lower label, \
+                 and tell the user to use a client in a zone that may",
+                caller.connection().zone
+            )
+        })
+    }
+
+    fn rules(&self) -> Result<(), Refusal> {
+        let why = match self.rule_result() {
+            RuleResult::Silent | RuleResult::NeedsHuman(_) => return Ok(()),
+            RuleResult::Refused(rule) => {
+                format!("the owner's rule `{rule}` forbids this call; do not work around it")
+            }
+            RuleResult::OverBudget(rule) => format!(
+                "these arguments are too large for the owner's rule `{rule}` to check; \
+                 split the work into smaller calls"
+            ),
+            RuleResult::Failed(rule) => {
+                format!(
+                    "the owner's rule `{rule}` could not be evaluated on these arguments; tell the user"
+                )
+            }
+        };
+        Err(Refusal::new(Verdict::RuleRefused, why))
+    }
+
+    pub(super) fn rate(&self) -> Result<(), Refusal> {
+        let Some(Quota { limit, .. }) = self.quota() else { return Ok(()) };
+        require(self.facts.quota_used < limit, Verdict::RateLimited, || {
+            format!("this connection may run this tool {limit} times an hour; try again later")
+        })
+    }
+
+    pub(super) fn autonomy(&self) -> Result<(), Refusal> {
+        self.forced_refusal.clone().map_or(Ok(()), Err)?;
+        let (policy, trust) = (&self.action.tool.policy, self.action.caller.connection().trust);
+        let floor = policy.floor_under(&self.grant);
+        let why = match self.rule_result() {
+            _ if policy.requires_approval => "this tool always needs a human's approval".to_owned(),
+            RuleResult::NeedsHuman(rule) => {
+                format!("the rule `{rule}` calls for a human's approval")
+            }
+            _ if trust < floor => {
+                format!(
+                    "this tool needs a human's approval below trust {floor}, and the connection has {trust}"
+                )
+            }
+            _ => match &self.forced_approval {
+                Some(reason) => reason.clone(),
+                None => return Ok(()),
+            },
+        };
+        Err(Refusal::new(Verdict::ApprovalRequired, why))
+    }
+
+    fn quota(&self) -> Option<Quota> {
+        Quota::on(&self.action.caller, &self.action.tool)
+    }
+}
+
+fn require(holds: bool, verdict: Verdict, why: impl FnOnce() -> String) -> Result<(), Refusal> {
+    if holds { Ok(()) } else { Err(Refusal::new(verdict, why())) }
+}
+
+#[cfg(test)]
+mod tests;

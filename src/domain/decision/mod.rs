@@ -1,0 +1,8 @@
+//! The one decision: may this action run? Start at `checks.rs`.
+
+mod approval_match;
+pub mod best_case;
+mod checks;
+mod permit;
+
+pub use self::{approval_match::*, best_case::*, checks::*, permit::*};

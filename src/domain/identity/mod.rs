@@ -1,0 +1,16 @@
+//! Who is calling: connections and their credentials, users and their sessions.
+
+mod caller;
+mod connection;
+mod connection_list;
+mod credential;
+mod issuer;
+pub mod jwt;
+mod session;
+pub mod token_grant;
+mod user;
+
+pub use self::{
+    caller::*, connection::*, connection_list::*, credential::*, issuer::*, session::*,
+    token_grant::*, user::*,
+};

@@ -1,0 +1,114 @@
+//! A person's stay in the console, and the link by which the first one gets in.
+
+use std::time::Duration;
+
+use super::user::{Human, User, UserSnapshot};
+use crate::domain::primitives::{Digest, DigestKey, DigestPurpose, Time, UserName};
+
+pub const SESSION_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
+pub const DEVICE_LIFE: Duration = Duration::from_secs(365 * 24 * 3600);
+pub const INVITATION_LIFE: Duration = Duration::from_secs(3600);
+
+/// Stored under the digest of its token. Use does not extend it.
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct ConsoleSession {
+    pub user: UserName,
+    pub expires_at: Time,
+    /// Names the password that opened it, so that a new one ends it with no further write.
+    password: Digest,
+}
+
+impl ConsoleSession {
+    pub fn open(user: &User, now: Time) -> Self {
+        let expires_at = now.plus(SESSION_LIFE);
+        Self { user: user.name.clone(), expires_at, password: password_digest(Some(user)) }
+    }
+
+    /// `account` is the session's user as they are now.
+    pub fn admit(&self, account: UserSnapshot, now: Time) -> Option<Human> {
+        let holds = now < self.expires_at && self.password == password_digest(Some(&account.user));
+        Human::admit(account).filter(|_| holds)
+    }
+}
+
+/// Where a password is entered. Each has its own guesses, so that a stranger who uses up theirs
+/// does not keep the user out.
+#[derive(Clone, Copy)]
+pub enum SignInSource<'a> {
+    Address(&'a str),
+    /// A browser in which the user has signed in before, by its [`device_token`].
+    Device(&'a str),
+    Session,
+}
+
+/// A count of the guesses at one name, whether or not a user has it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct SignInAttempts {
+    /// Keyed, since people type passwords where the name belongs. A new password starts a new count.
+    pub counter: Digest,
+    pub limit: u32,
+}
+
+impl SignInAttempts {
+    pub const WINDOW: Duration = Duration::from_secs(15 * 60);
+    const FOR_EACH_SOURCE: u32 = 10;
+    const FOR_ALL_ADDRESSES: u32 = 50;
+
+    /// The counts that a guess goes against, in turn.
+    pub fn at(name: &str, user: Option<&User>, from: SignInSource, key: &DigestKey) -> Vec<Self> {
+        let (name, password) = (name.trim().to_ascii_lowercase(), password_digest(user));
+        let count = |source: &str, limit| Self {
+            counter: key
+                .digest(DigestPurpose::SignIn, &[name.as_bytes(), &password.0, source.as_bytes()]),
+            limit,
+        };
+        match from {
+            SignInSource::Address(address) => vec![
+                count(address, Self::FOR_EACH_SOURCE),
+                count("any address", Self::FOR_ALL_ADDRESSES),
+            ],
+            SignInSource::Device(token) => vec![count(token, Self::FOR_EACH_SOURCE)],
+            SignInSource::Session => vec![count("a session", Self::FOR_EACH_SOURCE)],
+        }
+    }
+}
+
+/// Shows that a browser has signed in as this user with this password. It opens nothing.
+pub fn device_token(user: &User, nonce: &str, key: &DigestKey) -> String {
+    let name = user.name.key();
+    let parts = [b"device", name.as_bytes(), &password_digest(Some(user)).0, nonce.as_bytes()];
+    format!("{nonce}.{}", key.digest(DigestPurpose::SignIn, &parts).short(16))
+}
+
+pub fn is_device_of(user: &User, token: &str, key: &DigestKey) -> bool {
+    let nonce = token.split('.').next().unwrap_or_default();
+    // Digests are compared, so that the time taken tells nothing of the right token.
+    Digest::of(device_token(user, nonce, key)) == Digest::of(token)
+}
+
+fn password_digest(user: Option<&User>) -> Digest {
+    Digest::of(user.and_then(|user| user.password_hash.as_deref()).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::access::AuthorityVersion;
+    use crate::domain::primitives::TenantName;
+    use crate::domain::testing::fixtures::{now, user};
+
+    #[test]
+    fn a_session_ends_with_its_time_its_password_or_its_user() {
+        let ada = User { password_hash: Some("first".into()), ..user("ada") };
+        let session = ConsoleSession::open(&ada, now());
+        let admits = |user, time| {
+            let account =
+                UserSnapshot { tenant: TenantName::default(), version: AuthorityVersion(1), user };
+            session.admit(account, time).is_some()
+        };
+        assert!(admits(ada.clone(), now().plus(SESSION_LIFE / 2)));
+        assert!(!admits(ada.clone(), now().plus(SESSION_LIFE)));
+        assert!(!admits(User { password_hash: Some("second".into()), ..ada.clone() }, now()));
+        assert!(!admits(User { disabled_at: Some(now()), ..ada }, now()));
+    }
+}

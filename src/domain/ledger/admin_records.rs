@@ -1,0 +1,95 @@
+//! The fields of the entries about connections, users, clients and pins.
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::access::{Classification, Grants, Scopes, Trust};
+use crate::domain::identity::{Connection, Role, User};
+use crate::domain::primitives::{
+    ConnectionId, Digest, DigestKey, DigestPurpose, Principal, Time, UpstreamName, UserName,
+    ZoneName, to_text,
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PinRecord {
+    pub by: Principal,
+    pub upstream: UpstreamName,
+    pub tool: String,
+    pub tool_hash: Digest,
+    /// The definition that was pinned before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous_hash: Option<Digest>,
+}
+
+/// A connection as a change left it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ConnectionRecord {
+    pub by: Principal,
+    pub connection: ConnectionId,
+    pub principal: Principal,
+    pub zone: ZoneName,
+    pub trust: Trust,
+    pub scopes: Scopes,
+    pub write_floor: Classification,
+    pub grants: Grants,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<UserName>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Time>,
+    /// Covers every setting, including those that would reveal a path.
+    pub settings_hash: Digest,
+}
+
+impl ConnectionRecord {
+    pub fn new(by: &Principal, connection: &Connection, key: &DigestKey) -> Self {
+        Self {
+            by: by.clone(),
+            connection: connection.id,
+            principal: connection.principal.clone(),
+            zone: connection.zone.clone(),
+            trust: connection.trust,
+            scopes: connection.scopes.clone(),
+            write_floor: connection.write_floor,
+            grants: connection.grants.clone(),
+            owner: connection.owner.clone(),
+            expires_at: connection.expires_at,
+            settings_hash: key.digest(DigestPurpose::Settings, &[to_text(connection).as_bytes()]),
+        }
+    }
+}
+
+/// An OAuth client that was registered by hand.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ClientRecord {
+    pub by: Principal,
+    pub principal: Principal,
+    pub client_hash: Digest,
+}
+
+/// A user as a change left them. Nothing in it is derived from a password or a token.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct UserRecord {
+    pub by: Principal,
+    pub principal: Principal,
+    pub role: Role,
+    /// The credential that the change set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub credential: Option<UserCredential>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UserCredential {
+    Password,
+    Token,
+}
+
+impl UserRecord {
+    pub fn new(by: &Principal, user: &User, credential: Option<UserCredential>) -> Self {
+        Self {
+            by: by.clone(),
+            principal: Principal::of_user(&user.name),
+            role: user.role,
+            credential,
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The fields of the entries about calls and approvals.
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::access::Classification;
+use crate::domain::approvals::Approval;
+use crate::domain::decision::PolicyInput;
+use crate::domain::primitives::{
+    ApprovalId, CallId, ConnectionId, Digest, DigestKey, DigestPurpose, NotePath, Principal,
+    RuleName, TenantName, ZoneName,
+};
+use crate::domain::tools::{Door, Verdict};
+
+/// Who called what. Each of a call's entries repeats it, so that a single line can be read alone.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CallSubject {
+    pub call: CallId,
+    pub connection: ConnectionId,
+    pub principal: Principal,
+    pub zone: ZoneName,
+    /// A name from the registry, never one that only the caller supplied.
+    pub tool: String,
+}
+
+/// Whose request for which tool.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ApprovalSubject {
+    pub approval: ApprovalId,
+    pub connection: ConnectionId,
+    pub principal: Principal,
+    pub zone: ZoneName,
+    pub tool: String,
+}
+
+impl ApprovalSubject {
+    pub fn of(approval: &Approval) -> Self {
+        Self {
+            approval: approval.id,
+            connection: approval.connection,
+            principal: approval.principal.clone(),
+            zone: approval.zone.clone(),
+            tool: approval.tool.clone(),
+        }
+    }
+}
+
+/// A call's first entry.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct DecisionRecord {
+    #[serde(flatten)]
+    pub subject: CallSubject,
+    pub verdict: Verdict,
+    pub door: Door,
+    pub tool_hash: Digest,
+    pub policy_hash: Digest,
+    pub arguments_hash: Digest,
+    /// The request that the call opened, spent or was refused on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<ApprovalId>,
+    /// The rule that refused the call or asked for a human.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<RuleName>,
+    /// The call only asked for suggestions for an argument.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub completion: bool,
+}
+
+impl DecisionRecord {
+    pub fn new(
+        call: CallId,
+        input: &PolicyInput,
+        door: Door,
+        policy_hash: Digest,
+        key: &DigestKey,
+    ) -> Self {
+        let action = input.action();
+        let connection = action.caller.connection();
+        Self {
+            subject: CallSubject {
+                call,
+                connection: connection.id,
+                principal: connection.principal.clone(),
+                zone: connection.zone.clone(),
+                tool: action.tool.name.clone(),
+            },
+            verdict: Verdict::Allowed,
+            door,
+            tool_hash: action.tool.digest,
+            policy_hash,
+            approval: None,
+            rule: input.rule().cloned(),
+            completion: action.is_completion,
+            arguments_hash: Digest::salted(
+                &salt(key, call).0,
+                action.arguments.canonical().as_bytes(),
+            ),
+        }
+    }
+}
+
+/// A call's salt is derived rather than stored: it costs no write, and appears only in the receipt.
+pub fn salt(key: &DigestKey, call: CallId) -> Digest {
+    key.digest(DigestPurpose::Salt, &[call.to_string().as_bytes()])
+}
+
+/// A note that a call returned or changed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct NoteRef {
+    pub path_hash: Digest,
+    pub classification: Classification,
+}
+
+impl NoteRef {
+    pub fn all(
+        key: &DigestKey,
+        tenant: &TenantName,
+        notes: &[(NotePath, Classification)],
+    ) -> Vec<Self> {
+        let mark = |(path, classification): &(NotePath, Classification)| Self {
+            path_hash: Self::path_hash(key, tenant, path),
+            classification: *classification,
+        };
+        notes.iter().map(mark).collect()
+    }
+
+    pub fn path_hash(key: &DigestKey, tenant: &TenantName, path: &NotePath) -> Digest {
+        key.digest(DigestPurpose::NotePath, &[tenant.as_str().as_bytes(), path.key().as_bytes()])
+    }
+}

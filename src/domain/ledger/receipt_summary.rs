@@ -1,0 +1,175 @@
+//! What a verified receipt says, in plain words.
+
+use std::fmt;
+
+use serde::Deserialize;
+
+use super::{call_records::NoteRef, checkpoint::Checkpoint, receipt_error::ReceiptError};
+use crate::domain::access::Classification;
+use crate::domain::primitives::{
+    CallId, ConnectionId, Digest, Json, Principal, RuleName, TenantName, Time, ZoneName,
+    escape_hidden,
+};
+use crate::domain::tools::Outcome;
+
+const ALLOWED: &str = "call.allowed";
+const REFUSED: &str = "call.refused";
+const HELD: &str = "call.held";
+const FINISHED: &str = "call.finished";
+const DECIDED: &str = "approval.decided";
+const EXPIRED: &str = "approval.expired";
+const CLOSED: &str = "approval.closed";
+const APPROVE: &str = "APPROVE";
+
+/// An entry about a call or an approval. It is read loosely, so that a receipt outlives new fields
+/// and verdicts.
+#[derive(Debug, Deserialize)]
+pub struct Fact {
+    pub(super) v: u32,
+    pub(super) index: u64,
+    pub(super) tenant: TenantName,
+    pub call: Option<CallId>,
+    pub approval: Option<String>,
+    pub connection: ConnectionId,
+    time: Time,
+    event: String,
+    principal: Principal,
+    zone: ZoneName,
+    #[serde(default)]
+    tool: String,
+    #[serde(default)]
+    verdict: String,
+    #[serde(default)]
+    decision: String,
+    by: Option<Principal>,
+    rule: Option<RuleName>,
+    arguments_hash: Option<Digest>,
+    outcome: Option<Outcome>,
+    #[serde(default)]
+    notes: Vec<NoteRef>,
+    more_notes: Option<u64>,
+    #[serde(default)]
+    not_run: bool,
+    #[serde(default)]
+    why: String,
+}
+
+impl Fact {
+    pub fn read(line: &[u8]) -> Option<Self> {
+        serde_json::from_slice(line).ok()
+    }
+
+    fn starts_a_call(&self) -> bool {
+        [ALLOWED, REFUSED, HELD].contains(&self.event.as_str())
+    }
+
+    fn approves(&self) -> bool {
+        self.event == DECIDED && self.decision == APPROVE
+    }
+
+    fn belongs_with(&self, start: &Self) -> bool {
+        match self.call {
+            Some(_) => self.call == start.call && self.event == FINISHED,
+            None => self.approval.is_some() && self.approval == start.approval,
+        }
+    }
+
+    fn sentence(&self) -> String {
+        let by = escape_hidden(self.by.as_ref().map_or("a human", Principal::as_str));
+        let rule = self.rule.as_ref().map(|rule| format!(" under the rule {rule}"));
+        let rule = rule.unwrap_or_default();
+        match (self.event.as_str(), self.outcome) {
+            (HELD, _) => format!("It was held for a human's approval{rule}."),
+            (REFUSED, _) => format!("It was refused{rule}: {}.", escape_hidden(&self.verdict)),
+            (ALLOWED, _) => "It was allowed.".to_owned(),
+            (DECIDED, _) if self.approves() => format!("It was approved by {by}."),
+            (DECIDED, _) => format!("It was denied by {by}."),
+            (EXPIRED, _) => "The request for approval expired.".to_owned(),
+            (CLOSED, _) => format!("The request was closed unused: {}.", escape_hidden(&self.why)),
+            _ if self.not_run => {
+                "It did not run, as its tool could not be reached or used.".to_owned()
+            }
+            (_, Some(Outcome::Ok)) => format!("It ran and succeeded.{}", self.notes_touched()),
+            (_, Some(Outcome::Error)) => format!("It ran and failed.{}", self.notes_touched()),
+            (_, Some(Outcome::Unknown)) => "Its outcome is unknown: it may have run.".to_owned(),
+            (event, None) => format!("The ledger recorded {}.", escape_hidden(event)),
+        }
+    }
+
+    fn notes_touched(&self) -> String {
+        let counted = |class| {
+            let count = self.notes.iter().filter(|note| note.classification == class).count();
+            (count > 0).then(|| format!("{count} {class}"))
+        };
+        let counts: Vec<_> = Classification::ALL.into_iter().filter_map(counted).collect();
+        if counts.is_empty() {
+            return String::new();
+        }
+        let more = self.more_notes.map(|more| format!(", and {more} more")).unwrap_or_default();
+        format!(" Notes returned or changed: {}{more}.", counts.join(", "))
+    }
+}
+
+/// Proven entries that are all about one call.
+#[derive(Debug)]
+pub struct ReceiptSummary {
+    checkpoint: Checkpoint,
+    salt: Digest,
+    /// The call's first entry.
+    start: Fact,
+    others: Vec<Fact>,
+}
+
+impl ReceiptSummary {
+    /// `facts` are in the ledger's order.
+    pub(super) fn new(
+        checkpoint: Checkpoint,
+        salt: Digest,
+        mut facts: Vec<Fact>,
+    ) -> Result<Self, ReceiptError> {
+        let start = facts.iter().position(Fact::starts_a_call).ok_or(ReceiptError::NoCall)?;
+        let start = facts.remove(start);
+        if let Some(stray) = facts.iter().find(|fact| !fact.belongs_with(&start)) {
+            return Err(ReceiptError::Unrelated(stray.index));
+        }
+        let is_approved = facts.iter().any(|fact| fact.approves() && fact.index < start.index);
+        if start.event == ALLOWED && start.approval.is_some() && !is_approved {
+            return Err(ReceiptError::NoDecision);
+        }
+        Ok(Self { checkpoint, salt, start, others: facts })
+    }
+
+    pub fn had_arguments(&self, arguments: &Json) -> bool {
+        let hash = Digest::salted(&self.salt.0, arguments.canonical().as_bytes());
+        self.start.arguments_hash == Some(hash)
+    }
+
+    fn ending(&self) -> Option<&'static str> {
+        match self.start.event.as_str() {
+            ALLOWED if self.others.iter().any(|fact| fact.event == FINISHED) => None,
+            ALLOWED => Some("This receipt holds no outcome: the call may have run."),
+            HELD => {
+                Some("This call ran nothing. One that spends the approval has its own receipt.")
+            }
+            _ => Some("This call ran nothing."),
+        }
+    }
+}
+
+impl fmt::Display for ReceiptSummary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { checkpoint: Checkpoint { origin, head }, start, .. } = self;
+        let (who, tool) = (escape_hidden(start.principal.as_str()), escape_hidden(&start.tool));
+        writeln!(f, "{who}, from the zone {}, called {tool}.", start.zone)?;
+        let mut facts: Vec<_> = self.others.iter().chain([start]).collect();
+        facts.sort_by_key(|fact| fact.index);
+        for fact in facts {
+            writeln!(f, "  {}  {} (entry {})", fact.time, fact.sentence(), fact.index)?;
+        }
+        if let Some(ending) = self.ending() {
+            writeln!(f, "{ending}")?;
+        }
+        let call = start.call.map(|call| call.to_string()).unwrap_or_default();
+        write!(f, "Call {call} of the tenant {}; {origin} at {} entries.", origin.tenant, head.size)
+    }
+}

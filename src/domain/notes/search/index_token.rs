@@ -1,0 +1,161 @@
+//! What the index knows of a note: a set of opaque tokens. The database only answers which notes
+//! have a token, so every rule about visibility and ranking stays in the domain.
+
+use std::collections::HashMap;
+
+use super::terms::count_terms;
+use crate::domain::access::Classification;
+use crate::domain::notes::content::{Note, NoteContent};
+use crate::domain::notes::links::{LinkTarget, links_in};
+use crate::domain::notes::parse::ParsedNote;
+use crate::domain::primitives::{Digest, Folder, NotePath, normalize};
+
+/// Part of every index etag. Raising it rebuilds the index at the next start.
+pub const INDEX_FORMAT: u32 = 3;
+
+/// Body text of this many terms counts as being of average length.
+const TYPICAL_TERMS: f32 = 300.0;
+const SHORT_TITLE_TERMS: usize = 3;
+
+/// Letters and digits only, so that no full-text tokenizer splits it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct IndexToken(String);
+
+impl IndexToken {
+    pub fn term(term: &str, weight: TermWeight) -> Self {
+        Self(format!("{}{term}", weight as u8))
+    }
+
+    pub fn classified(classification: Classification) -> Self {
+        Self(format!("c{classification}"))
+    }
+
+    pub fn below(folder: &Folder) -> Self {
+        Self::hashed('f', &folder.key())
+    }
+
+    pub fn tagged(tag: &str) -> Self {
+        Self::hashed('t', &normalize(tag.trim().trim_start_matches('#')))
+    }
+
+    /// The note at this path, in any spelling.
+    pub fn at(path: &NotePath) -> Self {
+        Self::hashed('p', &path.key())
+    }
+
+    /// A note with this folded file name or alias.
+    pub fn named(name: &str) -> Self {
+        Self::hashed('n', name)
+    }
+
+    /// A note with a link to this folded name.
+    pub fn linking(name: &str) -> Self {
+        Self::hashed('l', name)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    fn hashed(kind: char, key: &str) -> Self {
+        Self(format!("{kind}{}", Digest::of(key).short(10)))
+    }
+}
+
+/// How much a note is about one of its terms. It depends on that note alone.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TermWeight {
+    Passing,
+    Mentioned,
+    Repeated,
+    Dominant,
+    Heading,
+    Title,
+    ShortTitle,
+}
+
+impl TermWeight {
+    pub const ALL: [Self; 7] = [
+        Self::Passing,
+        Self::Mentioned,
+        Self::Repeated,
+        Self::Dominant,
+        Self::Heading,
+        Self::Title,
+        Self::ShortTitle,
+    ];
+
+    pub fn weight(self) -> f32 {
+        match self {
+            Self::Passing => 0.5,
+            Self::Mentioned => 1.0,
+            Self::Repeated => 1.4,
+            Self::Dominant => 1.8,
+            Self::Heading => 2.4,
+            Self::Title => 3.5,
+            Self::ShortTitle => 4.5,
+        }
+    }
+
+    /// BM25's length-normalised term frequency, in four steps.
+    fn in_body(occurrences: u32, body_terms: u32) -> Self {
+        match occurrences as f32 / (0.25 + 0.75 * body_terms as f32 / TYPICAL_TERMS) {
+            ..0.6 => Self::Passing,
+            ..2.0 => Self::Mentioned,
+            ..5.0 => Self::Repeated,
+            _ => Self::Dominant,
+        }
+    }
+}
+
+/// Every token of a note. One that cannot be read is known by its path alone.
+pub fn tokens_of(note: &Note) -> Vec<IndexToken> {
+    let text = if let NoteContent::Text(text) = &note.content { text.as_str() } else { "" };
+    let document = ParsedNote::new(&note.path, text);
+    let tags = document.tags();
+    let mut tokens = vec![IndexToken::classified(note.classification), IndexToken::at(&note.path)];
+    tokens.extend(LinkTarget::of(note).names.iter().map(|name| IndexToken::named(name)));
+    tokens.extend(links_in(text).iter().map(|link| IndexToken::linking(&link.name())));
+    tokens.extend(note.path.folder().ancestry().map(|folder| IndexToken::below(&folder)));
+    for tag in &tags {
+        // A search for `work` also finds `work/meetings`.
+        let parents = tag.match_indices('/').take(16).filter_map(|(at, _)| tag.get(..at));
+        tokens.extend(parents.chain([tag.as_str()]).map(IndexToken::tagged));
+    }
+    tokens.extend(
+        term_weights(&document, &tags).iter().map(|(term, weight)| IndexToken::term(term, *weight)),
+    );
+    tokens
+}
+
+fn term_weights(document: &ParsedNote, tags: &[String]) -> HashMap<String, TermWeight> {
+    let body = count_terms(document.body());
+    let length = body.values().sum();
+    let mut terms: HashMap<_, _> =
+        body.into_iter().map(|(term, count)| (term, TermWeight::in_body(count, length))).collect();
+    let mut raise = |found: HashMap<String, u32>, to: TermWeight| {
+        for term in found.into_keys() {
+            terms.entry(term).and_modify(|weight| *weight = to.max(*weight)).or_insert(to);
+        }
+    };
+    raise(count_terms(&document.front_matter.searchable_text()), TermWeight::Mentioned);
+    raise(count_terms(document.path.folder().to_string().as_str()), TermWeight::Passing);
+    for text in document.outline.headings.iter().map(|heading| &heading.text).chain(tags) {
+        raise(count_terms(text), TermWeight::Heading);
+    }
+    for name in document
+        .front_matter
+        .aliases()
+        .into_iter()
+        .chain([document.title(), document.path.stem().to_owned()])
+    {
+        let found = count_terms(&name);
+        let weight = if found.len() <= SHORT_TITLE_TERMS {
+            TermWeight::ShortTitle
+        } else {
+            TermWeight::Title
+        };
+        raise(found, weight);
+    }
+    terms
+}

@@ -1,0 +1,10 @@
+/// Input that a constructor refused. The text is written for whoever supplied it.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Invalid(pub String);
+
+impl Invalid {
+    pub fn new(why: impl Into<String>) -> Self {
+        Self(why.into())
+    }
+}

@@ -1,0 +1,5 @@
+//! Test values, and the tests that span the whole domain.
+
+pub mod fixtures;
+pub mod fuzz;
+mod stored_format;

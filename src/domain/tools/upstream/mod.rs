@@ -1,0 +1,8 @@
+//! Other MCP servers: what they offer, what of it was accepted, and how it is named.
+
+mod catalog;
+mod mount;
+mod pins;
+mod resources;
+
+pub use self::{catalog::*, mount::*, pins::*, resources::*};

@@ -1,0 +1,138 @@
+//! How an upstream's definitions become entries in the registry.
+
+use std::{str::FromStr, sync::Arc, time::Duration};
+
+use serde::Serialize;
+use serde_json::{
+    json,
+    value::{RawValue, to_raw_value},
+};
+
+use super::catalog::Definition;
+use super::pins::{PinMode, Pins};
+use crate::domain::access::Classification;
+use crate::domain::primitives::{Digest, Invalid, Json, RawJsonObject, UpstreamName};
+use crate::domain::tools::policy::{Policy, Risk, perimeter};
+use crate::domain::tools::schema::InputSchema;
+use crate::domain::tools::tool::{SourceId, Tool, ToolKind};
+
+/// The longest tool name that every client takes.
+const MAX_NAME_LENGTH: usize = 64;
+const MAX_PREFIX_LENGTH: usize = 40;
+const DIGEST_BYTES_IN_NAME: usize = 4;
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct UpstreamMount {
+    pub upstream: UpstreamName,
+    pub prefix: ToolPrefix,
+    pub classification: Classification,
+    /// For tools whose annotations say nothing.
+    pub default_risk: Risk,
+    pub pinning: PinMode,
+    pub timeout: Duration,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, serde_with::DeserializeFromStr)]
+pub struct ToolPrefix(String);
+
+impl FromStr for ToolPrefix {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        if text.len() <= MAX_PREFIX_LENGTH && text.chars().all(fits_a_name) {
+            return Ok(Self(text.to_owned()));
+        }
+        Err(Invalid(format!("a prefix has up to {MAX_PREFIX_LENGTH} letters, digits, `_` and `-`")))
+    }
+}
+
+fn fits_a_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}
+
+impl UpstreamMount {
+    /// The name that callers use. It depends on nothing but the prefix and the upstream's own name
+    /// for the thing, so no other upstream can change it. A digest stands in for what is lost.
+    pub fn public_name(&self, own_name: &str) -> String {
+        let safe = own_name.chars().map(|c| if fits_a_name(c) { c } else { '_' });
+        let mut name: String = self.prefix.0.chars().chain(safe).collect();
+        if name.len() > MAX_NAME_LENGTH || !own_name.is_ascii() {
+            name.truncate(MAX_NAME_LENGTH - 1 - 2 * DIGEST_BYTES_IN_NAME);
+            name = format!("{name}_{}", Digest::of(own_name).short(DIGEST_BYTES_IN_NAME));
+        }
+        name
+    }
+
+    /// The name that policy matches. It starts with the prefix, so `files_*` covers all of `files`.
+    pub fn governed_name(&self, kind: ToolKind, own_name: &str) -> String {
+        let (ToolPrefix(prefix), public) = (&self.prefix, self.public_name(own_name));
+        match kind {
+            ToolKind::Tool => public,
+            ToolKind::Prompt => {
+                format!("{prefix}prompts/{}", public.strip_prefix(prefix).unwrap_or(&public))
+            }
+            ToolKind::Resources => format!("{prefix}resources/read"),
+        }
+    }
+
+    /// The tools and prompts that the upstream last offered, each with the name that callers use.
+    pub fn entries(&self, pins: &Pins, policy: &Policy) -> Vec<(String, Tool)> {
+        let entries = pins.offered().map(|offer| {
+            let entry = self.entry(offer.kind, offer.name, offer.definition, policy);
+            (self.public_name(offer.name), Tool { is_pinned: offer.is_pinned(), ..entry })
+        });
+        entries.collect()
+    }
+
+    pub fn resources(&self, policy: &Policy) -> Tool {
+        let digest = Digest::of(self.upstream.as_str());
+        self.entry(
+            ToolKind::Resources,
+            "",
+            &Definition { raw: RawValue::NULL.to_owned(), digest },
+            policy,
+        )
+    }
+
+    fn entry(
+        &self,
+        kind: ToolKind,
+        own_name: &str,
+        definition: &Definition,
+        policy: &Policy,
+    ) -> Tool {
+        let (name, json) = (self.governed_name(kind, own_name), definition.json());
+        let (risk, schema) = match kind {
+            ToolKind::Tool => {
+                (Risk::annotated(&json).unwrap_or(self.default_risk), json.get("inputSchema"))
+            }
+            ToolKind::Prompt | ToolKind::Resources => (Risk::Read, None),
+        };
+        let mut policy = policy.effective_for(&name, risk, self.classification);
+        policy.forbidden |= perimeter::is_reserved(&name);
+        Tool {
+            name,
+            own_name: own_name.to_owned(),
+            kind,
+            source: SourceId::Upstream(self.upstream.clone()),
+            listing: renamed(&definition.raw, &self.public_name(own_name)),
+            digest: definition.digest,
+            is_pinned: true,
+            schema: InputSchema::new(schema.map_or_else(|| json!({}), Json::to_value)),
+            policy,
+            timeout: self.timeout,
+        }
+    }
+}
+
+/// Every other member stays as it was sent.
+fn renamed(definition: &RawValue, name: &str) -> Arc<RawValue> {
+    let renamed = serde_json::from_str(definition.get()).and_then(|mut members: RawJsonObject| {
+        members.insert("name".to_owned(), to_raw_value(name)?);
+        to_raw_value(&members)
+    });
+    renamed.unwrap_or_default().into()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,6 +1,0 @@
-use crate::domain::time::Time;
-
-/// The time that every replica agrees on: the database's.
-pub trait Clock: Send + Sync {
-    fn now(&self) -> Time;
-}

@@ -1,0 +1,18 @@
+use async_trait::async_trait;
+use ed25519_dalek::{Signature, VerifyingKey};
+
+use crate::ports::unavailable::Unavailable;
+
+/// Holds the install's Ed25519 signing key. It is not touched until one of these is called, and it
+/// does not change once it has been read.
+#[cfg_attr(test, mockall::automock)]
+#[async_trait]
+pub trait Signer: Send + Sync {
+    /// Makes a key unless there is one. Of processes that race, all end up with the same.
+    async fn create(&self) -> Result<(), Unavailable>;
+
+    /// `None` if there is no key.
+    async fn public_key(&self) -> Result<Option<VerifyingKey>, Unavailable>;
+
+    async fn sign(&self, text: &[u8]) -> Result<Signature, Unavailable>;
+}

@@ -1,0 +1,110 @@
+//! What the console may ask for a human. No agent can reach it.
+
+use std::{ops::Range, time::Duration};
+
+use async_trait::async_trait;
+use secrecy::SecretString;
+
+use super::admin_error::AdminError;
+use super::admin_views::{
+    ActivityOverview, ApprovalDetail, ApprovalQueue, ChainStatus, ConnectionDetail,
+    ConnectionSummary, EntryPage, ToolOverview,
+};
+use super::approval_api::ApprovalDecision;
+use crate::domain::access::{Grant, NamePattern, Zones};
+use crate::domain::identity::{Connection, ConnectionEdit, ConnectionStatus, Human};
+use crate::domain::ledger::{ChartPeriod, EntryFilter, LedgerRow, Receipt};
+use crate::domain::primitives::{ApprovalId, CallId, ConnectionId, ConnectionName, Digest, Time};
+
+/// Every method checks the human's role and acts within their tenant, so that another tenant's id
+/// is [`AdminError::NotFound`]. A change is made only if authority is as it was when they were
+/// admitted. No method reads more than a bounded part of the ledger.
+#[async_trait]
+pub trait AdminApi: Send + Sync {
+    /// By the clock that requests expire by.
+    fn now(&self) -> Time;
+
+    async fn overview(
+        &self,
+        human: &Human,
+        period: ChartPeriod,
+    ) -> Result<ActivityOverview, AdminError>;
+
+    /// The entries that pass, newest first, from those whose index is below `before`.
+    async fn feed(
+        &self,
+        human: &Human,
+        filter: &EntryFilter,
+        before: Option<u64>,
+    ) -> Result<EntryPage, AdminError>;
+
+    /// The entries of the call's receipt, in order.
+    async fn call(&self, human: &Human, id: CallId) -> Result<Vec<LedgerRow>, AdminError>;
+
+    async fn receipt(&self, human: &Human, id: CallId) -> Result<Receipt, AdminError>;
+
+    /// Rereads some of the entries whose index is below `before`, the newest of them.
+    async fn chain(&self, human: &Human, before: Option<u64>) -> Result<ChainStatus, AdminError>;
+
+    async fn checkpoint(&self, human: &Human) -> Result<String, AdminError>;
+
+    /// How many requests wait for a decision.
+    async fn pending(&self, human: &Human) -> Result<u32, AdminError>;
+
+    /// These places among the open requests, the soonest to expire first.
+    async fn requests(
+        &self,
+        human: &Human,
+        places: Range<usize>,
+    ) -> Result<ApprovalQueue, AdminError>;
+
+    /// In any state.
+    async fn request(&self, human: &Human, id: ApprovalId) -> Result<ApprovalDetail, AdminError>;
+
+    async fn decide(&self, human: &Human, decision: &ApprovalDecision) -> Result<(), AdminError>;
+
+    fn zones(&self, human: &Human) -> Result<Zones, AdminError>;
+
+    /// Oldest first, live or not.
+    async fn connections(&self, human: &Human) -> Result<Vec<ConnectionSummary>, AdminError>;
+
+    async fn connection(
+        &self,
+        human: &Human,
+        id: ConnectionId,
+    ) -> Result<ConnectionDetail, AdminError>;
+
+    /// The key is owned by its maker. Its secret is returned this once.
+    async fn create_key(
+        &self,
+        human: &Human,
+        request: CreateKey,
+    ) -> Result<(Connection, SecretString), AdminError>;
+
+    async fn change_connection(
+        &self,
+        human: &Human,
+        id: ConnectionId,
+        change: ConnectionChange,
+    ) -> Result<(), AdminError>;
+
+    async fn tools(&self, human: &Human) -> Result<ToolOverview, AdminError>;
+
+    /// Pins the tool's waiting definition, if it is still the one that was `shown`.
+    async fn accept_tool(&self, human: &Human, name: &str, shown: Digest)
+    -> Result<(), AdminError>;
+}
+
+pub struct CreateKey {
+    pub name: ConnectionName,
+    pub settings: ConnectionEdit,
+    pub lifetime: Option<Duration>,
+}
+
+pub enum ConnectionChange {
+    /// The password is looked at only if the zone is raised.
+    Edit(ConnectionEdit, SecretString),
+    /// `None` clears the grant for exactly that glob.
+    Grant(NamePattern, Option<Grant>),
+    Revoke,
+}

@@ -1,0 +1,43 @@
+use secrecy::SecretString;
+
+use super::approval_api::ApprovalError;
+use crate::domain::identity::LacksRole;
+use crate::domain::primitives::Invalid;
+use crate::ports::unavailable::Unavailable;
+
+/// Why a human did not get what they asked for.
+#[derive(Debug, thiserror::Error)]
+pub enum AdminError {
+    #[error(transparent)]
+    LacksRole(#[from] LacksRole),
+    #[error("there is nothing at this address")]
+    NotFound,
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+    /// What the human saw is no longer so. Nothing was changed.
+    #[error("{0}")]
+    Outdated(String),
+    #[error("the name or the password is wrong")]
+    WrongPassword,
+    #[error("there have been too many attempts with this name; try again in 15 minutes")]
+    Throttled,
+    #[error("too many people are signing in; try again in a moment")]
+    Overloaded,
+    #[error(transparent)]
+    Unavailable(#[from] Unavailable),
+}
+
+impl From<ApprovalError> for AdminError {
+    fn from(error: ApprovalError) -> Self {
+        match error {
+            ApprovalError::LacksRole(lack) => lack.into(),
+            ApprovalError::Unavailable(cause) => cause.into(),
+            ApprovalError::NotFound
+            | ApprovalError::NoHumanToken
+            | ApprovalError::Unauthenticated => Self::NotFound,
+            ApprovalError::Undecidable(_) | ApprovalError::Stale => {
+                Self::Outdated(error.to_string())
+            }
+        }
+    }
+}

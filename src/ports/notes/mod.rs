@@ -1,0 +1,7 @@
+//! Where notes, their index and their history are kept.
+
+mod note_archive;
+mod note_index;
+mod note_store;
+
+pub use self::{note_archive::*, note_index::*, note_store::*};

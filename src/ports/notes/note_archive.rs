@@ -1,0 +1,70 @@
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+
+use crate::domain::notes::{FolderMember, IdempotencyRecord, NoteHistory, StoreLocation};
+use crate::domain::primitives::{Digest, Folder, NotePath, Time};
+use crate::ports::unavailable::Unavailable;
+
+/// What is remembered of the writes to one tenant's notes. Unlike the index, it cannot be rebuilt.
+/// Only the holder of the lease on the notes updates it.
+#[async_trait]
+pub trait NoteArchive: Send + Sync {
+    /// The histories of these paths, and of every path with the same [`NotePath::key`].
+    async fn histories(
+        &self,
+        paths: &[NotePath],
+    ) -> Result<Vec<(NotePath, NoteHistory)>, Unavailable>;
+
+    /// The text of a replaced revision, byte for byte.
+    async fn text(&self, id: &Digest) -> Result<Option<String>, Unavailable>;
+
+    /// What an idempotency key led to, unless that has expired.
+    async fn first_result(
+        &self,
+        key: &Digest,
+        now: Time,
+    ) -> Result<Option<IdempotencyRecord>, Unavailable>;
+
+    /// Makes all of the update durable, or none of it. It may drop results that have expired.
+    async fn update(&self, update: ArchiveUpdate, now: Time) -> Result<(), Unavailable>;
+
+    /// Where the store with these settings was last found.
+    async fn location(&self, configured: &Digest) -> Result<Option<StoreLocation>, Unavailable>;
+
+    /// It needs no lease.
+    async fn set_location(
+        &self,
+        configured: &Digest,
+        location: &StoreLocation,
+    ) -> Result<(), Unavailable>;
+
+    /// What is remembered of a confidential folder, in any spelling of its name.
+    async fn members(
+        &self,
+        folder: &Folder,
+    ) -> Result<BTreeMap<NotePath, FolderMember>, Unavailable>;
+
+    /// Durably stores all of these or none; `None` forgets one. It needs no lease.
+    async fn update_members(
+        &self,
+        folder: &Folder,
+        changes: Vec<(NotePath, Option<FolderMember>)>,
+    ) -> Result<(), Unavailable>;
+}
+
+#[derive(Default)]
+pub struct ArchiveUpdate {
+    /// An empty history removes the one that was there.
+    pub histories: Vec<(NotePath, NoteHistory)>,
+    pub texts: Vec<(Digest, String)>,
+    pub dropped_texts: Vec<Digest>,
+    /// `None` frees the key.
+    pub results: Vec<(Digest, Option<IdempotencyRecord>)>,
+}
+
+impl ArchiveUpdate {
+    pub fn is_empty(&self) -> bool {
+        self.histories.len() + self.texts.len() + self.dropped_texts.len() + self.results.len() == 0
+    }
+}

@@ -1,0 +1,74 @@
+use async_trait::async_trait;
+
+use crate::domain::notes::{NoteContent, StoreLocation};
+use crate::domain::primitives::{Folder, NotePath, Principal, Time};
+use crate::ports::unavailable::Unavailable;
+
+/// Where a brain's notes live. They are the truth, and others may edit them at any time.
+/// Only regular files at a valid [`NotePath`] count: a symbolic link is never followed.
+#[async_trait]
+pub trait NoteStore: Send + Sync {
+    /// Where the store is now. It changes if a folder is unmounted or replaced.
+    async fn location(&self) -> Result<StoreLocation, Unavailable>;
+
+    /// Every note, with its etag.
+    async fn list(&self) -> Result<Vec<(NotePath, Etag)>, Unavailable>;
+
+    /// The current state of each path, in order; `None` where there is no note.
+    async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<StoredNote>>, Unavailable>;
+
+    /// Whether a folder that holds no note is still there. Some stores keep no such folders.
+    async fn has_empty_folder(&self, _folder: &Folder) -> Result<bool, Unavailable> {
+        Ok(false)
+    }
+
+    /// Makes the changes durable. A reader sees each note whole, before or after, never in part.
+    async fn write(
+        &self,
+        changes: &[NoteChange],
+        authors: &[Principal],
+    ) -> Result<(), NoteWriteError>;
+
+    /// Waits until notes may have changed. It also returns now and then regardless, with
+    /// [`ChangedNotes::Anything`], so that a missed event is made good.
+    async fn changed(&self) -> ChangedNotes;
+}
+
+/// Differs whenever a note's bytes do, and is cheaper to get than they are.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Etag(pub String);
+
+#[derive(Debug, Clone)]
+pub struct StoredNote {
+    pub content: NoteContent,
+    pub etag: Etag,
+    pub modified: Time,
+}
+
+#[derive(Debug, Clone)]
+pub struct NoteChange {
+    pub path: NotePath,
+    /// What must be there now; `None` for nothing.
+    pub expected: Option<Etag>,
+    /// What to put there; `None` deletes.
+    pub text: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NoteWriteError {
+    /// A note was not as expected. Nothing was written.
+    #[error("a note changed meanwhile")]
+    Conflict,
+    /// Nothing was written.
+    #[error("{0}")]
+    Failed(Unavailable),
+    /// Some or all of the changes may have been written.
+    #[error("{0}")]
+    Uncertain(Unavailable),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum ChangedNotes {
+    Notes(Vec<NotePath>),
+    Anything,
+}

@@ -1,0 +1,13 @@
+use async_trait::async_trait;
+
+use crate::domain::notes::ReplicaReport;
+use crate::ports::unavailable::Unavailable;
+
+/// What the servers on one database say of themselves. Each holds a numbered slot, by a lease.
+#[async_trait]
+pub trait ReplicaStore: Send + Sync {
+    async fn publish(&self, slot: u32, views: &ReplicaReport) -> Result<(), Unavailable>;
+
+    /// By slot, whether or not the server that published it still runs.
+    async fn published(&self) -> Result<Vec<(u32, ReplicaReport)>, Unavailable>;
+}

@@ -1,0 +1,47 @@
+use async_trait::async_trait;
+
+use super::call_context::CallContext;
+use crate::domain::notes::ChangeDigest;
+use crate::domain::primitives::{Invalid, NotePath};
+use crate::domain::tools::{Action, Execution, PredictedEffects};
+use crate::ports::store::CommittedPermit;
+
+/// A path, the text there now, and the text that would be there. `None` is no note.
+pub type NotePreview = (NotePath, Option<String>, Option<String>);
+
+#[derive(Default)]
+pub struct ChangePreview {
+    pub notes: Vec<NotePreview>,
+    pub change: ChangeDigest,
+}
+
+/// Something that runs tools: the brain, or an upstream server.
+#[cfg_attr(test, mockall::automock)]
+#[async_trait]
+pub trait ToolSource: Send + Sync {
+    /// Says what the action would touch. It runs before the decision, so it changes nothing, and
+    /// its answer depends on nothing that the caller may not see.
+    async fn predict_effects(&self, _action: &Action) -> Result<PredictedEffects, Invalid> {
+        Ok(PredictedEffects::default())
+    }
+
+    /// Each note that the action would change if it ran now, with its text before and after.
+    /// It changes nothing, and sees only what the action's caller may.
+    async fn preview(&self, _action: &Action) -> ChangePreview {
+        ChangePreview::default()
+    }
+
+    /// What stands for the arguments that a call leaves out, where the schema cannot say.
+    fn implied_arguments(&self, _action: &Action) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
+    /// What its owner must attend to, in whole sentences.
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Runs the action at most once. If it cannot tell whether it ran, the outcome is `unknown`.
+    /// It makes no change to the notes that the approval which it spends does not cover.
+    async fn run(&self, committed: CommittedPermit, context: &CallContext) -> Execution;
+}

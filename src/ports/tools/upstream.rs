@@ -1,0 +1,43 @@
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tokio::sync::watch;
+
+use super::tool_source::ToolSource;
+use crate::domain::tools::upstream::UpstreamCatalog;
+use crate::ports::unavailable::Unavailable;
+
+/// Another MCP server. Making one does no I/O, and neither does [`ToolSource::predict_effects`].
+///
+/// [`ToolSource::run`] sends the action's canonical arguments, byte for byte and at most once:
+/// - If the upstream surely did not get the call, the outcome is `error`; if it may have, and no
+///   proper answer came, `unknown`.
+/// - After every new connection the catalog is read before any call goes out. A call is not sent
+///   unless that catalog still has the definition that was decided on ([`UpstreamCatalog::still_offers`]).
+/// - Dropping the future, like a cancelled exchange, tells the upstream to cancel.
+#[async_trait]
+pub trait Upstream: ToolSource {
+    /// Keeps the upstream connected and its catalog current, for ever and with back-off. Calls work
+    /// only while this is polled. Dropping it ends any child process and all of its descendants.
+    async fn supervise(&self);
+
+    fn status(&self) -> watch::Receiver<UpstreamStatus>;
+
+    /// Asks for the catalog to be read again soon. Requests within seconds count as one, and none
+    /// cuts a back-off short.
+    fn refresh(&self);
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct UpstreamStatus {
+    /// The last complete catalog, kept through an outage. It is a new `Arc` only when it differs.
+    pub catalog: Option<Arc<UpstreamCatalog>>,
+    /// Why the upstream cannot be used now. With no catalog either, first contact is under way.
+    pub fault: Option<Unavailable>,
+}
+
+impl UpstreamStatus {
+    pub fn was_tried(&self) -> bool {
+        self.catalog.is_some() || self.fault.is_some()
+    }
+}
