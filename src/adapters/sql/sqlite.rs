@@ -43,7 +43,7 @@ impl Database {
             .synchronous(SqliteSynchronous::Normal)
             .busy_timeout(INDEX_TIMEOUT / 2);
         apply(migrate::state(), &state).await?;
-        apply(migrate::index(sqlx::migrate!("migrations/index/sqlite")), &index).await?;
+        apply(migrate::sqlite_index(), &index).await?;
 
         let write_queue = Arc::new(WriteQueue::open(&locks.join("turnstile"))?);
         let fence = Arc::<Fence>::default();

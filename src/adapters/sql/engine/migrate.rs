@@ -1,18 +1,47 @@
-use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::{
+    SqlStr,
+    migrate::{MigrateError, Migration, MigrationType, Migrator},
+};
 
 use crate::ports::Unavailable;
 
 /// The last migration of the state that this binary has.
 pub const STATE_SCHEMA: i64 = 2;
 
+macro_rules! embed {
+    ($path:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/migrations/", $path))
+    };
+}
+
 pub fn state() -> Migrator {
-    sqlx::migrate!("migrations/state")
+    migrator(&[
+        ("state", embed!("state/0001_state.sql")),
+        ("fences", embed!("state/0002_fences.sql")),
+    ])
+}
+
+pub fn sqlite_index() -> Migrator {
+    index(embed!("index/sqlite/0001_index.sql"))
+}
+
+pub fn postgres_index() -> Migrator {
+    index(embed!("index/postgres/0001_index.sql"))
 }
 
 /// The index has a history of its own, as on Postgres it shares a database with the state.
-pub fn index(mut migrator: Migrator) -> Migrator {
+fn index(sql: &'static str) -> Migrator {
+    let mut migrator = migrator(&[("index", sql)]);
     migrator.dangerous_set_table_name("_index_migrations");
     migrator
+}
+
+/// Not `sqlx::migrate!`, which would compile sqlx, SQLite and TLS a second time for the macro.
+fn migrator(steps: &[(&'static str, &'static str)]) -> Migrator {
+    let migrations = steps.iter().zip(1..).map(|(&(name, sql), version)| {
+        Migration::new(version, name.into(), MigrationType::Simple, SqlStr::from_static(sql), false)
+    });
+    Migrator::with_migrations(migrations.collect())
 }
 
 pub fn explain(error: MigrateError) -> Unavailable {
