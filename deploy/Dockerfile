@@ -2,7 +2,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo install --locked --path . --root /built && mkdir -m 700 /built/data
+RUN cargo install --locked --profile dist --path . --root /built && mkdir -m 700 /built/data
 
 FROM gcr.io/distroless/cc-debian12:nonroot
 COPY --from=build /built/bin/doorward /usr/local/bin/doorward

@@ -4,6 +4,8 @@ mod admin;
 mod approvals;
 mod calls;
 pub mod cli;
+#[cfg(compile_fail)]
+mod compile_fail;
 mod compose;
 mod config;
 mod identity;
@@ -11,6 +13,7 @@ mod ledger;
 mod notes;
 mod oauth;
 mod operations;
+mod receipts;
 mod retry;
 mod sinks;
 mod stores;

@@ -1,10 +1,8 @@
-use secrecy::SecretString;
-
 use crate::domain::access::AuthorityVersion;
-use crate::domain::primitives::Invalid;
+use crate::domain::primitives::{Invalid, UnknownName};
 use crate::ports::Unavailable;
 use crate::ports::inbound::AdminError;
-use crate::ports::store::{Commit, CommitError};
+use crate::ports::store::CommitError;
 
 /// How often a decision is made afresh because authority changed under it.
 pub const MAX_ATTEMPTS: usize = 64;
@@ -14,6 +12,8 @@ pub const MAX_ATTEMPTS: usize = 64;
 pub enum ChangeError {
     #[error(transparent)]
     Invalid(#[from] Invalid),
+    #[error(transparent)]
+    Unknown(#[from] UnknownName),
     /// Authority has changed since the human who asked was admitted, and they may be so no longer.
     #[error("something else changed at the same moment, so nothing was done; try again")]
     Stale,
@@ -27,38 +27,47 @@ impl From<Unavailable> for ChangeError {
     }
 }
 
-/// `basis` is the version at which the human who asks was admitted, if they depend on one.
+/// `expected` is the version at which the human who asks was admitted, if they depend on one.
 pub fn require_version(
-    expected_version: Option<AuthorityVersion>,
+    expected: Option<AuthorityVersion>,
     current: AuthorityVersion,
 ) -> Result<(), ChangeError> {
-    if expected_version.is_none_or(|expected_version| expected_version == current) {
+    if expected.is_none_or(|expected| expected == current) {
         Ok(())
     } else {
         Err(ChangeError::Stale)
     }
 }
 
-/// Repeats a read, a decision and a commit until no other change has come between them.
-pub async fn retry_on_conflict<T, F>(attempt: impl Fn() -> F) -> Result<T, ChangeError>
-where
-    F: Future<Output = Result<T, ChangeError>>,
-{
-    for _ in 1..MAX_ATTEMPTS {
-        match attempt().await {
-            Err(ChangeError::Commit(CommitError::Conflict)) => {}
-            settled => return settled,
+/// Repeats a read, a decision and a commit, up to `times` in all, while others come between them.
+pub async fn retry<F: Future>(
+    times: usize,
+    is_conflict: impl Fn(&F::Output) -> bool,
+    mut attempt: impl FnMut() -> F,
+) -> F::Output {
+    for _ in 1..times {
+        let result = attempt().await;
+        if !is_conflict(&result) {
+            return result;
         }
     }
     attempt().await
+}
+
+pub async fn retry_on_conflict<T, F: Future<Output = Result<T, ChangeError>>>(
+    attempt: impl FnMut() -> F,
+) -> F::Output {
+    let is_conflict = |it: &_| matches!(it, Err(ChangeError::Commit(CommitError::Conflict(_))));
+    retry(MAX_ATTEMPTS, is_conflict, attempt).await
 }
 
 impl From<ChangeError> for AdminError {
     fn from(error: ChangeError) -> Self {
         match error {
             ChangeError::Invalid(why) => why.into(),
+            ChangeError::Unknown(unknown) => Invalid(unknown.why).into(),
             ChangeError::Commit(CommitError::Unavailable(cause)) => cause.into(),
-            ChangeError::Stale | ChangeError::Commit(CommitError::Conflict) => {
+            ChangeError::Stale | ChangeError::Commit(CommitError::Conflict(_)) => {
                 Self::Outdated(ChangeError::Stale.to_string())
             }
         }

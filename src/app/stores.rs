@@ -1,35 +1,36 @@
 use std::sync::Arc;
 
+use super::receipts::Receipts;
 use crate::domain::primitives::DigestKey;
-use crate::ports::Unavailable;
-use crate::ports::external::{Clock, Signer};
+use crate::ports::external::Clock;
 use crate::ports::store::{
-    ApprovalStore, Checkpoints, Commit, CommitError, Cursors, IdentityStore, Journal, LedgerStore,
-    OAuthStore,
+    ApprovalStore, CallJournal, IdentityStore, Journal, LedgerStore, OAuthStore,
 };
 
-/// The database, as the use cases see it.
+/// The database, as an agent's call and background work see it. Nothing here changes authority.
 #[derive(Clone)]
 pub struct Stores {
-    pub journal: Arc<dyn Journal>,
+    pub journal: CallJournal,
     pub identity: Arc<dyn IdentityStore>,
     pub approvals: Arc<dyn ApprovalStore>,
-    pub oauth: Arc<dyn OAuthStore>,
-    pub cursors: Arc<dyn Cursors>,
     pub ledger: Arc<dyn LedgerStore>,
+    pub receipts: Receipts,
     pub clock: Arc<dyn Clock>,
     pub key: DigestKey,
-    pub checkpoints: Arc<dyn Checkpoints>,
-    pub signer: Arc<dyn Signer>,
 }
 
-impl Stores {
-    /// For what any request or replica may record. False if another got there first.
-    pub async fn commit_once(&self, commit: Commit) -> Result<bool, Unavailable> {
-        match self.journal.commit(commit).await {
-            Ok(()) => Ok(true),
-            Err(CommitError::Conflict) => Ok(false),
-            Err(CommitError::Unavailable(cause)) => Err(cause),
-        }
+/// The same, for the use cases that may change connections, users, tokens and pins.
+#[derive(Clone)]
+pub struct AuthorityStores {
+    pub journal: Arc<dyn Journal>,
+    pub oauth: Arc<dyn OAuthStore>,
+    pub others: Stores,
+}
+
+impl std::ops::Deref for AuthorityStores {
+    type Target = Stores;
+
+    fn deref(&self) -> &Stores {
+        &self.others
     }
 }

@@ -8,3 +8,6 @@ impl Unavailable {
         Self(cause.to_string())
     }
 }
+
+/// What a port returns, unless it names another error.
+pub type Result<T, E = Unavailable> = std::result::Result<T, E>;

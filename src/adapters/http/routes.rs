@@ -9,9 +9,7 @@ use axum::{
     response::Redirect,
     routing::{get, post},
 };
-use futures_util::TryFutureExt;
 use tokio::net::TcpListener;
-use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 
 use super::api::{approvals, capture, client_setup, health, receipts};

@@ -13,13 +13,13 @@ use ed25519_dalek::{Signature, Signer as _, SigningKey, VerifyingKey};
 use secrecy::{ExposeSecret, SecretString};
 use tempfile::NamedTempFile;
 
-use crate::ports::Unavailable;
 use crate::ports::external::Signer;
+use crate::ports::{Result, Unavailable};
 
 #[derive(Clone)]
 pub enum KeySource {
     /// From the config. A fault in reading it matters only once the key is needed.
-    Configured(Result<SecretString, Unavailable>),
+    Configured(Result<SecretString>),
     /// Made when it is first needed.
     File(PathBuf),
 }
@@ -34,7 +34,7 @@ impl LocalSigner {
         Self { source: Arc::new(source), key: OnceLock::new() }
     }
 
-    async fn key(&self) -> Result<Option<&SigningKey>, Unavailable> {
+    async fn key(&self) -> Result<Option<&SigningKey>> {
         if let Some(key) = self.key.get() {
             return Ok(Some(key));
         }
@@ -42,10 +42,7 @@ impl LocalSigner {
         Ok(read.map(|key| self.key.get_or_init(|| key)))
     }
 
-    async fn unblocked<T: Send + 'static>(
-        &self,
-        work: fn(&KeySource) -> Result<T, Unavailable>,
-    ) -> Result<T, Unavailable> {
+    async fn unblocked<T: Send + 'static>(&self, work: fn(&KeySource) -> Result<T>) -> Result<T> {
         let source = self.source.clone();
         tokio::task::spawn_blocking(move || work(&source)).await.map_err(Unavailable::new)?
     }
@@ -53,15 +50,15 @@ impl LocalSigner {
 
 #[async_trait]
 impl Signer for LocalSigner {
-    async fn create(&self) -> Result<(), Unavailable> {
+    async fn create(&self) -> Result<()> {
         self.unblocked(KeySource::create).await
     }
 
-    async fn public_key(&self) -> Result<Option<VerifyingKey>, Unavailable> {
+    async fn public_key(&self) -> Result<Option<VerifyingKey>> {
         Ok(self.key().await?.map(SigningKey::verifying_key))
     }
 
-    async fn sign(&self, text: &[u8]) -> Result<Signature, Unavailable> {
+    async fn sign(&self, text: &[u8]) -> Result<Signature> {
         let key = self.key().await?.ok_or_else(|| Unavailable::new("there is no signing key"))?;
         Ok(key.sign(text))
     }
@@ -69,10 +66,10 @@ impl Signer for LocalSigner {
 
 impl KeySource {
     /// In the form of a key file.
-    pub fn export(&self) -> Result<Option<SecretString>, Unavailable> {
+    pub fn export(&self) -> Result<Option<SecretString>> {
         Ok(self.read()?.map(|key| (hex::encode(key.as_bytes()) + "\n").into()))
     }
-    fn read(&self) -> Result<Option<SigningKey>, Unavailable> {
+    fn read(&self) -> Result<Option<SigningKey>> {
         match self {
             Self::Configured(secret) => parse(secret.clone()?.expose_secret(), "`signing_key`"),
             Self::File(file) => {
@@ -87,7 +84,7 @@ impl KeySource {
         .map(Some)
     }
 
-    fn create(&self) -> Result<(), Unavailable> {
+    fn create(&self) -> Result<()> {
         match self {
             Self::File(file) if self.read()?.is_none() => write_new(file).map_err(|fault| {
                 let file = file.display();
@@ -98,7 +95,7 @@ impl KeySource {
     }
 }
 
-fn parse(text: &str, name: &str) -> Result<SigningKey, Unavailable> {
+fn parse(text: &str, name: &str) -> Result<SigningKey> {
     let seed =
         hex::FromHex::from_hex(text.trim_start_matches('\u{feff}').trim()).map_err(|_| {
             Unavailable(format!("{name} must be 64 hex digits, as from `openssl rand -hex 32`"))

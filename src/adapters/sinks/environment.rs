@@ -10,10 +10,10 @@ use crate::domain::sinks::{BurstLimit, DailyLimit};
 use crate::ports::external::{Clock, Sink};
 
 /// ntfy limits a sender and not a topic, so all the sinks on one server share a pace.
-pub type BurstLimits = std::sync::Mutex<HashMap<Origin, Arc<Mutex<BurstLimit>>>>;
+pub type BurstLimits = parking_lot::Mutex<HashMap<Origin, Arc<Mutex<BurstLimit>>>>;
 /// Those that have the same daily limit share that too.
-pub type DailyLimits = std::sync::Mutex<HashMap<(Origin, u32), SharedDailyLimit>>;
-pub type SharedDailyLimit = Arc<std::sync::Mutex<DailyLimit>>;
+pub type DailyLimits = parking_lot::Mutex<HashMap<(Origin, u32), SharedDailyLimit>>;
+pub type SharedDailyLimit = Arc<parking_lot::Mutex<DailyLimit>>;
 
 /// Checks the settings, and touches nothing.
 pub type OpenSink = fn(&SinkSettings, &SinkEnvironment) -> Result<Arc<dyn Sink>, Invalid>;

@@ -15,8 +15,8 @@ use tokio::sync::Mutex;
 use super::{environment::SinkEnvironment, settings::SinkSettings};
 use crate::domain::primitives::Invalid;
 use crate::domain::sinks::{SinkLine, json_lines};
-use crate::ports::Unavailable;
 use crate::ports::external::{DeliveryError, Sink};
+use crate::ports::{Result, Unavailable};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_TORN_LINE: u64 = 1 << 20;
@@ -30,10 +30,7 @@ pub fn open(settings: &SinkSettings, _: &SinkEnvironment) -> Result<Arc<dyn Sink
 }
 
 impl FileSink {
-    async fn run(
-        &self,
-        work: impl FnOnce(&Path) -> io::Result<()> + Send + 'static,
-    ) -> Result<(), Unavailable> {
+    async fn run(&self, work: impl FnOnce(&Path) -> io::Result<()> + Send + 'static) -> Result<()> {
         let done = tokio::time::timeout(TIMEOUT, async {
             let path = self.0.clone().lock_owned().await;
             tokio::task::spawn_blocking(move || work(&path)).await?
@@ -50,7 +47,7 @@ impl Sink for FileSink {
         Ok(self.run(move |path| append(path, &bytes)).await?)
     }
 
-    async fn probe(&self) -> Result<(), Unavailable> {
+    async fn probe(&self) -> Result<()> {
         self.run(|path| match open_file(path, false) {
             Err(fault) if fault.kind() == io::ErrorKind::NotFound => {
                 tempfile::tempfile_in(folder(path)).map(drop)

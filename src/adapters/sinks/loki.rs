@@ -59,8 +59,8 @@ impl LokiSink {
     /// The index orders the entries of one millisecond, and gives a repeated line the same
     /// timestamp, so that Loki drops it.
     fn timestamp(&self, line: &SinkLine, after: u64) -> u64 {
-        let time = line.summary.time.unwrap_or_else(|| self.clock.now());
-        let within = line.summary.index.unwrap_or(0) % NANOS_PER_MILLI;
+        let time = line.index().map_or_else(|| self.clock.now(), |_| line.summary.time);
+        let within = line.index().unwrap_or(0) % NANOS_PER_MILLI;
         nanos(time).saturating_add(within).max(after.saturating_add(1))
     }
 

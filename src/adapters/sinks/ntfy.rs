@@ -1,10 +1,6 @@
 //! One push notification for each batch.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, PoisonError},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use reqwest::StatusCode;
@@ -13,11 +9,11 @@ use tokio::{
     sync::{Mutex, MutexGuard},
     time::{Instant, sleep, sleep_until},
 };
-use url::Origin;
 
 use super::environment::{SharedDailyLimit, SinkEnvironment};
 use super::http::SinkEndpoint;
 use super::settings::SinkSettings;
+use crate::adapters::support::APPROVAL_PAGES;
 use crate::domain::primitives::{Invalid, TenantName, Time};
 use crate::domain::sinks::{BurstLimit, DailyLimit, PushMessage, SinkLine};
 use crate::ports::Unavailable;
@@ -67,13 +63,11 @@ pub fn open(
         None => (endpoint.url.host_str() == Some(PUBLIC_SERVER)).then_some(MESSAGES_PER_DAY_THERE),
     };
     let daily_limit = per_day.map(|count| {
-        let mut all =
-            environment.shared.daily_limits.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = environment.shared.daily_limits.lock();
         let fresh = || Arc::new(DailyLimit::of(count).into());
         all.entry((endpoint.url.origin(), count)).or_insert_with(fresh).clone()
     });
-    let mut burst_limits =
-        environment.shared.burst_limits.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut burst_limits = environment.shared.burst_limits.lock();
     Ok(Arc::new(NtfySink {
         burst_limit: burst_limits.entry(endpoint.url.origin()).or_default().clone(),
         daily_limit,
@@ -95,8 +89,7 @@ impl NtfySink {
     }
 
     fn with_daily_limit<T>(&self, work: impl FnOnce(&mut DailyLimit, Time) -> T) -> Option<T> {
-        let mut daily_limit =
-            self.daily_limit.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut daily_limit = self.daily_limit.as_ref()?.lock();
         Some(work(&mut daily_limit, self.clock.now()))
     }
 }
@@ -113,8 +106,9 @@ impl Sink for NtfySink {
     }
 
     async fn deliver(&self, lines: &[SinkLine]) -> Result<(), DeliveryError> {
-        let PushMessage { title, body, page, is_urgent } =
+        let PushMessage { title, body, request, is_urgent } =
             PushMessage::joining(&self.tenant, lines);
+        let page = request.map_or("/console".to_owned(), |id| format!("{APPROVAL_PAGES}{id}"));
         let message = json!({
             "topic": self.topic,
             "title": title,

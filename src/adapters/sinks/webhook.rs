@@ -13,7 +13,7 @@ use super::http::{SinkEndpoint, SinkResponse};
 use super::settings::SinkSettings;
 use crate::domain::primitives::{Digest, Invalid};
 use crate::domain::sinks::{SinkLine, json_lines};
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::external::{Clock, DeliveryError, Sink};
 
 const MIN_KEY_BYTES: usize = 16;
@@ -45,7 +45,7 @@ fn signing_key(secret: &str) -> Option<Hmac<Sha256>> {
 }
 
 impl WebhookSink {
-    async fn post(&self, body: Vec<u8>) -> Result<SinkResponse, Unavailable> {
+    async fn post(&self, body: Vec<u8>) -> Result<SinkResponse> {
         let id = format!("msg_{}", Digest::of(&body).short(16));
         let timestamp = self.clock.now().millis() / 1000;
         let signed = self.key.clone().chain_update(format!("{id}.{timestamp}."));
@@ -69,7 +69,7 @@ impl Sink for WebhookSink {
         if answer.status.is_success() { Ok(()) } else { Err(answer.undelivered()) }
     }
 
-    async fn probe(&self) -> Result<(), Unavailable> {
+    async fn probe(&self) -> Result<()> {
         let answer = self.post(Vec::new()).await?;
         if answer.status.is_success() { Ok(()) } else { Err(answer.fault()) }
     }

@@ -6,7 +6,7 @@ use std::{
 use super::database::Database;
 use super::engine::{Query, SqlPool};
 use crate::domain::primitives::Time;
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::external::Clock;
 
 const RESYNC_EVERY: Duration = Duration::from_secs(30);
@@ -22,7 +22,7 @@ struct PostgresClock {
 }
 
 impl DatabaseClock {
-    pub async fn new(database: &Database) -> Result<Self, Unavailable> {
+    pub async fn new(database: &Database) -> Result<Self> {
         if !database.reads.is_postgres() {
             return Ok(Self(None));
         }
@@ -42,7 +42,7 @@ impl DatabaseClock {
 }
 
 impl PostgresClock {
-    async fn resync(&self) -> Result<(), Unavailable> {
+    async fn resync(&self) -> Result<()> {
         let query = Query::new("SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint");
         if let Some((millis,)) = self.pool.first::<(i64,)>(query).await? {
             let elapsed = i64::try_from(self.started.elapsed().as_millis()).unwrap_or(0);

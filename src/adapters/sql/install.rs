@@ -3,7 +3,7 @@
 use super::database::Database;
 use super::engine::{Query, ROLLED_BACK, SEALED};
 use crate::domain::primitives::DigestKey;
-use crate::ports::Unavailable;
+use crate::ports::{Result, Unavailable};
 
 #[derive(Clone)]
 pub struct InstallRecord {
@@ -15,7 +15,7 @@ pub struct InstallRecord {
 }
 
 impl InstallRecord {
-    pub fn require_usable(&self) -> Result<(), Unavailable> {
+    pub fn require_usable(&self) -> Result<()> {
         match self {
             Self { is_sealed: true, .. } => Err(Unavailable::new(SEALED)),
             Self { is_rolled_back: true, .. } => Err(Unavailable::new(ROLLED_BACK)),
@@ -25,7 +25,7 @@ impl InstallRecord {
 }
 
 impl Database {
-    pub async fn install(&self) -> Result<InstallRecord, Unavailable> {
+    pub async fn install(&self) -> Result<InstallRecord> {
         if let Some(install) = self.read_install().await? {
             return Ok(install);
         }
@@ -38,7 +38,7 @@ impl Database {
         self.read_install().await?.ok_or_else(damaged)
     }
 
-    async fn read_install(&self) -> Result<Option<InstallRecord>, Unavailable> {
+    async fn read_install(&self) -> Result<Option<InstallRecord>> {
         let query = Query::new("SELECT digest_key, sealed_at, rolled_back_at FROM install");
         let row = self.reads.first::<(Vec<u8>, Option<i64>, Option<i64>)>(query).await?;
         let Some((key, sealed_at, rolled_back_at)) = row else { return Ok(None) };

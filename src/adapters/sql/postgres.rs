@@ -9,8 +9,8 @@ use sqlx::{
 };
 
 use super::database::Database;
-use super::engine::{AdvisoryLocks, Fence, SqlBackend, SqlLeases, SqlPool, migrate};
-use crate::ports::Unavailable;
+use super::engine::{AdvisoryLocks, SqlBackend, SqlLeases, SqlPool, WriteFence, migrate};
+use crate::ports::{Result, Unavailable};
 
 const FIRST_CONTACT_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -38,7 +38,7 @@ const INDEX_SETTINGS: &str = "
     SET jit = off";
 
 impl Database {
-    pub async fn postgres(url: &SecretString) -> Result<Self, Unavailable> {
+    pub async fn postgres(url: &SecretString) -> Result<Self> {
         let (options, mut connection) = first_contact(url).await?;
 
         // Each takes an advisory lock, so replicas that start together migrate in turn.
@@ -47,7 +47,7 @@ impl Database {
         }
         connection.close().await.map_err(Unavailable::new)?;
 
-        let fence = Arc::<Fence>::default();
+        let fence = Arc::<WriteFence>::default();
         let on = |pool, time_limit| SqlPool {
             backend: SqlBackend::Postgres(pool),
             time_limit,
@@ -66,7 +66,7 @@ impl Database {
     }
 
     /// Looks without creating the tables, as opening would.
-    pub async fn exists_on_postgres(url: &SecretString) -> Result<bool, Unavailable> {
+    pub async fn exists_on_postgres(url: &SecretString) -> Result<bool> {
         let (_, mut connection) = first_contact(url).await?;
         let query = sqlx::query_scalar("SELECT to_regclass('install') IS NOT NULL");
         let exists = query.fetch_one(&mut connection).await.map_err(Unavailable::new)?;
@@ -75,9 +75,7 @@ impl Database {
     }
 }
 
-async fn first_contact(
-    url: &SecretString,
-) -> Result<(PgConnectOptions, PgConnection), Unavailable> {
+async fn first_contact(url: &SecretString) -> Result<(PgConnectOptions, PgConnection)> {
     let options: PgConnectOptions = url.expose_secret().parse().map_err(|_| {
         Unavailable::new("the database URL is not of the form postgres://user:password@host/name")
     })?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::database::Database;
 use super::engine::{
-    Fence, Query, ROLLED_BACK, SEALED, STATE_SCHEMA, SqlError, SqlSession, over_rows,
+    Query, ROLLED_BACK, SEALED, STATE_SCHEMA, SqlError, SqlSession, WriteFence, over_rows,
 };
 use crate::ports::Unavailable;
 
@@ -12,9 +12,9 @@ const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 const MIGRATED: &str = "a newer version of Doorward has migrated the database; upgrade this one";
 
 /// A tenant, and the index and hash in hex of the last entry of its ledger.
-type LastEntry = (String, i64, String);
+type LastLedgerEntry = (String, i64, String);
 
-impl Fence {
+impl WriteFence {
     /// Fails unless the database itself says that this process may write to it.
     pub async fn require_open(&self, session: &mut SqlSession) -> Result<(), SqlError> {
         let query = Query::new(
@@ -63,7 +63,7 @@ impl Database {
     }
 
     /// Unless one of the entries in `seen` is gone, this moves them on to the newest.
-    async fn look_for_loss(&self, seen: &mut Vec<LastEntry>) -> Result<bool, SqlError> {
+    async fn look_for_loss(&self, seen: &mut Vec<LastLedgerEntry>) -> Result<bool, SqlError> {
         let mut session = self.reads.session().await?;
         self.reads.fence.require_open(&mut session).await?;
         let query = Query::new(
@@ -80,7 +80,7 @@ impl Database {
     }
 
     /// A standby that lags also lacks entries, so only a database that takes writes is believed.
-    async fn confirm_loss(&self, seen: &[LastEntry]) -> Result<(), SqlError> {
+    async fn confirm_loss(&self, seen: &[LastLedgerEntry]) -> Result<(), SqlError> {
         let mut session = self.writes.session().await?;
         session.begin().await?;
         if is_any_lost(&mut session, seen).await? {
@@ -90,7 +90,7 @@ impl Database {
     }
 }
 
-async fn is_any_lost(session: &mut SqlSession, seen: &[LastEntry]) -> Result<bool, SqlError> {
+async fn is_any_lost(session: &mut SqlSession, seen: &[LastLedgerEntry]) -> Result<bool, SqlError> {
     let query = over_rows!(
         "SELECT value->>2, (SELECT substr(hashes, 1, 32) FROM ledger
                             WHERE tenant = value->>0 AND idx = CAST(value->>1 AS BIGINT)) FROM",

@@ -14,10 +14,10 @@ use sqlx::{
 
 use super::database::Database;
 use super::engine::{
-    Fence, LOCK_TIMEOUT, SqlBackend, SqlLeases, SqlPool, WriteQueue, at, lock, migrate,
+    LOCK_TIMEOUT, SqlBackend, SqlLeases, SqlPool, WriteFence, WriteQueue, at, lock, migrate,
     open_private,
 };
-use crate::ports::Unavailable;
+use crate::ports::{Result, Unavailable};
 
 const STATE_TIMEOUT: Duration = Duration::from_secs(10);
 const INDEX_TIMEOUT: Duration = Duration::from_secs(60);
@@ -26,7 +26,7 @@ const ROW_BUFFER: usize = 1024;
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(600);
 
 impl Database {
-    pub async fn sqlite(file: &Path) -> Result<Self, Unavailable> {
+    pub async fn sqlite(file: &Path) -> Result<Self> {
         let (index_file, locks) = (beside(file, "index"), beside(file, "locks"));
         std::fs::create_dir_all(&locks).map_err(|error| at(&locks, error))?;
         let migrating = open_private(&locks.join("migration"))?;
@@ -46,7 +46,7 @@ impl Database {
         apply(migrate::sqlite_index(), &index).await?;
 
         let write_queue = Arc::new(WriteQueue::open(&locks.join("turnstile"))?);
-        let fence = Arc::<Fence>::default();
+        let fence = Arc::<WriteFence>::default();
         let on = |pool, write_queue, time_limit| SqlPool {
             backend: SqlBackend::Sqlite(pool, write_queue),
             time_limit,
@@ -62,7 +62,7 @@ impl Database {
     }
 }
 
-fn options(file: &Path) -> Result<SqliteConnectOptions, Unavailable> {
+fn options(file: &Path) -> Result<SqliteConnectOptions> {
     // SQLite would create the file readable by all. It must not be opened here if it exists:
     // closing any descriptor of a file drops the POSIX locks that the process has on it.
     if !file.exists() {
@@ -72,7 +72,7 @@ fn options(file: &Path) -> Result<SqliteConnectOptions, Unavailable> {
     Ok(options.row_buffer_size(ROW_BUFFER).disable_statement_logging())
 }
 
-async fn apply(migrator: Migrator, options: &SqliteConnectOptions) -> Result<(), Unavailable> {
+async fn apply(migrator: Migrator, options: &SqliteConnectOptions) -> Result<()> {
     let failed = |error| at(options.get_filename(), error);
     let mut connection = options.connect().await.map_err(failed)?;
     migrator.run(&mut connection).await.map_err(migrate::explain)?;

@@ -7,14 +7,14 @@ use reqwest::{StatusCode, header::ACCEPT};
 use url::Url;
 
 use super::http_client::{HttpClientPool, root_cause};
-use crate::ports::Unavailable;
 use crate::ports::external::DocumentFetcher;
+use crate::ports::{Result, Unavailable};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 #[async_trait]
 impl DocumentFetcher for HttpClientPool {
-    async fn fetch(&self, url: &Url, max_bytes: usize) -> Result<Vec<u8>, Unavailable> {
+    async fn fetch(&self, url: &Url, max_bytes: usize) -> Result<Vec<u8>> {
         let late = |_| fault_at(url, format!("gave no answer within {} s", TIMEOUT.as_secs()));
         tokio::time::timeout(TIMEOUT, self.get(url, max_bytes)).await.map_err(late)?
     }
@@ -27,7 +27,7 @@ pub fn fault_at(url: &Url, what: String) -> Unavailable {
 
 impl HttpClientPool {
     /// The caller bounds the wait.
-    pub async fn get(&self, url: &Url, max_bytes: usize) -> Result<Vec<u8>, Unavailable> {
+    pub async fn get(&self, url: &Url, max_bytes: usize) -> Result<Vec<u8>> {
         let fault = |what| fault_at(url, what);
         let broken = |error| fault(format!("did not answer: {}", root_cause(error)));
         let request = self.client().await?.get(url.clone());

@@ -1,5 +1,6 @@
 //! Plumbing that several adapters share.
 
+mod console_links;
 mod document_fetcher;
 mod files;
 mod http_client;
@@ -7,5 +8,6 @@ mod http_server;
 mod open_connections;
 
 pub use self::{
-    document_fetcher::*, files::*, http_client::*, http_server::*, open_connections::*,
+    console_links::*, document_fetcher::*, files::*, http_client::*, http_server::*,
+    open_connections::*,
 };

@@ -5,11 +5,12 @@ use std::{
     collections::BTreeMap,
     net::IpAddr,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 /// More than the requests that callers may have under way, so that one can always make way.
@@ -38,7 +39,7 @@ pub struct ConnectionGuard {
 
 impl OpenConnections {
     pub fn admit(self: &Arc<Self>, address: IpAddr) -> ConnectionGuard {
-        let mut open = self.open();
+        let mut open = self.by_last_request.lock();
         if open.len() >= MAX_CONNECTIONS
             && let Some((_, idle)) =
                 open.extract_if(.., |_, it| Arc::strong_count(&it.in_use) == 1).next()
@@ -51,15 +52,12 @@ impl OpenConnections {
         open.insert(number, peer.clone());
         ConnectionGuard { peer, peers: self.clone() }
     }
-
-    fn open(&self) -> MutexGuard<'_, BTreeMap<u64, Arc<OpenConnection>>> {
-        self.by_last_request.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl ConnectionGuard {
     pub fn note_request(&self) {
-        let (mut open, number) = (self.peers.open(), self.peers.counter.fetch_add(1, Relaxed));
+        let (mut open, number) =
+            (self.peers.by_last_request.lock(), self.peers.counter.fetch_add(1, Relaxed));
         if let Some(peer) = open.remove(&self.peer.last_request.swap(number, Relaxed)) {
             open.insert(number, peer);
         }
@@ -68,7 +66,7 @@ impl ConnectionGuard {
 
 impl Drop for ConnectionGuard {
     fn drop(&mut self) {
-        self.peers.open().remove(&self.peer.last_request.load(Relaxed));
+        self.peers.by_last_request.lock().remove(&self.peer.last_request.load(Relaxed));
     }
 }
 
@@ -86,6 +84,6 @@ mod tests {
         let evicted = (0..all.len()).filter(|at| all[*at].peer.evicted.is_cancelled());
         assert_eq!(evicted.collect::<Vec<_>>(), [2]);
         drop(all);
-        assert!(peers.open().is_empty());
+        assert!(peers.by_last_request.lock().is_empty());
     }
 }

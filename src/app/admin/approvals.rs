@@ -1,22 +1,19 @@
 use std::{ops::Range, sync::Arc};
 
-use super::context::AdminContext;
+use super::authorized::AuthorizedAdmin;
 use crate::app::approvals::{ApprovalReview, close};
 use crate::domain::approvals::{Approval, ApprovalChoice, action_digest};
 use crate::domain::primitives::ApprovalId;
 use crate::domain::tools::Action;
-use crate::ports::Unavailable;
 use crate::ports::inbound::{
     AdminError, ApprovalDecision, ApprovalDetail, ApprovalQueue, ApprovalSummary, CallPreview,
 };
+use crate::ports::{Result, Unavailable};
 
 const EXCERPT_CHARACTERS: usize = 200;
 
-impl AdminContext<'_> {
-    pub(super) async fn requests(
-        &self,
-        places: Range<usize>,
-    ) -> Result<ApprovalQueue, Unavailable> {
+impl AuthorizedAdmin<'_> {
+    pub(super) async fn requests(&self, places: Range<usize>) -> Result<ApprovalQueue> {
         let (reads, tenant) = (&self.stores.approvals, self.human.tenant());
         let now = self.stores.clock.now();
         let ids = reads.open_requests(tenant, now).await?;
@@ -73,14 +70,14 @@ impl AdminContext<'_> {
         Ok(())
     }
 
-    async fn preview_now(&self, approval: &Approval) -> Result<Option<CallPreview>, Unavailable> {
+    async fn preview_now(&self, approval: &Approval) -> Result<Option<CallPreview>> {
         let Some(action) = self.action(approval).await? else { return Ok(None) };
         let preview = self.tenant.preview(&action).await;
         Ok(Some(CallPreview { tool: action.tool, preview }))
     }
 
     /// The held action, if its connection could still spend an approval on it.
-    async fn action(&self, approval: &Approval) -> Result<Option<Action>, Unavailable> {
+    async fn action(&self, approval: &Approval) -> Result<Option<Action>> {
         let Some(held) = &approval.held else { return Ok(None) };
         let (_, list) = self.connections().list().await?;
         let Some(connection) = list.with_id(approval.connection) else { return Ok(None) };
@@ -92,6 +89,6 @@ impl AdminContext<'_> {
     }
 
     fn approvals(&self) -> ApprovalReview {
-        ApprovalReview { stores: self.stores.clone(), human: self.human.clone() }
+        ApprovalReview { stores: self.stores.others.clone(), human: self.human.clone() }
     }
 }

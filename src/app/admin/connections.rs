@@ -2,23 +2,23 @@ use std::sync::Arc;
 
 use secrecy::SecretString;
 
-use super::context::AdminContext;
+use super::authorized::AuthorizedAdmin;
 use crate::app::identity::{ConnectionAdmin, NewKey, confirm_zone};
 use crate::domain::access::Scopes;
-use crate::domain::decision::{best_case, best_case_verdict};
+use crate::domain::decision::best_case_verdict;
 use crate::domain::identity::{Caller, Connection};
 use crate::domain::ledger::EntrySummary;
 use crate::domain::primitives::{ConnectionId, UserName};
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::inbound::{
-    AdminError, ConnectionChange, ConnectionDetail, ConnectionSummary, CreateKey, SignInApi,
+    AdminError, ConnectionDetail, ConnectionSummary, ConnectionUpdate, CreateKey, SignInApi,
 };
 
-impl AdminContext<'_> {
+impl AuthorizedAdmin<'_> {
     pub(super) async fn statuses(
         &self,
         is_wanted: impl Fn(&Connection) -> bool,
-    ) -> Result<Vec<ConnectionSummary>, Unavailable> {
+    ) -> Result<Vec<ConnectionSummary>> {
         let (_, list) = self.connections().list().await?;
         let wanted: Vec<_> = list.iter().filter(|(connection, _)| is_wanted(connection)).collect();
         let ids: Vec<_> = wanted.iter().map(|(connection, _)| connection.id).collect();
@@ -57,7 +57,7 @@ impl AdminContext<'_> {
         let mut recent = Vec::new();
         for index in activity.unwrap_or_default().recent.into_iter().rev() {
             let rows = self.stores.ledger.rows(self.human.tenant(), index, 1).await?;
-            recent.extend(rows.first().and_then(EntrySummary::read));
+            recent.extend(rows.first().and_then(|row| EntrySummary::read(&row.line)));
         }
         let holder = self.connections().holder(&summary.connection).await?;
         Ok(ConnectionDetail { summary, holder, best_verdicts, recent })
@@ -75,7 +75,7 @@ impl AdminContext<'_> {
     pub(super) async fn change_connection(
         &self,
         id: ConnectionId,
-        change: ConnectionChange,
+        change: ConnectionUpdate,
         sign_in: &dyn SignInApi,
     ) -> Result<(), AdminError> {
         let connections = self.connections();
@@ -88,7 +88,7 @@ impl AdminContext<'_> {
             ));
         }
         match change {
-            ConnectionChange::Edit(settings, password) => {
+            ConnectionUpdate::Edit(settings, password) => {
                 if let Some(zone) = &settings.zone
                     && connections.needs_password(connection, zone).await?
                 {
@@ -96,17 +96,14 @@ impl AdminContext<'_> {
                 }
                 connections.edit(name, &settings).await?
             }
-            ConnectionChange::Grant(glob, grant) => connections.grant(name, &glob, grant).await?,
-            ConnectionChange::Revoke => connections.revoke(name).await?,
+            ConnectionUpdate::Grant(glob, grant) => connections.grant(name, &glob, grant).await?,
+            ConnectionUpdate::Revoke => connections.revoke(name).await?,
         };
         Ok(())
     }
 
     /// The caller that this connection would be now, unless it is shut out.
-    pub(super) async fn caller(
-        &self,
-        connection: &Connection,
-    ) -> Result<Option<Arc<Caller>>, Unavailable> {
+    pub(super) async fn caller(&self, connection: &Connection) -> Result<Option<Arc<Caller>>> {
         let snapshot = self.stores.identity.by_credential(&connection.credential).await?;
         let admit = |snapshot| Caller::admit(snapshot, &self.config.zones, self.stores.clock.now());
         Ok(snapshot.and_then(admit).map(Arc::new))

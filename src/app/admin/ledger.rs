@@ -1,8 +1,8 @@
-use super::context::AdminContext;
-use crate::app::ledger::{receipts, scan};
+use super::authorized::AuthorizedAdmin;
+use crate::app::ledger::scan;
 use crate::domain::ledger::{ChartPeriod, EntryFilter, EntrySummary};
 use crate::domain::primitives::Digest;
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::inbound::{ActivityOverview, ChainStatus, EntryPage};
 
 const PAGE_ENTRIES: usize = 40;
@@ -11,11 +11,8 @@ const ROWS_PER_READ: u64 = 250;
 const WINDOW: u64 = 5000;
 const ENTRIES_PER_CHECK: u64 = 20_000;
 
-impl AdminContext<'_> {
-    pub(super) async fn overview(
-        &self,
-        period: ChartPeriod,
-    ) -> Result<ActivityOverview, Unavailable> {
+impl AuthorizedAdmin<'_> {
+    pub(super) async fn overview(&self, period: ChartPeriod) -> Result<ActivityOverview> {
         let (tenant, now) = (self.human.tenant(), self.stores.clock.now());
         let size = self.stores.ledger.size(tenant).await?;
         let uncounted = size.saturating_sub(self.activity.covered(tenant).await?);
@@ -28,7 +25,7 @@ impl AdminContext<'_> {
         &self,
         filter: &EntryFilter,
         before: Option<u64>,
-    ) -> Result<EntryPage, Unavailable> {
+    ) -> Result<EntryPage> {
         let (ledger, tenant) = (&self.stores.ledger, self.human.tenant());
         let size = ledger.size(tenant).await?;
         let mut feed =
@@ -37,7 +34,7 @@ impl AdminContext<'_> {
         while feed.rest > floor {
             let from = feed.rest.saturating_sub(ROWS_PER_READ).max(floor);
             for row in ledger.rows(tenant, from, (feed.rest - from) as u32).await?.iter().rev() {
-                match EntrySummary::read(row) {
+                match EntrySummary::read(&row.line) {
                     Some(entry) if !filter.passes(&entry) => {}
                     Some(_) if feed.entries.len() == PAGE_ENTRIES => {
                         return Ok(EntryPage { rest: row.index + 1, ..feed });
@@ -52,13 +49,13 @@ impl AdminContext<'_> {
     }
 
     /// Rereads the last entries below `before`, or else the newest.
-    pub(super) async fn chain(&self, before: Option<u64>) -> Result<ChainStatus, Unavailable> {
+    pub(super) async fn chain(&self, before: Option<u64>) -> Result<ChainStatus> {
         let (stores, tenant) = (self.stores, self.human.tenant());
         let size = stores.ledger.size(tenant).await?;
         let last = stores.ledger.rows(tenant, size.saturating_sub(1), 1).await?;
         let last_hash = last.first().and_then(|row| row.hashes.first_chunk()).copied().map(Digest);
         let signed = async {
-            Ok((receipts::checkpoint(stores, tenant).await?, receipts::verifier_key(stores).await?))
+            Ok((stores.receipts.checkpoint(tenant).await?, stores.receipts.verifier_key().await?))
         };
         let end = before.unwrap_or(size).min(size);
         let checked = end.saturating_sub(ENTRIES_PER_CHECK)..end;

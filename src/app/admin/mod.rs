@@ -2,11 +2,11 @@
 
 mod approval_api;
 mod approvals;
+mod authorized;
 mod connections;
-mod context;
 mod ledger;
 mod service;
 mod sign_in;
 mod tools;
 
-pub use self::{approval_api::*, service::*, sign_in::*};
+pub use self::{service::*, sign_in::*};

@@ -1,22 +1,20 @@
 use std::{ops::Range, sync::Arc};
 
-use arc_swap::ArcSwap;
 use async_trait::async_trait;
 use secrecy::SecretString;
 use tokio::sync::Semaphore;
 
-use super::context::AdminContext;
-use crate::app::identity::RuntimeConfig;
-use crate::app::ledger::receipts;
+use super::authorized::AuthorizedAdmin;
+use crate::app::identity::CurrentConfig;
 use crate::app::sinks::SinkDelivery;
-use crate::app::stores::Stores;
+use crate::app::stores::AuthorityStores;
 use crate::domain::access::Zones;
 use crate::domain::identity::{Connection, Human, Role};
 use crate::domain::ledger::{ChartPeriod, EntryFilter, LedgerRow, Receipt};
 use crate::domain::primitives::{ApprovalId, CallId, ConnectionId, Digest, Time};
 use crate::ports::inbound::{
     ActivityOverview, AdminApi, AdminError, ApprovalDecision, ApprovalDetail, ApprovalQueue,
-    ChainStatus, ConnectionChange, ConnectionDetail, ConnectionSummary, CreateKey, EntryPage,
+    ChainStatus, ConnectionDetail, ConnectionSummary, ConnectionUpdate, CreateKey, EntryPage,
     ToolOverview,
 };
 use crate::ports::store::{ActivityStore, SessionStore};
@@ -25,11 +23,11 @@ use crate::ports::store::{ActivityStore, SessionStore};
 const PASSWORD_CHECKS_AT_ONCE: usize = 2;
 
 pub struct AdminService {
-    pub(super) stores: Stores,
+    pub(super) stores: AuthorityStores,
     pub(super) sessions: Arc<dyn SessionStore>,
     activity: Arc<dyn ActivityStore>,
     delivery: Arc<SinkDelivery>,
-    pub(super) config: ArcSwap<RuntimeConfig>,
+    pub(super) config: CurrentConfig,
     pub(super) password_checks: Arc<Semaphore>,
     /// For known browsers, which do not queue behind strangers.
     pub(super) known_password_checks: Arc<Semaphore>,
@@ -37,11 +35,11 @@ pub struct AdminService {
 
 impl AdminService {
     pub fn new(
-        stores: Stores,
+        stores: AuthorityStores,
         sessions: Arc<dyn SessionStore>,
         activity: Arc<dyn ActivityStore>,
         delivery: Arc<SinkDelivery>,
-        config: RuntimeConfig,
+        config: CurrentConfig,
     ) -> Self {
         let password_checks = Arc::new(Semaphore::new(PASSWORD_CHECKS_AT_ONCE));
         Self {
@@ -49,26 +47,22 @@ impl AdminService {
             sessions,
             activity,
             delivery,
-            config: ArcSwap::from_pointee(config),
+            config,
             password_checks,
             known_password_checks: Arc::new(Semaphore::new(1)),
         }
     }
 
-    pub fn reload(&self, config: RuntimeConfig) {
-        self.config.store(Arc::new(config));
-    }
-
-    fn context<'a>(
+    fn authorize<'a>(
         &'a self,
         human: &'a Human,
         needed: Role,
-    ) -> Result<AdminContext<'a>, AdminError> {
+    ) -> Result<AuthorizedAdmin<'a>, AdminError> {
         human.require(needed)?;
         let config = self.config.load_full();
         let tenant = config.tenants.get(human.tenant()).ok_or(AdminError::NotFound)?.clone();
         let Self { stores, activity, delivery, .. } = self;
-        Ok(AdminContext { human, tenant, config, stores, activity: &**activity, delivery })
+        Ok(AuthorizedAdmin { human, tenant, config, stores, activity: &**activity, delivery })
     }
 }
 
@@ -83,7 +77,7 @@ impl AdminApi for AdminService {
         human: &Human,
         period: ChartPeriod,
     ) -> Result<ActivityOverview, AdminError> {
-        Ok(self.context(human, Role::Auditor)?.overview(period).await?)
+        Ok(self.authorize(human, Role::Auditor)?.overview(period).await?)
     }
 
     async fn feed(
@@ -92,32 +86,34 @@ impl AdminApi for AdminService {
         filter: &EntryFilter,
         before: Option<u64>,
     ) -> Result<EntryPage, AdminError> {
-        Ok(self.context(human, Role::Auditor)?.feed(filter, before).await?)
+        Ok(self.authorize(human, Role::Auditor)?.feed(filter, before).await?)
     }
 
     async fn call(&self, human: &Human, id: CallId) -> Result<Vec<LedgerRow>, AdminError> {
-        let AdminContext { stores, .. } = self.context(human, Role::Auditor)?;
-        receipts::rows_of_call(stores, human.tenant(), id, |_| true)
+        let AuthorizedAdmin { stores, .. } = self.authorize(human, Role::Auditor)?;
+        stores
+            .receipts
+            .rows_of_call(human.tenant(), id, |_| true)
             .await?
             .ok_or(AdminError::NotFound)
     }
 
     async fn receipt(&self, human: &Human, id: CallId) -> Result<Receipt, AdminError> {
-        let AdminContext { stores, .. } = self.context(human, Role::Auditor)?;
-        receipts::of_call(stores, human.tenant(), id).await?.ok_or(AdminError::NotFound)
+        let AuthorizedAdmin { stores, .. } = self.authorize(human, Role::Auditor)?;
+        stores.receipts.of_call(human.tenant(), id, |_| true).await?.ok_or(AdminError::NotFound)
     }
 
     async fn chain(&self, human: &Human, before: Option<u64>) -> Result<ChainStatus, AdminError> {
-        Ok(self.context(human, Role::Auditor)?.chain(before).await?)
+        Ok(self.authorize(human, Role::Auditor)?.chain(before).await?)
     }
 
     async fn checkpoint(&self, human: &Human) -> Result<String, AdminError> {
-        let AdminContext { stores, .. } = self.context(human, Role::Auditor)?;
-        Ok(receipts::checkpoint(stores, human.tenant()).await?)
+        let AuthorizedAdmin { stores, .. } = self.authorize(human, Role::Auditor)?;
+        Ok(stores.receipts.checkpoint(human.tenant()).await?)
     }
 
     async fn pending(&self, human: &Human) -> Result<u32, AdminError> {
-        let AdminContext { stores, .. } = self.context(human, Role::Approver)?;
+        let AuthorizedAdmin { stores, .. } = self.authorize(human, Role::Approver)?;
         Ok(stores.approvals.count_all_pending(human.tenant(), self.now()).await?)
     }
 
@@ -126,23 +122,23 @@ impl AdminApi for AdminService {
         human: &Human,
         places: Range<usize>,
     ) -> Result<ApprovalQueue, AdminError> {
-        Ok(self.context(human, Role::Approver)?.requests(places).await?)
+        Ok(self.authorize(human, Role::Approver)?.requests(places).await?)
     }
 
     async fn request(&self, human: &Human, id: ApprovalId) -> Result<ApprovalDetail, AdminError> {
-        self.context(human, Role::Approver)?.request(id).await
+        self.authorize(human, Role::Approver)?.request(id).await
     }
 
     async fn decide(&self, human: &Human, decision: &ApprovalDecision) -> Result<(), AdminError> {
-        self.context(human, Role::Approver)?.decide(decision).await
+        self.authorize(human, Role::Approver)?.decide(decision).await
     }
 
     fn zones(&self, human: &Human) -> Result<Zones, AdminError> {
-        Ok(self.context(human, Role::Owner)?.config.zones.clone())
+        Ok(self.authorize(human, Role::Owner)?.config.zones.clone())
     }
 
     async fn connections(&self, human: &Human) -> Result<Vec<ConnectionSummary>, AdminError> {
-        Ok(self.context(human, Role::Owner)?.statuses(|_| true).await?)
+        Ok(self.authorize(human, Role::Owner)?.statuses(|_| true).await?)
     }
 
     async fn connection(
@@ -150,7 +146,7 @@ impl AdminApi for AdminService {
         human: &Human,
         id: ConnectionId,
     ) -> Result<ConnectionDetail, AdminError> {
-        self.context(human, Role::Owner)?.connection(id).await
+        self.authorize(human, Role::Owner)?.connection(id).await
     }
 
     async fn create_key(
@@ -158,20 +154,20 @@ impl AdminApi for AdminService {
         human: &Human,
         request: CreateKey,
     ) -> Result<(Connection, SecretString), AdminError> {
-        self.context(human, Role::Owner)?.create_key(request).await
+        self.authorize(human, Role::Owner)?.create_key(request).await
     }
 
     async fn change_connection(
         &self,
         human: &Human,
         id: ConnectionId,
-        change: ConnectionChange,
+        change: ConnectionUpdate,
     ) -> Result<(), AdminError> {
-        self.context(human, Role::Owner)?.change_connection(id, change, self).await
+        self.authorize(human, Role::Owner)?.change_connection(id, change, self).await
     }
 
     async fn tools(&self, human: &Human) -> Result<ToolOverview, AdminError> {
-        Ok(self.context(human, Role::Owner)?.tools().await?)
+        Ok(self.authorize(human, Role::Owner)?.tools().await?)
     }
 
     async fn accept_tool(
@@ -180,6 +176,6 @@ impl AdminApi for AdminService {
         name: &str,
         shown: Digest,
     ) -> Result<(), AdminError> {
-        self.context(human, Role::Owner)?.accept_tool(name, shown).await
+        self.authorize(human, Role::Owner)?.accept_tool(name, shown).await
     }
 }

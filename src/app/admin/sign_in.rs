@@ -14,9 +14,9 @@ use crate::domain::identity::{
     SignInSource, User, UserSnapshot, device_token, is_device_of,
 };
 use crate::domain::primitives::{Digest, Principal, TenantName, UserName};
-use crate::ports::Unavailable;
 use crate::ports::inbound::{AdminError, SessionTokens, SignInApi, SignInClient};
 use crate::ports::store::SessionStore;
+use crate::ports::{Result, Unavailable};
 
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(10);
 const INVITATION_CLOSED: &str = "this link has expired or has been used. Sign in, or if there is \
@@ -26,7 +26,7 @@ const INVITATION_CLOSED: &str = "this link has expired or has been used. Sign in
 pub async fn invite_first_owner(
     stores: &Stores,
     sessions: &dyn SessionStore,
-) -> Result<Option<SecretString>, Unavailable> {
+) -> Result<Option<SecretString>> {
     if stores.identity.has_user().await? {
         return Ok(None);
     }
@@ -48,7 +48,7 @@ impl SignInApi for AdminService {
         Ok(self.open_session(&user).await?)
     }
 
-    async fn admit(&self, session: &str) -> Result<Option<Human>, Unavailable> {
+    async fn admit(&self, session: &str) -> Result<Option<Human>> {
         let Some(session) = self.sessions.session(&Digest::of(session)).await? else {
             return Ok(None);
         };
@@ -56,7 +56,7 @@ impl SignInApi for AdminService {
         Ok(account.and_then(|account| session.admit(account, self.stores.clock.now())))
     }
 
-    async fn sign_out(&self, session: &str) -> Result<(), Unavailable> {
+    async fn sign_out(&self, session: &str) -> Result<()> {
         self.sessions.end(&Digest::of(session)).await
     }
 
@@ -159,12 +159,12 @@ impl AdminService {
     }
 
     /// A user whose tenant has left the config has no account.
-    async fn account(&self, name: &UserName) -> Result<Option<UserSnapshot>, Unavailable> {
+    async fn account(&self, name: &UserName) -> Result<Option<UserSnapshot>> {
         let account = self.stores.identity.user_named(name).await?;
         Ok(account.filter(|account| self.config.load().tenants.contains_key(&account.tenant)))
     }
 
-    async fn open_session(&self, user: &User) -> Result<SessionTokens, Unavailable> {
+    async fn open_session(&self, user: &User) -> Result<SessionTokens> {
         let (NewCredential { secret, digest }, now) =
             (NewCredential::session(rand::random()), self.stores.clock.now());
         self.sessions.begin(&digest, &ConsoleSession::open(user, now), now).await?;

@@ -1,14 +1,14 @@
-use super::context::AdminContext;
+use super::authorized::AuthorizedAdmin;
 use crate::app::tenants::{MountedUpstream, PinTracker};
 use crate::domain::primitives::Digest;
 use crate::ports::Unavailable;
 use crate::ports::inbound::{AdminError, ToolOverview};
 
-impl AdminContext<'_> {
+impl AuthorizedAdmin<'_> {
     pub(super) async fn tools(&self) -> Result<ToolOverview, Unavailable> {
-        let pinning = PinTracker(&self.tenant);
         let registry = self.tenant.current_registry().await?;
-        let (waiting, collisions) = (pinning.waiting().await?, pinning.collisions().await?);
+        let (waiting, collisions) =
+            (self.tenant.unpinned().await?, self.tenant.collisions().await?);
         let health = |MountedUpstream { mount, link }: &MountedUpstream| {
             (mount.upstream.clone(), link.status().borrow().clone())
         };
@@ -25,7 +25,7 @@ impl AdminContext<'_> {
     }
 
     pub(super) async fn accept_tool(&self, name: &str, shown: Digest) -> Result<(), AdminError> {
-        let accepted = PinTracker(&self.tenant)
+        let accepted = PinTracker { tenant: &self.tenant, journal: &*self.stores.journal }
             .accept(self.human, |governed, offer| {
                 governed == name && offer.definition.digest == shown
             })

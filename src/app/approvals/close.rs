@@ -4,11 +4,11 @@ use crate::app::stores::Stores;
 use crate::domain::approvals::{Approval, ApprovalState, CloseReason, Proposal};
 use crate::domain::ledger::{ApprovalSubject, Event};
 use crate::domain::primitives::{ApprovalId, ProposalId, TenantName};
-use crate::ports::Unavailable;
-use crate::ports::store::{Change, Commit};
+use crate::ports::store::{CallChange, CallCommit, Commit, was_first};
+use crate::ports::{Result, Unavailable};
 
 /// Stores a request that changed with no human's decision, and records it if that ended it.
-pub fn request_update(tenant: &TenantName, request: Option<Approval>) -> Commit {
+pub fn request_update(tenant: &TenantName, request: Option<Approval>) -> CallCommit {
     let mut commit = Commit::empty(tenant);
     let Some(request) = request else { return commit };
     let subject = ApprovalSubject::of(&request);
@@ -17,7 +17,7 @@ pub fn request_update(tenant: &TenantName, request: Option<Approval>) -> Commit 
         ApprovalState::Closed(why) => commit.events.push(Event::ApprovalClosed { subject, why }),
         _ => {}
     }
-    commit.with(Change::Approval(Box::new(request)))
+    commit.with(CallChange::Approval(Box::new(request)))
 }
 
 /// Reads a request, and first closes it if its connection can no longer run it.
@@ -25,7 +25,7 @@ pub async fn current_request(
     stores: &Stores,
     tenant: &TenantName,
     id: ApprovalId,
-) -> Result<Option<Approval>, Unavailable> {
+) -> Result<Option<Approval>> {
     close_if_moot(stores, tenant, id, &[]).await
 }
 
@@ -53,7 +53,7 @@ async fn close_if_moot(
     tenant: &TenantName,
     id: ApprovalId,
     changed_tools: &[String],
-) -> Result<Option<Approval>, Unavailable> {
+) -> Result<Option<Approval>> {
     let Some(request) = stores.approvals.approval(tenant, id).await? else { return Ok(None) };
     let now = stores.clock.now();
     if !request.state_at(now).is_open() {
@@ -63,7 +63,7 @@ async fn close_if_moot(
     let why = snapshot.and_then(|snapshot| request.why_moot(&snapshot, now));
     let why = why.or(changed_tools.contains(&request.tool).then_some(CloseReason::ToolChanged));
     let Some(why) = why else { return Ok(Some(request)) };
-    stores.commit_once(request_update(tenant, Some(request.closed(why)))).await?;
+    was_first(stores.journal.commit(request_update(tenant, Some(request.closed(why)))).await)?;
     stores.approvals.approval(tenant, id).await
 }
 
@@ -72,9 +72,14 @@ pub async fn revise_proposal(
     tenant: &TenantName,
     id: ProposalId,
     revise: impl FnOnce(Proposal) -> Option<Proposal>,
-) -> Result<(), Unavailable> {
+) -> Result<()> {
     if let Some(revised) = stores.approvals.proposal(tenant, id).await?.and_then(revise) {
-        stores.commit_once(Commit::empty(tenant).with(Change::Proposal(Box::new(revised)))).await?;
+        was_first(
+            stores
+                .journal
+                .commit(Commit::empty(tenant).with(CallChange::Proposal(Box::new(revised))))
+                .await,
+        )?;
     }
     Ok(())
 }

@@ -6,7 +6,8 @@ use super::close;
 use crate::app::stores::Stores;
 use crate::domain::approvals::Proposal;
 use crate::domain::primitives::{ApprovalId, TenantName, Time};
-use crate::ports::Unavailable;
+use crate::ports::Result;
+use crate::ports::store::was_first;
 
 /// One that cannot be ended is passed over, so that it keeps no other from expiring.
 #[derive(Default)]
@@ -16,9 +17,9 @@ pub struct ExpirySweep {
 
 impl ExpirySweep {
     /// Ends some of those that are due by `now`.
-    pub async fn step(&mut self, stores: &Stores, now: Time) -> Result<(), Unavailable> {
+    pub async fn step(&mut self, stores: &Stores, now: Time) -> Result<()> {
         let mut failing = HashSet::new();
-        let mut note = |tenant: &TenantName, id: String, ended: Result<(), Unavailable>| {
+        let mut note = |tenant: &TenantName, id: String, ended: Result<()>| {
             let Err(cause) = ended else { return };
             if !self.reported.contains(&id) {
                 tracing::error!(%tenant, id, %cause, "a request or proposal cannot be expired");
@@ -39,7 +40,7 @@ impl ExpirySweep {
 }
 
 /// Ends every one, due or not, and stops at the first that it cannot end.
-pub async fn expire_all(stores: &Stores) -> Result<(), Unavailable> {
+pub async fn expire_all(stores: &Stores) -> Result<()> {
     let end = stores.clock.now().plus(std::time::Duration::MAX);
     loop {
         let requests = stores.approvals.expiring(end).await?;
@@ -61,10 +62,12 @@ async fn expire_request(
     tenant: &TenantName,
     id: ApprovalId,
     now: Time,
-) -> Result<(), Unavailable> {
+) -> Result<()> {
     let request = stores.approvals.approval(tenant, id).await?;
     if let Some(request) = request.filter(|it| it.expiry_due().is_some_and(|end| end <= now)) {
-        stores.commit_once(close::request_update(tenant, Some(request.expire()))).await?;
+        was_first(
+            stores.journal.commit(close::request_update(tenant, Some(request.expire()))).await,
+        )?;
     }
     Ok(())
 }

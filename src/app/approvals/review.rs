@@ -5,15 +5,15 @@ use std::{sync::Arc, time::Duration};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::close;
-use crate::app::retry::MAX_ATTEMPTS;
+use crate::app::retry::{MAX_ATTEMPTS, retry};
 use crate::app::stores::Stores;
 use crate::domain::approvals::{AgentJustification, Approval, ApprovalView, RecordedDecision};
 use crate::domain::identity::{Human, Role};
 use crate::domain::ledger::{ApprovalSubject, Event};
 use crate::domain::primitives::ApprovalId;
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::inbound::{ApprovalDecision, ApprovalError, ApprovalViews};
-use crate::ports::store::{Change, Commit, CommitError};
+use crate::ports::store::{CallChange, Commit, CommitError, Conflict, was_first};
 
 pub struct ApprovalReview {
     pub stores: Stores,
@@ -34,7 +34,7 @@ impl ApprovalReview {
         Ok(views.boxed())
     }
 
-    async fn view(&self, id: ApprovalId) -> Result<Option<ApprovalView>, Unavailable> {
+    async fn view(&self, id: ApprovalId) -> Result<Option<ApprovalView>> {
         let found = close::current_request(&self.stores, self.human.tenant(), id).await?;
         let Some(approval) = found else { return Ok(None) };
         let claims = self.claims(&approval).await?;
@@ -42,10 +42,7 @@ impl ApprovalReview {
     }
 
     /// What the agent said for it, if it came from a workflow.
-    pub async fn claims(
-        &self,
-        approval: &Approval,
-    ) -> Result<Option<AgentJustification>, Unavailable> {
+    pub async fn claims(&self, approval: &Approval) -> Result<Option<AgentJustification>> {
         let (reads, tenant) = (&self.stores.approvals, self.human.tenant());
         if let Some(proposal) = approval.proposal
             && let Some(proposal) = reads.proposal(tenant, proposal).await?
@@ -62,51 +59,34 @@ impl ApprovalReview {
         decision: &ApprovalDecision,
         ttl: Duration,
     ) -> Result<Approval, ApprovalError> {
-        let &ApprovalDecision { request, choice, shown, ref rationale, page } = decision;
-        let (tenant, by) = (self.human.tenant(), self.human.principal());
-        for _ in 0..MAX_ATTEMPTS {
-            let mut approval = self.find(request).await?;
-            let claims_seen = match page {
-                Some(page) => page.claims,
-                None => self.claims(&approval).await?.map_or(0, |claims| claims.count()),
-            };
-            approval.change = page.map(|page| page.change).or(approval.change);
-            let decided = RecordedDecision {
-                choice,
-                by: by.clone(),
-                at: self.stores.clock.now(),
-                rationale: rationale.clone(),
-                claims_seen: Some(claims_seen),
-            };
-            let approval = approval.decided(decided, shown, ttl)?;
-            let event = Event::ApprovalDecided {
-                subject: ApprovalSubject::of(&approval),
-                decision: choice,
-                by: by.clone(),
-                action_hash: approval.action_digest,
-            };
-            let commit = Commit {
-                expected_version: self.human.expected_version(),
-                ..Commit::of(tenant, event)
-            };
-            match self
-                .stores
-                .journal
-                .commit(commit.with(Change::Approval(Box::new(approval.clone()))))
-                .await
-            {
-                Ok(()) => return Ok(approval),
-                Err(CommitError::Unavailable(cause)) => return Err(cause.into()),
-                Err(CommitError::Conflict) if self.is_still_admitted().await? => {}
-                Err(CommitError::Conflict) => break,
-            }
-        }
-        Err(ApprovalError::Stale)
+        let attempt = || self.try_to_decide(decision, ttl);
+        retry(MAX_ATTEMPTS, |it| matches!(it, Ok(None)), attempt).await?.ok_or(ApprovalError::Stale)
     }
 
-    async fn is_still_admitted(&self) -> Result<bool, Unavailable> {
-        let version = self.stores.identity.version(self.human.tenant()).await?;
-        Ok(self.human.expected_version().is_none_or(|expected_version| expected_version == version))
+    /// `None` if the request changed between the read and the commit.
+    async fn try_to_decide(
+        &self,
+        &ApprovalDecision { request, choice, shown, ref rationale, page }: &ApprovalDecision,
+        ttl: Duration,
+    ) -> Result<Option<Approval>, ApprovalError> {
+        let (mut approval, by) = (self.find(request).await?, self.human.principal().clone());
+        let claims_seen = Some(match page {
+            Some(page) => page.claims,
+            None => self.claims(&approval).await?.map_or(0, |claims| claims.count()),
+        });
+        approval.change = page.map(|page| page.change).or(approval.change);
+        let (at, rationale) = (self.stores.clock.now(), rationale.clone());
+        let decided = RecordedDecision { choice, by: by.clone(), at, rationale, claims_seen };
+        let approval = approval.decided(decided, shown, ttl)?;
+        let (subject, action_hash) = (ApprovalSubject::of(&approval), approval.action_digest);
+        let event = Event::ApprovalDecided { subject, decision: choice, by, action_hash };
+        let mut commit = Commit::of(self.human.tenant(), event);
+        commit.expected_version = self.human.expected_version();
+        commit.changes.push(CallChange::Approval(Box::new(approval.clone())));
+        match self.stores.journal.commit(commit).await {
+            Err(CommitError::Conflict(Conflict::AuthorityChanged)) => Err(ApprovalError::Stale),
+            committed => Ok(was_first(committed)?.then_some(approval)),
+        }
     }
 
     pub async fn find(&self, id: ApprovalId) -> Result<Approval, ApprovalError> {

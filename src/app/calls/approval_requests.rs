@@ -7,11 +7,11 @@ use crate::domain::approvals::{Approval, HoldNotice, action_digest, equivalence_
 use crate::domain::decision::{
     ApprovalMatch, ExistingApproval, NeedsApproval, NewRequestParams, PolicyInput,
 };
-use crate::domain::ledger::{DecisionRecord, Event};
+use crate::domain::ledger::{CallMetadata, DecisionRecord, Event};
 use crate::domain::primitives::{ApprovalId, CallId, Digest, ProposalId};
 use crate::domain::tools::{Action, CallTarget, Verdict};
-use crate::ports::Unavailable;
-use crate::ports::store::{Change, Commit};
+use crate::ports::Result;
+use crate::ports::store::{CallChange, CallCommit};
 
 /// How a call came by its action.
 pub struct CallSource {
@@ -29,7 +29,7 @@ impl CallSource {
     }
 }
 
-pub struct MatchResult {
+pub struct ApprovalLookup {
     pub matched: ApprovalMatch,
     /// An earlier request for the same action, as it must now be stored.
     updated: Option<Approval>,
@@ -51,7 +51,7 @@ impl Tenant {
     pub async fn apply_open_request(
         &self,
         input: PolicyInput,
-    ) -> Result<(PolicyInput, Option<Approval>), Unavailable> {
+    ) -> Result<(PolicyInput, Option<Approval>)> {
         if !input.action().caller.has_been_held() {
             return Ok((input, None));
         }
@@ -63,7 +63,7 @@ impl Tenant {
         })
     }
 
-    async fn requests_for(&self, action: &Action) -> Result<StoredRequests, Unavailable> {
+    async fn requests_for(&self, action: &Action) -> Result<StoredRequests> {
         let Stores { key, approvals, .. } = &self.stores;
         let implied = self.source(&action.tool).map(|source| source.implied_arguments(action));
         let (action, equivalent) = (
@@ -80,7 +80,7 @@ impl Tenant {
         needs_approval: NeedsApproval,
         call: CallId,
         call_source: CallSource,
-    ) -> Result<MatchResult, Unavailable> {
+    ) -> Result<ApprovalLookup> {
         let (action, now) = (needs_approval.action(), self.stores.clock.now());
         let StoredRequests { action: action_digest, equivalent, own, denials } =
             self.requests_for(action).await?;
@@ -109,35 +109,35 @@ impl Tenant {
         };
         let is_first = !action.caller.has_been_held();
         let (matched, updated) = needs_approval.match_approval(existing, params);
-        Ok(MatchResult { matched, updated, is_first })
+        Ok(ApprovalLookup { matched, updated, is_first })
     }
 
-    /// What records that `attempt` was held, and stores its request if that is new.
-    pub fn holding(&self, result: &MatchResult, attempt: DecisionRecord) -> Commit {
+    /// What records that a call was held, and stores its request if that is new.
+    pub fn held_commit(
+        &self,
+        result: &ApprovalLookup,
+        metadata: CallMetadata,
+        input: &PolicyInput,
+    ) -> CallCommit {
         let mut commit = close::request_update(&self.settings.name, result.updated.clone());
         if let ApprovalMatch::Create(request) = &result.matched {
             // A human let the request that this replaces through, so it adds nothing to their queue.
             let replaces = result.updated.as_ref().is_some_and(|old| old.replaced_by.is_some());
-            commit.changes.push(Change::Request {
+            commit.changes.push(CallChange::Request {
                 request: Box::new(request.clone()),
                 max_pending: if replaces { u32::MAX } else { self.settings.approvals.max_pending },
                 is_first: result.is_first,
             });
         }
         let approval = result.matched.approval();
-        commit.events.push(Event::CallHeld(DecisionRecord {
-            verdict: Verdict::ApprovalRequired,
-            approval,
-            ..attempt
-        }));
+        let record =
+            DecisionRecord::not_run(metadata, input, Verdict::ApprovalRequired, &self.stores.key);
+        commit.events.push(Event::CallHeld(DecisionRecord { approval, ..record }));
         commit
     }
 
     /// The request with this id, and then each that took its place.
-    pub async fn request_and_successors(
-        &self,
-        id: ApprovalId,
-    ) -> Result<Vec<Approval>, Unavailable> {
+    pub async fn request_and_successors(&self, id: ApprovalId) -> Result<Vec<Approval>> {
         let (mut requests, mut next) = (Vec::new(), Some(id));
         while let Some(id) = next {
             let found = self.stores.approvals.approval(&self.settings.name, id).await?;
@@ -152,11 +152,7 @@ impl Tenant {
             approval_request_id: request.id,
             action_digest: request.action_digest,
             expires_at: request.expires_at,
-            url: format!(
-                "{}/console/approvals/{}",
-                self.settings.public_url.trim_end_matches('/'),
-                request.id
-            ),
+            url: format!("{}{}", self.settings.approval_url, request.id),
             reason: request.reason.clone(),
         }
     }

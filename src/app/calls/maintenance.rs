@@ -3,8 +3,6 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use futures_util::future::join_all;
-
 use crate::app::approvals::ExpirySweep;
 use crate::app::ledger::recover;
 use crate::app::stores::Stores;

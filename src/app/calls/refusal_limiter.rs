@@ -1,12 +1,9 @@
 //! Applies the flood limit on this replica, and records what it held back.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 
 use crate::app::stores::Stores;
 use crate::domain::identity::Caller;
@@ -30,7 +27,7 @@ impl RefusalLimiter {
 
     /// Counts a call that will not run. `Ok` if it is to have an entry of its own.
     pub fn count(&self, caller: &Arc<Caller>) -> Result<(), CallError> {
-        let (now, mut open) = (self.stores.clock.now(), self.open());
+        let (now, mut open) = (self.stores.clock.now(), self.open.lock());
         let starting = || (caller.clone(), RateWindow::starting(now));
         let (_, window) = open.entry(caller.connection().id).or_insert_with(starting);
         window.count(now).map_err(|retry_after| CallError::Throttled { retry_after })
@@ -39,7 +36,7 @@ impl RefusalLimiter {
     /// Counts and turns away a call unread, if its connection is at the limit.
     pub fn admit_costly(&self, caller: &Arc<Caller>) -> Result<(), CallError> {
         let id = caller.connection().id;
-        let is_at_limit = self.open().get(&id).is_some_and(|(_, window)| window.is_at_limit());
+        let is_at_limit = self.open.lock().get(&id).is_some_and(|(_, window)| window.is_at_limit());
         if is_at_limit { self.count(caller) } else { Ok(()) }
     }
 
@@ -53,7 +50,7 @@ impl RefusalLimiter {
     }
 
     pub async fn close(&self, is_due: impl Fn(&RateWindow) -> bool) {
-        let closed: Vec<_> = self.open().extract_if(|_, (_, window)| is_due(window)).collect();
+        let closed: Vec<_> = self.open.lock().extract_if(|_, (_, window)| is_due(window)).collect();
         let refusals = closed.iter().map(|(_, (caller, window))| (caller, window.unrecorded()));
         join_all(
             refusals
@@ -71,9 +68,5 @@ impl RefusalLimiter {
         {
             tracing::error!(principal = %connection.principal, count, %cause, "throttled calls were not recorded");
         }
-    }
-
-    fn open(&self) -> MutexGuard<'_, RefusalWindows> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

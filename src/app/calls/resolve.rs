@@ -8,11 +8,11 @@ use super::guardian::GuardianTools;
 use super::prepare::{ResolveError, ResolvedCall};
 use super::{guardian, held};
 use crate::app::tenants::Tenant;
-use crate::domain::approvals::{Approval, ApprovalState, HeldCall, Proposal, ProposalStage};
-use crate::domain::decision::{PolicyInput, refusal_on};
+use crate::domain::approvals::{Approval, ApprovalState, HeldCall, ProposalStage};
+use crate::domain::decision::refusal_on;
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{ApprovalId, Digest, Invalid};
-use crate::domain::tools::{Action, Arguments, CallTarget, Refusal, SourceId, Verdict};
+use crate::domain::tools::{Arguments, CallTarget, Refusal, SourceId, Verdict};
 use crate::ports::Unavailable;
 
 /// An approval that a request insists on, and the round of it that the request claims to be.

@@ -4,6 +4,7 @@ use anyhow::bail;
 use futures_util::TryStreamExt;
 
 use super::{approval_text, output};
+use crate::adapters::http::api::ApprovalBody;
 use crate::app::approvals::ApprovalReview;
 use crate::app::compose::Backends;
 use crate::domain::approvals::{ApprovalChoice, Rationale};
@@ -43,7 +44,7 @@ pub struct DecisionOptions {
 impl ApprovalCommand {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
         let human = Human::at_command_line(tenant.clone());
-        let approvals = ApprovalReview { stores: backends.stores.clone(), human };
+        let approvals = ApprovalReview { stores: backends.stores.others.clone(), human };
         let (DecisionOptions { id, rationale }, choice, shown) = match self {
             Self::List { json: true } => return print_json(approvals.open().await?).await,
             Self::List { json: false } => {
@@ -93,7 +94,7 @@ async fn print_json(mut views: ApprovalViews) -> anyhow::Result<()> {
     let mut separator = "";
     write!(io::stdout(), "[")?;
     while let Some(view) = views.try_next().await? {
-        write!(io::stdout(), "{separator}{}", to_text(&view))?;
+        write!(io::stdout(), "{separator}{}", to_text(&ApprovalBody::from(view)))?;
         separator = ",\n";
     }
     output::line("]")

@@ -2,8 +2,8 @@
 
 use std::{fmt::Write, time::Duration};
 
-use crate::domain::approvals::{AgentJustification, ApprovalState, ApprovalView};
-use crate::domain::primitives::{Json, JsonLimits, TenantName, Time, escape_hidden};
+use crate::domain::approvals::{AgentJustification, Approval, ApprovalState, ApprovalView};
+use crate::domain::primitives::{TenantName, Time, escape_hidden};
 
 /// With its gutter, a quoted line fits 80 columns. If the terminal broke it, the agent could choose
 /// what starts at the margin.
@@ -12,28 +12,29 @@ const ARGUMENT: char = '|';
 const CLAIM: char = '>';
 
 pub fn text(view: &ApprovalView, tenant: &TenantName, now: Time) -> anyhow::Result<String> {
-    let ApprovalView { approval_request_id: id, action_digest: digest, state, .. } = view;
-    let left = Duration::from_secs(now.until(view.expires_at).as_secs());
-    let only = if view.completion { " (only suggestions for an argument)" } else { "" };
+    let ApprovalView { approval, held, claims } = view;
+    let Approval { id, action_digest: digest, state, .. } = approval;
+    let left = Duration::from_secs(now.until(approval.expires_at).as_secs());
+    let only = if held.target.is_completion() { " (only suggestions for an argument)" } else { "" };
     let mut page = String::new();
     for (label, fact) in [
         ("Request", id.to_string()),
         ("State", format!("{state}, with {} left", humantime::format_duration(left))),
-        ("Who", view.principal.to_string()),
-        ("Zone", view.zone.to_string()),
-        ("Tool", format!("{}{only}", view.tool)),
-        ("Why", view.reason.clone()),
+        ("Who", approval.principal.to_string()),
+        ("Zone", approval.zone.to_string()),
+        ("Tool", format!("{}{only}", approval.tool)),
+        ("Why", approval.reason.clone()),
         ("Digest", digest.to_string()),
     ] {
         writeln!(page, "{label:9}{}", escape_hidden(&fact))?;
     }
 
     page += "Arguments, exactly as they will run:\n";
-    let arguments = Json::parse(view.arguments.get().as_bytes(), JsonLimits::WIDEST)?;
-    for line in serde_json::to_string_pretty(&arguments)?.lines() {
+    let arguments = held.read_arguments()?;
+    for line in serde_json::to_string_pretty(arguments.json())?.lines() {
         quote(&mut page, ARGUMENT, line);
     }
-    if let Some(claims) = &view.agent_claims {
+    if let Some(claims) = claims {
         page += "The agent's own claims, which nobody has checked:\n";
         claimed(claims).iter().for_each(|line| quote(&mut page, CLAIM, line));
     }

@@ -1,14 +1,8 @@
 use std::path::PathBuf;
 
-use anyhow::ensure;
-use secrecy::ExposeSecret;
-
 use super::output;
-use crate::adapters::support::{copy_tree, write_private};
-use crate::adapters::{BackupFolder, BackupManifest};
-use crate::app::compose::{Backends, key_source};
-use crate::app::config::DatabaseLocation;
-use crate::app::ledger::receipts;
+use crate::app::compose::Backends;
+use crate::app::operations::back_up;
 
 #[derive(clap::Args)]
 pub struct BackupCommand {
@@ -19,45 +13,7 @@ pub struct BackupCommand {
 
 impl BackupCommand {
     pub(super) async fn run(self, backends: &Backends) -> anyhow::Result<()> {
-        let Backends { config, stores, database, .. } = backends;
-        ensure!(
-            !stores.ledger.sizes().await?.is_empty(),
-            "this install's ledger is empty, so there is nothing to back up; is this the right config?"
-        );
-        receipts::require_signer(stores).await?;
-        let folder = BackupFolder::create(&self.folder)?;
-        ensure!(
-            !config.note_folders().any(|(_, notes)| folder.is_inside(notes)),
-            "a backup holds secrets, and cannot lie among the notes"
-        );
-        let install = stores.checkpoints.identity().await?.install;
-        let mut manifest = BackupManifest::new(install, stores.clock.now());
-
-        if let Some(key) = key_source(config).export()? {
-            write_private(&folder.signing_key(), key.expose_secret())?;
-        }
-        if let DatabaseLocation::Sqlite(_) = config.database {
-            write_private(&folder.database(), "")?;
-            database.snapshot(&folder.database()).await?;
-            manifest.has_database = true;
-        } else {
-            output::warning(
-                "the database is on Postgres and not in this backup; save it with pg_dump",
-            );
-        }
-        // After the database, so that each note that its ledger has heard of is here.
-        for (tenant, notes) in config.note_folders() {
-            if notes.starts_with(&config.data_dir) {
-                copy_tree(notes, &folder.notes(tenant))?;
-                manifest.notes_of.push(tenant.clone());
-            } else {
-                output::warning(format!(
-                    "the notes in {} are outside data_dir and not in this backup",
-                    notes.display()
-                ));
-            }
-        }
-        folder.seal(&manifest)?;
+        back_up(&backends.stores, &backends.backup(&self.folder), output::warning).await?;
         eprintln!(
             "Backed up to {}. It holds the signing key: keep it private.",
             self.folder.display()

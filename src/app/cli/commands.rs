@@ -24,7 +24,7 @@ Examples:
 #[command(name = "doorward", version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(flatten)]
-    context: GlobalOptions,
+    options: GlobalOptions,
     #[command(subcommand)]
     command: Command,
 }
@@ -90,9 +90,9 @@ impl Cli {
     ) -> Result<Self, clap::Error> {
         let matches = Self::command().try_get_matches_from(arguments)?;
         let mut cli = Self::from_arg_matches(&matches)?;
-        cli.context.is_tenant_named =
+        cli.options.is_tenant_named =
             matches.value_source("tenant") == Some(ValueSource::CommandLine);
-        if cli.context.is_tenant_named
+        if cli.options.is_tenant_named
             && matches!(
                 cli.command,
                 Command::Serve | Command::Db(_) | Command::Backup(_) | Command::Restore(_)
@@ -107,18 +107,18 @@ impl Cli {
 
 pub fn run() -> ExitCode {
     hide_panic_messages();
-    let Cli { context, command } =
+    let Cli { options, command } =
         Cli::read(std::env::args_os()).unwrap_or_else(|misuse| misuse.exit());
     let is_server = matches!(command, Command::Serve);
     let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let result = runtime.block_on(dispatch(&context, command));
+        let result = runtime.block_on(dispatch(&options, command));
         // A read of a hung mount must not keep the process alive.
         runtime.shutdown_background();
         result
     });
     match result {
         Err(error) if is_server => {
-            telemetry::report_server_failure(&context, &error);
+            telemetry::report_server_failure(&options, &error);
             ExitCode::FAILURE
         }
         Err(error) if !output::is_closed_pipe(&error) => {
@@ -129,53 +129,37 @@ pub fn run() -> ExitCode {
     }
 }
 
-async fn dispatch(context: &GlobalOptions, command: Command) -> anyhow::Result<()> {
+async fn dispatch(options: &GlobalOptions, command: Command) -> anyhow::Result<()> {
     if !matches!(command, Command::Serve) {
         telemetry::start_for_command()?;
     }
     match command {
-        Command::Serve => serve::start(context).await,
-        Command::Stdio(stdio) => stdio.run(context).await,
-        Command::Check => context.with_backends(check::run).await,
-        Command::Health(health) => health.run(context).await,
-        Command::Key(key) => {
-            context.with_tenant(async |all, tenant| key.run(all, tenant).await).await
-        }
-        Command::Connection(connection) => {
-            context.with_tenant(async |all, tenant| connection.run(all, tenant).await).await
-        }
-        Command::Client(client) => {
-            context.with_tenant(async |all, tenant| client.run(all, tenant).await).await
-        }
+        Command::Serve => serve::start(options).await,
+        Command::Stdio(stdio) => stdio.run(options).await,
+        Command::Check => options.with_backends(check::run).await,
+        Command::Health(health) => health.run(options).await,
+        Command::Key(it) => options.with_tenant(async |all, of| it.run(all, of).await).await,
+        Command::Connection(it) => options.with_tenant(async |all, of| it.run(all, of).await).await,
+        Command::Client(it) => options.with_tenant(async |all, of| it.run(all, of).await).await,
         Command::User(user) => {
-            let named = context.is_tenant_named.then_some(&context.tenant);
-            context.with_backends(async |all| user.run(all, named).await).await
+            let named = options.is_tenant_named.then_some(&options.tenant);
+            options.with_backends(async |all| user.run(all, named).await).await
         }
-        Command::Approval(approval) => {
-            context.with_tenant(async |all, tenant| approval.run(all, tenant).await).await
-        }
-        Command::Tool(tools) => {
-            context.with_tenant(async |all, tenant| tools.run(all, tenant).await).await
-        }
-        Command::Explain(call) => {
-            context.with_tenant(async |all, tenant| call.run(all, tenant).await).await
-        }
-        Command::Brain(brain) => {
-            context.with_tenant(async |all, tenant| brain.run(all, tenant).await).await
-        }
-        Command::Ledger(ledger) => ledger.run(context).await,
-        Command::Receipt(receipt) => receipt.run(context).await,
-        Command::Sink(sink) => {
-            context.with_tenant(async |all, tenant| sink.run(all, tenant).await).await
-        }
-        Command::Backup(backup) => context.with_backends(async |all| backup.run(all).await).await,
-        Command::Restore(restore) => restore.run(context).await,
+        Command::Approval(it) => options.with_tenant(async |all, of| it.run(all, of).await).await,
+        Command::Tool(it) => options.with_tenant(async |all, of| it.run(all, of).await).await,
+        Command::Explain(it) => options.with_tenant(async |all, of| it.run(all, of).await).await,
+        Command::Brain(it) => options.with_tenant(async |all, of| it.run(all, of).await).await,
+        Command::Ledger(ledger) => ledger.run(options).await,
+        Command::Receipt(receipt) => receipt.run(options).await,
+        Command::Sink(it) => options.with_tenant(async |all, of| it.run(all, of).await).await,
+        Command::Backup(backup) => options.with_backends(async |all| backup.run(all).await).await,
+        Command::Restore(restore) => restore.run(options).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "doorward", &mut script);
             output::line(String::from_utf8(script)?)
         }
-        Command::Db(db) => db.run(context).await,
+        Command::Db(db) => db.run(options).await,
     }
 }
 

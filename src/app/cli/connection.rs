@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{output, probe_upstream};
+use super::{connect_upstreams, output};
 use crate::app::compose::Backends;
 use crate::domain::access::{Classification, Grant, GrantEntry, NamePattern, Trust};
 use crate::domain::identity::{Connection, ConnectionEdit, ConnectionList, ConnectionStatus, User};
@@ -159,7 +159,7 @@ async fn require_match(
     glob: &NamePattern,
 ) -> anyhow::Result<()> {
     let registry =
-        probe_upstream::tenant(backends, tenant, false).await?.current_registry().await?;
+        connect_upstreams::tenant(backends, tenant, false).await?.current_registry().await?;
     let matches = registry.entries().any(|tool| glob.matches(&tool.name));
     anyhow::ensure!(matches, "`{glob}` matches no tool; see `doorward tool list`");
     Ok(())

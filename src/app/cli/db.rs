@@ -16,11 +16,11 @@ pub enum DbCommand {
 }
 
 impl DbCommand {
-    pub(super) async fn run(self, context: &GlobalOptions) -> anyhow::Result<()> {
+    pub(super) async fn run(self, options: &GlobalOptions) -> anyhow::Result<()> {
         let Self::Copy { to } = self;
         // Not left to clap, whose error would repeat the password.
         let target = DatabaseLocation::postgres(&to).context("--to")?;
-        context.with_backends(async |all| copy(all, &target).await).await
+        options.with_backends(async |all| copy(all, &target).await).await
     }
 }
 

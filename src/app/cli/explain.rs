@@ -3,7 +3,7 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 use similar::TextDiff;
 
-use super::{caller, output, probe_upstream};
+use super::{caller, connect_upstreams, output};
 use crate::app::calls::CallSource;
 use crate::app::compose::Backends;
 use crate::app::tenants::Tenant;
@@ -35,7 +35,7 @@ impl ExplainCommand {
             }
         };
 
-        let tenant = probe_upstream::tenant(backends, name, false).await?;
+        let tenant = connect_upstreams::tenant(backends, name, false).await?;
         let registry = tenant.current_registry().await?;
         let tool = registry.entries().find(|tool| tool.name == self.tool).with_context(|| {
             format!("there is no tool `{}`; see `doorward tool list`", escape_hidden(&self.tool))

@@ -13,10 +13,10 @@ pub struct HealthCommand {
 }
 
 impl HealthCommand {
-    pub async fn run(self, context: &GlobalOptions) -> anyhow::Result<()> {
+    pub async fn run(self, options: &GlobalOptions) -> anyhow::Result<()> {
         let url = match self.url {
             Some(url) => url,
-            None => local_url(context.load_config()?.listen)?,
+            None => local_url(options.load_config()?.listen)?,
         };
         http::api::health::probe(&url).await?;
         output::line("ok")

@@ -6,7 +6,7 @@ use std::{
 use futures_util::TryStreamExt;
 
 use super::{options::GlobalOptions, output, verify::VerifyCommand};
-use crate::app::ledger::{receipts, scan};
+use crate::app::ledger::scan;
 use crate::app::stores::Stores;
 use crate::domain::access::Classification;
 use crate::domain::ledger::{ExportFilter, NoteRef, TimeBound};
@@ -44,26 +44,26 @@ pub struct ExportCommand {
 }
 
 impl LedgerCommand {
-    pub(super) async fn run(self, context: &GlobalOptions) -> anyhow::Result<()> {
+    pub(super) async fn run(self, options: &GlobalOptions) -> anyhow::Result<()> {
         match self {
             Self::Export(export) => {
-                context.with_tenant(async |all, tenant| export.run(&all.stores, tenant).await).await
+                options.with_tenant(async |all, tenant| export.run(&all.stores, tenant).await).await
             }
-            Self::Verify(verify) => verify.run(context).await,
+            Self::Verify(verify) => verify.run(options).await,
             Self::Checkpoint => {
-                context.with_tenant(async |all, tenant| checkpoint(&all.stores, tenant).await).await
+                options.with_tenant(async |all, tenant| checkpoint(&all.stores, tenant).await).await
             }
-            Self::Key => context.with_backends(async |all| key(&all.stores).await).await,
+            Self::Key => options.with_backends(async |all| key(&all.stores).await).await,
         }
     }
 }
 
 async fn checkpoint(stores: &Stores, tenant: &TenantName) -> anyhow::Result<()> {
-    output::line(receipts::checkpoint(stores, tenant).await?.trim_end())
+    output::line(stores.receipts.checkpoint(tenant).await?.trim_end())
 }
 
 async fn key(stores: &Stores) -> anyhow::Result<()> {
-    output::line(receipts::verifier_key(stores).await?)
+    output::line(stores.receipts.verifier_key().await?)
 }
 
 impl ExportCommand {

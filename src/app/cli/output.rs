@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::app::retry::ChangeError;
 use crate::domain::access::Zones;
-use crate::domain::primitives::{ZoneName, escape_hidden};
+use crate::domain::primitives::{UnknownName, ZoneName, escape_hidden};
 
 pub fn line(text: impl std::fmt::Display) -> anyhow::Result<()> {
     Ok(writeln!(io::stdout(), "{text}")?)
@@ -32,7 +33,12 @@ pub fn counted(number: usize, thing: &str) -> String {
 }
 
 pub fn failure(cause: &anyhow::Error) {
-    eprintln!("error: {cause:#}");
+    let unknown = cause.downcast_ref().or(match cause.downcast_ref() {
+        Some(ChangeError::Unknown(unknown)) => Some(unknown),
+        _ => None,
+    });
+    let advice = unknown.map(|UnknownName { kind, .. }| format!("; see `doorward {kind} list`"));
+    eprintln!("error: {cause:#}{}", advice.unwrap_or_default());
 }
 
 pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {

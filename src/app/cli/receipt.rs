@@ -4,7 +4,6 @@ use anyhow::{Context as _, ensure};
 
 use super::{input, options::GlobalOptions, output};
 use crate::app::compose::Backends;
-use crate::app::ledger::receipts;
 use crate::domain::ledger::{Receipt, VerifierKey};
 use crate::domain::primitives::{CallId, Json, JsonLimits, TenantName};
 
@@ -32,10 +31,10 @@ pub enum ReceiptCommand {
 }
 
 impl ReceiptCommand {
-    pub(super) async fn run(self, context: &GlobalOptions) -> anyhow::Result<()> {
+    pub(super) async fn run(self, options: &GlobalOptions) -> anyhow::Result<()> {
         match self {
             Self::Get { id } => {
-                context.with_tenant(async |all, tenant| get(all, tenant, id).await).await
+                options.with_tenant(async |all, tenant| get(all, tenant, id).await).await
             }
             Self::Verify { file, key, arguments } => verify(&file, &key, arguments.as_deref()),
         }
@@ -43,7 +42,7 @@ impl ReceiptCommand {
 }
 
 async fn get(backends: &Backends, tenant: &TenantName, id: CallId) -> anyhow::Result<()> {
-    let receipt = receipts::of_call(&backends.stores, tenant, id).await?;
+    let receipt = backends.stores.receipts.of_call(tenant, id, |_| true).await?;
     output::json(&receipt.with_context(|| format!("the tenant `{tenant}` has no call {id}"))?)
 }
 

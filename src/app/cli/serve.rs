@@ -8,14 +8,13 @@ use crate::app::admin::invite_first_owner;
 use crate::app::compose::{Backends, BackgroundTasks, Server};
 use crate::app::config::Config;
 use crate::app::identity::NewKey;
-use crate::app::ledger::receipts;
 use crate::app::retry::ChangeError;
 use crate::domain::access::Scopes;
 use crate::domain::identity::{ConnectionEdit, User};
 use crate::domain::primitives::{Principal, TenantName};
 
-pub async fn start(context: &GlobalOptions) -> anyhow::Result<()> {
-    let config = Config::load(context.config.as_deref())?;
+pub async fn start(options: &GlobalOptions) -> anyhow::Result<()> {
+    let config = Config::load(options.config.as_deref())?;
     let traces = telemetry::start_for_server(&config)?;
     let backends = Backends::open(config).await?;
     let served = run(&backends).await;
@@ -32,7 +31,7 @@ async fn run(backends: &Backends) -> anyhow::Result<()> {
     if needs_first_key && !backends.config.is_local() {
         bail!(NO_CREDENTIAL);
     }
-    receipts::require_signer(&backends.stores).await?;
+    backends.stores.receipts.require_signer().await?;
     let tasks = BackgroundTasks::default();
     let (hangups, shutdown) = (signal(SignalKind::hangup())?, on_termination(tasks.clone())?);
     // The port is taken first: a key that is shown once must not be lost to a failed start.

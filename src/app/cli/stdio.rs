@@ -16,7 +16,7 @@ pub struct StdioCommand {
 }
 
 impl StdioCommand {
-    pub async fn run(self, context: &GlobalOptions) -> anyhow::Result<()> {
+    pub async fn run(self, options: &GlobalOptions) -> anyhow::Result<()> {
         let key = std::env::var(KEY_VARIABLE).unwrap_or_default();
         let key = key.trim();
         ensure!(
@@ -26,7 +26,7 @@ impl StdioCommand {
         let mut url = match self.url {
             Some(url) => url,
             None => {
-                configured_url(context.load_config().context("give `--url`, or mend the config")?)?
+                configured_url(options.load_config().context("give `--url`, or mend the config")?)?
             }
         };
         ensure!(

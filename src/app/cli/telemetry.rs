@@ -23,8 +23,8 @@ pub fn start_for_server(config: &Config) -> anyhow::Result<Option<TraceOutput>> 
     Ok(connection_activity)
 }
 
-pub fn report_server_failure(context: &GlobalOptions, cause: &anyhow::Error) {
-    match LogFormat::asked_for(context.config.as_deref()) {
+pub fn report_server_failure(options: &GlobalOptions, cause: &anyhow::Error) {
+    match LogFormat::asked_for(options.config.as_deref()) {
         Some(LogFormat::Json) => LogOutput::fatal_as_json(cause),
         _ => output::failure(cause),
     }

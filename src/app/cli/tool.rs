@@ -4,7 +4,7 @@ use anyhow::{bail, ensure};
 use serde::Serialize;
 use similar::TextDiff;
 
-use super::{output, probe_upstream};
+use super::{connect_upstreams, output};
 use crate::app::compose::Backends;
 use crate::app::tenants::{PinTracker, Tenant};
 use crate::domain::access::{Classification, NamePattern, Trust};
@@ -72,21 +72,22 @@ struct ToolRow<'a> {
 
 impl ToolCommand {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
-        let tenant = probe_upstream::tenant(backends, tenant, self.refresh).await?;
+        let tenant = connect_upstreams::tenant(backends, tenant, self.refresh).await?;
         match self.command {
             ToolSubcommand::List { json } => list(&tenant, json).await,
             ToolSubcommand::Diff { name } => diff(&tenant, &name).await,
-            ToolSubcommand::Accept { glob, digest } => accept(&tenant, &glob, digest).await,
+            ToolSubcommand::Accept { glob, digest } => {
+                accept(backends.pins(&tenant), &glob, digest).await
+            }
         }
     }
 }
 
 async fn list(tenant: &Tenant, as_json: bool) -> anyhow::Result<()> {
-    let (registry, waiting) =
-        (tenant.current_registry().await?, PinTracker(tenant).waiting().await?);
+    let (registry, waiting) = (tenant.current_registry().await?, tenant.unpinned().await?);
     let mut rows: Vec<_> = registry.entries().map(|tool| ToolRow::of(tool, &waiting)).collect();
     rows.sort_by_key(|row| (row.upstream, row.kind, row.name));
-    PinTracker(tenant).collisions().await?.iter().for_each(output::warning);
+    tenant.collisions().await?.iter().for_each(output::warning);
     if as_json {
         return output::json(&rows);
     }
@@ -95,7 +96,7 @@ async fn list(tenant: &Tenant, as_json: bool) -> anyhow::Result<()> {
 }
 
 async fn diff(tenant: &Tenant, name: &str) -> anyhow::Result<()> {
-    let Some(claimants) = PinTracker(tenant).waiting().await?.remove(name) else {
+    let Some(claimants) = tenant.unpinned().await?.remove(name) else {
         let is_known = tenant.current_registry().await?.entries().any(|tool| tool.name == name);
         ensure!(is_known, "there is no tool `{}`; see `doorward tool list`", escape_hidden(name));
         eprintln!("`{name}` is as it was pinned. With --refresh, its upstream is asked again.");
@@ -114,9 +115,13 @@ async fn diff(tenant: &Tenant, name: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn accept(tenant: &Tenant, glob: &NamePattern, digest: Option<Digest>) -> anyhow::Result<()> {
-    let accepted = PinTracker(tenant)
-        .accept(&Human::at_command_line(tenant.settings.name.clone()), |name, offer| {
+async fn accept(
+    pins: PinTracker<'_>,
+    glob: &NamePattern,
+    digest: Option<Digest>,
+) -> anyhow::Result<()> {
+    let accepted = pins
+        .accept(&Human::at_command_line(pins.tenant.settings.name.clone()), |name, offer| {
             glob.matches(name) && digest.is_none_or(|digest| digest == offer.definition.digest)
         })
         .await?;

@@ -34,11 +34,11 @@ pub struct VerifyCommand {
 }
 
 impl VerifyCommand {
-    pub(super) async fn run(self, context: &GlobalOptions) -> anyhow::Result<()> {
+    pub(super) async fn run(self, options: &GlobalOptions) -> anyhow::Result<()> {
         match &self.file {
             Some(file) => self.of_file(file),
             None => {
-                context
+                options
                     .with_tenant(async |all, tenant| self.of_database(&all.stores, tenant).await)
                     .await
             }
@@ -46,7 +46,7 @@ impl VerifyCommand {
     }
 
     async fn of_database(&self, stores: &Stores, tenant: &TenantName) -> anyhow::Result<()> {
-        let identity = stores.checkpoints.identity().await?;
+        let identity = stores.receipts.identity().await?;
         let origin = identity.origin(tenant);
         let mut verifier = LedgerVerifier::new(self.key.clone().or(identity.key));
         let given = self.given_checkpoint(&verifier)?;
@@ -56,7 +56,7 @@ impl VerifyCommand {
             ensure!(is_ours, VerifyError::OtherLedger(given.origin));
             verifier.hold_to(given)?;
         }
-        let head = stores.checkpoints.last_signed(&origin).await?;
+        let head = stores.receipts.last_signed(&origin).await?;
         verifier.hold_to(Checkpoint { origin, head })?;
 
         let size = stores.ledger.size(tenant).await?;

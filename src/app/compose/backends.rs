@@ -1,7 +1,8 @@
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use anyhow::Context;
 
+use crate::adapters::BackupFolder;
 use crate::adapters::keys::{KeySource, LocalSigner};
 use crate::adapters::mcp::client::UpstreamFactory;
 use crate::adapters::sinks::SharedSinkState;
@@ -12,10 +13,13 @@ use crate::app::config::{Config, DatabaseLocation};
 use crate::app::identity::ConnectionAdmin;
 use crate::app::notes::Brain;
 use crate::app::operations::ReplicaMonitor;
+use crate::app::receipts::Receipts;
 use crate::app::sinks::SinkDelivery;
-use crate::app::stores::Stores;
+use crate::app::stores::{AuthorityStores, Stores};
+use crate::app::tenants::{PinTracker, Tenant};
 use crate::domain::primitives::{Principal, TenantName};
 use crate::ports::Unavailable;
+use crate::ports::store::CallJournal;
 
 /// The config and its open database: what every command and the server start from.
 #[derive(Clone)]
@@ -23,7 +27,7 @@ pub struct Backends {
     pub config: Config,
     pub database: Database,
     pub install: InstallRecord,
-    pub stores: Stores,
+    pub stores: AuthorityStores,
     pub delivery: Arc<SinkDelivery>,
     /// The config's `listen`, with the real port once a server has bound it.
     pub(super) address: std::net::SocketAddr,
@@ -38,21 +42,20 @@ impl Backends {
         let database = open_database(&config.database).await.context("cannot open the database")?;
         let install = database.install().await?;
         let clock = Arc::new(DatabaseClock::new(&database).await?);
-        let stores = Stores {
-            journal: Arc::new(SqlJournal::new(&database, clock.clone())),
-            identity: Arc::new(database.clone()),
-            approvals: Arc::new(database.clone()),
-            oauth: Arc::new(database.clone()),
-            cursors: Arc::new(database.clone()),
-            ledger: Arc::new(database.clone()),
+        let journal = Arc::new(SqlJournal::new(&database, clock.clone()));
+        let (store, key) = (Arc::new(database.clone()), install.digest_key.clone());
+        let signer = Arc::new(LocalSigner::new(key_source(&config)));
+        let others = Stores {
+            journal: CallJournal::new(journal.clone()),
+            identity: store.clone(),
+            approvals: store.clone(),
+            ledger: store.clone(),
+            receipts: Receipts::new(store.clone(), store.clone(), signer, key.clone()),
             clock: clock.clone(),
-            key: install.digest_key.clone(),
-            checkpoints: Arc::new(database.clone()),
-            signer: Arc::new(LocalSigner::new(key_source(&config))),
+            key,
         };
-        let connector = Arc::new(UpstreamFactory::default());
-        let delivery =
-            SinkDelivery::new(stores.clone(), Arc::new(database.clone()), database.leases());
+        let delivery = SinkDelivery::new(others.clone(), store.clone(), database.leases());
+        let stores = AuthorityStores { journal, oauth: store, others };
         Ok(Self {
             delivery: Arc::new(delivery),
             issuer_pool: Arc::default(),
@@ -63,7 +66,7 @@ impl Backends {
             install,
             stores,
             clock,
-            connector,
+            connector: Arc::default(),
         })
     }
 
@@ -88,14 +91,24 @@ impl Backends {
             .map_or_else(|| format!("http://{}", self.address).parse(), Ok)?)
     }
 
-    pub fn connections<'a>(&'a self, tenant: &'a TenantName, by: Principal) -> ConnectionAdmin<'a> {
-        ConnectionAdmin {
-            stores: &self.stores,
-            zones: &self.config.zones,
-            tenant,
-            by,
-            expected_version: None,
+    pub fn backup<'a>(&'a self, path: &'a Path) -> BackupFolder<'a> {
+        let Self { config, database, .. } = self;
+        BackupFolder {
+            path,
+            sqlite: matches!(config.database, DatabaseLocation::Sqlite(_)).then_some(database),
+            key: key_source(config),
+            data_dir: &config.data_dir,
+            note_folders: config.note_folders().collect(),
         }
+    }
+
+    pub fn pins<'a>(&'a self, tenant: &'a Tenant) -> PinTracker<'a> {
+        PinTracker { tenant, journal: &*self.stores.journal }
+    }
+
+    pub fn connections<'a>(&'a self, tenant: &'a TenantName, by: Principal) -> ConnectionAdmin<'a> {
+        let (stores, zones) = (&self.stores, &self.config.zones);
+        ConnectionAdmin { stores, zones, tenant, by, expected_version: None }
     }
 }
 

@@ -36,11 +36,9 @@ impl Backends {
         if accepted.is_empty() {
             return Ok(None);
         }
-        Ok(Some(Arc::new(JwtAuthenticator {
-            stores: self.stores.clone(),
-            issuers: TrustedIssuers { resource: resource_url(&self.public_url()?), accepted },
-            verifier: Arc::new(JwksVerifier(jwks_caches)),
-        })))
+        let issuers = TrustedIssuers { resource: resource_url(&self.public_url()?), accepted };
+        let verifier = Arc::new(JwksVerifier(jwks_caches));
+        Ok(Some(Arc::new(JwtAuthenticator::new(self.stores.clone(), issuers, verifier))))
     }
 
     /// `None` unless Doorward is an issuer itself.

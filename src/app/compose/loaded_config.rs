@@ -9,9 +9,7 @@ use super::backends::Backends;
 use super::components::Components;
 use super::tasks::{BackgroundTasks, TaskHandle};
 use super::tenant::TenantBuilder;
-use crate::app::admin::{AdminService, HumanSetup};
 use crate::app::identity::{JwtAuthenticator, RuntimeConfig};
-use crate::app::oauth::OAuthService;
 use crate::app::operations::{GaugeReader, ReplicaMonitor};
 use crate::app::sinks::SinkRoute;
 use crate::app::tenants::{PinTracker, Tenant};
@@ -45,7 +43,8 @@ impl LoadedConfig {
         let server_config = backends.server_config()?.map(Arc::new);
         let routes = backends.cached_routes(&mut components.routes, &earlier.routes)?;
         backends.delivery.register(&routes).await.context("cannot record where the sinks start")?;
-        let recorded = try_join_all(tenants.values().map(|tenant| tenant.record_policy()));
+        let journal = &*backends.stores.journal;
+        let recorded = try_join_all(tenants.values().map(|tenant| tenant.record_policy(journal)));
         recorded.await.context("cannot record the policy")?;
         for (tenant, issuer) in backends.config.issuers() {
             let connections = backends.connections(tenant, Principal::server());
@@ -61,36 +60,10 @@ impl LoadedConfig {
         RuntimeConfig {
             zones: config.zones.clone(),
             token: config.token.clone(),
+            human_token: config.human_token.clone().map(|it| (it, config.human_principal.clone())),
             jwt: self.jwt.clone(),
             server_config: self.server_config.clone(),
             tenants: self.tenants.clone(),
-        }
-    }
-
-    pub fn console(&self) -> AdminService {
-        let Backends { stores, database, delivery, .. } = &self.backends;
-        let database = Arc::new(database.clone());
-        AdminService::new(
-            stores.clone(),
-            database.clone(),
-            database,
-            delivery.clone(),
-            self.config(),
-        )
-    }
-
-    pub fn authorizer(&self, console: Arc<AdminService>) -> OAuthService {
-        let Backends { stores, issuer_pool, .. } = &self.backends;
-        OAuthService::new(stores.clone(), issuer_pool.clone(), console, self.config())
-    }
-
-    pub fn approval_config(&self) -> HumanSetup {
-        let config = &self.backends.config;
-        let ttls = config.tenants.iter().map(|(name, tenant)| (name.clone(), tenant.approvals.ttl));
-        HumanSetup {
-            token: config.human_token.clone(),
-            principal: config.human_principal.clone(),
-            ttls: ttls.collect(),
         }
     }
 
@@ -103,16 +76,15 @@ impl LoadedConfig {
             let Backends { stores, delivery, .. } = &self.backends;
             let tenants = self.tenants.values().cloned().collect();
             let gauges =
-                GaugeReader { stores: stores.clone(), delivery: delivery.clone(), tenants };
+                GaugeReader { stores: stores.others.clone(), delivery: delivery.clone(), tenants };
             started.push(tasks.keep("gauges", &gauges, GaugeReader::run_gauge_loop));
         }
         started.push(tasks.keep("replicas", &self.replica, ReplicaMonitor::run_compare_loop));
         for tenant in self.tenants.values().filter(|tenant| !tenant.settings.upstreams.is_empty()) {
-            started.push(tasks.keep(
-                "pins",
-                tenant,
-                |it| async move { PinTracker(&it).follow().await },
-            ));
+            let owned = (tenant.clone(), self.backends.stores.journal.clone());
+            started.push(tasks.keep("pins", &owned, |(tenant, journal)| async move {
+                PinTracker { tenant: &tenant, journal: &*journal }.follow().await
+            }));
         }
         started
     }

@@ -15,8 +15,9 @@ use crate::adapters::http::shared::{AppState, HttpSettings, HumanApis, RequestLi
 use crate::adapters::sql::Database;
 use crate::adapters::support::listen;
 use crate::adapters::telemetry::MetricsServer;
-use crate::app::admin::{AdminService, ApprovalService};
+use crate::app::admin::AdminService;
 use crate::app::calls::pipeline::Pipeline;
+use crate::app::identity::CurrentConfig;
 use crate::app::ledger::ActivityCounter;
 use crate::app::notes::Brain;
 use crate::app::oauth::OAuthService;
@@ -36,9 +37,7 @@ pub struct Server {
 /// A running server, less its listener: all that a reload changes.
 struct RunningServer {
     pipeline: Arc<Pipeline>,
-    humans: Arc<ApprovalService>,
-    console: Arc<AdminService>,
-    authorizer: Arc<OAuthService>,
+    config: CurrentConfig,
     settings: Arc<ArcSwap<HttpSettings>>,
     tasks: BackgroundTasks,
     loaded: LoadedConfig,
@@ -76,34 +75,38 @@ impl Server {
         shutdown: CancellationToken,
     ) -> anyhow::Result<()> {
         let Self { metrics, listener, settings, loaded, .. } = self;
-        let pipeline = Arc::new(Pipeline::new(
-            loaded.backends.stores.clone(),
-            loaded.config(),
-            shutdown.clone(),
+        let Backends { clock, database, delivery, stores, issuer_pool, .. } = &loaded.backends;
+        let (config, store) =
+            (Arc::new(ArcSwap::from_pointee(loaded.config())), Arc::new(database.clone()));
+        let pipeline =
+            Arc::new(Pipeline::new(stores.others.clone(), loaded.config(), shutdown.clone()));
+        let admin = Arc::new(AdminService::new(
+            stores.clone(),
+            store.clone(),
+            store.clone(),
+            delivery.clone(),
+            config.clone(),
         ));
-        let humans = Arc::new(ApprovalService::new(
-            loaded.backends.stores.clone(),
-            loaded.approval_config(),
+        let oauth = Arc::new(OAuthService::new(
+            stores.clone(),
+            issuer_pool.clone(),
+            admin.clone(),
+            config.clone(),
         ));
-        let console = Arc::new(loaded.console());
-        let authorizer = Arc::new(loaded.authorizer(console.clone()));
         let apis = HumanApis {
-            api: humans.clone(),
-            console: console.clone(),
-            sign_in: console.clone(),
-            consent: authorizer.clone(),
+            api: admin.clone(),
+            console: admin.clone(),
+            sign_in: admin,
+            consent: oauth.clone(),
         };
         let settings = Arc::new(ArcSwap::from_pointee(settings));
         let state = AppState {
             agents: pipeline.clone(),
-            tokens: authorizer.clone(),
+            tokens: oauth.clone(),
             capture_tool: capture_tool()?,
             settings: settings.clone(),
         };
-
-        let Backends { clock, database, delivery, stores, .. } = &loaded.backends;
-        let counter =
-            ActivityCounter { stores: stores.clone(), activity: Arc::new(database.clone()) };
+        let counter = ActivityCounter { stores: stores.others.clone(), activity: store };
         let _background = [
             tasks.keep("clock", clock, |clock| async move { clock.run_sync_loop().await }),
             tasks.keep("rollback watch", database, Database::watch_for_rollback),
@@ -112,7 +115,7 @@ impl Server {
             }),
             tasks.keep("sinks", delivery, SinkDelivery::run),
             tasks.keep("activity", &Arc::new(counter), ActivityCounter::run_count_loop),
-            tasks.keep("grants", &authorizer, OAuthService::run_sweep_loop),
+            tasks.keep("grants", &oauth, OAuthService::run_sweep_loop),
         ];
         let _metrics = metrics.map(|metrics| tasks.spawn(serve_metrics(metrics)));
         let mut component_tasks = ComponentTasks::default();
@@ -120,9 +123,7 @@ impl Server {
         let (config_tasks, tasks) = (loaded.start(tasks), tasks.clone());
         let mut running = RunningServer {
             pipeline,
-            humans,
-            console,
-            authorizer,
+            config,
             settings,
             tasks,
             loaded,
@@ -163,9 +164,7 @@ impl RunningServer {
         let replaced = self.component_tasks.follow(&loaded.components, &self.tasks);
         self.config_tasks.clear();
         self.config_tasks.extend(loaded.start(&self.tasks));
-        self.humans.reload(loaded.approval_config());
-        self.console.reload(loaded.config());
-        self.authorizer.reload(loaded.config());
+        self.config.store(Arc::new(loaded.config()));
         self.settings.store(Arc::new(settings));
         self.tasks.end_after(self.pipeline.reload(loaded.config()), replaced);
         self.loaded = loaded;

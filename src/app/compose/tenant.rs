@@ -8,7 +8,7 @@ use super::{backends::Backends, components::Components};
 use crate::adapters::mcp::client::UpstreamEndpoint;
 use crate::adapters::notes::folder::FolderStore;
 use crate::adapters::notes::gitea::GiteaStore;
-use crate::adapters::support::create_private_folder;
+use crate::adapters::support::{APPROVAL_PAGES, create_private_folder};
 use crate::app::calls::{guardian, held};
 use crate::app::config::{BrainConfig, StoreConfig, TenantConfig, UpstreamAddress, UpstreamConfig};
 use crate::app::notes::{Brain, BrainBackends, MountGuard};
@@ -51,12 +51,12 @@ impl<'a> TenantBuilder<'a> {
             policy: config.policy.clone(),
             policy_hash: self.policy_hash(config),
             approvals: config.approvals,
-            public_url: self.backends.public_url()?.into(),
+            approval_url: self.backends.public_url()?.join(APPROVAL_PAGES)?.into(),
             built_in: built_in_tools(config)?,
             built_in_sources: sources,
             upstreams: self.upstreams(name, config)?,
         };
-        Ok(Tenant::new(settings, self.backends.stores.clone()))
+        Ok(Tenant::new(settings, self.backends.stores.others.clone()))
     }
 
     pub fn upstreams(

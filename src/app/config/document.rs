@@ -8,7 +8,6 @@ use std::{
 
 use anyhow::{Context, anyhow, bail};
 use config::{FileFormat, Format, Map, Value, ValueKind};
-use secrecy::SecretString;
 
 use super::{environment::ProcessEnvironment, key_error::KeyError, nesting, table::ConfigTable};
 
@@ -67,8 +66,8 @@ impl ConfigDocument {
         Ok(ignored.into_iter().map(warning).collect())
     }
 
-    pub fn table(&self) -> ConfigTable {
-        ConfigTable::new(self.root.clone())
+    pub fn table(&self) -> &ConfigTable {
+        &self.root
     }
 
     /// Adds the variable or the file to correct.

@@ -2,30 +2,33 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use config::{Map, Value};
+use serde::Deserialize;
 
 use super::database::DatabaseLocation;
 use super::environment::ProcessEnvironment;
 use super::install_settings::InstallSettings;
-use super::key_error::{AtKey, KeyError};
+use super::key_error::{AtKey, KeyError, Within};
 use super::limits::LimitsSection;
 use super::listen::{AllowedHost, AllowedOrigin, ListenAddress, PublicUrl, is_loopback};
 use super::oauth::OAuthSection;
-use super::overlap;
 use super::overlap::require_same_keys;
-use super::policy::PolicySection;
+use super::policy::{RuleSection, ToolSection};
 use super::resolved::Config;
 use super::secret::SecretSetting;
 use super::sink::{SinkConfigs, SinksSection};
-use super::table::ConfigTable;
+use super::table::{ConfigTable, fields_of};
 use super::telemetry::TelemetrySection;
 use super::tenant::TenantSection;
 use super::value::ListSetting;
+use super::{overlap, policy, table};
 use crate::domain::access::{Classification, Zones};
 use crate::domain::identity::ConfiguredToken;
 use crate::domain::primitives::{Invalid, OperatorName, Principal, TenantName, ZoneName};
 use crate::domain::tools::policy::PolicyLayer;
 
+/// Beside these, the top level has the sections of the tenant `default`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct ConfigFile {
     listen: ListenAddress,
     public_url: Option<PublicUrl>,
@@ -42,39 +45,35 @@ pub struct ConfigFile {
     oauth: OAuthSection,
     limits: LimitsSection,
     telemetry: TelemetrySection,
-    all_tenants: (PolicySection, SinksSection),
+    all_tenants: AllTenantsSection,
     tenants: BTreeMap<TenantName, TenantSection>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table, with keys such as `rules`")]
+struct AllTenantsSection {
+    tools: Vec<ToolSection>,
+    rules: Vec<RuleSection>,
+    sinks: SinksSection,
 }
 
 impl ConfigFile {
     pub fn keys() -> Vec<&'static str> {
-        ConfigTable::keys_of(Self::take_from)
+        [fields_of::<Self>(), fields_of::<TenantSection>()].concat()
     }
 
-    pub fn read(table: ConfigTable) -> Result<Self, KeyError> {
-        table.read(Self::take_from)
-    }
-
-    fn take_from(table: &mut ConfigTable) -> Result<Self, KeyError> {
-        Ok(Self {
-            listen: table.take("listen")?,
-            public_url: table.take("public_url")?,
-            data_dir: table.take("data_dir")?,
-            database_url: table.take("database_url")?,
-            signing_key: table.take("signing_key")?,
-            token: table.take("token")?,
-            token_zone: table.take("token_zone")?,
-            human_token: table.take("human_token")?,
-            human_principal: table.take("human_principal")?,
-            zones: table.take("zones")?,
-            allowed_hosts: table.take("allowed_hosts")?,
-            allowed_origins: table.take("allowed_origins")?,
-            oauth: table.take("oauth")?,
-            limits: table.take("limits")?,
-            telemetry: table.take("telemetry")?,
-            all_tenants: take_all_tenants(table)?,
-            tenants: take_tenants(table)?,
-        })
+    pub fn read(top: &ConfigTable) -> Result<Self, KeyError> {
+        table::require_known(top, &Self::keys())?;
+        let is_a_tenants = |(key, _): &(String, _)| fields_of::<TenantSection>().contains(&&**key);
+        let (default, own): (ConfigTable, ConfigTable) =
+            top.clone().into_iter().partition(is_a_tenants);
+        let mut file: Self = table::read(own)?;
+        if file.tenants.insert(TenantName::default(), table::read(default)?).is_some() {
+            let why =
+                "the top level is the tenant `default`; write its sections there, such as [brain]";
+            return Err(KeyError::new("tenants.default", why));
+        }
+        Ok(file)
     }
 
     pub fn resolve(self, environment: &ProcessEnvironment) -> Result<Config, KeyError> {
@@ -97,13 +96,11 @@ impl ConfigFile {
         let zones = Zones::new(self.zones).at("zones")?;
         let token_zone = self.token_zone.unwrap_or_else(ZoneName::sovereign);
         zones.require(&token_zone).at("token_zone")?;
-        let limits = self.limits.resolve().map_err(|fault| fault.within("limits"))?;
-
-        let (global, sinks) = self.all_tenants;
-        let sinks = sinks.resolve(&SinkConfigs::new(), environment);
-        let sinks = sinks.map_err(|fault| fault.within("all_tenants"))?;
-        let global = global.resolve(&PolicyLayer::default());
-        let global = global.map_err(|fault| fault.within("all_tenants"))?;
+        let limits = self.limits.resolve();
+        let AllTenantsSection { tools, rules, sinks } = self.all_tenants;
+        let sinks = sinks.resolve(&SinkConfigs::new(), environment).within("all_tenants")?;
+        let global =
+            policy::resolve(tools, rules, &PolicyLayer::default()).within("all_tenants")?;
         let install = InstallSettings {
             environment,
             data_dir: &data_dir,
@@ -135,33 +132,12 @@ impl ConfigFile {
             zones,
             allowed_hosts: self.allowed_hosts.0.into_iter().map(|host| host.0).collect(),
             allowed_origins: self.allowed_origins.0.into_iter().map(|origin| origin.0).collect(),
-            oauth: self.oauth.resolve(&tenants).map_err(|fault| fault.within("oauth"))?,
+            oauth: self.oauth.resolve(&tenants).within("oauth")?,
             limits,
             telemetry: self.telemetry.resolve(),
             tenants,
         })
     }
-}
-
-fn take_all_tenants(top: &mut ConfigTable) -> Result<(PolicySection, SinksSection), KeyError> {
-    ConfigTable::new(top.take("all_tenants")?)
-        .read(|table| Ok((PolicySection::take_from(table)?, SinksSection::take_from(table)?)))
-        .map_err(|fault| fault.within("all_tenants"))
-}
-
-fn take_tenants(top: &mut ConfigTable) -> Result<BTreeMap<TenantName, TenantSection>, KeyError> {
-    let mut tenants = BTreeMap::from([(TenantName::default(), TenantSection::take_from(top)?)]);
-    for (name, entries) in top.take::<BTreeMap<TenantName, Map<String, Value>>>("tenants")? {
-        if name == TenantName::default() {
-            return Err(KeyError::new(
-                "tenants.default",
-                "the top level is the tenant `default`; write its sections there, such as [brain]",
-            ));
-        }
-        let section = ConfigTable::new(entries).read(TenantSection::take_from);
-        tenants.insert(name.clone(), section.map_err(|fault| fault.of_tenant(&name))?);
-    }
-    Ok(tenants)
 }
 
 fn data_dir(

@@ -1,11 +1,11 @@
 //! `[[issuers]]`: the authorization servers whose JWTs a tenant accepts.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use url::Url;
 
-use super::key_error::{AtKey, KeyError};
+use super::key_error::{AtKey, KeyError, Within};
 use super::value::ListSetting;
 use crate::domain::access::Scope;
 use crate::domain::identity::jwt::JwtAlgorithm;
@@ -77,9 +77,11 @@ impl IssuerSection {
         let claims = self.claims.into_iter().map(|(claim, value)| {
             filled(&value).at(&format!("claims.{claim}")).map(|value| (claim, value))
         });
-        let sovereign = self.sovereign.iter().enumerate().map(|(at, entry)| {
-            entry.resolve().map_err(|fault| fault.within(format!("sovereign[{at}]")))
-        });
+        let sovereign = self
+            .sovereign
+            .iter()
+            .enumerate()
+            .map(|(at, entry)| entry.resolve().within(format!("sovereign[{at}]")));
         let trusted = JwtIssuer {
             url: self.issuer.trim().to_owned(),
             audiences: audiences.transpose().at("audiences")?,

@@ -36,3 +36,14 @@ impl<T, E: Display> AtKey<T> for Result<T, E> {
         self.map_err(|why| KeyError::new(key, why))
     }
 }
+
+pub trait Within {
+    /// Sees an error from outside `table`.
+    fn within(self, table: impl Display) -> Self;
+}
+
+impl<T> Within for Result<T, KeyError> {
+    fn within(self, table: impl Display) -> Self {
+        self.map_err(|fault| fault.within(table))
+    }
+}

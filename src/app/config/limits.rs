@@ -1,7 +1,6 @@
 use serde::Deserialize;
 
-use super::key_error::KeyError;
-use super::value::{CountSetting, SizeSetting};
+use super::value::{BoundedSetting, CountSetting, SizeSetting};
 use crate::domain::approvals::ApprovalPolicy;
 use crate::domain::primitives::JsonLimits;
 
@@ -25,64 +24,35 @@ pub struct LimitsConfig {
     pub workflows_per_day: u32,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table, with keys such as `request_bytes`")]
 pub struct LimitsSection {
-    request_bytes: SizeSetting,
-    json_depth: CountSetting,
-    json_values: CountSetting,
-    note_bytes: SizeSetting,
-    upstream_reply_bytes: SizeSetting,
-    pending_approvals: CountSetting,
-    workflows_per_day: CountSetting,
+    request_bytes: Limit<SizeSetting, MAX_BYTES>,
+    json_depth: Limit<CountSetting, MAX_JSON_DEPTH>,
+    json_values: Limit<CountSetting, MAX_JSON_VALUES>,
+    note_bytes: Limit<SizeSetting, MAX_BYTES>,
+    upstream_reply_bytes: Limit<SizeSetting, MAX_BYTES>,
+    pending_approvals: Limit<CountSetting, MAX_PER_CONNECTION>,
+    workflows_per_day: Limit<CountSetting, MAX_PER_CONNECTION>,
 }
 
-impl Default for LimitsSection {
-    fn default() -> Self {
-        let (json, approvals) = (JsonLimits::default(), ApprovalPolicy::default());
-        Self {
-            request_bytes: SizeSetting(4 * MIB),
-            json_depth: CountSetting(json.depth),
-            json_values: CountSetting(json.values),
-            note_bytes: SizeSetting(2 * MIB),
-            upstream_reply_bytes: SizeSetting(16 * MIB),
-            pending_approvals: CountSetting(approvals.max_pending as usize),
-            workflows_per_day: CountSetting(approvals.workflows_per_day as usize),
-        }
-    }
-}
+type Limit<T, const MOST: usize> = Option<BoundedSetting<T, MOST>>;
 
 impl LimitsSection {
-    pub fn resolve(self) -> Result<LimitsConfig, KeyError> {
-        Ok(LimitsConfig {
-            request_bytes: bounded("request_bytes", self.request_bytes.0, MAX_BYTES)?,
+    pub fn resolve(self) -> LimitsConfig {
+        let (json, usual) = (JsonLimits::default(), ApprovalPolicy::default());
+        LimitsConfig {
+            request_bytes: self.request_bytes.map_or(4 * MIB, |it| it.0),
             json: JsonLimits {
-                depth: bounded("json_depth", self.json_depth.0, MAX_JSON_DEPTH)?,
-                values: bounded("json_values", self.json_values.0, MAX_JSON_VALUES)?,
+                depth: self.json_depth.map_or(json.depth, |it| it.0),
+                values: self.json_values.map_or(json.values, |it| it.0),
             },
-            pending_approvals: bounded(
-                "pending_approvals",
-                self.pending_approvals.0,
-                MAX_PER_CONNECTION,
-            )? as u32,
-            workflows_per_day: bounded(
-                "workflows_per_day",
-                self.workflows_per_day.0,
-                MAX_PER_CONNECTION,
-            )? as u32,
-            note_bytes: bounded("note_bytes", self.note_bytes.0, MAX_BYTES)?,
-            upstream_reply_bytes: bounded(
-                "upstream_reply_bytes",
-                self.upstream_reply_bytes.0,
-                MAX_BYTES,
-            )?,
-        })
+            note_bytes: self.note_bytes.map_or(2 * MIB, |it| it.0),
+            upstream_reply_bytes: self.upstream_reply_bytes.map_or(16 * MIB, |it| it.0),
+            pending_approvals: self.pending_approvals.map_or(usual.max_pending, |it| it.0 as u32),
+            workflows_per_day: self
+                .workflows_per_day
+                .map_or(usual.workflows_per_day, |it| it.0 as u32),
+        }
     }
-}
-
-fn bounded(key: &str, limit: usize, most: usize) -> Result<usize, KeyError> {
-    if (1..=most).contains(&limit) {
-        return Ok(limit);
-    }
-    Err(KeyError::new(key, format!("write a value from 1 to {most}")))
 }

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::Context;
-use secrecy::SecretString;
 use serde::Deserialize;
 
 use super::document::{ConfigDocument, DEFAULT_FILE};
@@ -11,6 +10,7 @@ use super::environment::ProcessEnvironment;
 use super::file::ConfigFile;
 use super::reload;
 use super::resolved::Config;
+use super::table::read_key;
 use super::telemetry::LogFormat;
 
 impl Config {
@@ -59,6 +59,6 @@ impl LogFormat {
         document
             .apply_variables(&ProcessEnvironment::of_process().ok()?, &ConfigFile::keys())
             .ok()?;
-        Some(document.table().take::<Section>("telemetry").ok()?.log_format)
+        Some(read_key::<Section>(document.table(), "telemetry").ok()?.log_format)
     }
 }

@@ -2,15 +2,10 @@
 //! `DOORWARD_BRAIN_CONFIDENTIAL_FOLDERS` would leave those folders open.
 
 use globset::Glob;
-use serde::{
-    Deserialize, Deserializer,
-    de::{Error as _, Visitor, value::Error},
-    forward_to_deserialize_any,
-};
 
 use super::{
     approvals::ApprovalsSection, brain::BrainSection, limits::LimitsSection, oauth::OAuthSection,
-    upstream::UpstreamSection,
+    table::fields_of, upstream::UpstreamSection,
 };
 
 const SECRETS: [&str; 4] = ["database_url", "signing_key", "token", "human_token"];
@@ -42,36 +37,4 @@ fn nested_keys() -> Vec<String> {
     let top = of_a_tenant.into_iter().chain(of_the_install).chain(secrets).flat_map(keys);
     top.chain(of_a_tenant.into_iter().flat_map(keys).map(|key| format!("tenants.*.{key}")))
         .collect()
-}
-
-/// Asks the section itself, so that a new key cannot be forgotten here.
-fn fields_of<'de, T: Deserialize<'de>>() -> &'static [&'static str] {
-    let mut fields: &[&str] = &[];
-    let _ = T::deserialize(FieldProbe(&mut fields));
-    fields
-}
-
-struct FieldProbe<'a>(&'a mut &'static [&'static str]);
-
-impl<'de> Deserializer<'de> for FieldProbe<'_> {
-    type Error = Error;
-
-    fn deserialize_struct<V: Visitor<'de>>(
-        self,
-        _: &'static str,
-        fields: &'static [&'static str],
-        agent: V,
-    ) -> Result<V::Value, Error> {
-        *self.0 = fields;
-        self.deserialize_any(agent)
-    }
-
-    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
-        Err(Error::custom("a probe has no value"))
-    }
-
-    forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
-        unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
-    }
 }

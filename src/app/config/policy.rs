@@ -4,21 +4,15 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::key_error::{AtKey, KeyError};
-use super::table::ConfigTable;
+use super::key_error::{AtKey, KeyError, Within};
 use super::value::CountSetting;
 use crate::domain::access::{Classification, NamePattern};
 use crate::domain::primitives::RuleName;
 use crate::domain::tools::policy::{PolicyLayer, Risk, Rule, RuleEffect, ToolOverride};
 
-pub struct PolicySection {
-    tools: Vec<ToolSection>,
-    rules: Vec<RuleSection>,
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table, with keys such as `match`")]
-struct ToolSection {
+pub struct ToolSection {
     r#match: NamePattern,
     risk: Option<Risk>,
     autonomy_floor: Option<CountSetting>,
@@ -31,7 +25,7 @@ struct ToolSection {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table, with `name`, `when` and `then`")]
-struct RuleSection {
+pub struct RuleSection {
     name: RuleName,
     r#match: Option<NamePattern>,
     when: String,
@@ -49,26 +43,21 @@ enum EffectSetting {
     RequireApproval,
 }
 
-impl PolicySection {
-    pub fn take_from(table: &mut ConfigTable) -> Result<Self, KeyError> {
-        Ok(Self { tools: table.take("tools")?, rules: table.take("rules")? })
+/// The ledger tells rules apart by name, so none may repeat one of these or of `beside`.
+pub fn resolve(
+    tools: Vec<ToolSection>,
+    rules: Vec<RuleSection>,
+    beside: &PolicyLayer,
+) -> Result<PolicyLayer, KeyError> {
+    let mut layer = PolicyLayer::default();
+    for (at, tool) in tools.into_iter().enumerate() {
+        layer.overrides.push(tool.resolve().within(format!("tools[{at}]"))?);
     }
-
-    /// The ledger tells rules apart by name, so none may repeat one of these or of `beside`.
-    pub fn resolve(self, beside: &PolicyLayer) -> Result<PolicyLayer, KeyError> {
-        let mut provisions = PolicyLayer::default();
-        for (at, tool) in self.tools.into_iter().enumerate() {
-            let resolved = tool.resolve().map_err(|fault| fault.within(format!("tools[{at}]")));
-            provisions.overrides.push(resolved?);
-        }
-        for (at, rule) in self.rules.into_iter().enumerate() {
-            let earlier = beside.rules.iter().chain(&provisions.rules);
-            let rule =
-                rule.resolve(earlier).map_err(|fault| fault.within(format!("rules[{at}]")))?;
-            provisions.rules.push(Arc::new(rule));
-        }
-        Ok(provisions)
+    for (at, rule) in rules.into_iter().enumerate() {
+        let earlier = beside.rules.iter().chain(&layer.rules);
+        layer.rules.push(Arc::new(rule.resolve(earlier).within(format!("rules[{at}]"))?));
     }
+    Ok(layer)
 }
 
 impl ToolSection {

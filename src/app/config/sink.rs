@@ -2,13 +2,12 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use config::{Map, Value};
 use serde::Deserialize;
 
 use super::environment::ProcessEnvironment;
-use super::key_error::{AtKey, KeyError};
+use super::key_error::{AtKey, KeyError, Within};
 use super::secret::SecretSetting;
-use super::table::ConfigTable;
+use super::table::{ConfigTable, read_key, require_known};
 use super::value::{CountSetting, ListSetting};
 use crate::adapters::sinks;
 use crate::adapters::sinks::{OpenSink, SinkSettings};
@@ -42,7 +41,10 @@ pub struct SinkConfig {
 
 pub type SinkConfigs = BTreeMap<SinkName, SinkConfig>;
 
-pub struct SinksSection(BTreeMap<SinkName, Map<String, Value>>);
+/// Each is left as a table, since its keys depend on its kind.
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+pub struct SinksSection(BTreeMap<SinkName, ConfigTable>);
 
 /// Read as an identifier, since only then does an error list the choices.
 #[derive(Deserialize)]
@@ -53,10 +55,6 @@ enum StartSetting {
 }
 
 impl SinksSection {
-    pub fn take_from(table: &mut ConfigTable) -> Result<Self, KeyError> {
-        table.take("sinks").map(Self)
-    }
-
     /// These sinks and those `beside` them. A name stands for a cursor, so none may repeat.
     pub fn resolve(
         self,
@@ -65,8 +63,7 @@ impl SinksSection {
     ) -> Result<SinkConfigs, KeyError> {
         let mut sinks = beside.clone();
         for (name, entries) in self.0 {
-            let sink = ConfigTable::new(entries).read(|table| take_sink(table, environment));
-            let sink = sink.map_err(|fault| fault.within(&name).within("sinks"))?;
+            let sink = read_sink(&entries, environment).within(format!("sinks.{name}"))?;
             if sinks.insert(name.clone(), sink).is_some() {
                 let why = "[all_tenants] has a sink of this name; give each its own";
                 return Err(KeyError::new(name, why).within("sinks"));
@@ -76,34 +73,37 @@ impl SinksSection {
     }
 }
 
-fn take_sink(
-    table: &mut ConfigTable,
+fn read_sink(
+    table: &ConfigTable,
     environment: &ProcessEnvironment,
 ) -> Result<SinkConfig, KeyError> {
-    let written: String = table.take("kind")?;
+    let written: String = read_key(table, "kind")?;
     let &(kind, audience, open, keys) =
         KINDS.iter().find(|(kind, ..)| *kind == written).ok_or_else(|| {
             let kinds: Vec<_> = KINDS.iter().map(|(kind, ..)| *kind).collect();
             KeyError::new("kind", format!("write one of {}", kinds.join(", ")))
         })?;
+    require_known(table, &[&["kind"], keys, &["events", "start"]].concat())?;
     let mut settings = SinkSettings::default();
     for &key in keys {
         let value = if key == "path" {
-            let path = table.take::<Option<PathBuf>>(key)?;
+            let path = read_key::<Option<PathBuf>>(table, key)?;
             path.map(|path| Ok(environment.path(&path)?.display().to_string().into()))
         } else if key == "messages_per_day" {
-            table.take::<Option<CountSetting>>(key)?.map(|count| Ok(count.0.to_string().into()))
+            read_key::<Option<CountSetting>>(table, key)?
+                .map(|count| Ok(count.0.to_string().into()))
         } else {
-            table.take::<Option<SecretSetting>>(key)?.map(|secret| secret.resolve(environment))
+            read_key::<Option<SecretSetting>>(table, key)?.map(|secret| secret.resolve(environment))
         };
         settings.0.extend(value.transpose().at(key)?.map(|value| (key, value)));
     }
-    let selection = match (table.take::<Option<ListSetting<NamePattern>>>("events")?, audience) {
+    let selection = match (read_key::<Option<ListSetting<NamePattern>>>(table, "events")?, audience)
+    {
         (Some(ListSetting(globs)), _) => SinkFilter::of_events(globs, audience).at("events")?,
         (None, Machine) => SinkFilter::Everything,
         (None, Human) => SinkFilter::NeedsHuman,
     };
-    let start = match (table.take("start")?, audience) {
+    let start = match (read_key(table, "start")?, audience) {
         (Some(StartSetting::Beginning), _) | (None, Machine) => SinkStart::Beginning,
         (Some(StartSetting::Now), _) | (None, Human) => SinkStart::Now,
     };

@@ -1,58 +1,69 @@
+//! Reading a table of the file into a section, with errors that name the key.
+
+use std::collections::BTreeMap;
+
 use config::{ConfigError, Map, Value};
-use serde::de::DeserializeOwned;
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, Error as _, Visitor, value::Error},
+    forward_to_deserialize_any,
+};
 
 use super::key_error::KeyError;
 
-/// A table that several readers take keys from, as the top level holds both the server's keys and
-/// a tenant's. Serde's `flatten` would do that only by letting unknown keys through.
-#[derive(Default)]
-pub struct ConfigTable {
-    entries: Map<String, Value>,
-    known: Vec<&'static str>,
+pub type ConfigTable = Map<String, Value>;
+
+pub fn read<T: DeserializeOwned>(value: impl Into<Value>) -> Result<T, KeyError> {
+    serde_path_to_error::deserialize(value.into())
+        .map_err(|error| KeyError::new(error.path(), advice(error.inner())))
 }
 
-impl ConfigTable {
-    pub fn new(entries: Map<String, Value>) -> Self {
-        Self { entries, known: Vec::new() }
+/// Reads one key, of a table whose other keys depend on it or may be faulty.
+pub fn read_key<T: DeserializeOwned + Default>(
+    table: &ConfigTable,
+    key: &str,
+) -> Result<T, KeyError> {
+    let Some(value) = table.get(key) else { return Ok(T::default()) };
+    let mut one: BTreeMap<String, T> = read(ConfigTable::from([(key.into(), value.clone())]))?;
+    Ok(one.remove(key).unwrap_or_default())
+}
+
+/// For a table that `deny_unknown_fields` cannot check, as its keys are not those of one type.
+pub fn require_known(table: &ConfigTable, known: &[&str]) -> Result<(), KeyError> {
+    let unknown = table.keys().filter(|key| !known.contains(&key.as_str())).min();
+    let why = || format!("there is no such key; the keys here are {}", known.join(", "));
+    unknown.map_or(Ok(()), |key| Err(KeyError::new(key.escape_debug(), why())))
+}
+
+/// Asks the section itself, so that a new key cannot be forgotten.
+pub fn fields_of<'de, T: Deserialize<'de>>() -> &'static [&'static str] {
+    let mut fields: &[&str] = &[];
+    let _ = T::deserialize(FieldProbe(&mut fields));
+    fields
+}
+
+struct FieldProbe<'a>(&'a mut &'static [&'static str]);
+
+impl<'de> Deserializer<'de> for FieldProbe<'_> {
+    type Error = Error;
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        *self.0 = fields;
+        self.deserialize_any(visitor)
     }
 
-    /// The keys that `reader` asks for.
-    pub fn keys_of<T>(reader: impl FnOnce(&mut Self) -> T) -> Vec<&'static str> {
-        let mut empty = Self::default();
-        reader(&mut empty);
-        empty.known
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
+        Err(Error::custom("a probe has no value"))
     }
 
-    /// Runs `reader`, and refuses any key that it leaves.
-    pub fn read<T>(
-        mut self,
-        reader: impl FnOnce(&mut Self) -> Result<T, KeyError>,
-    ) -> Result<T, KeyError> {
-        let read = reader(&mut self)?;
-        match self.entries.keys().min() {
-            None => Ok(read),
-            Some(key) => Err(KeyError::new(
-                key.escape_debug(),
-                format!("there is no such key; the keys here are {}", self.known.join(", ")),
-            )),
-        }
-    }
-
-    pub fn take<T: DeserializeOwned + Default>(
-        &mut self,
-        key: &'static str,
-    ) -> Result<T, KeyError> {
-        self.known.push(key);
-        let Some(value) = self.entries.remove(key) else { return Ok(T::default()) };
-        serde_path_to_error::deserialize(value).map_err(|error| {
-            let path = error.path().to_string();
-            let why = advice(error.inner());
-            match path.as_str() {
-                "." => KeyError::new(key, why),
-                index if index.starts_with('[') => KeyError::new(format!("{key}{index}"), why),
-                inner => KeyError::new(inner, why).within(key),
-            }
-        })
+    forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
+        unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
     }
 }
 

@@ -1,4 +1,4 @@
-use std::{net::SocketAddr, path::Path};
+use std::net::SocketAddr;
 
 use serde::Deserialize;
 use serde_with::DeserializeFromStr;

@@ -1,15 +1,16 @@
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
 
 use super::approvals::ApprovalsSection;
 use super::brain::{BrainConfig, BrainSection};
 use super::install_settings::InstallSettings;
-use super::issuer;
 use super::issuer::{IssuerConfig, IssuerSection};
-use super::key_error::KeyError;
-use super::policy::PolicySection;
+use super::key_error::{KeyError, Within};
+use super::policy::{RuleSection, ToolSection};
 use super::sink::{SinkConfigs, SinksSection};
-use super::table::ConfigTable;
 use super::upstream::{UpstreamConfig, UpstreamSection};
+use super::{issuer, policy};
 use crate::domain::approvals::ApprovalPolicy;
 use crate::domain::primitives::{TenantName, UpstreamName};
 use crate::domain::tools::policy::Policy;
@@ -28,47 +29,35 @@ pub struct TenantConfig {
 }
 
 /// `[tenants.NAME]`, and the same keys at the top level.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table, with keys such as `brain`")]
 pub struct TenantSection {
     brain: BrainSection,
     approvals: ApprovalsSection,
     upstreams: BTreeMap<UpstreamName, UpstreamSection>,
-    provisions: PolicySection,
+    tools: Vec<ToolSection>,
+    rules: Vec<RuleSection>,
     issuers: Vec<IssuerSection>,
     sinks: SinksSection,
 }
 
 impl TenantSection {
-    pub fn take_from(table: &mut ConfigTable) -> Result<Self, KeyError> {
-        Ok(Self {
-            brain: table.take("brain")?,
-            approvals: table.take("approvals")?,
-            upstreams: table.take("upstreams")?,
-            provisions: PolicySection::take_from(table)?,
-            issuers: table.take("issuers")?,
-            sinks: SinksSection::take_from(table)?,
-        })
-    }
-
     pub fn resolve(
         self,
         name: &TenantName,
         install: &InstallSettings,
     ) -> Result<TenantConfig, KeyError> {
         let upstreams = self.upstreams.into_iter().map(|(name, section)| {
-            let upstream = section.resolve(name.clone(), install.environment);
-            upstream.map_err(|fault| fault.within(name).within("upstreams"))
+            section.resolve(name.clone(), install.environment).within(format!("upstreams.{name}"))
         });
         Ok(TenantConfig {
-            brain: self.brain.resolve(name, install).map_err(|fault| fault.within("brain"))?,
-            approvals: self
-                .approvals
-                .resolve(&install.limits)
-                .map_err(|fault| fault.within("approvals"))?,
+            brain: self.brain.resolve(name, install).within("brain")?,
+            approvals: self.approvals.resolve(&install.limits).within("approvals")?,
             upstreams: upstreams.collect::<Result<_, _>>()?,
             issuers: issuer::resolve(self.issuers)?,
             sinks: self.sinks.resolve(install.sinks, install.environment)?,
             policy: Policy {
-                own: self.provisions.resolve(install.global)?,
+                own: policy::resolve(self.tools, self.rules, install.global)?,
                 global: install.global.clone(),
             },
         })

@@ -23,6 +23,13 @@ pub struct SizeSetting(pub usize);
 #[derive(Debug, Clone, Copy, DeserializeFromStr)]
 pub struct DurationSetting(pub std::time::Duration);
 
+/// A number from 1 to `MOST`, written as a `T`.
+#[derive(DeserializeFromStr)]
+pub struct BoundedSetting<T: FromStr<Err = Invalid> + Into<usize>, const MOST: usize>(
+    pub usize,
+    PhantomData<T>,
+);
+
 /// An array, or text with commas between the items.
 pub struct ListSetting<T>(pub Vec<T>);
 
@@ -41,6 +48,30 @@ impl FromStr for SizeSetting {
         let size = text.trim().parse::<ByteSize>().ok();
         let bytes = size.and_then(|size| size.as_u64().try_into().ok());
         bytes.map(Self).ok_or_else(|| Invalid::new("write a size, such as 4194304 or \"4 MiB\""))
+    }
+}
+
+impl From<CountSetting> for usize {
+    fn from(count: CountSetting) -> Self {
+        count.0
+    }
+}
+
+impl From<SizeSetting> for usize {
+    fn from(size: SizeSetting) -> Self {
+        size.0
+    }
+}
+
+impl<T: FromStr<Err = Invalid> + Into<usize>, const MOST: usize> FromStr
+    for BoundedSetting<T, MOST>
+{
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let number = Some(text.parse::<T>()?.into()).filter(|it| (1..=MOST).contains(it));
+        let number = number.ok_or_else(|| Invalid(format!("write a value from 1 to {MOST}")))?;
+        Ok(Self(number, PhantomData))
     }
 }
 

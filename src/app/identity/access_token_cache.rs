@@ -1,8 +1,9 @@
 //! Check 1 for our own access tokens.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use hashlink::LruCache;
+use parking_lot::Mutex;
 
 use super::runtime_config::RuntimeConfig;
 use crate::app::stores::Stores;
@@ -29,7 +30,7 @@ impl AccessTokenCache {
         stores: &Stores,
         config: &RuntimeConfig,
     ) -> Result<Arc<Caller>, CallError> {
-        let known = self.known().get(token).cloned();
+        let known = self.0.lock().get(token).cloned();
         match known {
             Some(caller) if caller.is_live(stores.clock.now()) => Ok(caller),
             // It has expired, which no later read can undo.
@@ -56,13 +57,9 @@ impl AccessTokenCache {
             })
             .map(Arc::new);
         match &caller {
-            Some(caller) => self.known().insert(*token, caller.clone()),
-            None => self.known().remove(token),
+            Some(caller) => self.0.lock().insert(*token, caller.clone()),
+            None => self.0.lock().remove(token),
         };
         caller.ok_or(CallError::Unauthenticated)
-    }
-
-    fn known(&self) -> MutexGuard<'_, LruCache<Digest, Arc<Caller>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

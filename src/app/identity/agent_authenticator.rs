@@ -1,9 +1,8 @@
 //! Check 1: who holds this credential, and is it live?
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, PoisonError, RwLock},
-};
+use std::{collections::HashMap, sync::Arc};
+
+use parking_lot::RwLock;
 
 use super::{
     access_token_cache::AccessTokenCache, jwt_authenticator::JwtAuthenticator,
@@ -42,7 +41,7 @@ impl AgentAuthenticator {
     }
 
     /// The answer may be stale: what is done with it must depend on the caller's version.
-    pub async fn find(&self, bearer: &str) -> Result<Arc<Caller>, CallError> {
+    pub async fn authenticate(&self, bearer: &str) -> Result<Arc<Caller>, CallError> {
         let credential = match &self.config.token {
             Some(token) if token.matches(bearer) => self.static_credential,
             _ => api_key_digest(bearer),
@@ -56,8 +55,8 @@ impl AgentAuthenticator {
         }
     }
 
-    /// As [`Self::find`], for a caller that may have been admitted before a reload.
-    pub async fn recall(&self, caller: &Caller) -> Result<Arc<Caller>, CallError> {
+    /// As [`Self::authenticate`], for a caller that may have been admitted before a reload.
+    pub async fn cached(&self, caller: &Caller) -> Result<Arc<Caller>, CallError> {
         let credential = &caller.connection().credential;
         match caller.proof() {
             None => self.snapshot(credential).await,
@@ -70,7 +69,7 @@ impl AgentAuthenticator {
         }
     }
 
-    pub async fn refresh(&self, caller: &Caller) -> Result<Arc<Caller>, CallError> {
+    pub async fn reload(&self, caller: &Caller) -> Result<Arc<Caller>, CallError> {
         let credential = &caller.connection().credential;
         match caller.proof() {
             None => self.read(credential).await,
@@ -124,7 +123,7 @@ impl AgentAuthenticator {
     }
 
     fn remembered(&self, credential: &Digest) -> Option<Arc<Caller>> {
-        let known = self.known.read().unwrap_or_else(PoisonError::into_inner);
+        let known = self.known.read();
         known.get(credential).filter(|caller| caller.is_live(self.stores.clock.now())).cloned()
     }
 
@@ -134,7 +133,7 @@ impl AgentAuthenticator {
             .filter(|snapshot| self.config.tenants.contains_key(&snapshot.tenant))
             .and_then(|snapshot| Caller::admit(snapshot, &self.config.zones, now))
             .map(Arc::new);
-        let mut known = self.known.write().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.known.write();
         match &caller {
             Some(caller) => known.insert(*credential, caller.clone()),
             None => known.remove(credential),

@@ -7,23 +7,23 @@ use secrecy::{ExposeSecret, SecretString};
 use super::users::UserAdmin;
 use crate::app::approvals::close_moot_requests;
 use crate::app::retry::{ChangeError, require_version, retry_on_conflict};
-use crate::app::stores::Stores;
+use crate::app::stores::AuthorityStores;
 use crate::domain::access::{AuthorityVersion, Grant, NamePattern, Scopes, Zones};
 use crate::domain::identity::{
     ConfiguredToken, Connection, ConnectionEdit, ConnectionKind, ConnectionList, ConnectionStatus,
     Human, JwtIssuer, NewCredential,
 };
-use crate::domain::ledger::{ConnectionRecord, Event};
+use crate::domain::ledger::{ConnectionEntryFields, Event};
 use crate::domain::oauth::{AuthorizedClient, StepUp};
 use crate::domain::primitives::{
     ConnectionId, ConnectionName, Digest, Invalid, Principal, TenantName, UserName, ZoneName,
 };
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::inbound::{AdminError, SignInApi};
 use crate::ports::store::{Change, Commit};
 
 pub struct ConnectionAdmin<'a> {
-    pub stores: &'a Stores,
+    pub stores: &'a AuthorityStores,
     pub zones: &'a Zones,
     pub tenant: &'a TenantName,
     /// Who is making the changes.
@@ -42,12 +42,12 @@ pub struct NewKey {
 
 impl<'a> ConnectionAdmin<'a> {
     /// Those of the human's own tenant, as they may change them.
-    pub fn of(stores: &'a Stores, zones: &'a Zones, human: &'a Human) -> Self {
+    pub fn of(stores: &'a AuthorityStores, zones: &'a Zones, human: &'a Human) -> Self {
         let (tenant, by, expected_version) =
             (human.tenant(), human.principal().clone(), human.expected_version());
         Self { stores, zones, tenant, by, expected_version }
     }
-    pub async fn list(&self) -> Result<(AuthorityVersion, ConnectionList), Unavailable> {
+    pub async fn list(&self) -> Result<(AuthorityVersion, ConnectionList)> {
         let (version, connections) = self.stores.identity.connections(self.tenant).await?;
         Ok((version, ConnectionList::new(connections, self.stores.clock.now())))
     }
@@ -102,10 +102,7 @@ impl<'a> ConnectionAdmin<'a> {
         Ok(StepUp::of_move(connection, holder.as_ref(), zone, self.zones).needs_password()?)
     }
 
-    pub async fn holder(
-        &self,
-        connection: &Connection,
-    ) -> Result<Option<AuthorizedClient>, Unavailable> {
+    pub async fn holder(&self, connection: &Connection) -> Result<Option<AuthorizedClient>> {
         let (Some(id), store) = (connection.client.clone(), &self.stores.oauth) else {
             return Ok(None);
         };
@@ -193,7 +190,7 @@ impl<'a> ConnectionAdmin<'a> {
     async fn change(
         &self,
         name: &ConnectionName,
-        event: fn(ConnectionRecord) -> Event,
+        event: fn(ConnectionEntryFields) -> Event,
         edit: impl Fn(Connection) -> Result<Connection, Invalid>,
     ) -> Result<Connection, ChangeError> {
         retry_on_conflict(|| async {
@@ -211,12 +208,8 @@ impl<'a> ConnectionAdmin<'a> {
     /// The name as its user spells it.
     async fn owner(&self, name: Option<&UserName>) -> Result<Option<UserName>, ChangeError> {
         let Some(name) = name else { return Ok(None) };
-        let users = UserAdmin {
-            stores: self.stores,
-            tenant: self.tenant,
-            by: self.by.clone(),
-            expected_version: self.expected_version,
-        };
+        let Self { stores, tenant, expected_version, .. } = *self;
+        let users = UserAdmin { stores, tenant, by: self.by.clone(), expected_version };
         let user = users.enabled(name).await?.user;
         if !user.may_own_connections() {
             let why =
@@ -240,7 +233,7 @@ impl<'a> ConnectionAdmin<'a> {
         &self,
         expected_version: AuthorityVersion,
         connection: &Connection,
-        event: fn(ConnectionRecord) -> Event,
+        event: fn(ConnectionEntryFields) -> Event,
     ) -> Result<(), ChangeError> {
         self.stores.journal.commit(self.saving(expected_version, connection, event)?).await?;
         close_moot_requests(self.stores, self.tenant, &[]).await;
@@ -252,10 +245,10 @@ impl<'a> ConnectionAdmin<'a> {
         &self,
         expected_version: AuthorityVersion,
         connection: &Connection,
-        event: fn(ConnectionRecord) -> Event,
+        event: fn(ConnectionEntryFields) -> Event,
     ) -> Result<Commit, ChangeError> {
         require_version(self.expected_version, expected_version)?;
-        let state = ConnectionRecord::new(&self.by, connection, &self.stores.key);
+        let state = ConnectionEntryFields::new(&self.by, connection, &self.stores.key);
         let change = Change::Connection(Box::new(connection.clone()));
         Ok(Commit::of(self.tenant, event(state)).at_version(expected_version).with(change))
     }

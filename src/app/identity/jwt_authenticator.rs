@@ -2,22 +2,30 @@
 
 use std::sync::Arc;
 
-use crate::app::stores::Stores;
+use crate::app::stores::{AuthorityStores, Stores};
 use crate::domain::identity::jwt::{JwtClaims, JwtRejection};
 use crate::domain::identity::{Connection, ConnectionKind, TokenGrant, TrustedIssuers};
-use crate::domain::ledger::{ConnectionRecord, Event};
+use crate::domain::ledger::{ConnectionEntryFields, Event};
 use crate::domain::primitives::{ConnectionId, ConnectionName, Principal, TenantName};
 use crate::ports::external::{JwtError, TokenVerifier};
 use crate::ports::inbound::CallError;
-use crate::ports::store::{Change, Commit};
+use crate::ports::store::{Change, Commit, was_first};
 
 pub struct JwtAuthenticator {
-    pub stores: Stores,
-    pub issuers: TrustedIssuers,
-    pub verifier: Arc<dyn TokenVerifier>,
+    stores: AuthorityStores,
+    issuers: TrustedIssuers,
+    verifier: Arc<dyn TokenVerifier>,
 }
 
 impl JwtAuthenticator {
+    pub fn new(
+        stores: AuthorityStores,
+        issuers: TrustedIssuers,
+        verifier: Arc<dyn TokenVerifier>,
+    ) -> Self {
+        Self { stores, issuers, verifier }
+    }
+
     pub async fn verify(&self, token: &str) -> Result<Arc<JwtClaims>, CallError> {
         self.verifier.verify(token).await.map(Arc::new).map_err(|fault| match fault {
             JwtError::Rejected(why) => rejected(why),
@@ -39,7 +47,7 @@ impl JwtAuthenticator {
         claims: &JwtClaims,
         grant: &TokenGrant,
     ) -> Result<(), CallError> {
-        let Stores { identity: store, clock, key, .. } = &self.stores;
+        let Stores { identity: store, clock, key, .. } = &*self.stores;
         if store.by_credential(&grant.credential).await?.is_some() {
             return Ok(());
         }
@@ -56,11 +64,14 @@ impl JwtAuthenticator {
             connection =
                 connection.carry_over(former.connection).ok_or(CallError::Unauthenticated)?;
         }
-        let state = ConnectionRecord::new(&Principal::server(), &connection, key);
+        let state = ConnectionEntryFields::new(&Principal::server(), &connection, key);
         let commit = Commit::of(tenant, Event::ConnectionCreated(state));
-        self.stores
-            .commit_once(commit.with(Change::ProvisionConnection(Box::new(connection))))
-            .await?;
+        was_first(
+            self.stores
+                .journal
+                .commit(commit.with(Change::ProvisionConnection(Box::new(connection))))
+                .await,
+        )?;
         Ok(())
     }
 }

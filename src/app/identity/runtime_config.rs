@@ -2,19 +2,26 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use arc_swap::ArcSwap;
+
 use super::jwt_authenticator::JwtAuthenticator;
 use crate::app::tenants::Tenant;
 use crate::domain::access::Zones;
 use crate::domain::identity::ConfiguredToken;
 use crate::domain::oauth::OAuthServerConfig;
-use crate::domain::primitives::TenantName;
+use crate::domain::primitives::{Principal, TenantName};
 
 pub struct RuntimeConfig {
     pub zones: Zones,
     pub token: Option<ConfiguredToken>,
+    /// With the name under which its holder decides.
+    pub human_token: Option<(ConfiguredToken, Principal)>,
     /// `None` if no tenant has an issuer.
     pub jwt: Option<Arc<JwtAuthenticator>>,
     /// `None` unless the built-in authorization server is on.
     pub server_config: Option<Arc<OAuthServerConfig>>,
     pub tenants: HashMap<TenantName, Arc<Tenant>>,
 }
+
+/// The config in force, which a reload replaces for all of its holders at once.
+pub type CurrentConfig = Arc<ArcSwap<RuntimeConfig>>;

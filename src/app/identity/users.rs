@@ -8,16 +8,16 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::app::approvals::close_moot_requests;
 use crate::app::retry::{ChangeError, require_version, retry_on_conflict};
-use crate::app::stores::Stores;
+use crate::app::stores::AuthorityStores;
 use crate::domain::access::AuthorityVersion;
 use crate::domain::identity::{NewCredential, Password, Role, User, UserSnapshot};
-use crate::domain::ledger::{Event, UserCredential, UserRecord};
-use crate::domain::primitives::{Invalid, Principal, TenantName, UserName};
+use crate::domain::ledger::{Event, UserCredential, UserEntryFields};
+use crate::domain::primitives::{Invalid, Principal, TenantName, UnknownName, UserName};
 use crate::ports::Unavailable;
 use crate::ports::store::{Change, Commit};
 
 pub struct UserAdmin<'a> {
-    pub stores: &'a Stores,
+    pub stores: &'a AuthorityStores,
     /// Another tenant's users cannot be changed through this.
     pub tenant: &'a TenantName,
     /// Who is making the changes.
@@ -84,18 +84,15 @@ impl UserAdmin<'_> {
         let why = match found.filter(|account| account.tenant == *self.tenant) {
             Some(account) if account.user.disabled_at.is_none() => return Ok(account),
             Some(_) => format!("the user `{name}` is disabled"),
-            None => format!(
-                "there is no user `{name}` in the tenant `{}`; see `doorward user list`",
-                self.tenant
-            ),
+            None => format!("there is no user `{name}` in the tenant `{}`", self.tenant),
         };
-        Err(Invalid(why).into())
+        Err(UnknownName { kind: "user", why }.into())
     }
 
     async fn change(
         &self,
         name: &UserName,
-        event: fn(UserRecord) -> Event,
+        event: fn(UserEntryFields) -> Event,
         credential: Option<UserCredential>,
         edit: impl Fn(User) -> User,
     ) -> Result<User, ChangeError> {
@@ -110,11 +107,12 @@ impl UserAdmin<'_> {
         &self,
         expected_version: AuthorityVersion,
         user: User,
-        event: fn(UserRecord) -> Event,
+        event: fn(UserEntryFields) -> Event,
         credential: Option<UserCredential>,
     ) -> Result<User, ChangeError> {
         require_version(self.expected_version, expected_version)?;
-        let commit = Commit::of(self.tenant, event(UserRecord::new(&self.by, &user, credential)));
+        let commit =
+            Commit::of(self.tenant, event(UserEntryFields::new(&self.by, &user, credential)));
         let change = Change::User(Box::new(user.clone()));
         self.stores.journal.commit(commit.at_version(expected_version).with(change)).await?;
         Ok(user)

@@ -6,7 +6,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use crate::app::stores::Stores;
 use crate::domain::ledger::{ActivityDelta, EntrySummary};
 use crate::domain::primitives::TenantName;
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::store::ActivityStore;
 
 const EVERY: Duration = Duration::from_secs(1);
@@ -35,10 +35,7 @@ impl ActivityCounter {
 
     /// One step for each, so that a long or unreadable ledger holds up no other. Returns whether
     /// any is far behind. A ledger that `known` shows to be covered costs no query.
-    async fn count_each_ledger(
-        &self,
-        known: &mut HashMap<TenantName, u64>,
-    ) -> Result<bool, Unavailable> {
+    async fn count_each_ledger(&self, known: &mut HashMap<TenantName, u64>) -> Result<bool> {
         let mut is_behind = false;
         for (tenant, size) in self.stores.ledger.sizes().await? {
             if known.get(&tenant).is_some_and(|covered| *covered >= size) {
@@ -56,10 +53,10 @@ impl ActivityCounter {
         Ok(is_behind)
     }
 
-    async fn count(&self, tenant: &TenantName, from: u64) -> Result<(), Unavailable> {
+    async fn count(&self, tenant: &TenantName, from: u64) -> Result<()> {
         let rows = self.stores.ledger.rows(tenant, from, ROWS_PER_STEP).await?;
         let end = rows.last().map_or(from, |row| row.index + 1);
-        let entries: Vec<_> = rows.iter().filter_map(EntrySummary::read).collect();
+        let entries: Vec<_> = rows.iter().filter_map(|row| EntrySummary::read(&row.line)).collect();
         let mut connections: Vec<_> = entries.iter().filter_map(|entry| entry.connection).collect();
         connections.dedup();
         let connection_activity = self.activity.connection_activity(tenant, &connections).await?;

@@ -1,7 +1,6 @@
 //! Reading the ledger: receipts, verification, recovery and activity counts.
 
 mod activity;
-pub mod receipts;
 mod recovery;
 pub mod scan;
 

@@ -6,11 +6,11 @@ use std::{collections::HashMap, time::Duration};
 use futures_util::future::join_all;
 
 use crate::app::stores::Stores;
-use crate::domain::ledger::{CallSubject, Event, LedgerEntry, NoteRef};
+use crate::domain::ledger::{CallSubject, EntrySummary, Event, NoteRef};
 use crate::domain::primitives::{TenantName, Time};
 use crate::domain::tools::Outcome;
-use crate::ports::Unavailable;
-use crate::ports::store::Commit;
+use crate::ports::Result;
+use crate::ports::store::{Commit, was_first};
 
 /// A call that ran until its deadline needs a moment to record that itself.
 pub const GRACE: Duration = Duration::from_secs(3);
@@ -20,11 +20,11 @@ const FOLLOWER: &str = "recovery";
 pub async fn recover(
     stores: &Stores,
     recoveries: &mut HashMap<TenantName, CallRecovery>,
-) -> Result<(), Unavailable> {
+) -> Result<()> {
     let mut result = Ok(());
     for (tenant, size) in stores.ledger.sizes().await? {
         if !recoveries.contains_key(&tenant) {
-            let scanned = stores.cursors.position(&tenant, FOLLOWER).await?.unwrap_or(0);
+            let scanned = stores.ledger.cursor(&tenant, FOLLOWER).await?.unwrap_or(0);
             recoveries.insert(
                 tenant.clone(),
                 CallRecovery { scanned, stored: scanned, open: Vec::new() },
@@ -53,25 +53,14 @@ struct OpenIntent {
 }
 
 impl CallRecovery {
-    async fn step(
-        &mut self,
-        stores: &Stores,
-        tenant: &TenantName,
-        size: u64,
-    ) -> Result<(), Unavailable> {
+    async fn step(&mut self, stores: &Stores, tenant: &TenantName, size: u64) -> Result<()> {
         while self.scanned < size {
             let end = size.min(self.scanned + ENTRIES_PER_SCAN);
             let unfinished = stores.ledger.unfinished(tenant, self.scanned..end).await?;
             self.open.extend(unfinished.iter().filter_map(|row| {
-                match LedgerEntry::read(&row.line)?.event {
-                    Event::CallAllowed { attempt, deadline, notes } => Some(OpenIntent {
-                        index: row.index,
-                        subject: attempt.subject,
-                        deadline,
-                        notes,
-                    }),
-                    _ => None,
-                }
+                let entry = EntrySummary::read(&row.line)?;
+                let (subject, deadline) = (entry.subject()?, entry.deadline?);
+                Some(OpenIntent { index: row.index, subject, deadline, notes: entry.notes })
             }));
             self.scanned = end;
         }
@@ -85,15 +74,15 @@ impl CallRecovery {
             if !stores.ledger.unfinished(tenant, *index..index + 1).await?.is_empty() {
                 tracing::warn!(%tenant, call = %subject.call, "a call never finished; its outcome is unknown");
                 let events = Event::ending(subject, Outcome::Unknown, notes.clone(), false);
-                closings.push(stores.commit_once(Commit { events, ..Commit::empty(tenant) }));
+                closings.push(stores.journal.commit(Commit { events, ..Commit::empty(tenant) }));
             }
         }
-        join_all(closings).await.into_iter().try_for_each(|closed| closed.map(drop))?;
+        join_all(closings).await.into_iter().try_for_each(|closed| was_first(closed).map(drop))?;
         self.open.retain(|intent| !is_overdue(intent));
 
         let settled = self.open.first().map_or(self.scanned, |intent| intent.index);
         if settled > self.stored {
-            stores.cursors.advance(tenant, FOLLOWER, settled).await?;
+            stores.ledger.advance_cursor(tenant, FOLLOWER, settled).await?;
             self.stored = settled;
         }
         Ok(())

@@ -8,8 +8,8 @@ use tokio::task::coop::consume_budget;
 use crate::app::stores::Stores;
 use crate::domain::ledger::{ChainError, ChainVerifier, LedgerHead, LedgerRow};
 use crate::domain::primitives::TenantName;
-use crate::ports::Unavailable;
 use crate::ports::store::LedgerStore;
+use crate::ports::{Result, Unavailable};
 
 const PAGE_ROWS: u64 = 2000;
 
@@ -18,7 +18,7 @@ pub fn rows<'a>(
     ledger: &'a dyn LedgerStore,
     tenant: &'a TenantName,
     span: Range<u64>,
-) -> impl Stream<Item = Result<LedgerRow, Unavailable>> + 'a {
+) -> impl Stream<Item = Result<LedgerRow>> + 'a {
     let pages = stream::try_unfold(span.start, move |from: u64| async move {
         let limit = u32::try_from(span.end.saturating_sub(from).min(PAGE_ROWS)).unwrap_or_default();
         let page = ledger.rows(tenant, from, limit).await?;
@@ -33,7 +33,7 @@ pub async fn unfinished(
     ledger: &dyn LedgerStore,
     tenant: &TenantName,
     size: u64,
-) -> Result<HashSet<u64>, Unavailable> {
+) -> Result<HashSet<u64>> {
     let mut found = HashSet::new();
     for from in (0..size).step_by(PAGE_ROWS as usize) {
         let rows = ledger.unfinished(tenant, from..size.min(from + PAGE_ROWS)).await?;
@@ -47,8 +47,8 @@ pub async fn verify(
     stores: &Stores,
     tenant: &TenantName,
     span: Range<u64>,
-) -> Result<Result<(), ChainError>, Unavailable> {
-    let peaks = stores.checkpoints.hashes(tenant, &LedgerHead::peak_rows(span.start)).await?;
+) -> Result<Result<(), ChainError>> {
+    let peaks = stores.ledger.hashes(tenant, &LedgerHead::peak_rows(span.start)).await?;
     let Some(head) = LedgerHead::restore(span.start, &peaks) else {
         return Ok(Err(ChainError::HashesDiffer(span.start.saturating_sub(1))));
     };

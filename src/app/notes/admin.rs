@@ -5,15 +5,12 @@ use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
 use crate::domain::notes::{NoteStoreReport, VanishedFolder};
 use crate::domain::primitives::{Digest, Folder, NotePath, to_text};
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::notes::NoteStore;
 
 impl Brain {
     /// Every note that `caller` may see, by path. It reads the store, and needs no index.
-    pub async fn visible_to(
-        &self,
-        caller: &Caller,
-    ) -> Result<Vec<(NotePath, Classification)>, Unavailable> {
+    pub async fn visible_to(&self, caller: &Caller) -> Result<Vec<(NotePath, Classification)>> {
         let mut paths: Vec<_> =
             self.backends.store.list().await?.into_iter().map(|(path, _)| path).collect();
         paths.sort_unstable();
@@ -32,17 +29,17 @@ impl Brain {
         Ok(visible)
     }
 
-    pub async fn vanished_folders(&self) -> Result<Vec<VanishedFolder>, Unavailable> {
+    pub async fn vanished_folders(&self) -> Result<Vec<VanishedFolder>> {
         self.backends.scan_folders().await.map(|()| self.backends.guard.vanished())
     }
 
     /// Lets the notes of a vanished folder be classified by where they are now. Says how many.
-    pub async fn release(&self, folder: &Folder) -> Result<usize, Unavailable> {
+    pub async fn release(&self, folder: &Folder) -> Result<usize> {
         self.backends.release(folder).await
     }
 
     /// Indexes every note anew, while searches go on, and says how many there are.
-    pub async fn reindex(&self) -> Result<usize, Unavailable> {
+    pub async fn reindex(&self) -> Result<usize> {
         self.backends.store.accept().await?;
         self.indexer.rebuild().await
     }
@@ -56,7 +53,7 @@ impl Brain {
         }
     }
 
-    pub async fn require_mounted(&self) -> Result<(), Unavailable> {
+    pub async fn require_mounted(&self) -> Result<()> {
         self.backends.store.location().await.map(drop)
     }
 }

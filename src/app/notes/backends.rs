@@ -3,18 +3,16 @@ use std::{
     sync::Arc,
 };
 
-use backon::Retryable;
-
-use super::folder_guard::{FolderGuard, FolderScan};
+use super::folder_guard::{FolderGuard, FolderScan, warning_of};
 use super::mount_guard::MountGuard;
 use crate::domain::notes::{
     CurrentNote, DisplacedNotes, FolderMembership, NoteEtags, NoteFingerprint, NotePolicy,
 };
 use crate::domain::primitives::{DigestKey, Folder, NotePath, TenantName};
-use crate::ports::Unavailable;
 use crate::ports::external::Clock;
 use crate::ports::notes::{Etag, NoteArchive, NoteIndex, NoteStore, StoredNote};
 use crate::ports::store::LeaseProvider;
+use crate::ports::{Result, Unavailable};
 use crate::runtime::at_low_priority;
 
 /// With `note_bytes`, this bounds the text that is in memory at once.
@@ -38,7 +36,7 @@ impl BrainBackends {
     pub(super) async fn fetch(
         &self,
         paths: &[NotePath],
-    ) -> Result<Vec<Option<(CurrentNote, Etag)>>, Unavailable> {
+    ) -> Result<Vec<Option<(CurrentNote, Etag)>>> {
         let (stored, policy) = self.read(paths).await?;
         let classify = move |(path, stored): (NotePath, Option<StoredNote>)| {
             let StoredNote { content, etag, modified } = stored?;
@@ -52,7 +50,7 @@ impl BrainBackends {
 /// Parsing a large note takes long enough to stall every other request on its thread.
 pub async fn off_runtime<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, Unavailable> {
+) -> Result<T> {
     // A panic's message may quote a note.
     let done = at_low_priority(work).await;
     done.map_err(|_| Unavailable::new("a note could not be processed"))
@@ -65,10 +63,7 @@ impl BrainBackends {
     }
 
     /// The only way to read notes that are to be classified: it returns a policy that covers them.
-    pub async fn read(
-        &self,
-        paths: &[NotePath],
-    ) -> Result<(Vec<Option<StoredNote>>, NotePolicy), Unavailable> {
+    pub async fn read(&self, paths: &[NotePath]) -> Result<(Vec<Option<StoredNote>>, NotePolicy)> {
         let mut stored = self.store.read(paths).await?;
         let found = || paths.iter().zip(&stored).filter_map(|(path, it)| it.as_ref().map(|_| path));
         if !self.configured.confidential_folders.is_empty() && !self.guard.knows(found()) {
@@ -84,7 +79,7 @@ impl BrainBackends {
         Ok((stored, self.policy()))
     }
 
-    pub async fn scan_folders(&self) -> Result<(), Unavailable> {
+    pub async fn scan_folders(&self) -> Result<()> {
         if self.configured.confidential_folders.is_empty() {
             return Ok(());
         }
@@ -93,7 +88,7 @@ impl BrainBackends {
     }
 
     /// Forgets the displaced notes of this folder, and says how many there were.
-    pub async fn release(&self, folder: &Folder) -> Result<usize, Unavailable> {
+    pub async fn release(&self, folder: &Folder) -> Result<usize> {
         self.scan_folders().await?;
         let members = self.archive.members(folder).await?.into_iter();
         let displaced = members.filter(|(_, member)| member.is_displaced());
@@ -102,7 +97,7 @@ impl BrainBackends {
         self.archive.update_members(folder, changes).await.map(|()| count)
     }
 
-    async fn take_scan(&self) -> Result<(), Unavailable> {
+    async fn take_scan(&self) -> Result<()> {
         let folders = &self.configured.confidential_folders;
         // Read before the listing, so that a note which another process adds is not taken for gone.
         let mut memberships = Vec::new();
@@ -123,7 +118,7 @@ impl BrainBackends {
         for new in
             vanished.iter().filter(|new| last.vanished.iter().all(|old| old.folder != new.folder))
         {
-            tracing::warn!(tenant = %self.tenant, "{new}");
+            tracing::warn!(tenant = %self.tenant, "{}", warning_of(new));
         }
         *last = FolderScan { known: Some(known), displaced: displaced.into(), vanished };
         Ok(())
@@ -133,7 +128,7 @@ impl BrainBackends {
         &self,
         mut membership: FolderMembership,
         listing: &Arc<NoteEtags>,
-    ) -> Result<FolderMembership, Unavailable> {
+    ) -> Result<FolderMembership> {
         let before = membership.notes.clone();
         let emptied = membership.emptied(listing);
         let is_gone = match &emptied {
@@ -171,7 +166,7 @@ impl BrainBackends {
     async fn fingerprints(
         &self,
         paths: &[NotePath],
-    ) -> Result<BTreeMap<NotePath, NoteFingerprint>, Unavailable> {
+    ) -> Result<BTreeMap<NotePath, NoteFingerprint>> {
         let mut all = BTreeMap::new();
         for paths in paths.chunks(NOTES_PER_READ) {
             let notes: Vec<_> = paths.iter().cloned().zip(self.store.read(paths).await?).collect();

@@ -15,13 +15,13 @@ use crate::domain::notes::search::{
 use crate::domain::notes::{FolderMember, IdempotencyRecord, NoteHistory, StoreLocation};
 use crate::domain::primitives::{Digest, Folder, NotePath, Principal, Time};
 use crate::domain::testing::fixtures::now;
-use crate::ports::Unavailable;
 use crate::ports::external::Clock;
 use crate::ports::notes::{
     ArchiveUpdate, ChangedNotes, Etag, IndexEntry, NoteArchive, NoteChange, NoteIndex, NoteStore,
     NoteWriteError, StoredNote,
 };
 use crate::ports::store::{Lease, LeaseProvider};
+use crate::ports::{Result, Unavailable};
 
 /// Writes below `readonly/` fail, those below `flaky/` are uncertain, and the index refuses
 /// `indigestible.md`.
@@ -62,7 +62,7 @@ impl FakeBrain {
         self.state().notes.insert(path.parse().unwrap(), bytes.into());
     }
 
-    fn index(&self) -> Result<MutexGuard<'_, FakeState>, Unavailable> {
+    fn index(&self) -> Result<MutexGuard<'_, FakeState>> {
         Some(self.state()).filter(|state| !state.index_is_down).ok_or(Unavailable::new("down"))
     }
 }
@@ -81,15 +81,15 @@ fn etag(bytes: &[u8]) -> Etag {
 
 #[async_trait]
 impl NoteStore for FakeBrain {
-    async fn location(&self) -> Result<StoreLocation, Unavailable> {
+    async fn location(&self) -> Result<StoreLocation> {
         Ok(StoreLocation::default())
     }
 
-    async fn list(&self) -> Result<Vec<(NotePath, Etag)>, Unavailable> {
+    async fn list(&self) -> Result<Vec<(NotePath, Etag)>> {
         Ok(self.state().notes.iter().map(|(path, bytes)| (path.clone(), etag(bytes))).collect())
     }
 
-    async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<StoredNote>>, Unavailable> {
+    async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<StoredNote>>> {
         let stored = |bytes: Vec<u8>| StoredNote {
             etag: etag(&bytes),
             content: bytes.into(),
@@ -127,12 +127,12 @@ impl NoteStore for FakeBrain {
 
 #[async_trait]
 impl NoteIndex for FakeBrain {
-    async fn etags(&self) -> Result<HashMap<NotePath, String>, Unavailable> {
+    async fn etags(&self) -> Result<HashMap<NotePath, String>> {
         let state = self.index()?;
         Ok(state.entries.values().map(|entry| (entry.path.clone(), entry.etag.clone())).collect())
     }
 
-    async fn update(&self, put: Vec<IndexEntry>, gone: Vec<NotePath>) -> Result<(), Unavailable> {
+    async fn update(&self, put: Vec<IndexEntry>, gone: Vec<NotePath>) -> Result<()> {
         let mut state = self.index()?;
         if put.iter().any(|entry| entry.path.stem() == "indigestible") {
             return Err(Unavailable::new("refused"));
@@ -142,7 +142,7 @@ impl NoteIndex for FakeBrain {
         Ok(())
     }
 
-    async fn postings(&self, tokens: Vec<IndexToken>) -> Result<Postings, Unavailable> {
+    async fn postings(&self, tokens: Vec<IndexToken>) -> Result<Postings> {
         let mut state = self.index()?;
         let having = |token: IndexToken| {
             let entries = state.entries.iter().filter(|(_, entry)| entry.tokens.contains(&token));
@@ -161,7 +161,7 @@ impl NoteIndex for FakeBrain {
         sort: SortOrder,
         after: Option<&SortKey>,
         limit: u32,
-    ) -> Result<Vec<SortKey>, Unavailable> {
+    ) -> Result<Vec<SortKey>> {
         let state = self.index()?;
         let selected = state.entries.values().filter(|entry| {
             selection
@@ -177,7 +177,7 @@ impl NoteIndex for FakeBrain {
         Ok(later.into_iter().take(limit as usize).collect())
     }
 
-    async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>, Unavailable> {
+    async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>> {
         let state = self.index()?;
         Ok(notes.iter().filter_map(|note| Some(state.entries.get(note)?.path.clone())).collect())
     }
@@ -185,18 +185,15 @@ impl NoteIndex for FakeBrain {
 
 #[async_trait]
 impl NoteArchive for FakeBrain {
-    async fn location(&self, _: &Digest) -> Result<Option<StoreLocation>, Unavailable> {
+    async fn location(&self, _: &Digest) -> Result<Option<StoreLocation>> {
         Ok(Some(StoreLocation::default()))
     }
 
-    async fn set_location(&self, _: &Digest, _: &StoreLocation) -> Result<(), Unavailable> {
+    async fn set_location(&self, _: &Digest, _: &StoreLocation) -> Result<()> {
         Ok(())
     }
 
-    async fn members(
-        &self,
-        folder: &Folder,
-    ) -> Result<BTreeMap<NotePath, FolderMember>, Unavailable> {
+    async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, FolderMember>> {
         Ok(self.state().members.get(&folder.key()).cloned().unwrap_or_default())
     }
 
@@ -204,7 +201,7 @@ impl NoteArchive for FakeBrain {
         &self,
         folder: &Folder,
         changes: Vec<(NotePath, Option<FolderMember>)>,
-    ) -> Result<(), Unavailable> {
+    ) -> Result<()> {
         let mut state = self.state();
         let members = state.members.entry(folder.key()).or_default();
         for (path, member) in changes {
@@ -214,27 +211,20 @@ impl NoteArchive for FakeBrain {
         Ok(())
     }
 
-    async fn histories(
-        &self,
-        paths: &[NotePath],
-    ) -> Result<Vec<(NotePath, NoteHistory)>, Unavailable> {
+    async fn histories(&self, paths: &[NotePath]) -> Result<Vec<(NotePath, NoteHistory)>> {
         let all = self.state().histories.clone().into_iter();
         Ok(all.filter(|(known, _)| paths.iter().any(|path| path.key() == known.key())).collect())
     }
 
-    async fn text(&self, id: &Digest) -> Result<Option<String>, Unavailable> {
+    async fn text(&self, id: &Digest) -> Result<Option<String>> {
         Ok(self.state().texts.get(id).cloned())
     }
 
-    async fn first_result(
-        &self,
-        key: &Digest,
-        _: Time,
-    ) -> Result<Option<IdempotencyRecord>, Unavailable> {
+    async fn first_result(&self, key: &Digest, _: Time) -> Result<Option<IdempotencyRecord>> {
         Ok(self.state().results.get(key).cloned())
     }
 
-    async fn update(&self, update: ArchiveUpdate, _: Time) -> Result<(), Unavailable> {
+    async fn update(&self, update: ArchiveUpdate, _: Time) -> Result<()> {
         let mut state = self.state();
         if let Some(left) = &mut state.archive_lasts {
             *left = left.checked_sub(1).ok_or(Unavailable::new("down"))?;
@@ -261,7 +251,7 @@ impl Lease for FakeLease {
 
 #[async_trait]
 impl LeaseProvider for FakeBrain {
-    async fn acquire(&self, _: &str, _: Duration) -> Result<Option<Box<dyn Lease>>, Unavailable> {
+    async fn acquire(&self, _: &str, _: Duration) -> Result<Option<Box<dyn Lease>>> {
         // On a paused clock, this lets every concurrent write reach the queue.
         tokio::time::sleep(Duration::from_millis(1)).await;
         let mut state = self.state();

@@ -10,7 +10,7 @@ use crate::domain::notes::links::LinkTarget;
 use crate::domain::notes::search::{IndexToken, NoteSelection, SortOrder};
 use crate::domain::notes::{CurrentNote, Note};
 use crate::domain::primitives::{Invalid, NotePath};
-use crate::ports::Unavailable;
+use crate::ports::Result;
 
 /// Finds the notes that one caller may see.
 pub struct NoteFinder {
@@ -34,7 +34,7 @@ impl NoteFinder {
     }
 
     /// The notes that have one of these names as their file name or as an alias.
-    pub async fn named(&self, names: &BTreeSet<String>) -> Result<Vec<LinkTarget>, Unavailable> {
+    pub async fn named(&self, names: &BTreeSet<String>) -> Result<Vec<LinkTarget>> {
         let tokens = names.iter().map(|name| IndexToken::named(name)).collect();
         self.having(tokens, |found| Some(LinkTarget::of(&found.note))).await
     }
@@ -44,7 +44,7 @@ impl NoteFinder {
         &self,
         names: &[String],
         pick: impl Fn(&Note) -> Option<T> + Send + Sync + 'static,
-    ) -> Result<Vec<T>, Unavailable> {
+    ) -> Result<Vec<T>> {
         let tokens = names.iter().map(|name| IndexToken::linking(name)).collect();
         self.having(tokens, move |found| pick(&found.note)).await
     }
@@ -54,7 +54,7 @@ impl NoteFinder {
         &self,
         paths: &[NotePath],
         pick: impl Fn(&CurrentNote) -> Option<T> + Send + Sync + 'static,
-    ) -> Result<Vec<T>, Unavailable> {
+    ) -> Result<Vec<T>> {
         let (pick, mut picked) = (Arc::new(pick), Vec::new());
         for paths in paths.chunks(NOTES_PER_READ) {
             let found = self.backends.fetch(paths).await?.into_iter().flatten();
@@ -70,7 +70,7 @@ impl NoteFinder {
         &self,
         any: Vec<IndexToken>,
         pick: impl Fn(&CurrentNote) -> Option<T> + Send + Sync + 'static,
-    ) -> Result<Vec<T>, Unavailable> {
+    ) -> Result<Vec<T>> {
         let selection = NoteSelection::visible_to(&self.caller).having(any);
         let places = self.backends.index.list(&selection, SortOrder::Path, None, u32::MAX).await?;
         self.among(&places.into_iter().map(|place| place.path).collect::<Vec<_>>(), pick).await

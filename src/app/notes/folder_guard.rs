@@ -1,9 +1,8 @@
 //! Notices that a confidential folder has vanished, before any of its notes is classified at a new path.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashSet, sync::Arc};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::domain::notes::{DisplacedNotes, VanishedFolder};
 use crate::domain::primitives::NotePath;
@@ -42,6 +41,17 @@ impl FolderGuard {
     }
 
     pub(super) fn last(&self) -> MutexGuard<'_, FolderScan> {
-        self.last.lock().unwrap_or_else(PoisonError::into_inner)
+        self.last.lock()
     }
+}
+
+/// It names only the configured folder, so it may be logged.
+pub fn warning_of(VanishedFolder { folder, found }: &VanishedFolder) -> String {
+    format!(
+        "the confidential folder `{folder}` has vanished, so its notes stay confidential \
+         wherever they turn up ({} so far). To settle it, rename the folder back, or put its \
+         new name in `confidential_folders` and reload. To let the notes go, run \
+         `doorward brain release '{folder}'`",
+        found.len()
+    )
 }

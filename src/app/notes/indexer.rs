@@ -22,7 +22,7 @@ use crate::domain::access::Classification;
 use crate::domain::notes::NotePolicy;
 use crate::domain::notes::search::{INDEX_FORMAT, tokens_of};
 use crate::domain::primitives::{Digest, NotePath, to_text};
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::notes::{ChangedNotes, Etag, IndexEntry, NoteStore, StoredNote};
 
 const NOTES_PER_UPDATE: usize = 256;
@@ -86,7 +86,7 @@ impl Indexer {
         &self,
         changed: &ChangedNotes,
         last: Option<FullScan>,
-    ) -> Result<Option<FullScan>, Unavailable> {
+    ) -> Result<Option<FullScan>> {
         if *changed != ChangedNotes::Anything {
             return self.apply(changed).await.map(|()| None);
         }
@@ -114,7 +114,7 @@ impl Indexer {
     }
 
     /// Indexes notes that were just written, without waiting for the store to report them.
-    pub async fn add_written(&self, paths: &[NotePath]) -> Result<(), Unavailable> {
+    pub async fn add_written(&self, paths: &[NotePath]) -> Result<()> {
         self.backends.guard.expect(paths);
         // Held throughout, so that a report that comes meanwhile waits to learn what was done.
         let mut written = self.written.lock().await;
@@ -123,7 +123,7 @@ impl Indexer {
     }
 
     /// Trusts no etag. Returns the number of notes.
-    pub async fn rebuild(&self) -> Result<usize, Unavailable> {
+    pub async fn rebuild(&self) -> Result<usize> {
         let mut paths: Vec<_> = self.backends.index.etags().await?.into_keys().collect();
         paths.extend(self.backends.store.list().await?.into_iter().map(|(path, _)| path));
         paths.sort_unstable();
@@ -131,7 +131,7 @@ impl Indexer {
         Ok(self.refresh(&paths, &IndexedEtags::new()).await?.len())
     }
 
-    async fn apply(&self, changed: &ChangedNotes) -> Result<(), Unavailable> {
+    async fn apply(&self, changed: &ChangedNotes) -> Result<()> {
         let policy = self.backends.policy();
         let is_confidential = |path| policy.floor(path) == Classification::Confidential;
         if !matches!(changed, ChangedNotes::Notes(paths) if !paths.iter().any(is_confidential)) {
@@ -151,11 +151,7 @@ impl Indexer {
 
     /// Makes the index say of these paths what the store says now, passing over any note that
     /// still has its etag in `done`. Returns the etags of the others.
-    async fn refresh(
-        &self,
-        paths: &[NotePath],
-        done: &IndexedEtags,
-    ) -> Result<IndexedEtags, Unavailable> {
+    async fn refresh(&self, paths: &[NotePath], done: &IndexedEtags) -> Result<IndexedEtags> {
         let (mut batch, mut etags) = (IndexBatch::default(), IndexedEtags::new());
         let mut chunks = paths.chunks(NOTES_PER_READ).peekable();
         while let Some(paths) = chunks.next() {
@@ -169,7 +165,7 @@ impl Indexer {
     }
 
     /// The paths on which the index and the store disagree.
-    async fn stale(&self) -> Result<Vec<NotePath>, Unavailable> {
+    async fn stale(&self) -> Result<Vec<NotePath>> {
         let (mut indexed, policy) = (self.backends.index.etags().await?, self.backends.policy());
         let (stored, format_digest) =
             (self.backends.store.list().await?, self.format_digest.clone());
@@ -187,7 +183,7 @@ impl Indexer {
 
     /// If the index refuses a batch but still takes other updates, one of the notes may be the
     /// cause. They are then put one by one, and any that is refused waits for the next pass.
-    async fn update(&self, IndexBatch { put, gone }: IndexBatch) -> Result<(), Unavailable> {
+    async fn update(&self, IndexBatch { put, gone }: IndexBatch) -> Result<()> {
         let index = &self.backends.index;
         let paths: Vec<_> = put.iter().map(|entry| entry.path.clone()).collect();
         if put.is_empty() && gone.is_empty() || index.update(put, gone.clone()).await.is_ok() {
@@ -207,7 +203,7 @@ impl Indexer {
         Ok(())
     }
 
-    async fn update_one(&self, path: &NotePath) -> Result<(), Unavailable> {
+    async fn update_one(&self, path: &NotePath) -> Result<()> {
         let IndexBatch { put, gone } =
             self.read(IndexBatch::default(), slice::from_ref(path), &IndexedEtags::new()).await?;
         self.backends.index.update(put, gone).await
@@ -218,7 +214,7 @@ impl Indexer {
         batch: IndexBatch,
         paths: &[NotePath],
         done: &IndexedEtags,
-    ) -> Result<IndexBatch, Unavailable> {
+    ) -> Result<IndexBatch> {
         let ((stored, policy), format_digest) =
             (self.backends.read(paths).await?, self.format_digest.clone());
         let is_done = |(path, stored): &(NotePath, Option<StoredNote>)| {

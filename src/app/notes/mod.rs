@@ -18,4 +18,4 @@ mod tool_source;
 mod write;
 mod write_note;
 
-pub use self::{backends::*, brain::*, mount_guard::*};
+pub use self::{backends::*, brain::*, folder_guard::*, mount_guard::*};

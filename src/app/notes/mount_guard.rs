@@ -8,10 +8,10 @@ use async_trait::async_trait;
 
 use crate::domain::notes::StoreLocation;
 use crate::domain::primitives::{Digest, Folder, NotePath, Principal};
-use crate::ports::Unavailable;
 use crate::ports::notes::{
     ChangedNotes, Etag, NoteArchive, NoteChange, NoteStore, NoteWriteError, StoredNote,
 };
+use crate::ports::{Result, Unavailable};
 
 /// A store that is unavailable while it is both empty and not where it was.
 pub struct MountGuard {
@@ -32,14 +32,14 @@ impl MountGuard {
     }
 
     /// Takes whatever is there now for the notes.
-    pub async fn accept(&self) -> Result<(), Unavailable> {
+    pub async fn accept(&self) -> Result<()> {
         self.archive.set_location(&self.configured, &self.store.location().await?).await
     }
 }
 
 #[async_trait]
 impl NoteStore for MountGuard {
-    async fn location(&self) -> Result<StoreLocation, Unavailable> {
+    async fn location(&self) -> Result<StoreLocation> {
         let location = self.store.location().await?;
         if self.accepted.load().as_deref() == Some(&location) {
             return Ok(location);
@@ -58,12 +58,12 @@ impl NoteStore for MountGuard {
         Ok(location)
     }
 
-    async fn list(&self) -> Result<Vec<(NotePath, Etag)>, Unavailable> {
+    async fn list(&self) -> Result<Vec<(NotePath, Etag)>> {
         self.location().await?;
         self.store.list().await
     }
 
-    async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<StoredNote>>, Unavailable> {
+    async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<StoredNote>>> {
         let stored = self.store.read(paths).await?;
         // An empty folder has no note to find.
         if stored.iter().any(Option::is_none) {
@@ -72,7 +72,7 @@ impl NoteStore for MountGuard {
         Ok(stored)
     }
 
-    async fn has_empty_folder(&self, folder: &Folder) -> Result<bool, Unavailable> {
+    async fn has_empty_folder(&self, folder: &Folder) -> Result<bool> {
         self.store.has_empty_folder(folder).await
     }
 

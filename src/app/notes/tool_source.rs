@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::{brain::Brain, error::BrainError, request::BrainRequest};
+use super::{brain::Brain, error::BrainError, folder_guard::warning_of, request::BrainRequest};
 use crate::domain::decision::Permit;
 use crate::domain::notes::DEFAULT_FOLDER;
 use crate::domain::notes::write::NoteWrite;
@@ -91,7 +91,7 @@ impl ToolSource for Brain {
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.backends.guard.vanished().iter().map(ToString::to_string).collect()
+        self.backends.guard.vanished().iter().map(warning_of).collect()
     }
 
     async fn run(&self, committed: CommittedPermit, _: &CallContext) -> Execution {

@@ -9,9 +9,11 @@ use crate::domain::access::AuthorityVersion;
 use crate::domain::identity::{
     Connection, ConnectionKind, ConnectionList, ConnectionStatus, NewCredential,
 };
-use crate::domain::ledger::{ClientRecord, Event};
+use crate::domain::ledger::{ClientEntryFields, Event};
 use crate::domain::oauth::{ClientRegistration, ManualRegistration, OAuthClient, RedirectUri};
-use crate::domain::primitives::{ClientId, ConnectionName, Invalid, Principal, ZoneName};
+use crate::domain::primitives::{
+    ClientId, ConnectionName, Invalid, Principal, UnknownName, ZoneName,
+};
 use crate::ports::Unavailable;
 use crate::ports::store::{Commit, OAuthChange};
 
@@ -115,8 +117,9 @@ impl ClientAdmin<'_> {
         let revoked_at = Some(stores.clock.now());
         retry_on_conflict(|| async {
             let listed = self.list().await?;
-            let (client, registration) = listed.live(name).ok_or_else(|| {
-                Invalid(format!("there is no live client `{name}`; see `doorward client list`"))
+            let (client, registration) = listed.live(name).ok_or_else(|| UnknownName {
+                kind: "client",
+                why: format!("there is no live client `{name}`"),
             })?;
             let name = &registration.name;
             let registration = ClientRegistration::ByHand(ManualRegistration {
@@ -150,14 +153,14 @@ impl ClientAdmin<'_> {
         expected_version: AuthorityVersion,
         client: &OAuthClient,
         name: &ConnectionName,
-        event: fn(ClientRecord) -> Event,
+        event: fn(ClientEntryFields) -> Event,
     ) -> Commit {
-        let state = ClientRecord {
+        let state = ClientEntryFields {
             by: self.connections.by.clone(),
             principal: Principal::of_client(name),
             client_hash: client.id.digest(),
         };
-        let change = OAuthChange::Client(client.clone()).into();
+        let change = OAuthChange::Client(client.clone());
         Commit::of(self.connections.tenant, event(state)).at_version(expected_version).with(change)
     }
 }

@@ -10,7 +10,7 @@ use super::service::OAuthService;
 use crate::app::identity::{ConnectionAdmin, confirm_zone};
 use crate::app::retry::ChangeError;
 use crate::domain::identity::{ConnectionEdit, ConnectionKind, Human, NewCredential, Role};
-use crate::domain::ledger::{ConnectionRecord, Event};
+use crate::domain::ledger::{ConnectionEntryFields, Event};
 use crate::domain::oauth::{
     AuthorizationRequest, ClientRegistration, ConnectionChoice, METADATA_BYTES, OAuthClient,
     OAuthErrorCode, OAuthParameters, OAuthServerConfig, TokenFamily,
@@ -123,7 +123,7 @@ impl OAuthService {
         let zones = self.config.load().zones.clone();
         let connections = ConnectionAdmin::of(&self.stores, &zones, human);
         let (version, list) = connections.list().await?;
-        let event: fn(ConnectionRecord) -> Event = match choice {
+        let event: fn(ConnectionEntryFields) -> Event = match choice {
             ConnectionChoice::New { .. } => Event::ConnectionCreated,
             ConnectionChoice::Earlier(_) => Event::ConnectionChanged,
         };

@@ -1,15 +1,9 @@
-use std::{
-    collections::HashMap,
-    sync::{Arc, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use arc_swap::ArcSwap;
-use async_trait::async_trait;
-use tokio::{sync::Mutex, time::timeout};
+use tokio::sync::Mutex;
 
-use crate::app::identity::RuntimeConfig;
-use crate::app::stores::Stores;
+use crate::app::identity::CurrentConfig;
+use crate::app::stores::AuthorityStores;
 use crate::domain::limits::RateWindow;
 use crate::domain::oauth::OAuthClient;
 use crate::domain::primitives::{ClientId, ConnectionId};
@@ -19,23 +13,22 @@ use crate::ports::inbound::{OAuthError, SignInApi};
 const SWEEP_EVERY: Duration = Duration::from_secs(600);
 
 pub struct OAuthService {
-    pub(super) stores: Stores,
+    pub(super) stores: AuthorityStores,
     pub(super) documents: Arc<dyn DocumentFetcher>,
     pub(super) sign_in: Arc<dyn SignInApi>,
-    pub(super) config: ArcSwap<RuntimeConfig>,
+    pub(super) config: CurrentConfig,
     /// Strangers write one at a time, so that a flood of them leaves the database to the journal.
     pub(super) registering: Mutex<()>,
-    issued: std::sync::Mutex<HashMap<ConnectionId, RateWindow>>,
+    issued: parking_lot::Mutex<HashMap<ConnectionId, RateWindow>>,
 }
 
 impl OAuthService {
     pub fn new(
-        stores: Stores,
+        stores: AuthorityStores,
         documents: Arc<dyn DocumentFetcher>,
         sign_in: Arc<dyn SignInApi>,
-        config: RuntimeConfig,
+        config: CurrentConfig,
     ) -> Self {
-        let config = ArcSwap::from_pointee(config);
         Self {
             stores,
             documents,
@@ -47,18 +40,13 @@ impl OAuthService {
     }
 
     pub(super) fn count_token(&self, connection: ConnectionId) -> Result<(), OAuthError> {
-        let (now, mut issued) =
-            (self.stores.clock.now(), self.issued.lock().unwrap_or_else(PoisonError::into_inner));
+        let (now, mut issued) = (self.stores.clock.now(), self.issued.lock());
         issued.retain(|_, window| !window.is_over(now));
         issued
             .entry(connection)
             .or_insert(RateWindow::of_tokens(now))
             .count(now)
             .map_err(OAuthError::Throttled)
-    }
-
-    pub fn reload(&self, config: RuntimeConfig) {
-        self.config.store(Arc::new(config));
     }
 
     /// Runs for as long as it is polled. What has expired is refused whether or not it is swept.

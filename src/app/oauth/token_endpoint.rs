@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::service::OAuthService;
-use crate::app::retry::MAX_ATTEMPTS;
+use crate::app::retry::{MAX_ATTEMPTS, retry};
 use crate::domain::access::Scopes;
 use crate::domain::identity::{Caller, ConnectionSnapshot, NewCredential};
 use crate::domain::ledger::Event;
@@ -16,7 +16,7 @@ use crate::domain::primitives::{ClientId, Digest};
 use crate::domain::tools::Quota;
 use crate::ports::Unavailable;
 use crate::ports::inbound::{IssuedTokens, OAuthError};
-use crate::ports::store::{Change, Commit, OAuthChange};
+use crate::ports::store::{CallChange, Commit, CommitError, Conflict, OAuthChange, was_first};
 
 /// The first TypeScript client drops a call whose 401 it reads after another call has refreshed. On
 /// loopback a refresh would otherwise win that race several times in a hundred.
@@ -37,12 +37,9 @@ impl TokenEndpoint<'_> {
         if matches!(proof, CodeOrRefreshToken::Refresh(_)) {
             tokio::time::sleep(REFRESH_DELAY).await;
         }
-        for _ in 0..MAX_ATTEMPTS {
-            if let Some(tokens) = self.redeem(&proof, asked.clone()).await? {
-                return Ok(tokens);
-            }
-        }
-        Err(Unavailable::new("too many refreshes of one grant at once").into())
+        let redeem = || self.redeem(&proof, asked.clone());
+        let tokens = retry(MAX_ATTEMPTS, |it| matches!(it, Ok(None)), redeem).await?;
+        Ok(tokens.ok_or_else(|| Unavailable::new("too many refreshes of one grant at once"))?)
     }
 
     pub async fn revoke(&self, token: &str) -> Result<(), OAuthError> {
@@ -59,7 +56,7 @@ impl TokenEndpoint<'_> {
         Ok(())
     }
 
-    /// A conflict means that the token is gone already, or else that the quota is used up.
+    /// Any other conflict than a used-up quota means that the token is gone already.
     async fn revoke_access(
         &self,
         snapshot: &ConnectionSnapshot,
@@ -68,13 +65,11 @@ impl TokenEndpoint<'_> {
         let stores = &self.server.stores;
         let quota = Quota::of_revoked_tokens(snapshot.connection.id);
         let limit = quota.limit;
-        let commit = ending(snapshot, RevocationCause::AccessTokenRevoked)
-            .with(Change::Use(quota, stores.clock.now()))
-            .with(OAuthChange::Revoke(token).into());
-        if stores.commit_once(commit).await?
-            || stores.identity.by_access_token(&token).await?.is_none()
-        {
-            return Ok(());
+        let commit =
+            ending(snapshot, RevocationCause::AccessTokenRevoked).with(OAuthChange::Revoke(token));
+        match stores.journal.commit(commit.with(CallChange::Use(quota, stores.clock.now()))).await {
+            Err(CommitError::Conflict(Conflict::LimitReached)) => {}
+            committed => return Ok(was_first(committed).map(drop)?),
         }
         let why = format!(
             "a connection may revoke {limit} access tokens an hour; this one still works until it \
@@ -114,8 +109,8 @@ impl TokenEndpoint<'_> {
             CodeOrRefreshToken::Refresh(sent) => sent.successor(&self.server.stores.key, steps),
         };
         let renewed = family.renewed(&refresh, &self.server_config.policy, now);
-        let commit = commit.with(OAuthChange::Renew(renewed).into());
-        let is_ours = self.server.stores.commit_once(commit).await?;
+        let commit = commit.with(OAuthChange::Renew(renewed));
+        let is_ours = was_first(self.server.stores.journal.commit(commit).await)?;
         Ok(is_ours.then_some(IssuedTokens { refresh: Some(refresh), ..tokens }))
     }
 
@@ -158,7 +153,7 @@ impl TokenEndpoint<'_> {
         };
         let issue = OAuthChange::Issue { token, limit: MAX_ACCESS_TOKENS };
         let tokens = IssuedTokens { access: secret, life, scopes, refresh: None };
-        Ok((tokens, Commit::empty(caller.tenant()).with(issue.into())))
+        Ok((tokens, Commit::empty(caller.tenant()).with(issue)))
     }
 
     /// A conflict means that it has ended already.
@@ -168,8 +163,8 @@ impl TokenEndpoint<'_> {
         family: TokenFamily,
         cause: RevocationCause,
     ) -> Result<(), Unavailable> {
-        let commit = ending(snapshot, cause).with(OAuthChange::End(family).into());
-        self.server.stores.commit_once(commit).await.map(drop)
+        let commit = ending(snapshot, cause).with(OAuthChange::End(family));
+        was_first(self.server.stores.journal.commit(commit).await).map(drop)
     }
 
     /// The family's connection, live or not, if the request comes from the family's client.

@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 use crate::app::notes::Brain;
 use crate::domain::notes::{ReplicaMismatch, ReplicaReport, mismatches};
 use crate::domain::primitives::TenantName;
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::store::{Lease, LeaseProvider, ReplicaStore};
 
 const COMPARE_EVERY: Duration = Duration::from_secs(15);
@@ -47,10 +47,7 @@ impl ReplicaMonitor {
         }
     }
 
-    async fn compare(
-        &self,
-        slot: &mut Option<ReplicaSlot>,
-    ) -> Result<BTreeSet<ReplicaMismatch>, Unavailable> {
+    async fn compare(&self, slot: &mut Option<ReplicaSlot>) -> Result<BTreeSet<ReplicaMismatch>> {
         let ours = self.views().await;
         let slot = match slot.take().filter(|slot| slot.lease.is_held()) {
             Some(held) => slot.insert(held),
@@ -72,7 +69,7 @@ impl ReplicaMonitor {
     }
 
     /// What the servers that run now have published.
-    pub async fn running(&self, except: Option<u32>) -> Result<Vec<ReplicaReport>, Unavailable> {
+    pub async fn running(&self, except: Option<u32>) -> Result<Vec<ReplicaReport>> {
         let mut running = Vec::new();
         for (slot, views) in self.replicas.published().await? {
             if Some(slot) == except || views.is_empty() {
@@ -87,7 +84,7 @@ impl ReplicaMonitor {
         Ok(running)
     }
 
-    async fn free_slot(&self) -> Result<ReplicaSlot, Unavailable> {
+    async fn free_slot(&self) -> Result<ReplicaSlot> {
         let mut number = 0;
         loop {
             match self.take(number).await? {
@@ -97,7 +94,7 @@ impl ReplicaMonitor {
         }
     }
 
-    async fn take(&self, slot: u32) -> Result<Option<Box<dyn Lease>>, Unavailable> {
+    async fn take(&self, slot: u32) -> Result<Option<Box<dyn Lease>>> {
         self.leases.acquire(&format!("replica-{slot}"), Duration::ZERO).await
     }
 }

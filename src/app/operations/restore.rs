@@ -1,8 +1,9 @@
 //! Making a database safe to use once it has been put back to an earlier state. It has forgotten
 //! what was signed and what was spent since, so it signs under a new origin and spends nothing old.
 
+use anyhow::ensure;
+
 use crate::app::approvals::expiry;
-use crate::app::retry::ChangeError;
 use crate::app::stores::Stores;
 use crate::domain::ledger::{Event, epoch_after};
 use crate::ports::store::{Commit, RestoreStore};
@@ -11,9 +12,15 @@ use crate::ports::store::{Commit, RestoreStore};
 pub async fn finish_restore(
     stores: &Stores,
     restored: &dyn RestoreStore,
-) -> Result<u64, ChangeError> {
+    is_rolled_back: bool,
+) -> anyhow::Result<u64> {
+    ensure!(
+        is_rolled_back || !stores.ledger.sizes().await?.is_empty(),
+        "the ledger is empty, so nothing was put back"
+    );
+    stores.receipts.require_signer().await?;
     let now = stores.clock.now();
-    let epoch = epoch_after(stores.checkpoints.identity().await?.epoch, now);
+    let epoch = epoch_after(stores.receipts.identity().await?.epoch, now);
     restored.begin_epoch(epoch).await?;
     for (tenant, _) in stores.ledger.sizes().await? {
         stores.journal.commit(Commit::of(&tenant, Event::LedgerRestored { epoch })).await?;

@@ -5,7 +5,7 @@ use tokio::sync::watch;
 use crate::app::stores::Stores;
 use crate::domain::primitives::{SinkName, TenantName};
 use crate::domain::sinks::{SinkAudience, SinkFilter, SinkHealth, SinkStart, SinkStatus};
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::external::Sink;
 use crate::ports::store::{LeaseProvider, SinkHealthStore};
 
@@ -50,12 +50,12 @@ impl SinkDelivery {
     }
 
     /// Gives each new route its cursor, which fixes what `now` means.
-    pub async fn register(&self, routes: &[Arc<SinkRoute>]) -> Result<(), Unavailable> {
-        let (cursors, sizes) = (&self.stores.cursors, self.sizes().await?);
+    pub async fn register(&self, routes: &[Arc<SinkRoute>]) -> Result<()> {
+        let (ledger, sizes) = (&self.stores.ledger, self.sizes().await?);
         for route in routes {
-            if cursors.position(&route.tenant, &route.cursor()).await?.is_none() {
+            if ledger.cursor(&route.tenant, &route.cursor()).await?.is_none() {
                 let first = route.first_index(sizes.get(&route.tenant).copied().unwrap_or(0));
-                cursors.advance(&route.tenant, &route.cursor(), first).await?;
+                ledger.advance_cursor(&route.tenant, &route.cursor(), first).await?;
             }
         }
         Ok(())
@@ -68,14 +68,14 @@ impl SinkDelivery {
 
     /// Of one tenant's routes, or of all. They come from the database, so they hold whichever
     /// process delivers.
-    pub async fn statuses(&self, of: Option<&TenantName>) -> Result<Vec<SinkStatus>, Unavailable> {
+    pub async fn statuses(&self, of: Option<&TenantName>) -> Result<Vec<SinkStatus>> {
         let mut routes = self.routes.borrow().clone();
         routes.retain(|route| of.is_none_or(|tenant| route.tenant == *tenant));
         if routes.is_empty() {
             return Ok(Vec::new());
         }
         let (sizes, mut healths) = (self.sizes().await?, self.healths().await?);
-        let mut cursors = self.stores.cursors.positions().await?;
+        let mut cursors = self.stores.ledger.cursors().await?;
         let mut statuses = Vec::new();
         for route in routes {
             let (tenant, name) = (route.tenant.clone(), route.name.clone());
@@ -95,13 +95,11 @@ impl SinkDelivery {
         Ok(statuses)
     }
 
-    pub(super) async fn sizes(&self) -> Result<HashMap<TenantName, u64>, Unavailable> {
+    pub(super) async fn sizes(&self) -> Result<HashMap<TenantName, u64>> {
         Ok(self.stores.ledger.sizes().await?.into_iter().collect())
     }
 
-    pub(super) async fn healths(
-        &self,
-    ) -> Result<HashMap<(TenantName, SinkName), SinkHealth>, Unavailable> {
+    pub(super) async fn healths(&self) -> Result<HashMap<(TenantName, SinkName), SinkHealth>> {
         let all = self.health.all_health().await?;
         Ok(all.into_iter().map(|(tenant, sink, health)| ((tenant, sink), health)).collect())
     }

@@ -13,7 +13,7 @@ use super::delivery::{SinkDelivery, SinkRoute};
 use super::follower::{LedgerProgress, follow};
 use crate::domain::primitives::TenantName;
 use crate::domain::sinks::SinkOutage;
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::store::Lease;
 use crate::runtime::restarting;
 
@@ -95,7 +95,7 @@ impl SinkDelivery {
         workers
     }
 
-    async fn share_sizes(&self, workers: &[SinkWorker]) -> Result<(), Unavailable> {
+    async fn share_sizes(&self, workers: &[SinkWorker]) -> Result<()> {
         let sizes = self.sizes().await?;
         for SinkWorker { route, progress, .. } in workers {
             let size = sizes.get(&route.tenant).copied().unwrap_or(0);
@@ -104,7 +104,7 @@ impl SinkDelivery {
         Ok(())
     }
 
-    async fn share_outages(&self, workers: &[SinkWorker]) -> Result<(), Unavailable> {
+    async fn share_outages(&self, workers: &[SinkWorker]) -> Result<()> {
         let (healths, now) = (self.healths().await?, self.stores.clock.now());
         let mut outages = HashMap::<&TenantName, Vec<SinkOutage>>::new();
         for SinkWorker { route, .. } in workers {

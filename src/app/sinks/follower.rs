@@ -8,12 +8,11 @@ use tokio::{
 };
 
 use super::delivery::{SinkDelivery, SinkRoute};
-use crate::app::ledger::receipts;
 use crate::domain::ledger::Checkpoint;
 use crate::domain::sinks::{AlertKind, SinkAudience, SinkHealth, SinkLine, SinkOutage};
-use crate::ports::Unavailable;
 use crate::ports::external::DeliveryError;
 use crate::ports::store::Lease;
+use crate::ports::{Result, Unavailable};
 
 const ENTRIES_PER_BATCH: u32 = 256;
 /// A message can stand for any number of entries, and few messages may be sent.
@@ -85,8 +84,8 @@ impl<'a> SinkFollower<'a> {
         delivery: &'a SinkDelivery,
         route: &'a SinkRoute,
         lease: &'a dyn Lease,
-    ) -> Result<Self, Unavailable> {
-        let cursor = delivery.stores.cursors.position(&route.tenant, &route.cursor()).await?;
+    ) -> Result<Self> {
+        let cursor = delivery.stores.ledger.cursor(&route.tenant, &route.cursor()).await?;
         let health = delivery.health.health(&route.tenant, &route.name).await?;
         let next = cursor.unwrap_or(0);
         let stored = (next, health.clone());
@@ -103,7 +102,7 @@ impl<'a> SinkFollower<'a> {
         })
     }
 
-    async fn catch_up(&mut self, progress: LedgerProgress) -> Result<(), Unavailable> {
+    async fn catch_up(&mut self, progress: LedgerProgress) -> Result<()> {
         self.store().await?;
         self.deliver_up_to(progress.size).await?;
         self.send_or_defer(Vec::new()).await?;
@@ -120,7 +119,7 @@ impl<'a> SinkFollower<'a> {
         self.store().await
     }
 
-    async fn deliver_up_to(&mut self, size: u64) -> Result<(), Unavailable> {
+    async fn deliver_up_to(&mut self, size: u64) -> Result<()> {
         let SinkRoute { tenant, audience, selection, sink, .. } = self.route;
         while self.next < size {
             sink.ready().await;
@@ -143,7 +142,7 @@ impl<'a> SinkFollower<'a> {
         Ok(())
     }
 
-    async fn send_or_defer(&mut self, batch: Vec<SinkLine>) -> Result<(), Unavailable> {
+    async fn send_or_defer(&mut self, batch: Vec<SinkLine>) -> Result<()> {
         let is_urgent =
             batch.iter().any(|line| AlertKind::of(&line.summary) == Some(AlertKind::Held));
         if !is_urgent && !self.route.sink.has_spare_capacity() && self.deferred.len() < MAX_DEFERRED
@@ -160,10 +159,7 @@ impl<'a> SinkFollower<'a> {
     }
 
     /// An agent that asks again while it waits is recorded each time, but is no news to a human.
-    async fn repeats_a_request(
-        &self,
-        SinkLine { summary, .. }: &SinkLine,
-    ) -> Result<bool, Unavailable> {
+    async fn repeats_a_request(&self, SinkLine { summary, .. }: &SinkLine) -> Result<bool> {
         let (SinkAudience::Human, Some(AlertKind::Held), Some(id)) =
             (self.route.audience, AlertKind::of(summary), summary.approval)
         else {
@@ -173,7 +169,7 @@ impl<'a> SinkFollower<'a> {
         Ok(request.is_some_and(|request| Some(request.held_call) != summary.call))
     }
 
-    async fn announce(&mut self, outages: Vec<SinkOutage>) -> Result<(), Unavailable> {
+    async fn announce(&mut self, outages: Vec<SinkOutage>) -> Result<()> {
         let news = outages.iter().filter(|outage| !self.health.announced.contains(outage));
         let news: Vec<_> = news
             .map(SinkLine::outage)
@@ -191,10 +187,10 @@ impl<'a> SinkFollower<'a> {
     }
 
     /// A ledger that cannot be signed is still delivered.
-    async fn deliver_checkpoint(&mut self) -> Result<(), Unavailable> {
+    async fn deliver_checkpoint(&mut self) -> Result<()> {
         let tenant = &self.route.tenant;
         self.checkpoint_due = Instant::now() + CHECKPOINT_EVERY;
-        let note = match receipts::checkpoint(&self.delivery.stores, tenant).await {
+        let note = match self.delivery.stores.receipts.checkpoint(tenant).await {
             Ok(note) => note,
             Err(cause) => {
                 tracing::warn!(%tenant, sink = %self.route.name, %cause, "a sink gets no checkpoint");
@@ -209,7 +205,7 @@ impl<'a> SinkFollower<'a> {
     }
 
     /// Returns once each line is delivered or counted as rejected, unless the lease is lost first.
-    async fn send(&mut self, lines: &[SinkLine]) -> Result<(), Unavailable> {
+    async fn send(&mut self, lines: &[SinkLine]) -> Result<()> {
         let SinkRoute { tenant, name, .. } = self.route;
         let (mut parts, mut pause) = (vec![lines], FIRST_PAUSE);
         while let Some(part) = parts.pop().filter(|part| !part.is_empty()) {
@@ -218,14 +214,14 @@ impl<'a> SinkFollower<'a> {
             }
             match (self.attempt(part).await, part) {
                 (Ok(()), _) => {
-                    let entry = part.iter().rfind(|line| line.summary.index.is_some());
+                    let entry = part.iter().rfind(|line| line.index().is_some());
                     self.last_accepted = entry.cloned().or(self.last_accepted.take());
                     if self.health.accept().is_some() {
                         tracing::info!(%tenant, sink = %name, "a sink works again");
                     }
                 }
                 (Err(DeliveryError::Never(cause)), [line]) => {
-                    tracing::warn!(%tenant, sink = %name, index = line.summary.index, %cause, "a sink rejected a line");
+                    tracing::warn!(%tenant, sink = %name, index = line.index(), %cause, "a sink rejected a line");
                     self.health.reject(line, &cause.0);
                 }
                 (Err(DeliveryError::Never(_)), _) => {
@@ -266,7 +262,7 @@ impl<'a> SinkFollower<'a> {
         let line = match (&self.last_accepted, audience) {
             (Some(line), _) => Some(line.clone()),
             (None, SinkAudience::Machine) => {
-                let note = receipts::checkpoint(&self.delivery.stores, tenant).await;
+                let note = self.delivery.stores.receipts.checkpoint(tenant).await;
                 note.ok().map(|note| SinkLine::checkpoint(tenant, &note))
             }
             (None, SinkAudience::Human) => None,
@@ -286,15 +282,15 @@ impl<'a> SinkFollower<'a> {
         }
     }
 
-    async fn store(&mut self) -> Result<(), Unavailable> {
+    async fn store(&mut self) -> Result<()> {
         let (SinkDelivery { stores, health, .. }, route) = (self.delivery, self.route);
         if self.stored.1 != self.health {
             health.store_health(&route.tenant, &route.name, &self.health).await?;
             self.stored.1 = self.health.clone();
         }
-        let next = self.deferred.first().and_then(|line| line.summary.index).unwrap_or(self.next);
+        let next = self.deferred.first().and_then(|line| line.index()).unwrap_or(self.next);
         if self.stored.0 != next {
-            stores.cursors.advance(&route.tenant, &route.cursor(), next).await?;
+            stores.ledger.advance_cursor(&route.tenant, &route.cursor(), next).await?;
             self.stored.0 = next;
         }
         Ok(())

@@ -1,9 +1,6 @@
 //! Keeping the pins in step with what upstreams offer, and accepting what has changed.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    time::Duration,
-};
+use std::{collections::HashSet, time::Duration};
 
 use futures_util::future::join_all;
 use tokio::sync::Notify;
@@ -13,28 +10,31 @@ use crate::app::approvals::close_moot_requests;
 use crate::app::retry::{ChangeError, require_version, retry_on_conflict};
 use crate::domain::access::AuthorityVersion;
 use crate::domain::identity::Human;
-use crate::domain::ledger::{Event, PinRecord};
+use crate::domain::ledger::{Event, PinEntryFields};
 use crate::domain::primitives::Principal;
 use crate::domain::tools::upstream::{
-    OfferedDefinition, PinChange, Pins, UnpinnedDefinition, UpstreamCatalog, UpstreamMount,
+    OfferedDefinition, PinChange, Pins, UpstreamCatalog, UpstreamMount,
 };
 use crate::ports::Unavailable;
-use crate::ports::store::{Change, Commit};
+use crate::ports::store::{Change, Commit, Journal};
 
 /// How long after a start a client's opening request may wait for upstreams.
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_secs(2);
 
-pub struct PinTracker<'a>(pub &'a Tenant);
+pub struct PinTracker<'a> {
+    pub tenant: &'a Tenant,
+    pub journal: &'a dyn Journal,
+}
 
 impl PinTracker<'_> {
     /// Records each catalog that the tenant's upstreams show, for as long as this is polled.
     pub async fn follow(&self) {
-        let (upstreams, catalog_changed) = (&self.0.settings.upstreams, Notify::new());
+        let (upstreams, catalog_changed) = (&self.tenant.settings.upstreams, Notify::new());
         let discovery = async {
             let all = join_all(upstreams.iter().map(|upstream| self.first_contact(upstream)));
             let _ = tokio::time::timeout(DISCOVERY_TIMEOUT, all).await;
-            self.0.discovery_done.send_replace(true);
+            self.tenant.discovery_done.send_replace(true);
         };
         let followers =
             join_all(upstreams.iter().map(|upstream| self.follow_one(upstream, &catalog_changed)));
@@ -55,20 +55,6 @@ impl PinTracker<'_> {
         }
     }
 
-    /// By governed name. In a collision, a name has several.
-    pub async fn waiting(&self) -> Result<BTreeMap<String, Vec<UnpinnedDefinition>>, Unavailable> {
-        let mut all = BTreeMap::<_, Vec<_>>::new();
-        for MountedUpstream { mount, .. } in &self.0.settings.upstreams {
-            let pins = self.0.stores.identity.pins(&self.0.settings.name, &mount.upstream).await?;
-            for offer in pins.unwrap_or_default().waiting() {
-                let (pinned, offered) = (offer.pinned.cloned(), offer.definition.clone());
-                let name = mount.governed_name(offer.kind, offer.name);
-                all.entry(name).or_default().push(UnpinnedDefinition { pinned, offered });
-            }
-        }
-        Ok(all)
-    }
-
     /// Pins the waiting definitions that are `chosen` by governed name, and returns those names.
     pub async fn accept(
         &self,
@@ -76,7 +62,7 @@ impl PinTracker<'_> {
         chosen: impl Fn(&str, &OfferedDefinition) -> bool,
     ) -> Result<Vec<String>, ChangeError> {
         let mut accepted = Vec::new();
-        for MountedUpstream { mount, .. } in &self.0.settings.upstreams {
+        for MountedUpstream { mount, .. } in &self.tenant.settings.upstreams {
             let edit = |before: Option<&Pins>| {
                 let mut pins = before?.clone();
                 let changes = pins
@@ -122,7 +108,7 @@ impl PinTracker<'_> {
         for change in self.change(mount, &Principal::server(), None, edit).await? {
             if !change.is_pinned {
                 let (tenant, tool) =
-                    (&self.0.settings.name, mount.governed_name(change.kind, &change.name));
+                    (&self.tenant.settings.name, mount.governed_name(change.kind, &change.name));
                 tracing::warn!(%tenant, %tool, "new or changed, and hidden until `doorward tool accept`");
             }
         }
@@ -136,7 +122,7 @@ impl PinTracker<'_> {
         expected_version: Option<AuthorityVersion>,
         edit: impl Fn(Option<&Pins>) -> Option<(Pins, Vec<PinChange>)>,
     ) -> Result<Vec<PinChange>, ChangeError> {
-        let (stores, tenant) = (&self.0.stores, &self.0.settings.name);
+        let (stores, tenant) = (&self.tenant.stores, &self.tenant.settings.name);
         retry_on_conflict(|| async {
             let version = stores.identity.version(tenant).await?;
             let before = stores.identity.pins(tenant, &mount.upstream).await?;
@@ -149,7 +135,7 @@ impl PinTracker<'_> {
                 changes: vec![Change::Pins(mount.upstream.clone(), after)],
                 events: changes.iter().map(|change| event(mount, by, change)).collect(),
             };
-            stores.journal.commit(commit).await?;
+            self.journal.commit(commit).await?;
             let repinned = changes.iter().filter(|it| it.is_pinned && it.previous.is_some());
             let tools: Vec<_> = repinned.map(|it| mount.governed_name(it.kind, &it.name)).collect();
             if !tools.is_empty() {
@@ -167,28 +153,17 @@ impl PinTracker<'_> {
             catalog_changed.notified().await;
             // Upstreams come up together, and one build can serve for all of them.
             tokio::time::sleep(Duration::from_millis(100)).await;
-            let Ok(current) = self.collisions().await else { continue };
+            let Ok(current) = self.tenant.collisions().await else { continue };
             for collision in current.iter().filter(|collision| !reported.contains(*collision)) {
-                tracing::warn!(tenant = %self.0.settings.name, "{collision}");
+                tracing::warn!(tenant = %self.tenant.settings.name, "{collision}");
             }
             reported = current.into_iter().collect();
         }
     }
-
-    /// All that an upstream offers and that cannot be served.
-    pub async fn collisions(&self) -> Result<Vec<String>, Unavailable> {
-        let registry = self.0.current_registry().await?;
-        let mut all = [registry.collisions(), &self.0.resources(&registry).collisions()].concat();
-        for MountedUpstream { mount, link } in &self.0.settings.upstreams {
-            let catalog = link.status().borrow().catalog.clone().unwrap_or_default();
-            all.extend(catalog.faults.iter().map(|fault| format!("`{}`: {fault}", mount.upstream)));
-        }
-        Ok(all)
-    }
 }
 
 fn event(mount: &UpstreamMount, by: &Principal, change: &PinChange) -> Event {
-    let state = PinRecord {
+    let state = PinEntryFields {
         by: by.clone(),
         upstream: mount.upstream.clone(),
         tool: mount.governed_name(change.kind, &change.name),

@@ -1,6 +1,9 @@
 //! One tenant's tools: its registry, and the sources that run what is in it.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use arc_swap::ArcSwapOption;
 use tokio::{
@@ -19,13 +22,13 @@ use crate::domain::ledger::Event;
 use crate::domain::limits::{FairLimiter, Overloaded, Reservation};
 use crate::domain::primitives::{Digest, TenantName, UpstreamName};
 use crate::domain::tools::policy::Policy;
-use crate::domain::tools::upstream::{ResourceRouter, UpstreamMount};
+use crate::domain::tools::upstream::{ResourceRouter, UnpinnedDefinition, UpstreamMount};
 use crate::domain::tools::{
     Action, CallTarget, PredictedEffects, Quota, Registry, SourceId, Tool, ToolKind,
 };
-use crate::ports::Unavailable;
-use crate::ports::store::{Change, Commit};
+use crate::ports::store::{Change, Commit, Journal};
 use crate::ports::tools::{ChangePreview, ToolSource, Upstream};
+use crate::ports::{Result, Unavailable};
 
 /// How many calls a connection may have running at one upstream, or in the brain.
 const SLOTS_PER_CONNECTION: usize = 512;
@@ -36,8 +39,8 @@ pub struct TenantSettings {
     /// Names every setting that bears on a decision. Each call's first entry carries it.
     pub policy_hash: Digest,
     pub approvals: ApprovalPolicy,
-    /// Where a human goes to approve.
-    pub public_url: String,
+    /// Followed by a request's id, this is where a human goes to decide on it.
+    pub approval_url: String,
     pub built_in: Vec<Arc<Tool>>,
     pub built_in_sources: HashMap<SourceId, Arc<dyn ToolSource>>,
     pub upstreams: Vec<MountedUpstream>,
@@ -90,7 +93,7 @@ impl Tenant {
 
     /// The registry, at least as new as `version`. It is made from the pins in the database, so
     /// every replica has the same, and a dead upstream keeps its tools.
-    pub async fn registry(&self, version: AuthorityVersion) -> Result<Arc<Registry>, Unavailable> {
+    pub async fn registry(&self, version: AuthorityVersion) -> Result<Arc<Registry>> {
         let current = || {
             let built = self.built.load();
             built
@@ -118,11 +121,11 @@ impl Tenant {
         Ok(registry)
     }
 
-    pub async fn current_registry(&self) -> Result<Arc<Registry>, Unavailable> {
+    pub async fn current_registry(&self) -> Result<Arc<Registry>> {
         self.registry(self.stores.identity.version(&self.settings.name).await?).await
     }
 
-    async fn build(&self) -> Result<Registry, Unavailable> {
+    async fn build(&self) -> Result<Registry> {
         let TenantSettings { name, policy, built_in, upstreams, .. } = &self.settings;
         let mounts: Vec<_> = upstreams.iter().map(|upstream| upstream.mount.clone()).collect();
         let mut pins = HashMap::new();
@@ -146,11 +149,7 @@ impl Tenant {
         ResourceRouter(known.collect())
     }
 
-    pub async fn resolve(
-        &self,
-        caller: &Caller,
-        target: &CallTarget,
-    ) -> Result<Option<Arc<Tool>>, Unavailable> {
+    pub async fn resolve(&self, caller: &Caller, target: &CallTarget) -> Result<Option<Arc<Tool>>> {
         let registry = self.registry(caller.version()).await?;
         Ok(match target {
             CallTarget::Tool(name) => registry.find(ToolKind::Tool, name).cloned(),
@@ -164,7 +163,7 @@ impl Tenant {
     }
 
     /// Gathers the facts. A real call and `explain` both decide on what this returns.
-    pub async fn policy_input(&self, action: Action) -> Result<PolicyInput, Unavailable> {
+    pub async fn policy_input(&self, action: Action) -> Result<PolicyInput> {
         let quota_used = match Quota::on(&action.caller, &action.tool) {
             Some(quota) => self.stores.identity.quota_used(&quota, self.stores.clock.now()).await?,
             None => 0,
@@ -209,12 +208,38 @@ impl Tenant {
         let _ = self.discovery_done.subscribe().wait_for(|discovery_done| *discovery_done).await;
     }
 
+    /// The definitions that wait for a human, by governed name.
+    /// In a collision, a name has several.
+    pub async fn unpinned(&self) -> Result<BTreeMap<String, Vec<UnpinnedDefinition>>> {
+        let mut all = BTreeMap::<_, Vec<_>>::new();
+        for MountedUpstream { mount, .. } in &self.settings.upstreams {
+            let pins = self.stores.identity.pins(&self.settings.name, &mount.upstream).await?;
+            for offer in pins.unwrap_or_default().waiting() {
+                let (pinned, offered) = (offer.pinned.cloned(), offer.definition.clone());
+                let name = mount.governed_name(offer.kind, offer.name);
+                all.entry(name).or_default().push(UnpinnedDefinition { pinned, offered });
+            }
+        }
+        Ok(all)
+    }
+
+    /// All that an upstream offers and that cannot be served.
+    pub async fn collisions(&self) -> Result<Vec<String>> {
+        let registry = self.current_registry().await?;
+        let mut all = [registry.collisions(), &self.resources(&registry).collisions()].concat();
+        for MountedUpstream { mount, link } in &self.settings.upstreams {
+            let catalog = link.status().borrow().catalog.clone().unwrap_or_default();
+            all.extend(catalog.faults.iter().map(|fault| format!("`{}`: {fault}", mount.upstream)));
+        }
+        Ok(all)
+    }
+
     /// Puts this policy in the ledger, unless it is the one that was last put there.
-    pub async fn record_policy(&self) -> Result<(), ChangeError> {
+    pub async fn record_policy(&self, journal: &dyn Journal) -> Result<(), ChangeError> {
         let TenantSettings { name, policy_hash, .. } = &self.settings;
         if self.stores.identity.policy(name).await? != Some(*policy_hash) {
             let changed = Commit::of(name, Event::ConfigChanged { policy_hash: *policy_hash });
-            self.stores.journal.commit(changed.with(Change::Policy(*policy_hash))).await?;
+            journal.commit(changed.with(Change::Policy(*policy_hash))).await?;
         }
         Ok(())
     }

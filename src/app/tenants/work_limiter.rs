@@ -1,12 +1,9 @@
 //! Lets a tenant do only a few pieces of costly work at once, and a connection only half of them.
 //! So memory and CPU follow the number of busy tenants, and not the number of requests.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::domain::identity::Caller;
@@ -42,7 +39,7 @@ impl WorkLimiter {
     }
 
     fn of(&self, connection: ConnectionId) -> Arc<Semaphore> {
-        let mut connections = self.connections.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut connections = self.connections.lock();
         connections.retain(|_, work_limiter| Arc::strong_count(work_limiter) > 1);
         let fresh = || Arc::new(Semaphore::new(FOR_A_CONNECTION));
         connections.entry(connection).or_insert_with(fresh).clone()

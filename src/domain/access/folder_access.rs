@@ -28,3 +28,6 @@ impl FolderAccess {
 fn admits(folders: &[Folder], path: &NotePath) -> bool {
     folders.is_empty() || folders.iter().any(|folder| folder.contains(path))
 }
+
+pub const OUTSIDE_FOLDERS: &str =
+    "that path is outside this connection's folders; ask the owner to widen them";

@@ -11,7 +11,6 @@ use std::{str::FromStr, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::action_digest::action_digest;
 use crate::domain::identity::ConnectionSnapshot;
 use crate::domain::notes::ChangeDigest;
 use crate::domain::primitives::{
@@ -132,7 +131,7 @@ impl ApprovalState {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum ApprovalChoice {
     Approve,

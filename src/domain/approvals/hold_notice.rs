@@ -1,20 +1,13 @@
-use serde::Serialize;
-
 use crate::domain::primitives::{ApprovalId, Digest, Time};
 use crate::domain::tools::Verdict;
 
 /// What a caller is told of its held call.
-#[derive(Debug, Clone, Serialize, utoipa::ToSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone)]
 pub struct HoldNotice {
-    #[schema(value_type = String)]
     pub approval_request_id: ApprovalId,
-    #[schema(value_type = String)]
     pub action_digest: Digest,
-    #[schema(value_type = String, format = DateTime)]
     pub expires_at: Time,
     pub url: String,
-    #[serde(skip)]
     pub reason: String,
 }
 

@@ -3,11 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use super::{approval_match::NeedsApproval, permit::Permit};
-use crate::domain::access::{Classification, Grant};
-use crate::domain::approvals::{Approval, Consequence};
+use crate::domain::access::{Classification, Grant, OUTSIDE_FOLDERS};
+use crate::domain::approvals::Consequence;
 use crate::domain::identity::Caller;
-use crate::domain::notes::write::WriteDenial;
-use crate::domain::primitives::{Invalid, NotePath, RuleName};
+use crate::domain::primitives::{Invalid, RuleName};
 use crate::domain::tools::policy::RuleResult;
 use crate::domain::tools::{Action, Arguments, PredictedEffects, Quota, Refusal, Tool, Verdict};
 
@@ -145,7 +144,8 @@ impl PolicyInput {
 
     fn permit(&self) -> Permit {
         let notes = self.facts.effects.iter().flat_map(|it| it.notes.clone()).collect();
-        Permit { action: self.action.clone(), quota: self.quota(), notes, spends: None }
+        let (action, rule) = (self.action.clone(), self.rule().cloned());
+        Permit { action, quota: self.quota(), rule, notes, spends: None }
     }
 
     fn needs_approval(&self, refusal: Refusal) -> Result<NeedsApproval, Refusal> {
@@ -180,7 +180,7 @@ impl PolicyInput {
             "this connection may not use this tool; ask the owner to grant it".into()
         })?;
         let strays = self.facts.effects.as_ref().is_ok_and(|effects| effects.leaves_folders);
-        require(!strays, Verdict::NotGranted, || WriteDenial::Outside.to_string())
+        require(!strays, Verdict::NotGranted, || OUTSIDE_FOLDERS.to_owned())
     }
 
     pub(super) fn pin(&self) -> Result<(), Refusal> {

@@ -1,7 +1,7 @@
 //! The one decision: may this action run? Start at `checks.rs`.
 
 mod approval_match;
-pub mod best_case;
+mod best_case;
 mod checks;
 mod permit;
 

@@ -1,6 +1,6 @@
 use crate::domain::access::Classification;
 use crate::domain::approvals::Approval;
-use crate::domain::primitives::NotePath;
+use crate::domain::primitives::{NotePath, RuleName};
 use crate::domain::tools::{Action, Quota};
 
 /// Proof that an action passed every check. Only this module makes one, and it cannot be copied.
@@ -8,6 +8,7 @@ use crate::domain::tools::{Action, Quota};
 pub struct Permit {
     pub(super) action: Action,
     pub(super) quota: Option<Quota>,
+    pub(super) rule: Option<RuleName>,
     pub(super) notes: Vec<(NotePath, Classification)>,
     /// The approval as it is, and as it will be once spent.
     pub(super) spends: Option<Box<[Approval; 2]>>,
@@ -16,7 +17,7 @@ pub struct Permit {
 impl Permit {
     #[cfg(test)]
     pub fn unchecked(action: Action) -> Self {
-        Self { action, quota: None, notes: Vec::new(), spends: None }
+        Self { action, quota: None, rule: None, notes: Vec::new(), spends: None }
     }
 
     pub fn action(&self) -> &Action {
@@ -36,6 +37,11 @@ impl Permit {
     /// The notes that the action is expected to change.
     pub fn notes(&self) -> &[(NotePath, Classification)] {
         &self.notes
+    }
+
+    /// The rule that asked for the approval, if one did.
+    pub fn rule(&self) -> Option<&RuleName> {
+        self.rule.as_ref()
     }
 
     /// The quota that the commit must count against.

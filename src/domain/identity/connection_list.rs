@@ -1,5 +1,5 @@
 use super::connection::{Connection, ConnectionKind, ConnectionStatus};
-use crate::domain::primitives::{ConnectionId, ConnectionName, Digest, Invalid, Time};
+use crate::domain::primitives::{ConnectionId, ConnectionName, Digest, Invalid, Time, UnknownName};
 
 /// All of a tenant's connections, oldest first, and the rules for their names.
 pub struct ConnectionList {
@@ -21,20 +21,19 @@ impl ConnectionList {
     }
 
     /// The live connection of that name, or else the last one that expired under it.
-    pub fn find(&self, name: &ConnectionName) -> Result<&Connection, Invalid> {
+    pub fn find(&self, name: &ConnectionName) -> Result<&Connection, UnknownName> {
         let named = |wanted| self.named(name).filter(|(_, status)| *status == wanted).last();
-        match named(ConnectionStatus::Live).or_else(|| named(ConnectionStatus::Expired)) {
-            Some((connection, _)) => Ok(connection),
+        let why = match named(ConnectionStatus::Live).or_else(|| named(ConnectionStatus::Expired)) {
+            Some((connection, _)) => return Ok(connection),
             None if named(ConnectionStatus::Revoked).is_some() => {
-                Err(Invalid(format!("the connection `{name}` is already revoked")))
+                format!("the connection `{name}` is already revoked")
             }
-            None => Err(Invalid(format!(
-                "there is no connection `{name}`; see `doorward connection list`"
-            ))),
-        }
+            None => format!("there is no connection `{name}`"),
+        };
+        Err(UnknownName { kind: "connection", why })
     }
 
-    pub fn find_even_if_revoked(&self, name: &ConnectionName) -> Result<&Connection, Invalid> {
+    pub fn find_even_if_revoked(&self, name: &ConnectionName) -> Result<&Connection, UnknownName> {
         let last = || self.named(name).last().map(|(connection, _)| connection);
         self.find(name).or_else(|unknown| last().ok_or(unknown))
     }

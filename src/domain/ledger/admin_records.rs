@@ -1,6 +1,6 @@
 //! The fields of the entries about connections, users, clients and pins.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::domain::access::{Classification, Grants, Scopes, Trust};
 use crate::domain::identity::{Connection, Role, User};
@@ -9,8 +9,9 @@ use crate::domain::primitives::{
     ZoneName, to_text,
 };
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct PinRecord {
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(serde::Deserialize))]
+pub struct PinEntryFields {
     pub by: Principal,
     pub upstream: UpstreamName,
     pub tool: String,
@@ -21,8 +22,9 @@ pub struct PinRecord {
 }
 
 /// A connection as a change left it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ConnectionRecord {
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(serde::Deserialize))]
+pub struct ConnectionEntryFields {
     pub by: Principal,
     pub connection: ConnectionId,
     pub principal: Principal,
@@ -39,7 +41,7 @@ pub struct ConnectionRecord {
     pub settings_hash: Digest,
 }
 
-impl ConnectionRecord {
+impl ConnectionEntryFields {
     pub fn new(by: &Principal, connection: &Connection, key: &DigestKey) -> Self {
         Self {
             by: by.clone(),
@@ -58,16 +60,18 @@ impl ConnectionRecord {
 }
 
 /// An OAuth client that was registered by hand.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ClientRecord {
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(serde::Deserialize))]
+pub struct ClientEntryFields {
     pub by: Principal,
     pub principal: Principal,
     pub client_hash: Digest,
 }
 
 /// A user as a change left them. Nothing in it is derived from a password or a token.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct UserRecord {
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(serde::Deserialize))]
+pub struct UserEntryFields {
     pub by: Principal,
     pub principal: Principal,
     pub role: Role,
@@ -76,14 +80,15 @@ pub struct UserRecord {
     pub credential: Option<UserCredential>,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize)]
+#[cfg_attr(test, derive(serde::Deserialize))]
 #[serde(rename_all = "snake_case")]
 pub enum UserCredential {
     Password,
     Token,
 }
 
-impl UserRecord {
+impl UserEntryFields {
     pub fn new(by: &Principal, user: &User, credential: Option<UserCredential>) -> Self {
         Self {
             by: by.clone(),

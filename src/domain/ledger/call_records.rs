@@ -4,15 +4,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::access::Classification;
 use crate::domain::approvals::Approval;
-use crate::domain::decision::PolicyInput;
+use crate::domain::decision::{Permit, PolicyInput};
+use crate::domain::identity::Connection;
 use crate::domain::primitives::{
     ApprovalId, CallId, ConnectionId, Digest, DigestKey, DigestPurpose, NotePath, Principal,
     RuleName, TenantName, ZoneName,
 };
-use crate::domain::tools::{Door, Verdict};
+use crate::domain::tools::{Action, Door, Verdict};
 
 /// Who called what. Each of a call's entries repeats it, so that a single line can be read alone.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(serde::Deserialize))]
 pub struct CallSubject {
     pub call: CallId,
     pub connection: ConnectionId,
@@ -23,7 +25,8 @@ pub struct CallSubject {
 }
 
 /// Whose request for which tool.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(serde::Deserialize))]
 pub struct ApprovalSubject {
     pub approval: ApprovalId,
     pub connection: ConnectionId,
@@ -45,7 +48,8 @@ impl ApprovalSubject {
 }
 
 /// A call's first entry.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(serde::Deserialize))]
 pub struct DecisionRecord {
     #[serde(flatten)]
     pub subject: CallSubject,
@@ -65,35 +69,54 @@ pub struct DecisionRecord {
     pub completion: bool,
 }
 
+/// What a call's first entry says that its action does not.
+#[derive(Debug, Clone, Copy)]
+pub struct CallMetadata {
+    pub call: CallId,
+    pub door: Door,
+    pub policy_hash: Digest,
+}
+
+impl CallSubject {
+    pub fn of(call: CallId, action: &Action) -> Self {
+        let Connection { id, principal, zone, .. } = action.caller.connection();
+        let (principal, zone, tool) = (principal.clone(), zone.clone(), action.tool.name.clone());
+        Self { call, connection: *id, principal, zone, tool }
+    }
+}
+
 impl DecisionRecord {
-    pub fn new(
-        call: CallId,
+    pub fn allowed(metadata: CallMetadata, permit: &Permit, key: &DigestKey) -> Self {
+        let approval = permit.spends().map(|approval| approval.id);
+        Self { approval, ..Self::new(metadata, permit.action(), permit.rule(), key) }
+    }
+
+    pub fn not_run(
+        metadata: CallMetadata,
         input: &PolicyInput,
-        door: Door,
-        policy_hash: Digest,
+        verdict: Verdict,
         key: &DigestKey,
     ) -> Self {
-        let action = input.action();
-        let connection = action.caller.connection();
+        Self { verdict, ..Self::new(metadata, input.action(), input.rule(), key) }
+    }
+
+    fn new(
+        CallMetadata { call, door, policy_hash }: CallMetadata,
+        action: &Action,
+        rule: Option<&RuleName>,
+        key: &DigestKey,
+    ) -> Self {
+        let arguments = action.arguments.canonical().as_bytes();
         Self {
-            subject: CallSubject {
-                call,
-                connection: connection.id,
-                principal: connection.principal.clone(),
-                zone: connection.zone.clone(),
-                tool: action.tool.name.clone(),
-            },
+            subject: CallSubject::of(call, action),
             verdict: Verdict::Allowed,
             door,
             tool_hash: action.tool.digest,
             policy_hash,
             approval: None,
-            rule: input.rule().cloned(),
+            rule: rule.cloned(),
             completion: action.is_completion,
-            arguments_hash: Digest::salted(
-                &salt(key, call).0,
-                action.arguments.canonical().as_bytes(),
-            ),
+            arguments_hash: Digest::salted(&salt(key, call).0, arguments),
         }
     }
 }

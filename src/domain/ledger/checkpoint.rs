@@ -83,7 +83,7 @@ impl FromStr for VerifierKey {
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let text = text.trim_start_matches('\u{feff}').trim();
         let verifier = StandardVerifier::new(text).map_err(|_| {
-            Invalid::new("a verifier key is the whole line that `doorward ledger key` prints")
+            Invalid::new("a verifier key is one whole line, of the form doorward/INSTALL+ID+KEY")
         })?;
         Ok(Self { text: text.to_owned(), verifier: Box::new(verifier) })
     }
@@ -91,7 +91,7 @@ impl FromStr for VerifierKey {
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CheckpointError {
-    #[error("the checkpoint is not in the form that `doorward ledger checkpoint` prints")]
+    #[error("the checkpoint is not a signed note: an origin, a size, a hash and a signature")]
     Malformed,
     #[error("the checkpoint is not signed by this key")]
     OtherKey,

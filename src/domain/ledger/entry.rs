@@ -3,9 +3,11 @@
 
 use std::cmp::Reverse;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::admin_records::{ClientRecord, ConnectionRecord, PinRecord, UserRecord};
+use super::admin_records::{
+    ClientEntryFields, ConnectionEntryFields, PinEntryFields, UserEntryFields,
+};
 use super::call_records::{ApprovalSubject, CallSubject, DecisionRecord, NoteRef};
 use super::lookup_key::LookupKey;
 use crate::domain::approvals::{ApprovalChoice, CloseReason};
@@ -17,7 +19,8 @@ pub const FORMAT_VERSION: u32 = 1;
 /// This keeps a line under half of the 256 KB that Loki takes.
 const NOTES_PER_ENTRY: usize = 1000;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(serde::Deserialize))]
 pub struct LedgerEntry {
     pub v: u32,
     pub index: u64,
@@ -28,14 +31,8 @@ pub struct LedgerEntry {
     pub event: Event,
 }
 
-impl LedgerEntry {
-    /// `None` for a line that is damaged, or has an event that only a newer version knows.
-    pub fn read(line: &[u8]) -> Option<Self> {
-        serde_json::from_slice(line).ok()
-    }
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
+#[derive(Debug, Clone, Serialize, strum::IntoStaticStr, strum::VariantNames)]
+#[cfg_attr(test, derive(serde::Deserialize))]
 #[serde(tag = "event")]
 pub enum Event {
     /// The intent: written before the tool runs.
@@ -43,7 +40,7 @@ pub enum Event {
     #[strum(serialize = "call.allowed")]
     CallAllowed {
         #[serde(flatten)]
-        attempt: DecisionRecord,
+        decision: DecisionRecord,
         deadline: Time,
         /// Those that it is expected to change, in case its outcome is lost.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -102,11 +99,11 @@ pub enum Event {
     CallThrottled { connection: ConnectionId, principal: Principal, zone: ZoneName, count: u64 },
     #[serde(rename = "tool.pinned")]
     #[strum(serialize = "tool.pinned")]
-    ToolPinned(PinRecord),
+    ToolPinned(PinEntryFields),
     /// A definition is new or changed, and waits for a human.
     #[serde(rename = "tool.changed")]
     #[strum(serialize = "tool.changed")]
-    ToolChanged(PinRecord),
+    ToolChanged(PinEntryFields),
     #[serde(rename = "config.changed")]
     #[strum(serialize = "config.changed")]
     ConfigChanged { policy_hash: Digest },
@@ -116,13 +113,13 @@ pub enum Event {
     LedgerRestored { epoch: u64 },
     #[serde(rename = "connection.created")]
     #[strum(serialize = "connection.created")]
-    ConnectionCreated(ConnectionRecord),
+    ConnectionCreated(ConnectionEntryFields),
     #[serde(rename = "connection.changed")]
     #[strum(serialize = "connection.changed")]
-    ConnectionChanged(ConnectionRecord),
+    ConnectionChanged(ConnectionEntryFields),
     #[serde(rename = "connection.revoked")]
     #[strum(serialize = "connection.revoked")]
-    ConnectionRevoked(ConnectionRecord),
+    ConnectionRevoked(ConnectionEntryFields),
     /// An owner consented, and the client is this connection's only holder.
     #[serde(rename = "oauth.granted")]
     #[strum(serialize = "oauth.granted")]
@@ -137,19 +134,19 @@ pub enum Event {
     OAuthEnded { connection: ConnectionId, principal: Principal, cause: RevocationCause },
     #[serde(rename = "client.created")]
     #[strum(serialize = "client.created")]
-    ClientCreated(ClientRecord),
+    ClientCreated(ClientEntryFields),
     #[serde(rename = "client.revoked")]
     #[strum(serialize = "client.revoked")]
-    ClientRevoked(ClientRecord),
+    ClientRevoked(ClientEntryFields),
     #[serde(rename = "user.created")]
     #[strum(serialize = "user.created")]
-    UserCreated(UserRecord),
+    UserCreated(UserEntryFields),
     #[serde(rename = "user.changed")]
     #[strum(serialize = "user.changed")]
-    UserChanged(UserRecord),
+    UserChanged(UserEntryFields),
     #[serde(rename = "user.disabled")]
     #[strum(serialize = "user.disabled")]
-    UserDisabled(UserRecord),
+    UserDisabled(UserEntryFields),
 }
 
 impl Event {
@@ -181,10 +178,10 @@ impl Event {
         let approval = match self {
             Self::ApprovalDecided { subject, .. }
             | Self::ApprovalClosed { subject, .. }
-            | Self::ApprovalExpired(subject) => Some(subject.approval.to_string()),
+            | Self::ApprovalExpired(subject) => Some(subject.approval),
             _ => None,
         };
-        let call = self.subject().map(|subject| subject.call.to_string());
+        let call = self.subject().map(|subject| subject.call);
         let denies = matches!(self, Self::ApprovalDecided { decision: ApprovalChoice::Deny, .. });
         LookupKey::new(self.name(), call, approval, denies)
     }
@@ -192,9 +189,9 @@ impl Event {
     /// The call that this entry belongs to.
     pub fn subject(&self) -> Option<&CallSubject> {
         match self {
-            Self::CallAllowed { attempt, .. }
-            | Self::CallRefused(attempt)
-            | Self::CallHeld(attempt) => Some(&attempt.subject),
+            Self::CallAllowed { decision, .. }
+            | Self::CallRefused(decision)
+            | Self::CallHeld(decision) => Some(&decision.subject),
             Self::CallFinished { subject, .. } | Self::CallNotes { subject, .. } => Some(subject),
             _ => None,
         }

@@ -1,21 +1,27 @@
-//! Entries as a person skims them.
+//! The one parser of a ledger line.
 
 use serde::Deserialize;
+use serde_with::{As, DefaultOnError};
 
-use super::{call_records::NoteRef, head::LedgerRow};
+use super::call_records::{CallSubject, NoteRef};
 use crate::domain::access::Classification;
-use crate::domain::approvals::{ApprovalChoice, CloseReason};
-use crate::domain::oauth::RevocationCause;
+use crate::domain::approvals::ApprovalChoice;
 use crate::domain::primitives::{
-    ApprovalId, CallId, ConnectionId, Principal, RuleName, Time, ZoneName,
+    ApprovalId, CallId, ConnectionId, Digest, Principal, RuleName, SinkName, TenantName, Time,
+    ZoneName,
 };
 use crate::domain::tools::{Outcome, Verdict};
 
-/// The fields that entries share. It is read loosely, so that it outlives new events.
-#[derive(Debug, Clone, Deserialize)]
+/// Every field that some reader needs. Unknown fields and values are read as text or
+/// ignored, so that a line from a newer version is still verified, shown and delivered.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
 pub struct EntrySummary {
+    pub v: u32,
     pub index: u64,
+    pub prev_hash: Option<Digest>,
     pub time: Time,
+    pub tenant: Option<TenantName>,
     pub event: String,
     pub call: Option<CallId>,
     pub approval: Option<ApprovalId>,
@@ -24,17 +30,26 @@ pub struct EntrySummary {
     pub zone: Option<ZoneName>,
     pub by: Option<Principal>,
     pub tool: Option<String>,
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<String>,
     pub rule: Option<RuleName>,
+    pub arguments_hash: Option<Digest>,
+    pub deadline: Option<Time>,
+    #[serde(deserialize_with = "As::<DefaultOnError>::deserialize")]
     pub outcome: Option<Outcome>,
+    pub not_run: bool,
+    #[serde(deserialize_with = "As::<DefaultOnError>::deserialize")]
     pub decision: Option<ApprovalChoice>,
-    pub cause: Option<RevocationCause>,
-    pub why: Option<CloseReason>,
-    pub more_notes: Option<u64>,
-    /// How many refusals past the flood limit it stands for.
-    pub count: Option<u64>,
-    #[serde(default)]
+    pub cause: Option<String>,
+    pub why: Option<String>,
+    /// In an intent, they are only a forecast.
+    #[serde(deserialize_with = "As::<DefaultOnError>::deserialize")]
     pub notes: Vec<NoteRef>,
+    pub more_notes: Option<u64>,
+    /// How many refusals past the limit it stands for.
+    pub count: Option<u64>,
+    pub epoch: Option<u64>,
+    /// Only in the line that tells one sink of another's outage.
+    pub sink: Option<SinkName>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
@@ -61,17 +76,36 @@ pub struct EntryFilter {
 }
 
 impl EntrySummary {
-    pub fn read(row: &LedgerRow) -> Option<Self> {
-        let mut summary: Self = serde_json::from_slice(&row.line).ok()?;
-        // An intent's notes are only a forecast, which its outcome replaces.
-        summary.notes.retain(|_| summary.verdict.is_none());
-        Some(summary)
+    /// `None` for a line that is damaged, or is not an entry.
+    pub fn read(line: &[u8]) -> Option<Self> {
+        Self::of_any_line(line)
+            .filter(|it| it.v > 0 && it.prev_hash.is_some() && it.tenant.is_some())
+    }
+
+    /// Also reads the lines that sinks get between the entries.
+    pub fn of_any_line(line: &[u8]) -> Option<Self> {
+        serde_json::from_slice(line).ok()
+    }
+
+    /// The notes that the call returned or changed.
+    pub fn touched_notes(&self) -> &[NoteRef] {
+        if self.verdict.is_some() { &[] } else { &self.notes }
+    }
+
+    pub fn subject(&self) -> Option<CallSubject> {
+        let (call, connection, tool) = (self.call?, self.connection?, self.tool.clone()?);
+        let (principal, zone) = (self.principal.clone()?, self.zone.clone()?);
+        Some(CallSubject { call, connection, principal, zone, tool })
+    }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.verdict.as_ref()?.parse().ok()
     }
 
     /// The verdict that this entry gives, and to how many calls.
     pub fn verdicts(&self) -> Option<(Verdict, u64)> {
         let throttled = self.count.map(|count| (Verdict::RateLimited, count));
-        self.verdict.map(|verdict| (verdict, 1)).or(throttled)
+        self.verdict().map(|verdict| (verdict, 1)).or(throttled)
     }
 
     /// A success that only echoes its intent. Feeds leave it to the call's own page.
@@ -87,9 +121,10 @@ impl EntrySummary {
             }
             EntryCategory::Failed => self.outcome.is_some_and(|outcome| outcome != Outcome::Ok),
             EntryCategory::Decision => self.event.starts_with("approval."),
-            EntryCategory::Confidential => {
-                self.notes.iter().any(|note| note.classification == Classification::Confidential)
-            }
+            EntryCategory::Confidential => self
+                .touched_notes()
+                .iter()
+                .any(|note| note.classification == Classification::Confidential),
             EntryCategory::Change => {
                 !self.event.starts_with("call.") && !self.is_about(EntryCategory::Decision)
             }

@@ -2,11 +2,11 @@
 
 use std::{str::FromStr, time::Duration};
 
-use serde::Deserialize;
-
-use super::{call_records::NoteRef, head::LedgerRow, verify_chain::ChainError};
+use super::{
+    call_records::NoteRef, entry_summary::EntrySummary, head::LedgerRow, verify_chain::ChainError,
+};
 use crate::domain::access::Classification;
-use crate::domain::primitives::{Digest, Invalid, Principal, Time};
+use crate::domain::primitives::{Digest, Invalid, Time};
 
 const REST_OF_DAY: Duration = Duration::from_millis(24 * 60 * 60 * 1000 - 1);
 
@@ -60,15 +60,6 @@ pub struct ExportFilter {
     pub path_hash: Option<Digest>,
 }
 
-#[derive(Deserialize)]
-struct Fields {
-    time: Time,
-    principal: Option<Principal>,
-    by: Option<Principal>,
-    #[serde(default)]
-    notes: Vec<NoteRef>,
-}
-
 impl ExportFilter {
     pub fn wants_a_note(&self) -> bool {
         self.classification.is_some() || self.path_hash.is_some()
@@ -79,8 +70,8 @@ impl ExportFilter {
         if *self == Self::default() {
             return Ok(true);
         }
-        let Fields { time, principal, by, notes } =
-            serde_json::from_slice(&row.line).map_err(|_| ChainError::Unreadable(row.index))?;
+        let EntrySummary { time, principal, by, notes, .. } =
+            EntrySummary::read(&row.line).ok_or(ChainError::Unreadable(row.index))?;
         let names = |wanted| principal.iter().chain(&by).any(|name| name.as_str() == wanted);
         let is_wanted = |note: &NoteRef| {
             self.classification.is_none_or(|wanted| note.classification == wanted)

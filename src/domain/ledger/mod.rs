@@ -20,6 +20,6 @@ mod verify_chain;
 
 pub use self::{
     activity::*, admin_records::*, call_records::*, checkpoint::*, entry::*, entry_summary::*,
-    export_filter::*, head::*, lookup_key::*, merkle_tree::*, receipt::*, receipt_summary::*,
-    verify::*, verify_chain::*,
+    export_filter::*, head::*, lookup_key::*, merkle_tree::*, receipt::*, verify::*,
+    verify_chain::*,
 };

@@ -5,20 +5,20 @@ use tlog_tiles::{Hash, RecordProof};
 
 use super::checkpoint::{Checkpoint, VerifierKey, decimal};
 use super::entry::FORMAT_VERSION;
+use super::entry_summary::EntrySummary;
 use super::head::LedgerRow;
 use super::merkle_tree::{MerkleTree, TreeHead};
 use super::receipt_error::{PROOF_FORMAT, ReceiptError};
-use super::receipt_summary::{Fact, ReceiptSummary};
+use super::receipt_summary::ReceiptSummary;
 use crate::domain::primitives::Digest;
 
-#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Receipt {
-    #[schema(value_type = String)]
     pub salt: Digest,
     pub entries: Vec<ProvenEntry>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ProvenEntry {
     line: String,
     /// A C2SP `tlog-proof`, which ends in the signed checkpoint.
@@ -51,26 +51,26 @@ impl Receipt {
     /// Checks every proof, and that the entries are those of one call.
     pub fn verify(&self, key: &VerifierKey) -> Result<ReceiptSummary, ReceiptError> {
         let mut shared = None;
-        let mut facts: Vec<Fact> = Vec::new();
-        for entry in &self.entries {
-            let (index, path, note) = entry.parts().ok_or(ReceiptError::MalformedProof)?;
+        let mut entries: Vec<EntrySummary> = Vec::new();
+        for proven in &self.entries {
+            let (index, path, note) = proven.parts().ok_or(ReceiptError::MalformedProof)?;
             let checkpoint = Checkpoint::open(note, key)?;
-            if !checkpoint.head.holds(index, entry.line.as_bytes(), &path) {
+            if !checkpoint.head.holds(index, proven.line.as_bytes(), &path) {
                 return Err(ReceiptError::Unproven(index));
             }
-            let fact = Fact::read(entry.line.as_bytes())
-                .filter(|fact| fact.v <= FORMAT_VERSION && fact.index == index)
+            let entry = EntrySummary::read(proven.line.as_bytes())
+                .filter(|entry| entry.v <= FORMAT_VERSION && entry.index == index)
                 .ok_or(ReceiptError::Unreadable(index))?;
-            if fact.tenant != checkpoint.origin.tenant
+            if entry.tenant.as_ref() != Some(&checkpoint.origin.tenant)
                 || *shared.get_or_insert_with(|| checkpoint.clone()) != checkpoint
             {
                 return Err(ReceiptError::OtherLedger(index));
             }
-            if facts.last().is_some_and(|last| last.index >= index) {
+            if entries.last().is_some_and(|last| last.index >= index) {
                 return Err(ReceiptError::OutOfOrder(index));
             }
-            facts.push(fact);
+            entries.push(entry);
         }
-        ReceiptSummary::new(shared.ok_or(ReceiptError::NoCall)?, self.salt, facts)
+        ReceiptSummary::new(shared.ok_or(ReceiptError::NoCall)?, self.salt, entries)
     }
 }

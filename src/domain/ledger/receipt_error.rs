@@ -1,4 +1,4 @@
-use super::checkpoint::{Checkpoint, CheckpointError};
+use super::checkpoint::CheckpointError;
 
 pub const PROOF_FORMAT: &str = "c2sp.org/tlog-proof@v1";
 

@@ -2,14 +2,10 @@
 
 use std::fmt;
 
-use serde::Deserialize;
-
-use super::{call_records::NoteRef, checkpoint::Checkpoint, receipt_error::ReceiptError};
+use super::{checkpoint::Checkpoint, entry_summary::EntrySummary, receipt_error::ReceiptError};
 use crate::domain::access::Classification;
-use crate::domain::primitives::{
-    CallId, ConnectionId, Digest, Json, Principal, RuleName, TenantName, Time, ZoneName,
-    escape_hidden,
-};
+use crate::domain::approvals::ApprovalChoice;
+use crate::domain::primitives::{Digest, Json, Principal, escape_hidden};
 use crate::domain::tools::Outcome;
 
 const ALLOWED: &str = "call.allowed";
@@ -19,52 +15,14 @@ const FINISHED: &str = "call.finished";
 const DECIDED: &str = "approval.decided";
 const EXPIRED: &str = "approval.expired";
 const CLOSED: &str = "approval.closed";
-const APPROVE: &str = "APPROVE";
 
-/// An entry about a call or an approval. It is read loosely, so that a receipt outlives new fields
-/// and verdicts.
-#[derive(Debug, Deserialize)]
-pub struct Fact {
-    pub(super) v: u32,
-    pub(super) index: u64,
-    pub(super) tenant: TenantName,
-    pub call: Option<CallId>,
-    pub approval: Option<String>,
-    pub connection: ConnectionId,
-    time: Time,
-    event: String,
-    principal: Principal,
-    zone: ZoneName,
-    #[serde(default)]
-    tool: String,
-    #[serde(default)]
-    verdict: String,
-    #[serde(default)]
-    decision: String,
-    by: Option<Principal>,
-    rule: Option<RuleName>,
-    arguments_hash: Option<Digest>,
-    outcome: Option<Outcome>,
-    #[serde(default)]
-    notes: Vec<NoteRef>,
-    more_notes: Option<u64>,
-    #[serde(default)]
-    not_run: bool,
-    #[serde(default)]
-    why: String,
-}
-
-impl Fact {
-    pub fn read(line: &[u8]) -> Option<Self> {
-        serde_json::from_slice(line).ok()
-    }
-
+impl EntrySummary {
     fn starts_a_call(&self) -> bool {
-        [ALLOWED, REFUSED, HELD].contains(&self.event.as_str())
+        [ALLOWED, REFUSED, HELD].contains(&self.event.as_str()) && self.subject().is_some()
     }
 
     fn approves(&self) -> bool {
-        self.event == DECIDED && self.decision == APPROVE
+        self.event == DECIDED && self.decision == Some(ApprovalChoice::Approve)
     }
 
     fn belongs_with(&self, start: &Self) -> bool {
@@ -80,12 +38,12 @@ impl Fact {
         let rule = rule.unwrap_or_default();
         match (self.event.as_str(), self.outcome) {
             (HELD, _) => format!("It was held for a human's approval{rule}."),
-            (REFUSED, _) => format!("It was refused{rule}: {}.", escape_hidden(&self.verdict)),
+            (REFUSED, _) => format!("It was refused{rule}: {}.", shown(&self.verdict)),
             (ALLOWED, _) => "It was allowed.".to_owned(),
             (DECIDED, _) if self.approves() => format!("It was approved by {by}."),
             (DECIDED, _) => format!("It was denied by {by}."),
             (EXPIRED, _) => "The request for approval expired.".to_owned(),
-            (CLOSED, _) => format!("The request was closed unused: {}.", escape_hidden(&self.why)),
+            (CLOSED, _) => format!("The request was closed unused: {}.", shown(&self.why)),
             _ if self.not_run => {
                 "It did not run, as its tool could not be reached or used.".to_owned()
             }
@@ -116,27 +74,28 @@ pub struct ReceiptSummary {
     checkpoint: Checkpoint,
     salt: Digest,
     /// The call's first entry.
-    start: Fact,
-    others: Vec<Fact>,
+    start: EntrySummary,
+    others: Vec<EntrySummary>,
 }
 
 impl ReceiptSummary {
-    /// `facts` are in the ledger's order.
+    /// `entries` are in the ledger's order.
     pub(super) fn new(
         checkpoint: Checkpoint,
         salt: Digest,
-        mut facts: Vec<Fact>,
+        mut entries: Vec<EntrySummary>,
     ) -> Result<Self, ReceiptError> {
-        let start = facts.iter().position(Fact::starts_a_call).ok_or(ReceiptError::NoCall)?;
-        let start = facts.remove(start);
-        if let Some(stray) = facts.iter().find(|fact| !fact.belongs_with(&start)) {
+        let start =
+            entries.iter().position(EntrySummary::starts_a_call).ok_or(ReceiptError::NoCall)?;
+        let start = entries.remove(start);
+        if let Some(stray) = entries.iter().find(|entry| !entry.belongs_with(&start)) {
             return Err(ReceiptError::Unrelated(stray.index));
         }
-        let is_approved = facts.iter().any(|fact| fact.approves() && fact.index < start.index);
+        let is_approved = entries.iter().any(|entry| entry.approves() && entry.index < start.index);
         if start.event == ALLOWED && start.approval.is_some() && !is_approved {
             return Err(ReceiptError::NoDecision);
         }
-        Ok(Self { checkpoint, salt, start, others: facts })
+        Ok(Self { checkpoint, salt, start, others: entries })
     }
 
     pub fn had_arguments(&self, arguments: &Json) -> bool {
@@ -146,7 +105,7 @@ impl ReceiptSummary {
 
     fn ending(&self) -> Option<&'static str> {
         match self.start.event.as_str() {
-            ALLOWED if self.others.iter().any(|fact| fact.event == FINISHED) => None,
+            ALLOWED if self.others.iter().any(|entry| entry.event == FINISHED) => None,
             ALLOWED => Some("This receipt holds no outcome: the call may have run."),
             HELD => {
                 Some("This call ran nothing. One that spends the approval has its own receipt.")
@@ -159,12 +118,12 @@ impl ReceiptSummary {
 impl fmt::Display for ReceiptSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { checkpoint: Checkpoint { origin, head }, start, .. } = self;
-        let (who, tool) = (escape_hidden(start.principal.as_str()), escape_hidden(&start.tool));
-        writeln!(f, "{who}, from the zone {}, called {tool}.", start.zone)?;
-        let mut facts: Vec<_> = self.others.iter().chain([start]).collect();
-        facts.sort_by_key(|fact| fact.index);
-        for fact in facts {
-            writeln!(f, "  {}  {} (entry {})", fact.time, fact.sentence(), fact.index)?;
+        let (who, tool) = (shown(&start.principal), shown(&start.tool));
+        writeln!(f, "{who}, from the zone {}, called {tool}.", shown(&start.zone))?;
+        let mut entries: Vec<_> = self.others.iter().chain([start]).collect();
+        entries.sort_by_key(|entry| entry.index);
+        for entry in entries {
+            writeln!(f, "  {}  {} (entry {})", entry.time, entry.sentence(), entry.index)?;
         }
         if let Some(ending) = self.ending() {
             writeln!(f, "{ending}")?;
@@ -172,4 +131,8 @@ impl fmt::Display for ReceiptSummary {
         let call = start.call.map(|call| call.to_string()).unwrap_or_default();
         write!(f, "Call {call} of the tenant {}; {origin} at {} entries.", origin.tenant, head.size)
     }
+}
+
+fn shown(field: &Option<impl ToString>) -> String {
+    field.iter().map(|it| escape_hidden(&it.to_string()).into_owned()).collect()
 }

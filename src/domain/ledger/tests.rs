@@ -7,7 +7,7 @@ use super::merkle_tree::{MerkleTree, TreeHead};
 use super::receipt::{ProvenEntry, Receipt};
 use super::receipt_error::ReceiptError;
 use super::verify::{LedgerVerifier, VerifyError, VerifyReport};
-use super::verify_chain::ChainError;
+use super::verify_chain::{ChainError, ChainVerifier};
 use crate::domain::primitives::Digest;
 use crate::domain::testing::fuzz;
 
@@ -227,4 +227,18 @@ proptest::proptest! {
             }
         }
     }
+}
+
+#[test]
+fn a_line_needs_its_header_and_may_have_values_that_only_a_newer_version_knows() {
+    let zeros = Digest::default();
+    let verify = |rest: &str| {
+        ChainVerifier::default()
+            .line(format!(r#"{{"index":0,"prev_hash":"{zeros}",{rest}}}"#).as_bytes())
+            .map(drop)
+    };
+    let newer = r#""outcome":"late","decision":"DEFER","notes":[{"classification":"secret"}]"#;
+    assert_eq!(verify(&format!(r#""v":1,"tenant":"acme",{newer}"#)), Ok(()));
+    assert_eq!(verify(r#""v":1,"event":"call.held""#), Err(ChainError::Unreadable(0)));
+    assert_eq!(verify(r#""v":2,"tenant":7"#), Err(ChainError::NewerFormat(0, 2)));
 }

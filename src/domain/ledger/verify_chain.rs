@@ -1,9 +1,11 @@
-use serde::Deserialize;
+use serde_json::Value;
 
 use super::entry::FORMAT_VERSION;
+use super::entry_summary::EntrySummary;
 use super::head::{LedgerHead, LedgerRow};
 use super::lookup_key::LookupKey;
-use crate::domain::primitives::{Digest, TenantName};
+use crate::domain::approvals::ApprovalChoice;
+use crate::domain::primitives::TenantName;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ChainError {
@@ -21,22 +23,6 @@ pub enum ChainError {
     HashesDiffer(u64),
     #[error("the `call` or `event` column of entry {0} was changed, which hides it from receipts")]
     Misindexed(u64),
-}
-
-/// The fields that every format version starts with.
-#[derive(Deserialize)]
-struct Link {
-    v: u32,
-    index: u64,
-    prev_hash: Digest,
-    tenant: TenantName,
-    /// Only `ledger.restored` has this one.
-    epoch: Option<u64>,
-    #[serde(default)]
-    event: String,
-    call: Option<String>,
-    approval: Option<String>,
-    decision: Option<String>,
 }
 
 /// Where a ledger says that it went on from a backup.
@@ -63,23 +49,30 @@ impl ChainVerifier {
     /// Checks the next line of an export, and returns what a database would store beside it.
     pub fn line(&mut self, line: &[u8]) -> Result<(Vec<u8>, LookupKey), ChainError> {
         let index = self.head.size();
-        let link: Link = serde_json::from_slice(line).map_err(|_| ChainError::Unreadable(index))?;
-        if link.v > FORMAT_VERSION {
-            return Err(ChainError::NewerFormat(index, link.v));
+        let entry = EntrySummary::read(line);
+        // A newer format may give any other field another type.
+        let version =
+            || serde_json::from_slice::<Value>(line).ok()?.get("v")?.as_u64()?.try_into().ok();
+        if let Some(newer) =
+            entry.as_ref().map(|it| it.v).or_else(version).filter(|v| *v > FORMAT_VERSION)
+        {
+            return Err(ChainError::NewerFormat(index, newer));
         }
-        if link.index != index {
-            return Err(ChainError::OutOfPlace { expected: index, found: link.index });
+        let entry = entry.ok_or(ChainError::Unreadable(index))?;
+        if entry.index != index {
+            return Err(ChainError::OutOfPlace { expected: index, found: entry.index });
         }
-        if link.prev_hash != self.head.last_hash() {
+        if entry.prev_hash != Some(self.head.last_hash()) {
             return Err(ChainError::Unchained(index.saturating_sub(1)));
         }
-        if *self.tenant.get_or_insert_with(|| link.tenant.clone()) != link.tenant {
+        self.tenant = self.tenant.take().or_else(|| entry.tenant.clone());
+        if self.tenant != entry.tenant {
             return Err(ChainError::ForeignTenant(index));
         }
         self.last_restore =
-            link.epoch.map(|epoch| RestorePoint { index, epoch }).or(self.last_restore);
-        let denies = link.decision.as_deref() == Some("DENY");
-        Ok((self.head.push(line), LookupKey::new(&link.event, link.call, link.approval, denies)))
+            entry.epoch.map(|epoch| RestorePoint { index, epoch }).or(self.last_restore);
+        let denies = entry.decision == Some(ApprovalChoice::Deny);
+        Ok((self.head.push(line), LookupKey::new(&entry.event, entry.call, entry.approval, denies)))
     }
 
     /// Checks the next row of a database, with the hashes that proofs are built from.

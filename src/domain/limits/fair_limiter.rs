@@ -2,11 +2,9 @@
 //! left to them. A tenant is left what is free, and a connection what its tenant could still take.
 //! So alone a tenant gets half the limit and a connection a third, and each leaves some to the next.
 
-use std::{
-    collections::HashMap,
-    hash::Hash,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, hash::Hash, sync::Arc};
+
+use parking_lot::Mutex;
 
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{ConnectionId, TenantName};
@@ -52,10 +50,6 @@ impl FairLimiter {
         let mut share = Reservation { limiter: self.clone(), caller: caller.clone(), amount: 0 };
         share.grow(amount).map(|()| share)
     }
-
-    fn held(&self) -> MutexGuard<'_, LimiterUsage> {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Reservation {
@@ -64,7 +58,7 @@ impl Reservation {
             return Ok(());
         }
         let (tenant, connection) = (self.caller.tenant(), self.caller.connection().id);
-        let mut held = self.limiter.held();
+        let mut held = self.limiter.held.lock();
         let grown = |now: Option<&usize>| now.unwrap_or(&0).saturating_add(more);
         let total = grown(Some(&held.total));
         let of_tenant = grown(held.by_tenant.get(tenant));
@@ -84,7 +78,7 @@ impl Reservation {
 impl Drop for Reservation {
     fn drop(&mut self) {
         if self.amount > 0 {
-            let mut held = self.limiter.held();
+            let mut held = self.limiter.held.lock();
             held.total -= self.amount;
             release(&mut held.by_tenant, self.caller.tenant(), self.amount);
             release(&mut held.by_connection, &self.caller.connection().id, self.amount);
@@ -124,7 +118,10 @@ mod tests {
         assert_eq!(all_it_can(&limiter, &chat).len(), 100);
         assert_eq!(all_it_can(&limiter, &chat).len(), 100);
         assert!(limiter.take(&chat, usize::MAX).is_err());
-        assert!(limiter.held().by_tenant.is_empty() && limiter.held().by_connection.is_empty());
+        assert!(
+            limiter.held.lock().by_tenant.is_empty()
+                && limiter.held.lock().by_connection.is_empty()
+        );
     }
 
     #[test]

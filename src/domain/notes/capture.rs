@@ -1,6 +1,3 @@
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;
 

@@ -203,21 +203,6 @@ impl DisplacedNotes {
     }
 }
 
-/// It names only the configured folder, so it may be logged.
-impl std::fmt::Display for VanishedFolder {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { folder, found } = self;
-        write!(
-            f,
-            "the confidential folder `{folder}` has vanished, so its notes stay confidential \
-             wherever they turn up ({} so far). To settle it, rename the folder back, or put its \
-             new name in `confidential_folders` and reload. To let the notes go, run \
-             `doorward brain release '{folder}'`",
-            found.len()
-        )
-    }
-}
-
 /// The folder that is `depth` parts above the end of the path, unless that is the root.
 fn above(path: &NotePath, depth: usize) -> Option<Folder> {
     path.folder().ancestry().nth(depth.saturating_sub(1))

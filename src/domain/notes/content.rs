@@ -1,4 +1,4 @@
-use super::parse::{FrontMatter, NoteLabel, label};
+use super::parse::{FrontMatter, NoteLabel};
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{Invalid, NotePath};

@@ -1,10 +1,9 @@
 //! A client, in each of the three ways that it can become known.
 
-use std::{fmt, str::FromStr, time::Duration};
+use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
-use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::error::{OAuthErrorCode, OAuthRejection};
 use super::redirect_uri::RedirectUri;

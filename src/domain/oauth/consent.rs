@@ -154,8 +154,8 @@ impl StepUp {
             Self::NotNeeded => Ok(false),
             Self::WithPassword => Ok(true),
             Self::Forbidden => Err(Invalid::new(
-                "a zone above `us-nexus` is only for a client on this machine, or one registered \
-                 with `doorward client create`",
+                "a zone above `us-nexus` is only for a client on this machine, or one that an \
+                 owner has registered by hand",
             )),
         }
     }

@@ -1,6 +1,5 @@
 use std::{fmt, str::FromStr};
 
-use secrecy::{ExposeSecret, SecretString};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::{digest::Digest, invalid::Invalid};

@@ -8,3 +8,11 @@ impl Invalid {
         Self(why.into())
     }
 }
+
+/// A name that stands for nothing. A door can say where the names of that `kind` are listed.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{why}")]
+pub struct UnknownName {
+    pub kind: &'static str,
+    pub why: String,
+}

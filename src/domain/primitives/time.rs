@@ -6,7 +6,16 @@ use super::invalid::Invalid;
 
 /// An instant, to the millisecond. Written as RFC 3339 in UTC.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr,
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    SerializeDisplay,
+    DeserializeFromStr,
 )]
 pub struct Time(i64);
 

@@ -3,9 +3,9 @@
 use serde::Serialize;
 use strum::VariantNames;
 
-use super::line::{CHECKPOINT, LineSummary, SINK_FAILING};
+use super::line::{CHECKPOINT, SINK_FAILING};
 use crate::domain::access::NamePattern;
-use crate::domain::ledger::Event;
+use crate::domain::ledger::{EntrySummary, Event};
 use crate::domain::primitives::Invalid;
 use crate::domain::tools::{Outcome, Verdict};
 
@@ -46,7 +46,7 @@ impl SinkFilter {
         }
     }
 
-    pub fn takes(&self, summary: &LineSummary) -> bool {
+    pub fn takes(&self, summary: &EntrySummary) -> bool {
         match self {
             Self::Everything => true,
             Self::NeedsHuman => AlertKind::of(summary).is_some(),
@@ -56,8 +56,8 @@ impl SinkFilter {
 }
 
 impl AlertKind {
-    pub fn of(summary: &LineSummary) -> Option<Self> {
-        match (summary.event.as_str(), summary.verdict, summary.outcome) {
+    pub fn of(summary: &EntrySummary) -> Option<Self> {
+        match (summary.event.as_str(), summary.verdict(), summary.outcome) {
             ("call.held", ..) => Some(Self::Held),
             ("call.refused", Some(Verdict::ConfidentialRefused), _) => {
                 Some(Self::ConfidentialRefusal)

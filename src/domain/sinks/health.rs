@@ -61,8 +61,7 @@ impl SinkHealth {
     }
 
     pub fn reject(&mut self, line: &SinkLine, cause: &str) {
-        let what =
-            line.summary.index.map_or(line.summary.event.clone(), |at| format!("entry {at}"));
+        let what = line.index().map_or(line.summary.event.clone(), |at| format!("entry {at}"));
         self.failure = None;
         self.rejected += 1;
         self.rejected_in_a_row += 1;

@@ -1,11 +1,9 @@
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::json;
 
 use super::outage::SinkOutage;
-use crate::domain::primitives::{
-    ApprovalId, CallId, Principal, SinkName, TenantName, Time, to_text,
-};
-use crate::domain::tools::{Outcome, Verdict};
+use crate::domain::ledger::EntrySummary;
+use crate::domain::primitives::{TenantName, to_text};
 
 pub const CHECKPOINT: &str = "checkpoint";
 pub const SINK_FAILING: &str = "sink.failing";
@@ -14,27 +12,18 @@ pub const SINK_FAILING: &str = "sink.failing";
 #[derive(Debug, Clone)]
 pub struct SinkLine {
     pub bytes: Vec<u8>,
-    pub summary: LineSummary,
-}
-
-/// What sinks go by. It is read loosely, so that an event from a newer version is delivered too.
-#[derive(Debug, Clone, Default, Deserialize)]
-pub struct LineSummary {
-    pub event: String,
-    pub index: Option<u64>,
-    pub time: Option<Time>,
-    pub call: Option<CallId>,
-    pub approval: Option<ApprovalId>,
-    pub principal: Option<Principal>,
-    pub tool: Option<String>,
-    pub verdict: Option<Verdict>,
-    pub outcome: Option<Outcome>,
-    pub sink: Option<SinkName>,
+    pub summary: EntrySummary,
 }
 
 impl SinkLine {
     pub fn new(bytes: Vec<u8>) -> Self {
-        Self { summary: serde_json::from_slice(&bytes).unwrap_or_default(), bytes }
+        Self { summary: EntrySummary::of_any_line(&bytes).unwrap_or_default(), bytes }
+    }
+
+    /// `None` unless the line is an entry.
+    pub fn index(&self) -> Option<u64> {
+        let is_entry = !["", CHECKPOINT, SINK_FAILING].contains(&self.summary.event.as_str());
+        is_entry.then_some(self.summary.index)
     }
 
     pub fn checkpoint(tenant: &TenantName, note: &str) -> Self {

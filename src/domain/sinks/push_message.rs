@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 
-use super::filter::AlertKind;
-use super::line::{LineSummary, SinkLine};
-use crate::domain::primitives::{TenantName, escape_hidden};
+use super::{filter::AlertKind, line::SinkLine};
+use crate::domain::ledger::EntrySummary;
+use crate::domain::primitives::{ApprovalId, TenantName, escape_hidden};
 
 /// Together these keep a message under ntfy's 4,095 bytes.
 const MAX_SENTENCES: usize = 8;
@@ -14,8 +14,8 @@ const MAX_NAME_BYTES: usize = 128;
 pub struct PushMessage {
     pub title: String,
     pub body: String,
-    /// What a tap opens, below the public URL.
-    pub page: String,
+    /// The request, if the message is about just one.
+    pub request: Option<ApprovalId>,
     /// An agent is waiting for a decision.
     pub is_urgent: bool,
 }
@@ -40,16 +40,13 @@ impl PushMessage {
                 format!("{title} ({tenant})")
             },
             body: summary(held.iter().chain(&others).copied().map(sentence)),
-            page: match held.as_slice() {
-                [LineSummary { approval: Some(id), .. }] => format!("/console/approvals/{id}"),
-                _ => "/console".to_owned(),
-            },
+            request: held.first().filter(|_| held.len() == 1).and_then(|held| held.approval),
             is_urgent: !held.is_empty(),
         }
     }
 }
 
-fn heading(summary: &LineSummary) -> &str {
+fn heading(summary: &EntrySummary) -> &str {
     match AlertKind::of(summary) {
         Some(AlertKind::ConfidentialRefusal) => "Confidential data refused",
         Some(AlertKind::ChangedTool) => "A tool changed",
@@ -59,7 +56,7 @@ fn heading(summary: &LineSummary) -> &str {
     }
 }
 
-fn sentence(summary: &LineSummary) -> String {
+fn sentence(summary: &EntrySummary) -> String {
     let (who, tool) = (name(summary.principal.as_ref()), name(summary.tool.as_ref()));
     match AlertKind::of(summary) {
         Some(AlertKind::Held) => format!("{who} wants to run {tool}"),
@@ -72,7 +69,7 @@ fn sentence(summary: &LineSummary) -> String {
             format!("The sink {} has been failing for five minutes", name(summary.sink.as_ref()))
         }
         None => {
-            let ends = [name(summary.verdict), name(summary.outcome)];
+            let ends = [name(summary.verdict.as_ref()), name(summary.outcome)];
             let words = [name(Some(&summary.event)), who, tool].into_iter().chain(ends);
             words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
         }

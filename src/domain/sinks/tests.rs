@@ -86,14 +86,14 @@ fn one_held_call_opens_its_page_whatever_comes_with_it() {
         message.body,
         "key:chat wants to run rm\ngit_push is new or changed, and waits for review (2 times)"
     );
-    assert_eq!(message.page, format!("/console/approvals/{REQUEST}"));
+    assert_eq!(message.request, REQUEST.parse().ok());
 }
 
 #[test]
 fn a_burst_of_long_and_odd_names_fits_one_message() {
     let burst: Vec<_> = (0..200).map(|n| held(&format!("{n}\n{}", "語".repeat(500)))).collect();
     let message = PushMessage::joining(&TenantName::default(), &burst);
-    assert_eq!((&*message.title, &*message.page), ("200 approvals needed", "/console"));
+    assert_eq!((&*message.title, message.request), ("200 approvals needed", None));
     assert_eq!(message.body.lines().nth(8), Some("and 192 more"));
     assert!(message.body.len() <= 4095);
 }

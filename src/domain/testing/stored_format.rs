@@ -17,7 +17,7 @@ use crate::domain::identity::{
     SignInSource, SovereignSubject, User, device_token,
 };
 use crate::domain::ledger::{
-    ConnectionActivity, ConnectionRecord, Event, LedgerEntry, NoteRef, Receipt, salt,
+    ConnectionActivity, ConnectionEntryFields, Event, LedgerEntry, NoteRef, Receipt, salt,
 };
 use crate::domain::notes::write::{NoteWrite, WorkingSet, WrittenNote};
 use crate::domain::notes::{
@@ -142,7 +142,7 @@ fn every_keyed_digest_keeps_its_value() {
             SignInAttempts::at("ada", Some(ada), source, key).iter().map(|it| it.counter),
         ))
     };
-    let state = ConnectionRecord::new(&Principal::server(), &connection("chat"), key);
+    let state = ConnectionEntryFields::new(&Principal::server(), &connection("chat"), key);
     let refresh = RefreshToken::first([1; 16], [2; 32]).successor(key, 2);
 
     let values = [

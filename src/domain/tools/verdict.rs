@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
     strum::Display,
     strum::IntoStaticStr,
     strum::EnumString,
-    utoipa::ToSchema,
+    strum::VariantNames,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

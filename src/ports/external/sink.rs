@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 
 use crate::domain::sinks::SinkLine;
-use crate::ports::unavailable::Unavailable;
+use crate::ports::unavailable::{Result, Unavailable};
 
 /// Where one tenant's ledger is sent. Every wait is bounded, and no error holds a URL, a
 /// credential or anything that the other side wrote.
@@ -20,7 +20,7 @@ pub trait Sink: Send + Sync {
     async fn deliver(&self, lines: &[SinkLine]) -> Result<(), DeliveryError>;
 
     /// Tries the address and the credential, leaving no trace where the service allows that.
-    async fn probe(&self) -> Result<(), Unavailable>;
+    async fn probe(&self) -> Result<()>;
 }
 
 #[derive(Debug)]

@@ -12,7 +12,7 @@ use super::admin_views::{
 };
 use super::approval_api::ApprovalDecision;
 use crate::domain::access::{Grant, NamePattern, Zones};
-use crate::domain::identity::{Connection, ConnectionEdit, ConnectionStatus, Human};
+use crate::domain::identity::{Connection, ConnectionEdit, Human};
 use crate::domain::ledger::{ChartPeriod, EntryFilter, LedgerRow, Receipt};
 use crate::domain::primitives::{ApprovalId, CallId, ConnectionId, ConnectionName, Digest, Time};
 
@@ -85,7 +85,7 @@ pub trait AdminApi: Send + Sync {
         &self,
         human: &Human,
         id: ConnectionId,
-        change: ConnectionChange,
+        change: ConnectionUpdate,
     ) -> Result<(), AdminError>;
 
     async fn tools(&self, human: &Human) -> Result<ToolOverview, AdminError>;
@@ -101,7 +101,7 @@ pub struct CreateKey {
     pub lifetime: Option<Duration>,
 }
 
-pub enum ConnectionChange {
+pub enum ConnectionUpdate {
     /// The password is looked at only if the zone is raised.
     Edit(ConnectionEdit, SecretString),
     /// `None` clears the grant for exactly that glob.

@@ -1,5 +1,3 @@
-use secrecy::SecretString;
-
 use super::approval_api::ApprovalError;
 use crate::domain::identity::LacksRole;
 use crate::domain::primitives::Invalid;

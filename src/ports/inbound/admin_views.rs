@@ -10,7 +10,7 @@ use crate::domain::sinks::SinkStatus;
 use crate::domain::tools::upstream::UnpinnedDefinition;
 use crate::domain::tools::{Tool, Verdict};
 use crate::ports::tools::{ChangePreview, UpstreamStatus};
-use crate::ports::unavailable::Unavailable;
+use crate::ports::unavailable::Result;
 
 pub struct ActivityOverview {
     pub steps: Vec<IntervalCounts>,
@@ -36,7 +36,7 @@ pub struct ChainStatus {
     pub size: u64,
     pub last_hash: Option<Digest>,
     /// A checkpoint and the key that verifies it, or why none can be signed.
-    pub signed: Result<(String, VerifierKey), Unavailable>,
+    pub signed: Result<(String, VerifierKey)>,
     /// The entries that were reread, and the first fault among them.
     pub checked: Range<u64>,
     pub fault: Option<ChainError>,

@@ -7,7 +7,7 @@ use crate::domain::approvals::{Approval, ApprovalChoice, ApprovalView, DecisionE
 use crate::domain::identity::LacksRole;
 use crate::domain::notes::ChangeDigest;
 use crate::domain::primitives::{ApprovalId, Digest};
-use crate::ports::unavailable::Unavailable;
+use crate::ports::unavailable::{Result, Unavailable};
 
 /// Every method checks `bearer` against current authority, and acts within its holder's tenant.
 #[async_trait]
@@ -27,7 +27,7 @@ pub trait ApprovalApi: Send + Sync {
 }
 
 /// Each may be as large as a request, so they are read only as they are taken.
-pub type ApprovalViews = BoxStream<'static, Result<ApprovalView, Unavailable>>;
+pub type ApprovalViews = BoxStream<'static, Result<ApprovalView>>;
 
 pub struct ApprovalDecision {
     pub request: ApprovalId,
@@ -49,7 +49,7 @@ pub struct ShownPage {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ApprovalError {
-    #[error("no human has a token; run `doorward user token NAME`, or set `human_token`")]
+    #[error("no human has a token")]
     NoHumanToken,
     #[error("that is no human's token")]
     Unauthenticated,

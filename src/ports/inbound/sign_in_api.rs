@@ -6,7 +6,7 @@ use secrecy::SecretString;
 use super::admin_error::AdminError;
 use crate::domain::identity::{Human, Password};
 use crate::domain::primitives::UserName;
-use crate::ports::unavailable::Unavailable;
+use crate::ports::unavailable::Result;
 
 /// The two tokens for a browser to keep. They are returned once, and stored nowhere.
 pub struct SessionTokens {
@@ -31,9 +31,9 @@ pub trait SignInApi: Send + Sync {
     ) -> Result<SessionTokens, AdminError>;
 
     /// The session's user, as they are now.
-    async fn admit(&self, session: &str) -> Result<Option<Human>, Unavailable>;
+    async fn admit(&self, session: &str) -> Result<Option<Human>>;
 
-    async fn sign_out(&self, session: &str) -> Result<(), Unavailable>;
+    async fn sign_out(&self, session: &str) -> Result<()>;
 
     /// For a step that a borrowed browser must not take. Guesses are limited as at sign-in.
     async fn confirm_password(

@@ -4,53 +4,39 @@ use async_trait::async_trait;
 
 use crate::domain::notes::{FolderMember, IdempotencyRecord, NoteHistory, StoreLocation};
 use crate::domain::primitives::{Digest, Folder, NotePath, Time};
-use crate::ports::unavailable::Unavailable;
+use crate::ports::unavailable::Result;
 
 /// What is remembered of the writes to one tenant's notes. Unlike the index, it cannot be rebuilt.
 /// Only the holder of the lease on the notes updates it.
 #[async_trait]
 pub trait NoteArchive: Send + Sync {
     /// The histories of these paths, and of every path with the same [`NotePath::key`].
-    async fn histories(
-        &self,
-        paths: &[NotePath],
-    ) -> Result<Vec<(NotePath, NoteHistory)>, Unavailable>;
+    async fn histories(&self, paths: &[NotePath]) -> Result<Vec<(NotePath, NoteHistory)>>;
 
     /// The text of a replaced revision, byte for byte.
-    async fn text(&self, id: &Digest) -> Result<Option<String>, Unavailable>;
+    async fn text(&self, id: &Digest) -> Result<Option<String>>;
 
     /// What an idempotency key led to, unless that has expired.
-    async fn first_result(
-        &self,
-        key: &Digest,
-        now: Time,
-    ) -> Result<Option<IdempotencyRecord>, Unavailable>;
+    async fn first_result(&self, key: &Digest, now: Time) -> Result<Option<IdempotencyRecord>>;
 
     /// Makes all of the update durable, or none of it. It may drop results that have expired.
-    async fn update(&self, update: ArchiveUpdate, now: Time) -> Result<(), Unavailable>;
+    async fn update(&self, update: ArchiveUpdate, now: Time) -> Result<()>;
 
     /// Where the store with these settings was last found.
-    async fn location(&self, configured: &Digest) -> Result<Option<StoreLocation>, Unavailable>;
+    async fn location(&self, configured: &Digest) -> Result<Option<StoreLocation>>;
 
     /// It needs no lease.
-    async fn set_location(
-        &self,
-        configured: &Digest,
-        location: &StoreLocation,
-    ) -> Result<(), Unavailable>;
+    async fn set_location(&self, configured: &Digest, location: &StoreLocation) -> Result<()>;
 
     /// What is remembered of a confidential folder, in any spelling of its name.
-    async fn members(
-        &self,
-        folder: &Folder,
-    ) -> Result<BTreeMap<NotePath, FolderMember>, Unavailable>;
+    async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, FolderMember>>;
 
     /// Durably stores all of these or none; `None` forgets one. It needs no lease.
     async fn update_members(
         &self,
         folder: &Folder,
         changes: Vec<(NotePath, Option<FolderMember>)>,
-    ) -> Result<(), Unavailable>;
+    ) -> Result<()>;
 }
 
 #[derive(Default)]

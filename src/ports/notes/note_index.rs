@@ -6,20 +6,20 @@ use crate::domain::notes::search::{
     IndexToken, NoteNumber, NoteSelection, Postings, SortKey, SortOrder,
 };
 use crate::domain::primitives::{NotePath, Time};
-use crate::ports::unavailable::Unavailable;
+use crate::ports::unavailable::Result;
 
 /// One tenant's search index. It is derived from the notes and may lag behind them, so it only
 /// suggests which notes to read: it never decides what a caller is shown.
 #[async_trait]
 pub trait NoteIndex: Send + Sync {
     /// Every indexed note, with the etag that it was indexed under.
-    async fn etags(&self) -> Result<HashMap<NotePath, String>, Unavailable>;
+    async fn etags(&self) -> Result<HashMap<NotePath, String>>;
 
     /// Replaces the entries in `put` and drops those in `gone`, as one step.
-    async fn update(&self, put: Vec<IndexEntry>, gone: Vec<NotePath>) -> Result<(), Unavailable>;
+    async fn update(&self, put: Vec<IndexEntry>, gone: Vec<NotePath>) -> Result<()>;
 
     /// The notes that have each token.
-    async fn postings(&self, tokens: Vec<IndexToken>) -> Result<Postings, Unavailable>;
+    async fn postings(&self, tokens: Vec<IndexToken>) -> Result<Postings>;
 
     /// The first `limit` notes of the selection whose place comes after `after`, in order.
     async fn list(
@@ -28,10 +28,10 @@ pub trait NoteIndex: Send + Sync {
         sort: SortOrder,
         after: Option<&SortKey>,
         limit: u32,
-    ) -> Result<Vec<SortKey>, Unavailable>;
+    ) -> Result<Vec<SortKey>>;
 
     /// The paths of those of these notes that are still indexed, in the order given.
-    async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>, Unavailable>;
+    async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>>;
 }
 
 pub struct IndexEntry {

@@ -2,23 +2,23 @@ use async_trait::async_trait;
 
 use crate::domain::notes::{NoteContent, StoreLocation};
 use crate::domain::primitives::{Folder, NotePath, Principal, Time};
-use crate::ports::unavailable::Unavailable;
+use crate::ports::unavailable::{Result, Unavailable};
 
 /// Where a brain's notes live. They are the truth, and others may edit them at any time.
 /// Only regular files at a valid [`NotePath`] count: a symbolic link is never followed.
 #[async_trait]
 pub trait NoteStore: Send + Sync {
     /// Where the store is now. It changes if a folder is unmounted or replaced.
-    async fn location(&self) -> Result<StoreLocation, Unavailable>;
+    async fn location(&self) -> Result<StoreLocation>;
 
     /// Every note, with its etag.
-    async fn list(&self) -> Result<Vec<(NotePath, Etag)>, Unavailable>;
+    async fn list(&self) -> Result<Vec<(NotePath, Etag)>>;
 
     /// The current state of each path, in order; `None` where there is no note.
-    async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<StoredNote>>, Unavailable>;
+    async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<StoredNote>>>;
 
     /// Whether a folder that holds no note is still there. Some stores keep no such folders.
-    async fn has_empty_folder(&self, _folder: &Folder) -> Result<bool, Unavailable> {
+    async fn has_empty_folder(&self, _folder: &Folder) -> Result<bool> {
         Ok(false)
     }
 

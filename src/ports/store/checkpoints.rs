@@ -2,27 +2,24 @@ use async_trait::async_trait;
 
 use crate::domain::ledger::{Checkpoint, CheckpointOrigin, TreeHead, VerifierKey};
 use crate::domain::primitives::TenantName;
-use crate::ports::unavailable::Unavailable;
+use crate::ports::unavailable::Result;
 
-/// What checkpoints are made from, and the memory of what was signed, shared by all replicas.
+/// The memory of what was signed, and with which key, shared by all replicas.
 #[cfg_attr(test, mockall::automock)]
 #[async_trait]
-pub trait Checkpoints: Send + Sync {
+pub trait CheckpointStore: Send + Sync {
     /// As it stands now, never from a cache.
-    async fn identity(&self) -> Result<SigningIdentity, Unavailable>;
+    async fn identity(&self) -> Result<SigningIdentity>;
 
     /// Stores `key` as the install's, unless it has one.
-    async fn adopt_key(&self, key: &VerifierKey) -> Result<(), Unavailable>;
-
-    /// The tree hashes of these committed rows, in the order asked for; empty where there is no row.
-    async fn hashes(&self, tenant: &TenantName, rows: &[u64]) -> Result<Vec<Vec<u8>>, Unavailable>;
+    async fn adopt_key(&self, key: &VerifierKey) -> Result<()>;
 
     /// The largest head that `origin` has signed; at first, that of the empty tree.
-    async fn last_signed(&self, origin: &CheckpointOrigin) -> Result<TreeHead, Unavailable>;
+    async fn last_signed(&self, origin: &CheckpointOrigin) -> Result<TreeHead>;
 
     /// Durably makes `next` the last signed. Does nothing and returns `false` if that is no longer
     /// `last`, the epoch has ended or the database is sealed.
-    async fn advance(&self, last: &TreeHead, next: &Checkpoint) -> Result<bool, Unavailable>;
+    async fn advance(&self, last: &TreeHead, next: &Checkpoint) -> Result<bool>;
 }
 
 /// In whose name a database's ledgers are signed.

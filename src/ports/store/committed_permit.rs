@@ -1,6 +1,7 @@
-use super::journal::{Change, Commit, CommitError, Journal};
+use super::change::CallChange;
+use super::journal::{CallCommit, CallJournal, Commit, CommitError};
 use crate::domain::decision::Permit;
-use crate::domain::ledger::{DecisionRecord, Event, NoteRef};
+use crate::domain::ledger::{CallMetadata, DecisionRecord, Event, NoteRef};
 use crate::domain::primitives::{DigestKey, Time};
 use crate::domain::tools::Action;
 
@@ -14,22 +15,21 @@ pub struct CommittedPermit {
 impl CommittedPermit {
     /// `also` is whatever else is to change with the intent.
     pub async fn commit(
-        journal: &dyn Journal,
+        journal: &CallJournal,
         permit: Permit,
-        attempt: DecisionRecord,
+        metadata: CallMetadata,
         key: &DigestKey,
-        also: Commit,
+        also: CallCommit,
         now: Time,
     ) -> Result<Self, CommitError> {
         let Action { caller, tool, .. } = permit.action();
+        let decision = DecisionRecord::allowed(metadata, &permit, key);
         let (deadline, notes) =
             (now.plus(tool.timeout), NoteRef::all(key, caller.tenant(), permit.notes()));
         let mut intent =
-            Commit::of(caller.tenant(), Event::CallAllowed { attempt, deadline, notes });
-        intent.changes.extend(permit.quota().map(|quota| Change::Use(quota.clone(), now)));
-        intent
-            .changes
-            .extend(permit.spends().map(|spent| Change::Approval(Box::new(spent.clone()))));
+            Commit::of(caller.tenant(), Event::CallAllowed { decision, deadline, notes });
+        intent.changes.extend(permit.quota().map(|quota| CallChange::Use(quota.clone(), now)));
+        intent.changes.extend(permit.spends().map(|it| CallChange::Approval(Box::new(it.clone()))));
         intent.join(also);
         journal.commit(intent.at_version(caller.version())).await?;
         Ok(Self { permit })

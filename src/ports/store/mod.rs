@@ -2,9 +2,9 @@
 
 mod activity;
 mod approvals;
+mod change;
 mod checkpoints;
 mod committed_permit;
-mod cursors;
 mod identity;
 mod journal;
 mod lease;
@@ -16,7 +16,7 @@ mod sessions;
 mod sink_health;
 
 pub use self::{
-    activity::*, approvals::*, checkpoints::*, committed_permit::*, cursors::*, identity::*,
+    activity::*, approvals::*, change::*, checkpoints::*, committed_permit::*, identity::*,
     journal::*, lease::*, ledger::*, oauth::*, replicas::*, restore::*, sessions::*,
     sink_health::*,
 };

@@ -1,35 +1,33 @@
 //! What the built-in authorization server stores and fetches.
 
 use async_trait::async_trait;
-use url::Url;
 
 use crate::domain::oauth::{AccessToken, OAuthClient, TokenFamily};
 use crate::domain::primitives::{ClientId, ConnectionId, Digest, TenantName, Time};
-use crate::ports::unavailable::Unavailable;
+use crate::ports::unavailable::Result;
 
 /// Shared by all replicas. What a read returns may have expired. Whatever gives or takes authority
 /// is an [`OAuthChange`], and goes through the journal.
-#[cfg_attr(test, mockall::automock)]
+
 #[async_trait]
 pub trait OAuthStore: Send + Sync {
-    async fn client(&self, id: &ClientId) -> Result<Option<OAuthClient>, Unavailable>;
+    async fn client(&self, id: &ClientId) -> Result<Option<OAuthClient>>;
 
     /// Those that were registered by hand in this tenant, revoked ones included.
-    async fn clients(&self, tenant: &TenantName) -> Result<Vec<OAuthClient>, Unavailable>;
+    async fn clients(&self, tenant: &TenantName) -> Result<Vec<OAuthClient>>;
 
     /// Adds a client that expires. Past `limit` of those, the first to expire go at once, so that a
     /// flood of them locks nobody out.
-    async fn register(&self, client: &OAuthClient, limit: u32) -> Result<(), Unavailable>;
+    async fn register(&self, client: &OAuthClient, limit: u32) -> Result<()>;
 
-    async fn family_by_code(&self, code: &Digest) -> Result<Option<TokenFamily>, Unavailable>;
+    async fn family_by_code(&self, code: &Digest) -> Result<Option<TokenFamily>>;
 
-    async fn family_of(&self, connection: ConnectionId)
-    -> Result<Option<TokenFamily>, Unavailable>;
+    async fn family_of(&self, connection: ConnectionId) -> Result<Option<TokenFamily>>;
 
-    async fn family_by_stem(&self, stem: &Digest) -> Result<Option<TokenFamily>, Unavailable>;
+    async fn family_by_stem(&self, stem: &Digest) -> Result<Option<TokenFamily>>;
 
     /// Forgets the clients, families and tokens that have expired.
-    async fn sweep(&self, now: Time) -> Result<(), Unavailable>;
+    async fn sweep(&self, now: Time) -> Result<()>;
 }
 
 #[derive(Debug, Clone)]

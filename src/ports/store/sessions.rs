@@ -2,31 +2,25 @@ use async_trait::async_trait;
 
 use crate::domain::identity::{ConsoleSession, SignInAttempts};
 use crate::domain::primitives::{Digest, Time};
-use crate::ports::unavailable::Unavailable;
+use crate::ports::unavailable::Result;
 
 /// What signing in must remember, shared by all replicas. Tokens come and stay as digests, and
 /// each kind of write forgets what of its kind has expired.
 #[async_trait]
 pub trait SessionStore: Send + Sync {
-    async fn begin(
-        &self,
-        token: &Digest,
-        session: &ConsoleSession,
-        now: Time,
-    ) -> Result<(), Unavailable>;
+    async fn begin(&self, token: &Digest, session: &ConsoleSession, now: Time) -> Result<()>;
 
     /// It may have expired.
-    async fn session(&self, token: &Digest) -> Result<Option<ConsoleSession>, Unavailable>;
+    async fn session(&self, token: &Digest) -> Result<Option<ConsoleSession>>;
 
-    async fn end(&self, token: &Digest) -> Result<(), Unavailable>;
+    async fn end(&self, token: &Digest) -> Result<()>;
 
     /// Takes one of the window's guesses, or returns `false` if none is left, even in a race.
-    async fn take_attempt(&self, attempts: &SignInAttempts, now: Time)
-    -> Result<bool, Unavailable>;
+    async fn take_attempt(&self, attempts: &SignInAttempts, now: Time) -> Result<bool>;
 
-    async fn reset_attempts(&self, attempts: &SignInAttempts) -> Result<(), Unavailable>;
+    async fn reset_attempts(&self, attempts: &SignInAttempts) -> Result<()>;
 
-    async fn invite(&self, token: &Digest, now: Time, until: Time) -> Result<(), Unavailable>;
+    async fn invite(&self, token: &Digest, now: Time, until: Time) -> Result<()>;
 
-    async fn is_invited(&self, token: &Digest, now: Time) -> Result<bool, Unavailable>;
+    async fn is_invited(&self, token: &Digest, now: Time) -> Result<bool>;
 }

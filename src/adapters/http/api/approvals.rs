@@ -18,12 +18,15 @@ use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::approval_body::ApprovalBody;
 use crate::adapters::http::shared::{
     HttpSettings, Problem, ProblemBody, RequestBudget, Unauthenticated, bearer, body,
 };
-use crate::domain::approvals::{ApprovalChoice, ApprovalView, Rationale};
+use crate::domain::approvals::{ApprovalChoice, ApprovalState, Rationale};
 use crate::domain::primitives::{ApprovalId, Digest, Json, Time, to_text};
 use crate::ports::inbound::{ApprovalApi, ApprovalDecision, ApprovalError};
+
+const GET_A_TOKEN: &str = "run `doorward user token NAME`, or set `human_token`";
 
 #[derive(Clone)]
 pub struct ApprovalApiState {
@@ -33,7 +36,9 @@ pub struct ApprovalApiState {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = DecisionBody)]
 struct DecisionRequest {
+    #[schema(value_type = ChoiceSchema)]
     decision: ApprovalChoice,
     #[schema(value_type = String)]
     action_digest: Digest,
@@ -43,16 +48,27 @@ struct DecisionRequest {
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = DecidedBody)]
 struct DecisionResponse {
     #[schema(value_type = String)]
     approval_request_id: ApprovalId,
     #[schema(value_type = String)]
     action_digest: Digest,
+    #[schema(value_type = ChoiceSchema)]
     decision: ApprovalChoice,
     #[schema(value_type = String)]
-    state: crate::domain::approvals::ApprovalState,
+    state: ApprovalState,
     #[schema(value_type = String, format = DateTime)]
     expires_at: Time,
+}
+
+/// Describes an `ApprovalChoice`.
+#[derive(ToSchema)]
+#[schema(as = Choice, rename_all = "UPPERCASE", description = "")]
+#[expect(dead_code, reason = "only its schema is used")]
+enum ChoiceSchema {
+    Approve,
+    Deny,
 }
 
 pub fn routes<S>(api: Arc<dyn ApprovalApi>, settings: Arc<ArcSwap<HttpSettings>>) -> Router<S> {
@@ -72,7 +88,7 @@ pub fn routes<S>(api: Arc<dyn ApprovalApi>, settings: Arc<ArcSwap<HttpSettings>>
     tag = "humans",
     security(("human" = [])),
     responses(
-        (status = 200, description = "The pending requests", body = Vec<ApprovalView>),
+        (status = 200, description = "The pending requests", body = Vec<ApprovalBody>),
         (status = 401, description = "No human's token"),
         (status = "default", description = "403 for an auditor; 404 until a human token exists", body = ProblemBody, content_type = "application/problem+json"),
     )
@@ -83,7 +99,9 @@ pub async fn pending(
 ) -> Result<Response, ApprovalError> {
     let views = state.api.pending(bearer::token(&headers)).await?;
     let items = views.enumerate().map(|(at, view)| {
-        view.map(|view| format!("{}{}", if at == 0 { "" } else { "," }, to_text(&view)))
+        view.map(|view| {
+            format!("{}{}", if at == 0 { "" } else { "," }, to_text(&ApprovalBody::from(view)))
+        })
     });
     let bracket = |text: &str| stream::iter([Ok(text.to_owned())]);
     let array = Body::from_stream(bracket("[").chain(items).chain(bracket("]")));
@@ -151,7 +169,10 @@ impl IntoResponse for ApprovalError {
         let problem = |status| Problem::new(status, self.to_string());
         match &self {
             Self::Unauthenticated => return Unauthenticated.into_response(),
-            Self::NoHumanToken | Self::NotFound => problem(StatusCode::NOT_FOUND),
+            Self::NoHumanToken => {
+                Problem::new(StatusCode::NOT_FOUND, format!("{self}; {GET_A_TOKEN}"))
+            }
+            Self::NotFound => problem(StatusCode::NOT_FOUND),
             Self::LacksRole(_) => problem(StatusCode::FORBIDDEN),
             Self::Undecidable(_) => problem(StatusCode::CONFLICT),
             Self::Stale => Problem::unavailable(self.to_string()),

@@ -12,11 +12,10 @@ use serde::Serialize;
 use tracing::Instrument;
 
 use crate::adapters::http::shared::{
-    AgentRequest, AppState, AuthenticationError, BodyError, Problem, ProblemBody, Unauthenticated,
-    VerdictFields, bearer, count_overloaded, request_span,
+    AgentRequest, AppState, AuthenticationError, BodyError, HoldBody, Problem, ProblemBody,
+    Unauthenticated, VerdictFields, bearer, count_overloaded, request_span,
 };
 use crate::domain::access::Scope;
-use crate::domain::approvals::HoldNotice;
 use crate::domain::tools::{Arguments, CallTarget, Door, Refusal, ToolOutput, Verdict};
 use crate::ports::inbound::{CallError, CallReply, CallRequest, CallResult};
 use crate::ports::tools::CallContext;
@@ -31,7 +30,7 @@ use crate::ports::tools::CallContext;
     request_body(content = ref("#/components/schemas/CaptureArguments"), content_type = "application/json"),
     responses(
         (status = 201, description = "Saved", body = ref("#/components/schemas/Captured"), content_type = "application/json"),
-        (status = 202, description = "Held for a human. Repeat the request once it is approved", body = HoldNotice),
+        (status = 202, description = "Held for a human. Repeat the request once it is approved", body = HoldBody),
         (status = 401, description = "No live credential"),
         (status = "default", description = "403 refused, 422 invalid, 429 limited, 503 unrecorded", body = ProblemBody, content_type = "application/problem+json"),
     )
@@ -86,7 +85,8 @@ fn replied(reply: CallReply) -> Response {
                 .with_verdict(verdict_fields)
                 .into_response()
         }
-        CallResult::Held(result) => {
+        CallResult::Held(hold) => {
+            let result = HoldBody::from(&hold);
             (StatusCode::ACCEPTED, Json(WithVerdict { result, verdict_fields })).into_response()
         }
         CallResult::Refused(refusal) => refused(refusal.text(reply.recorded), verdict_fields),

@@ -1,5 +1,6 @@
 //! The REST routes.
 
+mod approval_body;
 pub mod approvals;
 pub mod capture;
 pub mod client_setup;
@@ -7,4 +8,4 @@ pub mod health;
 mod openapi;
 pub mod receipts;
 
-pub use self::{client_setup::*, openapi::*};
+pub use self::{approval_body::*, client_setup::*, openapi::*};

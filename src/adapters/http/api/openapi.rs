@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use axum::{Json, extract::State};
 use serde_json::{Value, json};
+use strum::VariantNames;
 use utoipa::OpenApi;
 
 use super::{approvals, capture, health, receipts};
 use crate::adapters::http::shared::{AppState, VerdictFields};
+use crate::domain::tools::Verdict;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -32,26 +34,24 @@ pub async fn document(State(state): State<Arc<AppState>>) -> Json<Value> {
     result.remove("additionalProperties");
     let bearer =
         |description| json!({"type": "http", "scheme": "bearer", "description": description});
+    let schema = |name, schema| ("/components/schemas", name, schema);
+    let text = json!({"type": "string"});
+    let proof =
+        json!({"type": "string", "description": "A C2SP `tlog-proof`, with its checkpoint"});
+    let entries = json!({"type": "array", "items": {"$ref": "#/components/schemas/ProvenEntry"}});
+    let security = json!({
+        "agent": bearer("An API key, the static token, or an OAuth access token"),
+        "human": bearer("`human_token`, or what `doorward user token` prints"),
+    });
+    let url = state.settings.load().public_url.as_str().trim_end_matches('/').to_owned();
     let additions = [
-        (
-            "",
-            "servers",
-            json!([{"url": state.settings.load().public_url.as_str().trim_end_matches('/')}]),
-        ),
-        ("/components/schemas", "CaptureArguments", json!(of_capture("inputSchema"))),
-        (
-            "/components/schemas",
-            "Captured",
-            json!({"allOf": [result, {"$ref": "#/components/schemas/Ruling"}]}),
-        ),
-        (
-            "/components",
-            "securitySchemes",
-            json!({
-                "agent": bearer("An API key, the static token, or an OAuth access token"),
-                "human": bearer("`human_token`, or what `doorward user token` prints"),
-            }),
-        ),
+        ("", "servers", json!([{"url": url}])),
+        ("/components", "securitySchemes", security),
+        schema("CaptureArguments", json!(of_capture("inputSchema"))),
+        schema("Captured", json!({"allOf": [result, {"$ref": "#/components/schemas/Ruling"}]})),
+        schema("Verdict", json!({"type": "string", "enum": Verdict::VARIANTS})),
+        schema("Receipt", object([("salt", &text), ("entries", &entries)])),
+        schema("ProvenEntry", object([("line", &text), ("proof", &proof)])),
     ];
     let mut document = json!(OpenApiRoutes::openapi());
     for (place, key, value) in additions {
@@ -60,4 +60,9 @@ pub async fn document(State(state): State<Arc<AppState>>) -> Json<Value> {
         }
     }
     Json(document)
+}
+
+fn object(members: [(&str, &Value); 2]) -> Value {
+    let properties = std::collections::BTreeMap::from(members);
+    json!({"type": "object", "required": members.map(|(name, _)| name), "properties": properties})
 }

@@ -25,7 +25,7 @@ use crate::ports::inbound::CallError;
     security(("agent" = [])),
     params(("id" = String, Path, description = "The `receipt` of a result")),
     responses(
-        (status = 200, description = "The call's entries, each with its proof", body = Receipt),
+        (status = 200, description = "The call's entries, each with its proof", body = ref("#/components/schemas/Receipt"), content_type = "application/json"),
         (status = 401, description = "No live credential"),
         (status = "default", description = "404 if this connection made no such call", body = ProblemBody, content_type = "application/problem+json"),
     )

@@ -15,7 +15,7 @@ use crate::domain::identity::{Connection, ConnectionEdit, ConnectionStatus};
 use crate::domain::oauth::StepUp;
 use crate::domain::primitives::{ConnectionId, Folder, Invalid, ZoneName};
 use crate::domain::tools::Verdict;
-use crate::ports::inbound::{AdminError, ConnectionChange, ConnectionDetail};
+use crate::ports::inbound::{AdminError, ConnectionDetail, ConnectionUpdate};
 
 #[derive(Template)]
 #[template(path = "connection.html")]
@@ -57,7 +57,7 @@ async fn apply(
     form: &FormFields,
 ) -> Result<SuccessMessage, AdminError> {
     let change = requested(form)?;
-    let done = if matches!(change, ConnectionChange::Revoke) {
+    let done = if matches!(change, ConnectionUpdate::Revoke) {
         SuccessMessage::Revoked
     } else {
         SuccessMessage::Saved
@@ -65,23 +65,23 @@ async fn apply(
     viewer.state.api.change_connection(&viewer.human, id, change).await.map(|()| done)
 }
 
-fn requested(form: &FormFields) -> Result<ConnectionChange, Invalid> {
+fn requested(form: &FormFields) -> Result<ConnectionUpdate, Invalid> {
     let for_one_tool = |allowed, floor: Option<u8>| {
         let exactly: NamePattern = globset::escape(form.text("tool")).parse()?;
         let (allowed, autonomy_floor_override) = (Some(allowed), floor.map(Trust::at_most));
         let grant = Grant { allowed, autonomy_floor_override, max_calls_per_hour: None };
-        Ok(ConnectionChange::Grant(exactly, Some(grant)))
+        Ok(ConnectionUpdate::Grant(exactly, Some(grant)))
     };
     match form.text("change") {
         "settings" => {
-            Ok(ConnectionChange::Edit(connection_edit(&form.edited())?, form.secret("password")))
+            Ok(ConnectionUpdate::Edit(connection_edit(&form.edited())?, form.secret("password")))
         }
-        "grant" => Ok(ConnectionChange::Grant(form.required("tools")?, Some(grant(form)?))),
-        "clear" => Ok(ConnectionChange::Grant(form.required("tools")?, None)),
+        "grant" => Ok(ConnectionUpdate::Grant(form.required("tools")?, Some(grant(form)?))),
+        "clear" => Ok(ConnectionUpdate::Grant(form.required("tools")?, None)),
         "allow" => for_one_tool(true, Some(0)),
         "ask" => for_one_tool(true, Some(100)),
         "deny" => for_one_tool(false, None),
-        "revoke" => Ok(ConnectionChange::Revoke),
+        "revoke" => Ok(ConnectionUpdate::Revoke),
         _ => Err(Invalid::new("this form asks for no change")),
     }
 }

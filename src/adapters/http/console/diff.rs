@@ -10,11 +10,11 @@ const TIMEOUT: Duration = Duration::from_millis(100);
 #[template(path = "diff.html")]
 pub struct Diff {
     /// Each with the line of the old text that it starts at.
-    hunks: Vec<(usize, Vec<DiffRun>)>,
+    hunks: Vec<(usize, Vec<DiffLines>)>,
 }
 
 /// Lines that share a fate. Where they replace others, `changed` is the part that differs.
-struct DiffRun {
+struct DiffLines {
     element: &'static str,
     head: String,
     changed: String,
@@ -34,11 +34,14 @@ impl Diff {
             let old: String = old.filter_map(|line| diff.old_slice(line)).collect();
             let new: String = new.filter_map(|line| diff.new_slice(line)).collect();
             match tag {
-                DiffTag::Equal => vec![DiffRun::whole("div", old)],
-                DiffTag::Delete => vec![DiffRun::whole("del", old)],
-                DiffTag::Insert => vec![DiffRun::whole("ins", new)],
+                DiffTag::Equal => vec![DiffLines::whole("div", old)],
+                DiffTag::Delete => vec![DiffLines::whole("del", old)],
+                DiffTag::Insert => vec![DiffLines::whole("ins", new)],
                 DiffTag::Replace => {
-                    vec![DiffRun::against("del", &old, &new), DiffRun::against("ins", &new, &old)]
+                    vec![
+                        DiffLines::against("del", &old, &new),
+                        DiffLines::against("ins", &new, &old),
+                    ]
                 }
             }
         };
@@ -50,7 +53,7 @@ impl Diff {
     }
 }
 
-impl DiffRun {
+impl DiffLines {
     fn whole(element: &'static str, head: String) -> Self {
         Self { element, head, changed: String::new(), tail: String::new() }
     }

@@ -62,17 +62,18 @@ fn headline(entry: &EntrySummary) -> Option<String> {
 /// The rest that is worth a glance.
 pub fn details(entry: &EntrySummary) -> Vec<String> {
     let refusal =
-        entry.verdict.filter(|verdict| EntryCategory::of(*verdict) == EntryCategory::Refused);
+        entry.verdict().filter(|verdict| EntryCategory::of(*verdict) == EntryCategory::Refused);
     let notes = Classification::ALL.into_iter().rev().filter_map(|class| {
-        let count = entry.notes.iter().filter(|note| note.classification == class).count();
+        let count =
+            entry.touched_notes().iter().filter(|note| note.classification == class).count();
         (count > 0)
             .then(|| wording::counted(count, &format!("{class} note"), &format!("{class} notes")))
     });
     let said = [
         refusal.map(|verdict| verdict.to_string()),
         entry.rule.as_ref().map(|rule| format!("rule {rule}")),
-        entry.cause.map(|cause| cause.to_string()),
-        entry.why.map(|why| wording::constant(why).to_lowercase()),
+        entry.cause.clone(),
+        entry.why.as_ref().map(|why| wording::constant(why).to_lowercase()),
         entry.by.as_ref().map(|by| format!("by {by}")),
     ];
     let more = entry.more_notes.map(|more| format!("and {} more", wording::number(more)));

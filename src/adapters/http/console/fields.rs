@@ -2,11 +2,7 @@
 
 use std::{collections::BTreeMap, fmt::Display, str::FromStr};
 
-use axum::{
-    extract::{FromRequest, Request},
-    http::Uri,
-    response::Response,
-};
+use axum::http::Uri;
 use secrecy::SecretString;
 
 use crate::domain::primitives::Invalid;

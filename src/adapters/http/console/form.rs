@@ -3,14 +3,10 @@
 use axum::{
     extract::{FromRequest, FromRequestParts, Request},
     http::StatusCode,
-    response::{IntoResponse, Response},
+    response::Response,
 };
-use secrecy::{ExposeSecret, SecretString};
 
-use super::fields::{FormFields, fault};
-use super::page;
-use super::state::ConsoleState;
-use super::viewer::Viewer;
+use super::{fields::FormFields, page, state::ConsoleState, viewer::Viewer};
 use crate::adapters::http::shared::body;
 use crate::domain::primitives::Digest;
 

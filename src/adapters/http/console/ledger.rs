@@ -74,7 +74,7 @@ pub async fn feed(viewer: Viewer) -> Result<Response, AdminError> {
 pub async fn call(viewer: Viewer, PathId(id): PathId<CallId>) -> Result<Response, AdminError> {
     let rows = viewer.state.api.call(&viewer.human, id).await?;
     let step = |row: &LedgerRow| {
-        (EntrySummary::read(row), String::from_utf8_lossy(&row.line).into_owned())
+        (EntrySummary::read(&row.line), String::from_utf8_lossy(&row.line).into_owned())
     };
     let steps: Vec<_> = rows.iter().map(step).collect();
     let start = steps.iter().flat_map(|(entry, _)| entry).find(|entry| entry.call == Some(id));

@@ -3,9 +3,7 @@ use std::str::FromStr;
 use axum::{
     extract::{FromRequestParts, Path},
     http::request::Parts,
-    response::IntoResponse,
 };
-use secrecy::{ExposeSecret, SecretString};
 
 use super::state::ConsoleState;
 use crate::ports::inbound::AdminError;

@@ -7,7 +7,7 @@ use axum::{
     Extension,
     extract::State,
     http::{HeaderMap, Uri},
-    response::{IntoResponse, Redirect, Response},
+    response::{IntoResponse, Response},
 };
 use secrecy::ExposeSecret;
 

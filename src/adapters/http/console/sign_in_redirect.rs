@@ -1,12 +1,9 @@
 //! The way to the sign-in page and back.
 
-use askama::Template;
 use axum::{
-    Extension,
     http::Uri,
     response::{IntoResponse, Redirect, Response},
 };
-use secrecy::ExposeSecret;
 
 use super::fields::FormFields;
 

@@ -1,10 +1,8 @@
 //! What a handler starts from. Only the session cookie counts here: no bearer credential is read.
 
-use std::str::FromStr;
-
 use axum::{
-    extract::{FromRequest, FromRequestParts, Path, Request},
-    http::{StatusCode, request::Parts},
+    extract::FromRequestParts,
+    http::request::Parts,
     response::{IntoResponse, Response},
 };
 use secrecy::{ExposeSecret, SecretString};

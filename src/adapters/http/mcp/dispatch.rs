@@ -1,7 +1,5 @@
 //! Who answers each method: the use case, or this adapter itself.
 
-use tracing::Instrument;
-
 use super::era::CheckedRequest;
 use super::error::RpcError;
 use super::method::McpMethod;

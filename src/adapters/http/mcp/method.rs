@@ -1,7 +1,5 @@
 //! The methods that are served, and who answers each: the API, or the door itself.
 
-use tracing::Instrument;
-
 use crate::adapters::mcp::protocol::ProtocolEra;
 use crate::domain::primitives::Json;
 use crate::ports::inbound::ListKind;

@@ -1,7 +1,5 @@
 //! The API's reply to a call, as the response that its method and era call for.
 
-use serde::Serialize;
-
 use super::error::RpcError;
 use super::response::{McpResponse, McpResult};
 use super::result_meta::{ReceiptMeta, ResultMeta};
@@ -63,7 +61,7 @@ impl PendingReply {
             }
             CallResult::Ran(ToolOutput::Failure(why)) => self.failed(why, meta),
             CallResult::Held(hold) => {
-                let meta = ResultMeta { approval: Some(Box::new(hold.clone())), ..meta };
+                let meta = ResultMeta { approval: Some(Box::new((&hold).into())), ..meta };
                 if *opens_links {
                     return McpResponse::result(id, &elicitation::offer(&hold, &meta));
                 }

@@ -1,7 +1,6 @@
 use std::sync::Arc;
 
 use axum::http::HeaderMap;
-use tracing::Instrument;
 
 use super::error::RpcError;
 use super::response::{McpResponse, McpResult};

@@ -12,7 +12,6 @@ use axum::{
 };
 use futures_util::{StreamExt, stream::BoxStream};
 use serde::Serialize;
-use tracing::Instrument;
 use uuid::Uuid;
 
 use super::error::RpcError;

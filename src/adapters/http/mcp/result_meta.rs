@@ -1,6 +1,6 @@
 use serde::Serialize;
 
-use crate::domain::approvals::HoldNotice;
+use crate::adapters::http::shared::HoldBody;
 use crate::domain::primitives::CallId;
 use crate::domain::tools::Verdict;
 
@@ -8,7 +8,7 @@ use crate::domain::tools::Verdict;
 #[derive(Debug, Clone, Serialize)]
 pub struct ResultMeta {
     #[serde(rename = "doorward/approval", skip_serializing_if = "Option::is_none")]
-    pub approval: Option<Box<HoldNotice>>,
+    pub approval: Option<Box<HoldBody>>,
     #[serde(rename = "doorward/receipt")]
     pub receipt: ReceiptMeta,
 }

@@ -4,13 +4,14 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicU64, Ordering},
     },
 };
 
 use axum::http::HeaderMap;
 use hashlink::LruCache;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::adapters::http::shared::header;
@@ -35,12 +36,12 @@ impl LegacySession {
 }
 
 /// A session and a request id.
-type CallKey = (LegacySession, String);
+type RunningCallKey = (LegacySession, String);
 
 pub struct LegacySessions {
     log_levels: Mutex<LruCache<LegacySession, LogLevel>>,
     /// A serial number tells apart the calls that share a key.
-    calls: Mutex<HashMap<CallKey, Vec<(u64, CancellationToken)>>>,
+    calls: Mutex<HashMap<RunningCallKey, Vec<(u64, CancellationToken)>>>,
     serial: AtomicU64,
 }
 
@@ -57,12 +58,12 @@ impl Default for LegacySessions {
 impl LegacySessions {
     pub fn set_log_level(&self, session: LegacySession, level: LogLevel) {
         if session.id.len() <= MAX_REMEMBERED_ID_BYTES {
-            lock(&self.log_levels).insert(session, level);
+            self.log_levels.lock().insert(session, level);
         }
     }
 
     pub fn log_level(&self, session: &LegacySession) -> LogLevel {
-        lock(&self.log_levels).get(session).copied().unwrap_or_default()
+        self.log_levels.lock().get(session).copied().unwrap_or_default()
     }
 
     pub fn track(
@@ -73,7 +74,7 @@ impl LegacySessions {
     ) -> CancellationGuard {
         let (key, serial) =
             ((session, id.canonical()), self.serial.fetch_add(1, Ordering::Relaxed));
-        lock(&self.calls).entry(key.clone()).or_default().push((serial, cancelled));
+        self.calls.lock().entry(key.clone()).or_default().push((serial, cancelled));
         CancellationGuard { sessions: self.clone(), key, serial }
     }
 
@@ -81,7 +82,7 @@ impl LegacySessions {
     /// nothing says whose call is meant, and none is cancelled.
     pub fn cancel(&self, session: LegacySession, id: &Json) {
         let key = (session, id.canonical());
-        if let Some([(_, only)]) = lock(&self.calls).get(&key).map(Vec::as_slice) {
+        if let Some([(_, only)]) = self.calls.lock().get(&key).map(Vec::as_slice) {
             only.cancel();
         }
     }
@@ -90,23 +91,19 @@ impl LegacySessions {
 /// A call can be cancelled for as long as this lives.
 pub struct CancellationGuard {
     sessions: Arc<LegacySessions>,
-    key: CallKey,
+    key: RunningCallKey,
     serial: u64,
 }
 
 impl Drop for CancellationGuard {
     fn drop(&mut self) {
-        let mut calls = lock(&self.sessions.calls);
+        let mut calls = self.sessions.calls.lock();
         let Some(namesakes) = calls.get_mut(&self.key) else { return };
         namesakes.retain(|(serial, _)| *serial != self.serial);
         if namesakes.is_empty() {
             calls.remove(&self.key);
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -1,8 +1,9 @@
 //! Bounds the requests under way and the memory that they hold, fairly among callers.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 
 use crate::adapters::support::OpenConnection;
 use crate::domain::identity::Caller;
@@ -98,7 +99,7 @@ impl RequestBudget {
     }
 
     pub fn add(&self, more: usize) -> Result<(), Overloaded> {
-        let mut account = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut account = self.0.lock();
         let counted = (account.bytes + more).saturating_sub(account.bytes.max(UNCOUNTED));
         match &mut account.holder {
             BudgetOwner::Agent { memory, .. } => memory.grow(counted)?,

@@ -5,6 +5,7 @@ pub mod bearer;
 pub mod body;
 mod capacity;
 pub mod header;
+mod hold_body;
 pub mod host_guard;
 mod oauth_settings;
 mod problem;
@@ -12,5 +13,6 @@ pub mod request_span;
 mod state;
 
 pub use self::{
-    agent_request::*, bearer::*, body::*, capacity::*, oauth_settings::*, problem::*, state::*,
+    agent_request::*, bearer::*, body::*, capacity::*, hold_body::*, oauth_settings::*, problem::*,
+    state::*,
 };

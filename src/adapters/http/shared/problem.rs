@@ -10,7 +10,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde::Serialize;
-use utoipa::ToSchema;
+use utoipa::{ToSchema, openapi::Ref};
 
 use crate::domain::primitives::{CallId, to_text};
 use crate::domain::tools::Verdict;
@@ -38,7 +38,9 @@ pub struct Problem {
 
 /// What every REST answer says about a call, whether it succeeded or not.
 #[derive(Serialize, ToSchema)]
+#[schema(as = Ruling)]
 pub struct VerdictFields {
+    #[schema(schema_with = verdict_schema, required)]
     pub verdict: Verdict,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
@@ -79,6 +81,7 @@ pub struct ProblemBody {
     status: u16,
     detail: String,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(schema_with = verdict_schema)]
     verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
@@ -103,4 +106,8 @@ impl IntoResponse for Problem {
 
 pub async fn no_such_path() -> Problem {
     Problem::new(StatusCode::NOT_FOUND, "nothing is served at this path; MCP is at /mcp")
+}
+
+fn verdict_schema() -> Ref {
+    Ref::from_schema_name("Verdict")
 }

@@ -8,8 +8,8 @@ use tokio::{sync::Mutex, time::Instant};
 use super::key_set::{KeySet, SignedToken};
 use super::source::JwksSource;
 use crate::domain::identity::jwt::{JwtAlgorithm, JwtRejection};
-use crate::ports::Unavailable;
 use crate::ports::external::JwtError;
+use crate::ports::{Result, Unavailable};
 
 /// How long a key that the issuer has withdrawn may still work.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(5 * 60);
@@ -22,10 +22,10 @@ pub struct JwksCache {
     source: JwksSource,
     held: ArcSwapOption<(KeySet, Instant)>,
     /// Locked for the length of a fetch, so that those who need one share it.
-    rest: Arc<Mutex<Option<FetchPause>>>,
+    rest: Arc<Mutex<Option<JwksBackoff>>>,
 }
 
-struct FetchPause {
+struct JwksBackoff {
     until: Instant,
     /// Why the fetch failed, if it did.
     fault: Option<Unavailable>,
@@ -47,7 +47,7 @@ impl JwksCache {
     }
 
     /// How many keys the issuer publishes now for any of these algorithms.
-    pub async fn probe(&self, algorithms: &[JwtAlgorithm]) -> Result<usize, Unavailable> {
+    pub async fn probe(&self, algorithms: &[JwtAlgorithm]) -> Result<usize> {
         Ok(self.source.fetch().await?.count_for(algorithms))
     }
 
@@ -69,7 +69,7 @@ impl JwksCache {
             match jwks_cache.judge(&signed) {
                 Some(judgement) => Ok(judgement?),
                 None => {
-                    Err(rest.insert(FetchPause { until: Instant::now() + REST, fault }).answer())
+                    Err(rest.insert(JwksBackoff { until: Instant::now() + REST, fault }).answer())
                 }
             }
         });
@@ -82,7 +82,7 @@ impl JwksCache {
         (fetched_at.elapsed() < KEY_LIFE).then(|| keys.judge(signed))?
     }
 
-    async fn fetch(&self) -> Result<(), Unavailable> {
+    async fn fetch(&self) -> Result<()> {
         let issuer = self.source.issuer.as_str();
         let keys = (self.source.fetch().await)
             .inspect_err(|cause| tracing::warn!(issuer, %cause, "cannot fetch an issuer's keys"))?;
@@ -91,7 +91,7 @@ impl JwksCache {
     }
 }
 
-impl FetchPause {
+impl JwksBackoff {
     fn answer(&self) -> JwtError {
         match &self.fault {
             Some(fault) => fault.clone().into(),

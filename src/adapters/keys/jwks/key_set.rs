@@ -7,7 +7,6 @@ use jsonwebtoken::{
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use crate::domain::identity::jwt;
 use crate::domain::identity::jwt::{JwtAlgorithm, JwtRejection};
 
 /// A token, and what its header says of its key.

@@ -8,7 +8,7 @@ use url::Url;
 use super::key_set::KeySet;
 use crate::adapters::support::{HttpClientPool, fault_at};
 use crate::domain::primitives::{is_loopback, is_protected};
-use crate::ports::Unavailable;
+use crate::ports::{Result, Unavailable};
 
 /// For discovery and the keys together.
 const FETCH_WAIT: Duration = Duration::from_secs(5);
@@ -28,7 +28,7 @@ struct IssuerMetadata {
 }
 
 impl JwksSource {
-    pub(super) async fn fetch(&self) -> Result<KeySet, Unavailable> {
+    pub(super) async fn fetch(&self) -> Result<KeySet> {
         let fetching = async {
             match &self.jwks_uri {
                 Some(configured) => self.get(configured, "a key set").await,
@@ -40,7 +40,7 @@ impl JwksSource {
     }
 
     /// By OpenID Connect, or else by RFC 8414.
-    async fn discover(&self) -> Result<Url, Unavailable> {
+    async fn discover(&self) -> Result<Url> {
         const KIND: &str = "metadata with `issuer` and `jwks_uri`";
         let issuer = Url::parse(&self.issuer).map_err(Unavailable::new)?;
         let path = issuer.path().trim_end_matches('/');
@@ -69,7 +69,7 @@ impl JwksSource {
         Ok(found)
     }
 
-    async fn get<T: DeserializeOwned>(&self, url: &Url, kind: &str) -> Result<T, Unavailable> {
+    async fn get<T: DeserializeOwned>(&self, url: &Url, kind: &str) -> Result<T> {
         let body = self.pool.get(url, MAX_DOCUMENT_BYTES).await?;
         serde_json::from_slice(&body).map_err(|_| fault_at(url, format!("is not {kind}")))
     }

@@ -4,14 +4,12 @@ use std::{pin::pin, time::Duration};
 
 use arc_swap::ArcSwap;
 use bytes::Bytes;
-use futures_util::StreamExt;
 use reqwest::{
     Client, Response, StatusCode,
     header::{ACCEPT, CONTENT_TYPE, HeaderMap},
 };
 use secrecy::{ExposeSecret, SecretString};
 use tokio::{
-    io::{AsyncBufRead, AsyncWrite, AsyncWriteExt},
     sync::{Mutex, mpsc, oneshot},
     time::timeout,
 };

@@ -4,7 +4,7 @@ use reqwest::header::HeaderMap;
 
 use super::mcp_headers;
 use super::mcp_headers::HeaderParameter;
-use super::message::{RequestBuilder, RpcRequest};
+use super::message::{OutgoingRequest, RequestBuilder};
 use super::notifications::PROGRESS_TOKEN;
 use super::session::UpstreamSession;
 use crate::adapters::mcp::protocol::ProtocolEra;
@@ -21,7 +21,7 @@ pub fn request(
     action: &Action,
     context: &CallContext,
     parameters: &[HeaderParameter],
-) -> RpcRequest {
+) -> OutgoingRequest {
     let (id, name, arguments) = (session.next_id(), &action.tool.own_name, action.arguments.json());
     let (method, subject) = match (action.tool.kind, action.is_completion) {
         (_, true) => ("completion/complete", None),
@@ -48,7 +48,7 @@ pub fn request(
             headers
         }
     });
-    RpcRequest { trace: propagation::as_headers(&meta), ..request }
+    OutgoingRequest { trace: propagation::as_headers(&meta), ..request }
 }
 
 fn add_action(draft: &mut RequestBuilder, action: &Action) {

@@ -1,8 +1,6 @@
 use std::sync::Arc;
 
-use secrecy::SecretString;
-
-use super::dialer::{Dialer, UpstreamEndpoint};
+use super::dialer::{UpstreamDialer, UpstreamEndpoint};
 use super::upstream_client;
 use crate::adapters::support::HttpClientPool;
 use crate::domain::primitives::UpstreamName;
@@ -21,7 +19,7 @@ impl UpstreamFactory {
         endpoint: UpstreamEndpoint,
         reply_bytes: usize,
     ) -> Arc<dyn Upstream> {
-        let route = Dialer { endpoint, pool: self.pool.clone(), reply_bytes };
+        let route = UpstreamDialer { endpoint, pool: self.pool.clone(), reply_bytes };
         Arc::new(upstream_client::UpstreamClient::new(name.clone(), route))
     }
 }

@@ -15,13 +15,13 @@ const HTTP_TIMEOUT: Duration = Duration::from_secs(30);
 const STDIO_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// All that it takes to open a transport.
-pub struct Dialer {
+pub struct UpstreamDialer {
     pub endpoint: UpstreamEndpoint,
     pub pool: Arc<HttpClientPool>,
     pub reply_bytes: usize,
 }
 
-impl Dialer {
+impl UpstreamDialer {
     /// `changed` is notified whenever the upstream says that one of its lists has changed.
     pub async fn open(
         &self,

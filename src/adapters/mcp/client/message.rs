@@ -10,9 +10,9 @@ pub const METHOD_NOT_FOUND: i64 = -32601;
 pub const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
 
 /// A request's `result`, or its `error`.
-pub type RpcAnswer = Result<RawJsonObject, RawJsonObject>;
+pub type UpstreamResponse = Result<RawJsonObject, RawJsonObject>;
 
-pub struct RpcRequest {
+pub struct OutgoingRequest {
     pub id: u64,
     /// One line of JSON.
     pub body: String,
@@ -44,9 +44,9 @@ impl RequestBuilder {
         self.body.extend([comma, &to_text(&key), ":", json]);
     }
 
-    pub fn finish(mut self, mirrored: HeaderMap) -> RpcRequest {
+    pub fn finish(mut self, mirrored: HeaderMap) -> OutgoingRequest {
         self.body.push_str("}}");
-        RpcRequest { id: self.id, body: self.body, mirrored, trace: HeaderMap::new() }
+        OutgoingRequest { id: self.id, body: self.body, mirrored, trace: HeaderMap::new() }
     }
 }
 
@@ -61,7 +61,7 @@ pub enum UpstreamMessage {
     /// With no `id`, it is about a request that the upstream did not read.
     Answer {
         id: Option<u64>,
-        answer: RpcAnswer,
+        answer: UpstreamResponse,
     },
     /// It bears the id of a request, but is no answer.
     Garbled {

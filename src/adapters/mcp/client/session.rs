@@ -9,7 +9,7 @@ use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::message::{RequestBuilder, RpcAnswer, member};
+use super::message::{RequestBuilder, UpstreamResponse, member};
 use super::transport::{Transport, TransportError};
 use super::{mcp_headers, message};
 use crate::adapters::mcp::protocol::{
@@ -95,7 +95,7 @@ impl UpstreamSession {
         &self,
         method: &'static str,
         params: Value,
-    ) -> Result<RpcAnswer, TransportError> {
+    ) -> Result<UpstreamResponse, TransportError> {
         let mut draft = RequestBuilder::new(self.next_id(), method);
         for (key, value) in params.as_object().into_iter().flatten() {
             draft.add(key, value);

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::catalog::IndexedCatalog;
-use super::dialer::Dialer;
+use super::dialer::UpstreamDialer;
 use super::link_state::{LiveSession, UpstreamLink};
 use super::session::UpstreamSession;
 use super::transport::{TransportError, TransportTask, UpstreamOutage};
@@ -27,7 +27,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 pub struct UpstreamSupervisor<'a> {
     pub link: &'a UpstreamLink,
-    pub route: &'a Dialer,
+    pub route: &'a UpstreamDialer,
     pub has_calls: &'a (dyn Fn() -> bool + Sync),
 }
 

@@ -1,15 +1,10 @@
 //! What HTTP and stdio have in common: a request goes out, and an answer or a failure comes back.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
-
 use async_trait::async_trait;
-use futures_util::{FutureExt, future::BoxFuture};
+use futures_util::future::BoxFuture;
 use reqwest::StatusCode;
-use secrecy::SecretString;
-use tokio::sync::Notify;
-use url::Url;
 
-use super::message::{RpcAnswer, RpcRequest};
+use super::message::{OutgoingRequest, UpstreamResponse};
 use super::notifications::NotificationFilter;
 use crate::adapters::support::{root_cause, was_never_sent};
 
@@ -19,9 +14,9 @@ pub trait Transport: Send + Sync {
     /// when this future is dropped.
     async fn request(
         &self,
-        request: RpcRequest,
+        request: OutgoingRequest,
         audience: Option<NotificationFilter>,
-    ) -> Result<RpcAnswer, TransportError>;
+    ) -> Result<UpstreamResponse, TransportError>;
 
     /// Ends the older era's handshake, which settled on `version`.
     async fn initialized(&self, version: &'static str) -> Result<(), TransportError>;

@@ -7,15 +7,15 @@ use async_trait::async_trait;
 use tokio::sync::{Semaphore, watch};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::dialer::Dialer;
+use super::dialer::UpstreamDialer;
 use super::link_state::UpstreamLink;
-use super::message::RpcAnswer;
+use super::message::UpstreamResponse;
 use super::notifications::NotificationFilter;
 use super::supervisor::UpstreamSupervisor;
 use super::transport::TransportError;
 use super::{call, message};
-use crate::domain::primitives::{Invalid, UpstreamName};
-use crate::domain::tools::{Action, Execution, PredictedEffects};
+use crate::domain::primitives::UpstreamName;
+use crate::domain::tools::{Action, Execution};
 use crate::ports::store::CommittedPermit;
 use crate::ports::tools::{CallContext, ToolSource, Upstream, UpstreamStatus};
 
@@ -27,12 +27,12 @@ const CALLERS_FAULTS: [i64; 2] = [-32602, -32002];
 
 pub struct UpstreamClient {
     link: UpstreamLink,
-    route: Dialer,
+    route: UpstreamDialer,
     slots: Semaphore,
 }
 
 impl UpstreamClient {
-    pub fn new(name: UpstreamName, route: Dialer) -> Self {
+    pub fn new(name: UpstreamName, route: UpstreamDialer) -> Self {
         Self { link: UpstreamLink::new(name), route, slots: Semaphore::new(MAX_CALLS_IN_FLIGHT) }
     }
 
@@ -40,7 +40,7 @@ impl UpstreamClient {
         &self,
         action: &Action,
         context: &CallContext,
-    ) -> Result<RpcAnswer, TransportError> {
+    ) -> Result<UpstreamResponse, TransportError> {
         let turn = async { (self.slots.acquire().await, self.link.live().await) };
         let Some((_call_slot, live)) = context.cancelled.run_until_cancelled(turn).await else {
             return Err(TransportError::Declined(
@@ -119,7 +119,7 @@ struct InFlightCall<'a> {
 
 impl InFlightCall<'_> {
     /// `None` if its caller cancelled it, which says nothing of the upstream.
-    fn end(mut self, answer: Option<&Result<RpcAnswer, TransportError>>) {
+    fn end(mut self, answer: Option<&Result<UpstreamResponse, TransportError>>) {
         self.is_over = true;
         match answer {
             Some(Ok(Err(error))) => {

@@ -6,8 +6,8 @@ use tokio::task::spawn_blocking;
 use super::{directory::OpenDirectory, read, watch::FolderWatcher, write};
 use crate::domain::notes::StoreLocation;
 use crate::domain::primitives::{Folder, NotePath, Principal};
-use crate::ports::Unavailable;
 use crate::ports::notes::{ChangedNotes, Etag, NoteChange, NoteStore, NoteWriteError, StoredNote};
+use crate::ports::{Result, Unavailable};
 
 pub struct FolderStore {
     /// Opened anew for each operation, so that a folder that is mounted or restored is picked up.
@@ -18,7 +18,7 @@ pub struct FolderStore {
 
 impl FolderStore {
     /// `root` itself may be a symbolic link, since the operator chose it. Nothing below it may.
-    pub fn open(root: &Path, note_bytes: usize) -> Result<Self, Unavailable> {
+    pub fn open(root: &Path, note_bytes: usize) -> Result<Self> {
         let root = root.canonicalize().map_err(unreadable)?;
         OpenDirectory::root(&root).map_err(unreadable)?;
         Ok(Self::awaiting(&root, note_bytes))
@@ -32,7 +32,7 @@ impl FolderStore {
     async fn reading<T: Send + 'static>(
         &self,
         job: impl FnOnce(&OpenDirectory) -> io::Result<T> + Send + 'static,
-    ) -> Result<T, Unavailable> {
+    ) -> Result<T> {
         let root = self.root.clone();
         let read = spawn_blocking(move || job(&OpenDirectory::root(&root)?)).await;
         read.map_err(|_| Unavailable::new("reading the notes was cut short"))?.map_err(unreadable)
@@ -41,21 +41,21 @@ impl FolderStore {
 
 #[async_trait]
 impl NoteStore for FolderStore {
-    async fn location(&self) -> Result<StoreLocation, Unavailable> {
+    async fn location(&self) -> Result<StoreLocation> {
         self.reading(OpenDirectory::location).await
     }
 
-    async fn list(&self) -> Result<Vec<(NotePath, Etag)>, Unavailable> {
+    async fn list(&self) -> Result<Vec<(NotePath, Etag)>> {
         self.reading(read::list).await
     }
 
-    async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<StoredNote>>, Unavailable> {
+    async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<StoredNote>>> {
         let (paths, limit) = (paths.to_vec(), self.note_bytes);
         self.reading(move |root| paths.iter().map(|path| read::note(root, path, limit)).collect())
             .await
     }
 
-    async fn has_empty_folder(&self, folder: &Folder) -> Result<bool, Unavailable> {
+    async fn has_empty_folder(&self, folder: &Folder) -> Result<bool> {
         let within = folder.join("a.md").map_err(Unavailable::new)?;
         self.reading(move |root| Ok(root.holding(&within).is_ok())).await
     }

@@ -5,7 +5,7 @@ use std::{
     collections::HashSet,
     mem,
     path::Path,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Weak},
     time::Duration,
 };
 
@@ -13,6 +13,7 @@ use notify::{
     Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher,
     event::{ModifyKind, RemoveKind},
 };
+use parking_lot::Mutex;
 use tokio::{
     sync::Notify,
     task::spawn_blocking,
@@ -58,20 +59,20 @@ struct PendingChanges {
 impl FolderWatcher {
     pub fn new(root: Arc<Path>) -> Self {
         let inbox = Arc::default();
-        lock(&INBOXES).push((root.clone(), Arc::downgrade(&inbox)));
+        INBOXES.lock().push((root.clone(), Arc::downgrade(&inbox)));
         Self { root, inbox }
     }
 
     /// The first call starts watching, and reports `Anything` for what happened before it.
     pub async fn changed(&self) -> ChangedNotes {
         loop {
-            let next_scan = lock(&self.inbox.pending).next_scan;
+            let next_scan = self.inbox.pending.lock().next_scan;
             let Some(due) = next_scan.filter(|due| Instant::now() < *due) else {
                 return self.scan(next_scan.is_none()).await;
             };
             if timeout_at(due, self.inbox.arrived.notified()).await.is_ok() {
                 sleep(DEBOUNCE).await;
-                let mut pending = lock(&self.inbox.pending);
+                let mut pending = self.inbox.pending.lock();
                 let notes = mem::take(&mut pending.notes);
                 if mem::take(&mut pending.anything) {
                     return ChangedNotes::Anything;
@@ -83,14 +84,14 @@ impl FolderWatcher {
     }
 
     async fn scan(&self, is_first: bool) -> ChangedNotes {
-        let was_watched = lock(&self.inbox.pending).is_watched;
+        let was_watched = self.inbox.pending.lock().is_watched;
         let watched = if was_watched { Ok(()) } else { start_watching(self.root.clone()).await };
         if let (Err(cause), true) = (&watched, is_first) {
             tracing::warn!(%cause, "a brain's folder cannot be watched, so edits will show late");
         }
         let is_watched = watched.is_ok();
         let period = if is_watched { WATCHED_PERIOD } else { UNWATCHED_PERIOD };
-        *lock(&self.inbox.pending) = PendingChanges {
+        *self.inbox.pending.lock() = PendingChanges {
             is_watched,
             next_scan: Some(Instant::now() + period),
             ..PendingChanges::default()
@@ -121,7 +122,7 @@ async fn start_watching(root: Arc<Path>) -> Result<(), String> {
 
 /// Forgets the stores that were dropped, and returns the roots that no other store has.
 fn abandoned_roots() -> Vec<Arc<Path>> {
-    let mut inboxes = lock(&INBOXES);
+    let mut inboxes = INBOXES.lock();
     let dropped: Vec<_> = inboxes.extract_if(.., |(_, inbox)| inbox.strong_count() == 0).collect();
     let roots = dropped.into_iter().map(|(root, _)| root);
     roots.filter(|root| inboxes.iter().all(|(live, _)| live != root)).collect()
@@ -129,9 +130,9 @@ fn abandoned_roots() -> Vec<Arc<Path>> {
 
 fn deliver(event: notify::Result<Event>) {
     let event = event.ok().filter(|event| !event.need_rescan());
-    for (root, inbox) in lock(&INBOXES).iter() {
+    for (root, inbox) in INBOXES.lock().iter() {
         let Some(inbox) = inbox.upgrade() else { continue };
-        let mut pending = lock(&inbox.pending);
+        let mut pending = inbox.pending.lock();
         match &event {
             Some(event) => event.paths.iter().for_each(|at| pending.add(root, at, event.kind)),
             None => pending.anything = true,
@@ -163,8 +164,4 @@ impl PendingChanges {
             }
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,6 +1,5 @@
-use std::sync::{MutexGuard, PoisonError};
-
 use base64::{Engine, engine::general_purpose::STANDARD};
+use parking_lot::MutexGuard;
 
 use super::api::GiteaFile;
 use super::cache::BlobCache;
@@ -55,7 +54,7 @@ impl GiteaStore {
     }
 
     fn cache(&self) -> MutexGuard<'_, BlobCache> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+        self.cache.lock()
     }
 }
 

@@ -12,7 +12,7 @@ use super::repository::GiteaRepository;
 use super::tree::GitTree;
 use crate::domain::notes::StoreLocation;
 use crate::domain::primitives::{NotePath, Principal};
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::notes::{ChangedNotes, Etag, NoteChange, NoteStore, NoteWriteError, StoredNote};
 
 const POLL_PAUSE: Duration = Duration::from_secs(3);
@@ -21,7 +21,7 @@ const FULL_PASS_PERIOD: Duration = Duration::from_secs(600);
 pub struct GiteaStore {
     pub(super) api: GiteaApi,
     pub(super) note_bytes: usize,
-    pub(super) cache: std::sync::Mutex<BlobCache>,
+    pub(super) cache: parking_lot::Mutex<BlobCache>,
     /// Held while the next one loads, so that it loads once.
     latest: Mutex<Arc<GitTree>>,
     /// The tree up to which changes have been reported.
@@ -75,18 +75,18 @@ impl GiteaStore {
 #[async_trait]
 impl NoteStore for GiteaStore {
     /// Without the address, since replicas may reach one server in different ways.
-    async fn location(&self) -> Result<StoreLocation, Unavailable> {
+    async fn location(&self) -> Result<StoreLocation> {
         Ok(StoreLocation {
             id: format!("{}@{}", self.api.name().to_lowercase(), self.api.branch()),
             created: None,
         })
     }
 
-    async fn list(&self) -> Result<Vec<(NotePath, Etag)>, Unavailable> {
+    async fn list(&self) -> Result<Vec<(NotePath, Etag)>> {
         Ok(self.current().await?.notes())
     }
 
-    async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<StoredNote>>, Unavailable> {
+    async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<StoredNote>>> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }

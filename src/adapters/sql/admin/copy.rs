@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, SqlError, SqlSession};
 use crate::domain::primitives::Time;
-use crate::ports::Unavailable;
+use crate::ports::{Result, Unavailable};
 
 /// A page ends at this many rows, or once it has this many bytes.
 const PAGE_ROWS: u32 = 2000;
@@ -21,7 +21,7 @@ impl Database {
         target: &Self,
         now: Time,
         mut progress: impl FnMut(u64, u64),
-    ) -> Result<u64, Unavailable> {
+    ) -> Result<u64> {
         if self.writes.is_postgres() {
             return Err(Unavailable::new(
                 "`db copy` reads from SQLite, and this install is on Postgres",
@@ -102,10 +102,7 @@ async fn count(session: &mut SqlSession, table: &str) -> Result<u64, SqlError> {
 }
 
 /// A database that was only opened, by `check` say, has an identity but no history.
-async fn claim_empty(
-    destination: &mut SqlSession,
-    tables: &[CopiedTable],
-) -> Result<(), Unavailable> {
+async fn claim_empty(destination: &mut SqlSession, tables: &[CopiedTable]) -> Result<()> {
     destination
         .execute(Query::new("SET LOCAL idle_in_transaction_session_timeout = '5min'"))
         .await?;

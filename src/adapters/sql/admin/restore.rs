@@ -6,8 +6,8 @@ use async_trait::async_trait;
 
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::Query;
-use crate::ports::Unavailable;
 use crate::ports::store::RestoreStore;
+use crate::ports::{Result, Unavailable};
 
 const SNAPSHOT_TIMEOUT: Duration = Duration::from_secs(3600);
 const FORGOTTEN: [&str; 5] =
@@ -15,7 +15,7 @@ const FORGOTTEN: [&str; 5] =
 
 impl Database {
     /// Writes SQLite's state as of one instant to a new or empty file, while others go on writing.
-    pub async fn snapshot(&self, file: &Path) -> Result<(), Unavailable> {
+    pub async fn snapshot(&self, file: &Path) -> Result<()> {
         let file = file.to_str().ok_or_else(|| Unavailable::new("the path is not UTF-8"))?;
         let mut session = self.reads.session().await?;
         session.time_limit = SNAPSHOT_TIMEOUT;
@@ -26,7 +26,7 @@ impl Database {
 
 #[async_trait]
 impl RestoreStore for Database {
-    async fn begin_epoch(&self, epoch: u64) -> Result<(), Unavailable> {
+    async fn begin_epoch(&self, epoch: u64) -> Result<()> {
         let mut session = self.writes.session().await?;
         session.begin().await?;
         let begin = Query::new("UPDATE install SET epoch = $1, rolled_back_at = NULL");

@@ -12,7 +12,7 @@ use crate::domain::identity::Connection;
 use crate::domain::primitives::{ApprovalId, CallId, Digest, ProposalId, Time, WorkflowId};
 use crate::domain::testing::fixtures::{caller, connection, entropy, now};
 use crate::domain::tools::CallTarget;
-use crate::ports::store::{ApprovalStore, Change, Commit, CommitError, Journal};
+use crate::ports::store::{ApprovalStore, CallChange, Change, Commit, CommitError, Journal};
 
 on_both_databases! {
     of_processes_that_spend_one_approval_one_records_its_intent,
@@ -62,22 +62,22 @@ fn request(action: &str, second: u64) -> Approval {
 }
 
 fn asking(request: &Approval, max_pending: u32) -> Commit {
-    Commit::empty(&acme()).with(Change::Request {
+    Commit::empty(&acme()).with(CallChange::Request {
         request: Box::new(request.clone()),
         max_pending,
         is_first: false,
     })
 }
 
-fn becoming(state: ApprovalState, approval: &Approval) -> Change {
-    Change::Approval(Box::new(Approval {
+fn becoming(state: ApprovalState, approval: &Approval) -> CallChange {
+    CallChange::Approval(Box::new(Approval {
         state,
         revision: approval.revision + 1,
         ..approval.clone()
     }))
 }
 
-fn making(change: Change) -> Commit {
+fn making(change: impl Into<Change>) -> Commit {
     Commit::empty(&acme()).with(change)
 }
 
@@ -85,7 +85,7 @@ fn making(change: Change) -> Commit {
 async fn stands(journal: &SqlJournal, commit: Commit) -> bool {
     match journal.commit(commit).await {
         Ok(()) => true,
-        Err(CommitError::Conflict) => false,
+        Err(CommitError::Conflict(_)) => false,
         Err(CommitError::Unavailable(cause)) => panic!("{cause}"),
     }
 }
@@ -119,7 +119,7 @@ async fn an_action_has_one_request_until_that_gives_up_its_place(test_db: &TestD
         .unwrap()
         .pop()
         .unwrap();
-    assert!(stands(&journal, making(Change::Approval(Box::new(denied.expire())))).await);
+    assert!(stands(&journal, making(CallChange::Approval(Box::new(denied.expire())))).await);
     assert!(stands(&journal, asking(&second, 9)).await);
     assert_eq!(
         database
@@ -208,12 +208,12 @@ async fn workflows_and_proposals_change_only_on_top_of_their_last_revision(test_
     };
     let changes = |revision| {
         [
-            Change::Workflow(Box::new(workflow(revision))),
+            CallChange::Workflow(Box::new(workflow(revision))),
             match (Box::new(proposal(revision)), connection("agent").id) {
                 (proposal, connection) if revision == 0 => {
-                    Change::Proposed { proposal, connection, max_ready: 9, now: now() }
+                    CallChange::Proposed { proposal, connection, max_ready: 9, now: now() }
                 }
-                (proposal, _) => Change::Proposal(proposal),
+                (proposal, _) => CallChange::Proposal(proposal),
             },
         ]
     };

@@ -2,7 +2,7 @@ use super::commits::{acme, globex};
 use super::test_database::TestDatabase;
 use crate::domain::ledger::{Checkpoint, CheckpointOrigin, TreeHead};
 use crate::domain::primitives::Digest;
-use crate::ports::store::Checkpoints;
+use crate::ports::store::CheckpointStore;
 
 on_both_databases! {
     a_signed_head_moves_only_from_where_it_stands,

@@ -3,7 +3,8 @@
 use crate::adapters::sql::database::Database;
 use crate::domain::identity::Connection;
 use crate::domain::ledger::{
-    CallSubject, ChainVerifier, ConnectionRecord, DecisionRecord, Event, LedgerEntry, LedgerRow,
+    CallSubject, ChainVerifier, ConnectionEntryFields, DecisionRecord, Event, LedgerEntry,
+    LedgerRow,
 };
 use crate::domain::primitives::{CallId, Digest, DigestKey, Principal, TenantName};
 use crate::domain::testing::fixtures::{connection, entropy, now};
@@ -37,7 +38,10 @@ pub fn intent(call: &str) -> Commit {
         policy_hash: Digest::of("policy"),
         arguments_hash: Digest::of(call),
     };
-    Commit::of(&acme(), Event::CallAllowed { attempt, deadline: now(), notes: Vec::new() })
+    Commit::of(
+        &acme(),
+        Event::CallAllowed { decision: attempt, deadline: now(), notes: Vec::new() },
+    )
 }
 
 pub fn outcome(call: &str) -> Commit {
@@ -55,7 +59,8 @@ pub fn outcome(call: &str) -> Commit {
 }
 
 pub fn saving(connection: &Connection) -> Commit {
-    let state = ConnectionRecord::new(&Principal::server(), connection, &DigestKey::new(&[1; 32]));
+    let state =
+        ConnectionEntryFields::new(&Principal::server(), connection, &DigestKey::new(&[1; 32]));
     Commit::of(&acme(), Event::ConnectionChanged(state)).with(change(connection))
 }
 

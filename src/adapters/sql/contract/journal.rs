@@ -32,7 +32,7 @@ async fn batch<const N: usize>(journal: &SqlJournal, commits: [Commit; N]) -> Ve
     let results = join_all(commits.map(|commit| journal.commit(commit))).await;
     let is_written = |result| match result {
         Ok(()) => true,
-        Err(CommitError::Conflict) => false,
+        Err(CommitError::Conflict(_)) => false,
         Err(CommitError::Unavailable(cause)) => panic!("{cause}"),
     };
     results.into_iter().map(is_written).collect()

@@ -23,7 +23,7 @@ fn after(seconds: u64) -> Time {
 }
 
 fn commit(changes: impl IntoIterator<Item = OAuthChange>) -> Commit {
-    changes.into_iter().fold(Commit::empty(&acme()), |commit, change| commit.with(change.into()))
+    changes.into_iter().fold(Commit::empty(&acme()), |commit, change| commit.with(change))
 }
 
 /// The token is named by the second in which it expires.
@@ -51,10 +51,7 @@ async fn of_replicas_that_renew_a_family_at_once_one_succeeds(test_db: &TestData
         (test_db.open_with_journal().await, test_db.open_with_journal().await);
     let (chat, journals) = (connection("chat"), [one, other]);
     let founded = family(&chat, "code");
-    journals[0]
-        .commit(saving(&chat).with(OAuthChange::Found(founded.clone()).into()))
-        .await
-        .unwrap();
+    journals[0].commit(saving(&chat).with(OAuthChange::Found(founded.clone()))).await.unwrap();
     let version = database.version(&acme()).await.unwrap();
 
     let renewed =
@@ -89,7 +86,7 @@ async fn a_family_that_was_replaced_can_neither_renew_nor_end_its_successor(
         commit([OAuthChange::End(old)]),
         in_globex(commit([OAuthChange::End(new.clone())])),
     ] {
-        assert!(matches!(journal.commit(refused).await, Err(CommitError::Conflict)));
+        assert!(matches!(journal.commit(refused).await, Err(CommitError::Conflict(_))));
     }
     assert_eq!(stored_tokens(&database).await, [2]);
 

@@ -2,7 +2,7 @@ use super::commits::{acme, globex, in_globex, saving};
 use super::test_database::TestDatabase;
 use crate::domain::access::AuthorityVersion;
 use crate::domain::identity::{Connection, User};
-use crate::domain::ledger::{Event, UserRecord};
+use crate::domain::ledger::{Event, UserEntryFields};
 use crate::domain::primitives::{Digest, Principal};
 use crate::domain::testing::fixtures::{connection, now, user};
 use crate::ports::store::{Change, Commit, CommitError, IdentityStore, Journal};
@@ -15,7 +15,7 @@ on_both_databases! {
 }
 
 fn storing(user: &User) -> Commit {
-    let event = Event::UserChanged(UserRecord::new(&Principal::server(), user, None));
+    let event = Event::UserChanged(UserEntryFields::new(&Principal::server(), user, None));
     Commit::of(&acme(), event).with(Change::User(Box::new(user.clone())))
 }
 
@@ -25,7 +25,7 @@ async fn a_name_belongs_to_one_tenant_in_any_letter_case(test_db: &TestDatabase)
         journal.commit(storing(&user(name))).await.unwrap();
     }
     let second = journal.commit(in_globex(storing(&user("ADA")))).await;
-    assert!(matches!(second, Err(CommitError::Conflict)));
+    assert!(matches!(second, Err(CommitError::Conflict(_))));
     let found = database.user_named(&user("aDa").name).await.unwrap().unwrap();
     assert_eq!(
         (found.tenant, found.version, found.user),

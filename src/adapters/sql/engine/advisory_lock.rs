@@ -2,12 +2,9 @@
 //! the connections up. While it holds any it stays in a transaction, which Postgres ends, locks and
 //! all, if the process falls silent.
 
-use std::{
-    collections::HashSet,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use tokio::{
     sync::{mpsc, oneshot},
     time::{Instant, sleep, timeout},
@@ -27,30 +24,30 @@ const LONGEST_POLL: Duration = Duration::from_millis(100);
 #[derive(Clone)]
 pub struct AdvisoryLocks {
     pub pool: SqlPool,
-    commands: mpsc::UnboundedSender<LockCommand>,
+    commands: mpsc::UnboundedSender<AdvisoryLockRequest>,
 }
 
-enum LockCommand {
+enum AdvisoryLockRequest {
     Try(
         i64,
-        mpsc::UnboundedSender<LockCommand>,
+        mpsc::UnboundedSender<AdvisoryLockRequest>,
         oneshot::Sender<Result<Option<AdvisoryLock>, SqlError>>,
     ),
-    Unlock(i64, Arc<LockValidity>),
+    Unlock(i64, Arc<LockExpiry>),
 }
 
 pub struct AdvisoryLock {
     key: i64,
-    trust: Arc<LockValidity>,
-    commands: mpsc::UnboundedSender<LockCommand>,
+    trust: Arc<LockExpiry>,
+    commands: mpsc::UnboundedSender<AdvisoryLockRequest>,
 }
 
 /// Until when the locks of one session surely hold.
-struct LockValidity(Mutex<Instant>);
+struct LockExpiry(Mutex<Instant>);
 
 struct LockHolder {
     session: SqlSession,
-    trust: Arc<LockValidity>,
+    trust: Arc<LockExpiry>,
     /// Postgres would give a session the same lock twice.
     keys: HashSet<i64>,
 }
@@ -91,7 +88,7 @@ impl AdvisoryLocks {
     ) -> Result<Option<AdvisoryLock>, SqlError> {
         loop {
             let (reply, answer) = oneshot::channel();
-            self.commands.send(LockCommand::Try(key, self.commands.clone(), reply)).ok();
+            self.commands.send(AdvisoryLockRequest::Try(key, self.commands.clone(), reply)).ok();
             let lock =
                 answer.await.map_err(|_| Unavailable::new("leases are no longer given"))??;
             if lock.is_some() || start.elapsed() >= time_limit {
@@ -103,13 +100,13 @@ impl AdvisoryLocks {
 }
 
 /// One task owns the connection, so that no caller that gives up leaves it in mid-statement.
-async fn serve(pool: SqlPool, mut commands: mpsc::UnboundedReceiver<LockCommand>) {
+async fn serve(pool: SqlPool, mut commands: mpsc::UnboundedReceiver<AdvisoryLockRequest>) {
     let mut holder = None::<LockHolder>;
     loop {
         // A statement that fails drops the holder, and its session with it.
         holder = match (timeout(HEARTBEAT, commands.recv()).await, holder) {
             (Ok(None), _) => return,
-            (Ok(Some(LockCommand::Try(key, commands, reply))), mut holder) => {
+            (Ok(Some(AdvisoryLockRequest::Try(key, commands, reply))), mut holder) => {
                 let trust = LockHolder::try_lock(&mut holder, &pool, key).await;
                 let holder = holder.filter(|_| trust.is_ok());
                 reply
@@ -117,7 +114,7 @@ async fn serve(pool: SqlPool, mut commands: mpsc::UnboundedReceiver<LockCommand>
                     .ok();
                 holder
             }
-            (Ok(Some(LockCommand::Unlock(key, trust))), Some(mut holder))
+            (Ok(Some(AdvisoryLockRequest::Unlock(key, trust))), Some(mut holder))
                 if Arc::ptr_eq(&trust, &holder.trust) =>
             {
                 holder.keys.remove(&key);
@@ -145,13 +142,13 @@ impl LockHolder {
         holder: &mut Option<Self>,
         pool: &SqlPool,
         key: i64,
-    ) -> Result<Option<Arc<LockValidity>>, SqlError> {
+    ) -> Result<Option<Arc<LockExpiry>>, SqlError> {
         let holder = match holder {
             Some(holder) => holder,
             None => {
                 let mut session = pool.session().await?;
                 session.begin().await?;
-                let trust = Arc::new(LockValidity(Instant::now().into()));
+                let trust = Arc::new(LockExpiry(Instant::now().into()));
                 holder.insert(Self { session, trust, keys: HashSet::new() })
             }
         };
@@ -175,13 +172,13 @@ impl Drop for LockHolder {
     }
 }
 
-impl LockValidity {
+impl LockExpiry {
     fn until(&self) -> Instant {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.0.lock()
     }
 
     fn set(&self, until: Instant) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = until;
+        *self.0.lock() = until;
     }
 }
 
@@ -193,6 +190,6 @@ impl Lease for AdvisoryLock {
 
 impl Drop for AdvisoryLock {
     fn drop(&mut self) {
-        self.commands.send(LockCommand::Unlock(self.key, self.trust.clone())).ok();
+        self.commands.send(AdvisoryLockRequest::Unlock(self.key, self.trust.clone())).ok();
     }
 }

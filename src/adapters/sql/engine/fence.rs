@@ -1,6 +1,6 @@
 //! Stops a process from using a database that has lost commits, or that a newer version has migrated.
 
-use std::{sync::OnceLock, time::Duration};
+use std::sync::OnceLock;
 
 use crate::ports::Unavailable;
 
@@ -11,13 +11,13 @@ pub const ROLLED_BACK: &str = "the database has lost commits, as a failover or a
 /// Shared by all the pools of a process. Once it is closed they give no session, so the process
 /// behaves as it does when the database is down.
 #[derive(Default)]
-pub struct Fence {
+pub struct WriteFence {
     closed_because: OnceLock<&'static str>,
     /// The epoch that this process first saw.
     pub epoch: OnceLock<i64>,
 }
 
-impl Fence {
+impl WriteFence {
     pub fn check(&self) -> Result<(), Unavailable> {
         self.closed_because.get().map_or(Ok(()), |why| Err(Unavailable::new(why)))
     }

@@ -9,12 +9,12 @@ use std::{
 
 use tokio::time::Instant;
 
-use crate::ports::Unavailable;
+use crate::ports::{Result, Unavailable};
 
 pub const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 const UNHINDERED: Duration = Duration::from_millis(5);
 
-pub fn open_private(path: &Path) -> Result<File, Unavailable> {
+pub fn open_private(path: &Path) -> Result<File> {
     File::options()
         .create(true)
         .append(true)
@@ -24,7 +24,7 @@ pub fn open_private(path: &Path) -> Result<File, Unavailable> {
 }
 
 /// Takes the file's lock, which the system frees when its holder dies. False if it stayed taken.
-pub async fn lock(file: &File, time_limit: Duration) -> Result<bool, Unavailable> {
+pub async fn lock(file: &File, time_limit: Duration) -> Result<bool> {
     let deadline = Instant::now() + time_limit;
     loop {
         match file.try_lock() {
@@ -43,11 +43,11 @@ pub struct WriteQueue(File);
 pub struct WriteQueueGuard<'a>(&'a File);
 
 impl WriteQueue {
-    pub fn open(path: &Path) -> Result<Self, Unavailable> {
+    pub fn open(path: &Path) -> Result<Self> {
         open_private(path).map(Self)
     }
 
-    pub async fn enter(&self) -> Result<WriteQueueGuard<'_>, Unavailable> {
+    pub async fn enter(&self) -> Result<WriteQueueGuard<'_>> {
         if lock(&self.0, LOCK_TIMEOUT).await? {
             return Ok(WriteQueueGuard(&self.0));
         }

@@ -6,7 +6,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{Arguments, Encode, Type};
 
 use crate::domain::primitives::{Digest, TenantName, Time, to_text};
-use crate::ports::Unavailable;
+use crate::ports::{Result, Unavailable};
 
 pub struct Query {
     pub sqlite: Cow<'static, str>,
@@ -18,7 +18,7 @@ pub struct Query {
 /// statement. Between the two texts stands a table whose `value->>0`, `value->>1`… are a row's columns.
 macro_rules! over_rows {
     ($before:literal, $parameter:literal, $after:literal) => {
-        $crate::adapters::sql::engine::Query::either(
+        Query::either(
             concat!($before, " json_each(", $parameter, ") AS item ", $after),
             concat!(
                 $before,
@@ -107,12 +107,12 @@ values! {
 }
 
 /// Reads a `record` column. The parser's message is dropped, as it may quote what was stored.
-pub fn from_record<T: DeserializeOwned>(record: &str) -> Result<T, Unavailable> {
+pub fn from_record<T: DeserializeOwned>(record: &str) -> Result<T> {
     serde_json::from_str(record)
         .map_err(|_| Unavailable::new("the database holds a damaged record"))
 }
 
 /// Reads a column that was written with `Display`.
-pub fn from_column<T: std::str::FromStr>(text: &str) -> Result<T, Unavailable> {
+pub fn from_column<T: std::str::FromStr>(text: &str) -> Result<T> {
     text.parse().map_err(|_| Unavailable::new("the database holds a damaged value"))
 }

@@ -8,11 +8,11 @@ use sqlx::{
     postgres::PgRow, sqlite::SqliteRow,
 };
 
-use super::fence::Fence;
+use super::fence::WriteFence;
 use super::file_lock::WriteQueue;
 use super::query::{Query, from_record};
-use crate::ports::Unavailable;
-use crate::ports::store::CommitError;
+use crate::ports::store::{CommitError, Conflict};
+use crate::ports::{Result, Unavailable};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SqlError {
@@ -45,7 +45,7 @@ impl From<SqlError> for Unavailable {
 impl From<SqlError> for CommitError {
     fn from(error: SqlError) -> Self {
         match error {
-            SqlError::Duplicate => Self::Conflict,
+            SqlError::Duplicate => Conflict::RecordChanged.into(),
             SqlError::Unavailable(cause) => Self::Unavailable(cause),
         }
     }
@@ -63,7 +63,7 @@ pub struct SqlPool {
     pub backend: SqlBackend,
     /// How long one statement may take.
     pub time_limit: Duration,
-    pub fence: Arc<Fence>,
+    pub fence: Arc<WriteFence>,
 }
 
 #[derive(Clone)]
@@ -107,18 +107,15 @@ impl SqlPool {
     }
 
     /// The rows' one column, which is a `record`.
-    pub async fn records<T: DeserializeOwned>(&self, query: Query) -> Result<Vec<T>, Unavailable> {
+    pub async fn records<T: DeserializeOwned>(&self, query: Query) -> Result<Vec<T>> {
         self.all::<(String,)>(query).await?.iter().map(|(record,)| from_record(record)).collect()
     }
 
-    pub async fn record<T: DeserializeOwned>(
-        &self,
-        query: Query,
-    ) -> Result<Option<T>, Unavailable> {
+    pub async fn record<T: DeserializeOwned>(&self, query: Query) -> Result<Option<T>> {
         Ok(self.records(query).await?.into_iter().next())
     }
 
-    pub async fn count(&self, query: Query) -> Result<u32, Unavailable> {
+    pub async fn count(&self, query: Query) -> Result<u32> {
         let counted: Option<(i64,)> = self.first(query).await?;
         Ok(counted.map_or(0, |(count,)| u32::try_from(count).unwrap_or(u32::MAX)))
     }

@@ -1,10 +1,10 @@
 //! The statement for each kind of change.
 
 use super::oauth;
-use crate::adapters::sql::engine::{Query, SqlSession};
+use crate::adapters::sql::engine::{Query, SqlError, SqlSession};
 use crate::domain::approvals::{Approval, Proposal};
 use crate::domain::primitives::{Digest, TenantName, UserName, to_text};
-use crate::ports::store::{Change, CommitError};
+use crate::ports::store::{CallChange, Change, CommitError, Conflict};
 
 /// Runs inside the writer's transaction, under the tenant's lock.
 pub async fn apply(
@@ -13,8 +13,10 @@ pub async fn apply(
     change: &Change,
 ) -> Result<(), CommitError> {
     let query = match change {
+        Change::Call(change) => prepare(session, tenant, change).await?,
         Change::Connection(connection) | Change::ProvisionConnection(connection) => Query::new(
-            "INSERT INTO connections (tenant, id, credential, record, owner) VALUES ($1, $2, $3, $4, $5)
+            "INSERT INTO connections (tenant, id, credential, record, owner)
+             VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (id) DO UPDATE SET credential = $3, record = $4, owner = $5
              WHERE connections.tenant = $1",
         )
@@ -42,8 +44,34 @@ pub async fn apply(
             .bind(Digest::of(&record).to_string())
             .bind(record)
         }
-        Change::Request { request, max_pending, .. } => with_approval(
-            "INSERT INTO approvals (tenant, id, revision, state, action, lapses_at, record, connection)
+        Change::OAuth(change) => oauth::prepare(session, tenant, change).await?,
+        Change::Policy(policy) => {
+            let query = Query::new("UPDATE tenants SET policy = $2 WHERE name = $1");
+            query.bind(tenant).bind(policy.to_string())
+        }
+    };
+    match (session.execute(query).await?, change) {
+        (
+            0,
+            Change::Call(
+                CallChange::Use(..) | CallChange::Request { .. } | CallChange::Proposed { .. },
+            ),
+        ) => Err(Conflict::LimitReached.into()),
+        (0, _) => Err(Conflict::RecordChanged.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Returns the statement that must change a row.
+async fn prepare(
+    session: &mut SqlSession,
+    tenant: &TenantName,
+    change: &CallChange,
+) -> Result<Query, SqlError> {
+    Ok(match change {
+        CallChange::Request { request, max_pending, .. } => with_approval(
+            "INSERT INTO approvals
+               (tenant, id, revision, state, action, lapses_at, record, connection)
              SELECT $1, $2, $3, $4, $5, $6, $7, $8
              WHERE (SELECT count(*) FROM approvals
                     WHERE connection = $8 AND state = 'pending' AND lapses_at > $9) < $10",
@@ -53,15 +81,14 @@ pub async fn apply(
         .bind(request.connection.to_string())
         .bind(request.requested_at)
         .bind(*max_pending),
-        Change::Approval(approval) => with_approval(
+        CallChange::Approval(approval) => with_approval(
             "UPDATE approvals SET revision = $3, state = $4, action = $5, lapses_at = $6, record = $7,
                  equivalent = $8
              WHERE tenant = $1 AND id = $2 AND revision = $3 - 1",
             tenant,
             approval,
         ).bind(approval.denied_equivalent().map(|digest| digest.to_string())),
-        Change::OAuth(change) => oauth::prepare(session, tenant, change).await?,
-        Change::Workflow(workflow) => Query::new(
+        CallChange::Workflow(workflow) => Query::new(
             "INSERT INTO workflows AS stored (tenant, id, revision, record) VALUES ($1, $2, $3, $4)
              ON CONFLICT (id) DO UPDATE SET revision = $3, record = $4
              WHERE stored.tenant = $1 AND stored.revision = $3 - 1",
@@ -70,7 +97,7 @@ pub async fn apply(
         .bind(workflow.id.to_string())
         .bind(workflow.revision)
         .bind_json(workflow),
-        Change::Proposed { proposal, connection, max_ready, now } => with_proposal(
+        CallChange::Proposed { proposal, connection, max_ready, now } => with_proposal(
             "INSERT INTO proposals (tenant, id, revision, lapses_at, record, connection, weight)
              SELECT $1, $2, $3, $4, $5, $6, $9
              WHERE (SELECT coalesce(sum(weight), 0) FROM proposals
@@ -82,16 +109,13 @@ pub async fn apply(
         .bind(*now)
         .bind(proposal.expiry_due().map_or(u32::MAX, |_| *max_ready))
         .bind(proposal.weight()),
-        Change::Proposal(proposal) => with_proposal(
+        CallChange::Proposal(proposal) => with_proposal(
             "UPDATE proposals SET revision = $3, lapses_at = $4, record = $5
              WHERE tenant = $1 AND id = $2 AND revision = $3 - 1",
             tenant,
             proposal,
         ),
-        Change::Policy(policy) => {
-            Query::new("UPDATE tenants SET policy = $2 WHERE name = $1").bind(tenant).bind(policy.to_string())
-        }
-        Change::Use(quota, now) => {
+        CallChange::Use(quota, now) => {
             let of_quota = |sql| Query::new(sql).bind(quota.connection.to_string()).bind(quota.counter.as_str());
             let forget = of_quota("DELETE FROM quota_uses WHERE connection = $1 AND counter = $2 AND at <= $3");
             session.execute(forget.bind(now.minus(quota.window))).await?;
@@ -103,11 +127,7 @@ pub async fn apply(
             .bind(tenant)
             .bind(quota.limit)
         }
-    };
-    match session.execute(query).await? {
-        0 => Err(CommitError::Conflict),
-        _ => Ok(()),
-    }
+    })
 }
 
 fn with_approval(sql: &'static str, tenant: &TenantName, approval: &Approval) -> Query {

@@ -1,12 +1,8 @@
-use std::{
-    collections::HashMap,
-    panic::AssertUnwindSafe,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use futures_util::FutureExt;
+use parking_lot::Mutex;
 use tokio::{
     sync::{mpsc, oneshot},
     time::Instant,
@@ -17,9 +13,9 @@ use super::{erasure::WalEraser, writer::JournalWriter};
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, SqlPool};
 use crate::domain::primitives::TenantName;
-use crate::ports::Unavailable;
 use crate::ports::external::Clock;
 use crate::ports::store::{Commit, CommitError, Journal};
+use crate::ports::{Result, Unavailable};
 
 const QUEUE_LENGTH: usize = 8192;
 /// This much of a queue is kept for outcomes, so that new calls cannot crowd out those that ran.
@@ -51,8 +47,8 @@ impl SqlJournal {
         }
     }
 
-    fn enqueue(&self, queued: QueuedCommit) -> Result<(), Unavailable> {
-        let mut queues = self.queues.lock().unwrap_or_else(PoisonError::into_inner);
+    fn enqueue(&self, queued: QueuedCommit) -> Result<()> {
+        let mut queues = self.queues.lock();
         let tenant = &queued.0.tenant;
         let queue = queues.entry(tenant.clone()).or_insert_with(|| {
             let (queue, waiting) = mpsc::channel(QUEUE_LENGTH);
@@ -88,7 +84,7 @@ impl Journal for SqlJournal {
     }
 
     /// A standby, or a server that was set to be read-only, refuses even an update of no rows.
-    async fn probe(&self) -> Result<(), Unavailable> {
+    async fn probe(&self) -> Result<()> {
         let query = Query::either(
             "SELECT authority_version FROM tenants LIMIT 1",
             "UPDATE tenants SET authority_version = 0 WHERE false",

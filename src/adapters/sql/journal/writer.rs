@@ -13,7 +13,7 @@ use crate::domain::ledger::LedgerHead;
 use crate::domain::primitives::TenantName;
 use crate::ports::Unavailable;
 use crate::ports::external::Clock;
-use crate::ports::store::{Change, Commit, CommitError};
+use crate::ports::store::{Change, Commit, CommitError, Conflict};
 
 type CommitResults = Vec<Result<(), CommitError>>;
 
@@ -74,7 +74,7 @@ impl JournalWriter {
             match self.under_lock(session, std::slice::from_ref(commit)).await {
                 Ok(one) => results.extend(one),
                 Err(SqlError::Duplicate) if session.rollback().await.is_ok() => {
-                    results.push(Err(CommitError::Conflict));
+                    results.push(Err(Conflict::AlreadyRecorded.into()));
                 }
                 Err(error) => {
                     results.resize(commits.len(), Err(Unavailable::from(error).into()));
@@ -123,13 +123,15 @@ impl JournalWriter {
 
         let (mut version, mut results, mut events) = (found, Vec::new(), Vec::new());
         for commit in commits {
-            let applies =
-                commit.applies_at(version) && self.apply(session, &commit.changes).await?;
-            if applies {
+            let applied = match commit.applies_at(version) {
+                true => self.apply(session, &commit.changes).await?,
+                false => Err(Conflict::AuthorityChanged),
+            };
+            if applied.is_ok() {
                 version.0 += i64::from(commit.changes.iter().any(Change::alters_authority));
                 events.extend(&commit.events);
             }
-            results.push(if applies { Ok(()) } else { Err(CommitError::Conflict) });
+            results.push(applied.map_err(CommitError::from));
         }
         let known = (found, &self.head);
         let Some(head) = append(session, &self.tenant, known, self.clock.now(), &events).await?
@@ -189,28 +191,28 @@ impl JournalWriter {
         Ok(())
     }
 
-    /// False, with nothing changed, if one of the changes is in conflict.
-    async fn apply(&self, session: &mut SqlSession, changes: &[Change]) -> Result<bool, SqlError> {
+    /// After a conflict, nothing is changed.
+    async fn apply(
+        &self,
+        session: &mut SqlSession,
+        changes: &[Change],
+    ) -> Result<Result<(), Conflict>, SqlError> {
         if changes.is_empty() {
-            return Ok(true);
+            return Ok(Ok(()));
         }
         session.execute(Query::new("SAVEPOINT item")).await?;
         let mut applied = Ok(());
         for change in changes {
-            applied = changes::apply(session, &self.tenant, change).await;
-            if applied.is_err() {
-                break;
+            match changes::apply(session, &self.tenant, change).await {
+                Ok(()) => continue,
+                Err(CommitError::Conflict(conflict)) => applied = Err(conflict),
+                Err(CommitError::Unavailable(cause)) => return Err(cause.into()),
             }
-        }
-        match applied {
-            Ok(()) => {}
-            Err(CommitError::Conflict) => {
-                session.execute(Query::new("ROLLBACK TO item")).await?;
-            }
-            Err(CommitError::Unavailable(cause)) => return Err(cause.into()),
+            session.execute(Query::new("ROLLBACK TO item")).await?;
+            break;
         }
         session.execute(Query::new("RELEASE item")).await?;
-        Ok(applied.is_ok())
+        Ok(applied)
     }
 
     /// An outage is two log lines, however many calls it turns away.

@@ -6,8 +6,8 @@ use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, from_column, from_record, over_rows};
 use crate::domain::notes::{FolderMember, IdempotencyRecord, NoteHistory, StoreLocation};
 use crate::domain::primitives::{Digest, Folder, NotePath, TenantName, Time, to_text};
-use crate::ports::Unavailable;
 use crate::ports::notes::{ArchiveUpdate, NoteArchive};
+use crate::ports::{Result, Unavailable};
 
 pub struct SqlNoteArchive {
     pub database: Database,
@@ -22,10 +22,7 @@ impl Database {
 
 #[async_trait]
 impl NoteArchive for SqlNoteArchive {
-    async fn histories(
-        &self,
-        paths: &[NotePath],
-    ) -> Result<Vec<(NotePath, NoteHistory)>, Unavailable> {
+    async fn histories(&self, paths: &[NotePath]) -> Result<Vec<(NotePath, NoteHistory)>> {
         let query = over_rows!(
             "SELECT path, record FROM note_histories
              WHERE tenant = $1 AND path_key IN (SELECT value->>0 FROM",
@@ -38,7 +35,7 @@ impl NoteArchive for SqlNoteArchive {
         rows.iter().map(|(path, record)| Ok((from_column(path)?, from_record(record)?))).collect()
     }
 
-    async fn text(&self, id: &Digest) -> Result<Option<String>, Unavailable> {
+    async fn text(&self, id: &Digest) -> Result<Option<String>> {
         let query = Query::new("SELECT bytes FROM note_revisions WHERE tenant = $1 AND id = $2");
         let found: Option<(Vec<u8>,)> =
             self.database.reads.first(query.bind(&self.tenant).bind(id.to_string())).await?;
@@ -46,18 +43,14 @@ impl NoteArchive for SqlNoteArchive {
         text.map_err(|_| Unavailable::new("the database holds a damaged revision"))
     }
 
-    async fn first_result(
-        &self,
-        key: &Digest,
-        now: Time,
-    ) -> Result<Option<IdempotencyRecord>, Unavailable> {
+    async fn first_result(&self, key: &Digest, now: Time) -> Result<Option<IdempotencyRecord>> {
         let query = Query::new(
             "SELECT record FROM idempotency_keys WHERE tenant = $1 AND id = $2 AND expires_at > $3",
         );
         self.database.reads.record(query.bind(&self.tenant).bind(key.to_string()).bind(now)).await
     }
 
-    async fn update(&self, update: ArchiveUpdate, now: Time) -> Result<(), Unavailable> {
+    async fn update(&self, update: ArchiveUpdate, now: Time) -> Result<()> {
         let statements = [
             self.put_histories(&update.histories),
             self.put_texts(update.texts, &update.dropped_texts),
@@ -66,17 +59,13 @@ impl NoteArchive for SqlNoteArchive {
         self.transaction(statements.into_iter().flatten().collect()).await
     }
 
-    async fn location(&self, configured: &Digest) -> Result<Option<StoreLocation>, Unavailable> {
+    async fn location(&self, configured: &Digest) -> Result<Option<StoreLocation>> {
         let query =
             Query::new("SELECT record FROM note_locations WHERE tenant = $1 AND configured = $2");
         self.database.reads.record(query.bind(&self.tenant).bind(configured.to_string())).await
     }
 
-    async fn set_location(
-        &self,
-        configured: &Digest,
-        location: &StoreLocation,
-    ) -> Result<(), Unavailable> {
+    async fn set_location(&self, configured: &Digest, location: &StoreLocation) -> Result<()> {
         let query = Query::new(
             "INSERT INTO note_locations (tenant, configured, record) VALUES ($1, $2, $3)
              ON CONFLICT (tenant, configured) DO UPDATE SET record = $3",
@@ -85,10 +74,7 @@ impl NoteArchive for SqlNoteArchive {
         Ok(self.database.writes.execute(query).await.map(drop)?)
     }
 
-    async fn members(
-        &self,
-        folder: &Folder,
-    ) -> Result<BTreeMap<NotePath, FolderMember>, Unavailable> {
+    async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, FolderMember>> {
         let query = Query::new(
             "SELECT path, record FROM confidential_notes WHERE tenant = $1 AND folder = $2",
         );
@@ -101,7 +87,7 @@ impl NoteArchive for SqlNoteArchive {
         &self,
         folder: &Folder,
         changes: Vec<(NotePath, Option<FolderMember>)>,
-    ) -> Result<(), Unavailable> {
+    ) -> Result<()> {
         let remove = over_rows!(
             "DELETE FROM confidential_notes
              WHERE tenant = $1 AND (folder, path) IN (SELECT value->>0, value->>1 FROM",
@@ -124,7 +110,7 @@ impl NoteArchive for SqlNoteArchive {
 }
 
 impl SqlNoteArchive {
-    async fn transaction(&self, statements: Vec<Query>) -> Result<(), Unavailable> {
+    async fn transaction(&self, statements: Vec<Query>) -> Result<()> {
         let mut session = self.database.writes.session().await?;
         session.begin().await?;
         for statement in statements {

@@ -15,8 +15,8 @@ use crate::domain::notes::search::{
     IndexToken, NoteNumber, NoteSelection, Postings, SortKey, SortOrder,
 };
 use crate::domain::primitives::{Digest, NotePath, TenantName};
-use crate::ports::Unavailable;
 use crate::ports::notes::{IndexEntry, NoteIndex};
+use crate::ports::{Result, Unavailable};
 
 /// Keeps a `tsvector` well under its limit of 1 MiB.
 const TOKENS_PER_VECTOR: usize = 2000;
@@ -39,7 +39,7 @@ impl SqlNoteIndex {
 
     /// Replicas index the same notes, so they take turns. One that waits holds no connection, as
     /// the other may be frozen. SQLite's own write lock already puts them in turn.
-    async fn begin_update(&self) -> Result<SqlSession, Unavailable> {
+    async fn begin_update(&self) -> Result<SqlSession> {
         let deadline = Instant::now() + self.writes.time_limit;
         while Instant::now() < deadline {
             let mut session = self.writes.session().await?;
@@ -84,14 +84,14 @@ impl Database {
 
 #[async_trait]
 impl NoteIndex for SqlNoteIndex {
-    async fn etags(&self) -> Result<HashMap<NotePath, String>, Unavailable> {
+    async fn etags(&self) -> Result<HashMap<NotePath, String>> {
         let query =
             Query::new("SELECT path, stamp FROM notes WHERE tenant = $1").bind(&self.tenant);
         let rows: Vec<(String, String)> = self.pool.all(query).await?;
         rows.into_iter().map(|(path, etag)| Ok((from_column(&path)?, etag))).collect()
     }
 
-    async fn update(&self, put: Vec<IndexEntry>, gone: Vec<NotePath>) -> Result<(), Unavailable> {
+    async fn update(&self, put: Vec<IndexEntry>, gone: Vec<NotePath>) -> Result<()> {
         let stale: Vec<_> =
             put.iter().map(|entry| &entry.path).chain(&gone).map(|path| [path]).collect();
         // Given the first form, Postgres reads all of the tenant's notes.
@@ -129,7 +129,7 @@ impl NoteIndex for SqlNoteIndex {
         Ok(session.commit().await?)
     }
 
-    async fn postings(&self, tokens: Vec<IndexToken>) -> Result<Postings, Unavailable> {
+    async fn postings(&self, tokens: Vec<IndexToken>) -> Result<Postings> {
         let query = Query::either(
             "SELECT value, (SELECT string_agg(rowid, ',') FROM note_tokens
                             WHERE note_tokens MATCH '\"' || value || '\"')
@@ -157,7 +157,7 @@ impl NoteIndex for SqlNoteIndex {
         sort: SortOrder,
         after: Option<&SortKey>,
         limit: u32,
-    ) -> Result<Vec<SortKey>, Unavailable> {
+    ) -> Result<Vec<SortKey>> {
         let (path, having) = match self.pool.is_postgres() {
             false => (
                 "path",
@@ -190,7 +190,7 @@ impl NoteIndex for SqlNoteIndex {
             .collect()
     }
 
-    async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>, Unavailable> {
+    async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>> {
         let query = over_rows!(
             "SELECT (SELECT notes.path FROM notes WHERE tenant = $1 AND notes.id = CAST(value->>1 AS BIGINT))
              FROM",

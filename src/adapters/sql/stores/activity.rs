@@ -6,15 +6,15 @@ use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, from_column, from_record, over_rows};
 use crate::domain::ledger::{ActivityDelta, ConnectionActivity, HourlyCount};
 use crate::domain::primitives::{ConnectionId, TenantName, Time, to_text};
-use crate::ports::Unavailable;
-use crate::ports::store::{ActivityStore, Cursors};
+use crate::ports::Result;
+use crate::ports::store::{ActivityStore, LedgerStore};
 
 const FOLLOWER: &str = "activity";
 
 #[async_trait]
 impl ActivityStore for Database {
-    async fn covered(&self, tenant: &TenantName) -> Result<u64, Unavailable> {
-        Ok(self.position(tenant, FOLLOWER).await?.unwrap_or(0))
+    async fn covered(&self, tenant: &TenantName) -> Result<u64> {
+        Ok(self.cursor(tenant, FOLLOWER).await?.unwrap_or(0))
     }
 
     async fn cover(
@@ -22,7 +22,7 @@ impl ActivityStore for Database {
         tenant: &TenantName,
         entries: Range<u64>,
         delta: &ActivityDelta,
-    ) -> Result<(), Unavailable> {
+    ) -> Result<()> {
         let advance = Query::new(
             "INSERT INTO cursors (tenant, follower, next) VALUES ($1, $2, $4)
              ON CONFLICT (tenant, follower) DO UPDATE SET next = $4 WHERE cursors.next = $3",
@@ -60,11 +60,7 @@ impl ActivityStore for Database {
         Ok(session.commit().await?)
     }
 
-    async fn counts(
-        &self,
-        tenant: &TenantName,
-        since: Time,
-    ) -> Result<Vec<HourlyCount>, Unavailable> {
+    async fn counts(&self, tenant: &TenantName, since: Time) -> Result<Vec<HourlyCount>> {
         let query = Query::new(
             "SELECT starts_at, verdict, calls FROM verdict_counts WHERE tenant = $1 AND starts_at >= $2",
         );
@@ -80,7 +76,7 @@ impl ActivityStore for Database {
         &self,
         tenant: &TenantName,
         connections: &[ConnectionId],
-    ) -> Result<HashMap<ConnectionId, ConnectionActivity>, Unavailable> {
+    ) -> Result<HashMap<ConnectionId, ConnectionActivity>> {
         let query = over_rows!(
             "SELECT connection, record FROM connection_traces
              WHERE tenant = $1 AND connection IN (SELECT value->>0 FROM",

@@ -1,16 +1,14 @@
 use async_trait::async_trait;
 
-use super::ledger;
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, ROLLED_BACK, from_column};
 use crate::domain::ledger::{Checkpoint, CheckpointOrigin, TreeHead, VerifierKey};
-use crate::domain::primitives::TenantName;
-use crate::ports::Unavailable;
-use crate::ports::store::{Checkpoints, SigningIdentity};
+use crate::ports::store::{CheckpointStore, SigningIdentity};
+use crate::ports::{Result, Unavailable};
 
 #[async_trait]
-impl Checkpoints for Database {
-    async fn identity(&self) -> Result<SigningIdentity, Unavailable> {
+impl CheckpointStore for Database {
+    async fn identity(&self) -> Result<SigningIdentity> {
         let query = Query::new("SELECT id, epoch, verifier_key, sealed_at FROM install");
         let row = self.reads.first::<(String, i64, Option<String>, Option<i64>)>(query).await?;
         let (install, epoch, key, sealed_at) =
@@ -23,17 +21,13 @@ impl Checkpoints for Database {
         })
     }
 
-    async fn adopt_key(&self, key: &VerifierKey) -> Result<(), Unavailable> {
+    async fn adopt_key(&self, key: &VerifierKey) -> Result<()> {
         let query = Query::new("UPDATE install SET verifier_key = $1 WHERE verifier_key IS NULL");
         self.writes.execute(query.bind(key.to_string())).await?;
         Ok(())
     }
 
-    async fn hashes(&self, tenant: &TenantName, rows: &[u64]) -> Result<Vec<Vec<u8>>, Unavailable> {
-        Ok(ledger::hashes(&mut self.reads.session().await?, tenant, rows).await?)
-    }
-
-    async fn last_signed(&self, origin: &CheckpointOrigin) -> Result<TreeHead, Unavailable> {
+    async fn last_signed(&self, origin: &CheckpointOrigin) -> Result<TreeHead> {
         let query =
             Query::new("SELECT size, root FROM signed_heads WHERE tenant = $1 AND epoch = $2");
         let query = query.bind(&origin.tenant).bind(origin.epoch);
@@ -43,7 +37,7 @@ impl Checkpoints for Database {
         })
     }
 
-    async fn advance(&self, last: &TreeHead, next: &Checkpoint) -> Result<bool, Unavailable> {
+    async fn advance(&self, last: &TreeHead, next: &Checkpoint) -> Result<bool> {
         // A database that has lost commits may have forgotten a head that this origin signed.
         if self.install().await?.is_rolled_back {
             return Err(Unavailable::new(ROLLED_BACK));

@@ -10,13 +10,13 @@ use crate::domain::oauth::AccessToken;
 use crate::domain::primitives::{ConnectionId, Digest, TenantName, Time, UpstreamName, UserName};
 use crate::domain::tools::Quota;
 use crate::domain::tools::upstream::Pins;
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::store::IdentityStore;
 
 /// A tenant, its version, a connection, its owner, and any request that it has had held.
 type ConnectionRow = (String, i64, String, Option<String>, Option<String>);
 
-fn snapshot(row: ConnectionRow) -> Result<ConnectionSnapshot, Unavailable> {
+fn snapshot(row: ConnectionRow) -> Result<ConnectionSnapshot> {
     let (tenant, version, record, owner, any_request) = row;
     Ok(ConnectionSnapshot {
         tenant: from_column(&tenant)?,
@@ -28,7 +28,7 @@ fn snapshot(row: ConnectionRow) -> Result<ConnectionSnapshot, Unavailable> {
 }
 
 impl Database {
-    async fn account(&self, query: Query) -> Result<Option<UserSnapshot>, Unavailable> {
+    async fn account(&self, query: Query) -> Result<Option<UserSnapshot>> {
         let found: Option<(String, i64, String)> = self.reads.first(query).await?;
         let Some((tenant, version, record)) = found else { return Ok(None) };
         Ok(Some(UserSnapshot {
@@ -41,10 +41,7 @@ impl Database {
 
 #[async_trait]
 impl IdentityStore for Database {
-    async fn by_credential(
-        &self,
-        credential: &Digest,
-    ) -> Result<Option<ConnectionSnapshot>, Unavailable> {
+    async fn by_credential(&self, credential: &Digest) -> Result<Option<ConnectionSnapshot>> {
         let query = Query::new(
             "SELECT c.tenant, authority_version, c.record, users.record,
                     (SELECT id FROM approvals WHERE connection = c.id LIMIT 1)
@@ -59,7 +56,7 @@ impl IdentityStore for Database {
         &self,
         tenant: &TenantName,
         id: ConnectionId,
-    ) -> Result<Option<ConnectionSnapshot>, Unavailable> {
+    ) -> Result<Option<ConnectionSnapshot>> {
         let query = Query::new(
             "SELECT c.tenant, authority_version, c.record, users.record,
                     (SELECT id FROM approvals WHERE connection = c.id LIMIT 1)
@@ -74,7 +71,7 @@ impl IdentityStore for Database {
     async fn by_access_token(
         &self,
         token: &Digest,
-    ) -> Result<Option<(ConnectionSnapshot, AccessToken)>, Unavailable> {
+    ) -> Result<Option<(ConnectionSnapshot, AccessToken)>> {
         let query = Query::new(
             "SELECT c.tenant, authority_version, c.record, users.record,
                     (SELECT id FROM approvals WHERE connection = c.id LIMIT 1), t.record
@@ -91,13 +88,13 @@ impl IdentityStore for Database {
     async fn connections(
         &self,
         tenant: &TenantName,
-    ) -> Result<(AuthorityVersion, Vec<Connection>), Unavailable> {
+    ) -> Result<(AuthorityVersion, Vec<Connection>)> {
         let version = self.version(tenant).await?;
         let query = Query::new("SELECT record FROM connections WHERE tenant = $1 ORDER BY id");
         Ok((version, self.reads.records(query.bind(tenant)).await?))
     }
 
-    async fn user_named(&self, name: &UserName) -> Result<Option<UserSnapshot>, Unavailable> {
+    async fn user_named(&self, name: &UserName) -> Result<Option<UserSnapshot>> {
         let query = Query::new(
             "SELECT tenant, authority_version, record FROM users JOIN tenants ON tenants.name = tenant
              WHERE users.name = $1",
@@ -105,7 +102,7 @@ impl IdentityStore for Database {
         self.account(query.bind(name.key())).await
     }
 
-    async fn user_by_token(&self, token: &Digest) -> Result<Option<UserSnapshot>, Unavailable> {
+    async fn user_by_token(&self, token: &Digest) -> Result<Option<UserSnapshot>> {
         let query = Query::new(
             "SELECT tenant, authority_version, record FROM users JOIN tenants ON tenants.name = tenant
              WHERE token = $1",
@@ -113,33 +110,26 @@ impl IdentityStore for Database {
         self.account(query.bind(token.to_string())).await
     }
 
-    async fn users(&self, tenant: &TenantName) -> Result<Vec<User>, Unavailable> {
+    async fn users(&self, tenant: &TenantName) -> Result<Vec<User>> {
         let query = Query::new("SELECT record FROM users WHERE tenant = $1 ORDER BY name");
         self.reads.records(query.bind(tenant)).await
     }
 
-    async fn has_user(&self) -> Result<bool, Unavailable> {
+    async fn has_user(&self) -> Result<bool> {
         Ok(self.reads.count(Query::new("SELECT count(*) FROM users")).await? > 0)
     }
 
-    async fn has_user_token(&self) -> Result<bool, Unavailable> {
+    async fn has_user_token(&self) -> Result<bool> {
         let query = Query::new("SELECT name FROM users WHERE token IS NOT NULL LIMIT 1");
         Ok(self.reads.first::<(String,)>(query).await?.is_some())
     }
 
-    async fn pins(
-        &self,
-        tenant: &TenantName,
-        upstream: &UpstreamName,
-    ) -> Result<Option<Pins>, Unavailable> {
+    async fn pins(&self, tenant: &TenantName, upstream: &UpstreamName) -> Result<Option<Pins>> {
         let query = Query::new("SELECT record FROM pins WHERE tenant = $1 AND upstream = $2");
         self.reads.record(query.bind(tenant).bind(upstream.as_str())).await
     }
 
-    async fn pin_digests(
-        &self,
-        tenant: &TenantName,
-    ) -> Result<HashMap<UpstreamName, Digest>, Unavailable> {
+    async fn pin_digests(&self, tenant: &TenantName) -> Result<HashMap<UpstreamName, Digest>> {
         let query = Query::new("SELECT upstream, digest FROM pins WHERE tenant = $1").bind(tenant);
         let rows: Vec<(String, String)> = self.reads.all(query).await?;
         rows.iter()
@@ -147,13 +137,13 @@ impl IdentityStore for Database {
             .collect()
     }
 
-    async fn policy(&self, tenant: &TenantName) -> Result<Option<Digest>, Unavailable> {
+    async fn policy(&self, tenant: &TenantName) -> Result<Option<Digest>> {
         let query = Query::new("SELECT policy FROM tenants WHERE name = $1 AND policy IS NOT NULL");
         let found: Option<(String,)> = self.reads.first(query.bind(tenant)).await?;
         found.map(|(policy,)| from_column(&policy)).transpose()
     }
 
-    async fn quota_used(&self, quota: &Quota, now: Time) -> Result<u32, Unavailable> {
+    async fn quota_used(&self, quota: &Quota, now: Time) -> Result<u32> {
         let query = Query::new(
             "SELECT count(*) FROM quota_uses WHERE connection = $1 AND counter = $2 AND at > $3",
         )
@@ -163,7 +153,7 @@ impl IdentityStore for Database {
         self.reads.count(query).await
     }
 
-    async fn version(&self, tenant: &TenantName) -> Result<AuthorityVersion, Unavailable> {
+    async fn version(&self, tenant: &TenantName) -> Result<AuthorityVersion> {
         let query =
             Query::new("SELECT authority_version FROM tenants WHERE name = $1").bind(tenant);
         Ok(self

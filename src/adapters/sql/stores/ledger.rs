@@ -1,4 +1,4 @@
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
 use async_trait::async_trait;
 
@@ -6,16 +6,16 @@ use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, SqlError, SqlSession, from_column, over_rows};
 use crate::domain::ledger::{LedgerRow, LookupKey};
 use crate::domain::primitives::TenantName;
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::store::LedgerStore;
 
 #[async_trait]
 impl LedgerStore for Database {
-    async fn size(&self, tenant: &TenantName) -> Result<u64, Unavailable> {
+    async fn size(&self, tenant: &TenantName) -> Result<u64> {
         Ok(size(&mut self.reads.session().await?, tenant).await?)
     }
 
-    async fn sizes(&self) -> Result<Vec<(TenantName, u64)>, Unavailable> {
+    async fn sizes(&self) -> Result<Vec<(TenantName, u64)>> {
         let query = Query::new(
             "SELECT name, (SELECT max(idx) FROM ledger WHERE tenant = name) FROM tenants",
         );
@@ -24,7 +24,7 @@ impl LedgerStore for Database {
         started.map(|(tenant, last)| Ok((from_column(tenant)?, last.unsigned_abs() + 1))).collect()
     }
 
-    async fn about(&self, tenant: &TenantName, id: &str) -> Result<Vec<LedgerRow>, Unavailable> {
+    async fn about(&self, tenant: &TenantName, id: &str) -> Result<Vec<LedgerRow>> {
         // Materialized, or a planner may walk the tenant's whole ledger to save itself a sort.
         let query = Query::new(
             "WITH found AS MATERIALIZED (SELECT tenant, idx, line, hashes, call, event FROM ledger WHERE call = $2)
@@ -33,11 +33,7 @@ impl LedgerStore for Database {
         Ok(self.reads.all(query.bind(tenant).bind(id)).await?.into_iter().map(row).collect())
     }
 
-    async fn unfinished(
-        &self,
-        tenant: &TenantName,
-        span: Range<u64>,
-    ) -> Result<Vec<LedgerRow>, Unavailable> {
+    async fn unfinished(&self, tenant: &TenantName, span: Range<u64>) -> Result<Vec<LedgerRow>> {
         let query = Query::new(
             "SELECT idx, line, hashes, call, event FROM ledger AS intent
              WHERE tenant = $1 AND idx >= $2 AND idx < $3 AND event = 'call.allowed'
@@ -48,17 +44,41 @@ impl LedgerStore for Database {
         Ok(rows.into_iter().map(row).collect())
     }
 
-    async fn rows(
-        &self,
-        tenant: &TenantName,
-        from: u64,
-        limit: u32,
-    ) -> Result<Vec<LedgerRow>, Unavailable> {
+    async fn rows(&self, tenant: &TenantName, from: u64, limit: u32) -> Result<Vec<LedgerRow>> {
         let query = Query::new(
             "SELECT idx, line, hashes, call, event FROM ledger WHERE tenant = $1 AND idx >= $2 ORDER BY idx LIMIT $3",
         );
         let rows = self.reads.all(query.bind(tenant).bind(from).bind(limit)).await?;
         Ok(rows.into_iter().map(row).collect())
+    }
+
+    async fn hashes(&self, tenant: &TenantName, rows: &[u64]) -> Result<Vec<Vec<u8>>> {
+        Ok(hashes(&mut self.reads.session().await?, tenant, rows).await?)
+    }
+
+    async fn cursor(&self, tenant: &TenantName, follower: &str) -> Result<Option<u64>> {
+        let query = Query::new("SELECT next FROM cursors WHERE tenant = $1 AND follower = $2");
+        let found: Option<(i64,)> = self.reads.first(query.bind(tenant).bind(follower)).await?;
+        Ok(found.map(|(next,)| next.unsigned_abs()))
+    }
+
+    async fn cursors(&self) -> Result<HashMap<(TenantName, String), u64>> {
+        let rows: Vec<(String, String, i64)> =
+            self.reads.all(Query::new("SELECT tenant, follower, next FROM cursors")).await?;
+        rows.into_iter()
+            .map(|(tenant, follower, next)| {
+                Ok(((from_column(&tenant)?, follower), next.unsigned_abs()))
+            })
+            .collect()
+    }
+
+    async fn advance_cursor(&self, tenant: &TenantName, follower: &str, to: u64) -> Result<()> {
+        let query = Query::new(
+            "INSERT INTO cursors (tenant, follower, next) VALUES ($1, $2, $3)
+             ON CONFLICT (tenant, follower) DO UPDATE SET next = $3 WHERE cursors.next < $3",
+        );
+        self.writes.execute(query.bind(tenant).bind(follower).bind(to)).await?;
+        Ok(())
     }
 }
 

@@ -3,7 +3,6 @@
 mod activity;
 mod approvals;
 mod checkpoints;
-mod cursors;
 mod identity;
 pub mod ledger;
 mod oauth;

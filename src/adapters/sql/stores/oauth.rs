@@ -4,7 +4,7 @@ use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::Query;
 use crate::domain::oauth::{OAuthClient, TokenFamily};
 use crate::domain::primitives::{ClientId, ConnectionId, Digest, TenantName, Time};
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::store::OAuthStore;
 
 pub fn save_client(client: &OAuthClient) -> Query {
@@ -20,17 +20,17 @@ pub fn save_client(client: &OAuthClient) -> Query {
 
 #[async_trait]
 impl OAuthStore for Database {
-    async fn client(&self, id: &ClientId) -> Result<Option<OAuthClient>, Unavailable> {
+    async fn client(&self, id: &ClientId) -> Result<Option<OAuthClient>> {
         let query = Query::new("SELECT record FROM oauth_clients WHERE id = $1");
         self.reads.record(query.bind(id.as_str())).await
     }
 
-    async fn clients(&self, tenant: &TenantName) -> Result<Vec<OAuthClient>, Unavailable> {
+    async fn clients(&self, tenant: &TenantName) -> Result<Vec<OAuthClient>> {
         let query = Query::new("SELECT record FROM oauth_clients WHERE tenant = $1");
         self.reads.records(query.bind(tenant)).await
     }
 
-    async fn register(&self, client: &OAuthClient, limit: u32) -> Result<(), Unavailable> {
+    async fn register(&self, client: &OAuthClient, limit: u32) -> Result<()> {
         self.writes.execute(save_client(client)).await?;
         let evict = Query::new(
             "DELETE FROM oauth_clients WHERE expires_at <= (
@@ -41,25 +41,22 @@ impl OAuthStore for Database {
         Ok(())
     }
 
-    async fn family_by_code(&self, code: &Digest) -> Result<Option<TokenFamily>, Unavailable> {
+    async fn family_by_code(&self, code: &Digest) -> Result<Option<TokenFamily>> {
         let query = Query::new("SELECT record FROM oauth_families WHERE code = $1");
         self.reads.record(query.bind(code)).await
     }
 
-    async fn family_of(
-        &self,
-        connection: ConnectionId,
-    ) -> Result<Option<TokenFamily>, Unavailable> {
+    async fn family_of(&self, connection: ConnectionId) -> Result<Option<TokenFamily>> {
         let query = Query::new("SELECT record FROM oauth_families WHERE connection = $1");
         self.reads.record(query.bind(connection.to_string())).await
     }
 
-    async fn family_by_stem(&self, stem: &Digest) -> Result<Option<TokenFamily>, Unavailable> {
+    async fn family_by_stem(&self, stem: &Digest) -> Result<Option<TokenFamily>> {
         let query = Query::new("SELECT record FROM oauth_families WHERE stem = $1");
         self.reads.record(query.bind(stem.to_string())).await
     }
 
-    async fn sweep(&self, now: Time) -> Result<(), Unavailable> {
+    async fn sweep(&self, now: Time) -> Result<()> {
         for table in ["oauth_clients", "oauth_families", "oauth_tokens"] {
             self.forget_expired(table, now).await?;
         }

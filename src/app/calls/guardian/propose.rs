@@ -10,10 +10,10 @@ use crate::domain::approvals::{
     ApprovalPolicy, Consequence, HeldCall, KIB_PER_WEIGHT, Proposal, ProposalStage, action_digest,
 };
 use crate::domain::decision::ApprovalMatch;
-use crate::domain::ledger::DecisionRecord;
+use crate::domain::ledger::CallMetadata;
 use crate::domain::primitives::{CallId, Invalid, ProposalId};
 use crate::domain::tools::{Action, Arguments, CallTarget, Door, Refusal, Verdict};
-use crate::ports::store::{Change, Commit};
+use crate::ports::store::{CallChange, Commit};
 
 #[derive(Deserialize)]
 struct ProposeArguments {
@@ -47,14 +47,9 @@ impl GuardianTools<'_> {
                     ApprovalMatch::Refused(refusal, _) => return Err(refusal.clone().into()),
                     ApprovalMatch::Granted(_, approval) => (ProposalStage::Held(*approval), None),
                     ApprovalMatch::Pending(request) | ApprovalMatch::Create(request) => {
-                        let attempt = DecisionRecord::new(
-                            call,
-                            &input,
-                            Door::Mcp,
-                            tenant.settings.policy_hash,
-                            &stores.key,
-                        );
-                        commit = tenant.holding(&result, attempt);
+                        let policy_hash = tenant.settings.policy_hash;
+                        let metadata = CallMetadata { call, door: Door::Mcp, policy_hash };
+                        commit = tenant.held_commit(&result, metadata, &input);
                         (ProposalStage::Held(request.id), Some(tenant.hold(request)))
                     }
                 }
@@ -97,12 +92,13 @@ impl GuardianTools<'_> {
             stage,
             expires_at,
         };
-        let commit = commit.with(Change::Workflow(Box::new(workflow))).with(Change::Proposed {
-            proposal: Box::new(proposal),
-            connection,
-            max_ready: max_pending,
-            now,
-        });
+        let commit =
+            commit.with(CallChange::Workflow(Box::new(workflow))).with(CallChange::Proposed {
+                proposal: Box::new(proposal),
+                connection,
+                max_ready: max_pending,
+                now,
+            });
         Ok((result, Some(commit)))
     }
 

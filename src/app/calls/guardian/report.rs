@@ -3,21 +3,16 @@
 use serde_json::{Value, json};
 
 use super::tools::GuardianTools;
-use crate::app::ledger::receipts;
 use crate::domain::approvals::{
     Approval, ApprovalState, Evidence, Proposal, ProposalStage, Workflow,
 };
-use crate::domain::ledger::{Event, LedgerEntry};
+use crate::domain::ledger::EntrySummary;
 use crate::domain::primitives::CallId;
 use crate::domain::tools::Outcome;
-use crate::ports::Unavailable;
+use crate::ports::Result;
 
 impl GuardianTools<'_> {
-    pub(super) async fn report(
-        &self,
-        workflow: &Workflow,
-        with_proofs: bool,
-    ) -> Result<Value, Unavailable> {
+    pub(super) async fn report(&self, workflow: &Workflow, with_proofs: bool) -> Result<Value> {
         let (stores, tenant) = (&self.0.stores, &self.0.settings.name);
         let mut evidence = workflow.evidence.clone();
         let (mut actions, mut decisions, mut executions) = (Vec::new(), Vec::new(), Vec::new());
@@ -65,10 +60,7 @@ impl GuardianTools<'_> {
     }
 
     /// The proposal's requests, if it needed a human, and the calls that ran it.
-    async fn requests_and_runs(
-        &self,
-        proposal: &Proposal,
-    ) -> Result<(Vec<Approval>, Vec<CallId>), Unavailable> {
+    async fn requests_and_runs(&self, proposal: &Proposal) -> Result<(Vec<Approval>, Vec<CallId>)> {
         Ok(match proposal.stage {
             ProposalStage::Ready(_) | ProposalStage::Void => (Vec::new(), Vec::new()),
             ProposalStage::Ran(call) => (Vec::new(), vec![call]),
@@ -97,24 +89,17 @@ impl GuardianTools<'_> {
         })
     }
 
-    async fn outcome(&self, call: CallId) -> Result<Option<Outcome>, Unavailable> {
+    async fn outcome(&self, call: CallId) -> Result<Option<Outcome>> {
         let rows = self.0.stores.ledger.about(&self.0.settings.name, &call.to_string()).await?;
-        Ok(rows.iter().find_map(|row| match LedgerEntry::read(&row.line)?.event {
-            Event::CallFinished { outcome, .. } => Some(outcome),
-            _ => None,
-        }))
+        Ok(rows.iter().find_map(|row| EntrySummary::read(&row.line)?.outcome))
     }
 
     /// `item` with the id of the receipt of `call`, and with the receipt itself if that is wanted.
-    async fn proved(
-        &self,
-        mut item: Value,
-        call: CallId,
-        with_proofs: bool,
-    ) -> Result<Value, Unavailable> {
+    async fn proved(&self, mut item: Value, call: CallId, with_proofs: bool) -> Result<Value> {
         let mut members = vec![("receiptId".to_owned(), json!(call))];
         if with_proofs {
-            let receipt = receipts::of_call(&self.0.stores, &self.0.settings.name, call).await?;
+            let receipt =
+                self.0.stores.receipts.of_call(&self.0.settings.name, call, |_| true).await?;
             members.extend(receipt.map(|receipt| ("receipt".to_owned(), json!(receipt))));
         }
         if let Value::Object(item) = &mut item {

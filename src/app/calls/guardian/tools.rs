@@ -3,13 +3,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::app::calls::prepare::ResolveError;
-use crate::app::retry::MAX_ATTEMPTS;
+use crate::app::retry::{MAX_ATTEMPTS, retry};
 use crate::app::tenants::Tenant;
 use crate::domain::approvals::{Proposal, Workflow};
 use crate::domain::primitives::{Invalid, ProposalId, WorkflowId};
 use crate::domain::tools::policy::Policy;
 use crate::domain::tools::{Action, Execution, Quota, Refusal, SourceId, Tool, Verdict};
-use crate::ports::store::{Change, Commit, CommitError, CommittedPermit};
+use crate::ports::store::{CallChange, CallCommit, Commit, CommittedPermit, was_first};
 use crate::ports::tools::{CallContext, ToolSource};
 
 const START: &str = "guardian_start_workflow";
@@ -19,6 +19,9 @@ const PROPOSE: &str = "guardian_propose_action";
 pub const EXECUTE: &str = "guardian_execute_action";
 const GET_RECEIPT: &str = "guardian_get_receipt";
 
+const UNREACHABLE: &str =
+    "the workflow cannot be reached now, and nothing was changed; try again shortly";
+
 pub fn tools(policy: &Policy) -> Result<Vec<Tool>, Invalid> {
     Tool::built_in(&SourceId::Guardian, include_str!("tools.json"), policy)
 }
@@ -26,7 +29,7 @@ pub fn tools(policy: &Policy) -> Result<Vec<Tool>, Invalid> {
 pub struct GuardianTools<'a>(pub &'a Tenant);
 
 /// A tool's result, and what must be committed before it is given.
-pub type GuardianPlan = (Value, Option<Commit>);
+pub type GuardianPlan = (Value, Option<CallCommit>);
 
 impl GuardianTools<'_> {
     /// Finds what would stop a call, so that it gets its verdict and nothing of it is stored.
@@ -48,6 +51,23 @@ impl GuardianTools<'_> {
         let found = self.0.stores.approvals.proposal(action.caller.tenant(), action_id).await?;
         let own = found.filter(|proposal| proposal.workflow == workflow.id);
         Ok(own.ok_or_else(|| Invalid::new("this workflow has no such action"))?)
+    }
+
+    /// `None` after a conflict.
+    async fn attempt(&self, action: &Action) -> Option<Execution> {
+        let (result, commit) = match self.plan(action).await {
+            Ok((result, Some(commit))) => (result, commit),
+            Ok((result, None)) => return Some(Execution::ok(result)),
+            Err(ResolveError::Refused(refusal)) => return Some(Execution::failed(refusal.why)),
+            Err(ResolveError::Unavailable(cause)) => {
+                tracing::warn!(%cause, "cannot read a workflow");
+                return Some(Execution::failed(UNREACHABLE));
+            }
+        };
+        match was_first(self.0.stores.journal.commit(commit).await) {
+            Ok(was_first) => was_first.then(|| Execution::ok(result)),
+            Err(_) => Some(Execution::unknown("The change was not confirmed")),
+        }
     }
 
     async fn plan(&self, action: &Action) -> Result<GuardianPlan, ResolveError> {
@@ -80,8 +100,8 @@ impl GuardianTools<'_> {
         let workflow =
             Workflow::start(WorkflowId::new(now, rand::random()), caller, intent, scenario, now);
         let result = json!({ "workflowId": workflow.id, "startedAt": now });
-        let commit = Commit::empty(caller.tenant()).with(Change::Use(quota, now));
-        Ok((result, Some(commit.with(Change::Workflow(Box::new(workflow))))))
+        let commit = Commit::empty(caller.tenant()).with(CallChange::Use(quota, now));
+        Ok((result, Some(commit.with(CallChange::Workflow(Box::new(workflow))))))
     }
 
     async fn add_evidence(&self, action: &Action) -> Result<GuardianPlan, ResolveError> {
@@ -92,7 +112,10 @@ impl GuardianTools<'_> {
         let result = json!({ "workflowId": workflow.id, "evidenceCount": workflow.evidence.len() });
         Ok((
             result,
-            Some(Commit::empty(action.caller.tenant()).with(Change::Workflow(Box::new(workflow)))),
+            Some(
+                Commit::empty(action.caller.tenant())
+                    .with(CallChange::Workflow(Box::new(workflow))),
+            ),
         ))
     }
 
@@ -114,26 +137,7 @@ impl GuardianTools<'_> {
 #[async_trait]
 impl ToolSource for GuardianTools<'_> {
     async fn run(&self, committed: CommittedPermit, _: &CallContext) -> Execution {
-        for _ in 0..MAX_ATTEMPTS {
-            let (result, commit) = match self.plan(committed.action()).await {
-                Ok((result, Some(commit))) => (result, commit),
-                Ok((result, None)) => return Execution::ok(result),
-                Err(ResolveError::Refused(refusal)) => return Execution::failed(refusal.why),
-                Err(ResolveError::Unavailable(cause)) => {
-                    tracing::warn!(%cause, "cannot read a workflow");
-                    break;
-                }
-            };
-            match self.0.stores.journal.commit(commit).await {
-                Ok(()) => return Execution::ok(result),
-                Err(CommitError::Conflict) => {}
-                Err(CommitError::Unavailable(_)) => {
-                    return Execution::unknown("The change was not confirmed");
-                }
-            }
-        }
-        Execution::failed(
-            "the workflow cannot be reached now, and nothing was changed; try again shortly",
-        )
+        let ran = retry(MAX_ATTEMPTS, Option::is_none, || self.attempt(committed.action()));
+        ran.await.unwrap_or_else(|| Execution::failed(UNREACHABLE))
     }
 }

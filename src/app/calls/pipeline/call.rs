@@ -9,17 +9,17 @@ use crate::app::approvals::close;
 use crate::app::calls::prepare::ResolvedCall;
 use crate::app::calls::refusal_limiter::RefusalLimiter;
 use crate::app::identity::AgentAuthenticator;
-use crate::app::retry::MAX_ATTEMPTS;
+use crate::app::retry::{MAX_ATTEMPTS, retry};
 use crate::app::tenants::{Tenant, WorkSlot};
 use crate::domain::approvals::{Continuation, ProposalStage};
 use crate::domain::decision::{ApprovalMatch, PolicyDecision};
 use crate::domain::identity::Caller;
-use crate::domain::ledger::{DecisionRecord, Event};
+use crate::domain::ledger::{CallMetadata, DecisionRecord, Event};
 use crate::domain::primitives::{ApprovalId, CallId};
 use crate::domain::tools::{CallCost, Refusal, SourceId};
 use crate::ports::Unavailable;
 use crate::ports::inbound::{CallError, CallReply, CallRequest, CallResult};
-use crate::ports::store::{Change, Commit, CommitError};
+use crate::ports::store::{CallChange, CallCommit, Commit, CommitError};
 use crate::runtime::{at_low_priority, polled_blocking_if};
 
 pub struct PipelineCall {
@@ -57,7 +57,7 @@ impl From<Unavailable> for AttemptError {
 impl From<CommitError> for AttemptError {
     fn from(error: CommitError) -> Self {
         match error {
-            CommitError::Conflict => Self::Stale,
+            CommitError::Conflict(_) => Self::Stale,
             CommitError::Unavailable(cause) => cause.into(),
         }
     }
@@ -77,16 +77,23 @@ impl PipelineCall {
     }
 
     async fn run_with_retries(&self, caller: &Caller) -> Result<CallReply, CallError> {
-        // Reading the body took time, in which the key may have expired or the config been reloaded.
-        let mut caller = self.authenticator.recall(caller).await?;
-        for _ in 0..MAX_ATTEMPTS {
-            match self.attempt(&caller).await {
-                Ok(reply) => return Ok(reply),
-                Err(AttemptError::Denied(denied)) => return Err(denied),
-                Err(AttemptError::Stale) => caller = self.authenticator.refresh(&caller).await?,
+        let mut is_first = true;
+        let attempt = || {
+            let is_first = std::mem::take(&mut is_first);
+            async move {
+                // Reading the body took time, in which the key may have expired or the config changed.
+                let caller = match is_first {
+                    true => self.authenticator.cached(caller).await?,
+                    false => self.authenticator.reload(caller).await?,
+                };
+                self.attempt(&caller).await
             }
-        }
-        Err(CallError::Unavailable)
+        };
+        let ended = retry(MAX_ATTEMPTS, |it| matches!(it, Err(AttemptError::Stale)), attempt);
+        ended.await.map_err(|error| match error {
+            AttemptError::Denied(denied) => denied,
+            AttemptError::Stale => CallError::Unavailable,
+        })
     }
 
     async fn attempt(&self, caller: &Arc<Caller>) -> Result<CallReply, AttemptError> {
@@ -136,46 +143,39 @@ impl PipelineCall {
             None => decide(),
         };
         drop(deciding);
-        let attempt = DecisionRecord::new(
-            self.id,
-            &input,
-            *door,
-            tenant.settings.policy_hash,
-            &tenant.stores.key,
-        );
+        let metadata =
+            CallMetadata { call: self.id, door: *door, policy_hash: tenant.settings.policy_hash };
+        let refuse = |refusal: Refusal, approval| {
+            let record =
+                DecisionRecord::not_run(metadata, &input, refusal.verdict, &tenant.stores.key);
+            let commit = Commit::of(
+                caller.tenant(),
+                Event::CallRefused(DecisionRecord { approval, ..record }),
+            );
+            self.record_not_run(tenant, caller, commit, CallResult::Refused(refusal))
+        };
         let kept = call_source
             .named
             .as_ref()
             .filter(|_| call_source.target != *target)
             .and_then(|(named, _)| named.held.clone());
-        let staged = |stage| proposal.clone().map(|it| Change::Proposal(Box::new(it.at(stage))));
+        let staged =
+            |stage| proposal.clone().map(|it| CallChange::Proposal(Box::new(it.at(stage))));
         let pending = call_source.pending.take();
 
         let (permit, approval) = match decision {
             PolicyDecision::Permit(permit) => (permit, None),
-            PolicyDecision::Refuse(refusal) => {
-                return self.refuse(tenant, caller, attempt, refusal).await;
-            }
+            PolicyDecision::Refuse(refusal) => return refuse(refusal, None).await,
             PolicyDecision::NeedsApproval(needs_approval) => {
                 let result = tenant.match_approval(needs_approval, self.id, call_source).await?;
                 match result.matched {
                     ApprovalMatch::Granted(permit, approval) => (permit, Some(approval)),
-                    ApprovalMatch::Refused(refusal, approval) => {
-                        return self
-                            .refuse(tenant, caller, DecisionRecord { approval, ..attempt }, refusal)
-                            .await;
-                    }
+                    ApprovalMatch::Refused(refusal, id) => return refuse(refusal, id).await,
                     ApprovalMatch::Pending(ref request) | ApprovalMatch::Create(ref request) => {
-                        let mut commit = tenant.holding(&result, attempt);
+                        let mut commit = tenant.held_commit(&result, metadata, &input);
                         commit.changes.extend(staged(ProposalStage::Held(request.id)));
-                        return self
-                            .record_not_run(
-                                tenant,
-                                caller,
-                                commit,
-                                CallResult::Held(tenant.hold(request)),
-                            )
-                            .await;
+                        let held = CallResult::Held(tenant.hold(request));
+                        return self.record_not_run(tenant, caller, commit, held).await;
                     }
                 }
             }
@@ -190,12 +190,12 @@ impl PipelineCall {
         also.changes
             .extend(staged(approval.map_or(ProposalStage::Ran(self.id), ProposalStage::Held)));
         let undo = match permit.returns() {
-            Some(approval) => Some(Change::Approval(Box::new(approval))),
-            None => proposal.map(|proposal| Change::Proposal(Box::new(proposal.not_run()))),
+            Some(approval) => Some(CallChange::Approval(Box::new(approval))),
+            None => proposal.map(|proposal| CallChange::Proposal(Box::new(proposal.not_run()))),
         };
         let (cut_off, tasks, continuation) = (&self.cut_off, &self.tasks, continuation.as_ref());
         let run = ToolRun { tenant, context, cut_off, tasks, continuation, also, undo, kept };
-        Ok(self.reply(true, run.once(permit, DecisionRecord { approval, ..attempt }).await?))
+        Ok(self.reply(true, run.once(permit, metadata).await?))
     }
 
     async fn unknown_target(&self, tenant: &Tenant, caller: &Caller) -> AttemptError {
@@ -206,29 +206,12 @@ impl PipelineCall {
         AttemptError::Stale
     }
 
-    async fn refuse(
-        &self,
-        tenant: &Tenant,
-        caller: &Arc<Caller>,
-        attempt: DecisionRecord,
-        refusal: Refusal,
-    ) -> Result<CallReply, AttemptError> {
-        let refused = Event::CallRefused(DecisionRecord { verdict: refusal.verdict, ..attempt });
-        self.record_not_run(
-            tenant,
-            caller,
-            Commit::of(caller.tenant(), refused),
-            CallResult::Refused(refusal),
-        )
-        .await
-    }
-
     /// Records a call that does not run, within the flood limit.
     async fn record_not_run(
         &self,
         tenant: &Tenant,
         caller: &Arc<Caller>,
-        commit: Commit,
+        commit: CallCommit,
         answer: CallResult,
     ) -> Result<CallReply, AttemptError> {
         if let Err(throttled) = self.refusals.count(caller) {
@@ -240,7 +223,7 @@ impl PipelineCall {
 
     /// No commit checks the snapshot behind a denial, so it is checked here.
     async fn unrecorded(&self, caller: &Caller, denial: CallError) -> AttemptError {
-        match self.authenticator.refresh(caller).await {
+        match self.authenticator.reload(caller).await {
             Ok(fresh) if fresh.version() == caller.version() => denial.into(),
             Ok(_) => AttemptError::Stale,
             Err(denied) => denied.into(),

@@ -6,11 +6,11 @@ use backon::{ExponentialBuilder, Retryable};
 
 use crate::app::ledger::GRACE;
 use crate::app::stores::Stores;
-use crate::domain::ledger::{Event, LedgerEntry};
+use crate::domain::ledger::EntrySummary;
 use crate::domain::primitives::{CallId, Time};
 use crate::domain::tools::Outcome;
-use crate::ports::Unavailable;
-use crate::ports::store::{Change, Commit, CommitError};
+use crate::ports::store::{CallChange, CallCommit, Commit, CommitError, was_first};
+use crate::ports::{Result, Unavailable};
 
 const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(20))
@@ -21,16 +21,16 @@ pub struct PendingOutcome {
     pub call: CallId,
     pub outcome: Outcome,
     pub deadline: Time,
-    pub commit: Commit,
+    pub commit: CallCommit,
     /// Committed with it, unless a new request has taken the approval's place meanwhile.
-    pub undo: Option<Change>,
+    pub undo: Option<CallChange>,
 }
 
 impl PendingOutcome {
     pub async fn commit(&self, stores: &Stores) -> Result<(), CommitError> {
         if let Some(undo) = &self.undo {
             match stores.journal.commit(self.commit.clone().with(undo.clone())).await {
-                Err(CommitError::Conflict) => {}
+                Err(CommitError::Conflict(_)) => {}
                 settled => return settled,
             }
         }
@@ -41,12 +41,14 @@ impl PendingOutcome {
     pub async fn retry(self, stores: Stores) -> bool {
         self.until_deadline(&stores, || async {
             match self.commit(&stores).await {
-            Ok(()) => Ok(true),
-            Err(CommitError::Unavailable(cause)) => Err(cause),
-            Err(CommitError::Conflict) => Ok(self.recorded(&stores).await?.iter().any(|event| {
-                matches!(event, Event::CallFinished { outcome, .. } if *outcome == self.outcome)
-            })),
-        }
+                Ok(()) => Ok(true),
+                Err(CommitError::Unavailable(cause)) => Err(cause),
+                Err(CommitError::Conflict(_)) => Ok(self
+                    .recorded(&stores)
+                    .await?
+                    .iter()
+                    .any(|entry| entry.outcome == Some(self.outcome))),
+            }
         })
         .await
     }
@@ -55,19 +57,19 @@ impl PendingOutcome {
     pub async fn commit_if_intent_lands(self, stores: Stores) -> bool {
         let has_landed = self.until_deadline(&stores, || async {
             // Commits keep their order, so after this one the intent's fate is settled.
-            stores.commit_once(Commit::empty(&self.commit.tenant)).await?;
+            was_first(stores.journal.commit(Commit::empty(&self.commit.tenant)).await)?;
             Ok(!self.recorded(&stores).await?.is_empty())
         });
         has_landed.await && self.retry(stores).await
     }
 
-    async fn recorded(&self, stores: &Stores) -> Result<Vec<Event>, Unavailable> {
+    async fn recorded(&self, stores: &Stores) -> Result<Vec<EntrySummary>> {
         let rows = stores.ledger.about(&self.commit.tenant, &self.call.to_string()).await?;
-        Ok(rows.iter().filter_map(|row| Some(LedgerEntry::read(&row.line)?.event)).collect())
+        Ok(rows.iter().filter_map(|row| EntrySummary::read(&row.line)).collect())
     }
 
     /// After that, recovery closes the call as unknown.
-    async fn until_deadline<F: Future<Output = Result<bool, Unavailable>>>(
+    async fn until_deadline<F: Future<Output = Result<bool>>>(
         &self,
         stores: &Stores,
         attempt: impl FnMut() -> F,

@@ -13,13 +13,13 @@ use crate::app::calls::held::HeldTools;
 use crate::app::tenants::Tenant;
 use crate::domain::approvals::{Approval, Continuation, HeldCall, approved_params};
 use crate::domain::decision::Permit;
-use crate::domain::ledger::{CallSubject, DecisionRecord, Event, NoteRef};
+use crate::domain::ledger::{CallMetadata, CallSubject, Event, NoteRef};
 use crate::domain::primitives::Time;
 use crate::domain::tools::{Execution, Outcome, Refusal, SourceId, ToolOutput};
 use crate::ports::Unavailable;
 use crate::ports::external::Clock;
 use crate::ports::inbound::CallResult;
-use crate::ports::store::{Change, Commit, CommitError, CommittedPermit};
+use crate::ports::store::{CallChange, CallCommit, Commit, CommitError, CommittedPermit};
 use crate::ports::tools::{CallContext, ToolSource};
 
 /// How long a caller waits for an outcome that could not be recorded at the first attempt.
@@ -33,9 +33,9 @@ pub struct ToolRun<'a> {
     pub tasks: &'a TaskTracker,
     pub continuation: Option<&'a Continuation>,
     /// What else the intent's commit changes.
-    pub also: Commit,
+    pub also: CallCommit,
     /// What makes the approval or the proposal usable again, if the call turns out not to run.
-    pub undo: Option<Change>,
+    pub undo: Option<CallChange>,
     /// The arguments, if a further round would not bring them again.
     pub kept: Option<HeldCall>,
 }
@@ -45,7 +45,7 @@ impl ToolRun<'_> {
     pub async fn once(
         mut self,
         permit: Permit,
-        attempt: DecisionRecord,
+        metadata: CallMetadata,
     ) -> Result<CallResult, CommitError> {
         let (stores, name) = (&self.tenant.stores, &self.tenant.settings.name);
         let (tool, spent) = (permit.action().tool.clone(), permit.spends().cloned());
@@ -58,10 +58,11 @@ impl ToolRun<'_> {
                 .ok_or_else(|| Unavailable(format!("`{}` has no source", tool.name)))?,
         };
         let now = stores.clock.now();
-        let (subject, deadline) = (attempt.subject.clone(), now.plus(tool.timeout));
+        let (subject, deadline) =
+            (CallSubject::of(metadata.call, permit.action()), now.plus(tool.timeout));
         let also = mem::replace(&mut self.also, Commit::empty(name));
         let committed =
-            CommittedPermit::commit(&*stores.journal, permit, attempt, &stores.key, also, now);
+            CommittedPermit::commit(&stores.journal, permit, metadata, &stores.key, also, now);
         let committed = match committed.await {
             Err(doubt @ CommitError::Unavailable(_)) if self.undo.is_some() => {
                 let outcome = self.outcome(subject, deadline, &Execution::not_run(""));
@@ -142,11 +143,11 @@ impl ToolRun<'_> {
         {
             let until = stores.clock.now().plus(self.tenant.settings.approvals.ttl);
             let continuing = approval.continuing(continuation, self.kept.take(), until);
-            outcome.commit.changes.push(Change::Approval(Box::new(continuing)));
+            outcome.commit.changes.push(CallChange::Approval(Box::new(continuing)));
         }
         let is_recorded = match outcome.commit(stores).await {
             Ok(()) => true,
-            Err(CommitError::Conflict) => false,
+            Err(CommitError::Conflict(_)) => false,
             Err(CommitError::Unavailable(_)) => {
                 let retrying = self.spawn(outcome.retry(stores.clone()));
                 matches!(timeout(RETRY_WAIT, retrying).await, Ok(Ok(Some(true))))

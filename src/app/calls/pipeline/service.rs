@@ -10,13 +10,12 @@ use super::call::PipelineCall;
 use crate::app::calls::maintenance;
 use crate::app::calls::refusal_limiter::RefusalLimiter;
 use crate::app::identity::{AgentAuthenticator, RuntimeConfig};
-use crate::app::ledger::receipts;
 use crate::app::stores::Stores;
 use crate::app::tenants::Tenant;
 use crate::domain::access::Scope;
 use crate::domain::approvals::ApprovalState;
 use crate::domain::identity::Caller;
-use crate::domain::ledger::Receipt;
+use crate::domain::ledger::{EntrySummary, Receipt};
 use crate::domain::primitives::{ApprovalId, CallId};
 use crate::domain::tools::{ToolKind, is_offered};
 use crate::ports::inbound::{
@@ -154,7 +153,7 @@ impl Pipeline {
 
     async fn admit(&self, caller: &Caller) -> Result<(Arc<Caller>, Arc<Tenant>), CallError> {
         let authenticator = self.authenticator();
-        let caller = authenticator.refresh(caller).await?;
+        let caller = authenticator.reload(caller).await?;
         if !caller.connection().scopes.cover(Scope::Service) {
             return Err(CallError::InsufficientScope(Scope::Service));
         }
@@ -166,7 +165,7 @@ impl Pipeline {
 #[async_trait]
 impl AgentApi for Pipeline {
     async fn authenticate(&self, bearer: &str) -> Result<Arc<Caller>, CallError> {
-        self.authenticator().find(bearer).await
+        self.authenticator().authenticate(bearer).await
     }
 
     async fn confirm(&self, caller: &Caller) -> Result<Arc<Caller>, CallError> {
@@ -242,8 +241,8 @@ impl AgentApi for Pipeline {
 
     async fn receipt(&self, caller: &Caller, call: CallId) -> Result<Option<Receipt>, CallError> {
         let (caller, _) = self.admit(caller).await?;
-        let connection = caller.connection().id;
-        let receipt = receipts::of_own_call(&self.stores, caller.tenant(), connection, call);
+        let is_own = |start: &EntrySummary| start.connection == Some(caller.connection().id);
+        let receipt = self.stores.receipts.of_call(caller.tenant(), call, is_own);
         Ok(receipt.await.inspect_err(|cause| tracing::error!(%cause, "cannot make a receipt"))?)
     }
 

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::service::Pipeline;
 use crate::app::identity::RuntimeConfig;
+use crate::app::receipts::Receipts;
 use crate::app::stores::Stores;
 use crate::app::tenants::{Tenant, TenantSettings};
 use crate::domain::access::{AuthorityVersion, Grant, Zones};
@@ -23,8 +24,8 @@ use crate::ports::Unavailable;
 use crate::ports::external::{Clock, MockSigner};
 use crate::ports::inbound::{AgentApi, CallReply, CallRequest, CallResult};
 use crate::ports::store::{
-    CommitError, MockApprovalStore, MockCheckpoints, MockCursors, MockIdentityStore, MockJournal,
-    MockLedgerStore, MockOAuthStore,
+    CallJournal, CommitError, Conflict, MockApprovalStore, MockCheckpointStore, MockIdentityStore,
+    MockJournal, MockLedgerStore,
 };
 use crate::ports::tools::{CallContext, MockToolSource, ToolSource};
 
@@ -87,17 +88,17 @@ impl ExpectedSteps {
     async fn call(mut self) -> CallReply {
         self.authority.expect_pin_digests().returning(|_| Ok(HashMap::new()));
         self.source.expect_predict_effects().returning(|_| Ok(PredictedEffects::default()));
+        let (ledger, key) = (Arc::new(MockLedgerStore::new()), DigestKey::new(&[7; 32]));
+        let (checkpoints, signer) =
+            (Arc::new(MockCheckpointStore::new()), Arc::new(MockSigner::new()));
         let stores = Stores {
-            journal: Arc::new(self.journal),
+            journal: CallJournal::new(Arc::new(self.journal)),
             identity: Arc::new(self.authority),
-            ledger: Arc::new(MockLedgerStore::new()),
+            receipts: Receipts::new(ledger.clone(), checkpoints, signer, key.clone()),
+            ledger,
             approvals: Arc::new(MockApprovalStore::new()),
-            oauth: Arc::new(MockOAuthStore::new()),
-            cursors: Arc::new(MockCursors::new()),
             clock: Arc::new(FixedClock),
-            key: DigestKey::new(&[7; 32]),
-            checkpoints: Arc::new(MockCheckpoints::new()),
-            signer: Arc::new(MockSigner::new()),
+            key,
         };
         let request = CallRequest {
             door: Door::Mcp,
@@ -120,7 +121,7 @@ fn pipeline(stores: Stores, source: Arc<dyn ToolSource>) -> Pipeline {
         built_in_sources: HashMap::from([(SourceId::Brain, source)]),
         upstreams: Vec::new(),
         approvals: Default::default(),
-        public_url: String::new(),
+        approval_url: String::new(),
     };
     let tenants = [(TenantName::default(), Arc::new(Tenant::new(parts, stores.clone())))];
     Pipeline::new(
@@ -128,6 +129,7 @@ fn pipeline(stores: Stores, source: Arc<dyn ToolSource>) -> Pipeline {
         RuntimeConfig {
             zones: Zones::default(),
             token: None,
+            human_token: None,
             jwt: None,
             server_config: None,
             tenants: tenants.into(),
@@ -168,7 +170,7 @@ async fn the_tool_does_not_run_when_its_intent_cannot_be_committed() {
 #[tokio::test]
 async fn a_result_is_withheld_and_the_tool_not_run_again_when_its_outcome_is_refused() {
     let script = ExpectedSteps::new().commits("call.allowed", Ok(())).runs(finding);
-    let reply = script.commits("call.finished", Err(CommitError::Conflict)).call().await;
+    let reply = script.commits("call.finished", Err(Conflict::RecordChanged.into())).call().await;
     assert_eq!((reply.verdict(), reply.recorded), (Verdict::OutcomeUnrecorded, true));
     assert!(!format!("{reply:?}").contains("heron"));
 }
@@ -182,7 +184,7 @@ async fn an_outcome_is_committed_again_after_an_outage_and_the_tool_is_not_run_a
 
 #[tokio::test]
 async fn a_call_whose_authority_changed_before_its_commit_is_decided_again() {
-    let script = ExpectedSteps::new().commits("call.allowed", Err(CommitError::Conflict));
+    let script = ExpectedSteps::new().commits("call.allowed", Err(Conflict::RecordChanged.into()));
     let reply = script.reads(denied()).commits("call.refused", Ok(())).call().await;
     assert_eq!((reply.verdict(), reply.recorded), (Verdict::NotGranted, true));
 }

@@ -7,7 +7,7 @@ use anyhow::Context;
 use crate::app::cli::output;
 use crate::app::compose::open_store;
 use crate::app::config::BrainConfig;
-use crate::app::notes::Brain;
+use crate::app::notes::{Brain, warning_of};
 use crate::domain::notes::NoteContent;
 use crate::domain::notes::parse::NoteLabel;
 use crate::domain::primitives::NotePath;
@@ -32,7 +32,11 @@ pub async fn probe(
     let vanished = brain.vanished_folders().await.context("cannot read the notes")?;
     for vanished in &vanished {
         let example = vanished.found.first().map(|path| format!(". One of them is now `{path}`"));
-        output::warning(format!("{subject}: {vanished}{}", example.unwrap_or_default()));
+        output::warning(format!(
+            "{subject}: {}{}",
+            warning_of(vanished),
+            example.unwrap_or_default()
+        ));
     }
     // A misspelt folder protects nothing.
     for folder in &config.policy.confidential_folders {

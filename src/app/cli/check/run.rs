@@ -7,7 +7,6 @@ use super::{brain, issuers, replicas, sinks, upstreams};
 use crate::app::cli::{output, serve};
 use crate::app::compose::Backends;
 use crate::app::config::DatabaseLocation;
-use crate::app::ledger::receipts;
 
 /// Tries everything, so that one run shows all that there is to fix.
 pub async fn run(backends: &Backends) -> anyhow::Result<()> {
@@ -47,11 +46,11 @@ fn database(backends: &Backends) -> anyhow::Result<String> {
 async fn signing_key(backends: &Backends) -> anyhow::Result<String> {
     let stores = &backends.stores;
     // A check must not choose the install's key.
-    if stores.checkpoints.identity().await?.key.is_none() {
-        stores.signer.public_key().await?;
+    if stores.receipts.identity().await?.key.is_none() {
+        stores.receipts.probe_signer().await?;
         return Ok("none in use yet; `doorward serve` will settle it".to_owned());
     }
-    Ok(receipts::require_signer(stores).await?.to_string())
+    Ok(stores.receipts.require_signer().await?.to_string())
 }
 
 async fn credentials(backends: &Backends) -> anyhow::Result<String> {

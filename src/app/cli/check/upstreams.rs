@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow};
 use futures_util::future::join_all;
 
 use super::report::{CheckReport, of_tenant};
-use crate::app::cli::{output, probe_upstream};
+use crate::app::cli::{connect_upstreams, output};
 use crate::app::compose::{Backends, built_in_tools};
 use crate::app::config::TenantConfig;
 use crate::app::tenants::MountedUpstream;
@@ -97,7 +97,7 @@ fn warn_of_idle(layer: &PolicyLayer, place: &str, probes: &[&UpstreamProbe]) {
 async fn catalog(upstream: &MountedUpstream) -> anyhow::Result<Arc<UpstreamCatalog>> {
     let mut status = upstream.link.status();
     let tried = async { Ok(status.wait_for(|status| status.was_tried()).await?.clone()) };
-    let status = probe_upstream::during(upstream, tried).await?;
+    let status = connect_upstreams::during(upstream, tried).await?;
     match status.fault {
         Some(fault) => Err(fault.into()),
         None => status.catalog.context("it listed nothing"),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use secrecy::ExposeSecret;
 
-use super::{TestEnvironment, brain, folder};
+use super::{TestEnvironment, brain};
 use crate::app::config::*;
 use crate::domain::access::Classification;
 use crate::domain::tools::policy::Risk;

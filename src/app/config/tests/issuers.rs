@@ -1,7 +1,4 @@
-use secrecy::ExposeSecret;
-
 use super::TestEnvironment;
-use crate::app::config::*;
 use crate::domain::identity::jwt::JwtAlgorithm;
 use crate::domain::oauth::OAuthMode;
 use crate::domain::primitives::TenantName;

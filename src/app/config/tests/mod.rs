@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use tempfile::TempDir;
 
 use super::brain::{BrainConfig, StoreConfig};
@@ -205,7 +205,7 @@ fn a_bad_key_is_named_with_what_to_write() {
         ("tenants.a.listen = 'x'", "`tenants.a.listen`", "brain"),
         ("[tenants.Acme]", "`tenants.Acme`", "lower-case"),
         ("[tenants.default]", "`tenants.default`", "top level"),
-        ("[all_tenants.brain]", "`all_tenants.brain`", "no such key"),
+        ("[all_tenants.brain]", "`all_tenants.brain`", "no key `brain`"),
     ] {
         machine.refuses(toml, &[], &[key, advice, "doorward.toml"]);
     }

@@ -1,5 +1,3 @@
-use secrecy::ExposeSecret;
-
 use super::TestEnvironment;
 use crate::app::config::*;
 use crate::domain::sinks::{SinkFilter, SinkStart};

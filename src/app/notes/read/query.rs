@@ -17,7 +17,7 @@ use crate::domain::notes::search::{
 };
 use crate::domain::primitives::{Folder, Invalid, NotePath};
 use crate::domain::tools::Execution;
-use crate::ports::Unavailable;
+use crate::ports::Result;
 
 const DEFAULT_LIMIT: usize = 10;
 const PATHS_PER_LOOKUP: usize = 16;
@@ -86,7 +86,7 @@ impl Brain {
         Ok(Execution::ok(result).touching(shown.collect()))
     }
 
-    async fn find(&self, search: &Arc<NoteSearch>) -> Result<SearchResults, Unavailable> {
+    async fn find(&self, search: &Arc<NoteSearch>) -> Result<SearchResults> {
         let mut found = SearchResults::default();
         let ranked = self.ranked(search.clone()).await?;
         for numbers in ranked.chunks(PATHS_PER_LOOKUP) {
@@ -105,7 +105,7 @@ impl Brain {
         Ok(found)
     }
 
-    async fn ranked(&self, search: Arc<NoteSearch>) -> Result<Vec<NoteNumber>, Unavailable> {
+    async fn ranked(&self, search: Arc<NoteSearch>) -> Result<Vec<NoteNumber>> {
         let tokens = term_tokens(&search.terms).chain(search.selection.tokens()).collect();
         let postings = self.backends.index.postings(tokens).await?;
         off_runtime(move || rank(&search.terms, &search.selection, &postings)).await
@@ -115,7 +115,7 @@ impl Brain {
         &self,
         search: Arc<NoteSearch>,
         paths: Vec<NotePath>,
-    ) -> Result<Vec<SearchHit>, Unavailable> {
+    ) -> Result<Vec<SearchHit>> {
         let (stored, policy) = self.backends.read(&paths).await?;
         off_runtime(move || {
             let notes = paths.into_iter().zip(stored);

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 
 use super::{HOSTED, SECRET, action, brain_of, call, result};
 use crate::app::notes::fakes::FakeBrain;
-use crate::app::notes::*;
 use crate::domain::tools::Outcome;
 use crate::ports::tools::ToolSource;
 

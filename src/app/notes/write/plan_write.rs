@@ -13,7 +13,7 @@ use crate::domain::notes::search::{NoteSelection, SortOrder};
 use crate::domain::notes::write::{NoteWrite, WriteDenial, WritePlan, WritePlanner, WrittenNote};
 use crate::domain::notes::{ChangeDigest, IdempotencyKey, IdempotencyRecord, Note};
 use crate::domain::primitives::{Invalid, NotePath};
-use crate::ports::Unavailable;
+use crate::ports::{Result, Unavailable};
 
 /// The most notes that one move changes besides the moved one.
 const MAX_MENDED: usize = 500;
@@ -126,10 +126,7 @@ impl WriteTransaction {
         Ok(Some(first.written))
     }
 
-    async fn first_result(
-        &mut self,
-        key: &IdempotencyKey,
-    ) -> Result<Option<IdempotencyRecord>, Unavailable> {
+    async fn first_result(&mut self, key: &IdempotencyKey) -> Result<Option<IdempotencyRecord>> {
         if let Some(planned) = self.results.get(&key.id) {
             return Ok(Some(planned.clone()));
         }
@@ -139,7 +136,7 @@ impl WriteTransaction {
     }
 
     /// Opens the notes and histories at `path` in any letter case or Unicode form.
-    pub async fn open_spellings(&mut self, path: &NotePath) -> Result<(), Unavailable> {
+    pub async fn open_spellings(&mut self, path: &NotePath) -> Result<()> {
         let places = self
             .backends
             .index

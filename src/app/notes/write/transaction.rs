@@ -12,7 +12,7 @@ use crate::domain::identity::Caller;
 use crate::domain::notes::write::WorkingSet;
 use crate::domain::notes::{IdempotencyRecord, Note, NoteContent};
 use crate::domain::primitives::{Digest, NotePath};
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::notes::Etag;
 
 pub struct WriteTransaction {
@@ -44,7 +44,7 @@ impl WriteTransaction {
     }
 
     /// Reads those of these notes that are not in the working set yet.
-    pub async fn open(&mut self, paths: &[NotePath]) -> Result<(), Unavailable> {
+    pub async fn open(&mut self, paths: &[NotePath]) -> Result<()> {
         let unread =
             paths.iter().filter(|path| !self.working_set.notes.contains_key(path)).cloned();
         for paths in Vec::from_iter(unread.collect::<BTreeSet<_>>()).chunks(NOTES_PER_READ) {
@@ -59,7 +59,7 @@ impl WriteTransaction {
         Ok(())
     }
 
-    pub async fn open_histories(&mut self, paths: &[NotePath]) -> Result<(), Unavailable> {
+    pub async fn open_histories(&mut self, paths: &[NotePath]) -> Result<()> {
         let unread = paths.iter().filter(|path| !self.working_set.histories.contains_key(path));
         let unread: Vec<_> = unread.cloned().collect();
         if unread.is_empty() {
@@ -82,7 +82,7 @@ impl WriteTransaction {
         caller: &Caller,
         path: &NotePath,
         revision: Digest,
-    ) -> Result<Option<Note>, Unavailable> {
+    ) -> Result<Option<Note>> {
         self.open(slice::from_ref(path)).await?;
         self.open_histories(slice::from_ref(path)).await?;
         let Some(old) =

@@ -18,6 +18,7 @@ use super::transaction::WriteTransaction;
 use crate::app::notes::backends::BrainBackends;
 use crate::app::notes::error::BrainError;
 use crate::app::notes::indexer::Indexer;
+use crate::app::retry::retry;
 use crate::domain::primitives::NotePath;
 use crate::ports::Unavailable;
 use crate::ports::store::Lease;
@@ -103,7 +104,8 @@ impl WriteWorker {
         while let Some(group) =
             jobs.get(outcomes.len()..).and_then(|rest| rest.chunks(together).next())
         {
-            match self.write_with_retries(group, lease).await {
+            let is_conflict = |it: &_| matches!(it, Err(BrainError::Conflict));
+            match retry(ATTEMPTS, is_conflict, || self.write(group, lease)).await {
                 Ok(done) => outcomes.extend(done),
                 Err(BrainError::NotWritten(_) | BrainError::Conflict) if group.len() > 1 => {
                     together = 1
@@ -112,20 +114,6 @@ impl WriteWorker {
             }
         }
         outcomes
-    }
-
-    async fn write_with_retries(
-        &self,
-        jobs: &[WriteJob],
-        lease: &dyn Lease,
-    ) -> Result<Vec<WriteOutcome>, BrainError> {
-        for _ in 1..ATTEMPTS {
-            match self.write(jobs, lease).await {
-                Err(BrainError::Conflict) => {}
-                settled => return settled,
-            }
-        }
-        self.write(jobs, lease).await
     }
 
     /// One commit, for the first of the jobs and as many more as fit.

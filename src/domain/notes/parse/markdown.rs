@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::chunks::markdown_chunks;
 use super::lines::{slice, without_lone_cr};
+use super::split_long_text::markdown_chunks;
 use crate::domain::primitives::normalize;
 
 #[derive(Debug, Default)]

@@ -1,10 +1,12 @@
 //! Reading the text of a note.
 
-mod chunks;
 mod front_matter;
 pub mod label;
 mod lines;
 mod markdown;
 mod parsed_note;
+mod split_long_text;
 
-pub use self::{chunks::*, front_matter::*, label::*, lines::*, markdown::*, parsed_note::*};
+pub use self::{
+    front_matter::*, label::*, lines::*, markdown::*, parsed_note::*, split_long_text::*,
+};

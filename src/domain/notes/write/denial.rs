@@ -1,4 +1,4 @@
-use crate::domain::access::Classification;
+use crate::domain::access::{Classification, OUTSIDE_FOLDERS};
 use crate::domain::primitives::Invalid;
 use crate::domain::tools::PredictedEffects;
 
@@ -13,7 +13,7 @@ pub const NO_REVISION: &str = "there is no such revision at that path; brain_his
 /// Why a write is not made.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum WriteDenial {
-    #[error("that path is outside this connection's folders; ask the owner to widen them")]
+    #[error("{OUTSIDE_FOLDERS}")]
     Outside,
     /// The request is wrong in itself.
     #[error("{0}")]

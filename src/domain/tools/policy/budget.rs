@@ -6,7 +6,7 @@ use std::{
     mem,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
 };
@@ -22,6 +22,7 @@ use cel::{
         value::{CowVal, Val},
     },
 };
+use parking_lot::Mutex;
 use regex::{Regex, RegexBuilder};
 
 /// In steps. Reading one value, or [`BYTES_PER_STEP`] of a text, inside a loop is a step.
@@ -212,7 +213,7 @@ impl StepCounter {
             Some(regex) => is_match(regex),
             None => {
                 self.spend(|| text.len() * STEPS_PER_BYTE_OF_COMPUTED_MATCH)?;
-                let mut computed = self.computed.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut computed = self.computed.lock();
                 if !computed.contains_key(pattern) {
                     self.spend(|| STEPS_TO_COMPILE + pattern.len() * BYTES_PER_STEP)?;
                     let regex =

@@ -1,5 +1,3 @@
-use axum::response::IntoResponse;
-
 pub const AUTHORIZE: &str = "/oauth/authorize";
 pub const TOKEN: &str = "/oauth/token";
 pub const REGISTER: &str = "/oauth/register";

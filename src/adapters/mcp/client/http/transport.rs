@@ -15,7 +15,7 @@ use url::Url;
 use super::body::{EventStream, ReplyLimit};
 use super::{body, status};
 use crate::adapters::mcp::client::mcp_headers::VERSION_HEADER;
-use crate::adapters::mcp::client::message::{RpcAnswer, RpcRequest, UpstreamMessage};
+use crate::adapters::mcp::client::message::{OutgoingRequest, UpstreamMessage, UpstreamResponse};
 use crate::adapters::mcp::client::notifications::NotificationFilter;
 use crate::adapters::mcp::client::transport::{Transport, TransportError};
 use crate::adapters::mcp::client::{message, notifications};
@@ -81,10 +81,10 @@ impl HttpTransport {
 
     async fn post(
         &self,
-        request: RpcRequest,
+        request: OutgoingRequest,
         audience: Option<&NotificationFilter>,
-    ) -> Result<RpcAnswer, TransportError> {
-        let RpcRequest { id, body, mirrored, trace } = request;
+    ) -> Result<UpstreamResponse, TransportError> {
+        let OutgoingRequest { id, body, mirrored, trace } = request;
         let opens_session = mirrored.is_empty() && self.version.get().is_none();
         let had_session = self.session.get().is_some();
         let response =
@@ -112,7 +112,7 @@ impl HttpTransport {
         response: Response,
         awaited: Option<u64>,
         audience: Option<&NotificationFilter>,
-    ) -> Result<Option<RpcAnswer>, TransportError> {
+    ) -> Result<Option<UpstreamResponse>, TransportError> {
         let mut events = EventStream::new(response, &self.limit);
         while let Some(data) = events.next().await? {
             match (UpstreamMessage::read(data.as_bytes()), audience) {
@@ -142,9 +142,9 @@ impl HttpTransport {
 impl Transport for HttpTransport {
     async fn request(
         &self,
-        request: RpcRequest,
+        request: OutgoingRequest,
         audience: Option<NotificationFilter>,
-    ) -> Result<RpcAnswer, TransportError> {
+    ) -> Result<UpstreamResponse, TransportError> {
         // In the modern era, closing the reply is how a call is cancelled.
         let must_say_so = audience.is_some() && request.mirrored.is_empty();
         let mut unfinished = CancelHttpOnDrop { http: self, id: must_say_so.then_some(request.id) };

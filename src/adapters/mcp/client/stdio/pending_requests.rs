@@ -3,20 +3,21 @@
 use std::{
     collections::HashMap,
     sync::{
-        Mutex, MutexGuard, OnceLock, PoisonError,
+        OnceLock,
         atomic::{AtomicBool, Ordering},
     },
 };
 
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use crate::adapters::mcp::client::message::RpcAnswer;
+use crate::adapters::mcp::client::message::UpstreamResponse;
 use crate::adapters::mcp::client::notifications;
 use crate::adapters::mcp::client::notifications::NotificationFilter;
 use crate::adapters::mcp::client::transport::TransportError;
 use crate::domain::primitives::{ConnectionId, RawJsonObject};
 
-type RequestResult = Result<RpcAnswer, TransportError>;
+type RequestResult = Result<UpstreamResponse, TransportError>;
 
 struct PendingRequest {
     settled: oneshot::Sender<RequestResult>,
@@ -46,30 +47,31 @@ impl PendingRequests {
             self.is_shared.store(true, Ordering::SeqCst);
         }
         let (settled, receiver) = oneshot::channel();
-        self.lock().insert(id, PendingRequest { settled, audience, unwritten: Some(line) });
+        self.waiters.lock().insert(id, PendingRequest { settled, audience, unwritten: Some(line) });
         receiver
     }
 
     /// The request to write, if anyone still waits for it.
     pub fn take_line(&self, id: u64) -> Option<String> {
-        self.lock().get_mut(&id)?.unwritten.take()
+        self.waiters.lock().get_mut(&id)?.unwritten.take()
     }
 
     pub fn settle(&self, id: u64, settled: RequestResult) {
-        if let Some(waiter) = self.lock().remove(&id) {
+        if let Some(waiter) = self.waiters.lock().remove(&id) {
             waiter.settled.send(settled).ok();
         }
     }
 
     /// Stops waiting, and says whether that leaves the child working on a call.
     pub fn abandon(&self, id: u64) -> bool {
-        self.lock()
+        self.waiters
+            .lock()
             .remove(&id)
             .is_some_and(|waiter| waiter.unwritten.is_none() && waiter.audience.is_some())
     }
 
     pub fn progress(&self, params: RawJsonObject) {
-        let waiters = self.lock();
+        let waiters = self.waiters.lock();
         let waiter = notifications::subject(&params).and_then(|id| waiters.get(&id));
         if let Some(audience) = waiter.and_then(|waiter| waiter.audience.as_ref()) {
             audience.progress(params);
@@ -79,7 +81,7 @@ impl PendingRequests {
     /// A log message names no request, and may be about one that is long over. So it is passed on
     /// only if it cannot be about another connection's.
     pub fn log(&self, params: RawJsonObject) {
-        let waiters = self.lock();
+        let waiters = self.waiters.lock();
         let mut audiences = waiters.values().filter_map(|waiter| waiter.audience.as_ref());
         if let (Some(only), None) = (audiences.next(), audiences.next())
             && !self.is_shared.load(Ordering::SeqCst)
@@ -89,14 +91,10 @@ impl PendingRequests {
     }
 
     pub fn fail_all(&self) {
-        for (_, waiter) in self.lock().drain() {
+        for (_, waiter) in self.waiters.lock().drain() {
             let failure = if waiter.unwritten.is_none() { ended_midway() } else { not_running() };
             waiter.settled.send(Err(failure)).ok();
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<u64, PendingRequest>> {
-        self.waiters.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -15,7 +15,7 @@ use super::lines::StdoutLine;
 use super::pending_requests::PendingRequests;
 use super::{lines, pending_requests};
 use crate::adapters::mcp::client::message;
-use crate::adapters::mcp::client::message::{RpcAnswer, RpcRequest, UpstreamMessage};
+use crate::adapters::mcp::client::message::{OutgoingRequest, UpstreamMessage, UpstreamResponse};
 use crate::adapters::mcp::client::notifications::NotificationFilter;
 use crate::adapters::mcp::client::transport::{
     Transport, TransportError, TransportTask, UpstreamOutage,
@@ -116,10 +116,10 @@ impl StdioTransport {
 impl Transport for StdioTransport {
     async fn request(
         &self,
-        request: RpcRequest,
+        request: OutgoingRequest,
         audience: Option<NotificationFilter>,
-    ) -> Result<RpcAnswer, TransportError> {
-        let RpcRequest { id, body: line, .. } = request;
+    ) -> Result<UpstreamResponse, TransportError> {
+        let OutgoingRequest { id, body: line, .. } = request;
         let settled = self.waiting.add(id, line, audience);
         let _unfinished = CancelStdioOnDrop { pipes: self, id };
         let queued = self.outgoing.send(StdinLine::Request(id)).await;

@@ -6,9 +6,8 @@ use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::UpstreamClient;
-use crate::adapters::mcp::client::call;
-use crate::adapters::mcp::client::dialer::{Dialer, UpstreamEndpoint};
-use crate::adapters::mcp::client::message::RpcAnswer;
+use crate::adapters::mcp::client::dialer::{UpstreamDialer, UpstreamEndpoint};
+use crate::adapters::mcp::client::message::UpstreamResponse;
 use crate::adapters::mcp::client::transport::TransportError;
 use crate::domain::testing::fixtures;
 use crate::domain::tools::policy::Policy;
@@ -38,7 +37,7 @@ async fn start(arms: &str) -> (Arc<UpstreamClient>, UpstreamStatus, AbortOnDropH
         env: vec![("TOKEN".to_owned(), "very-secret".into())],
         folder: std::env::temp_dir(),
     };
-    let route = Dialer { endpoint, pool: Arc::default(), reply_bytes: 1000 };
+    let route = UpstreamDialer { endpoint, pool: Arc::default(), reply_bytes: 1000 };
     let client = Arc::new(UpstreamClient::new("shell".parse().unwrap(), route));
     let (supervised, mut status) = (client.clone(), client.status());
     let task = AbortOnDropHandle::new(tokio::spawn(async move { supervised.supervise().await }));
@@ -46,7 +45,10 @@ async fn start(arms: &str) -> (Arc<UpstreamClient>, UpstreamStatus, AbortOnDropH
     (client, tried.unwrap().unwrap().clone(), task)
 }
 
-async fn call(client: &UpstreamClient, arguments: &str) -> Result<RpcAnswer, TransportError> {
+async fn call(
+    client: &UpstreamClient,
+    arguments: &str,
+) -> Result<UpstreamResponse, TransportError> {
     let pins = fixtures::pins([json!({ "name": "work" })]);
     let (_, tool) = fixtures::mount("shell", "").entries(&pins, &Policy::default()).remove(0);
     let action = fixtures::action(fixtures::connection("agent"), tool, arguments);

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 
 use super::output;
 use crate::app::compose::Backends;
-use crate::app::tenants::{MountedUpstream, PinTracker, Tenant};
+use crate::app::tenants::{MountedUpstream, Tenant};
 use crate::domain::primitives::TenantName;
 
 /// Long enough for `npx` to fetch a server.
@@ -23,7 +23,7 @@ pub async fn tenant(
     let seen = backends.stores.identity.pin_digests(name).await?;
     let upstreams = tenant.settings.upstreams.iter();
     let due = upstreams.filter(|upstream| refresh || !seen.contains_key(&upstream.mount.upstream));
-    let pinning = PinTracker(&tenant);
+    let pinning = backends.pins(&tenant);
     join_all(due.map(async |upstream| {
         let contact = async { Ok(pinning.first_contact(upstream).await?) };
         if let Err(cause) = during(upstream, contact).await {

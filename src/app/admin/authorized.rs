@@ -1,21 +1,19 @@
 use std::sync::Arc;
 
-use secrecy::SecretString;
-
 use crate::app::identity::RuntimeConfig;
 use crate::app::sinks::SinkDelivery;
-use crate::app::stores::Stores;
+use crate::app::stores::AuthorityStores;
 use crate::app::tenants::Tenant;
 use crate::domain::identity::Human;
 use crate::ports::store::ActivityStore;
 
-/// One human at work in their own tenant. Only `AdminService::context` makes one, once it has checked
+/// One human at work in their own tenant. Only `AdminService::authorize` makes one, once it has checked
 /// their role.
-pub struct AdminContext<'a> {
+pub struct AuthorizedAdmin<'a> {
     pub(super) human: &'a Human,
     pub(super) tenant: Arc<Tenant>,
     pub(super) config: Arc<RuntimeConfig>,
-    pub(super) stores: &'a Stores,
+    pub(super) stores: &'a AuthorityStores,
     pub(super) activity: &'a dyn ActivityStore,
     pub(super) delivery: &'a SinkDelivery,
 }

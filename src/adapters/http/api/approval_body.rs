@@ -1,0 +1,66 @@
+use serde::Serialize;
+use serde_json::{Value, json, value::RawValue};
+use utoipa::ToSchema;
+
+use crate::domain::approvals::{AgentJustification, ApprovalView};
+
+/// An open request as JSON, for `/human/approvals` and for `approval list --json`.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Docket, description = "An open request")]
+pub struct ApprovalBody {
+    approval_request_id: String,
+    action_digest: String,
+    state: String,
+    connection: String,
+    principal: String,
+    zone: String,
+    tool: String,
+    /// The call only asks for suggestions for an argument.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    completion: bool,
+    /// The very bytes that would be forwarded.
+    #[schema(value_type = Object)]
+    arguments: Option<Box<RawValue>>,
+    reason: String,
+    #[schema(format = DateTime)]
+    requested_at: String,
+    #[schema(format = DateTime)]
+    expires_at: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    agent_claims: Option<Value>,
+}
+
+impl From<ApprovalView> for ApprovalBody {
+    fn from(ApprovalView { approval, held, claims }: ApprovalView) -> Self {
+        Self {
+            approval_request_id: approval.id.to_string(),
+            action_digest: approval.action_digest.to_string(),
+            state: approval.state.to_string(),
+            connection: approval.connection.to_string(),
+            principal: approval.principal.to_string(),
+            zone: approval.zone.to_string(),
+            tool: approval.tool,
+            completion: held.target.is_completion(),
+            arguments: RawValue::from_string(held.arguments).ok(),
+            reason: approval.reason,
+            requested_at: approval.requested_at.to_string(),
+            expires_at: approval.expires_at.to_string(),
+            agent_claims: claims.map(claims_body),
+        }
+    }
+}
+
+fn claims_body(claims: AgentJustification) -> Value {
+    let always = [
+        ("workflowId", json!(claims.workflow_id)),
+        ("intent", json!(claims.intent)),
+        ("evidence", json!(claims.evidence)),
+        ("summary", json!(claims.summary)),
+        ("consequence", json!(claims.consequence)),
+    ];
+    let scenario = claims.scenario.map(|scenario| ("scenario", json!(scenario)));
+    let later = Some(claims.later_evidence).filter(|later| !later.is_empty());
+    always.into_iter().chain(scenario).chain(later.map(|it| ("laterEvidence", json!(it)))).collect()
+}
