@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use super::retry::{MAX_ATTEMPTS, retry};
+use crate::domain::approvals::request_salt;
 use crate::domain::ledger::{
     Checkpoint, CheckpointOrigin, EntrySummary, LedgerRow, MerkleTree, ProvenEntry, Receipt,
     TreeHead, VerifierKey, salt,
@@ -89,10 +90,19 @@ impl Receipts {
         if start.call != Some(call) || !may_see(&start) {
             return Ok(None);
         }
-        if let Some(approval) = start.approval {
-            rows.extend(self.ledger.about(tenant, &approval.to_string()).await?);
-            rows.sort_by_key(|row| row.index);
+        let Some(approval) = start.approval else { return Ok(Some(rows)) };
+        for row in self.ledger.about(tenant, &approval.to_string()).await? {
+            let entry = EntrySummary::read(&row.line).ok_or_else(|| damaged(&row))?;
+            if let Some(signature) = &entry.signature {
+                // A passkey's first entry is the one that enrolled it.
+                let about = self.ledger.about(tenant, &signature.passkey.to_string()).await?;
+                rows.extend(about.into_iter().next());
+            }
+            // What became of the request itself has no bearing on a later call.
+            rows.extend((entry.approves() || !start.on_standing).then_some(row));
         }
+        rows.sort_by_key(|row| row.index);
+        rows.dedup_by_key(|row| row.index);
         Ok(Some(rows))
     }
 
@@ -110,7 +120,13 @@ impl Receipts {
         let prove =
             |row| ProvenEntry::new(row, &tree, &checkpoint.head, &note).ok_or_else(|| damaged(row));
         let entries = rows.iter().map(prove).collect::<Result<_, _>>()?;
-        Ok(Some(Receipt { salt: salt(&self.key, call), entries }))
+        let read = || rows.iter().filter_map(|row| EntrySummary::read(&row.line));
+        let is_own = !read().any(|entry| entry.on_standing);
+        let signed = read()
+            .find(|entry| is_own && entry.signature.is_some())
+            .and_then(|entry| entry.approval);
+        let request_salt = signed.map(|request| request_salt(&self.key, request));
+        Ok(Some(Receipt { salt: salt(&self.key, call), request_salt, entries }))
     }
 
     /// Signs a head of at least `least` entries, with a tree that can prove those at `indexes`.

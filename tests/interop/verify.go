@@ -2,10 +2,15 @@
 //
 //	verify checkpoint KEY CHECKPOINT EXPORT
 //	verify receipt KEY RECEIPT CANONICAL_ARGUMENTS
+//	verify passkey KEY RECEIPT ACTION_DIGEST
 package main
 
 import (
+	"bytes"
+	"crypto/ecdsa"
 	"crypto/sha256"
+	"crypto/x509"
+	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -20,11 +25,13 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	require(len(os.Args) == 5, "usage: verify checkpoint|receipt KEY FILE FILE")
+	require(len(os.Args) == 5, "usage: verify checkpoint|receipt|passkey KEY FILE FILE")
 	key := must(note.NewVerifier(os.Args[2]))
 	first, second := must(os.ReadFile(os.Args[3])), must(os.ReadFile(os.Args[4]))
 	if os.Args[1] == "checkpoint" {
 		checkExport(open(string(first), key), string(second))
+	} else if os.Args[1] == "passkey" {
+		checkPasskey(first, string(second))
 	} else {
 		checkReceipt(first, key, second)
 	}
@@ -83,6 +90,57 @@ func checkReceipt(file []byte, key note.Verifier, arguments []byte) {
 	salted := sha256.Sum256(append(must(hex.DecodeString(receipt.Salt)), arguments...))
 	require(hex.EncodeToString(salted[:]) == argumentsHash, "the arguments differ")
 	fmt.Println("verified", len(receipt.Entries))
+}
+
+// Checks that a passkey signed a single-use approval of this action. It needs no key of the server's.
+func checkPasskey(file []byte, action string) {
+	var receipt struct{ Entries []struct{ Line string } }
+	require(json.Unmarshal(file, &receipt) == nil, "not a receipt")
+	type entry struct {
+		Event, Passkey, Principal, By, Approval, Decision, Tool string
+
+		Key struct {
+			Spki string
+			RpID string `json:"rp_id"`
+		}
+		Signature struct {
+			Passkey, Signature string
+			Batch              []string
+			Arguments          string `json:"arguments_hash"`
+			Authenticator      string `json:"authenticator_data"`
+			Client             string `json:"client_data"`
+		}
+	}
+	byEvent := map[string]entry{}
+	for _, proven := range receipt.Entries {
+		var read entry
+		require(json.Unmarshal([]byte(proven.Line), &read) == nil, "not an entry")
+		byEvent[read.Event] = read
+	}
+	enrolled, decided := byEvent["passkey.enrolled"], byEvent["approval.decided"]
+	signed := decided.Signature
+	require(enrolled.Passkey == signed.Passkey && enrolled.Principal == decided.By, "not their passkey")
+
+	lines := func(all ...string) [32]byte { return sha256.Sum256([]byte(strings.Join(all, "\n") + "\n")) }
+	challenge := lines("doorward decision v1", decided.Approval, action, signed.Arguments,
+		decided.Decision, "once", decided.Principal, decided.Tool)
+	if len(signed.Batch) > 0 {
+		own := hex.EncodeToString(challenge[:])
+		require(strings.Contains(strings.Join(signed.Batch, " "), own), "it signed another decision")
+		challenge = lines(append([]string{"doorward decisions v1"}, signed.Batch...)...)
+	}
+
+	decode := func(text string) []byte { return must(base64.RawURLEncoding.DecodeString(text)) }
+	authenticator, client := decode(signed.Authenticator), decode(signed.Client)
+	var asked struct{ Type, Challenge string }
+	require(json.Unmarshal(client, &asked) == nil && asked.Type == "webauthn.get", "not an assertion")
+	require(bytes.Equal(decode(asked.Challenge), challenge[:]), "it signed another decision")
+	site, clientHash := sha256.Sum256([]byte(enrolled.Key.RpID)), sha256.Sum256(client)
+	require(bytes.HasPrefix(authenticator, site[:]) && authenticator[32]&5 == 5, "the wrong site or flags")
+	message := sha256.Sum256(append(authenticator, clientHash[:]...))
+	key := must(x509.ParsePKIXPublicKey(decode(enrolled.Key.Spki))).(*ecdsa.PublicKey)
+	require(ecdsa.VerifyASN1(key, message[:], decode(signed.Signature)), "the signature fails")
+	fmt.Println("signed by", decided.By)
 }
 
 func must[T any](value T, err error) T {

@@ -139,10 +139,12 @@ async fn the_rest_routes_answer_as_their_description_says() {
     let request: Value = held.http.json();
     let route =
         format!("/human/approvals/{}/decision", request["approvalRequestId"].as_str().unwrap());
-    let decision = json!({"decision": "APPROVE", "actionDigest": request["actionDigest"]});
+    let decision = json!({"decision": "APPROVE", "actionDigest": request["actionDigest"], "standing": {"for": "1h"}});
     for status in [200, 409] {
         let decided = human.post(&route).body(decision.to_string()).await;
         assert_eq!(decided.status, status);
         fits("/human/approvals/{id}/decision", "post", &decided);
     }
+    let standing = "/human/standing-approvals";
+    fits(standing, "get", &human.post(standing).method("GET").await);
 }

@@ -1,6 +1,6 @@
 //! The use case behind `/human/*`: who holds this token, and what may they do?
 
-use std::{future::ready, time::Duration};
+use std::future::ready;
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt};
@@ -9,23 +9,23 @@ use super::service::AdminService;
 use crate::app::approvals::ApprovalReview;
 use crate::app::identity::RuntimeConfig;
 use crate::app::retry::{MAX_ATTEMPTS, retry};
-use crate::domain::approvals::{Approval, ApprovalState};
+use crate::domain::approvals::{Approval, ApprovalState, StandingApproval};
 use crate::domain::identity::{Human, Role, human_token_digest};
+use crate::domain::primitives::ApprovalId;
 use crate::ports::Unavailable;
-use crate::ports::inbound::{ApprovalApi, ApprovalDecision, ApprovalError, ApprovalViews};
+use crate::ports::inbound::{
+    ApprovalApi, ApprovalDecision, ApprovalError, ApprovalViews, UndoDecision,
+};
 
 impl AdminService {
-    async fn admit_token(
-        &self,
-        bearer: Option<&str>,
-    ) -> Result<(ApprovalReview, Duration), ApprovalError> {
+    async fn admit_token(&self, bearer: Option<&str>) -> Result<ApprovalReview, ApprovalError> {
         let config = self.config.load_full();
         if let Some(bearer) = bearer
             && let Some(human) = self.holder(bearer, &config).await?
             && let Some(tenant) = config.tenants.get(human.tenant())
         {
-            let review = ApprovalReview { stores: self.stores.others.clone(), human };
-            return Ok((review, tenant.settings.approvals.ttl));
+            let (stores, policy) = (self.stores.clone(), tenant.settings.approvals);
+            return Ok(ApprovalReview { stores, human, policy, relying_party: None });
         }
         let is_open = config.human_token.is_some() || self.stores.identity.has_user_token().await?;
         Err(if is_open { ApprovalError::Unauthenticated } else { ApprovalError::NoHumanToken })
@@ -47,11 +47,11 @@ impl AdminService {
 #[async_trait]
 impl ApprovalApi for AdminService {
     async fn admit_approver(&self, bearer: Option<&str>) -> Result<(), ApprovalError> {
-        Ok(self.admit_token(bearer).await?.0.human.require(Role::Approver)?)
+        Ok(self.admit_token(bearer).await?.human.require(Role::Approver)?)
     }
 
     async fn pending(&self, bearer: Option<&str>) -> Result<ApprovalViews, ApprovalError> {
-        let open = self.admit_token(bearer).await?.0.open().await?;
+        let open = self.admit_token(bearer).await?.open().await?;
         Ok(open.try_filter(|view| ready(view.approval.state == ApprovalState::Pending)).boxed())
     }
 
@@ -60,10 +60,21 @@ impl ApprovalApi for AdminService {
         bearer: Option<&str>,
         decision: &ApprovalDecision,
     ) -> Result<Approval, ApprovalError> {
-        let attempt = || async {
-            let (review, ttl) = self.admit_token(bearer).await?;
-            review.decide(decision, ttl).await
-        };
+        let attempt = || async { self.admit_token(bearer).await?.decide(decision).await };
+        retry(MAX_ATTEMPTS, |it| matches!(it, Err(ApprovalError::Stale)), attempt).await
+    }
+
+    async fn standing(&self, bearer: Option<&str>) -> Result<Vec<StandingApproval>, ApprovalError> {
+        self.admit_token(bearer).await?.standing().await
+    }
+
+    async fn undo(
+        &self,
+        bearer: Option<&str>,
+        request: ApprovalId,
+        undo: &UndoDecision,
+    ) -> Result<(), ApprovalError> {
+        let attempt = || async { self.admit_token(bearer).await?.undo(request, undo).await };
         retry(MAX_ATTEMPTS, |it| matches!(it, Err(ApprovalError::Stale)), attempt).await
     }
 }

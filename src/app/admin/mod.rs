@@ -5,6 +5,7 @@ mod approvals;
 mod authorized;
 mod connections;
 mod ledger;
+mod queue;
 mod service;
 mod sign_in;
 mod tools;

@@ -15,7 +15,7 @@ use crate::domain::primitives::{ApprovalId, CallId, ConnectionId, Digest, Time};
 use crate::ports::inbound::{
     ActivityOverview, AdminApi, AdminError, ApprovalDecision, ApprovalDetail, ApprovalQueue,
     ChainStatus, ConnectionDetail, ConnectionSummary, ConnectionUpdate, CreateKey, EntryPage,
-    ToolOverview,
+    PasskeyPrompt, QueueFilter, ToolOverview, UndoDecision,
 };
 use crate::ports::store::{ActivityStore, SessionStore};
 
@@ -120,9 +120,10 @@ impl AdminApi for AdminService {
     async fn requests(
         &self,
         human: &Human,
+        filter: &QueueFilter,
         places: Range<usize>,
     ) -> Result<ApprovalQueue, AdminError> {
-        Ok(self.authorize(human, Role::Approver)?.requests(places).await?)
+        self.authorize(human, Role::Approver)?.queue(filter, places).await
     }
 
     async fn request(&self, human: &Human, id: ApprovalId) -> Result<ApprovalDetail, AdminError> {
@@ -131,6 +132,23 @@ impl AdminApi for AdminService {
 
     async fn decide(&self, human: &Human, decision: &ApprovalDecision) -> Result<(), AdminError> {
         self.authorize(human, Role::Approver)?.decide(decision).await
+    }
+
+    async fn challenge(
+        &self,
+        human: &Human,
+        decisions: &[ApprovalDecision],
+    ) -> Result<PasskeyPrompt, AdminError> {
+        self.authorize(human, Role::Approver)?.challenge(decisions).await
+    }
+
+    async fn undo(
+        &self,
+        human: &Human,
+        request: ApprovalId,
+        undo: &UndoDecision,
+    ) -> Result<(), AdminError> {
+        Ok(self.authorize(human, Role::Approver)?.review().undo(request, undo).await?)
     }
 
     fn zones(&self, human: &Human) -> Result<Zones, AdminError> {

@@ -10,11 +10,12 @@ use super::service::AdminService;
 use crate::app::identity::{UserAdmin, verify_password};
 use crate::app::stores::Stores;
 use crate::domain::identity::{
-    ConsoleSession, Human, INVITATION_LIFE, NewCredential, Password, Role, SignInAttempts,
-    SignInSource, User, UserSnapshot, device_token, is_device_of,
+    ConsoleSession, Human, INVITATION_LIFE, NewCredential, Passkey, PasskeyCreation, PasskeyError,
+    PasskeyResponse, Password, RelyingParty, Role, SignInAttempts, SignInChallenge, SignInSource,
+    User, UserSnapshot, device_token, is_device_of,
 };
-use crate::domain::primitives::{Digest, Principal, TenantName, UserName};
-use crate::ports::inbound::{AdminError, SessionTokens, SignInApi, SignInClient};
+use crate::domain::primitives::{Digest, PasskeyId, Principal, TenantName, UserName};
+use crate::ports::inbound::{AdminError, PasskeyPrompt, SessionTokens, SignInApi, SignInClient};
 use crate::ports::store::SessionStore;
 use crate::ports::{Result, Unavailable};
 
@@ -45,7 +46,68 @@ impl SignInApi for AdminService {
         from: SignInClient,
     ) -> Result<SessionTokens, AdminError> {
         let user = self.check_password(name, password, Some(&from)).await?;
-        Ok(self.open_session(&user).await?)
+        Ok(self.open_session(&user, None).await?)
+    }
+
+    fn relying_party(&self) -> Option<RelyingParty> {
+        self.config.load().relying_party.clone()
+    }
+
+    async fn passkey_prompt(&self, human: Option<&Human>) -> Result<PasskeyPrompt, AdminError> {
+        let issued =
+            SignInChallenge { issued_at: self.stores.clock.now(), nonce: Digest(rand::random()) };
+        let enrolled = match human {
+            Some(human) => self.passkeys(human).await?,
+            None => Vec::new(),
+        };
+        Ok(PasskeyPrompt {
+            rp_id: self.relying_party().ok_or(PasskeyError::NoRelyingParty)?.id,
+            challenge: issued.digest(&self.stores.key),
+            credentials: enrolled.into_iter().map(|passkey| passkey.credential).collect(),
+            batch: Vec::new(),
+            issued: Some(issued),
+        })
+    }
+
+    async fn sign_in_by_passkey(
+        &self,
+        name: &str,
+        response: &PasskeyResponse,
+        issued: SignInChallenge,
+    ) -> Result<SessionTokens, AdminError> {
+        let relying_party = self.relying_party().ok_or(PasskeyError::NoRelyingParty)?;
+        let user = self.enabled_user(name).await?.ok_or(PasskeyError::Unknown)?;
+        let passkey =
+            relying_party.verify(&user.passkeys, response, &issued.digest(&self.stores.key))?;
+        self.use_up(issued).await?;
+        Ok(self.open_session(&user, Some(passkey.id)).await?)
+    }
+
+    async fn passkeys(&self, human: &Human) -> Result<Vec<Passkey>> {
+        let user = self.enabled_user(human.user().map_or("", UserName::as_str)).await?;
+        Ok(user.map(|user| user.passkeys).unwrap_or_default())
+    }
+
+    async fn enroll_passkey(
+        &self,
+        human: &Human,
+        password: SecretString,
+        label: &str,
+        created: &PasskeyCreation,
+        issued: SignInChallenge,
+    ) -> Result<(), AdminError> {
+        self.confirm_password(human, password).await?;
+        self.use_up(issued).await?;
+        let relying_party = self.relying_party().ok_or(PasskeyError::NoRelyingParty)?;
+        let (challenge, now) = (issued.digest(&self.stores.key), self.stores.clock.now());
+        let id = PasskeyId::new(now, rand::random());
+        let make =
+            |enrolled: &[_]| relying_party.enroll(enrolled, created, &challenge, label, (id, now));
+        Ok(self.users(human).add_passkey(human.user().ok_or(AdminError::NotFound)?, make).await?)
+    }
+
+    async fn remove_passkey(&self, human: &Human, id: PasskeyId) -> Result<(), AdminError> {
+        Ok(self.users(human).remove_passkey(human.user().ok_or(AdminError::NotFound)?, id).await?)
     }
 
     async fn admit(&self, session: &str) -> Result<Option<Human>> {
@@ -77,10 +139,7 @@ impl SignInApi for AdminService {
     ) -> Result<SessionTokens, AdminError> {
         self.confirm_password(human, current).await?;
         let name = human.user().ok_or(AdminError::WrongPassword)?;
-        let (by, expected_version) = (human.principal().clone(), human.expected_version());
-        let users =
-            UserAdmin { stores: &self.stores, tenant: human.tenant(), by, expected_version };
-        Ok(self.open_session(&users.set_password(name, new).await?).await?)
+        Ok(self.open_session(&self.users(human).set_password(name, new).await?, None).await?)
     }
 
     async fn check_invitation(&self, invitation: &str) -> Result<(), AdminError> {
@@ -107,7 +166,7 @@ impl SignInApi for AdminService {
             by: Principal::of_user(name),
             expected_version,
         };
-        Ok(self.open_session(&users.create(name, Role::Owner, Some(password)).await?).await?)
+        Ok(self.open_session(&users.create(name, Role::Owner, Some(password)).await?, None).await?)
     }
 }
 
@@ -120,11 +179,7 @@ impl AdminService {
         guess: SecretString,
         from: Option<&SignInClient>,
     ) -> Result<User, AdminError> {
-        let account = match name.trim().parse() {
-            Ok(name) => self.account(&name).await?,
-            Err(_) => None,
-        };
-        let user = account.map(|account| account.user).filter(|user| user.disabled_at.is_none());
+        let user = self.enabled_user(name).await?;
         let key = &self.stores.key;
         let source = from.map_or(SignInSource::Session, |SignInClient { address, device }| {
             let token = device.as_ref().map(ExposeSecret::expose_secret);
@@ -164,10 +219,30 @@ impl AdminService {
         Ok(account.filter(|account| self.config.load().tenants.contains_key(&account.tenant)))
     }
 
-    async fn open_session(&self, user: &User) -> Result<SessionTokens> {
+    async fn enabled_user(&self, name: &str) -> Result<Option<User>> {
+        let Ok(name) = name.trim().parse() else { return Ok(None) };
+        Ok(self.account(&name).await?.map(|it| it.user).filter(|user| user.disabled_at.is_none()))
+    }
+
+    fn users<'a>(&'a self, human: &'a Human) -> UserAdmin<'a> {
+        let (by, expected_version) = (human.principal().clone(), human.expected_version());
+        UserAdmin { stores: &self.stores, tenant: human.tenant(), by, expected_version }
+    }
+
+    async fn use_up(&self, issued: SignInChallenge) -> Result<(), AdminError> {
+        let now = self.stores.clock.now();
+        match issued.single_use(&self.stores.key, now) {
+            Some(count) if self.sessions.take_attempt(&count, now).await? => Ok(()),
+            _ => Err(AdminError::Outdated("the passkey's answer is old or used; try again".into())),
+        }
+    }
+
+    async fn open_session(&self, user: &User, passkey: Option<PasskeyId>) -> Result<SessionTokens> {
         let (NewCredential { secret, digest }, now) =
             (NewCredential::session(rand::random()), self.stores.clock.now());
-        self.sessions.begin(&digest, &ConsoleSession::open(user, now), now).await?;
+        self.sessions
+            .begin(&digest, &ConsoleSession::open(user, now).opened_by(passkey), now)
+            .await?;
         let device = device_token(user, &format!("{:x}", rand::random::<u64>()), &self.stores.key);
         Ok(SessionTokens { session: secret, device: device.into() })
     }

@@ -1,9 +1,11 @@
 //! Closing the requests that have become moot, so that no human is asked about what cannot run.
 
 use crate::app::stores::Stores;
-use crate::domain::approvals::{Approval, ApprovalState, CloseReason, Proposal};
+use crate::domain::approvals::{Approval, ApprovalState, CloseReason, Proposal, StandingApproval};
 use crate::domain::ledger::{ApprovalSubject, Event};
-use crate::domain::primitives::{ApprovalId, ProposalId, TenantName};
+use crate::domain::primitives::{
+    ApprovalId, ConnectionId, Principal, ProposalId, TenantName, ZoneName,
+};
 use crate::ports::store::{CallChange, CallCommit, Commit, was_first};
 use crate::ports::{Result, Unavailable};
 
@@ -14,7 +16,9 @@ pub fn request_update(tenant: &TenantName, request: Option<Approval>) -> CallCom
     let subject = ApprovalSubject::of(&request);
     match request.state {
         ApprovalState::Expired => commit.events.push(Event::ApprovalExpired(subject)),
-        ApprovalState::Closed(why) => commit.events.push(Event::ApprovalClosed { subject, why }),
+        ApprovalState::Closed(why) => {
+            commit.events.push(Event::ApprovalClosed { subject, why, by: None })
+        }
         _ => {}
     }
     commit.with(CallChange::Approval(Box::new(request)))
@@ -34,6 +38,18 @@ pub async fn close_moot_requests(stores: &Stores, tenant: &TenantName, changed_t
     let closed = async {
         for id in stores.approvals.open_requests(tenant, stores.clock.now()).await? {
             close_if_moot(stores, tenant, id, changed_tools).await?;
+        }
+        for standing in stores.approvals.standing(tenant, None, stores.clock.now()).await? {
+            let why = why_moot(
+                stores,
+                tenant,
+                (standing.connection, &standing.zone, &standing.tool),
+                changed_tools,
+            );
+            if let Some(why) = why.await?.filter(|_| !standing.is_withdrawn) {
+                let end = standing_end(tenant, standing.withdrawn(None), why, Principal::server());
+                was_first(stores.journal.commit(end).await)?;
+            }
         }
         for (connection, id) in stores.approvals.ready_proposals(tenant).await? {
             let snapshot = stores.identity.by_id(tenant, connection).await?;
@@ -59,12 +75,32 @@ async fn close_if_moot(
     if !request.state_at(now).is_open() {
         return Ok(Some(request));
     }
-    let snapshot = stores.identity.by_id(tenant, request.connection).await?;
-    let why = snapshot.and_then(|snapshot| request.why_moot(&snapshot, now));
-    let why = why.or(changed_tools.contains(&request.tool).then_some(CloseReason::ToolChanged));
-    let Some(why) = why else { return Ok(Some(request)) };
+    let why =
+        why_moot(stores, tenant, (request.connection, &request.zone, &request.tool), changed_tools);
+    let Some(why) = why.await? else { return Ok(Some(request)) };
     was_first(stores.journal.commit(request_update(tenant, Some(request.closed(why)))).await)?;
     stores.approvals.approval(tenant, id).await
+}
+
+async fn why_moot(
+    stores: &Stores,
+    tenant: &TenantName,
+    (connection, zone, tool): (ConnectionId, &ZoneName, &String),
+    changed_tools: &[String],
+) -> Result<Option<CloseReason>> {
+    let snapshot = stores.identity.by_id(tenant, connection).await?;
+    let why = snapshot.and_then(|now| CloseReason::of_connection(&now, zone, stores.clock.now()));
+    Ok(why.or(changed_tools.contains(tool).then_some(CloseReason::ToolChanged)))
+}
+
+pub fn standing_end(
+    tenant: &TenantName,
+    withdrawn: StandingApproval,
+    why: CloseReason,
+    by: Principal,
+) -> CallCommit {
+    let ended = Event::StandingEnded { subject: ApprovalSubject::of_standing(&withdrawn), why, by };
+    Commit::of(tenant, ended).with(CallChange::WithdrawStanding(Box::new(withdrawn)))
 }
 
 pub async fn revise_proposal(

@@ -1,6 +1,7 @@
 //! Deciding on, closing and expiring requests for approval.
 
 pub mod close;
+mod decide;
 pub mod expiry;
 mod review;
 

@@ -3,7 +3,10 @@
 use crate::app::approvals::close;
 use crate::app::stores::Stores;
 use crate::app::tenants::Tenant;
-use crate::domain::approvals::{Approval, HoldNotice, action_digest, equivalence_digest};
+use crate::domain::approvals::{
+    Approval, Comment, HoldNotice, StandingApproval, action_digest, equivalence_digest,
+    standing_scope,
+};
 use crate::domain::decision::{
     ApprovalMatch, ExistingApproval, NeedsApproval, NewRequestParams, PolicyInput,
 };
@@ -32,8 +35,10 @@ impl CallSource {
 pub struct ApprovalLookup {
     pub matched: ApprovalMatch,
     /// An earlier request for the same action, as it must now be stored.
-    updated: Option<Approval>,
+    pub updated: Option<Approval>,
     is_first: bool,
+    /// What a human wrote as they withdrew a standing approval that was about this action.
+    message: Option<Comment>,
 }
 
 /// The stored requests that bear on one action.
@@ -86,7 +91,7 @@ impl Tenant {
             self.requests_for(action).await?;
         let denial = denials.iter().find(|denial| denial.denies(own.as_ref(), now));
         let existing = match (denial, call_source.named) {
-            (Some(denial), _) => ExistingApproval::Denied(denial.id),
+            (Some(denial), _) => ExistingApproval::Denied(denial.clone()),
             (None, Some((approval, continuation))) => {
                 ExistingApproval::Named { approval, continuation }
             }
@@ -96,7 +101,11 @@ impl Tenant {
                 ExistingApproval::Repeated { live: own, pending }
             }
         };
+        let standing = self.standing_about(action).await?;
+        let message = standing.iter().rev().find_map(|it| it.message.clone());
         let params = NewRequestParams {
+            standing: &standing,
+            scope: standing_scope(&self.stores.key, action),
             call,
             request: ApprovalId::new(now, rand::random()),
             target: call_source.target,
@@ -109,7 +118,16 @@ impl Tenant {
         };
         let is_first = !action.caller.has_been_held();
         let (matched, updated) = needs_approval.match_approval(existing, params);
-        Ok(ApprovalLookup { matched, updated, is_first })
+        Ok(ApprovalLookup { matched, updated, is_first, message })
+    }
+
+    /// Its connection's standing approvals that are about this action, live or not.
+    pub async fn standing_about(&self, action: &Action) -> Result<Vec<StandingApproval>> {
+        let Stores { approvals, clock, key, .. } = &self.stores;
+        let connection = Some(action.caller.connection().id);
+        let mut standing = approvals.standing(&self.settings.name, connection, clock.now()).await?;
+        standing.retain(|it| it.is_about(action, key));
+        Ok(standing)
     }
 
     /// What records that a call was held, and stores its request if that is new.
@@ -147,13 +165,21 @@ impl Tenant {
         Ok(requests)
     }
 
-    pub fn hold(&self, request: &Approval) -> HoldNotice {
+    pub fn hold(&self, request: &Approval, lookup: &ApprovalLookup) -> HoldNotice {
+        let remark = |message: &Comment| {
+            format!("A human withdrew the standing approval. {}", message.for_the_agent())
+        };
         HoldNotice {
             approval_request_id: request.id,
             action_digest: request.action_digest,
             expires_at: request.expires_at,
-            url: format!("{}{}", self.settings.approval_url, request.id),
+            url: self.page_of(request),
             reason: request.reason.clone(),
+            remark: lookup.message.as_ref().map(remark),
         }
+    }
+
+    pub fn page_of(&self, request: &Approval) -> String {
+        format!("{}{}", self.settings.approval_url, request.id)
     }
 }

@@ -8,8 +8,7 @@ use super::guardian::GuardianTools;
 use super::prepare::{ResolveError, ResolvedCall};
 use super::{guardian, held};
 use crate::app::tenants::Tenant;
-use crate::domain::approvals::{Approval, ApprovalState, HeldCall, ProposalStage};
-use crate::domain::decision::refusal_on;
+use crate::domain::approvals::{Approval, ApprovalState, HeldCall, ProposalStage, refusal_on};
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{ApprovalId, Digest, Invalid};
 use crate::domain::tools::{Arguments, CallTarget, Refusal, SourceId, Verdict};
@@ -65,7 +64,7 @@ impl ResolvedCall {
                     ProposalStage::Ready(held) => {
                         let mut inner = Self::kept(tenant, caller, held).await?;
                         if let Some(needs_approval) = self.input.as_proposal()? {
-                            inner.input = inner.input.require_approval(needs_approval.reason());
+                            inner.input = inner.input.require_own_approval(needs_approval.reason());
                         }
                         inner.call_source.proposal = Some(proposal.id);
                         Self { proposal: Some(proposal), ..inner }
@@ -99,7 +98,8 @@ impl ResolvedCall {
         continuation: Option<Digest>,
     ) -> Result<Self, ResolveError> {
         let approval = own_approval(tenant, caller, id).await?;
-        let held = approval.held.as_ref().ok_or_else(|| refusal_on(approval.state))?;
+        let held =
+            approval.held.as_ref().ok_or_else(|| approval.refusal(tenant.stores.clock.now()))?;
         Ok(Self::kept(tenant, caller, held).await?.on(approval, continuation))
     }
 

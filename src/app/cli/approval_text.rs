@@ -12,7 +12,7 @@ const ARGUMENT: char = '|';
 const CLAIM: char = '>';
 
 pub fn text(view: &ApprovalView, tenant: &TenantName, now: Time) -> anyhow::Result<String> {
-    let ApprovalView { approval, held, claims } = view;
+    let ApprovalView { approval, held, claims, approvals, may_stand } = view;
     let Approval { id, action_digest: digest, state, .. } = approval;
     let left = Duration::from_secs(now.until(approval.expires_at).as_secs());
     let only = if held.target.is_completion() { " (only suggestions for an argument)" } else { "" };
@@ -29,6 +29,9 @@ pub fn text(view: &ApprovalView, tenant: &TenantName, now: Time) -> anyhow::Resu
         writeln!(page, "{label:9}{}", escape_hidden(&fact))?;
     }
 
+    if let needed @ 2.. = approval.requirements.quorum.needed {
+        writeln!(page, "Quorum   {approvals} of {needed} humans have approved")?;
+    }
     page += "Arguments, exactly as they will run:\n";
     let arguments = held.read_arguments()?;
     for line in serde_json::to_string_pretty(arguments.json())?.lines() {
@@ -46,6 +49,9 @@ pub fn text(view: &ApprovalView, tenant: &TenantName, now: Time) -> anyhow::Resu
     };
     if *state == ApprovalState::Pending {
         writeln!(page, "Approve  doorward approval approve {id} --digest {digest}{option}")?;
+        if *may_stand {
+            page += "         For later calls too, add --for 1h [--calls N] [--same ARG,…]\n";
+        }
     }
     writeln!(page, "Deny     doorward approval deny {id}{option}")?;
     Ok(page)

@@ -44,7 +44,9 @@ impl ExplainCommand {
         let (input, _) = tenant.apply_open_request(tenant.policy_input(action).await?).await?;
         print_findings(&input)?;
         if input.check_static().is_ok() {
-            tenant.preview(input.action()).await.notes.iter().try_for_each(print_change)?;
+            let preview = tenant.preview(input.action()).await;
+            preview.notes.iter().try_for_each(print_change)?;
+            preview.warning.iter().for_each(output::warning);
         }
         output::line(format!("verdict: {}", verdict(&tenant, &input).await?))
     }
@@ -64,11 +66,14 @@ fn print_findings(input: &PolicyInput) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn print_change((path, before, after): &NotePreview) -> anyhow::Result<()> {
-    let name = |text: &Option<String>| text.as_ref().map_or("/dev/null", |_| path.as_str());
+fn print_change(NotePreview { path, moved_to, before, after }: &NotePreview) -> anyhow::Result<()> {
+    if let Some(to) = moved_to {
+        output::line(escape_hidden(&format!("move {path} to {to}")))?;
+    }
+    let old_name = before.as_ref().map_or("/dev/null", |_| path);
+    let new_name = after.as_ref().map_or("/dev/null", |_| moved_to.as_ref().unwrap_or(path));
     let (old, new) = (before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default());
-    let diff =
-        TextDiff::from_lines(old, new).unified_diff().header(name(before), name(after)).to_string();
+    let diff = TextDiff::from_lines(old, new).unified_diff().header(old_name, new_name).to_string();
     diff.lines().try_for_each(|line| output::line(escape_hidden(line)))
 }
 
@@ -84,6 +89,10 @@ async fn verdict(tenant: &Tenant, input: &PolicyInput) -> anyhow::Result<Verdict
     Ok(match tenant.match_approval(needs_approval, call, call_source).await?.matched {
         ApprovalMatch::Granted(_, approval) => {
             output::line(format!("ok    human: the call would spend the approval {approval}"))?;
+            Verdict::Allowed
+        }
+        ApprovalMatch::Standing(_) => {
+            output::line("ok    human: the call would run on a standing approval")?;
             Verdict::Allowed
         }
         ApprovalMatch::Refused(refusal, _) => refusal.verdict,

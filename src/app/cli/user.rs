@@ -5,8 +5,8 @@ use serde_json::json;
 use super::{output, password::PasswordSource};
 use crate::app::compose::Backends;
 use crate::app::identity::UserAdmin;
-use crate::domain::identity::{Role, User};
-use crate::domain::primitives::{Principal, TenantName, UserName};
+use crate::domain::identity::{Passkey, Role, User};
+use crate::domain::primitives::{PasskeyId, Principal, TenantName, UserName, escape_hidden};
 
 #[derive(clap::Subcommand)]
 pub enum UserCommand {
@@ -33,7 +33,15 @@ pub enum UserCommand {
         #[command(flatten)]
         password: PasswordSource,
     },
-    /// Shut a user out for good, with every connection that they own
+    /// Let a disabled user back in, with no password, token or passkey; their connections work again
+    Enable {
+        /// A name from `user list`
+        name: UserName,
+    },
+    /// List and remove a user's passkeys, which they enrol in the console
+    #[command(subcommand)]
+    Passkey(PasskeyCommand),
+    /// Shut a user out, with every connection that they own
     Disable {
         /// A name from `user list`
         name: UserName,
@@ -42,6 +50,25 @@ pub enum UserCommand {
     Token {
         /// A name from `user list`
         name: UserName,
+    },
+}
+
+#[derive(clap::Subcommand)]
+pub enum PasskeyCommand {
+    /// Show a user's passkeys
+    List {
+        /// A name from `user list`
+        name: UserName,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Remove a passkey, and end the sessions that it opened
+    Remove {
+        /// A name from `user list`
+        name: UserName,
+        /// An id from `user passkey list`
+        id: PasskeyId,
     },
 }
 
@@ -71,8 +98,26 @@ impl UserCommand {
             }
             Self::List { json } => list(&backends.stores.identity.users(tenant).await?, json)?,
             Self::Passwd { name, password } => {
-                users.set_password(&name, password.required()?).await?;
+                let user = users.set_password(&name, password.required()?).await?;
                 eprintln!("Set the password of `{name}`.");
+                if !user.passkeys.is_empty() {
+                    output::warning(format!(
+                        "their passkeys still work; if the old password was stolen, \
+                         check `doorward user passkey list {name}`"
+                    ));
+                }
+            }
+            Self::Enable { name } => {
+                users.enable(&name).await?;
+                eprintln!("Enabled `{name}`, and any connections that they own.");
+                eprintln!("To let them sign in, run `doorward user passwd {name}`.");
+            }
+            Self::Passkey(PasskeyCommand::List { name, json }) => {
+                list_passkeys(&users.named(&name).await?.user.passkeys, json)?
+            }
+            Self::Passkey(PasskeyCommand::Remove { name, id }) => {
+                users.remove_passkey(&name, id).await?;
+                eprintln!("Removed that passkey of `{name}`.");
             }
             Self::Disable { name } => {
                 users.disable(&name).await?;
@@ -90,7 +135,13 @@ impl UserCommand {
     }
 
     async fn implied_tenant(&self, backends: &Backends) -> anyhow::Result<TenantName> {
-        let (Self::Passwd { name, .. } | Self::Disable { name } | Self::Token { name }) = self
+        let (Self::Passwd { name, .. }
+        | Self::Disable { name }
+        | Self::Enable { name }
+        | Self::Token { name }
+        | Self::Passkey(
+            PasskeyCommand::List { name, .. } | PasskeyCommand::Remove { name, .. },
+        )) = self
         else {
             super::options::mention_other_tenants(&backends.config);
             return Ok(TenantName::default());
@@ -118,6 +169,25 @@ fn list(users: &[User], as_json: bool) -> anyhow::Result<()> {
         ]
     });
     output::table(["NAME", "ROLE", "STANDING", "PASSWORD", "TOKEN", "CREATED"], rows)
+}
+
+fn list_passkeys(passkeys: &[Passkey], as_json: bool) -> anyhow::Result<()> {
+    if as_json {
+        let described = |it: &Passkey| {
+            let (Passkey { id, label, created_at, .. }, fingerprint) = (it, it.key.fingerprint());
+            json!({"id": id, "label": label, "fingerprint": fingerprint, "created_at": created_at})
+        };
+        return output::json(&Vec::from_iter(passkeys.iter().map(described)));
+    }
+    let rows = passkeys.iter().map(|it| {
+        [
+            it.id.to_string(),
+            escape_hidden(&it.label).into_owned(),
+            it.key.fingerprint(),
+            it.created_at.date(),
+        ]
+    });
+    output::table(["ID", "LABEL", "FINGERPRINT", "CREATED"], rows)
 }
 
 fn status(user: &User) -> &'static str {

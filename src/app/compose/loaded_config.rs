@@ -13,7 +13,7 @@ use crate::app::identity::{JwtAuthenticator, RuntimeConfig};
 use crate::app::operations::{GaugeReader, ReplicaMonitor};
 use crate::app::sinks::SinkRoute;
 use crate::app::tenants::{PinTracker, Tenant};
-use crate::domain::identity::ConnectionStatus;
+use crate::domain::identity::{ConnectionStatus, RelyingParty};
 use crate::domain::oauth::OAuthServerConfig;
 use crate::domain::primitives::{Principal, TenantName};
 
@@ -61,6 +61,11 @@ impl LoadedConfig {
             zones: config.zones.clone(),
             token: config.token.clone(),
             human_token: config.human_token.clone().map(|it| (it, config.human_principal.clone())),
+            relying_party: self
+                .backends
+                .public_url()
+                .ok()
+                .and_then(|url| RelyingParty::of(&url).ok()),
             jwt: self.jwt.clone(),
             server_config: self.server_config.clone(),
             tenants: self.tenants.clone(),

@@ -13,6 +13,15 @@ const MAX_WAIT: Duration = Duration::from_secs(3600);
 pub struct ApprovalsSection {
     ttl: Option<value::DurationSetting>,
     wait: Option<value::DurationSetting>,
+    standing_max: Option<value::DurationSetting>,
+    passkey: Option<PasskeySetting>,
+}
+
+#[derive(Deserialize)]
+#[serde(variant_identifier, rename_all = "lowercase", expecting = "`optional` or `required`")]
+enum PasskeySetting {
+    Optional,
+    Required,
 }
 
 impl ApprovalsSection {
@@ -29,9 +38,15 @@ impl ApprovalsSection {
                 "write at most an hour; many clients give up after 60s",
             ));
         }
+        let standing_max = self.standing_max.map_or(usual.standing_max, |most| most.0);
+        if standing_max > MAX_TTL {
+            return Err(KeyError::new("standing_max", "write at most 30 days, or \"0s\" for none"));
+        }
         Ok(ApprovalPolicy {
             ttl,
             wait,
+            standing_max,
+            requires_passkey: matches!(self.passkey, Some(PasskeySetting::Required)),
             max_pending: limits.pending_approvals,
             workflows_per_day: limits.workflows_per_day,
         })

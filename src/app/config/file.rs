@@ -22,7 +22,7 @@ use super::tenant::TenantSection;
 use super::value::ListSetting;
 use super::{overlap, policy, table};
 use crate::domain::access::{Classification, Zones};
-use crate::domain::identity::ConfiguredToken;
+use crate::domain::identity::{ConfiguredToken, PasskeyError, RelyingParty};
 use crate::domain::primitives::{Invalid, OperatorName, Principal, TenantName, ZoneName};
 use crate::domain::tools::policy::PolicyLayer;
 
@@ -112,6 +112,13 @@ impl ConfigFile {
         for (name, section) in self.tenants {
             let tenant =
                 section.resolve(&name, &install).map_err(|fault| fault.of_tenant(&name))?;
+            if tenant.approvals.requires_passkey {
+                // A held call links to `public_url`, so passkeys must work at that very address.
+                let named =
+                    self.public_url.as_ref().map(|url| &url.0).filter(|url| url.domain().is_some());
+                let site = named.map_or(Err(PasskeyError::NoRelyingParty), RelyingParty::of);
+                site.at("approvals.passkey").map_err(|fault| fault.of_tenant(&name))?;
+            }
             tenants.insert(name, tenant);
         }
         overlap::refuse(&tenants)?;

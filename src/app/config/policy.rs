@@ -5,10 +5,12 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::key_error::{AtKey, KeyError, Within};
-use super::value::CountSetting;
+use super::value::{BoundedSetting, CountSetting};
 use crate::domain::access::{Classification, NamePattern};
 use crate::domain::primitives::RuleName;
 use crate::domain::tools::policy::{PolicyLayer, Risk, Rule, RuleEffect, ToolOverride};
+
+const MAX_QUORUM: usize = 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table, with keys such as `match`")]
@@ -21,6 +23,8 @@ pub struct ToolSection {
     max_calls_per_hour: Option<CountSetting>,
     #[serde(default)]
     forbidden: bool,
+    quorum: Option<BoundedSetting<CountSetting, MAX_QUORUM>>,
+    not_owner: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -73,6 +77,8 @@ impl ToolSection {
             classification: self.classification,
             max_calls_per_hour: rate.transpose().at("max_calls_per_hour")?,
             forbidden: self.forbidden,
+            quorum: self.quorum.map(|needed| needed.0 as u32),
+            not_owner: self.not_owner,
         };
         Ok((self.r#match, settings))
     }

@@ -7,7 +7,7 @@ use arc_swap::ArcSwap;
 use super::jwt_authenticator::JwtAuthenticator;
 use crate::app::tenants::Tenant;
 use crate::domain::access::Zones;
-use crate::domain::identity::ConfiguredToken;
+use crate::domain::identity::{ConfiguredToken, RelyingParty};
 use crate::domain::oauth::OAuthServerConfig;
 use crate::domain::primitives::{Principal, TenantName};
 
@@ -16,6 +16,8 @@ pub struct RuntimeConfig {
     pub token: Option<ConfiguredToken>,
     /// With the name under which its holder decides.
     pub human_token: Option<(ConfiguredToken, Principal)>,
+    /// `None` if browsers would refuse passkeys at the public address.
+    pub relying_party: Option<RelyingParty>,
     /// `None` if no tenant has an issuer.
     pub jwt: Option<Arc<JwtAuthenticator>>,
     /// `None` unless the built-in authorization server is on.

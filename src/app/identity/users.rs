@@ -10,9 +10,11 @@ use crate::app::approvals::close_moot_requests;
 use crate::app::retry::{ChangeError, require_version, retry_on_conflict};
 use crate::app::stores::AuthorityStores;
 use crate::domain::access::AuthorityVersion;
-use crate::domain::identity::{NewCredential, Password, Role, User, UserSnapshot};
+use crate::domain::identity::{
+    NewCredential, Passkey, PasskeyError, Password, Role, User, UserSnapshot,
+};
 use crate::domain::ledger::{Event, UserCredential, UserEntryFields};
-use crate::domain::primitives::{Invalid, Principal, TenantName, UnknownName, UserName};
+use crate::domain::primitives::{Invalid, PasskeyId, Principal, TenantName, UnknownName, UserName};
 use crate::ports::Unavailable;
 use crate::ports::store::{Change, Commit};
 
@@ -72,6 +74,57 @@ impl UserAdmin<'_> {
         Ok(secret)
     }
 
+    pub async fn add_passkey(
+        &self,
+        name: &UserName,
+        make: impl Fn(&[Passkey]) -> Result<Passkey, PasskeyError>,
+    ) -> Result<(), ChangeError> {
+        self.change_passkeys(name, |passkeys, by, principal| {
+            let added = make(passkeys).map_err(|why| Invalid(why.to_string()))?;
+            passkeys.push(added.clone());
+            Ok(Event::PasskeyEnrolled { by, principal, passkey: added.id, key: added.key })
+        })
+        .await
+    }
+
+    pub async fn remove_passkey(&self, name: &UserName, id: PasskeyId) -> Result<(), ChangeError> {
+        self.change_passkeys(name, |passkeys, by, principal| {
+            let removed = passkeys.extract_if(.., |passkey| passkey.id == id).next();
+            removed.ok_or_else(|| Invalid(format!("`{name}` has no passkey with that id")))?;
+            Ok(Event::PasskeyRemoved { by, principal, passkey: id })
+        })
+        .await
+    }
+
+    /// `edit` is given who makes the change and whose passkeys they are, for its entry.
+    async fn change_passkeys(
+        &self,
+        name: &UserName,
+        edit: impl Fn(&mut Vec<Passkey>, Principal, Principal) -> Result<Event, Invalid>,
+    ) -> Result<(), ChangeError> {
+        retry_on_conflict(|| async {
+            let UserSnapshot { version, mut user, .. } = self.enabled(name).await?;
+            require_version(self.expected_version, version)?;
+            let event = edit(&mut user.passkeys, self.by.clone(), Principal::of_user(&user.name))?;
+            let commit = Commit::of(self.tenant, event).with(Change::User(Box::new(user)));
+            Ok(self.stores.journal.commit(commit.at_version(version)).await?)
+        })
+        .await
+    }
+
+    pub async fn enable(&self, name: &UserName) -> Result<(), ChangeError> {
+        retry_on_conflict(|| async {
+            let UserSnapshot { version, user, .. } = self.named(name).await?;
+            if user.disabled_at.is_none() {
+                return Err(Invalid(format!("the user `{name}` is not disabled")).into());
+            }
+            // What opened the account before may be why it was disabled.
+            let user = User::new(user.name, user.role, user.created_at);
+            self.record(version, user, Event::UserChanged, None).await.map(drop)
+        })
+        .await
+    }
+
     pub async fn disable(&self, name: &UserName) -> Result<(), ChangeError> {
         let disabled_at = Some(self.stores.clock.now());
         self.change(name, Event::UserDisabled, None, |user| User { disabled_at, ..user }).await?;
@@ -80,13 +133,14 @@ impl UserAdmin<'_> {
     }
 
     pub async fn enabled(&self, name: &UserName) -> Result<UserSnapshot, ChangeError> {
+        let account = Some(self.named(name).await?).filter(|it| it.user.disabled_at.is_none());
+        Ok(account.ok_or_else(|| Invalid(format!("the user `{name}` is disabled")))?)
+    }
+
+    pub async fn named(&self, name: &UserName) -> Result<UserSnapshot, ChangeError> {
         let found = self.stores.identity.user_named(name).await?;
-        let why = match found.filter(|account| account.tenant == *self.tenant) {
-            Some(account) if account.user.disabled_at.is_none() => return Ok(account),
-            Some(_) => format!("the user `{name}` is disabled"),
-            None => format!("there is no user `{name}` in the tenant `{}`", self.tenant),
-        };
-        Err(UnknownName { kind: "user", why }.into())
+        let why = format!("there is no user `{name}` in the tenant `{}`", self.tenant);
+        Ok(found.filter(|it| it.tenant == *self.tenant).ok_or(UnknownName { kind: "user", why })?)
     }
 
     async fn change(

@@ -79,7 +79,10 @@ impl ToolSource for Brain {
         let Ok(BrainRequest::Write(write)) = BrainRequest::of(action) else {
             return ChangePreview::default();
         };
-        self.preview_write(action, write).await.unwrap_or_default()
+        self.preview_write(action, write).await.unwrap_or_else(|error| match error {
+            BrainError::Denied(why) => ChangePreview::warning(format!("it would fail now: {why}")),
+            _ => ChangePreview::unavailable(),
+        })
     }
 
     fn implied_arguments(&self, action: &Action) -> Vec<(&'static str, String)> {

@@ -7,14 +7,14 @@ use serde_json::json;
 use super::backends::off_runtime;
 use super::brain::Brain;
 use super::error::BrainError;
-use super::write::{WriteRequest, WriteResult};
+use super::write::{WriteRequest, WriteResult, WriteTransaction};
 use crate::domain::decision::Permit;
 use crate::domain::limits::Overloaded;
-use crate::domain::notes::write::NoteWrite;
+use crate::domain::notes::write::{NoteWrite, WorkingSet};
 use crate::domain::notes::{ChangeDigest, IdempotencyKey};
 use crate::domain::primitives::{Invalid, NotePath};
 use crate::domain::tools::{Action, Execution, PredictedEffects};
-use crate::ports::tools::ChangePreview;
+use crate::ports::tools::{ChangePreview, NotePreview};
 
 impl Brain {
     pub(super) async fn write(
@@ -86,18 +86,36 @@ impl Brain {
         let (request, mut transaction) = (self.request(action, write), self.transaction());
         transaction.take(&request).await?;
         let preview = off_runtime(move || {
-            let texts = |path: &NotePath| {
-                let [before, after] = [&transaction.found, &transaction.working_set]
-                    .map(|working_set| working_set.text(path).map(str::to_owned));
-                (path.clone(), before, after)
+            let WriteTransaction { found, working_set, .. } = &transaction;
+            let text = |notes: &WorkingSet, path: &NotePath| notes.text(path).map(str::to_owned);
+            let moved = match &*request.write {
+                NoteWrite::Move(moved) => Some(moved),
+                _ => None,
             };
+            let preview = |path: &NotePath| {
+                let to = moved.filter(|moved| moved.path == *path).map(|moved| &moved.to);
+                let name = match &*request.write {
+                    NoteWrite::Capture(_) => format!("a new note in {}", path.folder()),
+                    _ => path.as_str().to_owned(),
+                };
+                let (before, after) = (text(found, path), text(working_set, to.unwrap_or(path)));
+                NotePreview {
+                    path: name,
+                    moved_to: to.map(|to| to.as_str().to_owned()),
+                    before,
+                    after,
+                }
+            };
+            let is_own = |path: &&NotePath| moved.is_none_or(|moved| moved.to != **path);
+            let mut notes: Vec<_> = transaction.changed().filter(is_own).map(preview).collect();
+            notes.sort_by_key(|note| note.moved_to.is_none());
             let change = ChangeDigest::of(
                 &transaction.backends.key,
                 &request.write,
                 &transaction.found,
                 &transaction.working_set,
             );
-            ChangePreview { notes: transaction.changed().map(texts).collect(), change }
+            ChangePreview { notes, change, warning: None }
         });
         Ok(preview.await?)
     }

@@ -191,7 +191,9 @@ impl Tenant {
     /// What the action would change if it ran now, as far as can be told within its timeout.
     pub async fn preview(&self, action: &Action) -> ChangePreview {
         let Some(source) = self.source(&action.tool) else { return ChangePreview::default() };
-        timeout(action.tool.timeout, source.preview(action)).await.unwrap_or_default()
+        timeout(action.tool.timeout, source.preview(action))
+            .await
+            .unwrap_or_else(|_| ChangePreview::unavailable())
     }
 
     pub fn work_limiter(&self, tool: &Tool) -> &WorkLimiter {

@@ -16,6 +16,10 @@ pub struct NamePattern {
 }
 
 impl NamePattern {
+    pub fn exactly(name: &str) -> Result<Self, Invalid> {
+        globset::escape(name).parse()
+    }
+
     pub fn matches(&self, name: &str) -> bool {
         self.compiled.get_or_init(|| self.glob.compile_matcher()).is_match(name)
     }

@@ -14,17 +14,21 @@ const OPEN_KEYWORDS: [&str; 7] =
 
 /// Binds an approval to the connection, its zone, the tool's definition and the exact arguments.
 pub fn action_digest(key: &DigestKey, action: &Action) -> Digest {
-    let connection = action.caller.connection();
-    let parts: [&str; 7] = [
-        &connection.id.to_string(),
-        connection.zone.as_str(),
-        &action.tool.source.to_string(),
-        &action.tool.name,
-        &action.tool.digest.to_string(),
-        if action.is_completion { "completion" } else { "" },
-        action.arguments.canonical(),
-    ];
-    key.digest(DigestPurpose::Action, &parts.map(str::as_bytes))
+    let scope = call_scope(action);
+    let parts = scope.iter().map(String::as_str).chain([action.arguments.canonical()]);
+    key.digest(DigestPurpose::Action, &Vec::from_iter(parts.map(str::as_bytes)))
+}
+
+/// All that a decision is bound to, apart from the arguments.
+pub fn call_scope(Action { caller, tool, is_completion, .. }: &Action) -> [String; 6] {
+    [
+        caller.connection().id.to_string(),
+        caller.connection().zone.to_string(),
+        tool.source.to_string(),
+        tool.name.clone(),
+        tool.digest.to_string(),
+        if *is_completion { "completion" } else { "" }.to_owned(),
+    ]
 }
 
 /// The same for a connection's calls of one tool whose arguments differ only in what changes nothing.

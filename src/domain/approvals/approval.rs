@@ -1,4 +1,4 @@
-//! One human's decision on one action.
+//! A request for humans to decide on one action.
 //!
 //! ```text
 //! Pending ──> Approved ──> Spent <──> Continuing
@@ -7,41 +7,17 @@
 //!
 //! An open one is Closed once it is moot, and a spent one goes back if its call could not be sent.
 
-use std::{str::FromStr, time::Duration};
-
 use serde::{Deserialize, Serialize};
 
+use super::recorded_decision::RecordedDecision;
+use super::requirements::{ApprovalRequirements, HoldKind};
 use crate::domain::identity::ConnectionSnapshot;
 use crate::domain::notes::ChangeDigest;
 use crate::domain::primitives::{
-    ApprovalId, CallId, ConnectionId, Digest, Invalid, Json, JsonError, JsonLimits, Principal,
-    ProposalId, Time, ZoneName,
+    ApprovalId, CallId, ConnectionId, Digest, Json, JsonError, JsonLimits, Principal, ProposalId,
+    Time, ZoneName,
 };
 use crate::domain::tools::{Action, Arguments, CallTarget};
-
-const MAX_RATIONALE_CHARACTERS: usize = 2000;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-pub struct ApprovalPolicy {
-    pub ttl: Duration,
-    /// How long a held call stays open for a decision.
-    pub wait: Duration,
-    /// For each connection.
-    pub max_pending: u32,
-    /// For each connection.
-    pub workflows_per_day: u32,
-}
-
-impl Default for ApprovalPolicy {
-    fn default() -> Self {
-        Self {
-            ttl: Duration::from_secs(3600),
-            wait: Duration::ZERO,
-            max_pending: 100,
-            workflows_per_day: 1000,
-        }
-    }
-}
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Approval {
@@ -76,6 +52,8 @@ pub struct Approval {
     pub equivalent: Option<Digest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaced_by: Option<ApprovalId>,
+    #[serde(default, skip_serializing_if = "ApprovalRequirements::is_default")]
+    pub requirements: ApprovalRequirements,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -122,6 +100,30 @@ pub enum CloseReason {
     ToolChanged,
     /// The call would no longer make the change that was approved, so a new request took its place.
     NotesChanged,
+    /// Its tool came to need more approvers, other ones, or their passkeys.
+    PolicyChanged,
+    /// A human withdrew the standing approval that it came with.
+    Withdrawn,
+    /// A human took back its denial.
+    TakenBack,
+}
+
+impl CloseReason {
+    /// Why what was asked from `zone` can never run, given its connection as it is now.
+    pub fn of_connection(
+        snapshot: &ConnectionSnapshot,
+        zone: &ZoneName,
+        now: Time,
+    ) -> Option<Self> {
+        if !snapshot.is_live(now) {
+            Some(Self::ConnectionEnded)
+        } else {
+            // A zone that comes from the config can differ between replicas while it is rolled out.
+            let connection = &snapshot.connection;
+            (connection.zone != *zone && connection.why_zone_is_fixed().is_none())
+                .then_some(Self::ZoneChanged)
+        }
+    }
 }
 
 impl ApprovalState {
@@ -129,55 +131,6 @@ impl ApprovalState {
     pub fn is_open(self) -> bool {
         matches!(self, Self::Pending | Self::Approved)
     }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum ApprovalChoice {
-    Approve,
-    Deny,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct RecordedDecision {
-    pub choice: ApprovalChoice,
-    pub by: Principal,
-    pub at: Time,
-    pub rationale: Option<Rationale>,
-    /// How many of the agent's claims there were to see: see `AgentJustification::count`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub claims_seen: Option<usize>,
-}
-
-/// For other humans. It reaches neither the ledger nor the agent.
-#[derive(Clone, PartialEq, Serialize, serde_with::DeserializeFromStr)]
-pub struct Rationale(String);
-
-impl Rationale {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl FromStr for Rationale {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        if text.chars().count() > MAX_RATIONALE_CHARACTERS {
-            return Err(Invalid(format!(
-                "a rationale has at most {MAX_RATIONALE_CHARACTERS} characters"
-            )));
-        }
-        Ok(Self(text.to_owned()))
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum DecisionError {
-    #[error("that digest is not this request's; look at the request again")]
-    OtherDigest,
-    #[error("the request is already {0}")]
-    Already(ApprovalState),
 }
 
 impl Approval {
@@ -225,18 +178,6 @@ impl Approval {
             && own.is_none_or(|own| !own.is_live(now) || decided_at(own) <= decided_at(self))
     }
 
-    /// Why an open request can never run, given its connection as it is now.
-    pub fn why_moot(&self, snapshot: &ConnectionSnapshot, now: Time) -> Option<CloseReason> {
-        if !snapshot.is_live(now) {
-            Some(CloseReason::ConnectionEnded)
-        } else {
-            // A zone that comes from the config can differ between replicas while it is rolled out.
-            let connection = &snapshot.connection;
-            (connection.zone != self.zone && connection.why_zone_is_fixed().is_none())
-                .then_some(CloseReason::ZoneChanged)
-        }
-    }
-
     /// When [`Self::expire`] is due, if it ever is.
     pub fn expiry_due(&self) -> Option<Time> {
         let is_over = self.has_lapsed
@@ -244,36 +185,8 @@ impl Approval {
         (!is_over).then_some(self.expires_at)
     }
 
-    /// Approving needs the digest that was shown. Denying withdraws an approval that is not yet
-    /// spent. Either starts a fresh `ttl`, so that the agent has time to hear of it.
-    pub fn decided(
-        self,
-        decided: RecordedDecision,
-        shown: Option<Digest>,
-        ttl: Duration,
-    ) -> Result<Self, DecisionError> {
-        if shown
-            .map_or(decided.choice == ApprovalChoice::Approve, |shown| shown != self.action_digest)
-        {
-            return Err(DecisionError::OtherDigest);
-        }
-        let mut next = match (self.state_at(decided.at), decided.choice) {
-            (ApprovalState::Pending, ApprovalChoice::Approve) => self.now(ApprovalState::Approved),
-            (ApprovalState::Pending | ApprovalState::Approved, ApprovalChoice::Deny) => {
-                self.now(ApprovalState::Denied).erased()
-            }
-            (ApprovalState::Continuing(_), _) => {
-                return Err(DecisionError::Already(ApprovalState::Spent));
-            }
-            (state, _) => return Err(DecisionError::Already(state)),
-        };
-        next.expires_at = decided.at.plus(ttl);
-        next.decisions.push(decided);
-        Ok(next)
-    }
-
     pub fn closed(self, why: CloseReason) -> Self {
-        self.now(ApprovalState::Closed(why)).erased()
+        self.moved_to(ApprovalState::Closed(why)).erased()
     }
 
     pub fn overtaken_by(mut self, call: CallId) -> Self {
@@ -281,8 +194,12 @@ impl Approval {
         self.closed(CloseReason::NoLongerNeeded)
     }
 
-    pub fn with_proposal(self, proposal: ProposalId) -> Self {
-        Self { proposal: Some(proposal), revision: self.revision + 1, ..self }
+    /// What to store over a pending request whose call has come again, if that brings its first
+    /// proposal or a demand for an approval of its own.
+    pub fn asked_again(&self, proposal: Option<ProposalId>, is_single_use: bool) -> Option<Self> {
+        let mut updated = Self { proposal: self.proposal.or(proposal), ..self.clone() };
+        updated.requirements.holds.extend(is_single_use.then_some(HoldKind::SingleUse));
+        (updated != *self).then(|| updated.moved_to(self.state))
     }
 
     /// As it is now, to be stored over its spending.
@@ -292,12 +209,12 @@ impl Approval {
 
     pub fn spent_by(mut self, call: CallId) -> Self {
         self.runs.push(call);
-        self.now(ApprovalState::Spent).erased()
+        self.moved_to(ApprovalState::Spent).erased()
     }
 
     /// `held` is needed only if the next round will name the approval and not repeat the arguments.
     pub fn continuing(self, continuation: Digest, held: Option<HeldCall>, until: Time) -> Self {
-        Self { held, expires_at: until, ..self.now(ApprovalState::Continuing(continuation)) }
+        Self { held, expires_at: until, ..self.moved_to(ApprovalState::Continuing(continuation)) }
     }
 
     /// What is left of it once its time is over. Only one that was never used counts as expired.
@@ -309,14 +226,14 @@ impl Approval {
             state @ (ApprovalState::Denied | ApprovalState::Closed(_)) => state,
             ApprovalState::Spent | ApprovalState::Continuing(_) => ApprovalState::Spent,
         };
-        Self { has_lapsed: true, ..self.now(state).erased() }
+        Self { has_lapsed: true, ..self.moved_to(state).erased() }
     }
 
-    fn now(self, state: ApprovalState) -> Self {
+    pub(super) fn moved_to(self, state: ApprovalState) -> Self {
         Self { state, revision: self.revision + 1, ..self }
     }
 
-    fn erased(self) -> Self {
+    pub(super) fn erased(self) -> Self {
         Self { held: None, ..self }
     }
 }

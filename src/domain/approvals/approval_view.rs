@@ -1,6 +1,7 @@
 //! What a human is shown of a held call: the server's facts, and apart from them the agent's claims.
 
 use super::approval::{Approval, HeldCall};
+use super::policy::ApprovalPolicy;
 use super::workflow::{Consequence, Evidence, Proposal, Workflow};
 use crate::domain::primitives::{Time, WorkflowId};
 
@@ -9,6 +10,9 @@ pub struct ApprovalView {
     pub approval: Approval,
     pub held: HeldCall,
     pub claims: Option<AgentJustification>,
+    /// How many count towards its quorum.
+    pub approvals: u32,
+    pub may_stand: bool,
 }
 
 /// The agent wrote all of this, and nobody has checked it.
@@ -28,10 +32,13 @@ impl ApprovalView {
     pub fn new(
         mut approval: Approval,
         claims: Option<AgentJustification>,
+        policy: &ApprovalPolicy,
         now: Time,
     ) -> Option<Self> {
+        let (approvals, may_stand) =
+            (approval.approvals(policy), approval.may_stand(policy).is_ok());
         let held = approval.held.take().filter(|_| approval.state_at(now).is_open())?;
-        Some(Self { approval, held, claims })
+        Some(Self { approval, held, claims, approvals, may_stand })
     }
 }
 

@@ -48,6 +48,11 @@ impl Continuation {
     }
 }
 
+/// Whether a call brings an upstream's state or a client's answers, which no human is shown.
+pub fn brings_answers(params: &JsonObject) -> bool {
+    params.contains_key(STATE) || params.contains_key(RESPONSES)
+}
+
 /// What may travel beside an approved call's arguments. The human saw nothing else, so `_meta` keeps
 /// only the protocol's own members, a first round brings no state or answers, and a later one only
 /// what its upstream asked for.

@@ -1,16 +1,28 @@
 //! Check 10: an action that passed every other check, and needs a human.
 
+use std::collections::BTreeSet;
+
 use super::permit::Permit;
-use crate::domain::approvals::{Approval, ApprovalPolicy, ApprovalState, CloseReason, HeldCall};
+use crate::domain::approvals::{
+    Approval, ApprovalPolicy, ApprovalRequirements, ApprovalState, CloseReason, HeldCall, HoldKind,
+    Quorum, StandingApproval,
+};
 use crate::domain::notes::ChangeDigest;
 use crate::domain::primitives::{ApprovalId, CallId, Digest, ProposalId, Time};
 use crate::domain::tools::{Action, CallTarget, Refusal, Verdict};
+
+const NOTES_CHANGED: &str = "the notes have changed since a human approved this call, so it would \
+    now make a change that they have not seen";
+const POLICY_CHANGED: &str = "the policy has changed since a human approved this call, and now asks \
+    for more approvers, other ones, or their passkeys";
 
 /// A permit that only an approval can release.
 #[derive(Debug)]
 pub struct NeedsApproval {
     pub(super) permit: Permit,
     pub(super) reason: String,
+    /// Empty if only an earlier request keeps the action with a human.
+    pub(super) holds: BTreeSet<HoldKind>,
 }
 
 /// The approval that bears on a held call.
@@ -21,11 +33,11 @@ pub enum ExistingApproval {
     /// The call names an approval, or a round of one, and runs on that or not at all.
     Named { approval: Approval, continuation: Option<Digest> },
     /// A human has denied this request, which is for an equivalent action.
-    Denied(ApprovalId),
+    Denied(Approval),
 }
 
 /// What is needed to open a request, should that be the answer.
-pub struct NewRequestParams {
+pub struct NewRequestParams<'a> {
     pub call: CallId,
     pub request: ApprovalId,
     pub target: CallTarget,
@@ -34,6 +46,9 @@ pub struct NewRequestParams {
     pub equivalent: Digest,
     /// What the action would do to the notes now.
     pub change: ChangeDigest,
+    /// The connection's standing approvals that are about this action.
+    pub standing: &'a [StandingApproval],
+    pub scope: Digest,
     pub policy: ApprovalPolicy,
     pub now: Time,
 }
@@ -42,6 +57,8 @@ pub struct NewRequestParams {
 pub enum ApprovalMatch {
     /// The permit spends this approval.
     Granted(Permit, ApprovalId),
+    /// The permit counts a use of a standing approval.
+    Standing(Permit),
     Refused(Refusal, Option<ApprovalId>),
     /// The request is already pending.
     Pending(Approval),
@@ -53,6 +70,7 @@ impl ApprovalMatch {
     pub fn approval(&self) -> Option<ApprovalId> {
         match self {
             Self::Granted(_, approval) => Some(*approval),
+            Self::Standing(permit) => permit.standing,
             Self::Refused(_, approval) => *approval,
             Self::Pending(request) | Self::Create(request) => Some(request.id),
         }
@@ -76,7 +94,7 @@ impl NeedsApproval {
     ) -> (ApprovalMatch, Option<Approval>) {
         match existing {
             ExistingApproval::Denied(by) => {
-                (ApprovalMatch::Refused(refusal_on(ApprovalState::Denied), Some(by)), None)
+                (ApprovalMatch::Refused(by.refusal(params.now), Some(by.id)), None)
             }
             ExistingApproval::Named { approval, continuation } => {
                 self.on(approval, continuation, params)
@@ -85,6 +103,11 @@ impl NeedsApproval {
                 if approval.is_live(params.now) =>
             {
                 self.on(approval, None, params)
+            }
+            ExistingApproval::Repeated { .. }
+                if let Some(id) = self.standing(&BTreeSet::new(), &params) =>
+            {
+                (ApprovalMatch::Standing(Permit { standing: Some(id), ..self.permit }), None)
             }
             ExistingApproval::Repeated { pending, .. } if pending >= params.policy.max_pending => {
                 let why = format!(
@@ -114,8 +137,25 @@ impl NeedsApproval {
             );
         }
         let is_as_shown = approval.change.is_none_or(|shown| shown.covers(params.change));
+        // A call that was in flight at a withdrawal gets its approval back if it could not be sent.
+        let is_withdrawn = params.standing.iter().any(|it| it.id == approval.id && it.is_withdrawn);
+        let is_enough = approval.meets(&Quorum::of(self.action()), &params.policy);
         match (approval.state_at(params.now), params.proposal) {
-            (ApprovalState::Approved, _) if !is_as_shown => self.ask_again(approval, params),
+            (ApprovalState::Approved, _) if is_withdrawn => {
+                self.ask_again(approval, CloseReason::Withdrawn, params)
+            }
+            (ApprovalState::Approved, _) if !is_as_shown => {
+                self.ask_again(approval, CloseReason::NotesChanged, params)
+            }
+            (ApprovalState::Approved, _) if !is_enough => {
+                self.ask_again(approval, CloseReason::PolicyChanged, params)
+            }
+            (ApprovalState::Pending, _)
+                if let Some(id) = self.standing(&approval.requirements.holds, &params) =>
+            {
+                let permit = Permit { standing: Some(id), ..self.permit };
+                (ApprovalMatch::Standing(permit), Some(approval.overtaken_by(params.call)))
+            }
             (state, _)
                 if state
                     == continuation.map_or(ApprovalState::Approved, ApprovalState::Continuing) =>
@@ -124,39 +164,60 @@ impl NeedsApproval {
                 let spends = Some(Box::new([approval, spent]));
                 (ApprovalMatch::Granted(Permit { spends, ..self.permit }, id), None)
             }
-            (ApprovalState::Pending, Some(proposal)) if approval.proposal.is_none() => {
-                let explained = approval.with_proposal(proposal);
-                (ApprovalMatch::Pending(explained.clone()), Some(explained))
+            (ApprovalState::Pending, proposal) => {
+                let updated =
+                    approval.asked_again(proposal, self.holds.contains(&HoldKind::SingleUse));
+                (ApprovalMatch::Pending(updated.clone().unwrap_or(approval)), updated)
             }
-            (ApprovalState::Pending, _) => (ApprovalMatch::Pending(approval), None),
-            (unusable, _) => {
-                (ApprovalMatch::Refused(refusal_on(unusable), Some(approval.id)), None)
-            }
+            _ => (ApprovalMatch::Refused(approval.refusal(params.now), Some(approval.id)), None),
         }
+    }
+
+    /// The standing approval that lifts all of this call's holds, and those of its pending request.
+    fn standing(
+        &self,
+        pending: &BTreeSet<HoldKind>,
+        params: &NewRequestParams,
+    ) -> Option<ApprovalId> {
+        let holds = &self.holds | pending;
+        let mut live = params.standing.iter().filter(|it| it.is_live(&params.policy, params.now));
+        live.find(|it| !holds.is_empty() && it.lifts(&holds, self.action())).map(|it| it.id)
     }
 
     /// The new request has a new id, so that no repeat of the old decision can approve it.
     fn ask_again(
-        self,
+        mut self,
         outdated: Approval,
+        why: CloseReason,
         params: NewRequestParams,
     ) -> (ApprovalMatch, Option<Approval>) {
-        let request = Approval {
-            reason:
-                "the notes have changed since a human approved this call, so it would now make \
-                     a change that they have not seen"
-                    .to_owned(),
-            proposal: outdated.proposal.or(params.proposal),
-            ..self.request(params)
+        let news = match why {
+            CloseReason::NotesChanged => NOTES_CHANGED,
+            CloseReason::Withdrawn => "a human withdrew the approval of this call",
+            _ => POLICY_CHANGED,
         };
-        let closed = outdated.closed(CloseReason::NotesChanged);
-        let closed = Approval { replaced_by: Some(request.id), ..closed };
+        (self.reason, self.holds) = (news.to_owned(), [HoldKind::SingleUse].into());
+        let request =
+            Approval { proposal: outdated.proposal.or(params.proposal), ..self.request(params) };
+        let closed = Approval { replaced_by: Some(request.id), ..outdated.closed(why) };
         (ApprovalMatch::Create(request), Some(closed))
     }
 
     fn request(self, params: NewRequestParams) -> Approval {
         let action @ Action { caller, tool, .. } = self.permit.action();
         let connection = caller.connection();
+        let declared = tool.schema.source.get("properties").and_then(|all| all.as_object());
+        let requirements = ApprovalRequirements {
+            holds: if self.holds.is_empty() { [HoldKind::SingleUse].into() } else { self.holds },
+            quorum: Quorum::of(action),
+            scope: params.scope,
+            parameters: declared
+                .into_iter()
+                .flatten()
+                .filter(|(_, schema)| schema.is_object())
+                .map(|(name, _)| name.clone())
+                .collect(),
+        };
         Approval {
             id: params.request,
             revision: 0,
@@ -178,28 +239,7 @@ impl NeedsApproval {
             change: Some(params.change),
             equivalent: Some(params.equivalent),
             replaced_by: None,
-        }
-    }
-}
-
-/// Why nothing can run on an approval in this state.
-pub fn refusal_on(state: ApprovalState) -> Refusal {
-    match state {
-        ApprovalState::Denied => Refusal::new(
-            Verdict::ApprovalDenied,
-            "a human denied this call; do not repeat it or work around it, and tell the user",
-        ),
-        ApprovalState::Expired => Refusal::new(
-            Verdict::ApprovalConsumed,
-            "that request has expired; call the tool afresh to ask again",
-        ),
-        ApprovalState::Closed(CloseReason::ZoneChanged | CloseReason::ToolChanged) => Refusal::new(
-            Verdict::ApprovalConsumed,
-            "that request was for another zone or an earlier definition of the tool; \
-             call the tool afresh to ask again",
-        ),
-        _ => {
-            Refusal::new(Verdict::ApprovalConsumed, "that has been run already, and runs only once")
+            requirements,
         }
     }
 }

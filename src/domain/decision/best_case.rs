@@ -26,6 +26,7 @@ pub fn best_case_verdict(caller: Arc<Caller>, tool: Arc<Tool>) -> Verdict {
         rule_result: RuleResult::Silent.into(),
         forced_refusal: None,
         forced_approval: None,
+        is_single_use: false,
     };
     let refusal = WITHOUT_ARGUMENTS.iter().find_map(|check| check(&input).err());
     refusal.map_or(Verdict::Allowed, |refusal| refusal.verdict)

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{approval_match::NeedsApproval, permit::Permit};
 use crate::domain::access::{Classification, Grant, OUTSIDE_FOLDERS};
-use crate::domain::approvals::Consequence;
+use crate::domain::approvals::{Consequence, HoldKind};
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{Invalid, RuleName};
 use crate::domain::tools::policy::RuleResult;
@@ -39,6 +39,8 @@ pub struct PolicyInput {
     /// This and `forced_approval` can only make the verdict stricter.
     pub(super) forced_refusal: Option<Refusal>,
     pub(super) forced_approval: Option<String>,
+    /// No standing approval will do.
+    pub(super) is_single_use: bool,
 }
 
 pub type PolicyCheck = fn(&PolicyInput) -> Result<(), Refusal>;
@@ -72,6 +74,7 @@ impl PolicyInput {
             facts,
             forced_refusal: None,
             forced_approval: None,
+            is_single_use: false,
         }
     }
 
@@ -97,11 +100,21 @@ impl PolicyInput {
         Self { forced_approval: Some(reason.to_owned()), ..self }
     }
 
+    /// The same, with an approval of this very call.
+    pub fn require_own_approval(self, reason: &str) -> Self {
+        Self { is_single_use: true, ..self.require_approval(reason) }
+    }
+
+    /// If the call is held, no standing approval lifts that.
+    pub fn without_standing_if(self, is_barred: bool) -> Self {
+        Self { is_single_use: self.is_single_use || is_barred, ..self }
+    }
+
     /// An agent may ask for a human. It cannot wave one away.
     pub fn with_consequence(self, consequence: Consequence) -> Self {
         match consequence {
             Consequence::Consequential => {
-                self.require_approval("the agent calls this action consequential")
+                self.require_own_approval("the agent calls this action consequential")
             }
             Consequence::Informational | Consequence::ReversibleLocal => self,
         }
@@ -145,12 +158,14 @@ impl PolicyInput {
     fn permit(&self) -> Permit {
         let notes = self.facts.effects.iter().flat_map(|it| it.notes.clone()).collect();
         let (action, rule) = (self.action.clone(), self.rule().cloned());
-        Permit { action, quota: self.quota(), rule, notes, spends: None }
+        Permit { action, quota: self.quota(), rule, notes, spends: None, standing: None }
     }
 
     fn needs_approval(&self, refusal: Refusal) -> Result<NeedsApproval, Refusal> {
         if refusal.verdict == Verdict::ApprovalRequired && self.forced_refusal.is_none() {
-            return Ok(NeedsApproval { permit: self.permit(), reason: refusal.why });
+            let forced = self.is_single_use.then_some(HoldKind::SingleUse);
+            let holds = self.holds().into_iter().map(|(kind, _)| kind).chain(forced).collect();
+            return Ok(NeedsApproval { permit: self.permit(), reason: refusal.why, holds });
         }
         Err(refusal)
     }
@@ -243,24 +258,35 @@ impl PolicyInput {
 
     pub(super) fn autonomy(&self) -> Result<(), Refusal> {
         self.forced_refusal.clone().map_or(Ok(()), Err)?;
+        let reasons: Vec<_> = self.holds().into_iter().map(|(_, why)| why).collect();
+        let why =
+            Some(reasons.join("; ")).filter(|why| !why.is_empty()).or(self.forced_approval.clone());
+        why.map_or(Ok(()), |why| Err(Refusal::new(Verdict::ApprovalRequired, why)))
+    }
+
+    /// Each cause that the policy has to hold the call. The human is told of them all.
+    fn holds(&self) -> Vec<(HoldKind, String)> {
         let (policy, trust) = (&self.action.tool.policy, self.action.caller.connection().trust);
-        let floor = policy.floor_under(&self.grant);
-        let why = match self.rule_result() {
-            _ if policy.requires_approval => "this tool always needs a human's approval".to_owned(),
-            RuleResult::NeedsHuman(rule) => {
-                format!("the rule `{rule}` calls for a human's approval")
+        let single_use = |why| vec![(HoldKind::SingleUse, why)];
+        let mut holds = match policy.quorum {
+            needed @ 2.. => {
+                single_use(format!("this tool always needs the approval of {needed} humans"))
             }
-            _ if trust < floor => {
-                format!(
-                    "this tool needs a human's approval below trust {floor}, and the connection has {trust}"
-                )
+            _ if policy.requires_approval => {
+                single_use("this tool always needs a human's approval".to_owned())
             }
-            _ => match &self.forced_approval {
-                Some(reason) => reason.clone(),
-                None => return Ok(()),
-            },
+            _ => Vec::new(),
         };
-        Err(Refusal::new(Verdict::ApprovalRequired, why))
+        if let RuleResult::NeedsHuman(rules) = self.rule_result() {
+            let why = |rule| format!("the rule `{rule}` calls for a human's approval");
+            holds.extend(rules.iter().map(|rule| (HoldKind::Rule(rule.clone()), why(rule))));
+        }
+        let floor = policy.floor_under(&self.grant);
+        if trust < floor && policy.quorum < 2 && !policy.requires_approval {
+            let why = format!("this tool needs a human's approval below trust {floor}");
+            holds.push((HoldKind::Trust, format!("{why}, and the connection has {trust}")));
+        }
+        holds
     }
 
     fn quota(&self) -> Option<Quota> {

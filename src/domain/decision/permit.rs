@@ -1,6 +1,6 @@
 use crate::domain::access::Classification;
 use crate::domain::approvals::Approval;
-use crate::domain::primitives::{NotePath, RuleName};
+use crate::domain::primitives::{ApprovalId, NotePath, RuleName};
 use crate::domain::tools::{Action, Quota};
 
 /// Proof that an action passed every check. Only this module makes one, and it cannot be copied.
@@ -12,12 +12,13 @@ pub struct Permit {
     pub(super) notes: Vec<(NotePath, Classification)>,
     /// The approval as it is, and as it will be once spent.
     pub(super) spends: Option<Box<[Approval; 2]>>,
+    pub(super) standing: Option<ApprovalId>,
 }
 
 impl Permit {
     #[cfg(test)]
     pub fn unchecked(action: Action) -> Self {
-        Self { action, quota: None, rule: None, notes: Vec::new(), spends: None }
+        Self { action, quota: None, rule: None, notes: Vec::new(), spends: None, standing: None }
     }
 
     pub fn action(&self) -> &Action {
@@ -27,6 +28,11 @@ impl Permit {
     /// The approval that the commit must spend, as it will then be.
     pub fn spends(&self) -> Option<&Approval> {
         self.spends.as_deref().map(|[_, spent]| spent)
+    }
+
+    /// The standing approval whose use the commit must count.
+    pub fn standing(&self) -> Option<ApprovalId> {
+        self.standing
     }
 
     /// What to store over the spent approval, if the call turns out not to run.

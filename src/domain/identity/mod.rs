@@ -6,11 +6,12 @@ mod connection_list;
 mod credential;
 mod issuer;
 pub mod jwt;
+mod passkey;
 mod session;
 pub mod token_grant;
 mod user;
 
 pub use self::{
-    caller::*, connection::*, connection_list::*, credential::*, issuer::*, session::*,
+    caller::*, connection::*, connection_list::*, credential::*, issuer::*, passkey::*, session::*,
     token_grant::*, user::*,
 };

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::user::{Human, User, UserSnapshot};
-use crate::domain::primitives::{Digest, DigestKey, DigestPurpose, Time, UserName};
+use crate::domain::primitives::{Digest, DigestKey, DigestPurpose, PasskeyId, Time, UserName};
 
 pub const SESSION_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 pub const DEVICE_LIFE: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -16,17 +16,31 @@ pub struct ConsoleSession {
     pub expires_at: Time,
     /// Names the password that opened it, so that a new one ends it with no further write.
     password: Digest,
+    /// The passkey that opened it, if one did. Removing that ends it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    passkey: Option<PasskeyId>,
 }
 
 impl ConsoleSession {
     pub fn open(user: &User, now: Time) -> Self {
         let expires_at = now.plus(SESSION_LIFE);
-        Self { user: user.name.clone(), expires_at, password: password_digest(Some(user)) }
+        Self {
+            user: user.name.clone(),
+            expires_at,
+            password: password_digest(Some(user)),
+            passkey: None,
+        }
+    }
+
+    pub fn opened_by(self, passkey: Option<PasskeyId>) -> Self {
+        Self { passkey, ..self }
     }
 
     /// `account` is the session's user as they are now.
     pub fn admit(&self, account: UserSnapshot, now: Time) -> Option<Human> {
-        let holds = now < self.expires_at && self.password == password_digest(Some(&account.user));
+        let holds = now < self.expires_at
+            && self.password == password_digest(Some(&account.user))
+            && self.passkey.is_none_or(|id| account.user.passkeys.iter().any(|it| it.id == id));
         Human::admit(account).filter(|_| holds)
     }
 }
@@ -88,6 +102,30 @@ pub fn is_device_of(user: &User, token: &str, key: &DigestKey) -> bool {
 
 fn password_digest(user: Option<&User>) -> Digest {
     Digest::of(user.and_then(|user| user.password_hash.as_deref()).unwrap_or_default())
+}
+
+/// A passkey's challenge for signing in or for enrolling. It is derived, so that asking for one
+/// stores nothing.
+#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub struct SignInChallenge {
+    pub issued_at: Time,
+    pub nonce: Digest,
+}
+
+impl SignInChallenge {
+    /// Shorter than [`SignInAttempts::WINDOW`], for which its use is remembered.
+    const LIFE: Duration = Duration::from_secs(10 * 60);
+
+    pub fn digest(&self, key: &DigestKey) -> Digest {
+        let issued_at = self.issued_at.millis().to_be_bytes();
+        key.digest(DigestPurpose::SignIn, &[b"challenge", &issued_at, &self.nonce.0])
+    }
+
+    /// The count that lets it be answered once, or `None` if its time is over.
+    pub fn single_use(&self, key: &DigestKey, now: Time) -> Option<SignInAttempts> {
+        let counter = self.digest(key);
+        (now < self.issued_at.plus(Self::LIFE)).then_some(SignInAttempts { counter, limit: 1 })
+    }
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
+use super::passkey::Passkey;
 use crate::domain::access::AuthorityVersion;
 use crate::domain::primitives::{Digest, Invalid, Principal, TenantName, Time, UserName};
 
@@ -55,12 +56,22 @@ pub struct User {
     pub token: Option<Digest>,
     pub created_at: Time,
     pub disabled_at: Option<Time>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passkeys: Vec<Passkey>,
 }
 
 impl User {
     /// With no password and no token.
     pub fn new(name: UserName, role: Role, now: Time) -> Self {
-        Self { name, role, password_hash: None, token: None, created_at: now, disabled_at: None }
+        Self {
+            name,
+            role,
+            password_hash: None,
+            token: None,
+            created_at: now,
+            disabled_at: None,
+            passkeys: Vec::new(),
+        }
     }
 
     /// A connection works only while this holds of its owner.

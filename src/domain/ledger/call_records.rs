@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::access::Classification;
-use crate::domain::approvals::Approval;
+use crate::domain::approvals::{Approval, StandingApproval};
 use crate::domain::decision::{Permit, PolicyInput};
 use crate::domain::identity::Connection;
 use crate::domain::primitives::{
@@ -36,6 +36,11 @@ pub struct ApprovalSubject {
 }
 
 impl ApprovalSubject {
+    pub fn of_standing(standing: &StandingApproval) -> Self {
+        let StandingApproval { id, connection, principal, zone, tool, .. } = standing.clone();
+        Self { approval: id, connection, principal, zone, tool }
+    }
+
     pub fn of(approval: &Approval) -> Self {
         Self {
             approval: approval.id,
@@ -61,6 +66,9 @@ pub struct DecisionRecord {
     /// The request that the call opened, spent or was refused on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval: Option<ApprovalId>,
+    /// The call ran on the standing approval that came with that request.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_standing: bool,
     /// The rule that refused the call or asked for a human.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rule: Option<RuleName>,
@@ -87,8 +95,9 @@ impl CallSubject {
 
 impl DecisionRecord {
     pub fn allowed(metadata: CallMetadata, permit: &Permit, key: &DigestKey) -> Self {
-        let approval = permit.spends().map(|approval| approval.id);
-        Self { approval, ..Self::new(metadata, permit.action(), permit.rule(), key) }
+        let approval = permit.spends().map(|approval| approval.id).or(permit.standing());
+        let on_standing = permit.standing().is_some();
+        Self { approval, on_standing, ..Self::new(metadata, permit.action(), permit.rule(), key) }
     }
 
     pub fn not_run(
@@ -114,6 +123,7 @@ impl DecisionRecord {
             tool_hash: action.tool.digest,
             policy_hash,
             approval: None,
+            on_standing: false,
             rule: rule.cloned(),
             completion: action.is_completion,
             arguments_hash: Digest::salted(&salt(key, call).0, arguments),

@@ -10,9 +10,14 @@ use super::admin_records::{
 };
 use super::call_records::{ApprovalSubject, CallSubject, DecisionRecord, NoteRef};
 use super::lookup_key::LookupKey;
-use crate::domain::approvals::{ApprovalChoice, CloseReason};
+use crate::domain::approvals::{
+    Approval, ApprovalChoice, ApprovalExtent, CloseReason, DecisionSignature, RecordedDecision,
+};
+use crate::domain::identity::PasskeyPublicKey;
 use crate::domain::oauth::RevocationCause;
-use crate::domain::primitives::{ConnectionId, Digest, Principal, TenantName, Time, ZoneName};
+use crate::domain::primitives::{
+    ConnectionId, Digest, PasskeyId, Principal, TenantName, Time, ZoneName,
+};
 use crate::domain::tools::Outcome;
 
 pub const FORMAT_VERSION: u32 = 1;
@@ -82,6 +87,16 @@ pub enum Event {
         decision: ApprovalChoice,
         by: Principal,
         action_hash: Digest,
+        /// Its place among the request's decisions, from the second on.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ordinal: Option<usize>,
+        /// How many humans the request needs, if more than one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        quorum: Option<u32>,
+        #[serde(flatten)]
+        extent: ApprovalExtent,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        signature: Option<DecisionSignature>,
     },
     #[serde(rename = "approval.expired")]
     #[strum(serialize = "approval.expired")]
@@ -92,6 +107,17 @@ pub enum Event {
         #[serde(flatten)]
         subject: ApprovalSubject,
         why: CloseReason,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<Principal>,
+    },
+    /// A standing approval ended before its bounds were reached.
+    #[serde(rename = "approval.standing_ended")]
+    #[strum(serialize = "approval.standing_ended")]
+    StandingEnded {
+        #[serde(flatten)]
+        subject: ApprovalSubject,
+        why: CloseReason,
+        by: Principal,
     },
     /// Stands for `count` refusals that were past the flood limit.
     #[serde(rename = "call.throttled")]
@@ -147,6 +173,17 @@ pub enum Event {
     #[serde(rename = "user.disabled")]
     #[strum(serialize = "user.disabled")]
     UserDisabled(UserEntryFields),
+    #[serde(rename = "passkey.enrolled")]
+    #[strum(serialize = "passkey.enrolled")]
+    PasskeyEnrolled {
+        by: Principal,
+        principal: Principal,
+        passkey: PasskeyId,
+        key: PasskeyPublicKey,
+    },
+    #[serde(rename = "passkey.removed")]
+    #[strum(serialize = "passkey.removed")]
+    PasskeyRemoved { by: Principal, principal: Principal, passkey: PasskeyId },
 }
 
 impl Event {
@@ -174,16 +211,41 @@ impl Event {
         self.into()
     }
 
+    /// The last of the request's decisions.
+    pub fn decided(
+        request: &Approval,
+        decided: &RecordedDecision,
+        signature: Option<DecisionSignature>,
+    ) -> Self {
+        Self::ApprovalDecided {
+            subject: ApprovalSubject::of(request),
+            decision: decided.choice,
+            by: decided.by.clone(),
+            action_hash: request.action_digest,
+            ordinal: Some(request.decisions.len()).filter(|place| *place > 1),
+            quorum: Some(request.requirements.quorum.needed).filter(|needed| *needed > 1),
+            extent: decided.extent,
+            signature,
+        }
+    }
+
     pub fn index_key(&self) -> LookupKey {
-        let approval = match self {
+        let about = match self {
             Self::ApprovalDecided { subject, .. }
             | Self::ApprovalClosed { subject, .. }
-            | Self::ApprovalExpired(subject) => Some(subject.approval),
-            _ => None,
+            | Self::StandingEnded { subject, .. }
+            | Self::ApprovalExpired(subject) => Some(subject.approval.to_string()),
+            Self::PasskeyEnrolled { passkey, .. } | Self::PasskeyRemoved { passkey, .. } => {
+                Some(passkey.to_string())
+            }
+            _ => self.subject().map(|subject| subject.call.to_string()),
         };
-        let call = self.subject().map(|subject| subject.call);
-        let denies = matches!(self, Self::ApprovalDecided { decision: ApprovalChoice::Deny, .. });
-        LookupKey::new(self.name(), call, approval, denies)
+        match self {
+            Self::ApprovalDecided { decision, ordinal, .. } => {
+                LookupKey::new(self.name(), about, Some(*decision), *ordinal)
+            }
+            _ => LookupKey::new(self.name(), about, None, None),
+        }
     }
 
     /// The call that this entry belongs to.

@@ -5,10 +5,11 @@ use serde_with::{As, DefaultOnError};
 
 use super::call_records::{CallSubject, NoteRef};
 use crate::domain::access::Classification;
-use crate::domain::approvals::ApprovalChoice;
+use crate::domain::approvals::{ApprovalChoice, DecisionSignature, StandingBounds};
+use crate::domain::identity::PasskeyPublicKey;
 use crate::domain::primitives::{
-    ApprovalId, CallId, ConnectionId, Digest, Principal, RuleName, SinkName, TenantName, Time,
-    ZoneName,
+    ApprovalId, CallId, ConnectionId, Digest, PasskeyId, Principal, RuleName, SinkName, TenantName,
+    Time, ZoneName,
 };
 use crate::domain::tools::{Outcome, Verdict};
 
@@ -39,6 +40,15 @@ pub struct EntrySummary {
     pub not_run: bool,
     #[serde(deserialize_with = "As::<DefaultOnError>::deserialize")]
     pub decision: Option<ApprovalChoice>,
+    pub action_hash: Option<Digest>,
+    pub ordinal: Option<usize>,
+    pub quorum: Option<u32>,
+    pub standing: Option<StandingBounds>,
+    pub always: bool,
+    pub on_standing: bool,
+    pub signature: Option<Box<DecisionSignature>>,
+    pub passkey: Option<PasskeyId>,
+    pub key: Option<PasskeyPublicKey>,
     pub cause: Option<String>,
     pub why: Option<String>,
     /// In an intent, they are only a forecast.

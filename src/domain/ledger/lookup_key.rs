@@ -1,8 +1,8 @@
 //! The two columns by which the database finds an entry.
 
-use crate::domain::primitives::{ApprovalId, CallId};
+use crate::domain::approvals::ApprovalChoice;
 
-/// The id of the call or approval that an entry is about, and the kind of entry. A ledger
+/// The id of the call, approval or passkey that an entry is about, and the kind of entry. A ledger
 /// holds each part once.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct LookupKey {
@@ -14,13 +14,16 @@ impl LookupKey {
     /// From an entry's own fields, so that a verifier can work it out again from the line.
     pub fn new(
         event: &str,
-        call: Option<CallId>,
-        approval: Option<ApprovalId>,
-        denies: bool,
+        about: Option<String>,
+        decision: Option<ApprovalChoice>,
+        ordinal: Option<usize>,
     ) -> Self {
-        // A call may have many entries of notes, and a withdrawal follows an approval.
-        let about = call.map(|id| id.to_string()).or(approval.map(|id| id.to_string()));
-        let about = about.filter(|_| event != "call.notes");
-        Self { about, part: if denies { "approval.denied" } else { event }.to_owned() }
+        // A call may have many entries of notes, a withdrawal follows an approval, and a quorum has several.
+        let part = match (decision, ordinal) {
+            (Some(ApprovalChoice::Deny), _) => "approval.denied".to_owned(),
+            (_, Some(ordinal)) => format!("{event}.{ordinal}"),
+            _ => event.to_owned(),
+        };
+        Self { about: about.filter(|_| event != "call.notes"), part }
     }
 }

@@ -11,6 +11,7 @@ mod head;
 mod lookup_key;
 mod merkle_tree;
 mod receipt;
+mod receipt_approvals;
 mod receipt_error;
 mod receipt_summary;
 #[cfg(test)]

@@ -15,6 +15,9 @@ use crate::domain::primitives::Digest;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Receipt {
     pub salt: Digest,
+    /// Of the arguments that a passkey signed, where they are this call's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request_salt: Option<Digest>,
     pub entries: Vec<ProvenEntry>,
 }
 
@@ -71,6 +74,10 @@ impl Receipt {
             }
             entries.push(entry);
         }
-        ReceiptSummary::new(shared.ok_or(ReceiptError::NoCall)?, self.salt, entries)
+        ReceiptSummary::new(
+            shared.ok_or(ReceiptError::NoCall)?,
+            (self.salt, self.request_salt),
+            entries,
+        )
     }
 }

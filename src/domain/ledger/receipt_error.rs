@@ -1,4 +1,5 @@
 use super::checkpoint::CheckpointError;
+use crate::domain::identity::PasskeyError;
 
 pub const PROOF_FORMAT: &str = "c2sp.org/tlog-proof@v1";
 
@@ -22,4 +23,8 @@ pub enum ReceiptError {
     NoCall,
     #[error("the call ran on an approval, and the human's decision is missing")]
     NoDecision,
+    #[error("the call needed the approval of {0} humans, and fewer are shown")]
+    NoQuorum(u32),
+    #[error("the passkey's signature in entry {0} does not hold: {1}")]
+    BadSignature(u64, PasskeyError),
 }

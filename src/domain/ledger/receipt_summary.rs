@@ -1,10 +1,14 @@
 //! What a verified receipt says, in plain words.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
-use super::{checkpoint::Checkpoint, entry_summary::EntrySummary, receipt_error::ReceiptError};
+use super::checkpoint::Checkpoint;
+use super::entry_summary::EntrySummary;
+use super::receipt_approvals::{DECIDED, ENROLLED, STANDING_ENDED, require_approval};
+use super::receipt_error::ReceiptError;
 use crate::domain::access::Classification;
-use crate::domain::approvals::ApprovalChoice;
+use crate::domain::approvals::StandingBounds;
+use crate::domain::identity::PasskeyPublicKey;
 use crate::domain::primitives::{Digest, Json, Principal, escape_hidden};
 use crate::domain::tools::Outcome;
 
@@ -12,8 +16,9 @@ const ALLOWED: &str = "call.allowed";
 const REFUSED: &str = "call.refused";
 const HELD: &str = "call.held";
 const FINISHED: &str = "call.finished";
-const DECIDED: &str = "approval.decided";
+
 const EXPIRED: &str = "approval.expired";
+
 const CLOSED: &str = "approval.closed";
 
 impl EntrySummary {
@@ -21,26 +26,34 @@ impl EntrySummary {
         [ALLOWED, REFUSED, HELD].contains(&self.event.as_str()) && self.subject().is_some()
     }
 
-    fn approves(&self) -> bool {
-        self.event == DECIDED && self.decision == Some(ApprovalChoice::Approve)
-    }
-
     fn belongs_with(&self, start: &Self) -> bool {
         match self.call {
             Some(_) => self.call == start.call && self.event == FINISHED,
+            None if self.event == ENROLLED => true,
             None => self.approval.is_some() && self.approval == start.approval,
         }
     }
 
-    fn sentence(&self) -> String {
+    fn sentence(&self, others: &[Self]) -> String {
         let by = escape_hidden(self.by.as_ref().map_or("a human", Principal::as_str));
         let rule = self.rule.as_ref().map(|rule| format!(" under the rule {rule}"));
         let rule = rule.unwrap_or_default();
         match (self.event.as_str(), self.outcome) {
             (HELD, _) => format!("It was held for a human's approval{rule}."),
             (REFUSED, _) => format!("It was refused{rule}: {}.", shown(&self.verdict)),
+            (ALLOWED, _) if self.on_standing => {
+                "It was allowed on that standing approval.".to_owned()
+            }
             (ALLOWED, _) => "It was allowed.".to_owned(),
-            (DECIDED, _) if self.approves() => format!("It was approved by {by}."),
+            (ENROLLED, _) => format!(
+                "{} enrolled the passkey {}.",
+                shown(&self.principal),
+                shown(&self.key.as_ref().map(PasskeyPublicKey::fingerprint))
+            ),
+            (DECIDED, _) if self.approves() => {
+                format!("It was approved by {by}{}.", self.terms(others))
+            }
+            (STANDING_ENDED, _) => format!("The standing approval was ended by {by}."),
             (DECIDED, _) => format!("It was denied by {by}."),
             (EXPIRED, _) => "The request for approval expired.".to_owned(),
             (CLOSED, _) => format!("The request was closed unused: {}.", shown(&self.why)),
@@ -52,6 +65,26 @@ impl EntrySummary {
             (_, Some(Outcome::Unknown)) => "Its outcome is unknown: it may have run.".to_owned(),
             (event, None) => format!("The ledger recorded {}.", escape_hidden(event)),
         }
+    }
+
+    fn terms(&self, others: &[Self]) -> String {
+        let standing =
+            self.standing.map(|StandingBounds { seconds, calls, same_count, .. }| {
+                let time = humantime::format_duration(Duration::from_secs(seconds));
+                let calls = calls.map_or("any number".to_owned(), |calls| format!("up to {calls}"));
+                format!(
+                    ", and so were later calls: {calls} within {time}, \
+                 with {same_count} of the arguments unchanged"
+                )
+            });
+        let key = self.signer(others).ok().flatten();
+        let terms = [
+            self.quorum.map(|needed| format!(", one of {needed} humans needed")),
+            key.map(|key| format!(", who signed with the passkey {}", key.fingerprint())),
+            standing,
+            self.always.then(|| ", for good, by a grant".to_owned()),
+        ];
+        terms.into_iter().flatten().collect()
     }
 
     fn notes_touched(&self) -> String {
@@ -73,6 +106,7 @@ impl EntrySummary {
 pub struct ReceiptSummary {
     checkpoint: Checkpoint,
     salt: Digest,
+    request_salt: Option<Digest>,
     /// The call's first entry.
     start: EntrySummary,
     others: Vec<EntrySummary>,
@@ -82,7 +116,7 @@ impl ReceiptSummary {
     /// `entries` are in the ledger's order.
     pub(super) fn new(
         checkpoint: Checkpoint,
-        salt: Digest,
+        (salt, request_salt): (Digest, Option<Digest>),
         mut entries: Vec<EntrySummary>,
     ) -> Result<Self, ReceiptError> {
         let start =
@@ -91,16 +125,24 @@ impl ReceiptSummary {
         if let Some(stray) = entries.iter().find(|entry| !entry.belongs_with(&start)) {
             return Err(ReceiptError::Unrelated(stray.index));
         }
-        let is_approved = entries.iter().any(|entry| entry.approves() && entry.index < start.index);
-        if start.event == ALLOWED && start.approval.is_some() && !is_approved {
-            return Err(ReceiptError::NoDecision);
+        for entry in &entries {
+            entry.signer(&entries).map_err(|why| ReceiptError::BadSignature(entry.index, why))?;
         }
-        Ok(Self { checkpoint, salt, start, others: entries })
+        if start.event == ALLOWED && start.approval.is_some() {
+            require_approval(&start, &entries)?;
+        }
+        Ok(Self { checkpoint, salt, request_salt, start, others: entries })
     }
 
+    /// Where a passkey approved this very call, they must be the arguments that it signed too.
     pub fn had_arguments(&self, arguments: &Json) -> bool {
-        let hash = Digest::salted(&self.salt.0, arguments.canonical().as_bytes());
-        self.start.arguments_hash == Some(hash)
+        let canonical = arguments.canonical();
+        let salted = |salt: Digest| Digest::salted(&salt.0, canonical.as_bytes());
+        let mut signed = self.others.iter().filter_map(|entry| entry.signature.as_ref());
+        let is_its_own = self.start.event == ALLOWED && !self.start.on_standing;
+        self.start.arguments_hash == Some(salted(self.salt))
+            && (!is_its_own
+                || signed.all(|it| Some(it.arguments_hash) == self.request_salt.map(salted)))
     }
 
     fn ending(&self) -> Option<&'static str> {
@@ -123,7 +165,13 @@ impl fmt::Display for ReceiptSummary {
         let mut entries: Vec<_> = self.others.iter().chain([start]).collect();
         entries.sort_by_key(|entry| entry.index);
         for entry in entries {
-            writeln!(f, "  {}  {} (entry {})", entry.time, entry.sentence(), entry.index)?;
+            writeln!(
+                f,
+                "  {}  {} (entry {})",
+                entry.time,
+                entry.sentence(&self.others),
+                entry.index
+            )?;
         }
         if let Some(ending) = self.ending() {
             writeln!(f, "{ending}")?;

@@ -85,7 +85,9 @@ impl Log {
 }
 
 fn story(entries: Vec<ProvenEntry>) -> Result<String, ReceiptError> {
-    Receipt { salt: Digest::default(), entries }.verify(&key()).map(|story| story.to_string())
+    Receipt { salt: Digest::default(), request_salt: None, entries }
+        .verify(&key())
+        .map(|story| story.to_string())
 }
 
 fn examine(parts: &[Vec<Vec<u8>>]) -> Result<VerifyReport, VerifyError> {
@@ -212,7 +214,7 @@ fn a_rewritten_ledger_is_narrowed_to_the_span_between_two_checkpoints() {
 fn receipt_text() -> String {
     let log = approvals("acme");
     let entries = [1, 3, 5].map(|index| log.entry(index)).into();
-    json!(Receipt { salt: Digest::default(), entries }).to_string()
+    json!(Receipt { salt: Digest::default(), request_salt: None, entries }).to_string()
 }
 
 proptest::proptest! {

@@ -4,7 +4,6 @@ use super::entry::FORMAT_VERSION;
 use super::entry_summary::EntrySummary;
 use super::head::{LedgerHead, LedgerRow};
 use super::lookup_key::LookupKey;
-use crate::domain::approvals::ApprovalChoice;
 use crate::domain::primitives::TenantName;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -71,8 +70,12 @@ impl ChainVerifier {
         }
         self.last_restore =
             entry.epoch.map(|epoch| RestorePoint { index, epoch }).or(self.last_restore);
-        let denies = entry.decision == Some(ApprovalChoice::Deny);
-        Ok((self.head.push(line), LookupKey::new(&entry.event, entry.call, entry.approval, denies)))
+        let about = entry.call.map(|id| id.to_string()).or(entry.approval.map(|id| id.to_string()));
+        let about = about.or(entry.passkey.map(|id| id.to_string()));
+        Ok((
+            self.head.push(line),
+            LookupKey::new(&entry.event, about, entry.decision, entry.ordinal),
+        ))
     }
 
     /// Checks the next row of a database, with the hashes that proofs are built from.

@@ -75,6 +75,7 @@ pub enum DigestPurpose {
     IdempotentCall,
     Settings,
     SignIn,
+    Standing,
     StaticToken,
 }
 

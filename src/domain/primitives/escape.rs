@@ -1,16 +1,31 @@
 //! Text that someone else wrote, made safe for a human to judge.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::Regex;
+
+/// The sequences in which an invisible character is part of an emoji: a keycap, one of the three
+/// flags that are made of tags, or pictures with their presentation and joiners.
+static EMOJI: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let picture = r"\p{Extended_Pictographic}[\x{fe0e}\x{fe0f}\p{Emoji_Modifier}]?";
+    let tags =
+        |name: &str| -> String { name.bytes().map(|it| format!(r"\x{{e00{it:x}}}")).collect() };
+    let flags = ["gbeng", "gbsct", "gbwls"].map(tags).join("|");
+    let others = format!(r"[0-9#*]\x{{fe0f}}\x{{20e3}}|\x{{1f3f4}}(?:{flags})\x{{e007f}}");
+    Regex::new(&format!(r"{others}|{picture}(?:\x{{200d}}{picture})*")).ok()
+});
 
 /// Writes each control, invisible or bidirectional character as an escape, such as `\u{202e}`.
-/// A line break is one of them, so that the text cannot pose as another line.
+/// A line break is one of them, so that the text cannot pose as another line. An emoji stays whole.
 pub fn escape_hidden(text: &str) -> Cow<'_, str> {
     if !text.contains(is_hidden) {
         return text.into();
     }
+    let mut emoji = EMOJI.iter().flat_map(|pattern| pattern.find_iter(text)).peekable();
     let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_hidden(c) {
+    for (at, c) in text.char_indices() {
+        emoji.next_if(|found| found.end() <= at);
+        if is_hidden(c) && emoji.peek().is_none_or(|found| at < found.start()) {
             shown.extend(c.escape_unicode());
         } else {
             shown.push(c);
@@ -43,5 +58,21 @@ mod tests {
             r"a\u{1b}[2K\u{a}\u{202e}\u{200b}\u{a0}\u{e0041}z"
         );
         assert!(matches!(escape_hidden("café, 東京, שלום \"x\""), Cow::Borrowed(_)));
+    }
+
+    #[test]
+    fn an_emoji_stays_whole_and_nothing_hides_beside_it() {
+        let scotland = "🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}";
+        for emoji in
+            ["❤\u{fe0f}", "👩🏽\u{200d}💻", "🏳\u{fe0f}\u{200d}🌈", "1\u{fe0f}\u{20e3}", scotland]
+        {
+            assert_eq!(
+                escape_hidden(&format!("{emoji}{emoji}\n")),
+                format!(r"{emoji}{emoji}\u{{a}}")
+            );
+        }
+        assert_eq!(escape_hidden("❤\u{fe0f}\u{fe0f}"), "❤\u{fe0f}\\u{fe0f}");
+        assert_eq!(escape_hidden("🏴\u{e0061}\u{e007f}"), r"🏴\u{e0061}\u{e007f}");
+        assert_eq!(escape_hidden("a\u{200d}💻\u{200d}"), r"a\u{200d}💻\u{200d}");
     }
 }

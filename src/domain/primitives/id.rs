@@ -54,3 +54,8 @@ id! {
     /// A proposed action.
     ProposalId
 }
+
+id! {
+    /// Ours, where the authenticator has a credential id of its own.
+    PasskeyId
+}

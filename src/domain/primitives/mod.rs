@@ -1,5 +1,6 @@
 //! The values that everything else is made of.
 
+mod base64_url;
 mod client_id;
 mod digest;
 mod escape;
@@ -13,6 +14,6 @@ mod time;
 mod web_address;
 
 pub use self::{
-    client_id::*, digest::*, escape::*, id::*, invalid::*, json::*, name::*, normalize::*,
-    note_path::*, time::*, web_address::*,
+    base64_url::*, client_id::*, digest::*, escape::*, id::*, invalid::*, json::*, name::*,
+    normalize::*, note_path::*, time::*, web_address::*,
 };

@@ -179,6 +179,11 @@ impl Principal {
     }
 
     /// Whoever has a shell on the server.
+    /// The command line and the config's `human_token` could be anyone.
+    pub fn is_user(&self) -> bool {
+        self.0.starts_with("user:")
+    }
+
     pub fn command_line() -> Self {
         Self("cli".into())
     }

@@ -9,7 +9,8 @@ use strum::VariantNames;
 use super::fixtures::{action, connection, entropy, mount, now, rule, tool, user};
 use crate::domain::access::{Classification, Scopes, Zones};
 use crate::domain::approvals::{
-    Approval, ApprovalPolicy, ApprovalState, Proposal, Workflow, action_digest, equivalence_digest,
+    Approval, ApprovalPolicy, ApprovalState, Proposal, StandingApproval, Workflow, action_digest,
+    equivalence_digest, request_salt, standing_scope,
 };
 use crate::domain::identity::jwt::{JwtAlgorithm, JwtIdentity};
 use crate::domain::identity::{
@@ -25,7 +26,9 @@ use crate::domain::notes::{
     NoteHistory, NotePolicy, ReplicaReport,
 };
 use crate::domain::oauth::{AccessToken, OAuthClient, RefreshToken, TokenFamily};
-use crate::domain::primitives::{CallId, Digest, DigestKey, Principal, TenantName, to_text};
+use crate::domain::primitives::{
+    ApprovalId, CallId, Digest, DigestKey, Principal, TenantName, to_text,
+};
 use crate::domain::sinks::SinkHealth;
 use crate::domain::tools::policy::{Policy, PolicyLayer, RuleEffect, ToolOverride};
 use crate::domain::tools::upstream::Pins;
@@ -62,6 +65,7 @@ fn every_kind_of_record_is_read_and_written_back_byte_for_byte() {
             "replica" => rewritten::<ReplicaReport>,
             "session" => rewritten::<ConsoleSession>,
             "sink_health" => rewritten::<SinkHealth>,
+            "standing_approval" => rewritten::<StandingApproval>,
             "targets" => rewritten::<Vec<CallTarget>>,
             "user" => rewritten::<User>,
             "verdicts" => rewritten::<Vec<Verdict>>,
@@ -163,6 +167,8 @@ fn every_keyed_digest_keeps_its_value() {
         ("device_token", device_token(ada, "1", key)),
         ("connection_settings", state.settings_hash.to_string()),
         ("policy_settings", settings()),
+        ("standing_scope", standing_scope(key, &call).to_string()),
+        ("request_salt", request_salt(key, ApprovalId::new(now(), entropy("request"))).to_string()),
     ];
     let found: String = values.iter().map(|(name, value)| format!("{name} {value}\n")).collect();
     assert!(found == DIGESTS, "they are now:\n{found}");

@@ -8,9 +8,10 @@ use secrecy::SecretString;
 use super::admin_error::AdminError;
 use super::admin_views::{
     ActivityOverview, ApprovalDetail, ApprovalQueue, ChainStatus, ConnectionDetail,
-    ConnectionSummary, EntryPage, ToolOverview,
+    ConnectionSummary, EntryPage, QueueFilter, ToolOverview,
 };
-use super::approval_api::ApprovalDecision;
+use super::approval_api::{ApprovalDecision, UndoDecision};
+use super::sign_in_api::PasskeyPrompt;
 use crate::domain::access::{Grant, NamePattern, Zones};
 use crate::domain::identity::{Connection, ConnectionEdit, Human};
 use crate::domain::ledger::{ChartPeriod, EntryFilter, LedgerRow, Receipt};
@@ -51,17 +52,34 @@ pub trait AdminApi: Send + Sync {
     /// How many requests wait for a decision.
     async fn pending(&self, human: &Human) -> Result<u32, AdminError>;
 
-    /// These places among the open requests, the soonest to expire first.
+    /// These places among the open requests that pass, the soonest to expire first. If there are too
+    /// few, it gives the last that there are.
     async fn requests(
         &self,
         human: &Human,
+        filter: &QueueFilter,
         places: Range<usize>,
     ) -> Result<ApprovalQueue, AdminError>;
 
     /// In any state.
     async fn request(&self, human: &Human, id: ApprovalId) -> Result<ApprovalDetail, AdminError>;
 
+    /// A repeat of the human's own last decision changes nothing, and is no error.
     async fn decide(&self, human: &Human, decision: &ApprovalDecision) -> Result<(), AdminError>;
+
+    /// What one of the human's passkeys must sign, for those of these decisions that can still be made.
+    async fn challenge(
+        &self,
+        human: &Human,
+        decisions: &[ApprovalDecision],
+    ) -> Result<PasskeyPrompt, AdminError>;
+
+    async fn undo(
+        &self,
+        human: &Human,
+        request: ApprovalId,
+        undo: &UndoDecision,
+    ) -> Result<(), AdminError>;
 
     fn zones(&self, human: &Human) -> Result<Zones, AdminError>;
 

@@ -1,5 +1,5 @@
 use super::approval_api::ApprovalError;
-use crate::domain::identity::LacksRole;
+use crate::domain::identity::{LacksRole, PasskeyError};
 use crate::domain::primitives::Invalid;
 use crate::ports::unavailable::Unavailable;
 
@@ -30,6 +30,7 @@ impl From<ApprovalError> for AdminError {
         match error {
             ApprovalError::LacksRole(lack) => lack.into(),
             ApprovalError::Unavailable(cause) => cause.into(),
+            ApprovalError::Invalid(why) => why.into(),
             ApprovalError::NotFound
             | ApprovalError::NoHumanToken
             | ApprovalError::Unauthenticated => Self::NotFound,
@@ -37,5 +38,11 @@ impl From<ApprovalError> for AdminError {
                 Self::Outdated(error.to_string())
             }
         }
+    }
+}
+
+impl From<PasskeyError> for AdminError {
+    fn from(error: PasskeyError) -> Self {
+        Invalid(error.to_string()).into()
     }
 }

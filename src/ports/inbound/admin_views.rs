@@ -1,14 +1,17 @@
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
+use std::{collections::BTreeMap, ops::Range, sync::Arc, time::Duration};
 
 use crate::domain::access::Classification;
-use crate::domain::approvals::{AgentJustification, Approval, ApprovalState};
-use crate::domain::identity::{Connection, ConnectionStatus};
+use crate::domain::approvals::{
+    AgentJustification, Approval, ApprovalState, DecisionError, StandingApproval,
+};
+use crate::domain::identity::{Connection, ConnectionStatus, RelyingParty};
 use crate::domain::ledger::{ChainError, EntrySummary, IntervalCounts, VerifierKey};
 use crate::domain::oauth::AuthorizedClient;
-use crate::domain::primitives::{ApprovalId, Digest, Principal, Time, UpstreamName, ZoneName};
+use crate::domain::primitives::{ApprovalId, CallId, Digest, Time, UpstreamName};
 use crate::domain::sinks::SinkStatus;
+use crate::domain::tools::policy::Risk;
 use crate::domain::tools::upstream::UnpinnedDefinition;
-use crate::domain::tools::{Tool, Verdict};
+use crate::domain::tools::{Outcome, Tool, Verdict};
 use crate::ports::tools::{ChangePreview, UpstreamStatus};
 use crate::ports::unavailable::Result;
 
@@ -42,21 +45,43 @@ pub struct ChainStatus {
     pub fault: Option<ChainError>,
 }
 
+/// A request passes if it meets every condition that is set.
+#[derive(Default, PartialEq)]
+pub struct QueueFilter {
+    /// A part of its headline, its tool's name or its caller's, in any letter case.
+    pub text: String,
+    pub risk: Option<Risk>,
+}
+
 #[derive(Default)]
 pub struct ApprovalQueue {
     pub listed: Vec<ApprovalSummary>,
+    /// The place of the first that is listed.
+    pub start: usize,
     pub total: usize,
+    pub standing: Vec<StandingApproval>,
+    pub passkeys: PasskeyUse,
+}
+
+/// Whether a human can sign an approval, and whether they must.
+#[derive(Default)]
+pub struct PasskeyUse {
+    /// `None` if they have no passkey.
+    pub relying_party: Option<RelyingParty>,
+    pub is_required: bool,
 }
 
 pub struct ApprovalSummary {
-    pub id: ApprovalId,
-    pub state: ApprovalState,
-    pub principal: Principal,
-    pub zone: ZoneName,
-    pub tool: String,
-    /// The start of the arguments.
-    pub excerpt: String,
-    pub expires_at: Time,
+    /// Without its arguments.
+    pub approval: Approval,
+    pub headline: String,
+    /// `None` if the call can no longer run.
+    pub risk: Option<Risk>,
+    /// How many count towards its quorum.
+    pub approvals: u32,
+    /// A standing approval will let it run when its agent asks again.
+    pub is_covered: bool,
+    pub awaits_this_human: bool,
 }
 
 pub struct ApprovalDetail {
@@ -67,6 +92,23 @@ pub struct ApprovalDetail {
     pub claims: Option<AgentJustification>,
     /// `None` once it is closed, and when its connection can no longer run the very call.
     pub preview_now: Option<CallPreview>,
+    /// Why it could not run now, even if it were approved.
+    pub obstacle: Option<String>,
+    /// Why this human's approval would not count.
+    pub why_not_theirs: Option<DecisionError>,
+    pub approvals: u32,
+    /// How long a standing approval may last, if it may have one.
+    pub standing_max: Option<Duration>,
+    pub may_become_a_grant: bool,
+    /// The live standing approval that came with it.
+    pub standing: Option<StandingApproval>,
+    /// Each call that ran on it, with its outcome once it has one.
+    pub runs: Vec<(CallId, Option<Outcome>)>,
+    /// The latest of the same tool to the same connection.
+    pub denials: Vec<Approval>,
+    /// Another request that waits for this human.
+    pub next: Option<ApprovalId>,
+    pub passkeys: PasskeyUse,
 }
 
 /// What running a held call would do now.

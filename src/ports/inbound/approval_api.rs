@@ -3,10 +3,13 @@
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
-use crate::domain::approvals::{Approval, ApprovalChoice, ApprovalView, DecisionError, Rationale};
-use crate::domain::identity::LacksRole;
+use crate::domain::approvals::{
+    Approval, ApprovalChoice, ApprovalExtent, ApprovalView, Comment, DecisionError,
+    StandingApproval, StandingTerms,
+};
+use crate::domain::identity::{LacksRole, PasskeyError, PasskeyResponse};
 use crate::domain::notes::ChangeDigest;
-use crate::domain::primitives::{ApprovalId, Digest};
+use crate::domain::primitives::{ApprovalId, Digest, Invalid};
 use crate::ports::unavailable::{Result, Unavailable};
 
 /// Every method checks `bearer` against current authority, and acts within its holder's tenant.
@@ -24,6 +27,17 @@ pub trait ApprovalApi: Send + Sync {
         bearer: Option<&str>,
         decision: &ApprovalDecision,
     ) -> Result<Approval, ApprovalError>;
+
+    /// The standing approvals that are live, the first to end first.
+    async fn standing(&self, bearer: Option<&str>) -> Result<Vec<StandingApproval>, ApprovalError>;
+
+    /// It holds from the next call, on every replica.
+    async fn undo(
+        &self,
+        bearer: Option<&str>,
+        request: ApprovalId,
+        undo: &UndoDecision,
+    ) -> Result<(), ApprovalError>;
 }
 
 /// Each may be as large as a request, so they are read only as they are taken.
@@ -34,9 +48,46 @@ pub struct ApprovalDecision {
     pub choice: ApprovalChoice,
     /// The digest that the human saw. Only a denial can do without it.
     pub shown: Option<Digest>,
-    pub rationale: Option<Rationale>,
+    pub rationale: Option<Comment>,
+    /// For the agent.
+    pub message: Option<Comment>,
+    pub standing: Option<StandingTerms>,
+    /// The approval comes with a grant, which only the console makes.
+    pub always: bool,
     /// `None` where a door shows only the arguments.
     pub page: Option<ShownPage>,
+    /// A passkey's signature, with the digests of all the decisions that it covers if there are several.
+    pub signed: Option<(PasskeyResponse, Vec<Digest>)>,
+}
+
+impl ApprovalDecision {
+    pub fn new(request: ApprovalId, choice: ApprovalChoice, shown: Option<Digest>) -> Self {
+        Self {
+            request,
+            choice,
+            shown,
+            rationale: None,
+            message: None,
+            standing: None,
+            always: false,
+            page: None,
+            signed: None,
+        }
+    }
+
+    pub fn extent(&self) -> ApprovalExtent {
+        ApprovalExtent {
+            standing: self.standing.as_ref().map(StandingTerms::bounds),
+            always: self.always,
+        }
+    }
+}
+
+pub enum UndoDecision {
+    /// Ends a standing approval, or an approval that is not yet spent. The agent is given the message.
+    Withdraw(Option<Comment>),
+    /// Lets the agent ask again for a call that was denied.
+    TakeBackDenial,
 }
 
 /// What a request's page showed beside the arguments.
@@ -59,9 +110,17 @@ pub enum ApprovalError {
     NotFound,
     #[error(transparent)]
     Undecidable(#[from] DecisionError),
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
     /// The tenant's authority has changed since the human was admitted. Nothing was decided.
     #[error("the state changed meanwhile; try again")]
     Stale,
     #[error(transparent)]
     Unavailable(#[from] Unavailable),
+}
+
+impl From<PasskeyError> for ApprovalError {
+    fn from(error: PasskeyError) -> Self {
+        Invalid(error.to_string()).into()
+    }
 }

@@ -4,8 +4,10 @@ use async_trait::async_trait;
 use secrecy::SecretString;
 
 use super::admin_error::AdminError;
-use crate::domain::identity::{Human, Password};
-use crate::domain::primitives::UserName;
+use crate::domain::identity::{
+    Human, Passkey, PasskeyCreation, PasskeyResponse, Password, RelyingParty, SignInChallenge,
+};
+use crate::domain::primitives::{Base64Url, Digest, PasskeyId, UserName};
 use crate::ports::unavailable::Result;
 
 /// The two tokens for a browser to keep. They are returned once, and stored nowhere.
@@ -20,6 +22,18 @@ pub struct SignInClient {
     pub device: Option<SecretString>,
 }
 
+/// What a browser needs to ask a passkey for a signature, or to make one.
+pub struct PasskeyPrompt {
+    pub rp_id: String,
+    pub challenge: Digest,
+    /// The user's passkeys, where the user is known.
+    pub credentials: Vec<Base64Url>,
+    /// To be sent back with the answer: the decisions that are signed together, if there are several.
+    pub batch: Vec<Digest>,
+    /// To be sent back with the answer, for signing in and enrolling.
+    pub issued: Option<SignInChallenge>,
+}
+
 #[async_trait]
 pub trait SignInApi: Send + Sync {
     /// An unknown name, a disabled user and a wrong password get the same answer for the same work.
@@ -29,6 +43,34 @@ pub trait SignInApi: Send + Sync {
         password: SecretString,
         from: SignInClient,
     ) -> Result<SessionTokens, AdminError>;
+
+    /// `None` if browsers would refuse passkeys at the server's address.
+    fn relying_party(&self) -> Option<RelyingParty>;
+
+    /// For signing in, or with a human, for enrolling. It stores nothing.
+    async fn passkey_prompt(&self, human: Option<&Human>) -> Result<PasskeyPrompt, AdminError>;
+
+    /// A challenge opens one session at most.
+    async fn sign_in_by_passkey(
+        &self,
+        name: &str,
+        response: &PasskeyResponse,
+        issued: SignInChallenge,
+    ) -> Result<SessionTokens, AdminError>;
+
+    async fn passkeys(&self, human: &Human) -> Result<Vec<Passkey>>;
+
+    /// It needs the password, so that a borrowed browser cannot add one.
+    async fn enroll_passkey(
+        &self,
+        human: &Human,
+        password: SecretString,
+        label: &str,
+        created: &PasskeyCreation,
+        issued: SignInChallenge,
+    ) -> Result<(), AdminError>;
+
+    async fn remove_passkey(&self, human: &Human, id: PasskeyId) -> Result<(), AdminError>;
 
     /// The session's user, as they are now.
     async fn admit(&self, session: &str) -> Result<Option<Human>>;

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use async_trait::async_trait;
 
-use crate::domain::approvals::{Approval, Proposal, Workflow};
+use crate::domain::approvals::{Approval, Proposal, StandingApproval, Workflow};
 use crate::domain::primitives::{
     ApprovalId, ConnectionId, Digest, ProposalId, TenantName, Time, WorkflowId,
 };
@@ -38,7 +38,19 @@ pub trait ApprovalStore: Send + Sync {
     /// A connection's requests in any state, newest first.
     async fn requests_by(&self, connection: ConnectionId, limit: u32) -> Result<Vec<ApprovalId>>;
 
-    /// Some of those, in any tenant, whose time is over and that are not yet stored as lapsed. The
+    /// The latest of a connection's requests that ended in a denial, newest first.
+    async fn denials(&self, connection: ConnectionId, limit: u32) -> Result<Vec<Approval>>;
+
+    /// A tenant's standing approvals, or one connection's, whose time is not over, the first to end
+    /// first. Some may be used up or withdrawn.
+    async fn standing(
+        &self,
+        tenant: &TenantName,
+        connection: Option<ConnectionId>,
+        now: Time,
+    ) -> Result<Vec<StandingApproval>>;
+
+    /// Some of the requests, in any tenant, whose time is over and that are not yet stored as lapsed. The
     /// latest come first, so that any which cannot be read do not hide the others.
     async fn expiring(&self, now: Time) -> Result<Vec<(TenantName, ApprovalId)>>;
 

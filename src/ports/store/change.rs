@@ -1,9 +1,9 @@
 //! What a commit can change beside the ledger.
 
 use super::oauth::OAuthChange;
-use crate::domain::approvals::{Approval, Proposal, Workflow};
+use crate::domain::approvals::{Approval, Proposal, StandingApproval, Workflow};
 use crate::domain::identity::{Connection, User};
-use crate::domain::primitives::{ConnectionId, Digest, Time, UpstreamName};
+use crate::domain::primitives::{ApprovalId, ConnectionId, Digest, Time, UpstreamName};
 use crate::domain::tools::Quota;
 use crate::domain::tools::upstream::Pins;
 
@@ -21,6 +21,8 @@ pub enum Change {
     OAuth(Box<OAuthChange>),
     /// Replaces an upstream's pins.
     Pins(UpstreamName, Pins),
+    /// Adds a standing approval.
+    Standing(Box<StandingApproval>),
     /// Notes which policy a server now runs with.
     Policy(Digest),
 }
@@ -30,6 +32,12 @@ pub enum Change {
 pub enum CallChange {
     /// Counts one use at this time. It is a conflict if the quota is used up.
     Use(Quota, Time),
+    /// Counts one use of a standing approval. It is a conflict if that is used up, over or withdrawn.
+    UseStanding(ApprovalId, Time),
+    /// Takes back the use by a call that did not run.
+    ReturnStandingUse(ApprovalId),
+    /// Stores it as withdrawn. It is a conflict if it is withdrawn already.
+    WithdrawStanding(Box<StandingApproval>),
     /// Adds a request. It is a conflict if another blocks its action, or if its connection already
     /// has `max_pending` pending. A connection's first request changes `Caller::has_been_held`.
     Request {
@@ -70,7 +78,7 @@ impl Change {
             Self::Connection(_) | Self::User(_) | Self::Pins(..) => true,
             Self::Call(change) => matches!(change, CallChange::Request { is_first: true, .. }),
             Self::OAuth(change) => change.alters_authority(),
-            Self::ProvisionConnection(_) | Self::Policy(_) => false,
+            Self::ProvisionConnection(_) | Self::Standing(_) | Self::Policy(_) => false,
         }
     }
 

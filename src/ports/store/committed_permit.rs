@@ -30,6 +30,7 @@ impl CommittedPermit {
             Commit::of(caller.tenant(), Event::CallAllowed { decision, deadline, notes });
         intent.changes.extend(permit.quota().map(|quota| CallChange::Use(quota.clone(), now)));
         intent.changes.extend(permit.spends().map(|it| CallChange::Approval(Box::new(it.clone()))));
+        intent.changes.extend(permit.standing().map(|id| CallChange::UseStanding(id, now)));
         intent.join(also);
         journal.commit(intent.at_version(caller.version())).await?;
         Ok(Self { permit })

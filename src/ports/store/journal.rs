@@ -38,9 +38,7 @@ impl CallJournal {
     }
 
     pub async fn commit(&self, commit: CallCommit) -> Result<(), CommitError> {
-        let Commit { tenant, expected_version, changes, events } = commit;
-        let changes = changes.into_iter().map(Change::Call).collect();
-        self.0.commit(Commit { tenant, expected_version, changes, events }).await
+        self.0.commit(commit.into()).await
     }
 
     pub async fn probe(&self) -> Result<()> {
@@ -58,6 +56,17 @@ pub struct Commit<C = Change> {
 }
 
 pub type CallCommit = Commit<CallChange>;
+
+impl From<CallCommit> for Commit {
+    fn from(Commit { tenant, expected_version, changes, events }: CallCommit) -> Self {
+        Self {
+            tenant,
+            expected_version,
+            changes: changes.into_iter().map(Change::Call).collect(),
+            events,
+        }
+    }
+}
 
 impl<C> Commit<C> {
     pub fn of(tenant: &TenantName, event: Event) -> Self {

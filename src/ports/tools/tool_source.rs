@@ -2,17 +2,35 @@ use async_trait::async_trait;
 
 use super::call_context::CallContext;
 use crate::domain::notes::ChangeDigest;
-use crate::domain::primitives::{Invalid, NotePath};
+use crate::domain::primitives::Invalid;
 use crate::domain::tools::{Action, Execution, PredictedEffects};
 use crate::ports::store::CommittedPermit;
 
-/// A path, the text there now, and the text that would be there. `None` is no note.
-pub type NotePreview = (NotePath, Option<String>, Option<String>);
+/// One note, before and after. `None` is no note.
+pub struct NotePreview {
+    /// For a capture, it is only the folder, as the server chooses the name when the call runs.
+    pub path: String,
+    pub moved_to: Option<String>,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
 
 #[derive(Default)]
 pub struct ChangePreview {
     pub notes: Vec<NotePreview>,
     pub change: ChangeDigest,
+    /// Why the call would fail if it ran now, or why its change cannot be shown.
+    pub warning: Option<String>,
+}
+
+impl ChangePreview {
+    pub fn unavailable() -> Self {
+        Self::warning("its change cannot be shown now, as the notes cannot be read".to_owned())
+    }
+
+    pub fn warning(warning: String) -> Self {
+        Self { warning: Some(warning), ..Self::default() }
+    }
 }
 
 /// Something that runs tools: the brain, or an upstream server.

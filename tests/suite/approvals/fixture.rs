@@ -84,6 +84,19 @@ impl ApprovalFixture {
         assert_eq!(response.status, 200, "{response:?}");
     }
 
+    /// Approves with these terms for later calls.
+    pub async fn stand(&self, held_call: &HeldCall, standing: Value) {
+        let body = json!({"decision": "APPROVE", "standing": standing});
+        let response = held_call.decide_with(&self.human(), body).await;
+        assert_eq!(response.status, 200, "{response:?}");
+    }
+
+    /// What `receipt verify` says of a call.
+    pub async fn summary_of(&self, reply: &Reply) -> String {
+        self.verified(&self.install.succeeds(&format!("receipt get {}", reply.receipt())).await)
+            .await
+    }
+
     pub async fn deny(&self, held_call: &HeldCall) {
         let response = held_call.decide(&self.human(), "DENY").await;
         assert_eq!(response.status, 200, "{response:?}");
@@ -164,7 +177,11 @@ impl HeldCall {
     }
 
     pub async fn decide(&self, human: &Agent, decision: &str) -> Response {
-        let body = json!({"decision": decision, "actionDigest": self.digest});
+        self.decide_with(human, json!({"decision": decision})).await
+    }
+
+    pub async fn decide_with(&self, human: &Agent, mut body: Value) -> Response {
+        body["actionDigest"] = self.digest.clone().into();
         human.post(&format!("/human/approvals/{}/decision", self.id)).body(body.to_string()).await
     }
 

@@ -27,13 +27,19 @@ impl Pages {
             auditor: under(&[
                 "",
                 "/account",
+                "/account/passkeys",
                 "/ledger",
                 "/ledger/chain",
                 "/ledger/checkpoint",
                 &call,
                 &receipt,
             ]),
-            approver: under(&["/approvals", &request, &format!("{request}/arguments")]),
+            approver: under(&[
+                "/approvals",
+                &request,
+                &format!("{request}/arguments"),
+                &format!("{request}/version"),
+            ]),
             owner: under(&[
                 "/connections",
                 "/connections/new",
@@ -146,6 +152,11 @@ async fn no_user_sees_or_changes_another_tenant() {
         }
     }
     assert_eq!(pages.held_call.post(&stranger, "approve").await.status, 404);
+    for step in ["", "prompt"] {
+        let row = format!("request_{}", pages.held_call.id);
+        let fields = [(&*row, &*pages.held_call.digest), ("decision", "approve"), ("step", step)];
+        assert_eq!(stranger.post("/console/approvals", &fields).await.status, 404);
+    }
     assert_eq!(
         stranger.post(&fixture.chat_page().await, &[("change", "revoke")]).await.status,
         404

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{MARKUP, SINKS, invitation};
 use crate::{
     approvals::fixture::ApprovalFixture,
-    harness::{Install, PASSWORD, assert_mentions, in_browser, read_only_tool},
+    harness::{Install, PASSWORD, assert_mentions, go_verifier, in_browser, read_only_tool},
 };
 
 #[tokio::test]
@@ -40,4 +40,51 @@ async fn full_pages_hostile_text_and_a_huge_argument_stay_readable() {
     in_browser("console/hard-cases.ts", job).await;
 
     assert_eq!(fixture.runs(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium, Node and Go"]
+async fn on_a_phone_a_passkey_is_enrolled_and_approves_a_call_that_another_verifier_then_proves() {
+    let fixture = ApprovalFixture::new().await;
+    fixture.install.user("ada --role owner");
+    let (request, other) = (fixture.held("a").await, fixture.held("b").await);
+    fixture.held("c").await;
+
+    let url = fixture.server.url().replace("127.0.0.1", "localhost");
+    let job = json!({"url": url, "password": PASSWORD, "page": request.page()});
+    in_browser("console/passkey.ts", job).await;
+
+    let key = fixture.install.succeeds("ledger key").await;
+    for (path, signed, not_signed) in [("a", &request, &other), ("b", &other, &request)] {
+        let ran = fixture.delete(path).await;
+        assert_mentions(&fixture.summary_of(&ran).await, "user:ada, who signed with the passkey");
+        let receipt = fixture.install.files.read("receipt.json");
+        assert_mentions(
+            &go_verifier("passkey", &key, &receipt, &signed.digest).unwrap(),
+            "user:ada",
+        );
+        assert_mentions(
+            &go_verifier("passkey", &key, &receipt, &not_signed.digest).unwrap_err(),
+            "another",
+        );
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium and Node"]
+async fn a_hurried_person_on_a_phone_clears_a_long_queue_and_decides_nothing_by_accident() {
+    let fixture = ApprovalFixture::new().await;
+    fixture.install.user("ada --role owner");
+    let (key, timid) = (&fixture.key, fixture.install.key("timid --trust 10").await);
+    let paragraph = "A long paragraph of the kind that notes have. ".repeat(30);
+    fixture
+        .install
+        .brain()
+        .write("Plan.md", format!("{paragraph}\n").repeat(3) + &paragraph + "Pay 10.\n");
+
+    let job =
+        json!({"url": fixture.server.url(), "key": key, "timid": timid, "password": PASSWORD});
+    in_browser("console/hurried.ts", job).await;
+
+    assert_eq!(fixture.events("approval.standing_ended").await.len(), 1);
 }

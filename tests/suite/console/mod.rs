@@ -5,6 +5,8 @@ mod approvals;
 mod browser;
 mod connections;
 mod ledger;
+mod passkeys;
+mod queue;
 mod sign_in;
 mod tools;
 

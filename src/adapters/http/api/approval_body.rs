@@ -1,8 +1,10 @@
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
 use utoipa::ToSchema;
 
-use crate::domain::approvals::{AgentJustification, ApprovalView};
+use crate::domain::approvals::{AgentJustification, ApprovalView, StandingApproval};
 
 /// An open request as JSON, for `/human/approvals` and for `approval list --json`.
 #[derive(Serialize, ToSchema)]
@@ -23,6 +25,11 @@ pub struct ApprovalBody {
     #[schema(value_type = Object)]
     arguments: Option<Box<RawValue>>,
     reason: String,
+    /// How many different humans must approve, and how many have.
+    quorum: u32,
+    approvals: u32,
+    /// Whether its approval may be a standing one.
+    may_stand: bool,
     #[schema(format = DateTime)]
     requested_at: String,
     #[schema(format = DateTime)]
@@ -33,7 +40,7 @@ pub struct ApprovalBody {
 }
 
 impl From<ApprovalView> for ApprovalBody {
-    fn from(ApprovalView { approval, held, claims }: ApprovalView) -> Self {
+    fn from(ApprovalView { approval, held, claims, approvals, may_stand }: ApprovalView) -> Self {
         Self {
             approval_request_id: approval.id.to_string(),
             action_digest: approval.action_digest.to_string(),
@@ -45,6 +52,9 @@ impl From<ApprovalView> for ApprovalBody {
             completion: held.target.is_completion(),
             arguments: RawValue::from_string(held.arguments).ok(),
             reason: approval.reason,
+            quorum: approval.requirements.quorum.needed,
+            approvals,
+            may_stand,
             requested_at: approval.requested_at.to_string(),
             expires_at: approval.expires_at.to_string(),
             agent_claims: claims.map(claims_body),
@@ -63,4 +73,40 @@ fn claims_body(claims: AgentJustification) -> Value {
     let scenario = claims.scenario.map(|scenario| ("scenario", json!(scenario)));
     let later = Some(claims.later_evidence).filter(|later| !later.is_empty());
     always.into_iter().chain(scenario).chain(later.map(|it| ("laterEvidence", json!(it)))).collect()
+}
+
+/// A standing approval as JSON, for `/human/standing-approvals` and for `approval standing --json`.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = StandingApproval, description = "A standing approval")]
+pub struct StandingBody {
+    /// The request on which it was given.
+    approval_request_id: String,
+    connection: String,
+    principal: String,
+    zone: String,
+    tool: String,
+    same: BTreeSet<String>,
+    calls: Option<u32>,
+    used: u32,
+    by: String,
+    #[schema(format = DateTime)]
+    ends_at: String,
+}
+
+impl From<StandingApproval> for StandingBody {
+    fn from(standing: StandingApproval) -> Self {
+        Self {
+            approval_request_id: standing.id.to_string(),
+            connection: standing.connection.to_string(),
+            principal: standing.principal.to_string(),
+            zone: standing.zone.to_string(),
+            tool: standing.tool,
+            same: standing.same,
+            calls: standing.calls,
+            used: standing.used,
+            by: standing.by.to_string(),
+            ends_at: standing.ends_at.to_string(),
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arc_swap::ArcSwap;
 use axum::{
     Router,
-    body::Body,
+    body::{Body, HttpBody},
     extract::{Path, State, rejection::PathRejection},
     http::{
         HeaderMap, StatusCode,
@@ -15,16 +15,16 @@ use axum::{
     routing::{get, post},
 };
 use futures_util::{StreamExt, stream};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use serde::de::DeserializeOwned;
 
-use super::approval_body::ApprovalBody;
+use super::approval_body::{ApprovalBody, StandingBody};
+use super::decision_body::{DecisionRequest, DecisionResponse, WithdrawalRequest};
 use crate::adapters::http::shared::{
     HttpSettings, Problem, ProblemBody, RequestBudget, Unauthenticated, bearer, body,
 };
-use crate::domain::approvals::{ApprovalChoice, ApprovalState, Rationale};
-use crate::domain::primitives::{ApprovalId, Digest, Json, Time, to_text};
-use crate::ports::inbound::{ApprovalApi, ApprovalDecision, ApprovalError};
+use crate::domain::approvals::{DecisionError, StandingTerms};
+use crate::domain::primitives::{ApprovalId, Json, to_text};
+use crate::ports::inbound::{ApprovalApi, ApprovalDecision, ApprovalError, UndoDecision};
 
 const GET_A_TOKEN: &str = "run `doorward user token NAME`, or set `human_token`";
 
@@ -34,47 +34,13 @@ pub struct ApprovalApiState {
     settings: Arc<ArcSwap<HttpSettings>>,
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[schema(as = DecisionBody)]
-struct DecisionRequest {
-    #[schema(value_type = ChoiceSchema)]
-    decision: ApprovalChoice,
-    #[schema(value_type = String)]
-    action_digest: Digest,
-    #[schema(value_type = Option<String>)]
-    rationale: Option<Rationale>,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-#[schema(as = DecidedBody)]
-struct DecisionResponse {
-    #[schema(value_type = String)]
-    approval_request_id: ApprovalId,
-    #[schema(value_type = String)]
-    action_digest: Digest,
-    #[schema(value_type = ChoiceSchema)]
-    decision: ApprovalChoice,
-    #[schema(value_type = String)]
-    state: ApprovalState,
-    #[schema(value_type = String, format = DateTime)]
-    expires_at: Time,
-}
-
-/// Describes an `ApprovalChoice`.
-#[derive(ToSchema)]
-#[schema(as = Choice, rename_all = "UPPERCASE", description = "")]
-#[expect(dead_code, reason = "only its schema is used")]
-enum ChoiceSchema {
-    Approve,
-    Deny,
-}
-
 pub fn routes<S>(api: Arc<dyn ApprovalApi>, settings: Arc<ArcSwap<HttpSettings>>) -> Router<S> {
     Router::new()
         .route("/human/approvals", get(pending))
         .route("/human/approvals/{id}/decision", post(decide))
+        .route("/human/approvals/{id}/withdraw", post(withdraw))
+        .route("/human/approvals/{id}/take-back", post(take_back))
+        .route("/human/standing-approvals", get(standing))
         .with_state(ApprovalApiState { api, settings })
 }
 
@@ -132,13 +98,18 @@ pub async fn decide(
     let bearer = bearer::token(&headers);
     state.api.admit_approver(bearer).await?;
     let Path(request) = id.map_err(|_| ApprovalError::NotFound)?;
-    let DecisionRequest { decision: choice, action_digest, rationale } =
+    let DecisionRequest { decision: choice, action_digest, rationale, message, standing } =
         match read(&headers, body, &state.settings.load_full()).await {
             Ok(sent) => sent,
             Err(problem) => return Ok(problem.into_response()),
         };
-    let decision =
-        ApprovalDecision { request, choice, shown: Some(action_digest), rationale, page: None };
+    let standing = standing.map(|it| StandingTerms {
+        duration: it.r#for.into(),
+        calls: it.calls,
+        same: it.same,
+    });
+    let plain = ApprovalDecision::new(request, choice, Some(action_digest));
+    let decision = ApprovalDecision { rationale, message, standing, ..plain };
     let approval = state.api.decide(bearer, &decision).await?;
     let answer = DecisionResponse {
         approval_request_id: approval.id,
@@ -150,16 +121,93 @@ pub async fn decide(
     Ok(axum::Json(answer).into_response())
 }
 
-async fn read(
+/// List the standing approvals
+#[utoipa::path(
+    get, path = "/human/standing-approvals", operation_id = "listStandingApprovals",
+    tag = "humans", security(("human" = [])),
+    responses(
+        (status = 200, description = "Those that are live", body = Vec<StandingBody>),
+        (status = 401, description = "No human's token"),
+    )
+)]
+pub async fn standing(
+    State(state): State<ApprovalApiState>,
+    headers: HeaderMap,
+) -> Result<Response, ApprovalError> {
+    let standing = state.api.standing(bearer::token(&headers)).await?;
+    let bodies = Vec::from_iter(standing.into_iter().map(StandingBody::from));
+    Ok(([(CACHE_CONTROL, "no-store")], axum::Json(bodies)).into_response())
+}
+
+/// End a standing approval, or an approval that is not yet spent
+#[utoipa::path(
+    post, path = "/human/approvals/{id}/withdraw", operation_id = "withdraw", tag = "humans",
+    security(("human" = [])),
+    params(("id" = String, Path, description = "The `approvalRequestId`")),
+    request_body = WithdrawalRequest,
+    responses(
+        (status = 204, description = "Nothing more runs on it"),
+        (status = 401, description = "No human's token"),
+        (status = "default", description = "409 if there is nothing to withdraw; 403; 404",
+            body = ProblemBody, content_type = "application/problem+json"),
+    )
+)]
+pub async fn withdraw(
+    State(state): State<ApprovalApiState>,
+    id: Result<Path<ApprovalId>, PathRejection>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<Response, ApprovalError> {
+    let bearer = bearer::token(&headers);
+    state.api.admit_approver(bearer).await?;
+    let Path(request) = id.map_err(|_| ApprovalError::NotFound)?;
+    let message = match body.size_hint().exact() {
+        Some(0) => None,
+        _ => match read::<WithdrawalRequest>(&headers, body, &state.settings.load_full()).await {
+            Ok(sent) => sent.message,
+            Err(problem) => return Ok(problem.into_response()),
+        },
+    };
+    state.api.undo(bearer, request, &UndoDecision::Withdraw(message)).await?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+/// Take back a denial, so that the agent can ask again
+#[utoipa::path(
+    post, path = "/human/approvals/{id}/take-back", operation_id = "takeBackDenial", tag = "humans",
+    security(("human" = [])),
+    params(("id" = String, Path, description = "The `approvalRequestId`")),
+    responses(
+        (status = 204, description = "The denial no longer stands"),
+        (status = 401, description = "No human's token"),
+        (status = "default", description = "409 if no denial stands; 403; 404",
+            body = ProblemBody, content_type = "application/problem+json"),
+    )
+)]
+pub async fn take_back(
+    State(state): State<ApprovalApiState>,
+    id: Result<Path<ApprovalId>, PathRejection>,
+    headers: HeaderMap,
+) -> Result<StatusCode, ApprovalError> {
+    let bearer = bearer::token(&headers);
+    state.api.admit_approver(bearer).await?;
+    let Path(request) = id.map_err(|_| ApprovalError::NotFound)?;
+    state.api.undo(bearer, request, &UndoDecision::TakeBackDenial).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn read<T: DeserializeOwned>(
     headers: &HeaderMap,
     body: Body,
     settings: &HttpSettings,
-) -> Result<DecisionRequest, Problem> {
+) -> Result<T, Problem> {
     let invalid = |why| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, why);
     match body::decode(headers, body, settings, &RequestBudget::of_a_human()).await {
         Ok(sent @ Json::Object(_)) => serde_path_to_error::deserialize(sent.to_value())
             .map_err(|fault| invalid(fault.to_string())),
-        Ok(_) => Err(invalid("send an object with `decision` and `actionDigest`".to_owned())),
+        Ok(_) => Err(invalid(
+            "send an object; for a decision, with `decision` and `actionDigest`".to_owned(),
+        )),
         Err(fault) => Err(Problem::new(fault.status(), fault.to_string())),
     }
 }
@@ -173,7 +221,11 @@ impl IntoResponse for ApprovalError {
                 Problem::new(StatusCode::NOT_FOUND, format!("{self}; {GET_A_TOKEN}"))
             }
             Self::NotFound => problem(StatusCode::NOT_FOUND),
-            Self::LacksRole(_) => problem(StatusCode::FORBIDDEN),
+            Self::LacksRole(_)
+            | Self::Undecidable(DecisionError::NotEligible | DecisionError::NeedsPasskey) => {
+                problem(StatusCode::FORBIDDEN)
+            }
+            Self::Invalid(_) => problem(StatusCode::UNPROCESSABLE_ENTITY),
             Self::Undecidable(_) => problem(StatusCode::CONFLICT),
             Self::Stale => Problem::unavailable(self.to_string()),
             Self::Unavailable(_) => Problem::unavailable("the database cannot be reached now"),

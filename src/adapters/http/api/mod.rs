@@ -4,6 +4,7 @@ mod approval_body;
 pub mod approvals;
 pub mod capture;
 pub mod client_setup;
+mod decision_body;
 pub mod health;
 mod openapi;
 pub mod receipts;

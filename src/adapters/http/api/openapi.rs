@@ -19,6 +19,9 @@ use crate::domain::tools::Verdict;
         receipts::handler,
         approvals::pending,
         approvals::decide,
+        approvals::withdraw,
+        approvals::take_back,
+        approvals::standing,
         health::alive,
         health::identity,
         health::ready
@@ -51,6 +54,7 @@ pub async fn document(State(state): State<Arc<AppState>>) -> Json<Value> {
         schema("Captured", json!({"allOf": [result, {"$ref": "#/components/schemas/Ruling"}]})),
         schema("Verdict", json!({"type": "string", "enum": Verdict::VARIANTS})),
         schema("Receipt", object([("salt", &text), ("entries", &entries)])),
+        ("/components/schemas/Receipt/properties", "request_salt", text.clone()),
         schema("ProvenEntry", object([("line", &text), ("proof", &proof)])),
     ];
     let mut document = json!(OpenApiRoutes::openapi());

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
 
@@ -8,27 +10,15 @@ use super::form::PostedForm;
 use super::page::{MenuSection, Page};
 use super::path_id::PathId;
 use super::viewer::Viewer;
-use super::{page, wording};
-use crate::domain::approvals::{Approval, ApprovalChoice, ApprovalState, CloseReason};
-use crate::domain::notes::ChangeDigest;
-use crate::domain::primitives::{ApprovalId, Invalid, NotePath};
-use crate::ports::Unavailable;
-use crate::ports::inbound::{
-    AdminError, ApprovalDecision, ApprovalDetail, ApprovalQueue, ShownPage,
+use super::{decision_form, page, passkey_prompt, wording};
+use crate::domain::approvals::{
+    Approval, ApprovalChoice, ApprovalState, CloseReason, StandingApproval,
 };
+use crate::domain::primitives::{ApprovalId, Digest, to_text};
+use crate::domain::tools::Outcome;
+use crate::ports::Unavailable;
+use crate::ports::inbound::{AdminError, ApprovalDetail, ShownPage, UndoDecision};
 use crate::ports::tools::NotePreview;
-
-/// Each is read whole, and may be as large as a request.
-const PAGE_REQUESTS: usize = 20;
-
-#[derive(Template)]
-#[template(path = "approvals.html")]
-struct ApprovalQueuePage<'a> {
-    viewer: &'a Viewer,
-    requests: ApprovalQueue,
-    /// Where the next page starts, if there is one.
-    next: Option<usize>,
-}
 
 #[derive(Template)]
 #[template(path = "approval.html")]
@@ -38,20 +28,10 @@ struct ApprovalPage<'a> {
     file: &'a ApprovalDetail,
     approval: &'a Approval,
     arguments: Option<ArgumentView<'a>>,
-    changes: Vec<(&'a NotePath, &'static str, Diff)>,
+    changes: Vec<(&'a NotePreview, Diff)>,
+    /// The arguments that a standing approval can keep the same, each with whether it does at first.
+    same: Vec<(String, bool)>,
     shown: ShownPage,
-}
-
-pub async fn list(viewer: Viewer) -> Result<Response, AdminError> {
-    let from: usize = viewer.query.optional("from")?.unwrap_or(0);
-    let end = from.saturating_add(PAGE_REQUESTS);
-    let requests = viewer.state.api.requests(&viewer.human, from..end).await?;
-    let queue = ApprovalQueuePage {
-        viewer: &viewer,
-        next: (end < requests.total).then_some(end),
-        requests,
-    };
-    Ok(Page::of(&viewer, MenuSection::Approvals, "Approvals").showing(&queue))
 }
 
 pub async fn show(viewer: Viewer, PathId(id): PathId<ApprovalId>) -> Result<Response, AdminError> {
@@ -67,30 +47,33 @@ pub async fn arguments(
     Ok(page::download(&format!("arguments-{id}.json"), "application/json", arguments))
 }
 
+/// Two words, which change when the request does, and when what it would do does.
+pub async fn version(viewer: Viewer, PathId(id): PathId<ApprovalId>) -> Result<String, AdminError> {
+    Ok(version_of(&viewer.state.api.request(&viewer.human, id).await?))
+}
+
 pub async fn decide(
     PathId(id): PathId<ApprovalId>,
     PostedForm { viewer, form }: PostedForm,
 ) -> Result<Response, AdminError> {
-    match record(&viewer, id, &form).await {
+    let (api, human) = (&viewer.state.api, &viewer.human);
+    let decision = || decision_form::of_request(id, &form);
+    if passkey_prompt::is_asked_for(&form) {
+        return Ok(passkey_prompt::respond(
+            async { api.challenge(human, &[decision()?]).await }.await,
+        ));
+    }
+    let done = async {
+        match form.text("undo") {
+            "" => api.decide(human, &decision()?).await,
+            "denial" => api.undo(human, id, &UndoDecision::TakeBackDenial).await,
+            _ => api.undo(human, id, &UndoDecision::Withdraw(form.optional("message")?)).await,
+        }
+    };
+    match done.await {
         Ok(()) => Ok(Redirect::to(&format!("/console/approvals/{id}")).into_response()),
         Err(error) => page(&viewer, id, &form, Some(error)).await,
     }
-}
-
-async fn record(viewer: &Viewer, request: ApprovalId, form: &FormFields) -> Result<(), AdminError> {
-    let choice = match form.text("decision") {
-        "approve" => ApprovalChoice::Approve,
-        "deny" => ApprovalChoice::Deny,
-        _ => return Err(Invalid::new("a decision is `approve` or `deny`").into()),
-    };
-    let (shown, rationale) = (Some(form.required("digest")?), form.optional("rationale")?);
-    let page = form.optional("change")?.zip(form.optional("claims")?);
-    let page = page.map(|(change, claims)| ShownPage { change: ChangeDigest(change), claims });
-    viewer
-        .state
-        .api
-        .decide(&viewer.human, &ApprovalDecision { request, choice, shown, rationale, page })
-        .await
 }
 
 async fn page(
@@ -104,30 +87,80 @@ async fn page(
     let arguments = held.map(|held| held.read_arguments()).transpose().map_err(Unavailable::new)?;
     let notes = file.preview_now.iter().flat_map(|preview_now| &preview_now.preview.notes);
     let deadline = Diff::deadline();
+    let diff = |NotePreview { before, after, .. }: &NotePreview| {
+        let [before, after] = [before, after].map(|text| text.as_deref().unwrap_or_default());
+        Diff::between(before, after, deadline)
+    };
     let request = ApprovalPage {
         viewer,
         form,
         file: &file,
         approval: &file.approval,
         arguments: arguments.as_ref().map(|arguments| ArgumentView::of(arguments.json())),
-        changes: notes.map(|note| change(note, deadline)).collect(),
-        shown: ShownPage {
-            change: file.preview_now.as_ref().map(|it| it.preview.change).unwrap_or_default(),
-            claims: file.claims.as_ref().map_or(0, |claims| claims.count()),
-        },
+        changes: notes.map(|note| (note, diff(note))).collect(),
+        same: arguments
+            .as_ref()
+            .map(|it| file.approval.keepable_arguments(it.json()))
+            .unwrap_or_default(),
+        shown: shown(&file),
     };
     Ok(Page::of(viewer, MenuSection::Approvals, &file.approval.tool).after(error).showing(&request))
 }
 
-fn change(
-    (path, before, after): &NotePreview,
-    deadline: std::time::Instant,
-) -> (&NotePath, &'static str, Diff) {
-    let fate = match (before, after) {
-        (None, _) => "created",
-        (_, None) => "removed",
-        _ => "changed",
-    };
-    let [before, after] = [before, after].map(|text| text.as_deref().unwrap_or_default());
-    (path, fate, Diff::between(before, after, deadline))
+fn shown(file: &ApprovalDetail) -> ShownPage {
+    ShownPage {
+        change: file.preview_now.as_ref().map(|it| it.preview.change).unwrap_or_default(),
+        claims: file.claims.as_ref().map_or(0, |claims| claims.count()),
+    }
+}
+
+fn version_of(file: &ApprovalDetail) -> String {
+    let ShownPage { change, claims } = shown(file);
+    let calls_left = file.standing.as_ref().map(StandingApproval::calls_left);
+    let progress = to_text(&(file.state, file.approval.decisions.len(), &file.runs, calls_left));
+    let warning = file.preview_now.as_ref().map(|it| &it.preview.warning);
+    let effect = to_text(&(change, claims, &file.obstacle, warning));
+    format!("{} {}", Digest::of(progress).short(8), Digest::of(effect).short(8))
+}
+
+impl ApprovalPage<'_> {
+    fn version(&self) -> String {
+        version_of(self.file)
+    }
+
+    fn may_approve(&self) -> bool {
+        let ApprovalDetail { state, obstacle, why_not_theirs, passkeys, .. } = self.file;
+        *state == ApprovalState::Pending
+            && obstacle.is_none()
+            && why_not_theirs.is_none()
+            && (passkeys.relying_party.is_some() || !passkeys.is_required)
+    }
+
+    fn standing_time(most: &Duration) -> Duration {
+        decision_form::USUAL_STANDING.min(*most)
+    }
+
+    fn standing_words(most: &Duration) -> String {
+        match Self::standing_time(most) {
+            decision_form::USUAL_STANDING => "an hour".to_owned(),
+            shorter => wording::span(shorter),
+        }
+    }
+
+    /// As its human left it, if the form is shown again.
+    fn is_kept(&self, (name, at_first): &(String, bool)) -> bool {
+        match self.form.text("digest") {
+            "" => *at_first,
+            _ => !self.form.text(&format!("same_{name}")).is_empty(),
+        }
+    }
+
+    fn label(note: &NotePreview) -> &'static str {
+        match (&note.moved_to, &note.before, &note.after) {
+            (Some(_), ..) => "moved",
+            (_, None, _) => "created",
+            (.., None) => "removed",
+            _ => "changed",
+        }
+    }
 }

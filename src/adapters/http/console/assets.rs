@@ -18,7 +18,7 @@ const STYLE: &str = concat!(
     include_str!("assets/4-parts.css"),
     include_str!("assets/5-pages.css"),
 );
-const SCRIPT: &str = include_str!("assets/console.js");
+const SCRIPT: &str = concat!(include_str!("assets/console.js"), include_str!("assets/forms.js"));
 const ICON: &str = include_str!("assets/icon.svg");
 
 static VERSION: LazyLock<String> =

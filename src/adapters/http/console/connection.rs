@@ -67,7 +67,7 @@ async fn apply(
 
 fn requested(form: &FormFields) -> Result<ConnectionUpdate, Invalid> {
     let for_one_tool = |allowed, floor: Option<u8>| {
-        let exactly: NamePattern = globset::escape(form.text("tool")).parse()?;
+        let exactly = NamePattern::exactly(form.text("tool"))?;
         let (allowed, autonomy_floor_override) = (Some(allowed), floor.map(Trust::at_most));
         let grant = Grant { allowed, autonomy_floor_override, max_calls_per_hour: None };
         Ok(ConnectionUpdate::Grant(exactly, Some(grant)))

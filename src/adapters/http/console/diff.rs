@@ -4,6 +4,8 @@ use askama::Template;
 use similar::{DiffOp, DiffTag, TextDiff};
 
 const CONTEXT_LINES: usize = 3;
+/// Of unchanged text, on either side of a change. More would push the change off a phone's screen.
+const CONTEXT_CHARACTERS: usize = 160;
 const TIMEOUT: Duration = Duration::from_millis(100);
 
 #[derive(Template)]
@@ -47,7 +49,11 @@ impl Diff {
         };
         let hunk = |ops: Vec<DiffOp>| {
             let line = ops.first().map_or(0, |op| op.old_range().start) + 1;
-            (line, ops.iter().flat_map(runs).collect())
+            let mut runs: Vec<DiffLines> = ops.iter().flat_map(runs).collect();
+            if let Some(above) = runs.first_mut().filter(|run| run.element == "div") {
+                above.head = last_of(&above.head);
+            }
+            (line, runs)
         };
         Self { hunks: diff.grouped_ops(CONTEXT_LINES).into_iter().map(hunk).collect() }
     }
@@ -63,12 +69,19 @@ impl DiffLines {
         let ((head, rest), (_, other_rest)) = (text.split_at(start), other.split_at(start));
         let end = shared_bytes(rest.chars().rev(), other_rest.chars().rev());
         let (changed, tail) = rest.split_at(rest.len() - end);
-        Self { element, head: head.into(), changed: changed.into(), tail: tail.into() }
+        Self { element, head: last_of(head), changed: changed.into(), tail: tail.into() }
     }
 }
 
 fn shared_bytes(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
     one.zip(other).take_while(|(one, other)| one == other).map(|(same, _)| same.len_utf8()).sum()
+}
+
+fn last_of(unchanged: &str) -> String {
+    match unchanged.char_indices().nth_back(CONTEXT_CHARACTERS) {
+        Some((at, _)) => format!("…{}", unchanged.split_at(at).1),
+        None => unchanged.to_owned(),
+    }
 }
 
 #[cfg(test)]

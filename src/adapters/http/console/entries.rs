@@ -1,5 +1,7 @@
 //! Ledger entries in plain words.
 
+use std::time::Duration;
+
 use askama::Template;
 
 use super::{viewer::Viewer, wording};
@@ -75,6 +77,11 @@ pub fn details(entry: &EntrySummary) -> Vec<String> {
         entry.cause.clone(),
         entry.why.as_ref().map(|why| wording::constant(why).to_lowercase()),
         entry.by.as_ref().map(|by| format!("by {by}")),
+        entry.signature.as_ref().map(|_| "signed with a passkey".to_owned()),
+        entry
+            .standing
+            .map(|it| format!("standing for {}", wording::span(Duration::from_secs(it.seconds)))),
+        entry.on_standing.then(|| "on a standing approval".to_owned()),
     ];
     let more = entry.more_notes.map(|more| format!("and {} more", wording::number(more)));
     said.into_iter().flatten().chain(notes).chain(more).collect()

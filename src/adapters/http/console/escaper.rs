@@ -7,8 +7,6 @@ use askama::filters::{Escaper, Html};
 
 use crate::domain::primitives::escape_hidden;
 
-const LAYOUT: [char; 2] = ['\n', '\t'];
-
 #[derive(Clone, Copy)]
 pub struct SingleLineEscaper;
 
@@ -24,10 +22,11 @@ impl Escaper for SingleLineEscaper {
 
 impl Escaper for MultilineEscaper {
     fn write_escaped_str<W: Write>(&self, mut page: W, text: &str) -> fmt::Result {
-        text.split_inclusive(LAYOUT).try_for_each(|piece| {
-            let (words, layout) = piece.split_at(piece.trim_end_matches(LAYOUT).len());
+        text.split_inclusive(['\n', '\t']).try_for_each(|piece| {
+            let words =
+                piece.strip_suffix("\r\n").or(piece.strip_suffix(['\n', '\t'])).unwrap_or(piece);
             SingleLineEscaper.write_escaped_str(&mut page, words)?;
-            page.write_str(layout)
+            page.write_str(piece.split_at(words.len()).1.trim_start_matches('\r'))
         })
     }
 }
@@ -38,13 +37,13 @@ mod tests {
 
     fn escaped(escaper: impl Escaper) -> String {
         let mut page = String::new();
-        escaper.write_escaped_str(&mut page, "<b>\u{202e}\"\r\n\tz").unwrap();
+        escaper.write_escaped_str(&mut page, "<b>\u{202e}\"\r\n\r\tz").unwrap();
         page
     }
 
     #[test]
     fn only_text_in_a_box_keeps_its_line_breaks() {
-        assert_eq!(escaped(SingleLineEscaper), r"&#60;b&#62;\u{202e}&#34;\u{d}\u{a}\u{9}z");
-        assert_eq!(escaped(MultilineEscaper), "&#60;b&#62;\\u{202e}&#34;\\u{d}\n\tz");
+        assert_eq!(escaped(SingleLineEscaper), r"&#60;b&#62;\u{202e}&#34;\u{d}\u{a}\u{d}\u{9}z");
+        assert_eq!(escaped(MultilineEscaper), "&#60;b&#62;\\u{202e}&#34;\n\\u{d}\tz");
     }
 }

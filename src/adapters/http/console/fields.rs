@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, fmt::Display, str::FromStr};
 
 use axum::http::Uri;
 use secrecy::SecretString;
+use serde::de::DeserializeOwned;
 
 use crate::domain::primitives::Invalid;
 
@@ -67,6 +68,13 @@ impl FormFields {
     pub fn optional<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Invalid> {
         let text = self.text(name).replace("\r\n", "\n");
         (!text.is_empty()).then(|| text.parse().map_err(|why| fault(name, why))).transpose()
+    }
+
+    /// For a field that the script fills. `None` if it is blank.
+    pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Invalid> {
+        let text = Some(self.text(name)).filter(|text| !text.is_empty());
+        text.map(|text| serde_json::from_str(text).map_err(|_| fault(name, "this cannot be read")))
+            .transpose()
     }
 
     /// One value a line. `None` if the field is absent, which is not the same as an empty list.

@@ -9,12 +9,15 @@ use axum::{
     response::{Html, IntoResponse, Response},
 };
 
-use super::{assets, viewer::Viewer, wording};
+use super::{assets, sign_in_redirect::NOTHING_DONE, viewer::Viewer, wording};
 use crate::domain::primitives::TenantName;
 use crate::ports::Unavailable;
 use crate::ports::inbound::AdminError;
 
 const UNAVAILABLE: &str = "the server cannot answer this now, and its log says why; try again";
+
+const SIGN_IN_HAD_ENDED: &str =
+    "your sign-in had ended, so what you sent was not done; do it again";
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 pub enum MenuSection {
@@ -34,6 +37,10 @@ pub enum SuccessMessage {
     Revoked,
     Accepted,
     PasswordChanged,
+    Approved,
+    Denied,
+    PasskeyAdded,
+    PasskeyRemoved,
 }
 
 pub struct Page<'a> {
@@ -77,6 +84,8 @@ impl<'a> Page<'a> {
     pub fn showing(self, content: &impl Template) -> Response {
         let Self { title, menu, error } = self;
         let (status, fault) = error.map(explained).unzip();
+        let is_undone = menu.is_some_and(|(viewer, _)| viewer.query.text("done") == NOTHING_DONE);
+        let fault = fault.or(is_undone.then(|| SIGN_IN_HAD_ENDED.to_owned()));
         let done = menu.and_then(|(viewer, _)| viewer.query.text("done").parse().ok());
         let framed = |content| PageLayout { title, menu, fault, done, content }.render();
         match content.render().and_then(framed) {
@@ -138,7 +147,7 @@ pub fn download(name: &str, media_type: &str, body: String) -> Response {
     ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], body).into_response()
 }
 
-fn explained(error: AdminError) -> (StatusCode, String) {
+pub fn explained(error: AdminError) -> (StatusCode, String) {
     let status = match &error {
         AdminError::LacksRole(_) | AdminError::WrongPassword => StatusCode::FORBIDDEN,
         AdminError::NotFound => StatusCode::NOT_FOUND,

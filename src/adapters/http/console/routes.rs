@@ -6,7 +6,7 @@ use axum::{
 
 use super::state::{ConsoleState, HOME};
 use super::{
-    account, approvals, assets, connection, connections, consent, ledger, overview,
+    account, approvals, assets, connection, connections, consent, ledger, overview, queue,
     security_headers, sign_in, tools,
 };
 use crate::adapters::http::oauth::server::AUTHORIZE;
@@ -22,7 +22,9 @@ pub fn routes<S>(state: ConsoleState) -> Router<S> {
         .route("/console/sign-in", get(sign_in::show).post(sign_in::enter))
         .route("/console/sign-out", post(account::sign_out))
         .route("/console/account", get(account::show).post(account::change_password))
-        .route("/console/approvals", get(approvals::list))
+        .route("/console/account/passkeys", get(account::show).post(account::change_passkeys))
+        .route("/console/approvals", get(queue::show).post(queue::decide))
+        .route("/console/approvals/{id}/version", get(approvals::version))
         .route("/console/approvals/{id}", get(approvals::show).post(approvals::decide))
         .route("/console/approvals/{id}/arguments", get(approvals::arguments))
         .route("/console/connections", get(connections::list))

@@ -1,4 +1,4 @@
-//! The two ways to a session: a password, or the link that makes the first owner.
+//! The ways to a session: a password, a passkey, or the link that makes the first owner.
 
 use std::sync::Arc;
 
@@ -13,11 +13,11 @@ use secrecy::ExposeSecret;
 
 use super::fields::FormFields;
 use super::page::Page;
-use super::session_cookie;
-use super::sign_in_redirect::is_return;
+use super::sign_in_redirect::{NOTHING_DONE, is_return};
 use super::state::{ConsoleState, HOME};
+use super::{passkey_prompt, session_cookie};
 use crate::adapters::support::OpenConnection;
-use crate::domain::identity::Password;
+use crate::domain::identity::{Password, RelyingParty};
 use crate::domain::primitives::Invalid;
 use crate::ports::inbound::{AdminError, SessionTokens, SignInClient};
 
@@ -25,6 +25,9 @@ use crate::ports::inbound::{AdminError, SessionTokens, SignInClient};
 #[template(path = "sign_in.html")]
 struct SignInPage<'a> {
     form: &'a FormFields,
+    relying_party: Option<RelyingParty>,
+    /// A form was sent after its session had ended.
+    is_after_a_form: bool,
 }
 
 #[derive(Template)]
@@ -33,8 +36,15 @@ struct WelcomePage<'a> {
     form: &'a FormFields,
 }
 
-pub async fn show() -> Response {
-    Page::bare("Sign in").showing(&SignInPage { form: &FormFields::default() })
+pub async fn show(State(state): State<ConsoleState>, uri: Uri) -> Response {
+    page(&state, &uri, &FormFields::default(), None)
+}
+
+fn page(state: &ConsoleState, uri: &Uri, form: &FormFields, error: Option<AdminError>) -> Response {
+    let is_after_a_form = FormFields::of_query(uri).text("done") == NOTHING_DONE;
+    let content =
+        SignInPage { form, relying_party: state.sign_in.relying_party(), is_after_a_form };
+    Page::bare("Sign in").after(error).showing(&content)
 }
 
 pub async fn enter(
@@ -50,9 +60,22 @@ pub async fn enter(
     };
     let query = FormFields::of_query(&uri);
     let next = Some(query.text("next")).filter(|next| is_return(next)).unwrap_or(HOME);
-    match state.sign_in.sign_in(form.text("name"), form.secret("password"), browser).await {
+    if passkey_prompt::is_asked_for(&form) {
+        return passkey_prompt::respond(state.sign_in.passkey_prompt(None).await);
+    }
+    let session = async {
+        match form.json("passkey")?.zip(form.json("issued")?) {
+            Some((response, issued)) => {
+                state.sign_in.sign_in_by_passkey(form.text("name"), &response, issued).await
+            }
+            None => {
+                state.sign_in.sign_in(form.text("name"), form.secret("password"), browser).await
+            }
+        }
+    };
+    match session.await {
         Ok(session) => session_cookie::set_and_go(&state, &session, next),
-        Err(error) => Page::bare("Sign in").after(Some(error)).showing(&SignInPage { form: &form }),
+        Err(error) => page(&state, &uri, &form, Some(error)),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The way to the sign-in page and back.
 
 use axum::{
-    http::Uri,
+    http::{Method, Uri},
     response::{IntoResponse, Redirect, Response},
 };
 
@@ -9,10 +9,21 @@ use super::fields::FormFields;
 
 pub const SIGN_IN_PATH: &str = "/console/sign-in";
 
-pub fn redirect_to_sign_in(page: &Uri) -> Response {
-    let next = page.path_and_query().map(|page| page.as_str()).filter(|page| is_return(page));
-    let query =
-        next.map(|next| format!("?{}", FormFields::default().with("next", next).to_query()));
+/// In the place of a success message, for a form that came with no session.
+pub const NOTHING_DONE: &str = "nothing";
+
+pub fn redirect_to_sign_in(method: &Method, page: &Uri) -> Response {
+    let mut next = page.path_and_query().map(ToString::to_string).unwrap_or_default();
+    let mut query = FormFields::default();
+    if !method.is_safe() && is_return(&next) {
+        next = format!(
+            "{}?{}",
+            page.path(),
+            FormFields::of_query(page).with("done", NOTHING_DONE).to_query()
+        );
+        query = query.with("done", NOTHING_DONE);
+    }
+    let query = is_return(&next).then(|| format!("?{}", query.with("next", next).to_query()));
     Redirect::to(&format!("{SIGN_IN_PATH}{}", query.unwrap_or_default())).into_response()
 }
 

@@ -73,6 +73,6 @@ impl FromRequestParts<ConsoleState> for Viewer {
 
     async fn from_request_parts(parts: &mut Parts, state: &ConsoleState) -> Result<Self, Response> {
         let viewer = Self::admit(parts, state).await.map_err(IntoResponse::into_response)?;
-        viewer.ok_or_else(|| redirect_to_sign_in(&parts.uri))
+        viewer.ok_or_else(|| redirect_to_sign_in(&parts.method, &parts.uri))
     }
 }

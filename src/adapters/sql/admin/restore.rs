@@ -10,8 +10,14 @@ use crate::ports::store::RestoreStore;
 use crate::ports::{Result, Unavailable};
 
 const SNAPSHOT_TIMEOUT: Duration = Duration::from_secs(3600);
-const FORGOTTEN: [&str; 5] =
-    ["sessions", "invitations", "oauth_families", "oauth_tokens", "note_locations"];
+const FORGOTTEN: [&str; 6] = [
+    "standing_approvals",
+    "sessions",
+    "invitations",
+    "oauth_families",
+    "oauth_tokens",
+    "note_locations",
+];
 
 impl Database {
     /// Writes SQLite's state as of one instant to a new or empty file, while others go on writing.

@@ -58,6 +58,7 @@ fn request(action: &str, second: u64) -> Approval {
         change: None,
         equivalent: None,
         replaced_by: None,
+        requirements: Default::default(),
     }
 }
 

@@ -34,6 +34,7 @@ pub fn intent(call: &str) -> Commit {
         rule: None,
         approval: None,
         completion: false,
+        on_standing: false,
         tool_hash: Digest::of("tool"),
         policy_hash: Digest::of("policy"),
         arguments_hash: Digest::of(call),

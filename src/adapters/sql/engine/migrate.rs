@@ -6,7 +6,7 @@ use sqlx::{
 use crate::ports::Unavailable;
 
 /// The last migration of the state that this binary has.
-pub const STATE_SCHEMA: i64 = 2;
+pub const STATE_SCHEMA: i64 = 3;
 
 macro_rules! embed {
     ($path:literal) => {
@@ -18,6 +18,7 @@ pub fn state() -> Migrator {
     migrator(&[
         ("state", embed!("state/0001_state.sql")),
         ("fences", embed!("state/0002_fences.sql")),
+        ("standing approvals", embed!("state/0003_standing_approvals.sql")),
     ])
 }
 

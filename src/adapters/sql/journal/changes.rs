@@ -1,6 +1,6 @@
 //! The statement for each kind of change.
 
-use super::oauth;
+use super::{oauth, standing};
 use crate::adapters::sql::engine::{Query, SqlError, SqlSession};
 use crate::domain::approvals::{Approval, Proposal};
 use crate::domain::primitives::{Digest, TenantName, UserName, to_text};
@@ -45,6 +45,7 @@ pub async fn apply(
             .bind(record)
         }
         Change::OAuth(change) => oauth::prepare(session, tenant, change).await?,
+        Change::Standing(added) => standing::add(session, tenant, added).await?,
         Change::Policy(policy) => {
             let query = Query::new("UPDATE tenants SET policy = $2 WHERE name = $1");
             query.bind(tenant).bind(policy.to_string())
@@ -54,7 +55,10 @@ pub async fn apply(
         (
             0,
             Change::Call(
-                CallChange::Use(..) | CallChange::Request { .. } | CallChange::Proposed { .. },
+                CallChange::Use(..)
+                | CallChange::UseStanding(..)
+                | CallChange::Request { .. }
+                | CallChange::Proposed { .. },
             ),
         ) => Err(Conflict::LimitReached.into()),
         (0, _) => Err(Conflict::RecordChanged.into()),
@@ -115,6 +119,9 @@ async fn prepare(
             tenant,
             proposal,
         ),
+        CallChange::UseStanding(id, now) => standing::count_use(tenant, *id, *now),
+        CallChange::ReturnStandingUse(id) => standing::return_use(tenant, *id),
+        CallChange::WithdrawStanding(withdrawn) => standing::withdraw(tenant, withdrawn),
         CallChange::Use(quota, now) => {
             let of_quota = |sql| Query::new(sql).bind(quota.connection.to_string()).bind(quota.counter.as_str());
             let forget = of_quota("DELETE FROM quota_uses WHERE connection = $1 AND counter = $2 AND at <= $3");

@@ -6,6 +6,7 @@ mod changes;
 mod erasure;
 mod oauth;
 mod queue;
+mod standing;
 mod writer;
 
 pub use self::queue::*;

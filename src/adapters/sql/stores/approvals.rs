@@ -3,8 +3,8 @@ use std::{collections::HashMap, str::FromStr};
 use async_trait::async_trait;
 
 use crate::adapters::sql::database::Database;
-use crate::adapters::sql::engine::{Query, from_column};
-use crate::domain::approvals::{Approval, Proposal, Workflow};
+use crate::adapters::sql::engine::{Query, from_column, from_record};
+use crate::domain::approvals::{Approval, Proposal, StandingApproval, Workflow};
 use crate::domain::primitives::{
     ApprovalId, ConnectionId, Digest, ProposalId, TenantName, Time, WorkflowId,
 };
@@ -77,6 +77,34 @@ impl ApprovalStore for Database {
         let query =
             Query::new("SELECT id FROM approvals WHERE connection = $1 ORDER BY id DESC LIMIT $2");
         self.approval_ids(query.bind(connection.to_string()).bind(limit)).await
+    }
+
+    async fn denials(&self, connection: ConnectionId, limit: u32) -> Result<Vec<Approval>> {
+        let query = Query::new(
+            "SELECT record FROM approvals WHERE connection = $1 AND state = 'denied'
+             ORDER BY id DESC LIMIT $2",
+        );
+        self.reads.records(query.bind(connection.to_string()).bind(limit)).await
+    }
+
+    async fn standing(
+        &self,
+        tenant: &TenantName,
+        connection: Option<ConnectionId>,
+        now: Time,
+    ) -> Result<Vec<StandingApproval>> {
+        let query = Query::new(
+            "SELECT record, used FROM standing_approvals
+             WHERE tenant = $1 AND ends_at > $2 AND connection = coalesce($3, connection)
+             ORDER BY ends_at",
+        );
+        let query = query.bind(tenant).bind(now).bind(connection.map(|id| id.to_string()));
+        let counted = |(record, used): (String, i64)| {
+            let mut standing: StandingApproval = from_record(&record)?;
+            standing.used = used.try_into().unwrap_or(u32::MAX);
+            Ok(standing)
+        };
+        self.reads.all(query).await?.into_iter().map(counted).collect()
     }
 
     async fn expiring(&self, now: Time) -> Result<Vec<(TenantName, ApprovalId)>> {

@@ -32,8 +32,9 @@ impl GuardianTools<'_> {
         let input = input.with_consequence(consequence);
 
         let mut commit = Commit::empty(outer.caller.tenant());
+        let ready = ProposalStage::Ready(HeldCall::of(call_source.target.clone(), input.action()));
         let (stage, hold) = match input.as_proposal()? {
-            None => (ProposalStage::Ready(HeldCall::of(call_source.target, input.action())), None),
+            None => (ready, None),
             Some(needs_approval) => {
                 let call = CallId::new(stores.clock.now(), rand::random());
                 let result = tenant
@@ -45,12 +46,14 @@ impl GuardianTools<'_> {
                     .await?;
                 match &result.matched {
                     ApprovalMatch::Refused(refusal, _) => return Err(refusal.clone().into()),
+                    // It is decided again when it is executed, and only then counted.
+                    ApprovalMatch::Standing(_) => (ready, None),
                     ApprovalMatch::Granted(_, approval) => (ProposalStage::Held(*approval), None),
                     ApprovalMatch::Pending(request) | ApprovalMatch::Create(request) => {
                         let policy_hash = tenant.settings.policy_hash;
                         let metadata = CallMetadata { call, door: Door::Mcp, policy_hash };
                         commit = tenant.held_commit(&result, metadata, &input);
-                        (ProposalStage::Held(request.id), Some(tenant.hold(request)))
+                        (ProposalStage::Held(request.id), Some(tenant.hold(request, &result)))
                     }
                 }
             }

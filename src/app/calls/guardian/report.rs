@@ -33,6 +33,7 @@ impl GuardianTools<'_> {
                         "by": decided.by,
                         "time": decided.at,
                         "evidenceSeen": seen,
+                    "message": decided.message,
                     });
                     decisions.push(self.proved(decision, request.held_call, with_proofs).await?);
                 }

@@ -1,19 +1,20 @@
 use async_trait::async_trait;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::app::tenants::Tenant;
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{ApprovalId, Invalid};
 use crate::domain::tools::policy::Policy;
 use crate::domain::tools::{Action, Execution, SourceId, Tool};
-use crate::ports::Unavailable;
+use crate::ports::Result;
 use crate::ports::store::CommittedPermit;
 use crate::ports::tools::{CallContext, ToolSource};
 
 /// It is never run as itself: see `calls/resolve.rs`.
 pub const RUN: &str = "held_run";
-const MAX_LISTED: u32 = 200;
+const MAX_READ: u32 = 200;
+const MAX_ENDED: usize = 10;
 
 pub fn tools(policy: &Policy) -> Result<Vec<Tool>, Invalid> {
     Tool::built_in(&SourceId::Held, include_str!("tools.json"), policy)
@@ -32,22 +33,38 @@ pub struct HeldTools<'a>(pub &'a Tenant);
 
 impl HeldTools<'_> {
     /// Without the arguments: the connection's zone may have been lowered since it sent them.
-    async fn list(&self, caller: &Caller) -> Result<Execution, Unavailable> {
+    async fn list(&self, caller: &Caller) -> Result<Execution> {
         let (approvals, now) = (&self.0.stores.approvals, self.0.stores.clock.now());
-        let mut held = Vec::new();
-        for id in approvals.requests_by(caller.connection().id, MAX_LISTED).await? {
+        let (connection, policy) = (caller.connection().id, &self.0.settings.approvals);
+        let standing = approvals.standing(caller.tenant(), Some(connection), now).await?;
+        let (mut open, mut ended) = (Vec::new(), Vec::new());
+        for id in approvals.requests_by(connection, MAX_READ).await? {
             let Some(request) = approvals.approval(caller.tenant(), id).await? else { continue };
-            held.push(json!({
+            let state = request.state_at(now);
+            let mut item = json!({
                 "approvalRequestId": request.id,
                 "actionDigest": request.action_digest,
                 "tool": request.tool,
-                "state": request.state_at(now).to_string(),
+                "state": state.to_string(),
                 "requestedAt": request.requested_at,
                 "expiresAt": request.expires_at,
-                "url": self.0.hold(&request).url,
-            }));
+                "url": self.0.page_of(&request),
+            });
+            let of_withdrawal =
+                standing.iter().find(|it| it.id == id).and_then(|it| it.message.as_ref());
+            if let (Value::Object(item), Some(message)) =
+                (&mut item, of_withdrawal.or(request.message()))
+            {
+                item.insert("message".into(), json!(message));
+            }
+            if state.is_open() { open.push(item) } else { ended.push(item) }
         }
-        Ok(Execution::ok(json!({ "held": held })))
+        open.extend(ended.into_iter().take(MAX_ENDED));
+
+        let standing = standing.iter().filter(|it| it.is_live(policy, now)).map(|it| {
+        json!({"tool": it.tool, "same": it.same, "callsLeft": it.calls_left(), "endsAt": it.ends_at})
+    });
+        Ok(Execution::ok(json!({ "held": open, "standing": Vec::from_iter(standing) })))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::app::calls::refusal_limiter::RefusalLimiter;
 use crate::app::identity::AgentAuthenticator;
 use crate::app::retry::{MAX_ATTEMPTS, retry};
 use crate::app::tenants::{Tenant, WorkSlot};
-use crate::domain::approvals::{Continuation, ProposalStage};
+use crate::domain::approvals::{Continuation, ProposalStage, brings_answers};
 use crate::domain::decision::{ApprovalMatch, PolicyDecision};
 use crate::domain::identity::Caller;
 use crate::domain::ledger::{CallMetadata, DecisionRecord, Event};
@@ -137,6 +137,7 @@ impl PipelineCall {
         };
         observe::target_found(&self.request);
         let ResolvedCall { input, mut call_source, proposal } = resolved;
+        let input = input.without_standing_if(brings_answers(&context.params));
         let decide = move || (input.decide(), input);
         let (decision, input) = match slot {
             Some(_) => at_low_priority(decide).await.map_err(|_| CallError::Unavailable)?,
@@ -162,19 +163,20 @@ impl PipelineCall {
         let staged =
             |stage| proposal.clone().map(|it| CallChange::Proposal(Box::new(it.at(stage))));
         let pending = call_source.pending.take();
-
-        let (permit, approval) = match decision {
-            PolicyDecision::Permit(permit) => (permit, None),
+        // With the permit comes the pending request that the call makes moot, if there is one.
+        let (permit, moot) = match decision {
+            PolicyDecision::Permit(permit) => (permit, pending.map(|it| it.overtaken_by(self.id))),
             PolicyDecision::Refuse(refusal) => return refuse(refusal, None).await,
             PolicyDecision::NeedsApproval(needs_approval) => {
                 let result = tenant.match_approval(needs_approval, self.id, call_source).await?;
                 match result.matched {
-                    ApprovalMatch::Granted(permit, approval) => (permit, Some(approval)),
+                    ApprovalMatch::Granted(permit, _) => (permit, None),
+                    ApprovalMatch::Standing(permit) => (permit, result.updated),
                     ApprovalMatch::Refused(refusal, id) => return refuse(refusal, id).await,
                     ApprovalMatch::Pending(ref request) | ApprovalMatch::Create(ref request) => {
                         let mut commit = tenant.held_commit(&result, metadata, &input);
                         commit.changes.extend(staged(ProposalStage::Held(request.id)));
-                        let held = CallResult::Held(tenant.hold(request));
+                        let held = CallResult::Held(tenant.hold(request, &result));
                         return self.record_not_run(tenant, caller, commit, held).await;
                     }
                 }
@@ -185,7 +187,7 @@ impl PipelineCall {
         let Ok(_call_slot) = tenant.reserve_slot(permit.action()) else {
             return Err(self.unrecorded(caller, CallError::Overloaded).await);
         };
-        let moot = pending.filter(|_| approval.is_none()).map(|it| it.overtaken_by(self.id));
+        let approval = permit.spends().map(|spent| spent.id);
         let mut also = close::request_update(caller.tenant(), moot);
         also.changes
             .extend(staged(approval.map_or(ProposalStage::Ran(self.id), ProposalStage::Held)));
@@ -193,6 +195,8 @@ impl PipelineCall {
             Some(approval) => Some(CallChange::Approval(Box::new(approval))),
             None => proposal.map(|proposal| CallChange::Proposal(Box::new(proposal.not_run()))),
         };
+        let undo =
+            undo.into_iter().chain(permit.standing().map(CallChange::ReturnStandingUse)).collect();
         let (cut_off, tasks, continuation) = (&self.cut_off, &self.tasks, continuation.as_ref());
         let run = ToolRun { tenant, context, cut_off, tasks, continuation, also, undo, kept };
         Ok(self.reply(true, run.once(permit, metadata).await?))

@@ -23,13 +23,14 @@ pub struct PendingOutcome {
     pub deadline: Time,
     pub commit: CallCommit,
     /// Committed with it, unless a new request has taken the approval's place meanwhile.
-    pub undo: Option<CallChange>,
+    pub undo: Vec<CallChange>,
 }
 
 impl PendingOutcome {
     pub async fn commit(&self, stores: &Stores) -> Result<(), CommitError> {
-        if let Some(undo) = &self.undo {
-            match stores.journal.commit(self.commit.clone().with(undo.clone())).await {
+        if !self.undo.is_empty() {
+            let undoing = self.undo.iter().cloned().fold(self.commit.clone(), Commit::with);
+            match stores.journal.commit(undoing).await {
                 Err(CommitError::Conflict(_)) => {}
                 settled => return settled,
             }

@@ -35,7 +35,7 @@ pub struct ToolRun<'a> {
     /// What else the intent's commit changes.
     pub also: CallCommit,
     /// What makes the approval or the proposal usable again, if the call turns out not to run.
-    pub undo: Option<CallChange>,
+    pub undo: Vec<CallChange>,
     /// The arguments, if a further round would not bring them again.
     pub kept: Option<HeldCall>,
 }
@@ -64,7 +64,7 @@ impl ToolRun<'_> {
         let committed =
             CommittedPermit::commit(&stores.journal, permit, metadata, &stores.key, also, now);
         let committed = match committed.await {
-            Err(doubt @ CommitError::Unavailable(_)) if self.undo.is_some() => {
+            Err(doubt @ CommitError::Unavailable(_)) if !self.undo.is_empty() => {
                 let outcome = self.outcome(subject, deadline, &Execution::not_run(""));
                 self.spawn(outcome.commit_if_intent_lands(stores.clone()));
                 return Err(doubt);
@@ -73,7 +73,8 @@ impl ToolRun<'_> {
         };
 
         // From here on nothing is tried again, and whatever the tool does, the call gets an outcome.
-        let approved = spent.as_ref().map(|_| CallContext {
+        let is_approved = spent.is_some() || committed.permit().standing().is_some();
+        let approved = is_approved.then(|| CallContext {
             params: approved_params(&self.context.params, self.continuation),
             ..self.context.clone()
         });
@@ -120,13 +121,13 @@ impl ToolRun<'_> {
         let name = &self.tenant.settings.name;
         let notes = NoteRef::all(&self.tenant.stores.key, name, &execution.notes);
         let events = Event::ending(&subject, outcome, notes, not_run);
-        let (commit, undo) = (Commit { events, ..Commit::empty(name) }, self.undo.take());
+        let (commit, undo) = (Commit { events, ..Commit::empty(name) }, mem::take(&mut self.undo));
         PendingOutcome {
             call: subject.call,
             outcome,
             deadline,
             commit,
-            undo: undo.filter(|_| not_run),
+            undo: if not_run { undo } else { Vec::new() },
         }
     }
 

@@ -130,6 +130,7 @@ fn pipeline(stores: Stores, source: Arc<dyn ToolSource>) -> Pipeline {
             zones: Zones::default(),
             token: None,
             human_token: None,
+            relying_party: None,
             jwt: None,
             server_config: None,
             tenants: tenants.into(),

@@ -91,15 +91,12 @@ async fn a_preview_shows_each_change_that_its_caller_may_see_and_makes_none() {
     let action = action(HOSTED, "brain_move", &json!({"path": "a.md", "to": "z.md"}));
     let preview = brain.preview(&action).await.notes;
     let shown =
-        preview.iter().map(|(path, old, new)| (path.as_str(), old.as_deref(), new.as_deref()));
+        preview.iter().map(|it| (it.path.as_str(), it.before.as_deref(), it.after.as_deref()));
     assert_eq!(
         shown.collect::<Vec<_>>(),
-        [
-            ("a.md", Some("one"), None),
-            ("b.md", Some("[[a]]"), Some("[[z]]")),
-            ("z.md", None, Some("one")),
-        ]
+        [("a.md", Some("one"), Some("one")), ("b.md", Some("[[a]]"), Some("[[z]]"))]
     );
+    assert_eq!(preview[0].moved_to.as_deref(), Some("z.md"));
     let state = world.state();
     assert_eq!((state.commits, state.histories.len()), (0, 0));
 }

@@ -23,6 +23,10 @@ pub struct ToolOverride {
     pub classification: Option<Classification>,
     pub max_calls_per_hour: Option<u32>,
     pub forbidden: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quorum: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_owner: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -39,6 +43,10 @@ pub struct EffectivePolicy {
     pub risk: Risk,
     pub autonomy_floor: Trust,
     pub requires_approval: bool,
+    /// How many different humans must approve. Above one, every call needs them.
+    pub quorum: u32,
+    /// The owner of the calling connection may not approve.
+    pub not_owner: bool,
     /// The clearance that a caller needs to use the tool at all.
     pub classification: Classification,
     pub max_calls_per_hour: Option<u32>,
@@ -62,6 +70,8 @@ impl Policy {
             risk: at_least(own.risk.unwrap_or(risk), global.risk),
             autonomy_floor: at_least(own.floor().unwrap_or(risk.autonomy_floor()), global.floor()),
             requires_approval: own.requires_approval.max(global.requires_approval) == Some(true),
+            quorum: own.quorum.max(global.quorum).unwrap_or(1),
+            not_owner: own.not_owner.max(global.not_owner) == Some(true),
             classification: at_least(
                 own.classification.unwrap_or(classification),
                 global.classification,
@@ -100,6 +110,8 @@ impl PolicyLayer {
             classification: later.classification.or(earlier.classification),
             max_calls_per_hour: later.max_calls_per_hour.or(earlier.max_calls_per_hour),
             forbidden: later.forbidden || earlier.forbidden,
+            quorum: later.quorum.or(earlier.quorum),
+            not_owner: later.not_owner.or(earlier.not_owner),
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Conditions in CEL. A rule can refuse or call for a human; nothing that it says permits.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     panic::catch_unwind,
     sync::{Arc, LazyLock},
 };
@@ -36,7 +36,8 @@ pub struct Rule {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RuleResult {
     Silent,
-    NeedsHuman(RuleName),
+    /// By each of these rules, in order of name.
+    NeedsHuman(BTreeSet<RuleName>),
     Failed(RuleName),
     OverBudget(RuleName),
     Refused(RuleName),
@@ -52,16 +53,21 @@ impl RuleResult {
             [tool, connection.principal.as_str(), connection.zone.as_str()],
             connection.trust.into(),
         );
-        rules.iter().map(|rule| rule.judge(&mut context)).max().unwrap_or(Self::Silent)
+        rules.iter().map(|rule| rule.judge(&mut context)).fold(Self::Silent, Self::and)
+    }
+
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::NeedsHuman(some), Self::NeedsHuman(more)) => Self::NeedsHuman(&some | &more),
+            (one, other) => one.max(other),
+        }
     }
 
     pub fn rule(&self) -> Option<&RuleName> {
         match self {
             Self::Silent => None,
-            Self::NeedsHuman(rule)
-            | Self::Failed(rule)
-            | Self::OverBudget(rule)
-            | Self::Refused(rule) => Some(rule),
+            Self::NeedsHuman(rules) => rules.last(),
+            Self::Failed(rule) | Self::OverBudget(rule) | Self::Refused(rule) => Some(rule),
         }
     }
 }
@@ -98,7 +104,9 @@ impl Rule {
         match (self.program.evaluate(context), self.then) {
             (Ok(Value::Bool(false)), _) => RuleResult::Silent,
             (Ok(Value::Bool(true)), RuleEffect::Refuse) => RuleResult::Refused(name),
-            (Ok(Value::Bool(true)), RuleEffect::RequireApproval) => RuleResult::NeedsHuman(name),
+            (Ok(Value::Bool(true)), RuleEffect::RequireApproval) => {
+                RuleResult::NeedsHuman([name].into())
+            }
             (Err(EvaluationError::OverBudget), _) => RuleResult::OverBudget(name),
             _ => RuleResult::Failed(name),
         }

@@ -80,7 +80,7 @@ prop_compose! {
         max_calls_per_hour in option::of(0..9u32),
         forbidden in prop::bool::weighted(0.1),
     ) -> ToolOverride {
-        ToolOverride { risk, autonomy_floor, requires_approval, classification, max_calls_per_hour, forbidden }
+        ToolOverride { risk, autonomy_floor, requires_approval, classification, max_calls_per_hour, forbidden, ..ToolOverride::default() }
     }
 }
 

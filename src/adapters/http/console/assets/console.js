@@ -1,6 +1,7 @@
-// Comforts only: every page is complete, and every form works, without this.
+// Live updates, local times and copy buttons. Every page is complete without them.
 
 const POLL_MILLISECONDS = 3000;
+const isSending = () => document.body.hasAttribute("data-sending");
 const day = { month: "short", day: "numeric" };
 const minute = { hour: "2-digit", minute: "2-digit" };
 
@@ -55,37 +56,71 @@ function offerPause(place) {
   return () => box.checked;
 }
 
-/** Fetches this page again and swaps its live parts, except one that the reader is using. */
+/** Fails if the server is out of reach, and goes to sign in if the session has ended. */
+async function get(address) {
+  const response = await fetch(address, { signal: AbortSignal.timeout(10_000) });
+  if (response.redirected) location.assign(location.href.split("#")[0]);
+  if (response.status >= 500) throw new Error(response.statusText);
+  return response.ok && !response.redirected ? response.text() : null;
+}
+
+/** Fetches this page again and swaps its live parts, keeping the focus and what is ticked. */
 async function refresh(shown) {
-  const response = await fetch(location.href, { signal: AbortSignal.timeout(10_000) });
-  if (response.redirected) return location.reload();
-  if (!response.ok) return;
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const text = await get(location.href);
+  const page = new DOMParser().parseFromString(text ?? "", "text/html");
   for (const part of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(part.id);
     const isSelected = !getSelection().isCollapsed && part.contains(getSelection().anchorNode);
-    const isInUse = isSelected || part.querySelector(":focus-visible, details[open]");
+    const isInUse = isSelected || part.querySelector("details[open]");
     if (!fresh || isInUse || shown.get(part.id) === fresh.innerHTML) continue;
     shown.set(part.id, fresh.innerHTML);
     localizeTimes(fresh);
+    const focused = part.querySelector(":focus");
+    const ticked = [...part.querySelectorAll("input[id]:checked")].map((box) => box.id);
     part.replaceChildren(...fresh.childNodes);
+    for (const box of part.querySelectorAll("input[id]")) box.checked = ticked.includes(box.id);
+    const isSame = (it) => (focused?.id ? it.id === focused.id : it.href === focused?.href);
+    const again = focused && [...part.querySelectorAll("a[href], [id]")].find(isSame);
+    again?.focus({ preventScroll: true });
   }
+  document.dispatchEvent(new Event("change"));
+}
+
+/** What a human is about to approve is never swapped under their thumb: they are told instead. */
+async function checkRequest(heading) {
+  const version = await get(`${location.pathname}/version`);
+  if (!version || version === heading.dataset.version || isSending()) return;
+  const approve = document.querySelector('button[value="approve"]');
+  const isTyping = [...document.querySelectorAll("textarea")].some((field) => field.value);
+  const hasMovedOn = version.split(" ")[0] !== heading.dataset.version.split(" ")[0];
+  if (!isTyping && (hasMovedOn || !approve)) return location.replace(location.pathname);
+  document.getElementById("outdated").hidden = false;
+  if (approve) approve.disabled = true;
 }
 
 async function keepFresh() {
   const parts = [...document.querySelectorAll("[data-live]")];
   const shown = new Map(parts.map((part) => [part.id, part.innerHTML]));
   const isWanted = offerPause(document.querySelector("[data-pause]"));
+  const request = document.querySelector("[data-version]");
+  const isLive = document.querySelector("[data-poll]");
+  const poll = () => (request ? checkRequest(request) : isLive ? refresh(shown) : get("/readyz"));
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
-    // A phone loses its network often, and the next turn tries again.
-    if (isWanted() && !document.hidden) await refresh(shown).catch(() => {});
+    if (!isWanted() || document.hidden || isSending()) continue;
+    document.getElementById("offline").hidden = await poll().then(
+      () => true,
+      () => isSending(),
+    );
   }
 }
 
-if (document.querySelector("[data-poll]")) keepFresh();
+if (document.querySelector(".framed")) keepFresh();
 localizeTimes(document);
 document.querySelectorAll("[data-seconds-left]").forEach(countDown);
 if (isSecureContext) document.querySelectorAll("[data-copy]").forEach(offerCopy);
-if (document.querySelector(".toast"))
-  history.replaceState(null, "", location.pathname + location.hash);
+const address = new URL(location.href);
+if (document.querySelector(".framed") && address.searchParams.has("done")) {
+  address.searchParams.delete("done");
+  history.replaceState(null, "", address);
+}

@@ -80,7 +80,7 @@ fn the_strictest_of_several_rules_is_the_one_named() {
         [r#"{"n":1}"#, r#"{"n":2}"#, "{}"].map(|arguments| rule_result(rules.clone(), arguments)),
         [
             RuleResult::Refused(name("bans")),
-            RuleResult::NeedsHuman(name("asks")),
+            RuleResult::NeedsHuman([name("asks")].into()),
             RuleResult::Failed(name("bans"))
         ]
     );

@@ -1,0 +1,69 @@
+//! What a held call asks of humans: why it is held, and who must approve.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::primitives::{Digest, Principal, RuleName};
+use crate::domain::tools::Action;
+
+/// One cause for holding a call. A standing approval lifts only those that its human saw.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HoldKind {
+    /// The connection's trust is below the tool's floor.
+    Trust,
+    Rule(RuleName),
+    /// Only an approval of that very call lifts it.
+    SingleUse,
+}
+
+/// As they were when the request was made.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ApprovalRequirements {
+    pub holds: BTreeSet<HoldKind>,
+    pub quorum: Quorum,
+    /// Its `standing_scope`.
+    pub scope: Digest,
+    /// The arguments that the tool declares, which a call may leave out.
+    pub parameters: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Quorum {
+    pub needed: u32,
+    /// The connection's owner, where they may not approve.
+    pub excluded: Option<Principal>,
+}
+
+/// For a request from a version that did not store them.
+impl Default for ApprovalRequirements {
+    fn default() -> Self {
+        let (holds, quorum) = ([HoldKind::SingleUse].into(), Quorum { needed: 1, excluded: None });
+        Self { holds, quorum, scope: Digest::default(), parameters: BTreeSet::new() }
+    }
+}
+
+impl ApprovalRequirements {
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Quorum {
+    pub fn of(Action { caller, tool, .. }: &Action) -> Self {
+        let owner = caller.connection().owner.as_ref().filter(|_| tool.policy.not_owner);
+        Self { needed: tool.policy.quorum, excluded: owner.map(Principal::of_user) }
+    }
+
+    /// The command line and `human_token` could be the owner, so they are left out with the owner.
+    pub fn admits(&self, by: &Principal) -> bool {
+        self.excluded.as_ref().is_none_or(|owner| by.is_user() && by != owner)
+    }
+}
+
+/// How many different humans these are. All those that are no user count as one.
+pub fn count_humans<'a>(principals: impl Iterator<Item = &'a Principal>) -> u32 {
+    let humans: BTreeSet<_> = principals.map(|by| by.is_user().then(|| by.as_str())).collect();
+    humans.len() as u32
+}
