@@ -7,7 +7,7 @@
 mod domain;
 #[path = "../../src/adapters/http/mcp/envelope.rs"]
 mod envelope;
-#[path = "../../src/adapters/mcp/protocol/header_text.rs"]
+#[path = "../../src/adapters/mcp/protocol/header_encoding.rs"]
 mod header_text;
 #[path = "../../src/adapters/mcp/client/stdio/lines.rs"]
 mod lines;
@@ -21,14 +21,14 @@ use serde_json::{Value, json};
 
 use domain::access::{Classification, NamePattern};
 use domain::ledger::{
-    ChainVerifier, Checkpoint, EntrySummary, Receipt, TimeBound, VerifierKey, note_in_file,
+    ChainVerifier, Checkpoint, ParsedLedgerLine, Receipt, TimeBound, VerifierKey, note_in_file,
     note_in_line,
 };
 use domain::notes::links::{LinkRewriter, links_in};
 use domain::notes::parse::{FrontMatter, Label, ParsedNote};
 use domain::notes::search::{Cursor, excerpt, query_terms, tokens_of};
 use domain::notes::{Note, NoteContent};
-use domain::oauth::{OAuthClient, OAuthGrant, OAuthParameters, RedirectUri, RefreshToken};
+use domain::oauth::{OAuthClient, OAuthParameters, RedirectUri, RefreshToken, TokenRequestGrant};
 use domain::primitives::{ClientId, Folder, Json, JsonError, JsonLimits, NotePath, key_of};
 use domain::sinks::SinkLine;
 
@@ -123,7 +123,7 @@ pub fn ledger(bytes: &[u8]) {
     let mut verifier = ChainVerifier::default();
     for line in bytes.split(|byte| *byte == b'\n') {
         let _ = (
-            EntrySummary::read(line),
+            ParsedLedgerLine::read(line),
             note_in_line(line),
             SinkLine::new(line.to_vec()),
             verifier.line(line),
@@ -148,7 +148,7 @@ pub fn ledger(bytes: &[u8]) {
 /// Forms, redirect addresses and registrations.
 pub fn oauth(bytes: &[u8]) {
     let form = OAuthParameters::decode(bytes);
-    let _ = (OAuthGrant::read(&form), form.scopes());
+    let _ = (TokenRequestGrant::read(&form), form.scopes());
     if let Ok(metadata) = Json::parse(bytes, JsonLimits::default()) {
         let _ = OAuthClient::of_document("https://client.example/id".parse().unwrap(), &metadata);
     }

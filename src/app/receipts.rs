@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::retry::{MAX_ATTEMPTS, retry};
 use crate::domain::approvals::request_salt;
 use crate::domain::ledger::{
-    Checkpoint, CheckpointOrigin, EntrySummary, LedgerRow, MerkleTree, ProvenEntry, Receipt,
+    Checkpoint, CheckpointOrigin, LedgerRow, MerkleTree, ParsedLedgerLine, ProvenEntry, Receipt,
     TreeHead, VerifierKey, salt,
 };
 use crate::domain::primitives::{CallId, DigestKey, TenantName};
 use crate::ports::external::Signer;
-use crate::ports::store::{CheckpointStore, LedgerStore, SigningIdentity};
+use crate::ports::store::{CheckpointStore, LedgerReader, SigningIdentity};
 use crate::ports::{Result, Unavailable};
 
 const SEALED: &str = "this database was sealed by `db copy` and signs nothing more; \
@@ -21,8 +21,8 @@ const SHARE_THE_KEY: &str = "every replica must share one key: set `signing_key`
 
 /// It keeps the signer to itself, so whoever holds it can have only true heads signed.
 #[derive(Clone)]
-pub struct Receipts {
-    ledger: Arc<dyn LedgerStore>,
+pub struct ReceiptService {
+    ledger: Arc<dyn LedgerReader>,
     checkpoints: Arc<dyn CheckpointStore>,
     signer: Arc<dyn Signer>,
     key: DigestKey,
@@ -34,9 +34,9 @@ struct SignedCheckpoint {
     tree: MerkleTree,
 }
 
-impl Receipts {
+impl ReceiptService {
     pub fn new(
-        ledger: Arc<dyn LedgerStore>,
+        ledger: Arc<dyn LedgerReader>,
         checkpoints: Arc<dyn CheckpointStore>,
         signer: Arc<dyn Signer>,
         key: DigestKey,
@@ -81,18 +81,18 @@ impl Receipts {
         &self,
         tenant: &TenantName,
         call: CallId,
-        may_see: impl Fn(&EntrySummary) -> bool,
+        may_see: impl Fn(&ParsedLedgerLine) -> bool,
     ) -> Result<Option<Vec<LedgerRow>>> {
         let mut rows = self.ledger.about(tenant, &call.to_string()).await?;
         let Some(first) = rows.first() else { return Ok(None) };
-        let start = EntrySummary::read(&first.line).ok_or_else(|| damaged(first))?;
+        let start = ParsedLedgerLine::read(&first.line).ok_or_else(|| damaged(first))?;
         // The id may be an approval's, which `about` knows as well.
         if start.call != Some(call) || !may_see(&start) {
             return Ok(None);
         }
         let Some(approval) = start.approval else { return Ok(Some(rows)) };
         for row in self.ledger.about(tenant, &approval.to_string()).await? {
-            let entry = EntrySummary::read(&row.line).ok_or_else(|| damaged(&row))?;
+            let entry = ParsedLedgerLine::read(&row.line).ok_or_else(|| damaged(&row))?;
             if let Some(signature) = &entry.signature {
                 // A passkey's first entry is the one that enrolled it.
                 let about = self.ledger.about(tenant, &signature.passkey.to_string()).await?;
@@ -111,7 +111,7 @@ impl Receipts {
         &self,
         tenant: &TenantName,
         call: CallId,
-        may_see: impl Fn(&EntrySummary) -> bool,
+        may_see: impl Fn(&ParsedLedgerLine) -> bool,
     ) -> Result<Option<Receipt>> {
         let Some(rows) = self.rows_of_call(tenant, call, may_see).await? else { return Ok(None) };
         let indexes: Vec<_> = rows.iter().map(|row| row.index).collect();
@@ -120,7 +120,7 @@ impl Receipts {
         let prove =
             |row| ProvenEntry::new(row, &tree, &checkpoint.head, &note).ok_or_else(|| damaged(row));
         let entries = rows.iter().map(prove).collect::<Result<_, _>>()?;
-        let read = || rows.iter().filter_map(|row| EntrySummary::read(&row.line));
+        let read = || rows.iter().filter_map(|row| ParsedLedgerLine::read(&row.line));
         let is_own = !read().any(|entry| entry.on_standing);
         let signed = read()
             .find(|entry| is_own && entry.signature.is_some())

@@ -9,7 +9,7 @@ pub const MAX_ATTEMPTS: usize = 64;
 
 /// Why a change to authority was not made.
 #[derive(Debug, thiserror::Error)]
-pub enum ChangeError {
+pub enum AuthorityChangeError {
     #[error(transparent)]
     Invalid(#[from] Invalid),
     #[error(transparent)]
@@ -21,7 +21,7 @@ pub enum ChangeError {
     Commit(#[from] CommitError),
 }
 
-impl From<Unavailable> for ChangeError {
+impl From<Unavailable> for AuthorityChangeError {
     fn from(cause: Unavailable) -> Self {
         Self::Commit(cause.into())
     }
@@ -31,11 +31,11 @@ impl From<Unavailable> for ChangeError {
 pub fn require_version(
     expected: Option<AuthorityVersion>,
     current: AuthorityVersion,
-) -> Result<(), ChangeError> {
+) -> Result<(), AuthorityChangeError> {
     if expected.is_none_or(|expected| expected == current) {
         Ok(())
     } else {
-        Err(ChangeError::Stale)
+        Err(AuthorityChangeError::Stale)
     }
 }
 
@@ -54,21 +54,23 @@ pub async fn retry<F: Future>(
     attempt().await
 }
 
-pub async fn retry_on_conflict<T, F: Future<Output = Result<T, ChangeError>>>(
+pub async fn retry_on_conflict<T, F: Future<Output = Result<T, AuthorityChangeError>>>(
     attempt: impl FnMut() -> F,
 ) -> F::Output {
-    let is_conflict = |it: &_| matches!(it, Err(ChangeError::Commit(CommitError::Conflict(_))));
+    let is_conflict =
+        |it: &_| matches!(it, Err(AuthorityChangeError::Commit(CommitError::Conflict(_))));
     retry(MAX_ATTEMPTS, is_conflict, attempt).await
 }
 
-impl From<ChangeError> for AdminError {
-    fn from(error: ChangeError) -> Self {
+impl From<AuthorityChangeError> for AdminError {
+    fn from(error: AuthorityChangeError) -> Self {
         match error {
-            ChangeError::Invalid(why) => why.into(),
-            ChangeError::Unknown(unknown) => Invalid(unknown.why).into(),
-            ChangeError::Commit(CommitError::Unavailable(cause)) => cause.into(),
-            ChangeError::Stale | ChangeError::Commit(CommitError::Conflict(_)) => {
-                Self::Outdated(ChangeError::Stale.to_string())
+            AuthorityChangeError::Invalid(why) => why.into(),
+            AuthorityChangeError::Unknown(unknown) => Invalid(unknown.why).into(),
+            AuthorityChangeError::Commit(CommitError::Unavailable(cause)) => cause.into(),
+            AuthorityChangeError::Stale
+            | AuthorityChangeError::Commit(CommitError::Conflict(_)) => {
+                Self::Outdated(AuthorityChangeError::Stale.to_string())
             }
         }
     }

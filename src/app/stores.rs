@@ -1,20 +1,20 @@
 use std::sync::Arc;
 
-use super::receipts::Receipts;
+use super::receipts::ReceiptService;
 use crate::domain::primitives::DigestKey;
 use crate::ports::external::Clock;
 use crate::ports::store::{
-    ApprovalStore, CallJournal, IdentityStore, Journal, LedgerStore, OAuthStore,
+    ApprovalReader, CallJournal, IdentityReader, Journal, LedgerReader, OAuthStore,
 };
 
 /// The database, as an agent's call and background work see it. Nothing here changes authority.
 #[derive(Clone)]
 pub struct Stores {
     pub journal: CallJournal,
-    pub identity: Arc<dyn IdentityStore>,
-    pub approvals: Arc<dyn ApprovalStore>,
-    pub ledger: Arc<dyn LedgerStore>,
-    pub receipts: Receipts,
+    pub identity: Arc<dyn IdentityReader>,
+    pub approvals: Arc<dyn ApprovalReader>,
+    pub ledger: Arc<dyn LedgerReader>,
+    pub receipts: ReceiptService,
     pub clock: Arc<dyn Clock>,
     pub key: DigestKey,
 }

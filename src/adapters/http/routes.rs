@@ -14,11 +14,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::api::{approvals, capture, client_setup, health, receipts};
 use super::oauth::resource_metadata;
-use super::shared::{AppState, HumanApis, Problem, header, host_guard, no_such_path};
+use super::shared::{AgentRoutesState, HumanApis, Problem, header, host_guard, no_such_path};
 use super::{console, mcp, oauth};
 use crate::adapters::support::serve_routes;
 
-pub fn router(state: AppState, humans: HumanApis) -> Router {
+pub fn router(state: AgentRoutesState, humans: HumanApis) -> Router {
     let HumanApis { api, console, sign_in, consent } = humans;
     let state = Arc::new(state);
     let mcp = mcp::handler(state.clone());
@@ -69,7 +69,7 @@ async fn wrong_method(method: Method, uri: Uri, headers: HeaderMap) -> Result<Re
 /// Serves until `shutdown`, then waits a bounded time for the requests in flight to be answered.
 pub async fn serve(
     listener: TcpListener,
-    state: AppState,
+    state: AgentRoutesState,
     humans: HumanApis,
     shutdown: CancellationToken,
 ) -> io::Result<()> {

@@ -16,7 +16,7 @@ pub type DailyLimits = parking_lot::Mutex<HashMap<(Origin, u32), SharedDailyLimi
 pub type SharedDailyLimit = Arc<parking_lot::Mutex<DailyLimit>>;
 
 /// Checks the settings, and touches nothing.
-pub type OpenSink = fn(&SinkSettings, &SinkEnvironment) -> Result<Arc<dyn Sink>, Invalid>;
+pub type SinkConstructor = fn(&SinkSettings, &SinkEnvironment) -> Result<Arc<dyn Sink>, Invalid>;
 
 /// What a sink may use beside its settings.
 pub struct SinkEnvironment<'a> {

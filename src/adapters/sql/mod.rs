@@ -7,12 +7,12 @@ mod clock;
 mod contract;
 mod database;
 mod engine;
-mod install;
+mod install_record;
 pub mod journal;
 mod notes;
 mod postgres;
-mod rollback;
+mod rollback_detection;
 mod sqlite;
 mod stores;
 
-pub use self::{clock::*, database::*, install::*};
+pub use self::{clock::*, database::*, install_record::*};

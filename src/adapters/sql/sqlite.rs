@@ -14,7 +14,7 @@ use sqlx::{
 
 use super::database::Database;
 use super::engine::{
-    LOCK_TIMEOUT, SqlBackend, SqlLeases, SqlPool, WriteFence, WriteQueue, at, lock, migrate,
+    LOCK_TIMEOUT, SqlBackend, SqlLeases, SqlPool, SqliteWriterLock, WriteFence, at, lock, migrate,
     open_private,
 };
 use crate::ports::{Result, Unavailable};
@@ -45,7 +45,7 @@ impl Database {
         apply(migrate::state(), &state).await?;
         apply(migrate::sqlite_index(), &index).await?;
 
-        let write_queue = Arc::new(WriteQueue::open(&locks.join("turnstile"))?);
+        let write_queue = Arc::new(SqliteWriterLock::open(&locks.join("turnstile"))?);
         let fence = Arc::<WriteFence>::default();
         let on = |pool, write_queue, time_limit| SqlPool {
             backend: SqlBackend::Sqlite(pool, write_queue),

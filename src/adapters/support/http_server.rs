@@ -25,7 +25,7 @@ use tokio::{
 use tokio_io_timeout::TimeoutWriter;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::open_connections::{ConnectionGuard, OpenConnections};
+use super::open_sockets::{OpenSocketGuard, OpenSockets};
 
 /// With the default of 128, a burst of clients waits a second to try again.
 const BACKLOG: u32 = 4096;
@@ -55,7 +55,7 @@ pub async fn serve_routes(
     router: Router,
     shutdown: CancellationToken,
 ) -> io::Result<()> {
-    let (peers, conversations) = (Arc::<OpenConnections>::default(), TaskTracker::new());
+    let (peers, conversations) = (Arc::<OpenSockets>::default(), TaskTracker::new());
     // Unlike tokio's, this `accept` outlasts passing faults such as too many open files.
     while let Some((mut stream, from)) =
         shutdown.run_until_cancelled(Listener::accept(&mut listener)).await
@@ -80,7 +80,7 @@ pub async fn serve_routes(
 
 async fn serve_connection(
     stream: &mut TcpStream,
-    listed: &ConnectionGuard,
+    listed: &OpenSocketGuard,
     router: Router,
     shutdown: CancellationToken,
 ) -> io::Result<()> {

@@ -5,9 +5,9 @@ mod document_fetcher;
 mod files;
 mod http_client;
 mod http_server;
-mod open_connections;
+mod open_sockets;
 
 pub use self::{
     console_links::*, document_fetcher::*, files::*, http_client::*, http_server::*,
-    open_connections::*,
+    open_sockets::*,
 };

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use super::authorized::AuthorizedAdmin;
+use super::authorized_admin::AuthorizedAdmin;
 use crate::app::approvals::ApprovalReview;
 use crate::domain::access::{Grant, NamePattern, Trust};
 use crate::domain::approvals::{
-    Approval, ApprovalChoice, ApprovalState, DecisionStatement, RecordedDecision, action_digest,
+    Approval, ApprovalChoice, ApprovalState, DecisionToSign, HumanDecision, action_digest,
     batch_challenge,
 };
 use crate::domain::identity::{Caller, PasskeyError, Role};
-use crate::domain::ledger::EntrySummary;
+use crate::domain::ledger::ParsedLedgerLine;
 use crate::domain::primitives::{ApprovalId, CallId, Invalid};
 use crate::domain::tools::{Action, Outcome};
 use crate::ports::inbound::{
     AdminError, ApprovalDecision, ApprovalDetail, ApprovalError, CallPreview, PasskeyPrompt,
-    PasskeyUse,
+    PasskeyRequirement,
 };
 use crate::ports::{Result, Unavailable};
 
@@ -108,12 +108,8 @@ impl AuthorizedAdmin<'_> {
         let (review, mut batch) = (self.review(), Vec::new());
         for decision in decisions {
             let request = review.find(decision.request).await?;
-            let statement = DecisionStatement::of(
-                &request,
-                decision.choice,
-                decision.extent(),
-                &self.stores.key,
-            );
+            let statement =
+                DecisionToSign::of(&request, decision.choice, decision.extent(), &self.stores.key);
             batch.extend(statement.map(|statement| statement.digest()));
         }
         let challenge = match batch.as_slice() {
@@ -132,7 +128,7 @@ impl AuthorizedAdmin<'_> {
     /// As when a button is pressed twice.
     async fn is_repeat(&self, decision: &ApprovalDecision) -> Result<bool, AdminError> {
         let request = self.review().find(decision.request).await?;
-        let is_same = |last: &RecordedDecision| {
+        let is_same = |last: &HumanDecision| {
             (&last.by, last.choice, last.extent)
                 == (self.human.principal(), decision.choice, decision.extent())
                 && (&last.message, &last.rationale) == (&decision.message, &decision.rationale)
@@ -162,7 +158,10 @@ impl AuthorizedAdmin<'_> {
         let mut runs = Vec::new();
         for call in &request.runs {
             let rows = self.stores.ledger.about(self.human.tenant(), &call.to_string()).await?;
-            runs.push((*call, rows.iter().find_map(|row| EntrySummary::read(&row.line)?.outcome)));
+            runs.push((
+                *call,
+                rows.iter().find_map(|row| ParsedLedgerLine::read(&row.line)?.outcome),
+            ));
         }
         Ok(runs)
     }
@@ -179,9 +178,9 @@ impl AuthorizedAdmin<'_> {
         Ok((action_digest(&self.stores.key, &action) == approval.action_digest).then_some(action))
     }
 
-    pub(super) async fn passkey_use(&self) -> Result<PasskeyUse> {
+    pub(super) async fn passkey_use(&self) -> Result<PasskeyRequirement> {
         let has_one = !self.review().passkeys().await?.is_empty();
-        Ok(PasskeyUse {
+        Ok(PasskeyRequirement {
             relying_party: self.config.relying_party.clone().filter(|_| has_one),
             is_required: self.tenant.settings.approvals.requires_passkey,
         })

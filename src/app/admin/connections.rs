@@ -2,16 +2,16 @@ use std::sync::Arc;
 
 use secrecy::SecretString;
 
-use super::authorized::AuthorizedAdmin;
-use crate::app::identity::{ConnectionAdmin, NewKey, confirm_zone};
+use super::authorized_admin::AuthorizedAdmin;
+use crate::app::identity::{ConnectionAdmin, NewApiKey, confirm_zone};
 use crate::domain::access::Scopes;
 use crate::domain::decision::best_case_verdict;
 use crate::domain::identity::{Caller, Connection};
-use crate::domain::ledger::EntrySummary;
+use crate::domain::ledger::ParsedLedgerLine;
 use crate::domain::primitives::{ConnectionId, UserName};
 use crate::ports::Result;
 use crate::ports::inbound::{
-    AdminError, ConnectionDetail, ConnectionSummary, ConnectionUpdate, CreateKey, SignInApi,
+    AdminError, ConnectionDetail, ConnectionSummary, ConnectionUpdate, CreateKeyRequest, SignInApi,
 };
 
 impl AuthorizedAdmin<'_> {
@@ -57,7 +57,7 @@ impl AuthorizedAdmin<'_> {
         let mut recent = Vec::new();
         for index in activity.unwrap_or_default().recent.into_iter().rev() {
             let rows = self.stores.ledger.rows(self.human.tenant(), index, 1).await?;
-            recent.extend(rows.first().and_then(|row| EntrySummary::read(&row.line)));
+            recent.extend(rows.first().and_then(|row| ParsedLedgerLine::read(&row.line)));
         }
         let holder = self.connections().holder(&summary.connection).await?;
         Ok(ConnectionDetail { summary, holder, best_verdicts, recent })
@@ -65,10 +65,10 @@ impl AuthorizedAdmin<'_> {
 
     pub(super) async fn create_key(
         &self,
-        CreateKey { name, settings, lifetime }: CreateKey,
+        CreateKeyRequest { name, settings, lifetime }: CreateKeyRequest,
     ) -> Result<(Connection, SecretString), AdminError> {
         let owner = self.human.user().cloned();
-        let key = NewKey { name, settings, scopes: Scopes::all(), lifetime, owner };
+        let key = NewApiKey { name, settings, scopes: Scopes::all(), lifetime, owner };
         Ok(self.connections().create_key(&key).await?)
     }
 

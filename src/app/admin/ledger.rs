@@ -1,9 +1,9 @@
-use super::authorized::AuthorizedAdmin;
+use super::authorized_admin::AuthorizedAdmin;
 use crate::app::ledger::scan;
-use crate::domain::ledger::{ChartPeriod, EntryFilter, EntrySummary};
+use crate::domain::ledger::{ChartPeriod, EntryFilter, ParsedLedgerLine};
 use crate::domain::primitives::Digest;
 use crate::ports::Result;
-use crate::ports::inbound::{ActivityOverview, ChainStatus, EntryPage};
+use crate::ports::inbound::{ActivityOverview, LedgerChainStatus, LedgerEntryBatch};
 
 const PAGE_ENTRIES: usize = 40;
 const ROWS_PER_READ: u64 = 250;
@@ -25,19 +25,22 @@ impl AuthorizedAdmin<'_> {
         &self,
         filter: &EntryFilter,
         before: Option<u64>,
-    ) -> Result<EntryPage> {
+    ) -> Result<LedgerEntryBatch> {
         let (ledger, tenant) = (&self.stores.ledger, self.human.tenant());
         let size = ledger.size(tenant).await?;
-        let mut feed =
-            EntryPage { size, rest: before.unwrap_or(size).min(size), ..EntryPage::default() };
+        let mut feed = LedgerEntryBatch {
+            size,
+            rest: before.unwrap_or(size).min(size),
+            ..LedgerEntryBatch::default()
+        };
         let floor = feed.rest.saturating_sub(WINDOW);
         while feed.rest > floor {
             let from = feed.rest.saturating_sub(ROWS_PER_READ).max(floor);
             for row in ledger.rows(tenant, from, (feed.rest - from) as u32).await?.iter().rev() {
-                match EntrySummary::read(&row.line) {
+                match ParsedLedgerLine::read(&row.line) {
                     Some(entry) if !filter.passes(&entry) => {}
                     Some(_) if feed.entries.len() == PAGE_ENTRIES => {
-                        return Ok(EntryPage { rest: row.index + 1, ..feed });
+                        return Ok(LedgerEntryBatch { rest: row.index + 1, ..feed });
                     }
                     Some(entry) => feed.entries.push(entry),
                     None => feed.unreadable += 1,
@@ -45,11 +48,11 @@ impl AuthorizedAdmin<'_> {
             }
             feed.rest = from;
         }
-        Ok(EntryPage { is_cut_short: floor > 0, ..feed })
+        Ok(LedgerEntryBatch { is_cut_short: floor > 0, ..feed })
     }
 
     /// Rereads the last entries below `before`, or else the newest.
-    pub(super) async fn chain(&self, before: Option<u64>) -> Result<ChainStatus> {
+    pub(super) async fn chain(&self, before: Option<u64>) -> Result<LedgerChainStatus> {
         let (stores, tenant) = (self.stores, self.human.tenant());
         let size = stores.ledger.size(tenant).await?;
         let last = stores.ledger.rows(tenant, size.saturating_sub(1), 1).await?;
@@ -60,6 +63,6 @@ impl AuthorizedAdmin<'_> {
         let end = before.unwrap_or(size).min(size);
         let checked = end.saturating_sub(ENTRIES_PER_CHECK)..end;
         let fault = scan::verify(stores, tenant, checked.clone()).await?.err();
-        Ok(ChainStatus { size, last_hash, signed: signed.await, checked, fault })
+        Ok(LedgerChainStatus { size, last_hash, signed: signed.await, checked, fault })
     }
 }

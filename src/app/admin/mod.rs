@@ -1,11 +1,11 @@
 //! The use cases for humans, behind the console and `/human/*`.
 
 mod approval_api;
+mod approval_queue;
 mod approvals;
-mod authorized;
+mod authorized_admin;
 mod connections;
 mod ledger;
-mod queue;
 mod service;
 mod sign_in;
 mod tools;

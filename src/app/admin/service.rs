@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use secrecy::SecretString;
 use tokio::sync::Semaphore;
 
-use super::authorized::AuthorizedAdmin;
+use super::authorized_admin::AuthorizedAdmin;
 use crate::app::identity::CurrentConfig;
 use crate::app::sinks::SinkDelivery;
 use crate::app::stores::AuthorityStores;
@@ -14,8 +14,8 @@ use crate::domain::ledger::{ChartPeriod, EntryFilter, LedgerRow, Receipt};
 use crate::domain::primitives::{ApprovalId, CallId, ConnectionId, Digest, Time};
 use crate::ports::inbound::{
     ActivityOverview, AdminApi, AdminError, ApprovalDecision, ApprovalDetail, ApprovalQueue,
-    ChainStatus, ConnectionDetail, ConnectionSummary, ConnectionUpdate, CreateKey, EntryPage,
-    PasskeyPrompt, QueueFilter, ToolOverview, UndoDecision,
+    ApprovalQueueFilter, ConnectionDetail, ConnectionSummary, ConnectionUpdate, CreateKeyRequest,
+    LedgerChainStatus, LedgerEntryBatch, PasskeyPrompt, ToolOverview, UndoDecision,
 };
 use crate::ports::store::{ActivityStore, SessionStore};
 
@@ -85,7 +85,7 @@ impl AdminApi for AdminService {
         human: &Human,
         filter: &EntryFilter,
         before: Option<u64>,
-    ) -> Result<EntryPage, AdminError> {
+    ) -> Result<LedgerEntryBatch, AdminError> {
         Ok(self.authorize(human, Role::Auditor)?.feed(filter, before).await?)
     }
 
@@ -103,7 +103,11 @@ impl AdminApi for AdminService {
         stores.receipts.of_call(human.tenant(), id, |_| true).await?.ok_or(AdminError::NotFound)
     }
 
-    async fn chain(&self, human: &Human, before: Option<u64>) -> Result<ChainStatus, AdminError> {
+    async fn chain(
+        &self,
+        human: &Human,
+        before: Option<u64>,
+    ) -> Result<LedgerChainStatus, AdminError> {
         Ok(self.authorize(human, Role::Auditor)?.chain(before).await?)
     }
 
@@ -120,7 +124,7 @@ impl AdminApi for AdminService {
     async fn requests(
         &self,
         human: &Human,
-        filter: &QueueFilter,
+        filter: &ApprovalQueueFilter,
         places: Range<usize>,
     ) -> Result<ApprovalQueue, AdminError> {
         self.authorize(human, Role::Approver)?.queue(filter, places).await
@@ -170,7 +174,7 @@ impl AdminApi for AdminService {
     async fn create_key(
         &self,
         human: &Human,
-        request: CreateKey,
+        request: CreateKeyRequest,
     ) -> Result<(Connection, SecretString), AdminError> {
         self.authorize(human, Role::Owner)?.create_key(request).await
     }

@@ -11,8 +11,8 @@ use crate::app::identity::{UserAdmin, verify_password};
 use crate::app::stores::Stores;
 use crate::domain::identity::{
     ConsoleSession, Human, INVITATION_LIFE, NewCredential, Passkey, PasskeyCreation, PasskeyError,
-    PasskeyResponse, Password, RelyingParty, Role, SignInAttempts, SignInChallenge, SignInSource,
-    User, UserSnapshot, device_token, is_device_of,
+    PasskeyResponse, Password, RelyingParty, Role, SignInAttemptLimit, SignInChallenge,
+    SignInSource, User, UserSnapshot, device_token, is_device_of,
 };
 use crate::domain::primitives::{Digest, PasskeyId, Principal, TenantName, UserName};
 use crate::ports::inbound::{AdminError, PasskeyPrompt, SessionTokens, SignInApi, SignInClient};
@@ -193,7 +193,7 @@ impl AdminService {
         };
         let slot = timeout(QUEUE_TIMEOUT, checks.clone().acquire_owned()).await;
         let slot = slot.map_err(|_| AdminError::Overloaded)?.map_err(Unavailable::new)?;
-        let counts = SignInAttempts::at(name, user.as_ref(), source, key);
+        let counts = SignInAttemptLimit::at(name, user.as_ref(), source, key);
         for attempts in &counts {
             if !self.sessions.take_attempt(attempts, self.stores.clock.now()).await? {
                 return Err(AdminError::Throttled);

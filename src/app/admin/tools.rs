@@ -1,4 +1,4 @@
-use super::authorized::AuthorizedAdmin;
+use super::authorized_admin::AuthorizedAdmin;
 use crate::app::tenants::{MountedUpstream, PinTracker};
 use crate::domain::primitives::Digest;
 use crate::ports::Unavailable;

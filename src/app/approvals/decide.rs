@@ -1,17 +1,17 @@
 //! Recording a human's decision on a request, and undoing one.
 
-use super::{close, review::ApprovalReview};
+use super::{approval_review::ApprovalReview, close_moot};
 use crate::app::retry::{MAX_ATTEMPTS, retry};
 use crate::domain::approvals::{
-    Approval, ApprovalChoice, ApprovalState, CloseReason, Comment, DecisionError,
-    DecisionSignature, DecisionStatement, RecordedDecision, StandingApproval,
+    Approval, ApprovalChoice, ApprovalCloseReason, ApprovalDecisionError, ApprovalState, Comment,
+    DecisionSignature, DecisionToSign, HumanDecision, StandingApproval,
 };
 use crate::domain::identity::PasskeyError;
-use crate::domain::ledger::{ApprovalSubject, Event};
+use crate::domain::ledger::{ApprovalEntryFields, Event};
 use crate::domain::primitives::ApprovalId;
 use crate::ports::Result;
 use crate::ports::inbound::{ApprovalDecision, ApprovalError, UndoDecision};
-use crate::ports::store::{CallChange, Change, Commit, CommitError, Conflict, was_first};
+use crate::ports::store::{CallStateChange, Change, Commit, CommitError, Conflict, was_first};
 
 impl ApprovalReview {
     /// On [`ApprovalError::Stale`], admit the human again.
@@ -25,7 +25,7 @@ impl ApprovalReview {
                 UndoDecision::Withdraw(message) => self.plan_withdrawal(id, message).await,
                 UndoDecision::TakeBackDenial => {
                     let closed = self.find(id).await?.denial_taken_back(self.stores.clock.now())?;
-                    Ok((self.closing(&closed, CloseReason::TakenBack), closed))
+                    Ok((self.closing(&closed, ApprovalCloseReason::TakenBack), closed))
                 }
             }
         };
@@ -54,7 +54,7 @@ impl ApprovalReview {
     ) -> Result<(Commit, Approval), ApprovalError> {
         let request = self.find(decision.request).await?;
         let signature = self.signature(&request, decision).await?;
-        let decided = RecordedDecision {
+        let decided = HumanDecision {
             rationale: decision.rationale.clone(),
             message: decision.message.clone(),
             claims_seen: Some(match decision.page {
@@ -64,7 +64,7 @@ impl ApprovalReview {
             change: decision.page.map(|page| page.change),
             extent: decision.extent(),
             passkey: signature.as_ref().map(|signature| signature.passkey),
-            ..RecordedDecision::new(
+            ..HumanDecision::new(
                 decision.choice,
                 self.human.principal().clone(),
                 self.stores.clock.now(),
@@ -73,7 +73,7 @@ impl ApprovalReview {
         let request = request.decided(decided.clone(), decision.shown, &self.policy)?;
         let mut commit =
             Commit::of(self.human.tenant(), Event::decided(&request, &decided, signature))
-                .with(CallChange::Approval(Box::new(request.clone())));
+                .with(CallStateChange::Approval(Box::new(request.clone())));
         if let Some(terms) = &decision.standing {
             let standing =
                 StandingApproval::new(&request, &decided, terms, &self.policy, &self.stores.key)?;
@@ -96,8 +96,8 @@ impl ApprovalReview {
         let is_unspent = request.state_at(self.stores.clock.now()) == ApprovalState::Approved;
         match (self.standing_end(&request, message).await?, is_unspent) {
             (Some(mut commit), true) => {
-                let closed = request.closed(CloseReason::Withdrawn);
-                commit.join(self.closing(&closed, CloseReason::Withdrawn));
+                let closed = request.closed(ApprovalCloseReason::Withdrawn);
+                commit.join(self.closing(&closed, ApprovalCloseReason::Withdrawn));
                 Ok((commit, closed))
             }
             (Some(commit), false) => Ok((commit, request)),
@@ -105,7 +105,7 @@ impl ApprovalReview {
                 let denial = ApprovalDecision::new(id, ApprovalChoice::Deny, None);
                 self.plan_decision(&ApprovalDecision { message: message.clone(), ..denial }).await
             }
-            (None, false) => Err(DecisionError::NothingToWithdraw.into()),
+            (None, false) => Err(ApprovalDecisionError::NothingToWithdraw.into()),
         }
     }
 
@@ -123,13 +123,15 @@ impl ApprovalReview {
         );
         let own = all.await?.into_iter().find(|it| it.id == request.id && !it.is_withdrawn);
         let withdrawn = own.map(|standing| standing.withdrawn(message.clone()));
-        Ok(withdrawn.map(|it| close::standing_end(tenant, it, CloseReason::Withdrawn, by).into()))
+        Ok(withdrawn.map(|it| {
+            close_moot::standing_end(tenant, it, ApprovalCloseReason::Withdrawn, by).into()
+        }))
     }
 
-    fn closing(&self, closed: &Approval, why: CloseReason) -> Commit {
-        let (subject, by) = (ApprovalSubject::of(closed), Some(self.human.principal().clone()));
+    fn closing(&self, closed: &Approval, why: ApprovalCloseReason) -> Commit {
+        let (subject, by) = (ApprovalEntryFields::of(closed), Some(self.human.principal().clone()));
         Commit::of(self.human.tenant(), Event::ApprovalClosed { subject, why, by })
-            .with(CallChange::Approval(Box::new(closed.clone())))
+            .with(CallStateChange::Approval(Box::new(closed.clone())))
     }
 
     /// The commit depends on the version at which the human was admitted, so a passkey that is
@@ -140,7 +142,7 @@ impl ApprovalReview {
         decision: &ApprovalDecision,
     ) -> Result<Option<DecisionSignature>, ApprovalError> {
         let statement =
-            DecisionStatement::of(request, decision.choice, decision.extent(), &self.stores.key);
+            DecisionToSign::of(request, decision.choice, decision.extent(), &self.stores.key);
         let (Some((response, batch)), Some(statement)) = (&decision.signed, statement) else {
             return Ok(None);
         };

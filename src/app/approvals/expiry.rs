@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::close;
+use super::close_moot;
 use crate::app::stores::Stores;
 use crate::domain::approvals::Proposal;
 use crate::domain::primitives::{ApprovalId, TenantName, Time};
@@ -31,7 +31,7 @@ impl ExpirySweep {
         }
         for (tenant, id) in stores.approvals.expiring_proposals(now).await? {
             let ended =
-                close::revise_proposal(stores, &tenant, id, |proposal| proposal.expire(now));
+                close_moot::revise_proposal(stores, &tenant, id, |proposal| proposal.expire(now));
             note(&tenant, id.to_string(), ended.await);
         }
         self.reported = failing;
@@ -52,7 +52,7 @@ pub async fn expire_all(stores: &Stores) -> Result<()> {
             expire_request(stores, &tenant, id, end).await?;
         }
         for (tenant, id) in proposals {
-            close::revise_proposal(stores, &tenant, id, Proposal::voided).await?;
+            close_moot::revise_proposal(stores, &tenant, id, Proposal::voided).await?;
         }
     }
 }
@@ -66,7 +66,7 @@ async fn expire_request(
     let request = stores.approvals.approval(tenant, id).await?;
     if let Some(request) = request.filter(|it| it.expiry_due().is_some_and(|end| end <= now)) {
         was_first(
-            stores.journal.commit(close::request_update(tenant, Some(request.expire()))).await,
+            stores.journal.commit(close_moot::request_update(tenant, Some(request.expire()))).await,
         )?;
     }
     Ok(())

@@ -1,8 +1,8 @@
 //! Deciding on, closing and expiring requests for approval.
 
-pub mod close;
+mod approval_review;
+pub mod close_moot;
 mod decide;
 pub mod expiry;
-mod review;
 
-pub use self::{close::*, expiry::*, review::*};
+pub use self::{approval_review::*, close_moot::*, expiry::*};

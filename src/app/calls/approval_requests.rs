@@ -1,6 +1,6 @@
 //! Finding the approval that bears on a call, or opening a request for one.
 
-use crate::app::approvals::close;
+use crate::app::approvals::close_moot;
 use crate::app::stores::Stores;
 use crate::app::tenants::Tenant;
 use crate::domain::approvals::{
@@ -10,14 +10,14 @@ use crate::domain::approvals::{
 use crate::domain::decision::{
     ApprovalMatch, ExistingApproval, NeedsApproval, NewRequestParams, PolicyInput,
 };
-use crate::domain::ledger::{CallMetadata, DecisionRecord, Event};
+use crate::domain::ledger::{CallDecisionRecord, CallMetadata, Event};
 use crate::domain::primitives::{ApprovalId, CallId, Digest, ProposalId};
 use crate::domain::tools::{Action, CallTarget, Verdict};
 use crate::ports::Result;
-use crate::ports::store::{CallChange, CallCommit};
+use crate::ports::store::{CallCommit, CallStateChange};
 
 /// How a call came by its action.
-pub struct CallSource {
+pub struct CallApprovalContext {
     pub target: CallTarget,
     /// The approval that the call named, with the round of it that the call claims to be.
     pub named: Option<(Approval, Option<Digest>)>,
@@ -26,7 +26,7 @@ pub struct CallSource {
     pub pending: Option<Approval>,
 }
 
-impl CallSource {
+impl CallApprovalContext {
     pub fn direct(target: CallTarget) -> Self {
         Self { target, named: None, proposal: None, pending: None }
     }
@@ -42,7 +42,7 @@ pub struct ApprovalLookup {
 }
 
 /// The stored requests that bear on one action.
-struct StoredRequests {
+struct RelatedApprovals {
     action: Digest,
     equivalent: Digest,
     own: Option<Approval>,
@@ -60,7 +60,7 @@ impl Tenant {
         if !input.action().caller.has_been_held() {
             return Ok((input, None));
         }
-        let StoredRequests { own, denials, .. } = self.requests_for(input.action()).await?;
+        let RelatedApprovals { own, denials, .. } = self.requests_for(input.action()).await?;
         let now = self.stores.clock.now();
         Ok(match own.iter().chain(&denials).find(|request| request.overrides_policy(now)) {
             Some(request) => (input.require_approval(&request.reason), None),
@@ -68,7 +68,7 @@ impl Tenant {
         })
     }
 
-    async fn requests_for(&self, action: &Action) -> Result<StoredRequests> {
+    async fn requests_for(&self, action: &Action) -> Result<RelatedApprovals> {
         let Stores { key, approvals, .. } = &self.stores;
         let implied = self.source(&action.tool).map(|source| source.implied_arguments(action));
         let (action, equivalent) = (
@@ -77,17 +77,17 @@ impl Tenant {
         );
         let mut denials = approvals.requests_for(&self.settings.name, &action, &equivalent).await?;
         let own = denials.extract_if(.., |request| request.action_digest == action).next();
-        Ok(StoredRequests { action, equivalent, own, denials })
+        Ok(RelatedApprovals { action, equivalent, own, denials })
     }
 
     pub async fn match_approval(
         &self,
         needs_approval: NeedsApproval,
         call: CallId,
-        call_source: CallSource,
+        call_source: CallApprovalContext,
     ) -> Result<ApprovalLookup> {
         let (action, now) = (needs_approval.action(), self.stores.clock.now());
-        let StoredRequests { action: action_digest, equivalent, own, denials } =
+        let RelatedApprovals { action: action_digest, equivalent, own, denials } =
             self.requests_for(action).await?;
         let denial = denials.iter().find(|denial| denial.denies(own.as_ref(), now));
         let existing = match (denial, call_source.named) {
@@ -137,20 +137,24 @@ impl Tenant {
         metadata: CallMetadata,
         input: &PolicyInput,
     ) -> CallCommit {
-        let mut commit = close::request_update(&self.settings.name, result.updated.clone());
+        let mut commit = close_moot::request_update(&self.settings.name, result.updated.clone());
         if let ApprovalMatch::Create(request) = &result.matched {
             // A human let the request that this replaces through, so it adds nothing to their queue.
             let replaces = result.updated.as_ref().is_some_and(|old| old.replaced_by.is_some());
-            commit.changes.push(CallChange::Request {
+            commit.changes.push(CallStateChange::Request {
                 request: Box::new(request.clone()),
                 max_pending: if replaces { u32::MAX } else { self.settings.approvals.max_pending },
                 is_first: result.is_first,
             });
         }
         let approval = result.matched.approval();
-        let record =
-            DecisionRecord::not_run(metadata, input, Verdict::ApprovalRequired, &self.stores.key);
-        commit.events.push(Event::CallHeld(DecisionRecord { approval, ..record }));
+        let record = CallDecisionRecord::not_run(
+            metadata,
+            input,
+            Verdict::ApprovalRequired,
+            &self.stores.key,
+        );
+        commit.events.push(Event::CallHeld(CallDecisionRecord { approval, ..record }));
         commit
     }
 

@@ -1,12 +1,12 @@
 //! An agent's call, from its request to its reply.
 
 mod approval_requests;
+mod decision_input;
+mod expiry_and_recovery;
 pub mod guardian;
 pub mod held;
-mod maintenance;
 pub mod pipeline;
-mod prepare;
 mod refusal_limiter;
-mod resolve;
+mod resolve_action;
 
 pub use self::approval_requests::*;

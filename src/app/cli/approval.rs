@@ -12,7 +12,7 @@ use crate::adapters::http::api::{ApprovalBody, StandingBody};
 use crate::app::approvals::ApprovalReview;
 use crate::app::compose::Backends;
 use crate::domain::approvals::{
-    ApprovalChoice, ApprovalState, Comment, StandingApproval, StandingTerms,
+    ApprovalChoice, ApprovalState, Comment, StandingApproval, StandingApprovalTerms,
 };
 use crate::domain::identity::Human;
 use crate::domain::primitives::{ApprovalId, Digest, TenantName, escape_hidden, to_text};
@@ -34,7 +34,7 @@ pub enum ApprovalCommand {
         #[arg(long)]
         digest: Digest,
         #[command(flatten)]
-        standing: StandingOptions,
+        standing: StandingApprovalOptions,
     },
     /// Refuse a held call, or withdraw an approval that is not yet spent
     Deny(DecisionOptions),
@@ -60,7 +60,7 @@ pub enum ApprovalCommand {
 }
 
 #[derive(clap::Args)]
-pub struct StandingOptions {
+pub struct StandingApprovalOptions {
     /// Also let this connection's later calls of the tool run for this long, such as 1h
     #[arg(long = "for", value_name = "TIME", value_parser = humantime::parse_duration)]
     duration: Option<Duration>,
@@ -135,10 +135,10 @@ impl DecisionOptions {
     }
 }
 
-impl StandingOptions {
-    fn terms(self) -> Option<StandingTerms> {
+impl StandingApprovalOptions {
+    fn terms(self) -> Option<StandingApprovalTerms> {
         let same = self.same.iter().map(|name| name.trim().to_owned()).collect();
-        Some(StandingTerms { duration: self.duration?, calls: self.calls, same })
+        Some(StandingApprovalTerms { duration: self.duration?, calls: self.calls, same })
     }
 }
 
@@ -158,7 +158,7 @@ async fn decide(
             format!("Counted. The call has {have} of the {needed} approvals that it needs.")
         }
         (_, None) => format!("Approved. {agent} can run that call of {tool} once, until {until}."),
-        (_, Some(StandingTerms { duration, calls, same })) => {
+        (_, Some(StandingApprovalTerms { duration, calls, same })) => {
             let calls = calls.map_or("any number".to_owned(), |calls| calls.to_string());
             let (time, same) = (humantime::format_duration(duration), arguments_kept(&same));
             format!(

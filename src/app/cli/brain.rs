@@ -1,7 +1,7 @@
 use anyhow::{Context, anyhow, ensure};
 use serde_json::json;
 
-use super::{caller, output};
+use super::{act_as_agent, output};
 use crate::app::compose::Backends;
 use crate::domain::access::Classification;
 use crate::domain::primitives::{ConnectionName, Folder, NotePath, TenantName, escape_hidden};
@@ -31,7 +31,7 @@ impl BrainCommand {
         let brain = backends.brain(tenant)?;
         match self {
             Self::List { connection, json } => {
-                let caller = caller::admit(backends, tenant, &connection).await?;
+                let caller = act_as_agent::admit(backends, tenant, &connection).await?;
                 let caller = caller.map_err(|why| anyhow!("{why}, so it sees no note"))?;
                 list(&brain.visible_to(&caller).await.context("cannot read the notes")?, json)
             }

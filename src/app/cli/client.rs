@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::output;
 use crate::app::compose::Backends;
-use crate::app::oauth::{ClientAdmin, ClientList, NewClient};
+use crate::app::oauth::{NewOAuthClient, OAuthClientAdmin, OAuthClientSnapshot};
 use crate::domain::oauth::RedirectUri;
 use crate::domain::primitives::{ConnectionName, Principal, TenantName, ZoneName};
 
@@ -39,10 +39,10 @@ pub enum ClientCommand {
 impl ClientCommand {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
         let connections = backends.connections(tenant, Principal::command_line());
-        let clients = ClientAdmin { connections };
+        let clients = OAuthClientAdmin { connections };
         match self {
             Self::Create { name, redirects, zone, public } => {
-                let new = NewClient {
+                let new = NewOAuthClient {
                     name: name.clone(),
                     redirects,
                     zone: zone.clone(),
@@ -69,7 +69,7 @@ impl ClientCommand {
 }
 
 /// Field by field, so that the secret's digest is not among them.
-fn list(register: &ClientList, as_json: bool) -> anyhow::Result<()> {
+fn list(register: &OAuthClientSnapshot, as_json: bool) -> anyhow::Result<()> {
     let status = |is_live: &bool| if *is_live { "live" } else { "revoked" };
     if as_json {
         let described = register.clients.iter().map(|(client, registration, is_live)| {

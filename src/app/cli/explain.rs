@@ -3,8 +3,8 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 use similar::TextDiff;
 
-use super::{caller, connect_upstreams, output};
-use crate::app::calls::CallSource;
+use super::{act_as_agent, connect_upstreams, output};
+use crate::app::calls::CallApprovalContext;
 use crate::app::compose::Backends;
 use crate::app::tenants::Tenant;
 use crate::domain::decision::{ApprovalMatch, PolicyDecision, PolicyInput};
@@ -27,7 +27,7 @@ impl ExplainCommand {
     pub async fn run(self, backends: &Backends, name: &TenantName) -> anyhow::Result<()> {
         let arguments = Json::parse(self.arguments.as_bytes(), backends.config.limits.json)?;
         ensure!(matches!(arguments, Json::Object(_)), "write the arguments as a JSON object");
-        let caller = match caller::admit(backends, name, &self.connection).await? {
+        let caller = match act_as_agent::admit(backends, name, &self.connection).await? {
             Ok(caller) => caller,
             Err(why) => {
                 output::line(format!("FAIL  credential: {why}, and gets 401"))?;
@@ -84,7 +84,8 @@ async fn verdict(tenant: &Tenant, input: &PolicyInput) -> anyhow::Result<Verdict
         PolicyDecision::Refuse(refusal) => return Ok(refusal.verdict),
         PolicyDecision::NeedsApproval(needs_approval) => needs_approval,
     };
-    let call_source = CallSource::direct(CallTarget::Tool(input.action().tool.name.clone()));
+    let call_source =
+        CallApprovalContext::direct(CallTarget::Tool(input.action().tool.name.clone()));
     let call = CallId::new(tenant.stores.clock.now(), rand::random());
     Ok(match tenant.match_approval(needs_approval, call, call_source).await?.matched {
         ApprovalMatch::Granted(_, approval) => {

@@ -4,7 +4,7 @@ use secrecy::ExposeSecret;
 
 use super::output;
 use crate::app::compose::Backends;
-use crate::app::identity::NewKey;
+use crate::app::identity::NewApiKey;
 use crate::domain::access::{Scope, Trust};
 use crate::domain::identity::ConnectionEdit;
 use crate::domain::primitives::{ConnectionName, Principal, TenantName, UserName, ZoneName};
@@ -37,7 +37,7 @@ impl KeyCommand {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
         let Self::Create { name, zone, trust, scopes, owner, expires } = self;
         let settings = ConnectionEdit { zone, trust, ..ConnectionEdit::default() };
-        let key = NewKey {
+        let key = NewApiKey {
             name,
             settings,
             scopes: scopes.into_iter().collect(),

@@ -5,7 +5,7 @@ use std::{
 
 use futures_util::TryStreamExt;
 
-use super::{options::GlobalOptions, output, verify::VerifyCommand};
+use super::{ledger_verify::VerifyCommand, options::GlobalOptions, output};
 use crate::app::ledger::scan;
 use crate::app::stores::Stores;
 use crate::domain::access::Classification;

@@ -1,10 +1,10 @@
 //! The commands. Data goes to standard output, and everything else to standard error.
 
+mod act_as_agent;
 mod approval;
 mod approval_text;
 mod backup;
 mod brain;
-mod caller;
 mod check;
 mod client;
 mod commands;
@@ -13,12 +13,13 @@ mod connection;
 mod db;
 mod explain;
 mod health;
-mod input;
 mod key;
 mod ledger;
+mod ledger_verify;
 mod options;
 mod output;
 mod password;
+mod read_file;
 mod receipt;
 mod restore;
 mod serve;
@@ -30,6 +31,5 @@ mod telemetry;
 mod tests;
 mod tool;
 mod user;
-mod verify;
 
 pub use self::commands::*;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::app::retry::ChangeError;
+use crate::app::retry::AuthorityChangeError;
 use crate::domain::access::Zones;
 use crate::domain::primitives::{UnknownName, ZoneName, escape_hidden};
 
@@ -34,7 +34,7 @@ pub fn counted(number: usize, thing: &str) -> String {
 
 pub fn failure(cause: &anyhow::Error) {
     let unknown = cause.downcast_ref().or(match cause.downcast_ref() {
-        Some(ChangeError::Unknown(unknown)) => Some(unknown),
+        Some(AuthorityChangeError::Unknown(unknown)) => Some(unknown),
         _ => None,
     });
     let advice = unknown.map(|UnknownName { kind, .. }| format!("; see `doorward {kind} list`"));

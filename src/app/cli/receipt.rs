@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
 
-use super::{input, options::GlobalOptions, output};
+use super::{options::GlobalOptions, output, read_file};
 use crate::app::compose::Backends;
 use crate::domain::ledger::{Receipt, VerifierKey};
 use crate::domain::primitives::{CallId, Json, JsonLimits, TenantName};
@@ -47,7 +47,7 @@ async fn get(backends: &Backends, tenant: &TenantName, id: CallId) -> anyhow::Re
 }
 
 fn verify(file: &Path, key: &VerifierKey, arguments: Option<&Path>) -> anyhow::Result<()> {
-    let receipt: Receipt = serde_json::from_str(&input::text(file)?)
+    let receipt: Receipt = serde_json::from_str(&read_file::text(file)?)
         .with_context(|| format!("{} is not a receipt", file.display()))?;
     let story = receipt.verify(key).context("the receipt is not valid")?;
     let Some(file) = arguments else {
@@ -55,7 +55,7 @@ fn verify(file: &Path, key: &VerifierKey, arguments: Option<&Path>) -> anyhow::R
         eprintln!("Not checked: the call's arguments. Give them with --arguments.");
         return Ok(());
     };
-    let arguments = Json::parse(input::text(file)?.as_bytes(), ANY_ARGUMENTS)
+    let arguments = Json::parse(read_file::text(file)?.as_bytes(), ANY_ARGUMENTS)
         .with_context(|| format!("cannot use {}", file.display()))?;
     let file = file.display();
     ensure!(story.had_arguments(&arguments), "the call did not have the arguments in {file}");

@@ -7,8 +7,8 @@ use super::{options::GlobalOptions, startup_banner, telemetry};
 use crate::app::admin::invite_first_owner;
 use crate::app::compose::{Backends, BackgroundTasks, Server};
 use crate::app::config::Config;
-use crate::app::identity::NewKey;
-use crate::app::retry::ChangeError;
+use crate::app::identity::NewApiKey;
+use crate::app::retry::AuthorityChangeError;
 use crate::domain::access::Scopes;
 use crate::domain::identity::{ConnectionEdit, User};
 use crate::domain::primitives::{Principal, TenantName};
@@ -73,11 +73,11 @@ pub async fn has_credential(backends: &Backends) -> anyhow::Result<bool> {
 
 async fn create_first_key(backends: &Backends) -> anyhow::Result<Option<SecretString>> {
     let (name, settings) = ("first".parse()?, ConnectionEdit::default());
-    let key = NewKey { name, settings, scopes: Scopes::all(), lifetime: None, owner: None };
+    let key = NewApiKey { name, settings, scopes: Scopes::all(), lifetime: None, owner: None };
     match backends.connections(&TenantName::default(), Principal::server()).create_key(&key).await {
         Ok((_, secret)) => Ok(Some(secret)),
         // A replica that started alongside took the name, and has shown its key.
-        Err(ChangeError::Invalid(_)) => Ok(None),
+        Err(AuthorityChangeError::Invalid(_)) => Ok(None),
         Err(other) => Err(other.into()),
     }
 }

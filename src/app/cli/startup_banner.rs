@@ -3,7 +3,7 @@
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::app::compose::Server;
-use crate::app::config::{Config, LogFormat, StoreConfig};
+use crate::app::config::{Config, LogFormat, NoteStoreConfig};
 use crate::domain::primitives::TenantName;
 
 /// A first key and an invitation are for a person, so neither is ever a log line.
@@ -39,10 +39,10 @@ fn text(
     let mut text = format!("Doorward {}\n  MCP      {url}/mcp\n", env!("CARGO_PKG_VERSION"));
     text += &format!("  Console  {url}/console\n");
     match brain.map(|brain| &brain.store) {
-        Some(StoreConfig::Folder { path, .. }) => {
+        Some(NoteStoreConfig::Folder { path, .. }) => {
             text += &format!("  Notes    {}\n", path.display())
         }
-        Some(StoreConfig::Gitea(gitea)) => text += &format!("  Notes    {}\n", gitea.place()),
+        Some(NoteStoreConfig::Gitea(gitea)) => text += &format!("  Notes    {}\n", gitea.place()),
         None => {}
     }
     if let Some(metrics) = metrics_url(server) {

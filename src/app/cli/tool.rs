@@ -12,7 +12,7 @@ use crate::domain::identity::Human;
 use crate::domain::primitives::{Digest, TenantName, UpstreamName, escape_hidden};
 use crate::domain::tools::policy::Risk;
 use crate::domain::tools::upstream::{Definition, UnpinnedDefinition};
-use crate::domain::tools::{SourceId, Tool, ToolKind};
+use crate::domain::tools::{Tool, ToolKind, ToolSourceId};
 
 #[derive(clap::Args)]
 pub struct ToolCommand {
@@ -150,7 +150,11 @@ impl<'a> ToolRow<'a> {
         Self {
             name,
             kind: tool.kind,
-            upstream: if let SourceId::Upstream(name) = &tool.source { Some(name) } else { None },
+            upstream: if let ToolSourceId::Upstream(name) = &tool.source {
+                Some(name)
+            } else {
+                None
+            },
             risk: policy.risk,
             autonomy_floor: policy.autonomy_floor,
             requires_approval: policy.requires_approval,

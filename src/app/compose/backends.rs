@@ -13,7 +13,7 @@ use crate::app::config::{Config, DatabaseLocation};
 use crate::app::identity::ConnectionAdmin;
 use crate::app::notes::Brain;
 use crate::app::operations::ReplicaMonitor;
-use crate::app::receipts::Receipts;
+use crate::app::receipts::ReceiptService;
 use crate::app::sinks::SinkDelivery;
 use crate::app::stores::{AuthorityStores, Stores};
 use crate::app::tenants::{PinTracker, Tenant};
@@ -50,7 +50,7 @@ impl Backends {
             identity: store.clone(),
             approvals: store.clone(),
             ledger: store.clone(),
-            receipts: Receipts::new(store.clone(), store.clone(), signer, key.clone()),
+            receipts: ReceiptService::new(store.clone(), store.clone(), signer, key.clone()),
             clock: clock.clone(),
             key,
         };

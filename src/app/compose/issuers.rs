@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::{backends::Backends, components::ComponentCache};
+use super::{backends::Backends, reloadable_components::ComponentCache};
 use crate::adapters::http::shared::{OAuthSettings, resource_url};
 use crate::adapters::keys::jwks::{JwksCache, JwksSource, JwksVerifier};
 use crate::app::config::IssuerConfig;

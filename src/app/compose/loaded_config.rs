@@ -6,7 +6,7 @@ use anyhow::Context;
 use futures_util::future::try_join_all;
 
 use super::backends::Backends;
-use super::components::Components;
+use super::reloadable_components::ReloadableComponents;
 use super::tasks::{BackgroundTasks, TaskHandle};
 use super::tenant::TenantBuilder;
 use crate::app::identity::{JwtAuthenticator, RuntimeConfig};
@@ -19,7 +19,7 @@ use crate::domain::primitives::{Principal, TenantName};
 
 pub struct LoadedConfig {
     pub backends: Backends,
-    pub components: Components,
+    pub components: ReloadableComponents,
     replica: Arc<ReplicaMonitor>,
     jwt: Option<Arc<JwtAuthenticator>>,
     server_config: Option<Arc<OAuthServerConfig>>,
@@ -29,7 +29,10 @@ pub struct LoadedConfig {
 
 impl LoadedConfig {
     /// Builds every tenant, and only then tells the database of the policies and the static token.
-    pub async fn prepare(backends: Backends, earlier: &Components) -> anyhow::Result<Self> {
+    pub async fn prepare(
+        backends: Backends,
+        earlier: &ReloadableComponents,
+    ) -> anyhow::Result<Self> {
         let (mut builder, mut tenants) = (TenantBuilder::new(&backends, earlier), HashMap::new());
         // A reload can be refused and tried again, but a refused start serves nobody.
         builder.may_lack_notes = earlier.brains.is_empty() && backends.config.tenants.len() > 1;

@@ -1,9 +1,9 @@
 //! Wires the use cases to the adapters that the config names.
 
 mod backends;
-mod components;
 mod issuers;
 mod loaded_config;
+mod reloadable_components;
 mod server;
 mod sinks;
 mod tasks;

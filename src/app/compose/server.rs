@@ -7,11 +7,11 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::backends::Backends;
-use super::components::{ComponentTasks, Components};
 use super::loaded_config::LoadedConfig;
+use super::reloadable_components::{ComponentTasks, ReloadableComponents};
 use super::tasks::{BackgroundTasks, TaskHandle};
 use crate::adapters::http;
-use crate::adapters::http::shared::{AppState, HttpSettings, HumanApis, RequestLimiter};
+use crate::adapters::http::shared::{AgentRoutesState, HttpSettings, HumanApis, RequestLimiter};
 use crate::adapters::sql::Database;
 use crate::adapters::support::listen;
 use crate::adapters::telemetry::MetricsServer;
@@ -55,7 +55,7 @@ impl Server {
         let metrics = bind_metrics(config.telemetry.metrics_listen).await?;
         let backends = Backends { address, ..backends.clone() };
         let settings = http_settings(&backends)?;
-        let loaded = LoadedConfig::prepare(backends, &Components::default()).await?;
+        let loaded = LoadedConfig::prepare(backends, &ReloadableComponents::default()).await?;
         Ok(Self {
             address,
             public_url: settings.public_url.clone(),
@@ -100,7 +100,7 @@ impl Server {
             consent: oauth.clone(),
         };
         let settings = Arc::new(ArcSwap::from_pointee(settings));
-        let state = AppState {
+        let state = AgentRoutesState {
             agents: pipeline.clone(),
             tokens: oauth.clone(),
             capture_tool: capture_tool()?,

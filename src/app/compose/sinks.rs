@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 
-use super::{backends::Backends, components::ComponentCache};
+use super::{backends::Backends, reloadable_components::ComponentCache};
 use crate::adapters::sinks::SinkEnvironment;
 use crate::app::config::SinkConfig;
 use crate::app::sinks::SinkRoute;

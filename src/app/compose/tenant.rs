@@ -4,34 +4,36 @@ use std::{collections::HashMap, path::Path, sync::Arc};
 
 use anyhow::{Context, ensure};
 
-use super::{backends::Backends, components::Components};
+use super::{backends::Backends, reloadable_components::ReloadableComponents};
 use crate::adapters::mcp::client::UpstreamEndpoint;
 use crate::adapters::notes::folder::FolderStore;
 use crate::adapters::notes::gitea::GiteaStore;
 use crate::adapters::support::{APPROVAL_PAGES, create_private_folder};
 use crate::app::calls::{guardian, held};
-use crate::app::config::{BrainConfig, StoreConfig, TenantConfig, UpstreamAddress, UpstreamConfig};
-use crate::app::notes::{Brain, BrainBackends, MountGuard};
+use crate::app::config::{
+    BrainConfig, NoteStoreConfig, TenantConfig, UpstreamAddress, UpstreamConfig,
+};
+use crate::app::notes::{Brain, BrainBackends, MountCheckedStore};
 use crate::app::tenants::{MountedUpstream, Tenant, TenantSettings};
 use crate::domain::primitives::{Digest, DigestPurpose, TenantName, to_text};
-use crate::domain::tools::{SourceId, Tool};
+use crate::domain::tools::{Tool, ToolSourceId};
 use crate::ports::notes::NoteStore;
 use crate::ports::tools::ToolSource;
 
 /// Gathers `components` as it builds tenants, taking from `earlier` those whose settings are unchanged.
 pub struct TenantBuilder<'a> {
-    pub components: Components,
+    pub components: ReloadableComponents,
     pub brains: Vec<(TenantName, Arc<Brain>)>,
     /// Whether a tenant whose folder is missing is built all the same, and waits for it.
     pub may_lack_notes: bool,
     backends: &'a Backends,
-    earlier: &'a Components,
+    earlier: &'a ReloadableComponents,
 }
 
 impl<'a> TenantBuilder<'a> {
-    pub fn new(backends: &'a Backends, earlier: &'a Components) -> Self {
+    pub fn new(backends: &'a Backends, earlier: &'a ReloadableComponents) -> Self {
         Self {
-            components: Components::default(),
+            components: ReloadableComponents::default(),
             brains: Vec::new(),
             may_lack_notes: false,
             backends,
@@ -44,7 +46,7 @@ impl<'a> TenantBuilder<'a> {
         if let Some(brain) = &config.brain {
             let brain = self.brain(name, brain)?;
             self.brains.push((name.clone(), brain.clone()));
-            sources.insert(SourceId::Brain, brain);
+            sources.insert(ToolSourceId::Brain, brain);
         }
         let settings = TenantSettings {
             name: name.clone(),
@@ -92,7 +94,7 @@ impl<'a> TenantBuilder<'a> {
         let settings = (tenant, config.store.fingerprint(), &config.policy);
         self.components.brains.keep_or_make(&self.earlier.brains, &settings, || {
             let store = match (open_store(config), &config.store) {
-                (Err(cause), StoreConfig::Folder { path, .. }) if self.may_lack_notes => {
+                (Err(cause), NoteStoreConfig::Folder { path, .. }) if self.may_lack_notes => {
                     tracing::error!(%tenant, "this tenant's notes are unavailable: {cause:#}");
                     Arc::new(FolderStore::awaiting(path, config.policy.note_bytes))
                 }
@@ -106,7 +108,7 @@ impl<'a> TenantBuilder<'a> {
                 tenant: tenant.clone(),
                 configured: config.policy.clone(),
                 guard: Default::default(),
-                store: MountGuard::new(store, database.note_archive(tenant), configured),
+                store: MountCheckedStore::new(store, database.note_archive(tenant), configured),
                 index: database.note_index(tenant),
                 archive: database.note_archive(tenant),
                 key: stores.key.clone(),
@@ -152,10 +154,12 @@ fn endpoint(address: &UpstreamAddress) -> UpstreamEndpoint {
 pub fn open_store(brain: &BrainConfig) -> anyhow::Result<Arc<dyn NoteStore>> {
     let note_bytes = brain.policy.note_bytes;
     Ok(match &brain.store {
-        StoreConfig::Folder { path, is_default } => {
+        NoteStoreConfig::Folder { path, is_default } => {
             Arc::new(open_folder(path, *is_default, note_bytes)?)
         }
-        StoreConfig::Gitea(repository) => Arc::new(GiteaStore::new(repository.clone(), note_bytes)),
+        NoteStoreConfig::Gitea(repository) => {
+            Arc::new(GiteaStore::new(repository.clone(), note_bytes))
+        }
     })
 }
 
@@ -176,7 +180,8 @@ fn open_folder(path: &Path, is_default: bool, note_bytes: usize) -> anyhow::Resu
 impl Backends {
     /// The tenant as the server would have it, with nothing started.
     pub fn tenant(&self, name: &TenantName) -> anyhow::Result<Tenant> {
-        TenantBuilder::new(self, &Components::default()).tenant(name, self.config.tenant(name)?)
+        TenantBuilder::new(self, &ReloadableComponents::default())
+            .tenant(name, self.config.tenant(name)?)
     }
 
     /// Only the tenant's brain, whose index follows nothing.
@@ -184,11 +189,12 @@ impl Backends {
         let config = self.config.tenant(name)?.brain.as_ref().with_context(|| {
             format!("the tenant `{name}` has no brain, as its `brain.store` is \"none\"")
         })?;
-        TenantBuilder::new(self, &Components::default()).brain(name, config)
+        TenantBuilder::new(self, &ReloadableComponents::default()).brain(name, config)
     }
 
     /// Only the tenant's upstreams, with none started.
     pub fn upstreams(&self, name: &TenantName) -> anyhow::Result<Vec<MountedUpstream>> {
-        TenantBuilder::new(self, &Components::default()).upstreams(name, self.config.tenant(name)?)
+        TenantBuilder::new(self, &ReloadableComponents::default())
+            .upstreams(name, self.config.tenant(name)?)
     }
 }

@@ -5,9 +5,9 @@ use serde::Deserialize;
 use url::Url;
 
 use super::install_settings::InstallSettings;
-use super::key_error::{AtKey, KeyError};
+use super::key_error::{ConfigKeyError, KeyErrorContext};
 use super::secret::SecretSetting;
-use super::value::ListSetting;
+use super::setting_types::ListSetting;
 use crate::adapters::notes::gitea::{Branch, GiteaRepository, RepositoryName};
 use crate::domain::access::Classification;
 use crate::domain::notes::NotePolicy;
@@ -15,12 +15,12 @@ use crate::domain::primitives::{Digest, Folder, TenantName, to_text};
 
 #[derive(Debug, Clone)]
 pub struct BrainConfig {
-    pub store: StoreConfig,
+    pub store: NoteStoreConfig,
     pub policy: NotePolicy,
 }
 
 #[derive(Debug, Clone)]
-pub enum StoreConfig {
+pub enum NoteStoreConfig {
     /// `is_default` when no path was given, so that the folder is Doorward's own to make.
     Folder {
         path: PathBuf,
@@ -29,7 +29,7 @@ pub enum StoreConfig {
     Gitea(GiteaRepository),
 }
 
-impl StoreConfig {
+impl NoteStoreConfig {
     pub(super) fn default_folder(data_dir: &Path, tenant: &TenantName) -> Self {
         Self::Folder { path: data_dir.join("brains").join(tenant.as_str()), is_default: true }
     }
@@ -48,7 +48,7 @@ impl StoreConfig {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table, with keys such as `path`")]
 pub struct BrainSection {
-    store: Option<StoreKind>,
+    store: Option<NoteStoreKind>,
     path: Option<PathBuf>,
     url: Option<String>,
     repo: Option<RepositoryName>,
@@ -65,7 +65,7 @@ pub struct BrainSection {
     rename_all = "lowercase",
     expecting = "one of `folder`, `gitea`, `none`"
 )]
-enum StoreKind {
+enum NoteStoreKind {
     Folder,
     Gitea,
     None,
@@ -76,26 +76,31 @@ impl BrainSection {
         mut self,
         tenant: &TenantName,
         install: &InstallSettings,
-    ) -> Result<Option<BrainConfig>, KeyError> {
+    ) -> Result<Option<BrainConfig>, ConfigKeyError> {
         let has_wildcard = |folder: &Folder| folder.to_string().contains('*');
         if let Some(at) = self.confidential_folders.0.iter().position(has_wildcard) {
-            return Err(KeyError::new(
+            return Err(ConfigKeyError::new(
                 format!("confidential_folders[{at}]"),
                 "`*` is no wildcard here, and would protect nothing; name the folder, which covers all below it",
             ));
         }
         let store = match (self.store, self.path.take()) {
             (None, _) if self.url.is_some() || self.repo.is_some() => {
-                return Err(KeyError::new("store", "write \"gitea\" to use `url` and `repo`"));
+                return Err(ConfigKeyError::new(
+                    "store",
+                    "write \"gitea\" to use `url` and `repo`",
+                ));
             }
-            (Some(StoreKind::None), _) => return Ok(None),
-            (Some(StoreKind::Gitea), _) => StoreConfig::Gitea(self.take_repository(install)?),
-            (Some(StoreKind::Folder) | None, Some(path)) => StoreConfig::Folder {
+            (Some(NoteStoreKind::None), _) => return Ok(None),
+            (Some(NoteStoreKind::Gitea), _) => {
+                NoteStoreConfig::Gitea(self.take_repository(install)?)
+            }
+            (Some(NoteStoreKind::Folder) | None, Some(path)) => NoteStoreConfig::Folder {
                 path: install.environment.path(&path).at("path")?,
                 is_default: false,
             },
-            (Some(StoreKind::Folder) | None, None) => {
-                StoreConfig::default_folder(install.data_dir, tenant)
+            (Some(NoteStoreKind::Folder) | None, None) => {
+                NoteStoreConfig::default_folder(install.data_dir, tenant)
             }
         };
         let policy = NotePolicy {
@@ -107,7 +112,10 @@ impl BrainSection {
         Ok(Some(BrainConfig { store, policy }))
     }
 
-    fn take_repository(&mut self, install: &InstallSettings) -> Result<GiteaRepository, KeyError> {
+    fn take_repository(
+        &mut self,
+        install: &InstallSettings,
+    ) -> Result<GiteaRepository, ConfigKeyError> {
         let url = self.url.as_deref().and_then(|url| Url::parse(url).ok()).filter(is_plain_address);
         let url = url
             .ok_or("write Gitea's address, such as \"https://git.example.org\", with no password")
@@ -118,7 +126,7 @@ impl BrainSection {
         let token = token.resolve(install.environment).at("token")?;
         let token = token.expose_secret().trim();
         if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(KeyError::new("token", advice));
+            return Err(ConfigKeyError::new("token", advice));
         }
         let branch = self.branch.take().unwrap_or_default();
         Ok(GiteaRepository { url, name, branch, token: token.into() })

@@ -7,24 +7,24 @@ use serde::Deserialize;
 use super::database::DatabaseLocation;
 use super::environment::ProcessEnvironment;
 use super::install_settings::InstallSettings;
-use super::key_error::{AtKey, KeyError, Within};
+use super::key_error::{ConfigKeyError, KeyErrorContext, Within};
 use super::limits::LimitsSection;
 use super::listen::{AllowedHost, AllowedOrigin, ListenAddress, PublicUrl, is_loopback};
 use super::oauth::OAuthSection;
-use super::overlap::require_same_keys;
 use super::policy::{RuleSection, ToolSection};
+use super::read_table::{ConfigTable, fields_of};
 use super::resolved::Config;
 use super::secret::SecretSetting;
+use super::setting_types::ListSetting;
 use super::sink::{SinkConfigs, SinksSection};
-use super::table::{ConfigTable, fields_of};
 use super::telemetry::TelemetrySection;
 use super::tenant::TenantSection;
-use super::value::ListSetting;
-use super::{overlap, policy, table};
+use super::tenant_store_overlap::require_same_keys;
+use super::{policy, read_table, tenant_store_overlap};
 use crate::domain::access::{Classification, Zones};
 use crate::domain::identity::{ConfiguredToken, PasskeyError, RelyingParty};
 use crate::domain::primitives::{Invalid, OperatorName, Principal, TenantName, ZoneName};
-use crate::domain::tools::policy::PolicyLayer;
+use crate::domain::tools::policy::ToolPolicyLayer;
 
 /// Beside these, the top level has the sections of the tenant `default`.
 #[derive(Default, Deserialize)]
@@ -62,24 +62,24 @@ impl ConfigFile {
         [fields_of::<Self>(), fields_of::<TenantSection>()].concat()
     }
 
-    pub fn read(top: &ConfigTable) -> Result<Self, KeyError> {
-        table::require_known(top, &Self::keys())?;
+    pub fn read(top: &ConfigTable) -> Result<Self, ConfigKeyError> {
+        read_table::require_known(top, &Self::keys())?;
         let is_a_tenants = |(key, _): &(String, _)| fields_of::<TenantSection>().contains(&&**key);
         let (default, own): (ConfigTable, ConfigTable) =
             top.clone().into_iter().partition(is_a_tenants);
-        let mut file: Self = table::read(own)?;
-        if file.tenants.insert(TenantName::default(), table::read(default)?).is_some() {
+        let mut file: Self = read_table::read(own)?;
+        if file.tenants.insert(TenantName::default(), read_table::read(default)?).is_some() {
             let why =
                 "the top level is the tenant `default`; write its sections there, such as [brain]";
-            return Err(KeyError::new("tenants.default", why));
+            return Err(ConfigKeyError::new("tenants.default", why));
         }
         Ok(file)
     }
 
-    pub fn resolve(self, environment: &ProcessEnvironment) -> Result<Config, KeyError> {
+    pub fn resolve(self, environment: &ProcessEnvironment) -> Result<Config, ConfigKeyError> {
         let ListenAddress(listen) = self.listen;
         if !is_loopback(listen) && self.public_url.is_none() {
-            return Err(KeyError::new(
+            return Err(ConfigKeyError::new(
                 "public_url",
                 "it is required when `listen` is not a loopback address; write the address that \
                  clients use, such as \"https://brain.example.org\"",
@@ -100,7 +100,7 @@ impl ConfigFile {
         let AllTenantsSection { tools, rules, sinks } = self.all_tenants;
         let sinks = sinks.resolve(&SinkConfigs::new(), environment).within("all_tenants")?;
         let global =
-            policy::resolve(tools, rules, &PolicyLayer::default()).within("all_tenants")?;
+            policy::resolve(tools, rules, &ToolPolicyLayer::default()).within("all_tenants")?;
         let install = InstallSettings {
             environment,
             data_dir: &data_dir,
@@ -121,7 +121,7 @@ impl ConfigFile {
             }
             tenants.insert(name, tenant);
         }
-        overlap::refuse(&tenants)?;
+        tenant_store_overlap::refuse(&tenants)?;
         require_same_keys(&tenants)?;
 
         Ok(Config {

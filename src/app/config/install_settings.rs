@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use super::{environment::ProcessEnvironment, limits::LimitsConfig, sink::SinkConfigs};
-use crate::domain::tools::policy::PolicyLayer;
+use crate::domain::tools::policy::ToolPolicyLayer;
 
 /// The settings of the whole install that a tenant's sections build on.
 pub struct InstallSettings<'a> {
@@ -9,7 +9,7 @@ pub struct InstallSettings<'a> {
     pub data_dir: &'a Path,
     pub limits: LimitsConfig,
     /// From `[all_tenants]`.
-    pub global: &'a PolicyLayer,
+    pub global: &'a ToolPolicyLayer,
     /// From `[all_tenants]`.
     pub sinks: &'a SinkConfigs,
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use url::Url;
 
-use super::key_error::{AtKey, KeyError, Within};
-use super::value::ListSetting;
+use super::key_error::{ConfigKeyError, KeyErrorContext, Within};
+use super::setting_types::ListSetting;
 use crate::domain::access::Scope;
 use crate::domain::identity::jwt::JwtAlgorithm;
 use crate::domain::identity::{JwtIssuer, SovereignSubject};
@@ -30,24 +30,24 @@ pub struct IssuerSection {
     #[serde(default)]
     default_scopes: ListSetting<Scope>,
     #[serde(default)]
-    sovereign: Vec<SovereignSection>,
+    sovereign: Vec<SovereignSubjectSection>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table, with both `subject` and `client`")]
-struct SovereignSection {
+struct SovereignSubjectSection {
     subject: String,
     client: String,
 }
 
 /// A tenant lists an issuer once, so that a connection's zone does not depend on which token came.
-pub fn resolve(sections: Vec<IssuerSection>) -> Result<Vec<IssuerConfig>, KeyError> {
+pub fn resolve(sections: Vec<IssuerSection>) -> Result<Vec<IssuerConfig>, ConfigKeyError> {
     let mut issuers = Vec::<IssuerConfig>::new();
     for (at, section) in sections.into_iter().enumerate() {
-        let within = |fault: KeyError| fault.within(format!("issuers[{at}]"));
+        let within = |fault: ConfigKeyError| fault.within(format!("issuers[{at}]"));
         let issuer = section.resolve().map_err(within)?;
         if issuers.iter().any(|earlier| earlier.trusted.url == issuer.trusted.url) {
-            return Err(within(KeyError::new(
+            return Err(within(ConfigKeyError::new(
                 "issuer",
                 "it is listed twice; merge the two entries",
             )));
@@ -58,10 +58,10 @@ pub fn resolve(sections: Vec<IssuerSection>) -> Result<Vec<IssuerConfig>, KeyErr
 }
 
 impl IssuerSection {
-    fn resolve(self) -> Result<IssuerConfig, KeyError> {
+    fn resolve(self) -> Result<IssuerConfig, ConfigKeyError> {
         let address = protected_url(&self.issuer).at("issuer")?;
         if address.query().is_some() || address.fragment().is_some() {
-            return Err(KeyError::new(
+            return Err(ConfigKeyError::new(
                 "issuer",
                 "write it as tokens have it in `iss`, with no query",
             ));
@@ -95,8 +95,8 @@ impl IssuerSection {
     }
 }
 
-impl SovereignSection {
-    fn resolve(&self) -> Result<SovereignSubject, KeyError> {
+impl SovereignSubjectSection {
+    fn resolve(&self) -> Result<SovereignSubject, ConfigKeyError> {
         Ok(SovereignSubject {
             subject: filled(&self.subject).at("subject")?,
             client: filled(&self.client).at("client")?,

@@ -4,13 +4,13 @@ use crate::domain::primitives::TenantName;
 
 /// What is wrong with one key, and what to write instead.
 #[derive(Debug)]
-pub struct KeyError {
+pub struct ConfigKeyError {
     /// A dotted path, as in `tenants.acme.brain.path`.
     pub key: String,
     pub why: String,
 }
 
-impl KeyError {
+impl ConfigKeyError {
     pub fn new(key: impl Display, why: impl Display) -> Self {
         Self { key: key.to_string(), why: why.to_string() }
     }
@@ -26,14 +26,14 @@ impl KeyError {
     }
 }
 
-pub trait AtKey<T> {
+pub trait KeyErrorContext<T> {
     /// Blames an error on `key`.
-    fn at(self, key: &str) -> Result<T, KeyError>;
+    fn at(self, key: &str) -> Result<T, ConfigKeyError>;
 }
 
-impl<T, E: Display> AtKey<T> for Result<T, E> {
-    fn at(self, key: &str) -> Result<T, KeyError> {
-        self.map_err(|why| KeyError::new(key, why))
+impl<T, E: Display> KeyErrorContext<T> for Result<T, E> {
+    fn at(self, key: &str) -> Result<T, ConfigKeyError> {
+        self.map_err(|why| ConfigKeyError::new(key, why))
     }
 }
 
@@ -42,7 +42,7 @@ pub trait Within {
     fn within(self, table: impl Display) -> Self;
 }
 
-impl<T> Within for Result<T, KeyError> {
+impl<T> Within for Result<T, ConfigKeyError> {
     fn within(self, table: impl Display) -> Self {
         self.map_err(|fault| fault.within(table))
     }

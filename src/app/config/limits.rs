@@ -1,6 +1,6 @@
 use serde::Deserialize;
 
-use super::value::{BoundedSetting, CountSetting, SizeSetting};
+use super::setting_types::{BoundedSetting, CountSetting, SizeSetting};
 use crate::domain::approvals::ApprovalPolicy;
 use crate::domain::primitives::JsonLimits;
 

@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::Context;
 use serde::Deserialize;
 
-use super::document::{ConfigDocument, DEFAULT_FILE};
 use super::environment::ProcessEnvironment;
 use super::file::ConfigFile;
+use super::merged_document::{ConfigDocument, DEFAULT_FILE};
+use super::read_table::read_key;
 use super::reload;
 use super::resolved::Config;
-use super::table::read_key;
 use super::telemetry::LogFormat;
 
 impl Config {
@@ -53,7 +53,7 @@ impl LogFormat {
         struct Section {
             log_format: LogFormat,
         }
-        let file = Some(file.unwrap_or(Path::new(super::document::DEFAULT_FILE)));
+        let file = Some(file.unwrap_or(Path::new(super::merged_document::DEFAULT_FILE)));
         let mut document =
             ConfigDocument::read(file.filter(|file| file.is_file())).unwrap_or_default();
         document

@@ -5,9 +5,7 @@
 mod approvals;
 mod brain;
 mod database;
-mod document;
 mod environment;
-mod exposure;
 mod file;
 mod install_settings;
 mod issuer;
@@ -15,21 +13,23 @@ mod key_error;
 mod limits;
 mod listen;
 mod load;
-mod nesting;
+mod merged_document;
+mod misspelt_variables;
 mod oauth;
-mod overlap;
 mod policy;
+mod read_table;
 mod reload;
 mod resolved;
 mod secret;
+mod setting_types;
 mod sink;
-mod table;
 mod telemetry;
 mod tenant;
+mod tenant_store_overlap;
 #[cfg(test)]
 mod tests;
 mod upstream;
-mod value;
+mod upstream_folder_access;
 
 pub use self::{
     brain::*, database::*, issuer::*, resolved::*, sink::*, telemetry::*, tenant::*, upstream::*,

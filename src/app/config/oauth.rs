@@ -2,11 +2,11 @@ use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use serde::Deserialize;
 
-use super::key_error::KeyError;
+use super::key_error::ConfigKeyError;
 use super::listen::AllowedHost;
+use super::setting_types;
+use super::setting_types::ListSetting;
 use super::tenant::TenantConfig;
-use super::value;
-use super::value::ListSetting;
 use crate::domain::oauth::{OAuthMode, OAuthPolicy};
 use crate::domain::primitives::TenantName;
 
@@ -19,9 +19,9 @@ const MAX_REFRESH_GRACE: Duration = Duration::from_secs(3600);
 #[serde(default, deny_unknown_fields, expecting = "a table, with keys such as `server`")]
 pub struct OAuthSection {
     server: Option<OAuthMode>,
-    access_token_ttl: Option<value::DurationSetting>,
-    refresh_token_ttl: Option<value::DurationSetting>,
-    refresh_grace: Option<value::DurationSetting>,
+    access_token_ttl: Option<setting_types::DurationSetting>,
+    refresh_token_ttl: Option<setting_types::DurationSetting>,
+    refresh_grace: Option<setting_types::DurationSetting>,
     metadata_hosts: Option<ListSetting<AllowedHost>>,
     scopes: Option<ListSetting<String>>,
 }
@@ -38,12 +38,15 @@ impl OAuthSection {
     pub fn resolve(
         mut self,
         tenants: &BTreeMap<TenantName, TenantConfig>,
-    ) -> Result<OAuthConfig, KeyError> {
+    ) -> Result<OAuthConfig, ConfigKeyError> {
         let has_issuer = tenants.values().any(|tenant| !tenant.issuers.is_empty());
         let usual = if has_issuer { OAuthMode::External } else { OAuthMode::Builtin };
         let server = self.server.unwrap_or(usual);
         if server == OAuthMode::External && !has_issuer {
-            return Err(KeyError::new("server", "`external` needs at least one [[issuers]] entry"));
+            return Err(ConfigKeyError::new(
+                "server",
+                "`external` needs at least one [[issuers]] entry",
+            ));
         }
         let scopes = self.scopes.take().map(|listed| {
             listed
@@ -54,7 +57,7 @@ impl OAuthSection {
                 .collect::<Vec<_>>()
         });
         if scopes.is_some() && server != OAuthMode::External {
-            return Err(KeyError::new(
+            return Err(ConfigKeyError::new(
                 "scopes",
                 "they are for an outside issuer; add an [[issuers]] entry, with `server` as \"external\"",
             ));
@@ -62,7 +65,7 @@ impl OAuthSection {
         // RFC 6749, section 3.3. It also keeps them from breaking out of a header's quotes.
         let is_foreign = |c: char| !c.is_ascii_graphic() || c == '"' || c == '\\';
         if scopes.iter().flatten().any(|scope| scope.contains(is_foreign)) {
-            return Err(KeyError::new(
+            return Err(ConfigKeyError::new(
                 "scopes",
                 "a scope is visible ASCII, with no quote or backslash",
             ));
@@ -70,22 +73,25 @@ impl OAuthSection {
         Ok(OAuthConfig { server, scopes, policy: self.policy()? })
     }
 
-    fn policy(self) -> Result<OAuthPolicy, KeyError> {
+    fn policy(self) -> Result<OAuthPolicy, ConfigKeyError> {
         let usual = OAuthPolicy::default();
         let access_life = self.access_token_ttl.map_or(usual.access_life, |ttl| ttl.0);
         let refresh_life = self.refresh_token_ttl.map_or(usual.refresh_life, |ttl| ttl.0);
         if !ACCESS_LIVES.contains(&access_life) {
-            return Err(KeyError::new(
+            return Err(ConfigKeyError::new(
                 "access_token_ttl",
                 "write a duration from a second to a day",
             ));
         }
         if refresh_life <= access_life {
-            return Err(KeyError::new("refresh_token_ttl", "write more than `access_token_ttl`"));
+            return Err(ConfigKeyError::new(
+                "refresh_token_ttl",
+                "write more than `access_token_ttl`",
+            ));
         }
         let refresh_grace = self.refresh_grace.map_or(usual.refresh_grace, |grace| grace.0);
         if refresh_grace > MAX_REFRESH_GRACE {
-            return Err(KeyError::new(
+            return Err(ConfigKeyError::new(
                 "refresh_grace",
                 "write at most an hour, or \"0s\" for none",
             ));

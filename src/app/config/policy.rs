@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::key_error::{AtKey, KeyError, Within};
-use super::value::{BoundedSetting, CountSetting};
+use super::key_error::{ConfigKeyError, KeyErrorContext, Within};
+use super::setting_types::{BoundedSetting, CountSetting};
 use crate::domain::access::{Classification, NamePattern};
 use crate::domain::primitives::RuleName;
-use crate::domain::tools::policy::{PolicyLayer, Risk, Rule, RuleEffect, ToolOverride};
+use crate::domain::tools::policy::{Risk, Rule, RuleEffect, ToolOverride, ToolPolicyLayer};
 
 const MAX_QUORUM: usize = 20;
 
@@ -33,7 +33,7 @@ pub struct RuleSection {
     name: RuleName,
     r#match: Option<NamePattern>,
     when: String,
-    then: EffectSetting,
+    then: RuleEffectSetting,
 }
 
 #[derive(Deserialize)]
@@ -42,7 +42,7 @@ pub struct RuleSection {
     rename_all = "snake_case",
     expecting = "`refuse` or `require_approval`"
 )]
-enum EffectSetting {
+enum RuleEffectSetting {
     Refuse,
     RequireApproval,
 }
@@ -51,9 +51,9 @@ enum EffectSetting {
 pub fn resolve(
     tools: Vec<ToolSection>,
     rules: Vec<RuleSection>,
-    beside: &PolicyLayer,
-) -> Result<PolicyLayer, KeyError> {
-    let mut layer = PolicyLayer::default();
+    beside: &ToolPolicyLayer,
+) -> Result<ToolPolicyLayer, ConfigKeyError> {
+    let mut layer = ToolPolicyLayer::default();
     for (at, tool) in tools.into_iter().enumerate() {
         layer.overrides.push(tool.resolve().within(format!("tools[{at}]"))?);
     }
@@ -65,7 +65,7 @@ pub fn resolve(
 }
 
 impl ToolSection {
-    fn resolve(self) -> Result<(NamePattern, ToolOverride), KeyError> {
+    fn resolve(self) -> Result<(NamePattern, ToolOverride), ConfigKeyError> {
         let floor = self.autonomy_floor.map(|CountSetting(floor)| floor.to_string().parse());
         let rate = self.max_calls_per_hour.map(|CountSetting(calls)| {
             u32::try_from(calls).map_err(|_| format!("write at most {}", u32::MAX))
@@ -88,18 +88,18 @@ impl RuleSection {
     fn resolve<'a>(
         self,
         mut earlier: impl Iterator<Item = &'a Arc<Rule>>,
-    ) -> Result<Rule, KeyError> {
+    ) -> Result<Rule, ConfigKeyError> {
         let name = self.name;
         if earlier.any(|rule| rule.name.as_str().eq_ignore_ascii_case(name.as_str())) {
             let why = format!("another rule is already named `{name}`; give each its own name");
-            return Err(KeyError::new("name", why));
+            return Err(ConfigKeyError::new("name", why));
         }
         let pattern = self.r#match.map_or_else(|| "*".parse(), Ok).at("match")?;
         let effect = match self.then {
-            EffectSetting::Refuse => RuleEffect::Refuse,
-            EffectSetting::RequireApproval => RuleEffect::RequireApproval,
+            RuleEffectSetting::Refuse => RuleEffect::Refuse,
+            RuleEffectSetting::RequireApproval => RuleEffect::RequireApproval,
         };
         Rule::compile(name.clone(), pattern, &self.when, effect)
-            .map_err(|why| KeyError::new("when", format!("the rule `{name}`: {why}")))
+            .map_err(|why| ConfigKeyError::new("when", format!("the rule `{name}`: {why}")))
     }
 }

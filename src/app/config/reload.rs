@@ -4,7 +4,9 @@ use std::{os::unix::fs::MetadataExt, path::Path};
 
 use secrecy::ExposeSecret;
 
-use super::{brain::StoreConfig, database::DatabaseLocation, overlap, resolved::Config};
+use super::{
+    brain::NoteStoreConfig, database::DatabaseLocation, resolved::Config, tenant_store_overlap,
+};
 use crate::domain::oauth::OAuthMode;
 
 /// A first issuer has this effect with no word about it in the config.
@@ -29,12 +31,12 @@ impl Config {
         }
         for (name, tenant) in &mut self.tenants {
             if let Some(brain) = &mut tenant.brain
-                && matches!(brain.store, StoreConfig::Folder { is_default: true, .. })
+                && matches!(brain.store, NoteStoreConfig::Folder { is_default: true, .. })
             {
-                brain.store = StoreConfig::default_folder(&running.data_dir, name);
+                brain.store = NoteStoreConfig::default_folder(&running.data_dir, name);
             }
         }
-        overlap::refuse(&self.tenants)
+        tenant_store_overlap::refuse(&self.tenants)
             .map_err(|fault| anyhow::anyhow!("`{}`: {}", fault.key, fault.why))?;
         Ok(Self {
             listen: running.listen,

@@ -9,7 +9,7 @@ use secrecy::SecretString;
 use url::Url;
 
 use super::{
-    brain::StoreConfig, database::DatabaseLocation, issuer::IssuerConfig, limits::LimitsConfig,
+    brain::NoteStoreConfig, database::DatabaseLocation, issuer::IssuerConfig, limits::LimitsConfig,
     listen, oauth::OAuthConfig, telemetry::TelemetryConfig, tenant::TenantConfig,
 };
 use crate::domain::access::Zones;
@@ -57,8 +57,8 @@ impl Config {
     /// The tenants whose notes are in a folder, each with that folder.
     pub fn note_folders(&self) -> impl Iterator<Item = (&TenantName, &Path)> {
         self.tenants.iter().filter_map(|(name, tenant)| match &tenant.brain.as_ref()?.store {
-            StoreConfig::Folder { path, .. } => Some((name, path.as_path())),
-            StoreConfig::Gitea(_) => None,
+            NoteStoreConfig::Folder { path, .. } => Some((name, path.as_path())),
+            NoteStoreConfig::Gitea(_) => None,
         })
     }
 

@@ -5,19 +5,19 @@ use std::{collections::BTreeMap, path::PathBuf};
 use serde::Deserialize;
 
 use super::environment::ProcessEnvironment;
-use super::key_error::{AtKey, KeyError, Within};
+use super::key_error::{ConfigKeyError, KeyErrorContext, Within};
+use super::read_table::{ConfigTable, read_key, require_known};
 use super::secret::SecretSetting;
-use super::table::{ConfigTable, read_key, require_known};
-use super::value::{CountSetting, ListSetting};
+use super::setting_types::{CountSetting, ListSetting};
 use crate::adapters::sinks;
-use crate::adapters::sinks::{OpenSink, SinkSettings};
+use crate::adapters::sinks::{SinkConstructor, SinkSettings};
 use crate::domain::access::NamePattern;
 use crate::domain::primitives::SinkName;
 use crate::domain::sinks::SinkAudience::{Human, Machine};
 use crate::domain::sinks::{SinkAudience, SinkFilter, SinkStart};
 
 /// Each kind's name, who reads it, what opens it, and the keys that it takes.
-const KINDS: &[(&str, SinkAudience, OpenSink, &[&str])] = &[
+const KINDS: &[(&str, SinkAudience, SinkConstructor, &[&str])] = &[
     ("loki", Machine, sinks::loki::open, &["url", "token", "username", "password", "org_id"]),
     (
         "ntfy",
@@ -33,7 +33,7 @@ const KINDS: &[(&str, SinkAudience, OpenSink, &[&str])] = &[
 pub struct SinkConfig {
     pub kind: &'static str,
     pub audience: SinkAudience,
-    pub open: OpenSink,
+    pub open: SinkConstructor,
     pub settings: SinkSettings,
     pub selection: SinkFilter,
     pub start: SinkStart,
@@ -49,7 +49,7 @@ pub struct SinksSection(BTreeMap<SinkName, ConfigTable>);
 /// Read as an identifier, since only then does an error list the choices.
 #[derive(Deserialize)]
 #[serde(variant_identifier, rename_all = "lowercase", expecting = "`beginning` or `now`")]
-enum StartSetting {
+enum SinkStartSetting {
     Beginning,
     Now,
 }
@@ -60,13 +60,13 @@ impl SinksSection {
         self,
         beside: &SinkConfigs,
         environment: &ProcessEnvironment,
-    ) -> Result<SinkConfigs, KeyError> {
+    ) -> Result<SinkConfigs, ConfigKeyError> {
         let mut sinks = beside.clone();
         for (name, entries) in self.0 {
             let sink = read_sink(&entries, environment).within(format!("sinks.{name}"))?;
             if sinks.insert(name.clone(), sink).is_some() {
                 let why = "[all_tenants] has a sink of this name; give each its own";
-                return Err(KeyError::new(name, why).within("sinks"));
+                return Err(ConfigKeyError::new(name, why).within("sinks"));
             }
         }
         Ok(sinks)
@@ -76,12 +76,12 @@ impl SinksSection {
 fn read_sink(
     table: &ConfigTable,
     environment: &ProcessEnvironment,
-) -> Result<SinkConfig, KeyError> {
+) -> Result<SinkConfig, ConfigKeyError> {
     let written: String = read_key(table, "kind")?;
     let &(kind, audience, open, keys) =
         KINDS.iter().find(|(kind, ..)| *kind == written).ok_or_else(|| {
             let kinds: Vec<_> = KINDS.iter().map(|(kind, ..)| *kind).collect();
-            KeyError::new("kind", format!("write one of {}", kinds.join(", ")))
+            ConfigKeyError::new("kind", format!("write one of {}", kinds.join(", ")))
         })?;
     require_known(table, &[&["kind"], keys, &["events", "start"]].concat())?;
     let mut settings = SinkSettings::default();
@@ -104,8 +104,8 @@ fn read_sink(
         (None, Human) => SinkFilter::NeedsHuman,
     };
     let start = match (read_key(table, "start")?, audience) {
-        (Some(StartSetting::Beginning), _) | (None, Machine) => SinkStart::Beginning,
-        (Some(StartSetting::Now), _) | (None, Human) => SinkStart::Now,
+        (Some(SinkStartSetting::Beginning), _) | (None, Machine) => SinkStart::Beginning,
+        (Some(SinkStartSetting::Now), _) | (None, Human) => SinkStart::Now,
     };
     Ok(SinkConfig { kind, audience, open, settings, selection, start })
 }

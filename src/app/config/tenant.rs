@@ -6,7 +6,7 @@ use super::approvals::ApprovalsSection;
 use super::brain::{BrainConfig, BrainSection};
 use super::install_settings::InstallSettings;
 use super::issuer::{IssuerConfig, IssuerSection};
-use super::key_error::{KeyError, Within};
+use super::key_error::{ConfigKeyError, Within};
 use super::policy::{RuleSection, ToolSection};
 use super::sink::{SinkConfigs, SinksSection};
 use super::upstream::{UpstreamConfig, UpstreamSection};
@@ -46,7 +46,7 @@ impl TenantSection {
         self,
         name: &TenantName,
         install: &InstallSettings,
-    ) -> Result<TenantConfig, KeyError> {
+    ) -> Result<TenantConfig, ConfigKeyError> {
         let upstreams = self.upstreams.into_iter().map(|(name, section)| {
             section.resolve(name.clone(), install.environment).within(format!("upstreams.{name}"))
         });

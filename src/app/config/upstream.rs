@@ -8,9 +8,9 @@ use serde::Deserialize;
 use url::Url;
 
 use super::environment::ProcessEnvironment;
-use super::key_error::{AtKey, KeyError};
+use super::key_error::{ConfigKeyError, KeyErrorContext};
 use super::secret::SecretSetting;
-use super::value::DurationSetting;
+use super::setting_types::DurationSetting;
 use crate::domain::access::Classification;
 use crate::domain::primitives::{Digest, Invalid, UpstreamName, to_text};
 use crate::domain::tools::policy::Risk;
@@ -86,27 +86,27 @@ impl UpstreamSection {
         self,
         name: UpstreamName,
         environment: &ProcessEnvironment,
-    ) -> Result<UpstreamConfig, KeyError> {
+    ) -> Result<UpstreamConfig, ConfigKeyError> {
         let address = match (self.command, self.env, self.url, self.headers) {
             (Some(command), env, None, None) => child(command, env, environment),
             (None, None, Some(url), headers) => remote(url, headers, environment),
             (Some(_), _, Some(_), _) => {
-                Err(KeyError::new("url", "write `command` or `url`, not both"))
+                Err(ConfigKeyError::new("url", "write `command` or `url`, not both"))
             }
-            (None, _, None, _) => Err(KeyError::new(
+            (None, _, None, _) => Err(ConfigKeyError::new(
                 "command",
                 "write `command` to run a server, or `url` to reach one that is running",
             )),
             (Some(_), _, None, Some(_)) => {
-                Err(KeyError::new("headers", "they go with `url`; a `command` takes `env`"))
+                Err(ConfigKeyError::new("headers", "they go with `url`; a `command` takes `env`"))
             }
             (None, Some(_), Some(_), _) => {
-                Err(KeyError::new("env", "it goes with `command`; a `url` takes `headers`"))
+                Err(ConfigKeyError::new("env", "it goes with `command`; a `url` takes `headers`"))
             }
         }?;
         let timeout = self.timeout.map_or(DEFAULT_TIMEOUT, |DurationSetting(timeout)| timeout);
         if timeout.is_zero() || timeout > MAX_TIMEOUT {
-            return Err(KeyError::new(
+            return Err(ConfigKeyError::new(
                 "timeout",
                 "write a duration above zero, and of at most 24h",
             ));
@@ -132,10 +132,10 @@ fn child(
     mut command: Vec<String>,
     env: SecretSettings,
     environment: &ProcessEnvironment,
-) -> Result<UpstreamAddress, KeyError> {
+) -> Result<UpstreamAddress, ConfigKeyError> {
     let program = command.first_mut().filter(|program| !program.trim().is_empty());
     let program = program.ok_or_else(|| {
-        KeyError::new(
+        ConfigKeyError::new(
             "command",
             "write the program and its arguments, as in [\"npx\", \"-y\", \"…\"]",
         )
@@ -157,10 +157,10 @@ fn remote(
     url: SecretSetting,
     headers: SecretSettings,
     environment: &ProcessEnvironment,
-) -> Result<UpstreamAddress, KeyError> {
+) -> Result<UpstreamAddress, ConfigKeyError> {
     let url = Url::parse(url.resolve(environment).at("url")?.expose_secret()).ok();
     let url = url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-        KeyError::new(
+        ConfigKeyError::new(
             "url",
             "write an http or https address, such as \"http://127.0.0.1:3001/mcp\"",
         )
@@ -186,7 +186,7 @@ fn secrets(
     written: SecretSettings,
     environment: &ProcessEnvironment,
     mut check: impl FnMut(&str, &str) -> Result<(), Invalid>,
-) -> Result<NamedSecrets, KeyError> {
+) -> Result<NamedSecrets, ConfigKeyError> {
     let resolved = written.into_iter().flatten().map(|(name, secret)| {
         let key = format!("{table}.{}", name.escape_debug());
         let secret = secret.resolve(environment).at(&key)?;

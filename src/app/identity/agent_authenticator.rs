@@ -12,7 +12,7 @@ use crate::app::stores::Stores;
 use crate::app::tenants::Tenant;
 use crate::domain::identity::jwt::JwtClaims;
 use crate::domain::identity::{
-    Caller, TokenGrant, VerifiedToken, access_token_digest, api_key_digest,
+    Caller, TokenPermissions, VerifiedToken, access_token_digest, api_key_digest,
 };
 use crate::domain::primitives::Digest;
 use crate::ports::inbound::CallError;
@@ -106,7 +106,11 @@ impl AgentAuthenticator {
         self.with_token(&stored, self.jwt()?.validate(claims)?.1)
     }
 
-    fn with_token(&self, stored: &Caller, grant: TokenGrant) -> Result<Arc<Caller>, CallError> {
+    fn with_token(
+        &self,
+        stored: &Caller,
+        grant: TokenPermissions,
+    ) -> Result<Arc<Caller>, CallError> {
         let caller = stored.with_token(grant, &self.config.zones, self.stores.clock.now());
         caller.map(Arc::new).ok_or(CallError::Unauthenticated)
     }

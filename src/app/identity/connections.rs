@@ -6,7 +6,7 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::users::UserAdmin;
 use crate::app::approvals::close_moot_requests;
-use crate::app::retry::{ChangeError, require_version, retry_on_conflict};
+use crate::app::retry::{AuthorityChangeError, require_version, retry_on_conflict};
 use crate::app::stores::AuthorityStores;
 use crate::domain::access::{AuthorityVersion, Grant, NamePattern, Scopes, Zones};
 use crate::domain::identity::{
@@ -14,7 +14,7 @@ use crate::domain::identity::{
     Human, JwtIssuer, NewCredential,
 };
 use crate::domain::ledger::{ConnectionEntryFields, Event};
-use crate::domain::oauth::{AuthorizedClient, StepUp};
+use crate::domain::oauth::{AuthorizedClient, ZoneReauthRequirement};
 use crate::domain::primitives::{
     ConnectionId, ConnectionName, Digest, Invalid, Principal, TenantName, UserName, ZoneName,
 };
@@ -32,7 +32,7 @@ pub struct ConnectionAdmin<'a> {
     pub expected_version: Option<AuthorityVersion>,
 }
 
-pub struct NewKey {
+pub struct NewApiKey {
     pub name: ConnectionName,
     pub settings: ConnectionEdit,
     pub scopes: Scopes,
@@ -55,8 +55,8 @@ impl<'a> ConnectionAdmin<'a> {
     /// The secret is returned this once, and stored nowhere.
     pub async fn create_key(
         &self,
-        key: &NewKey,
-    ) -> Result<(Connection, SecretString), ChangeError> {
+        key: &NewApiKey,
+    ) -> Result<(Connection, SecretString), AuthorityChangeError> {
         let issued = NewCredential::api_key(rand::random());
         let mut connection =
             (self.new_connection(key.name.clone(), ConnectionKind::Key, issued.digest))
@@ -78,7 +78,7 @@ impl<'a> ConnectionAdmin<'a> {
         &self,
         name: &ConnectionName,
         change: &ConnectionEdit,
-    ) -> Result<Connection, ChangeError> {
+    ) -> Result<Connection, AuthorityChangeError> {
         retry_on_conflict(|| async {
             let (version, list) = self.list().await?;
             let before = list.find(name)?;
@@ -97,9 +97,10 @@ impl<'a> ConnectionAdmin<'a> {
         &self,
         connection: &Connection,
         zone: &ZoneName,
-    ) -> Result<bool, ChangeError> {
+    ) -> Result<bool, AuthorityChangeError> {
         let holder = self.holder(connection).await?;
-        Ok(StepUp::of_move(connection, holder.as_ref(), zone, self.zones).needs_password()?)
+        Ok(ZoneReauthRequirement::of_move(connection, holder.as_ref(), zone, self.zones)
+            .needs_password()?)
     }
 
     pub async fn holder(&self, connection: &Connection) -> Result<Option<AuthorizedClient>> {
@@ -116,7 +117,7 @@ impl<'a> ConnectionAdmin<'a> {
         name: &ConnectionName,
         pattern: &NamePattern,
         grant: Option<Grant>,
-    ) -> Result<Connection, ChangeError> {
+    ) -> Result<Connection, AuthorityChangeError> {
         self.change(name, Event::ConnectionChanged, |mut connection| {
             match grant {
                 Some(grant) => connection.grants.set(pattern, grant),
@@ -127,7 +128,7 @@ impl<'a> ConnectionAdmin<'a> {
         .await
     }
 
-    pub async fn revoke(&self, name: &ConnectionName) -> Result<Connection, ChangeError> {
+    pub async fn revoke(&self, name: &ConnectionName) -> Result<Connection, AuthorityChangeError> {
         let revoked_at = Some(self.stores.clock.now());
         self.change(name, Event::ConnectionRevoked, |connection| {
             Ok(Connection { revoked_at, ..connection })
@@ -141,7 +142,7 @@ impl<'a> ConnectionAdmin<'a> {
         &self,
         token: &ConfiguredToken,
         zone: &ZoneName,
-    ) -> Result<ConnectionStatus, ChangeError> {
+    ) -> Result<ConnectionStatus, AuthorityChangeError> {
         let credential = token.stored_digest(&self.stores.key);
         let name = ConnectionName::of_static_token();
         retry_on_conflict(|| async {
@@ -168,7 +169,7 @@ impl<'a> ConnectionAdmin<'a> {
 
     /// Brings the zone that this issuer's connections show in line with the config. No request
     /// waits for it or depends on it, but the ledger and whoever lists them should not be misled.
-    pub async fn follow_issuer(&self, issuer: &JwtIssuer) -> Result<(), ChangeError> {
+    pub async fn follow_issuer(&self, issuer: &JwtIssuer) -> Result<(), AuthorityChangeError> {
         let moved = |connection: &Connection| issuer.rezoned(connection);
         let (_, list) = self.list().await?;
         let stale: Vec<_> = list.iter().filter_map(|(connection, _)| moved(connection)).collect();
@@ -192,7 +193,7 @@ impl<'a> ConnectionAdmin<'a> {
         name: &ConnectionName,
         event: fn(ConnectionEntryFields) -> Event,
         edit: impl Fn(Connection) -> Result<Connection, Invalid>,
-    ) -> Result<Connection, ChangeError> {
+    ) -> Result<Connection, AuthorityChangeError> {
         retry_on_conflict(|| async {
             let (version, list) = self.list().await?;
             let before = list.find(name)?;
@@ -206,7 +207,10 @@ impl<'a> ConnectionAdmin<'a> {
     }
 
     /// The name as its user spells it.
-    async fn owner(&self, name: Option<&UserName>) -> Result<Option<UserName>, ChangeError> {
+    async fn owner(
+        &self,
+        name: Option<&UserName>,
+    ) -> Result<Option<UserName>, AuthorityChangeError> {
         let Some(name) = name else { return Ok(None) };
         let Self { stores, tenant, expected_version, .. } = *self;
         let users = UserAdmin { stores, tenant, by: self.by.clone(), expected_version };
@@ -234,7 +238,7 @@ impl<'a> ConnectionAdmin<'a> {
         expected_version: AuthorityVersion,
         connection: &Connection,
         event: fn(ConnectionEntryFields) -> Event,
-    ) -> Result<(), ChangeError> {
+    ) -> Result<(), AuthorityChangeError> {
         self.stores.journal.commit(self.saving(expected_version, connection, event)?).await?;
         close_moot_requests(self.stores, self.tenant, &[]).await;
         Ok(())
@@ -246,7 +250,7 @@ impl<'a> ConnectionAdmin<'a> {
         expected_version: AuthorityVersion,
         connection: &Connection,
         event: fn(ConnectionEntryFields) -> Event,
-    ) -> Result<Commit, ChangeError> {
+    ) -> Result<Commit, AuthorityChangeError> {
         require_version(self.expected_version, expected_version)?;
         let state = ConnectionEntryFields::new(&self.by, connection, &self.stores.key);
         let change = Change::Connection(Box::new(connection.clone()));

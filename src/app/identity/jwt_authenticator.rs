@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::app::stores::{AuthorityStores, Stores};
 use crate::domain::identity::jwt::{JwtClaims, JwtRejection};
-use crate::domain::identity::{Connection, ConnectionKind, TokenGrant, TrustedIssuers};
+use crate::domain::identity::{Connection, ConnectionKind, TokenPermissions, TrustedIssuers};
 use crate::domain::ledger::{ConnectionEntryFields, Event};
 use crate::domain::primitives::{ConnectionId, ConnectionName, Principal, TenantName};
 use crate::ports::external::{JwtError, TokenVerifier};
@@ -36,7 +36,7 @@ impl JwtAuthenticator {
     pub fn validate(
         &self,
         claims: &Arc<JwtClaims>,
-    ) -> Result<(&TenantName, TokenGrant), CallError> {
+    ) -> Result<(&TenantName, TokenPermissions), CallError> {
         self.issuers.validate(claims, &self.stores.key, self.stores.clock.now()).map_err(rejected)
     }
 
@@ -45,7 +45,7 @@ impl JwtAuthenticator {
         &self,
         tenant: &TenantName,
         claims: &JwtClaims,
-        grant: &TokenGrant,
+        grant: &TokenPermissions,
     ) -> Result<(), CallError> {
         let Stores { identity: store, clock, key, .. } = &*self.stores;
         if store.by_credential(&grant.credential).await?.is_some() {

@@ -7,7 +7,7 @@ use argon2::{
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::app::approvals::close_moot_requests;
-use crate::app::retry::{ChangeError, require_version, retry_on_conflict};
+use crate::app::retry::{AuthorityChangeError, require_version, retry_on_conflict};
 use crate::app::stores::AuthorityStores;
 use crate::domain::access::AuthorityVersion;
 use crate::domain::identity::{
@@ -34,7 +34,7 @@ impl UserAdmin<'_> {
         name: &UserName,
         role: Role,
         password: Option<Password>,
-    ) -> Result<User, ChangeError> {
+    ) -> Result<User, AuthorityChangeError> {
         let mut user = User::new(name.clone(), role, self.stores.clock.now());
         let credential = password.as_ref().map(|_| UserCredential::Password);
         if let Some(password) = password {
@@ -57,7 +57,7 @@ impl UserAdmin<'_> {
         &self,
         name: &UserName,
         password: Password,
-    ) -> Result<User, ChangeError> {
+    ) -> Result<User, AuthorityChangeError> {
         let hash = hash(password).await?;
         self.change(name, Event::UserChanged, Some(UserCredential::Password), |user| User {
             password_hash: Some(hash.clone()),
@@ -67,7 +67,7 @@ impl UserAdmin<'_> {
     }
 
     /// Replaces any earlier token. The secret is returned this once, and stored nowhere.
-    pub async fn issue_token(&self, name: &UserName) -> Result<SecretString, ChangeError> {
+    pub async fn issue_token(&self, name: &UserName) -> Result<SecretString, AuthorityChangeError> {
         let NewCredential { secret, digest } = NewCredential::human_token(rand::random());
         let holding = |user| User { token: Some(digest), ..user };
         self.change(name, Event::UserChanged, Some(UserCredential::Token), holding).await?;
@@ -78,7 +78,7 @@ impl UserAdmin<'_> {
         &self,
         name: &UserName,
         make: impl Fn(&[Passkey]) -> Result<Passkey, PasskeyError>,
-    ) -> Result<(), ChangeError> {
+    ) -> Result<(), AuthorityChangeError> {
         self.change_passkeys(name, |passkeys, by, principal| {
             let added = make(passkeys).map_err(|why| Invalid(why.to_string()))?;
             passkeys.push(added.clone());
@@ -87,7 +87,11 @@ impl UserAdmin<'_> {
         .await
     }
 
-    pub async fn remove_passkey(&self, name: &UserName, id: PasskeyId) -> Result<(), ChangeError> {
+    pub async fn remove_passkey(
+        &self,
+        name: &UserName,
+        id: PasskeyId,
+    ) -> Result<(), AuthorityChangeError> {
         self.change_passkeys(name, |passkeys, by, principal| {
             let removed = passkeys.extract_if(.., |passkey| passkey.id == id).next();
             removed.ok_or_else(|| Invalid(format!("`{name}` has no passkey with that id")))?;
@@ -101,7 +105,7 @@ impl UserAdmin<'_> {
         &self,
         name: &UserName,
         edit: impl Fn(&mut Vec<Passkey>, Principal, Principal) -> Result<Event, Invalid>,
-    ) -> Result<(), ChangeError> {
+    ) -> Result<(), AuthorityChangeError> {
         retry_on_conflict(|| async {
             let UserSnapshot { version, mut user, .. } = self.enabled(name).await?;
             require_version(self.expected_version, version)?;
@@ -112,7 +116,7 @@ impl UserAdmin<'_> {
         .await
     }
 
-    pub async fn enable(&self, name: &UserName) -> Result<(), ChangeError> {
+    pub async fn enable(&self, name: &UserName) -> Result<(), AuthorityChangeError> {
         retry_on_conflict(|| async {
             let UserSnapshot { version, user, .. } = self.named(name).await?;
             if user.disabled_at.is_none() {
@@ -125,19 +129,19 @@ impl UserAdmin<'_> {
         .await
     }
 
-    pub async fn disable(&self, name: &UserName) -> Result<(), ChangeError> {
+    pub async fn disable(&self, name: &UserName) -> Result<(), AuthorityChangeError> {
         let disabled_at = Some(self.stores.clock.now());
         self.change(name, Event::UserDisabled, None, |user| User { disabled_at, ..user }).await?;
         close_moot_requests(self.stores, self.tenant, &[]).await;
         Ok(())
     }
 
-    pub async fn enabled(&self, name: &UserName) -> Result<UserSnapshot, ChangeError> {
+    pub async fn enabled(&self, name: &UserName) -> Result<UserSnapshot, AuthorityChangeError> {
         let account = Some(self.named(name).await?).filter(|it| it.user.disabled_at.is_none());
         Ok(account.ok_or_else(|| Invalid(format!("the user `{name}` is disabled")))?)
     }
 
-    pub async fn named(&self, name: &UserName) -> Result<UserSnapshot, ChangeError> {
+    pub async fn named(&self, name: &UserName) -> Result<UserSnapshot, AuthorityChangeError> {
         let found = self.stores.identity.user_named(name).await?;
         let why = format!("there is no user `{name}` in the tenant `{}`", self.tenant);
         Ok(found.filter(|it| it.tenant == *self.tenant).ok_or(UnknownName { kind: "user", why })?)
@@ -149,7 +153,7 @@ impl UserAdmin<'_> {
         event: fn(UserEntryFields) -> Event,
         credential: Option<UserCredential>,
         edit: impl Fn(User) -> User,
-    ) -> Result<User, ChangeError> {
+    ) -> Result<User, AuthorityChangeError> {
         retry_on_conflict(|| async {
             let UserSnapshot { version, user, .. } = self.enabled(name).await?;
             self.record(version, edit(user), event, credential).await
@@ -163,7 +167,7 @@ impl UserAdmin<'_> {
         user: User,
         event: fn(UserEntryFields) -> Event,
         credential: Option<UserCredential>,
-    ) -> Result<User, ChangeError> {
+    ) -> Result<User, AuthorityChangeError> {
         require_version(self.expected_version, expected_version)?;
         let commit =
             Commit::of(self.tenant, event(UserEntryFields::new(&self.by, &user, credential)));

@@ -4,7 +4,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use crate::app::stores::Stores;
-use crate::domain::ledger::{ActivityDelta, EntrySummary};
+use crate::domain::ledger::{ActivityDelta, ParsedLedgerLine};
 use crate::domain::primitives::TenantName;
 use crate::ports::Result;
 use crate::ports::store::ActivityStore;
@@ -56,7 +56,8 @@ impl ActivityCounter {
     async fn count(&self, tenant: &TenantName, from: u64) -> Result<()> {
         let rows = self.stores.ledger.rows(tenant, from, ROWS_PER_STEP).await?;
         let end = rows.last().map_or(from, |row| row.index + 1);
-        let entries: Vec<_> = rows.iter().filter_map(|row| EntrySummary::read(&row.line)).collect();
+        let entries: Vec<_> =
+            rows.iter().filter_map(|row| ParsedLedgerLine::read(&row.line)).collect();
         let mut connections: Vec<_> = entries.iter().filter_map(|entry| entry.connection).collect();
         connections.dedup();
         let connection_activity = self.activity.connection_activity(tenant, &connections).await?;

@@ -1,7 +1,7 @@
 //! Reading the ledger: receipts, verification, recovery and activity counts.
 
 mod activity;
-mod recovery;
+mod call_recovery;
 pub mod scan;
 
-pub use self::{activity::*, recovery::*};
+pub use self::{activity::*, call_recovery::*};

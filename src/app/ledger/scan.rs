@@ -8,14 +8,14 @@ use tokio::task::coop::consume_budget;
 use crate::app::stores::Stores;
 use crate::domain::ledger::{ChainError, ChainVerifier, LedgerHead, LedgerRow};
 use crate::domain::primitives::TenantName;
-use crate::ports::store::LedgerStore;
+use crate::ports::store::LedgerReader;
 use crate::ports::{Result, Unavailable};
 
 const PAGE_ROWS: u64 = 2000;
 
 /// The rows in `span`, a page at a time. Entries written meanwhile are left for the next reading.
 pub fn rows<'a>(
-    ledger: &'a dyn LedgerStore,
+    ledger: &'a dyn LedgerReader,
     tenant: &'a TenantName,
     span: Range<u64>,
 ) -> impl Stream<Item = Result<LedgerRow>> + 'a {
@@ -30,7 +30,7 @@ pub fn rows<'a>(
 
 /// The indexes of the intents below `size` that have no outcome.
 pub async fn unfinished(
-    ledger: &dyn LedgerStore,
+    ledger: &dyn LedgerReader,
     tenant: &TenantName,
     size: u64,
 ) -> Result<HashSet<u64>> {

@@ -3,10 +3,10 @@ use std::{
     sync::Arc,
 };
 
-use super::folder_guard::{FolderGuard, FolderScan, warning_of};
-use super::mount_guard::MountGuard;
+use super::mount_checked_store::MountCheckedStore;
+use super::vanished_folders::{ConfidentialFolderScan, VanishedFolderDetector, warning_of};
 use crate::domain::notes::{
-    CurrentNote, DisplacedNotes, FolderMembership, NoteEtags, NoteFingerprint, NotePolicy,
+    ConfidentialFolderState, CurrentNote, DisplacedNotes, NoteEtags, NoteFingerprint, NotePolicy,
 };
 use crate::domain::primitives::{DigestKey, Folder, NotePath, TenantName};
 use crate::ports::external::Clock;
@@ -22,8 +22,8 @@ pub struct BrainBackends {
     pub tenant: TenantName,
     /// Classify by [`Self::policy`], not by this.
     pub configured: NotePolicy,
-    pub guard: FolderGuard,
-    pub store: MountGuard,
+    pub guard: VanishedFolderDetector,
+    pub store: MountCheckedStore,
     pub index: Arc<dyn NoteIndex>,
     pub leases: Arc<dyn LeaseProvider>,
     pub archive: Arc<dyn NoteArchive>,
@@ -103,7 +103,7 @@ impl BrainBackends {
         let mut memberships = Vec::new();
         for folder in folders {
             let notes = self.archive.members(folder).await?;
-            memberships.push(FolderMembership { folder: folder.clone(), notes });
+            memberships.push(ConfidentialFolderState { folder: folder.clone(), notes });
         }
         let listed = self.store.list().await?.into_iter();
         let listing = Arc::new(listed.map(|(path, etag)| (path, etag.0)).collect::<NoteEtags>());
@@ -120,15 +120,16 @@ impl BrainBackends {
         {
             tracing::warn!(tenant = %self.tenant, "{}", warning_of(new));
         }
-        *last = FolderScan { known: Some(known), displaced: displaced.into(), vanished };
+        *last =
+            ConfidentialFolderScan { known: Some(known), displaced: displaced.into(), vanished };
         Ok(())
     }
 
     async fn follow(
         &self,
-        mut membership: FolderMembership,
+        mut membership: ConfidentialFolderState,
         listing: &Arc<NoteEtags>,
-    ) -> Result<FolderMembership> {
+    ) -> Result<ConfidentialFolderState> {
         let before = membership.notes.clone();
         let emptied = membership.emptied(listing);
         let is_gone = match &emptied {

@@ -4,12 +4,12 @@ use super::backends::BrainBackends;
 use super::error::BrainError;
 use super::finder::NoteFinder;
 use super::indexer::Indexer;
-use super::write::{NoteWriter, WriteTransaction};
+use super::write::{NoteWriteTransaction, NoteWriter};
 use crate::app::tenants::WorkLimiter;
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{Invalid, NotePath};
 use crate::domain::tools::policy::Policy;
-use crate::domain::tools::{SourceId, Tool};
+use crate::domain::tools::{Tool, ToolSourceId};
 use crate::ports::Unavailable;
 
 /// One tenant's notes, as agents use them.
@@ -30,7 +30,7 @@ impl Brain {
     }
 
     pub fn tools(policy: &Policy) -> Result<Vec<Tool>, Invalid> {
-        Tool::built_in(&SourceId::Brain, include_str!("tools.json"), policy)
+        Tool::built_in(&ToolSourceId::Brain, include_str!("tools.json"), policy)
     }
 
     /// Keeps the index current until this future is dropped.
@@ -54,8 +54,8 @@ impl Brain {
         Ok(())
     }
 
-    pub(super) fn transaction(&self) -> WriteTransaction {
-        WriteTransaction::new(&self.backends, &self.indexer)
+    pub(super) fn transaction(&self) -> NoteWriteTransaction {
+        NoteWriteTransaction::new(&self.backends, &self.indexer)
     }
 
     pub(super) async fn finder(&self, caller: &Arc<Caller>) -> Result<NoteFinder, BrainError> {

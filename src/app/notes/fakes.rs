@@ -10,9 +10,9 @@ use async_trait::async_trait;
 use tokio::sync::Notify;
 
 use crate::domain::notes::search::{
-    IndexToken, NoteNumber, NoteSelection, Postings, SortKey, SortOrder,
+    IndexToken, IndexedNoteId, NoteIndexFilter, Postings, SortKey, SortOrder,
 };
-use crate::domain::notes::{FolderMember, IdempotencyRecord, NoteHistory, StoreLocation};
+use crate::domain::notes::{ConfidentialFolderNote, IdempotencyRecord, NoteHistory, StoreLocation};
 use crate::domain::primitives::{Digest, Folder, NotePath, Principal, Time};
 use crate::domain::testing::fixtures::now;
 use crate::ports::external::Clock;
@@ -33,10 +33,10 @@ pub struct FakeBrain {
 
 #[derive(Default)]
 pub struct FakeState {
-    members: HashMap<String, BTreeMap<NotePath, FolderMember>>,
+    members: HashMap<String, BTreeMap<NotePath, ConfidentialFolderNote>>,
     pub notes: BTreeMap<NotePath, Vec<u8>>,
-    pub entries: BTreeMap<NoteNumber, IndexEntry>,
-    pub entries_put: NoteNumber,
+    pub entries: BTreeMap<IndexedNoteId, IndexEntry>,
+    pub entries_put: IndexedNoteId,
     /// What the store reports next, in place of a change to anything.
     pub reported: Option<Vec<NotePath>>,
     pub histories: BTreeMap<NotePath, NoteHistory>,
@@ -157,7 +157,7 @@ impl NoteIndex for FakeBrain {
 
     async fn list(
         &self,
-        selection: &NoteSelection,
+        selection: &NoteIndexFilter,
         sort: SortOrder,
         after: Option<&SortKey>,
         limit: u32,
@@ -177,7 +177,7 @@ impl NoteIndex for FakeBrain {
         Ok(later.into_iter().take(limit as usize).collect())
     }
 
-    async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>> {
+    async fn paths(&self, notes: &[IndexedNoteId]) -> Result<Vec<NotePath>> {
         let state = self.index()?;
         Ok(notes.iter().filter_map(|note| Some(state.entries.get(note)?.path.clone())).collect())
     }
@@ -193,14 +193,14 @@ impl NoteArchive for FakeBrain {
         Ok(())
     }
 
-    async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, FolderMember>> {
+    async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, ConfidentialFolderNote>> {
         Ok(self.state().members.get(&folder.key()).cloned().unwrap_or_default())
     }
 
     async fn update_members(
         &self,
         folder: &Folder,
-        changes: Vec<(NotePath, Option<FolderMember>)>,
+        changes: Vec<(NotePath, Option<ConfidentialFolderNote>)>,
     ) -> Result<()> {
         let mut state = self.state();
         let members = state.members.entry(folder.key()).or_default();

@@ -7,7 +7,7 @@ use super::error::BrainError;
 use super::indexer::Indexer;
 use crate::domain::identity::Caller;
 use crate::domain::notes::links::LinkTarget;
-use crate::domain::notes::search::{IndexToken, NoteSelection, SortOrder};
+use crate::domain::notes::search::{IndexToken, NoteIndexFilter, SortOrder};
 use crate::domain::notes::{CurrentNote, Note};
 use crate::domain::primitives::{Invalid, NotePath};
 use crate::ports::Result;
@@ -71,7 +71,7 @@ impl NoteFinder {
         any: Vec<IndexToken>,
         pick: impl Fn(&CurrentNote) -> Option<T> + Send + Sync + 'static,
     ) -> Result<Vec<T>> {
-        let selection = NoteSelection::visible_to(&self.caller).having(any);
+        let selection = NoteIndexFilter::visible_to(&self.caller).having(any);
         let places = self.backends.index.list(&selection, SortOrder::Path, None, u32::MAX).await?;
         self.among(&places.into_iter().map(|place| place.path).collect::<Vec<_>>(), pick).await
     }

@@ -37,7 +37,7 @@ const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
 const FULL_PASS_EVERY: Duration = Duration::from_secs(900);
 
 #[derive(Clone, Copy)]
-struct FullScan {
+struct NoteStoreScan {
     listing: u64,
     at: Instant,
 }
@@ -85,8 +85,8 @@ impl Indexer {
     async fn apply_if_news(
         &self,
         changed: &ChangedNotes,
-        last: Option<FullScan>,
-    ) -> Result<Option<FullScan>> {
+        last: Option<NoteStoreScan>,
+    ) -> Result<Option<NoteStoreScan>> {
         if *changed != ChangedNotes::Anything {
             return self.apply(changed).await.map(|()| None);
         }
@@ -101,7 +101,7 @@ impl Indexer {
         }) {
             return Ok(last);
         }
-        self.apply(changed).await.map(|()| Some(FullScan { listing, at: Instant::now() }))
+        self.apply(changed).await.map(|()| Some(NoteStoreScan { listing, at: Instant::now() }))
     }
 
     /// Whether the first pass is done. The first to ask wait for it a little, and later ones do not.

@@ -7,15 +7,15 @@ mod error;
 #[cfg(test)]
 mod fakes;
 mod finder;
-mod folder_guard;
 mod indexer;
-mod mount_guard;
+mod mount_checked_store;
 mod read;
 mod request;
 #[cfg(test)]
 mod tests;
 mod tool_source;
+mod vanished_folders;
 mod write;
 mod write_note;
 
-pub use self::{backends::*, brain::*, folder_guard::*, mount_guard::*};
+pub use self::{backends::*, brain::*, mount_checked_store::*, vanished_folders::*};

@@ -2,17 +2,17 @@
 
 use async_trait::async_trait;
 
-use super::{brain::Brain, error::BrainError, folder_guard::warning_of, request::BrainRequest};
+use super::{brain::Brain, error::BrainError, request::BrainRequest, vanished_folders::warning_of};
 use crate::domain::decision::Permit;
 use crate::domain::notes::DEFAULT_FOLDER;
 use crate::domain::notes::write::NoteWrite;
 use crate::domain::primitives::Invalid;
-use crate::domain::tools::{Action, Execution, PredictedEffects};
+use crate::domain::tools::{Action, PredictedEffects, ToolExecutionResult};
 use crate::ports::store::CommittedPermit;
 use crate::ports::tools::{CallContext, ChangePreview, ToolSource};
 
 impl Brain {
-    pub(super) async fn execute(&self, permit: &Permit) -> Result<Execution, BrainError> {
+    pub(super) async fn execute(&self, permit: &Permit) -> Result<ToolExecutionResult, BrainError> {
         let action = permit.action();
         let mut request = BrainRequest::of(action)?;
         let slot = match &request {
@@ -33,30 +33,30 @@ impl Brain {
         }
     }
 
-    pub(super) fn explain(&self, failure: BrainError) -> Execution {
+    pub(super) fn explain(&self, failure: BrainError) -> ToolExecutionResult {
         let tenant = &self.backends.tenant;
         match failure {
-            BrainError::Denied(_) => Execution::failed(failure.to_string()),
+            BrainError::Denied(_) => ToolExecutionResult::failed(failure.to_string()),
             BrainError::Conflict | BrainError::NotAsApproved | BrainError::Overloaded => {
-                Execution::not_run(failure.to_string())
+                ToolExecutionResult::not_run(failure.to_string())
             }
             BrainError::Unavailable(cause) => {
                 tracing::warn!(%tenant, %cause, "the brain is unavailable");
-                Execution::not_run(
+                ToolExecutionResult::not_run(
                     "the notes are unavailable, and nothing was changed; try again shortly, \
                      and tell the user if it lasts",
                 )
             }
             BrainError::NotWritten(cause) => {
                 tracing::warn!(%tenant, %cause, "a note could not be written");
-                Execution::not_run(
+                ToolExecutionResult::not_run(
                     "the note could not be written there, and nothing was changed; try again \
                      shortly or in another folder, and tell the user if it lasts",
                 )
             }
             BrainError::Uncertain(cause) => {
                 tracing::error!(%tenant, %cause, "a note may or may not have been written");
-                Execution::unknown("The write was not confirmed")
+                ToolExecutionResult::unknown("The write was not confirmed")
             }
         }
     }
@@ -97,7 +97,7 @@ impl ToolSource for Brain {
         self.backends.guard.vanished().iter().map(warning_of).collect()
     }
 
-    async fn run(&self, committed: CommittedPermit, _: &CallContext) -> Execution {
+    async fn run(&self, committed: CommittedPermit, _: &CallContext) -> ToolExecutionResult {
         self.execute(committed.permit()).await.unwrap_or_else(|failure| self.explain(failure))
     }
 }

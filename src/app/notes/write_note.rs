@@ -7,13 +7,13 @@ use serde_json::json;
 use super::backends::off_runtime;
 use super::brain::Brain;
 use super::error::BrainError;
-use super::write::{WriteRequest, WriteResult, WriteTransaction};
+use super::write::{NoteWriteRequest, NoteWriteResult, NoteWriteTransaction};
 use crate::domain::decision::Permit;
 use crate::domain::limits::Overloaded;
-use crate::domain::notes::write::{NoteWrite, WorkingSet};
-use crate::domain::notes::{ChangeDigest, IdempotencyKey};
+use crate::domain::notes::write::{LoadedNotes, NoteWrite};
+use crate::domain::notes::{IdempotencyKey, NoteChangeDigest};
 use crate::domain::primitives::{Invalid, NotePath};
-use crate::domain::tools::{Action, Execution, PredictedEffects};
+use crate::domain::tools::{Action, PredictedEffects, ToolExecutionResult};
 use crate::ports::tools::{ChangePreview, NotePreview};
 
 impl Brain {
@@ -21,14 +21,14 @@ impl Brain {
         &self,
         permit: &Permit,
         write: NoteWrite,
-    ) -> Result<Execution, BrainError> {
+    ) -> Result<ToolExecutionResult, BrainError> {
         let (action, is_capture) = (permit.action(), matches!(write, NoteWrite::Capture(_)));
-        let request = WriteRequest {
+        let request = NoteWriteRequest {
             approved: permit.spends().and_then(|approval| approval.change),
             planned_path: permit.notes().first().map(|(path, _)| path.clone()),
             ..self.request(action, write)
         };
-        let WriteResult { written, touched } = self.writer.write(request).await?;
+        let NoteWriteResult { written, touched } = self.writer.write(request).await?;
         let connection = action.caller.connection();
         let result = match is_capture {
             false => json!(written),
@@ -39,7 +39,7 @@ impl Brain {
                 "zone": connection.zone,
             }),
         };
-        Ok(Execution::ok(result).touching(touched))
+        Ok(ToolExecutionResult::ok(result).touching(touched))
     }
 
     /// What cannot be told now is left to the writer, which makes every check again.
@@ -86,8 +86,8 @@ impl Brain {
         let (request, mut transaction) = (self.request(action, write), self.transaction());
         transaction.take(&request).await?;
         let preview = off_runtime(move || {
-            let WriteTransaction { found, working_set, .. } = &transaction;
-            let text = |notes: &WorkingSet, path: &NotePath| notes.text(path).map(str::to_owned);
+            let NoteWriteTransaction { found, working_set, .. } = &transaction;
+            let text = |notes: &LoadedNotes, path: &NotePath| notes.text(path).map(str::to_owned);
             let moved = match &*request.write {
                 NoteWrite::Move(moved) => Some(moved),
                 _ => None,
@@ -109,7 +109,7 @@ impl Brain {
             let is_own = |path: &&NotePath| moved.is_none_or(|moved| moved.to != **path);
             let mut notes: Vec<_> = transaction.changed().filter(is_own).map(preview).collect();
             notes.sort_by_key(|note| note.moved_to.is_none());
-            let change = ChangeDigest::of(
+            let change = NoteChangeDigest::of(
                 &transaction.backends.key,
                 &request.write,
                 &transaction.found,
@@ -120,9 +120,9 @@ impl Brain {
         Ok(preview.await?)
     }
 
-    fn request(&self, action: &Action, write: NoteWrite) -> WriteRequest {
+    fn request(&self, action: &Action, write: NoteWrite) -> NoteWriteRequest {
         let key = IdempotencyKey::of(action, &self.backends.key);
-        WriteRequest {
+        NoteWriteRequest {
             caller: action.caller.clone(),
             write: Arc::new(write),
             key,

@@ -4,7 +4,7 @@ use secrecy::SecretString;
 
 use crate::app::approvals::close_moot_requests;
 use crate::app::identity::ConnectionAdmin;
-use crate::app::retry::{ChangeError, retry_on_conflict};
+use crate::app::retry::{AuthorityChangeError, retry_on_conflict};
 use crate::domain::access::AuthorityVersion;
 use crate::domain::identity::{
     Connection, ConnectionKind, ConnectionList, ConnectionStatus, NewCredential,
@@ -17,11 +17,11 @@ use crate::domain::primitives::{
 use crate::ports::Unavailable;
 use crate::ports::store::{Commit, OAuthChange};
 
-pub struct ClientAdmin<'a> {
+pub struct OAuthClientAdmin<'a> {
     pub connections: ConnectionAdmin<'a>,
 }
 
-pub struct NewClient {
+pub struct NewOAuthClient {
     pub name: ConnectionName,
     /// With none, it uses client credentials.
     pub redirects: Vec<RedirectUri>,
@@ -30,14 +30,14 @@ pub struct NewClient {
 }
 
 /// A tenant's clients and connections at one version of its authority.
-pub struct ClientList {
+pub struct OAuthClientSnapshot {
     version: AuthorityVersion,
     list: ConnectionList,
     /// Oldest first, each with whether it is live.
     pub clients: Vec<(OAuthClient, ManualRegistration, bool)>,
 }
 
-impl ClientList {
+impl OAuthClientSnapshot {
     fn live(&self, name: &ConnectionName) -> Option<(&OAuthClient, &ManualRegistration)> {
         let is_named = |registration: &ManualRegistration| registration.name.is_same(name);
         let found = self.clients.iter().find(|(_, listed, is_live)| *is_live && is_named(listed));
@@ -45,8 +45,8 @@ impl ClientList {
     }
 }
 
-impl ClientAdmin<'_> {
-    pub async fn list(&self) -> Result<ClientList, Unavailable> {
+impl OAuthClientAdmin<'_> {
+    pub async fn list(&self) -> Result<OAuthClientSnapshot, Unavailable> {
         let (version, list) = self.connections.list().await?;
         let now = self.connections.stores.clock.now();
         let listed = |client: OAuthClient| {
@@ -57,14 +57,14 @@ impl ClientAdmin<'_> {
         let stored = self.connections.stores.oauth.clients(self.connections.tenant).await?;
         let mut clients: Vec<_> = stored.into_iter().filter_map(listed).collect();
         clients.sort_by_key(|(_, registration, _)| registration.created_at);
-        Ok(ClientList { version, list, clients })
+        Ok(OAuthClientSnapshot { version, list, clients })
     }
 
     /// The secret is returned this once, and stored nowhere.
     pub async fn create(
         &self,
-        NewClient { name, redirects, zone, has_secret }: NewClient,
-    ) -> Result<(ClientId, Option<SecretString>), ChangeError> {
+        NewOAuthClient { name, redirects, zone, has_secret }: NewOAuthClient,
+    ) -> Result<(ClientId, Option<SecretString>), AuthorityChangeError> {
         let ConnectionAdmin { stores, zones, tenant, .. } = self.connections;
         zones.require(&zone)?;
         let issued = has_secret.then(|| NewCredential::client_secret(rand::random()));
@@ -112,7 +112,7 @@ impl ClientAdmin<'_> {
     }
 
     /// Returns how many connections it held, which are revoked with it.
-    pub async fn revoke(&self, name: &ConnectionName) -> Result<usize, ChangeError> {
+    pub async fn revoke(&self, name: &ConnectionName) -> Result<usize, AuthorityChangeError> {
         let stores = self.connections.stores;
         let revoked_at = Some(stores.clock.now());
         retry_on_conflict(|| async {

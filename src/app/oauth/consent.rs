@@ -8,11 +8,11 @@ use url::Url;
 
 use super::service::OAuthService;
 use crate::app::identity::{ConnectionAdmin, confirm_zone};
-use crate::app::retry::ChangeError;
+use crate::app::retry::AuthorityChangeError;
 use crate::domain::identity::{ConnectionEdit, ConnectionKind, Human, NewCredential, Role};
 use crate::domain::ledger::{ConnectionEntryFields, Event};
 use crate::domain::oauth::{
-    AuthorizationRequest, ClientRegistration, ConnectionChoice, METADATA_BYTES, OAuthClient,
+    AuthorizationRequest, ClientRegistration, ConsentConnectionChoice, METADATA_BYTES, OAuthClient,
     OAuthErrorCode, OAuthParameters, OAuthServerConfig, TokenFamily,
 };
 use crate::domain::primitives::{ClientId, Digest, Invalid, Json, JsonLimits};
@@ -117,18 +117,18 @@ impl OAuthService {
         &self,
         human: &Human,
         request: &AuthorizationRequest,
-        choice: ConnectionChoice,
+        choice: ConsentConnectionChoice,
         password: SecretString,
     ) -> Result<SecretString, AdminError> {
         let zones = self.config.load().zones.clone();
         let connections = ConnectionAdmin::of(&self.stores, &zones, human);
         let (version, list) = connections.list().await?;
         let event: fn(ConnectionEntryFields) -> Event = match choice {
-            ConnectionChoice::New { .. } => Event::ConnectionCreated,
-            ConnectionChoice::Earlier(_) => Event::ConnectionChanged,
+            ConsentConnectionChoice::New { .. } => Event::ConnectionCreated,
+            ConsentConnectionChoice::Earlier(_) => Event::ConnectionChanged,
         };
         let placed = match choice {
-            ConnectionChoice::New { name, zone, trust } => {
+            ConsentConnectionChoice::New { name, zone, trust } => {
                 list.require_free(&name)?;
                 // Its tokens are what find it, so nobody holds this credential.
                 let credential = Digest(rand::random());
@@ -140,7 +140,7 @@ impl OAuthService {
                 let fresh = connections.new_connection(name, ConnectionKind::Consent, credential);
                 fresh.edited(settings, &zones)?
             }
-            ConnectionChoice::Earlier(id) => {
+            ConsentConnectionChoice::Earlier(id) => {
                 let mut reusable = request.reusable(&list, human, &zones).into_iter();
                 let earlier = reusable.find(|connection| connection.id == id).cloned();
                 earlier
@@ -167,7 +167,7 @@ impl OAuthService {
             principal: connection.principal,
             client_hash: request.client.id.digest(),
         });
-        self.stores.journal.commit(commit).await.map_err(ChangeError::from)?;
+        self.stores.journal.commit(commit).await.map_err(AuthorityChangeError::from)?;
         Ok(code.secret)
     }
 }

@@ -9,14 +9,14 @@ use crate::domain::identity::{Caller, ConnectionSnapshot, NewCredential};
 use crate::domain::ledger::Event;
 use crate::domain::oauth::{
     AccessToken, ClientCredentials, CodeOrRefreshToken, MAX_ACCESS_TOKENS, OAuthClient,
-    OAuthErrorCode, OAuthGrant, OAuthParameters, OAuthServerConfig, RedeemResult, RefreshToken,
-    RevocationCause, TokenFamily, narrowed,
+    OAuthErrorCode, OAuthParameters, OAuthServerConfig, RefreshToken, RevocationCause, TokenFamily,
+    TokenRedeemOutcome, TokenRequestGrant, narrowed,
 };
 use crate::domain::primitives::{ClientId, Digest};
 use crate::domain::tools::Quota;
 use crate::ports::Unavailable;
 use crate::ports::inbound::{IssuedTokens, OAuthError};
-use crate::ports::store::{CallChange, Commit, CommitError, Conflict, OAuthChange, was_first};
+use crate::ports::store::{CallStateChange, Commit, CommitError, Conflict, OAuthChange, was_first};
 
 /// The first TypeScript client drops a call whose 401 it reads after another call has refreshed. On
 /// loopback a refresh would otherwise win that race several times in a hundred.
@@ -30,10 +30,12 @@ pub struct TokenEndpoint<'a> {
 
 impl TokenEndpoint<'_> {
     pub async fn issue(&self, form: &OAuthParameters) -> Result<IssuedTokens, OAuthError> {
-        let (grant, asked) = (OAuthGrant::read(form)?, form.scopes()?);
+        let (grant, asked) = (TokenRequestGrant::read(form)?, form.scopes()?);
         self.server_config.check_resources(form)?;
         let client = self.named_client().await?;
-        let OAuthGrant::Family(proof) = grant else { return self.act_alone(client, asked).await };
+        let TokenRequestGrant::Family(proof) = grant else {
+            return self.act_alone(client, asked).await;
+        };
         if matches!(proof, CodeOrRefreshToken::Refresh(_)) {
             tokio::time::sleep(REFRESH_DELAY).await;
         }
@@ -67,7 +69,11 @@ impl TokenEndpoint<'_> {
         let limit = quota.limit;
         let commit =
             ending(snapshot, RevocationCause::AccessTokenRevoked).with(OAuthChange::Revoke(token));
-        match stores.journal.commit(commit.with(CallChange::Use(quota, stores.clock.now()))).await {
+        match stores
+            .journal
+            .commit(commit.with(CallStateChange::Use(quota, stores.clock.now())))
+            .await
+        {
             Err(CommitError::Conflict(Conflict::LimitReached)) => {}
             committed => return Ok(was_first(committed).map(drop)?),
         }
@@ -95,9 +101,9 @@ impl TokenEndpoint<'_> {
         let family = family.ok_or_else(TokenFamily::unknown)?;
         let (snapshot, now) = (self.authority_over(&family).await?, self.server.stores.clock.now());
         let steps = match family.judge(proof, now)? {
-            RedeemResult::Renew => 1,
-            RedeemResult::Repeat(steps) => steps,
-            RedeemResult::End(cause) => {
+            TokenRedeemOutcome::Renew => 1,
+            TokenRedeemOutcome::Repeat(steps) => steps,
+            TokenRedeemOutcome::End(cause) => {
                 self.end(&snapshot, family, cause).await?;
                 return Err(TokenFamily::spent().into());
             }

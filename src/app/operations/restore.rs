@@ -6,12 +6,12 @@ use anyhow::ensure;
 use crate::app::approvals::expiry;
 use crate::app::stores::Stores;
 use crate::domain::ledger::{Event, epoch_after};
-use crate::ports::store::{Commit, RestoreStore};
+use crate::ports::store::{Commit, RestoreEpochStore};
 
 /// Returns the new epoch. If this is interrupted, it can be run again.
 pub async fn finish_restore(
     stores: &Stores,
-    restored: &dyn RestoreStore,
+    restored: &dyn RestoreEpochStore,
     is_rolled_back: bool,
 ) -> anyhow::Result<u64> {
     ensure!(

@@ -10,7 +10,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::delivery::{SinkDelivery, SinkRoute};
-use super::follower::{LedgerProgress, follow};
+use super::delivery_loop::{LedgerProgress, follow};
 use crate::domain::primitives::TenantName;
 use crate::domain::sinks::SinkOutage;
 use crate::ports::Result;

@@ -1,7 +1,7 @@
 //! Sends each ledger to its sinks, in order and at least once. The ledger is the only buffer.
 
 mod delivery;
+mod delivery_loop;
 mod dispatch;
-mod follower;
 
 pub use self::delivery::*;

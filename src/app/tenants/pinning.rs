@@ -7,7 +7,7 @@ use tokio::sync::Notify;
 
 use super::tenant::{MountedUpstream, Tenant};
 use crate::app::approvals::close_moot_requests;
-use crate::app::retry::{ChangeError, require_version, retry_on_conflict};
+use crate::app::retry::{AuthorityChangeError, require_version, retry_on_conflict};
 use crate::domain::access::AuthorityVersion;
 use crate::domain::identity::Human;
 use crate::domain::ledger::{Event, PinEntryFields};
@@ -45,7 +45,7 @@ impl PinTracker<'_> {
     pub async fn first_contact(
         &self,
         MountedUpstream { mount, link }: &MountedUpstream,
-    ) -> Result<(), ChangeError> {
+    ) -> Result<(), AuthorityChangeError> {
         let mut status = link.status();
         let status =
             status.wait_for(|status| status.was_tried()).await.map_err(Unavailable::new)?.clone();
@@ -60,7 +60,7 @@ impl PinTracker<'_> {
         &self,
         by: &Human,
         chosen: impl Fn(&str, &OfferedDefinition) -> bool,
-    ) -> Result<Vec<String>, ChangeError> {
+    ) -> Result<Vec<String>, AuthorityChangeError> {
         let mut accepted = Vec::new();
         for MountedUpstream { mount, .. } in &self.tenant.settings.upstreams {
             let edit = |before: Option<&Pins>| {
@@ -103,7 +103,7 @@ impl PinTracker<'_> {
         &self,
         mount: &UpstreamMount,
         catalog: &UpstreamCatalog,
-    ) -> Result<(), ChangeError> {
+    ) -> Result<(), AuthorityChangeError> {
         let edit = |before: Option<&Pins>| Some(Pins::reconcile(before, catalog, mount.pinning));
         for change in self.change(mount, &Principal::server(), None, edit).await? {
             if !change.is_pinned {
@@ -121,7 +121,7 @@ impl PinTracker<'_> {
         by: &Principal,
         expected_version: Option<AuthorityVersion>,
         edit: impl Fn(Option<&Pins>) -> Option<(Pins, Vec<PinChange>)>,
-    ) -> Result<Vec<PinChange>, ChangeError> {
+    ) -> Result<Vec<PinChange>, AuthorityChangeError> {
         let (stores, tenant) = (&self.tenant.stores, &self.tenant.settings.name);
         retry_on_conflict(|| async {
             let version = stores.identity.version(tenant).await?;

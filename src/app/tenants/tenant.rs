@@ -12,19 +12,19 @@ use tokio::{
 };
 
 use super::work_limiter::WorkLimiter;
-use crate::app::retry::ChangeError;
+use crate::app::retry::AuthorityChangeError;
 use crate::app::stores::Stores;
 use crate::domain::access::AuthorityVersion;
 use crate::domain::approvals::ApprovalPolicy;
 use crate::domain::decision::{PolicyFacts, PolicyInput};
 use crate::domain::identity::Caller;
 use crate::domain::ledger::Event;
-use crate::domain::limits::{FairLimiter, Overloaded, Reservation};
+use crate::domain::limits::{FairLimiter, LimiterReservation, Overloaded};
 use crate::domain::primitives::{Digest, TenantName, UpstreamName};
 use crate::domain::tools::policy::Policy;
 use crate::domain::tools::upstream::{ResourceRouter, UnpinnedDefinition, UpstreamMount};
 use crate::domain::tools::{
-    Action, CallTarget, PredictedEffects, Quota, Registry, SourceId, Tool, ToolKind,
+    Action, CallTarget, PredictedEffects, Quota, Registry, Tool, ToolKind, ToolSourceId,
 };
 use crate::ports::store::{Change, Commit, Journal};
 use crate::ports::tools::{ChangePreview, ToolSource, Upstream};
@@ -42,7 +42,7 @@ pub struct TenantSettings {
     /// Followed by a request's id, this is where a human goes to decide on it.
     pub approval_url: String,
     pub built_in: Vec<Arc<Tool>>,
-    pub built_in_sources: HashMap<SourceId, Arc<dyn ToolSource>>,
+    pub built_in_sources: HashMap<ToolSourceId, Arc<dyn ToolSource>>,
     pub upstreams: Vec<MountedUpstream>,
 }
 
@@ -62,7 +62,7 @@ pub struct Tenant {
     built: ArcSwapOption<CachedRegistry>,
     building: Mutex<()>,
     /// Each source has its own, so that one that hangs takes no slots from the others.
-    slots: HashMap<SourceId, Arc<FairLimiter>>,
+    slots: HashMap<ToolSourceId, Arc<FairLimiter>>,
 }
 
 /// The registry as of one version of the tenant's authority.
@@ -76,7 +76,7 @@ impl Tenant {
     pub fn new(settings: TenantSettings, stores: Stores) -> Self {
         let discovery_done = watch::Sender::new(settings.upstreams.is_empty());
         let upstreams =
-            settings.upstreams.iter().map(|up| SourceId::Upstream(up.mount.upstream.clone()));
+            settings.upstreams.iter().map(|up| ToolSourceId::Upstream(up.mount.upstream.clone()));
         let sources = upstreams.chain(settings.built_in.iter().map(|tool| tool.source.clone()));
         Self {
             slots: sources
@@ -181,7 +181,7 @@ impl Tenant {
     /// `None` for the `held_*` and `guardian_*` tools, which touch nothing themselves.
     pub fn source(&self, tool: &Tool) -> Option<&dyn ToolSource> {
         match &tool.source {
-            SourceId::Upstream(name) => (self.settings.upstreams.iter())
+            ToolSourceId::Upstream(name) => (self.settings.upstreams.iter())
                 .find(|upstream| upstream.mount.upstream == *name)
                 .map(|upstream| &*upstream.link as _),
             built_in => self.settings.built_in_sources.get(built_in).map(|source| &**source),
@@ -198,11 +198,11 @@ impl Tenant {
 
     pub fn work_limiter(&self, tool: &Tool) -> &WorkLimiter {
         let [notes, others] = &self.work_limiter;
-        if tool.source == SourceId::Brain { notes } else { others }
+        if tool.source == ToolSourceId::Brain { notes } else { others }
     }
 
     /// To be held while the action runs.
-    pub fn reserve_slot(&self, action: &Action) -> Result<Reservation, Overloaded> {
+    pub fn reserve_slot(&self, action: &Action) -> Result<LimiterReservation, Overloaded> {
         self.slots.get(&action.tool.source).ok_or(Overloaded)?.take(&action.caller, 1)
     }
 
@@ -237,7 +237,7 @@ impl Tenant {
     }
 
     /// Puts this policy in the ledger, unless it is the one that was last put there.
-    pub async fn record_policy(&self, journal: &dyn Journal) -> Result<(), ChangeError> {
+    pub async fn record_policy(&self, journal: &dyn Journal) -> Result<(), AuthorityChangeError> {
         let TenantSettings { name, policy_hash, .. } = &self.settings;
         if self.stores.identity.policy(name).await? != Some(*policy_hash) {
             let changed = Commit::of(name, Event::ConfigChanged { policy_hash: *policy_hash });

@@ -5,7 +5,7 @@ use serde_json::{Value, value::RawValue};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::domain::primitives::{Digest, DigestKey, DigestPurpose, Json, normalize};
-use crate::domain::tools::{Action, ORIGIN_CLAIMS, SourceId, Tool};
+use crate::domain::tools::{Action, ORIGIN_CLAIMS, Tool, ToolSourceId};
 
 const RETRY_KEYS: [&str; 2] = ["idempotency_key", "idempotencyKey"];
 /// With any of these, a schema may give meaning to an argument that is not among its `properties`.
@@ -60,7 +60,8 @@ fn changes_nothing(tool: &Tool, name: &str, value: &Json) -> bool {
     let is_undeclared =
         properties.is_some_and(|all| !is_open && !all.is_empty() && !all.contains_key(name));
     let default = properties.and_then(|all| all.get(name)?.get("default"));
-    let is_ignored = !matches!(tool.source, SourceId::Upstream(_)) && ORIGIN_CLAIMS.contains(&name);
+    let is_ignored =
+        !matches!(tool.source, ToolSourceId::Upstream(_)) && ORIGIN_CLAIMS.contains(&name);
     // It only makes the same edit fail if the note has changed.
     let is_guard = (tool.name.as_str(), name) == ("brain_edit", "revision");
     let is_empty = match value {

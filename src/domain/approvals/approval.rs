@@ -9,10 +9,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::recorded_decision::RecordedDecision;
-use super::requirements::{ApprovalRequirements, HoldKind};
+use super::human_decision::HumanDecision;
+use super::requirements::{ApprovalRequirements, HoldCause};
 use crate::domain::identity::ConnectionSnapshot;
-use crate::domain::notes::ChangeDigest;
+use crate::domain::notes::NoteChangeDigest;
 use crate::domain::primitives::{
     ApprovalId, CallId, ConnectionId, Digest, Json, JsonError, JsonLimits, Principal, ProposalId,
     Time, ZoneName,
@@ -40,13 +40,13 @@ pub struct Approval {
     pub state: ApprovalState,
     /// Its time is over, and that has been stored.
     pub has_lapsed: bool,
-    pub decisions: Vec<RecordedDecision>,
+    pub decisions: Vec<HumanDecision>,
     /// The call that spent it, and any that continued that one.
     pub runs: Vec<CallId>,
     /// The change to the notes that its human was shown, or else the one that it would have made
     /// when it was asked. This and `equivalent` are `None` in a request that version 0.1.0 stored.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub change: Option<ChangeDigest>,
+    pub change: Option<NoteChangeDigest>,
     /// Its [`equivalence_digest`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub equivalent: Option<Digest>,
@@ -85,14 +85,14 @@ pub enum ApprovalState {
     /// The upstream asked for more input, and the round with this digest may bring it.
     Continuing(Digest),
     Expired,
-    Closed(CloseReason),
+    Closed(ApprovalCloseReason),
 }
 
 /// Why a request became moot.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum CloseReason {
+pub enum ApprovalCloseReason {
     /// The policy came to allow the call, and its agent made it.
     NoLongerNeeded,
     ConnectionEnded,
@@ -108,7 +108,7 @@ pub enum CloseReason {
     TakenBack,
 }
 
-impl CloseReason {
+impl ApprovalCloseReason {
     /// Why what was asked from `zone` can never run, given its connection as it is now.
     pub fn of_connection(
         snapshot: &ConnectionSnapshot,
@@ -185,20 +185,20 @@ impl Approval {
         (!is_over).then_some(self.expires_at)
     }
 
-    pub fn closed(self, why: CloseReason) -> Self {
+    pub fn closed(self, why: ApprovalCloseReason) -> Self {
         self.moved_to(ApprovalState::Closed(why)).erased()
     }
 
     pub fn overtaken_by(mut self, call: CallId) -> Self {
         self.runs.push(call);
-        self.closed(CloseReason::NoLongerNeeded)
+        self.closed(ApprovalCloseReason::NoLongerNeeded)
     }
 
     /// What to store over a pending request whose call has come again, if that brings its first
     /// proposal or a demand for an approval of its own.
     pub fn asked_again(&self, proposal: Option<ProposalId>, is_single_use: bool) -> Option<Self> {
         let mut updated = Self { proposal: self.proposal.or(proposal), ..self.clone() };
-        updated.requirements.holds.extend(is_single_use.then_some(HoldKind::SingleUse));
+        updated.requirements.holds.extend(is_single_use.then_some(HoldCause::SingleUse));
         (updated != *self).then(|| updated.moved_to(self.state))
     }
 

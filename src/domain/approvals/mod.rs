@@ -3,19 +3,19 @@
 mod action_digest;
 mod approval;
 mod approval_view;
-mod continuation;
-mod deciding;
-mod headline;
+mod call_continuation;
+mod call_headline;
+mod decision_rules;
 mod hold_notice;
+mod human_decision;
 mod policy;
-mod recorded_decision;
 mod requirements;
 mod signed_decision;
-mod standing;
+mod standing_approval;
 mod workflow;
 
 pub use self::{
-    action_digest::*, approval::*, approval_view::*, continuation::*, deciding::*, headline::*,
-    hold_notice::*, policy::*, recorded_decision::*, requirements::*, signed_decision::*,
-    standing::*, workflow::*,
+    action_digest::*, approval::*, approval_view::*, call_continuation::*, call_headline::*,
+    decision_rules::*, hold_notice::*, human_decision::*, policy::*, requirements::*,
+    signed_decision::*, standing_approval::*, workflow::*,
 };

@@ -10,7 +10,7 @@ use crate::domain::tools::Action;
 /// One cause for holding a call. A standing approval lifts only those that its human saw.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum HoldKind {
+pub enum HoldCause {
     /// The connection's trust is below the tool's floor.
     Trust,
     Rule(RuleName),
@@ -21,7 +21,7 @@ pub enum HoldKind {
 /// As they were when the request was made.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ApprovalRequirements {
-    pub holds: BTreeSet<HoldKind>,
+    pub holds: BTreeSet<HoldCause>,
     pub quorum: Quorum,
     /// Its `standing_scope`.
     pub scope: Digest,
@@ -39,7 +39,7 @@ pub struct Quorum {
 /// For a request from a version that did not store them.
 impl Default for ApprovalRequirements {
     fn default() -> Self {
-        let (holds, quorum) = ([HoldKind::SingleUse].into(), Quorum { needed: 1, excluded: None });
+        let (holds, quorum) = ([HoldCause::SingleUse].into(), Quorum { needed: 1, excluded: None });
         Self { holds, quorum, scope: Digest::default(), parameters: BTreeSet::new() }
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::approval::Approval;
-use super::recorded_decision::{ApprovalChoice, ApprovalExtent, StandingBounds};
+use super::human_decision::{ApprovalChoice, ApprovalExtent, StandingApprovalLimits};
 use crate::domain::identity::{PasskeyAssertion, PasskeyError};
 use crate::domain::primitives::{
     ApprovalId, Digest, DigestKey, DigestPurpose, PasskeyId, Principal,
@@ -12,7 +12,7 @@ use crate::domain::primitives::{
 pub const MAX_DECISIONS_AT_ONCE: usize = 50;
 
 /// One decision, in the terms in which a ledger entry has it.
-pub struct DecisionStatement<'a> {
+pub struct DecisionToSign<'a> {
     pub approval: ApprovalId,
     pub action_hash: Digest,
     /// Salted with [`request_salt`].
@@ -40,7 +40,7 @@ pub fn request_salt(key: &DigestKey, request: ApprovalId) -> Digest {
     key.digest(DigestPurpose::Salt, &[request.to_string().as_bytes()])
 }
 
-impl<'a> DecisionStatement<'a> {
+impl<'a> DecisionToSign<'a> {
     /// `None` once the request's arguments are erased.
     pub fn of(
         request: &'a Approval,
@@ -69,7 +69,7 @@ impl<'a> DecisionStatement<'a> {
             ApprovalChoice::Deny => "DENY",
         };
         let extent = match self.extent.standing {
-            Some(StandingBounds { seconds, calls, same_count, same_hash }) => {
+            Some(StandingApprovalLimits { seconds, calls, same_count, same_hash }) => {
                 let calls = calls.map_or("-".to_owned(), |calls| calls.to_string());
                 format!("standing {seconds} {calls} {same_count} {same_hash}")
             }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::permit::Permit;
 use crate::domain::approvals::{
-    Approval, ApprovalPolicy, ApprovalRequirements, ApprovalState, CloseReason, HeldCall, HoldKind,
-    Quorum, StandingApproval,
+    Approval, ApprovalCloseReason, ApprovalPolicy, ApprovalRequirements, ApprovalState, HeldCall,
+    HoldCause, Quorum, StandingApproval,
 };
-use crate::domain::notes::ChangeDigest;
+use crate::domain::notes::NoteChangeDigest;
 use crate::domain::primitives::{ApprovalId, CallId, Digest, ProposalId, Time};
 use crate::domain::tools::{Action, CallTarget, Refusal, Verdict};
 
@@ -22,7 +22,7 @@ pub struct NeedsApproval {
     pub(super) permit: Permit,
     pub(super) reason: String,
     /// Empty if only an earlier request keeps the action with a human.
-    pub(super) holds: BTreeSet<HoldKind>,
+    pub(super) holds: BTreeSet<HoldCause>,
 }
 
 /// The approval that bears on a held call.
@@ -45,7 +45,7 @@ pub struct NewRequestParams<'a> {
     pub action_digest: Digest,
     pub equivalent: Digest,
     /// What the action would do to the notes now.
-    pub change: ChangeDigest,
+    pub change: NoteChangeDigest,
     /// The connection's standing approvals that are about this action.
     pub standing: &'a [StandingApproval],
     pub scope: Digest,
@@ -142,13 +142,13 @@ impl NeedsApproval {
         let is_enough = approval.meets(&Quorum::of(self.action()), &params.policy);
         match (approval.state_at(params.now), params.proposal) {
             (ApprovalState::Approved, _) if is_withdrawn => {
-                self.ask_again(approval, CloseReason::Withdrawn, params)
+                self.ask_again(approval, ApprovalCloseReason::Withdrawn, params)
             }
             (ApprovalState::Approved, _) if !is_as_shown => {
-                self.ask_again(approval, CloseReason::NotesChanged, params)
+                self.ask_again(approval, ApprovalCloseReason::NotesChanged, params)
             }
             (ApprovalState::Approved, _) if !is_enough => {
-                self.ask_again(approval, CloseReason::PolicyChanged, params)
+                self.ask_again(approval, ApprovalCloseReason::PolicyChanged, params)
             }
             (ApprovalState::Pending, _)
                 if let Some(id) = self.standing(&approval.requirements.holds, &params) =>
@@ -166,7 +166,7 @@ impl NeedsApproval {
             }
             (ApprovalState::Pending, proposal) => {
                 let updated =
-                    approval.asked_again(proposal, self.holds.contains(&HoldKind::SingleUse));
+                    approval.asked_again(proposal, self.holds.contains(&HoldCause::SingleUse));
                 (ApprovalMatch::Pending(updated.clone().unwrap_or(approval)), updated)
             }
             _ => (ApprovalMatch::Refused(approval.refusal(params.now), Some(approval.id)), None),
@@ -176,7 +176,7 @@ impl NeedsApproval {
     /// The standing approval that lifts all of this call's holds, and those of its pending request.
     fn standing(
         &self,
-        pending: &BTreeSet<HoldKind>,
+        pending: &BTreeSet<HoldCause>,
         params: &NewRequestParams,
     ) -> Option<ApprovalId> {
         let holds = &self.holds | pending;
@@ -188,15 +188,15 @@ impl NeedsApproval {
     fn ask_again(
         mut self,
         outdated: Approval,
-        why: CloseReason,
+        why: ApprovalCloseReason,
         params: NewRequestParams,
     ) -> (ApprovalMatch, Option<Approval>) {
         let news = match why {
-            CloseReason::NotesChanged => NOTES_CHANGED,
-            CloseReason::Withdrawn => "a human withdrew the approval of this call",
+            ApprovalCloseReason::NotesChanged => NOTES_CHANGED,
+            ApprovalCloseReason::Withdrawn => "a human withdrew the approval of this call",
             _ => POLICY_CHANGED,
         };
-        (self.reason, self.holds) = (news.to_owned(), [HoldKind::SingleUse].into());
+        (self.reason, self.holds) = (news.to_owned(), [HoldCause::SingleUse].into());
         let request =
             Approval { proposal: outdated.proposal.or(params.proposal), ..self.request(params) };
         let closed = Approval { replaced_by: Some(request.id), ..outdated.closed(why) };
@@ -208,7 +208,7 @@ impl NeedsApproval {
         let connection = caller.connection();
         let declared = tool.schema.source.get("properties").and_then(|all| all.as_object());
         let requirements = ApprovalRequirements {
-            holds: if self.holds.is_empty() { [HoldKind::SingleUse].into() } else { self.holds },
+            holds: if self.holds.is_empty() { [HoldCause::SingleUse].into() } else { self.holds },
             quorum: Quorum::of(action),
             scope: params.scope,
             parameters: declared

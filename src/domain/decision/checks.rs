@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::{approval_match::NeedsApproval, permit::Permit};
 use crate::domain::access::{Classification, Grant, OUTSIDE_FOLDERS};
-use crate::domain::approvals::{Consequence, HoldKind};
+use crate::domain::approvals::{Consequence, HoldCause};
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{Invalid, RuleName};
 use crate::domain::tools::policy::RuleResult;
@@ -163,7 +163,7 @@ impl PolicyInput {
 
     fn needs_approval(&self, refusal: Refusal) -> Result<NeedsApproval, Refusal> {
         if refusal.verdict == Verdict::ApprovalRequired && self.forced_refusal.is_none() {
-            let forced = self.is_single_use.then_some(HoldKind::SingleUse);
+            let forced = self.is_single_use.then_some(HoldCause::SingleUse);
             let holds = self.holds().into_iter().map(|(kind, _)| kind).chain(forced).collect();
             return Ok(NeedsApproval { permit: self.permit(), reason: refusal.why, holds });
         }
@@ -265,9 +265,9 @@ impl PolicyInput {
     }
 
     /// Each cause that the policy has to hold the call. The human is told of them all.
-    fn holds(&self) -> Vec<(HoldKind, String)> {
+    fn holds(&self) -> Vec<(HoldCause, String)> {
         let (policy, trust) = (&self.action.tool.policy, self.action.caller.connection().trust);
-        let single_use = |why| vec![(HoldKind::SingleUse, why)];
+        let single_use = |why| vec![(HoldCause::SingleUse, why)];
         let mut holds = match policy.quorum {
             needed @ 2.. => {
                 single_use(format!("this tool always needs the approval of {needed} humans"))
@@ -279,12 +279,12 @@ impl PolicyInput {
         };
         if let RuleResult::NeedsHuman(rules) = self.rule_result() {
             let why = |rule| format!("the rule `{rule}` calls for a human's approval");
-            holds.extend(rules.iter().map(|rule| (HoldKind::Rule(rule.clone()), why(rule))));
+            holds.extend(rules.iter().map(|rule| (HoldCause::Rule(rule.clone()), why(rule))));
         }
         let floor = policy.floor_under(&self.grant);
         if trust < floor && policy.quorum < 2 && !policy.requires_approval {
             let why = format!("this tool needs a human's approval below trust {floor}");
-            holds.push((HoldKind::Trust, format!("{why}, and the connection has {trust}")));
+            holds.push((HoldCause::Trust, format!("{why}, and the connection has {trust}")));
         }
         holds
     }

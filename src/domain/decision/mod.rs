@@ -1,8 +1,8 @@
 //! The one decision: may this action run? Start at `checks.rs`.
 
 mod approval_match;
-mod best_case;
+mod best_case_verdict;
 mod checks;
 mod permit;
 
-pub use self::{approval_match::*, best_case::*, checks::*, permit::*};
+pub use self::{approval_match::*, best_case_verdict::*, checks::*, permit::*};

@@ -1,5 +1,5 @@
 use super::connection::{Connection, ConnectionStatus};
-use super::token_grant::{TokenGrant, VerifiedToken};
+use super::token_permissions::{TokenPermissions, VerifiedToken};
 use super::user::User;
 use crate::domain::access::{AuthorityVersion, Classification, Zones};
 use crate::domain::primitives::{TenantName, Time};
@@ -46,7 +46,7 @@ impl Caller {
     }
 
     /// This connection, on the terms of one token. `None` if the token is for another.
-    pub fn with_token(&self, grant: TokenGrant, zones: &Zones, now: Time) -> Option<Self> {
+    pub fn with_token(&self, grant: TokenPermissions, zones: &Zones, now: Time) -> Option<Self> {
         if grant.credential != self.connection().credential {
             return None;
         }

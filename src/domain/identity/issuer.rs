@@ -7,7 +7,7 @@ use url::{Position, Url};
 
 use super::connection::Connection;
 use super::jwt::{JwtAlgorithm, JwtClaims, JwtIdentity, JwtRejection};
-use super::token_grant::{TokenGrant, VerifiedToken};
+use super::token_permissions::{TokenPermissions, VerifiedToken};
 use crate::domain::access::Scopes;
 use crate::domain::primitives::{
     DigestKey, TenantName, Time, ZoneName, is_loopback, is_same_server,
@@ -82,7 +82,7 @@ impl TrustedIssuers {
         claims: &Arc<JwtClaims>,
         key: &DigestKey,
         now: Time,
-    ) -> Result<(&TenantName, TokenGrant), JwtRejection> {
+    ) -> Result<(&TenantName, TokenPermissions), JwtRejection> {
         let (tenant, issuer) = self.only_match(claims)?;
         if !issuer.algorithms.contains(&claims.algorithm) {
             return Err(JwtRejection("its `alg` is not among the issuer's `algorithms`"));
@@ -93,7 +93,7 @@ impl TrustedIssuers {
         if claims.not_before.is_some_and(|start| start > now.plus(CLOCK_SKEW)) {
             return Err(JwtRejection("it is not valid yet"));
         }
-        let grant = TokenGrant {
+        let grant = TokenPermissions {
             proof: VerifiedToken::Jwt(claims.clone()),
             credential: claims.identity.credential(tenant, key),
             zone: Some(issuer.zone_of(&claims.identity)),

@@ -8,10 +8,10 @@ mod issuer;
 pub mod jwt;
 mod passkey;
 mod session;
-pub mod token_grant;
+pub mod token_permissions;
 mod user;
 
 pub use self::{
     caller::*, connection::*, connection_list::*, credential::*, issuer::*, passkey::*, session::*,
-    token_grant::*, user::*,
+    token_permissions::*, user::*,
 };

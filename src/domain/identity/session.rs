@@ -57,13 +57,13 @@ pub enum SignInSource<'a> {
 
 /// A count of the guesses at one name, whether or not a user has it.
 #[derive(Debug, Clone, PartialEq)]
-pub struct SignInAttempts {
+pub struct SignInAttemptLimit {
     /// Keyed, since people type passwords where the name belongs. A new password starts a new count.
     pub counter: Digest,
     pub limit: u32,
 }
 
-impl SignInAttempts {
+impl SignInAttemptLimit {
     pub const WINDOW: Duration = Duration::from_secs(15 * 60);
     const FOR_EACH_SOURCE: u32 = 10;
     const FOR_ALL_ADDRESSES: u32 = 50;
@@ -113,7 +113,7 @@ pub struct SignInChallenge {
 }
 
 impl SignInChallenge {
-    /// Shorter than [`SignInAttempts::WINDOW`], for which its use is remembered.
+    /// Shorter than [`SignInAttemptLimit::WINDOW`], for which its use is remembered.
     const LIFE: Duration = Duration::from_secs(10 * 60);
 
     pub fn digest(&self, key: &DigestKey) -> Digest {
@@ -122,9 +122,9 @@ impl SignInChallenge {
     }
 
     /// The count that lets it be answered once, or `None` if its time is over.
-    pub fn single_use(&self, key: &DigestKey, now: Time) -> Option<SignInAttempts> {
+    pub fn single_use(&self, key: &DigestKey, now: Time) -> Option<SignInAttemptLimit> {
         let counter = self.digest(key);
-        (now < self.issued_at.plus(Self::LIFE)).then_some(SignInAttempts { counter, limit: 1 })
+        (now < self.issued_at.plus(Self::LIFE)).then_some(SignInAttemptLimit { counter, limit: 1 })
     }
 }
 

@@ -4,7 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::entry_summary::{EntryCategory, EntrySummary};
+use super::parsed_line::{EntryCategory, ParsedLedgerLine};
 use crate::domain::primitives::{ConnectionId, Time};
 use crate::domain::tools::Verdict;
 
@@ -39,7 +39,7 @@ pub struct ActivityDelta {
 impl ActivityDelta {
     /// `connection_activity` are those of the entries' connections, as they stood before.
     pub fn of(
-        entries: &[EntrySummary],
+        entries: &[ParsedLedgerLine],
         mut connection_activity: HashMap<ConnectionId, ConnectionActivity>,
     ) -> Self {
         let mut counts = HashMap::<_, u64>::new();
@@ -61,7 +61,7 @@ impl ActivityDelta {
 }
 
 impl ConnectionActivity {
-    fn extend(&mut self, entry: &EntrySummary) {
+    fn extend(&mut self, entry: &ParsedLedgerLine) {
         if entry.verdicts().is_some() {
             self.last_use = Some(entry.time);
         }
@@ -132,7 +132,7 @@ mod tests {
     use super::*;
     use crate::domain::testing::fixtures::connection;
 
-    fn entry(index: u64, time: &str, mut fields: Value) -> EntrySummary {
+    fn entry(index: u64, time: &str, mut fields: Value) -> ParsedLedgerLine {
         fields["index"] = index.into();
         fields["time"] = format!("2026-01-02T{time}:00Z").into();
         fields["event"] = "call".into();

@@ -15,7 +15,7 @@ use crate::domain::tools::{Action, Door, Verdict};
 /// Who called what. Each of a call's entries repeats it, so that a single line can be read alone.
 #[derive(Debug, Clone, Serialize)]
 #[cfg_attr(test, derive(serde::Deserialize))]
-pub struct CallSubject {
+pub struct CallEntryFields {
     pub call: CallId,
     pub connection: ConnectionId,
     pub principal: Principal,
@@ -27,7 +27,7 @@ pub struct CallSubject {
 /// Whose request for which tool.
 #[derive(Debug, Clone, Serialize)]
 #[cfg_attr(test, derive(serde::Deserialize))]
-pub struct ApprovalSubject {
+pub struct ApprovalEntryFields {
     pub approval: ApprovalId,
     pub connection: ConnectionId,
     pub principal: Principal,
@@ -35,7 +35,7 @@ pub struct ApprovalSubject {
     pub tool: String,
 }
 
-impl ApprovalSubject {
+impl ApprovalEntryFields {
     pub fn of_standing(standing: &StandingApproval) -> Self {
         let StandingApproval { id, connection, principal, zone, tool, .. } = standing.clone();
         Self { approval: id, connection, principal, zone, tool }
@@ -55,9 +55,9 @@ impl ApprovalSubject {
 /// A call's first entry.
 #[derive(Debug, Clone, Serialize)]
 #[cfg_attr(test, derive(serde::Deserialize))]
-pub struct DecisionRecord {
+pub struct CallDecisionRecord {
     #[serde(flatten)]
-    pub subject: CallSubject,
+    pub subject: CallEntryFields,
     pub verdict: Verdict,
     pub door: Door,
     pub tool_hash: Digest,
@@ -85,7 +85,7 @@ pub struct CallMetadata {
     pub policy_hash: Digest,
 }
 
-impl CallSubject {
+impl CallEntryFields {
     pub fn of(call: CallId, action: &Action) -> Self {
         let Connection { id, principal, zone, .. } = action.caller.connection();
         let (principal, zone, tool) = (principal.clone(), zone.clone(), action.tool.name.clone());
@@ -93,7 +93,7 @@ impl CallSubject {
     }
 }
 
-impl DecisionRecord {
+impl CallDecisionRecord {
     pub fn allowed(metadata: CallMetadata, permit: &Permit, key: &DigestKey) -> Self {
         let approval = permit.spends().map(|approval| approval.id).or(permit.standing());
         let on_standing = permit.standing().is_some();
@@ -117,7 +117,7 @@ impl DecisionRecord {
     ) -> Self {
         let arguments = action.arguments.canonical().as_bytes();
         Self {
-            subject: CallSubject::of(call, action),
+            subject: CallEntryFields::of(call, action),
             verdict: Verdict::Allowed,
             door,
             tool_hash: action.tool.digest,

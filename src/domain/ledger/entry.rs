@@ -8,10 +8,10 @@ use serde::Serialize;
 use super::admin_records::{
     ClientEntryFields, ConnectionEntryFields, PinEntryFields, UserEntryFields,
 };
-use super::call_records::{ApprovalSubject, CallSubject, DecisionRecord, NoteRef};
-use super::lookup_key::LookupKey;
+use super::call_records::{ApprovalEntryFields, CallDecisionRecord, CallEntryFields, NoteRef};
+use super::lookup_key::LedgerLookupKey;
 use crate::domain::approvals::{
-    Approval, ApprovalChoice, ApprovalExtent, CloseReason, DecisionSignature, RecordedDecision,
+    Approval, ApprovalChoice, ApprovalCloseReason, ApprovalExtent, DecisionSignature, HumanDecision,
 };
 use crate::domain::identity::PasskeyPublicKey;
 use crate::domain::oauth::RevocationCause;
@@ -45,7 +45,7 @@ pub enum Event {
     #[strum(serialize = "call.allowed")]
     CallAllowed {
         #[serde(flatten)]
-        decision: DecisionRecord,
+        decision: CallDecisionRecord,
         deadline: Time,
         /// Those that it is expected to change, in case its outcome is lost.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -55,7 +55,7 @@ pub enum Event {
     #[strum(serialize = "call.finished")]
     CallFinished {
         #[serde(flatten)]
-        subject: CallSubject,
+        subject: CallEntryFields,
         outcome: Outcome,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         notes: Vec<NoteRef>,
@@ -70,20 +70,20 @@ pub enum Event {
     #[strum(serialize = "call.notes")]
     CallNotes {
         #[serde(flatten)]
-        subject: CallSubject,
+        subject: CallEntryFields,
         notes: Vec<NoteRef>,
     },
     #[serde(rename = "call.refused")]
     #[strum(serialize = "call.refused")]
-    CallRefused(DecisionRecord),
+    CallRefused(CallDecisionRecord),
     #[serde(rename = "call.held")]
     #[strum(serialize = "call.held")]
-    CallHeld(DecisionRecord),
+    CallHeld(CallDecisionRecord),
     #[serde(rename = "approval.decided")]
     #[strum(serialize = "approval.decided")]
     ApprovalDecided {
         #[serde(flatten)]
-        subject: ApprovalSubject,
+        subject: ApprovalEntryFields,
         decision: ApprovalChoice,
         by: Principal,
         action_hash: Digest,
@@ -100,13 +100,13 @@ pub enum Event {
     },
     #[serde(rename = "approval.expired")]
     #[strum(serialize = "approval.expired")]
-    ApprovalExpired(ApprovalSubject),
+    ApprovalExpired(ApprovalEntryFields),
     #[serde(rename = "approval.closed")]
     #[strum(serialize = "approval.closed")]
     ApprovalClosed {
         #[serde(flatten)]
-        subject: ApprovalSubject,
-        why: CloseReason,
+        subject: ApprovalEntryFields,
+        why: ApprovalCloseReason,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         by: Option<Principal>,
     },
@@ -115,8 +115,8 @@ pub enum Event {
     #[strum(serialize = "approval.standing_ended")]
     StandingEnded {
         #[serde(flatten)]
-        subject: ApprovalSubject,
-        why: CloseReason,
+        subject: ApprovalEntryFields,
+        why: ApprovalCloseReason,
         by: Principal,
     },
     /// Stands for `count` refusals that were past the flood limit.
@@ -190,7 +190,7 @@ impl Event {
     /// A call's outcome, after as many entries as its notes need. The most highly classified notes
     /// are in the outcome itself, which is what a receipt holds.
     pub fn ending(
-        subject: &CallSubject,
+        subject: &CallEntryFields,
         outcome: Outcome,
         mut notes: Vec<NoteRef>,
         not_run: bool,
@@ -214,11 +214,11 @@ impl Event {
     /// The last of the request's decisions.
     pub fn decided(
         request: &Approval,
-        decided: &RecordedDecision,
+        decided: &HumanDecision,
         signature: Option<DecisionSignature>,
     ) -> Self {
         Self::ApprovalDecided {
-            subject: ApprovalSubject::of(request),
+            subject: ApprovalEntryFields::of(request),
             decision: decided.choice,
             by: decided.by.clone(),
             action_hash: request.action_digest,
@@ -229,7 +229,7 @@ impl Event {
         }
     }
 
-    pub fn index_key(&self) -> LookupKey {
+    pub fn index_key(&self) -> LedgerLookupKey {
         let about = match self {
             Self::ApprovalDecided { subject, .. }
             | Self::ApprovalClosed { subject, .. }
@@ -242,14 +242,14 @@ impl Event {
         };
         match self {
             Self::ApprovalDecided { decision, ordinal, .. } => {
-                LookupKey::new(self.name(), about, Some(*decision), *ordinal)
+                LedgerLookupKey::new(self.name(), about, Some(*decision), *ordinal)
             }
-            _ => LookupKey::new(self.name(), about, None, None),
+            _ => LedgerLookupKey::new(self.name(), about, None, None),
         }
     }
 
     /// The call that this entry belongs to.
-    pub fn subject(&self) -> Option<&CallSubject> {
+    pub fn subject(&self) -> Option<&CallEntryFields> {
         match self {
             Self::CallAllowed { decision, .. }
             | Self::CallRefused(decision)

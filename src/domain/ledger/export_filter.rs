@@ -3,7 +3,7 @@
 use std::{str::FromStr, time::Duration};
 
 use super::{
-    call_records::NoteRef, entry_summary::EntrySummary, head::LedgerRow, verify_chain::ChainError,
+    call_records::NoteRef, head::LedgerRow, parsed_line::ParsedLedgerLine, verify_chain::ChainError,
 };
 use crate::domain::access::Classification;
 use crate::domain::primitives::{Digest, Invalid, Time};
@@ -70,8 +70,8 @@ impl ExportFilter {
         if *self == Self::default() {
             return Ok(true);
         }
-        let EntrySummary { time, principal, by, notes, .. } =
-            EntrySummary::read(&row.line).ok_or(ChainError::Unreadable(row.index))?;
+        let ParsedLedgerLine { time, principal, by, notes, .. } =
+            ParsedLedgerLine::read(&row.line).ok_or(ChainError::Unreadable(row.index))?;
         let names = |wanted| principal.iter().chain(&by).any(|name| name.as_str() == wanted);
         let is_wanted = |note: &NoteRef| {
             self.classification.is_none_or(|wanted| note.classification == wanted)

@@ -1,7 +1,7 @@
 use tlog_tiles::{HASH_SIZE, Hash, node_hash, record_hash};
 
 use super::entry::{Event, FORMAT_VERSION, LedgerEntry};
-use super::lookup_key::LookupKey;
+use super::lookup_key::LedgerLookupKey;
 use super::merkle_tree::TreeHead;
 use crate::domain::primitives::{Digest, TenantName, Time, to_text};
 
@@ -13,7 +13,7 @@ pub struct LedgerRow {
     /// The tree hashes that this entry completes, leaf first: hash `n` of `level` is in row
     /// `((n + 1) << level) - 1` at offset `32 * level`. Proofs need only these, not the lines.
     pub hashes: Vec<u8>,
-    pub key: LookupKey,
+    pub key: LedgerLookupKey,
 }
 
 /// All that is needed to extend a ledger: its size, its last hash and the roots of its full subtrees.

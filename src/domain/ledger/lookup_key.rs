@@ -5,12 +5,12 @@ use crate::domain::approvals::ApprovalChoice;
 /// The id of the call, approval or passkey that an entry is about, and the kind of entry. A ledger
 /// holds each part once.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct LookupKey {
+pub struct LedgerLookupKey {
     pub about: Option<String>,
     pub part: String,
 }
 
-impl LookupKey {
+impl LedgerLookupKey {
     /// From an entry's own fields, so that a verifier can work it out again from the line.
     pub fn new(
         event: &str,

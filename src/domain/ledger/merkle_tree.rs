@@ -47,7 +47,7 @@ impl MerkleTree {
     /// the entries at `indexes`.
     pub fn rows_needed(size: u64, earlier: u64, indexes: &[u64]) -> Vec<u64> {
         // Only what each asks for matters here; one that cannot be made fails again when it is due.
-        let asked = NeededRows::default();
+        let asked = MerkleRowCollector::default();
         _ = tlog_tiles::tree_hash(size, &asked);
         _ = tlog_tiles::prove_tree(size, earlier, &asked);
         indexes.iter().for_each(|index| _ = tlog_tiles::prove_record(size, *index, &asked));
@@ -93,9 +93,9 @@ impl HashReader for MerkleTree {
 
 /// Notes which rows are asked for, since a [`HashReader`] cannot wait for a database.
 #[derive(Default)]
-struct NeededRows(RefCell<BTreeSet<u64>>);
+struct MerkleRowCollector(RefCell<BTreeSet<u64>>);
 
-impl HashReader for NeededRows {
+impl HashReader for MerkleRowCollector {
     fn read_hashes(&self, indexes: &[u64]) -> Result<Vec<Hash>, Error> {
         self.0.borrow_mut().extend(indexes.iter().map(|stored| locate(*stored).0));
         Err(Error::MalformedHash)

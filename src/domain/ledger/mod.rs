@@ -5,11 +5,11 @@ mod admin_records;
 mod call_records;
 pub mod checkpoint;
 mod entry;
-mod entry_summary;
 mod export_filter;
 mod head;
 mod lookup_key;
 mod merkle_tree;
+mod parsed_line;
 mod receipt;
 mod receipt_approvals;
 mod receipt_error;
@@ -20,7 +20,6 @@ mod verify;
 mod verify_chain;
 
 pub use self::{
-    activity::*, admin_records::*, call_records::*, checkpoint::*, entry::*, entry_summary::*,
-    export_filter::*, head::*, lookup_key::*, merkle_tree::*, receipt::*, verify::*,
-    verify_chain::*,
+    activity::*, admin_records::*, call_records::*, checkpoint::*, entry::*, export_filter::*,
+    head::*, lookup_key::*, merkle_tree::*, parsed_line::*, receipt::*, verify::*, verify_chain::*,
 };

@@ -5,9 +5,9 @@ use tlog_tiles::{Hash, RecordProof};
 
 use super::checkpoint::{Checkpoint, VerifierKey, decimal};
 use super::entry::FORMAT_VERSION;
-use super::entry_summary::EntrySummary;
 use super::head::LedgerRow;
 use super::merkle_tree::{MerkleTree, TreeHead};
+use super::parsed_line::ParsedLedgerLine;
 use super::receipt_error::{PROOF_FORMAT, ReceiptError};
 use super::receipt_summary::ReceiptSummary;
 use crate::domain::primitives::Digest;
@@ -54,14 +54,14 @@ impl Receipt {
     /// Checks every proof, and that the entries are those of one call.
     pub fn verify(&self, key: &VerifierKey) -> Result<ReceiptSummary, ReceiptError> {
         let mut shared = None;
-        let mut entries: Vec<EntrySummary> = Vec::new();
+        let mut entries: Vec<ParsedLedgerLine> = Vec::new();
         for proven in &self.entries {
             let (index, path, note) = proven.parts().ok_or(ReceiptError::MalformedProof)?;
             let checkpoint = Checkpoint::open(note, key)?;
             if !checkpoint.head.holds(index, proven.line.as_bytes(), &path) {
                 return Err(ReceiptError::Unproven(index));
             }
-            let entry = EntrySummary::read(proven.line.as_bytes())
+            let entry = ParsedLedgerLine::read(proven.line.as_bytes())
                 .filter(|entry| entry.v <= FORMAT_VERSION && entry.index == index)
                 .ok_or(ReceiptError::Unreadable(index))?;
             if entry.tenant.as_ref() != Some(&checkpoint.origin.tenant)

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::{entry_summary::EntrySummary, receipt_error::ReceiptError};
+use super::{parsed_line::ParsedLedgerLine, receipt_error::ReceiptError};
 use crate::domain::approvals::{
-    ApprovalChoice, ApprovalExtent, DecisionStatement, StandingBounds, count_humans,
+    ApprovalChoice, ApprovalExtent, DecisionToSign, StandingApprovalLimits, count_humans,
 };
 use crate::domain::identity::{PasskeyError, PasskeyPublicKey};
 use crate::domain::primitives::Digest;
@@ -15,7 +15,7 @@ pub const STANDING_ENDED: &str = "approval.standing_ended";
 const COMMIT_DELAY: Duration = Duration::from_secs(60);
 pub const ENROLLED: &str = "passkey.enrolled";
 
-impl EntrySummary {
+impl ParsedLedgerLine {
     pub fn approves(&self) -> bool {
         self.event == DECIDED && self.decision == Some(ApprovalChoice::Approve)
     }
@@ -43,8 +43,8 @@ impl EntrySummary {
         Ok(Some(key))
     }
 
-    fn statement(&self, arguments_hash: Digest) -> Option<DecisionStatement<'_>> {
-        Some(DecisionStatement {
+    fn statement(&self, arguments_hash: Digest) -> Option<DecisionToSign<'_>> {
+        Some(DecisionToSign {
             approval: self.approval?,
             action_hash: self.action_hash?,
             arguments_hash,
@@ -57,8 +57,11 @@ impl EntrySummary {
 }
 
 /// `start` allowed a call on an approval, and `others` are the rest of its receipt.
-pub fn require_approval(start: &EntrySummary, others: &[EntrySummary]) -> Result<(), ReceiptError> {
-    let allows = |it: &&EntrySummary| {
+pub fn require_approval(
+    start: &ParsedLedgerLine,
+    others: &[ParsedLedgerLine],
+) -> Result<(), ReceiptError> {
+    let allows = |it: &&ParsedLedgerLine| {
         it.approves()
             && it.index < start.index
             && (&it.principal, &it.tool) == (&start.principal, &start.tool)
@@ -73,9 +76,13 @@ pub fn require_approval(start: &EntrySummary, others: &[EntrySummary]) -> Result
     }
 }
 
-fn stands_at(decision: &EntrySummary, call: &EntrySummary, others: &[EntrySummary]) -> bool {
+fn stands_at(
+    decision: &ParsedLedgerLine,
+    call: &ParsedLedgerLine,
+    others: &[ParsedLedgerLine],
+) -> bool {
     let has_ended = others.iter().any(|it| it.event == STANDING_ENDED && it.index < call.index);
-    let end = |bounds: StandingBounds| {
+    let end = |bounds: StandingApprovalLimits| {
         decision.time.plus(Duration::from_secs(bounds.seconds)).plus(COMMIT_DELAY)
     };
     !has_ended && decision.standing.is_some_and(|bounds| call.time <= end(bounds))

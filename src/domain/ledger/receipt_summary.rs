@@ -3,11 +3,11 @@
 use std::{fmt, time::Duration};
 
 use super::checkpoint::Checkpoint;
-use super::entry_summary::EntrySummary;
+use super::parsed_line::ParsedLedgerLine;
 use super::receipt_approvals::{DECIDED, ENROLLED, STANDING_ENDED, require_approval};
 use super::receipt_error::ReceiptError;
 use crate::domain::access::Classification;
-use crate::domain::approvals::StandingBounds;
+use crate::domain::approvals::StandingApprovalLimits;
 use crate::domain::identity::PasskeyPublicKey;
 use crate::domain::primitives::{Digest, Json, Principal, escape_hidden};
 use crate::domain::tools::Outcome;
@@ -21,7 +21,7 @@ const EXPIRED: &str = "approval.expired";
 
 const CLOSED: &str = "approval.closed";
 
-impl EntrySummary {
+impl ParsedLedgerLine {
     fn starts_a_call(&self) -> bool {
         [ALLOWED, REFUSED, HELD].contains(&self.event.as_str()) && self.subject().is_some()
     }
@@ -69,7 +69,7 @@ impl EntrySummary {
 
     fn terms(&self, others: &[Self]) -> String {
         let standing =
-            self.standing.map(|StandingBounds { seconds, calls, same_count, .. }| {
+            self.standing.map(|StandingApprovalLimits { seconds, calls, same_count, .. }| {
                 let time = humantime::format_duration(Duration::from_secs(seconds));
                 let calls = calls.map_or("any number".to_owned(), |calls| format!("up to {calls}"));
                 format!(
@@ -108,8 +108,8 @@ pub struct ReceiptSummary {
     salt: Digest,
     request_salt: Option<Digest>,
     /// The call's first entry.
-    start: EntrySummary,
-    others: Vec<EntrySummary>,
+    start: ParsedLedgerLine,
+    others: Vec<ParsedLedgerLine>,
 }
 
 impl ReceiptSummary {
@@ -117,10 +117,10 @@ impl ReceiptSummary {
     pub(super) fn new(
         checkpoint: Checkpoint,
         (salt, request_salt): (Digest, Option<Digest>),
-        mut entries: Vec<EntrySummary>,
+        mut entries: Vec<ParsedLedgerLine>,
     ) -> Result<Self, ReceiptError> {
         let start =
-            entries.iter().position(EntrySummary::starts_a_call).ok_or(ReceiptError::NoCall)?;
+            entries.iter().position(ParsedLedgerLine::starts_a_call).ok_or(ReceiptError::NoCall)?;
         let start = entries.remove(start);
         if let Some(stray) = entries.iter().find(|entry| !entry.belongs_with(&start)) {
             return Err(ReceiptError::Unrelated(stray.index));

@@ -1,9 +1,9 @@
 use serde_json::Value;
 
 use super::entry::FORMAT_VERSION;
-use super::entry_summary::EntrySummary;
 use super::head::{LedgerHead, LedgerRow};
-use super::lookup_key::LookupKey;
+use super::lookup_key::LedgerLookupKey;
+use super::parsed_line::ParsedLedgerLine;
 use crate::domain::primitives::TenantName;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,9 +46,9 @@ impl ChainVerifier {
     }
 
     /// Checks the next line of an export, and returns what a database would store beside it.
-    pub fn line(&mut self, line: &[u8]) -> Result<(Vec<u8>, LookupKey), ChainError> {
+    pub fn line(&mut self, line: &[u8]) -> Result<(Vec<u8>, LedgerLookupKey), ChainError> {
         let index = self.head.size();
-        let entry = EntrySummary::read(line);
+        let entry = ParsedLedgerLine::read(line);
         // A newer format may give any other field another type.
         let version =
             || serde_json::from_slice::<Value>(line).ok()?.get("v")?.as_u64()?.try_into().ok();
@@ -74,7 +74,7 @@ impl ChainVerifier {
         let about = about.or(entry.passkey.map(|id| id.to_string()));
         Ok((
             self.head.push(line),
-            LookupKey::new(&entry.event, about, entry.decision, entry.ordinal),
+            LedgerLookupKey::new(&entry.event, about, entry.decision, entry.ordinal),
         ))
     }
 

@@ -22,7 +22,7 @@ struct LimiterUsage {
 }
 
 /// What one request holds of a limiter, until it is dropped.
-pub struct Reservation {
+pub struct LimiterReservation {
     limiter: Arc<FairLimiter>,
     caller: Arc<Caller>,
     amount: usize,
@@ -46,13 +46,14 @@ impl FairLimiter {
         self: &Arc<Self>,
         caller: &Arc<Caller>,
         amount: usize,
-    ) -> Result<Reservation, Overloaded> {
-        let mut share = Reservation { limiter: self.clone(), caller: caller.clone(), amount: 0 };
+    ) -> Result<LimiterReservation, Overloaded> {
+        let mut share =
+            LimiterReservation { limiter: self.clone(), caller: caller.clone(), amount: 0 };
         share.grow(amount).map(|()| share)
     }
 }
 
-impl Reservation {
+impl LimiterReservation {
     pub fn grow(&mut self, more: usize) -> Result<(), Overloaded> {
         if more == 0 {
             return Ok(());
@@ -75,7 +76,7 @@ impl Reservation {
     }
 }
 
-impl Drop for Reservation {
+impl Drop for LimiterReservation {
     fn drop(&mut self) {
         if self.amount > 0 {
             let mut held = self.limiter.held.lock();
@@ -108,7 +109,7 @@ mod tests {
         Arc::new(Caller::admit(authority, &Zones::default(), now()).unwrap())
     }
 
-    fn all_it_can(limiter: &Arc<FairLimiter>, caller: &Arc<Caller>) -> Vec<Reservation> {
+    fn all_it_can(limiter: &Arc<FairLimiter>, caller: &Arc<Caller>) -> Vec<LimiterReservation> {
         std::iter::from_fn(|| limiter.take(caller, 1).ok()).collect()
     }
 

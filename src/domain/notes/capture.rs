@@ -1,9 +1,9 @@
 use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;
 
+use super::classification_policy::{NotePolicy, label_property};
 use super::content::{Note, NoteContent};
 use super::parse::{FrontMatter, opening_words, slice};
-use super::policy::{NotePolicy, label_property};
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{Folder, Invalid, Time};

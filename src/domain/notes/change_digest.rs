@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::parse::{FrontMatter, Outline, lines};
-use super::write::{NoteWrite, WorkingSet};
+use super::write::{LoadedNotes, NoteWrite};
 use crate::domain::primitives::{Digest, DigestKey, DigestPurpose, to_text};
 
 /// As many as a diff shows.
@@ -12,10 +12,15 @@ const CONTEXT_LINES: usize = 3;
 /// The same for changes that remove and add the same lines in the same places. The default stands
 /// for a call that changes no existing note, or whose change cannot be shown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ChangeDigest(pub Digest);
+pub struct NoteChangeDigest(pub Digest);
 
-impl ChangeDigest {
-    pub fn of(key: &DigestKey, write: &NoteWrite, before: &WorkingSet, after: &WorkingSet) -> Self {
+impl NoteChangeDigest {
+    pub fn of(
+        key: &DigestKey,
+        write: &NoteWrite,
+        before: &LoadedNotes,
+        after: &LoadedNotes,
+    ) -> Self {
         let changed = after.notes.keys().filter(|path| before.text(path) != after.text(path));
         let hunks: Vec<_> = changed
             .map(|path| (path, DiffHunk::between(write, before.text(path), after.text(path))))

@@ -14,13 +14,13 @@ pub type NoteEtags = BTreeMap<NotePath, String>;
 
 /// What is remembered of one confidential folder.
 #[derive(Clone)]
-pub struct FolderMembership {
+pub struct ConfidentialFolderState {
     pub folder: Folder,
-    pub notes: BTreeMap<NotePath, FolderMember>,
+    pub notes: BTreeMap<NotePath, ConfidentialFolderNote>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct FolderMember {
+pub struct ConfidentialFolderNote {
     fingerprint: NoteFingerprint,
     /// How many parts its path has below the folder.
     depth: usize,
@@ -62,13 +62,13 @@ impl NoteFingerprint {
     }
 }
 
-impl FolderMember {
+impl ConfidentialFolderNote {
     pub fn is_displaced(&self) -> bool {
         self.is_displaced
     }
 }
 
-impl FolderMembership {
+impl ConfidentialFolderState {
     /// If the folder has lost notes and has none as it was, the folder as they spelt it. A file
     /// that is still there, but changed, may be a new one in a new folder of the old name.
     pub fn emptied(&self, listing: &NoteEtags) -> Option<Folder> {
@@ -139,7 +139,10 @@ impl FolderMembership {
             };
             let Some(depth) = depth else { continue };
             let (is_displaced, renamed_to) = (!is_inside, renamed_to.cloned());
-            self.notes.insert(path, FolderMember { fingerprint, depth, is_displaced, renamed_to });
+            self.notes.insert(
+                path,
+                ConfidentialFolderNote { fingerprint, depth, is_displaced, renamed_to },
+            );
         }
         // A folder that is renamed back has its files untouched, so they were not read.
         for (path, member) in &mut self.notes {
@@ -163,8 +166,9 @@ impl FolderMembership {
         let by_name: HashMap<_, _> = missing.map(|old| (name_of(old.0), old)).collect();
         let strangers = read.iter().filter(|(path, _)| !self.notes.contains_key(path));
         let recognized = strangers.filter_map(|(path, fingerprint)| {
-            let is_it =
-                |old: &FolderMember| arrivals.contains(path) || old.fingerprint == *fingerprint;
+            let is_it = |old: &ConfidentialFolderNote| {
+                arrivals.contains(path) || old.fingerprint == *fingerprint
+            };
             let named = || by_name.get(&name_of(path)).filter(|(_, old)| is_it(old));
             let (old, member) = fingerprint.text.and_then(|it| by_text.get(&it)).or_else(named)?;
             Some((path.clone(), ((*old).clone(), member.depth)))

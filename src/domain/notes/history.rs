@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{content::Note, policy::revision};
+use super::{classification_policy::revision, content::Note};
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{Digest, NotePath, Principal, Time};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::policy::NotePolicy;
+use super::classification_policy::NotePolicy;
 use super::write::{WriteDenial, WrittenNote};
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{Digest, DigestKey, DigestPurpose, Invalid, Time};
@@ -25,13 +25,13 @@ pub struct IdempotencyRecord {
     pub written: WrittenNote,
     pub expires_at: Time,
     /// Set from before the store is changed until it has confirmed the change.
-    pub unconfirmed: Option<PendingWrite>,
+    pub unconfirmed: Option<UnconfirmedNoteWrite>,
 }
 
 /// The written note's revisions around a commit, by which to tell whether that landed.
 /// `None` is no note.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct PendingWrite {
+pub struct UnconfirmedNoteWrite {
     pub before: Option<Digest>,
     pub after: Option<Digest>,
 }
@@ -75,12 +75,12 @@ impl IdempotencyRecord {
         if caller.may_hold(level) { Ok(()) } else { Err(WriteDenial::Above(level)) }
     }
 
-    pub fn awaiting(&self, unconfirmed: Option<PendingWrite>) -> Self {
+    pub fn awaiting(&self, unconfirmed: Option<UnconfirmedNoteWrite>) -> Self {
         Self { unconfirmed, ..self.clone() }
     }
 }
 
-impl PendingWrite {
+impl UnconfirmedNoteWrite {
     /// Whether the write landed, given the revision found now. `None` if that no longer shows.
     pub fn has_landed(&self, found: Option<Digest>) -> Option<bool> {
         (found == self.after || found == self.before).then_some(found == self.after)

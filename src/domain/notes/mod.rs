@@ -2,18 +2,18 @@
 
 mod capture;
 mod change_digest;
+mod classification_policy;
 mod confidential_folders;
 mod content;
 mod history;
 mod idempotency;
 pub mod links;
 pub mod parse;
-mod policy;
 pub mod search;
 mod store_location;
 pub mod write;
 
 pub use self::{
-    capture::*, change_digest::*, confidential_folders::*, content::*, history::*, idempotency::*,
-    policy::*, store_location::*,
+    capture::*, change_digest::*, classification_policy::*, confidential_folders::*, content::*,
+    history::*, idempotency::*, store_location::*,
 };

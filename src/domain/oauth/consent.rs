@@ -12,7 +12,7 @@ const SUGGESTED_BYTES: usize = 48;
 
 /// The connection that the client is to be.
 #[derive(Debug, Clone)]
-pub enum ConnectionChoice {
+pub enum ConsentConnectionChoice {
     New {
         name: ConnectionName,
         zone: ZoneName,
@@ -24,7 +24,7 @@ pub enum ConnectionChoice {
 
 /// What it takes to put a client in a zone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum StepUp {
+pub enum ZoneReauthRequirement {
     NotNeeded,
     WithPassword,
     Forbidden,
@@ -48,10 +48,10 @@ impl AuthorizedClient {
 }
 
 impl AuthorizationRequest {
-    pub fn step_up(&self, zone: &ZoneName, zones: &Zones) -> StepUp {
+    pub fn step_up(&self, zone: &ZoneName, zones: &Zones) -> ZoneReauthRequirement {
         let may_rise =
             self.redirect_target.redirect.is_loopback() || self.client.registration().is_some();
-        StepUp::to(zone, zones, may_rise)
+        ZoneReauthRequirement::to(zone, zones, may_rise)
     }
 
     /// The one of these `reusable` connections that this client had last. A client that registers
@@ -62,7 +62,8 @@ impl AuthorizationRequest {
         zones: &Zones,
     ) -> Option<&'a Connection> {
         let looks_alike = |(connection, holder): &&(Connection, AuthorizedClient)| {
-            self.step_up(&connection.zone, zones) == StepUp::NotNeeded && self.looks_like(holder)
+            self.step_up(&connection.zone, zones) == ZoneReauthRequirement::NotNeeded
+                && self.looks_like(holder)
         };
         let same = reusable.iter().rfind(|(_, holder)| holder.id == self.client.id);
         same.or_else(|| reusable.iter().rfind(looks_alike)).map(|(connection, _)| connection)
@@ -108,7 +109,7 @@ impl AuthorizationRequest {
             *status == ConnectionStatus::Live
                 && connection.kind == ConnectionKind::Consent
                 && connection.owner.as_ref() == owner.user()
-                && self.step_up(&connection.zone, zones) != StepUp::Forbidden
+                && self.step_up(&connection.zone, zones) != ZoneReauthRequirement::Forbidden
         });
         reusable.map(|(connection, _)| connection).collect()
     }
@@ -124,7 +125,7 @@ impl AuthorizationRequest {
     }
 }
 
-impl StepUp {
+impl ZoneReauthRequirement {
     /// Above `us-nexus`, the credential must stay on the owner's machine or go where an operator said.
     fn to(zone: &ZoneName, zones: &Zones, may_rise: bool) -> Self {
         match (zones.is_above_hosted(zone), may_rise) {

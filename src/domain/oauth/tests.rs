@@ -1,14 +1,14 @@
 use std::time::Duration;
 
 use super::client::{ClientRegistration, ManualRegistration, OAuthClient};
-use super::consent::StepUp;
+use super::consent::ZoneReauthRequirement;
 use super::error::OAuthErrorCode;
 use super::fixtures::*;
 use super::parameters::OAuthParameters;
 use super::redirect_uri::RedirectUri;
 use super::request::AuthorizationError;
 use super::token::{CodeOrRefreshToken, narrowed};
-use super::token_family::{RedeemResult, RevocationCause};
+use super::token_family::{RevocationCause, TokenRedeemOutcome};
 use crate::domain::access::{Scope, Scopes, Zones};
 use crate::domain::identity::ConnectionList;
 use crate::domain::primitives::{Digest, DigestKey, TenantName, ZoneName};
@@ -156,14 +156,14 @@ fn scopes_that_are_not_ours_are_ignored_and_a_token_can_only_narrow() {
 #[test]
 fn a_higher_zone_is_only_for_loopback_or_a_redirect_registered_by_hand() {
     for (client, sovereign) in [
-        (client("app", LOCAL), StepUp::WithPassword),
-        (by_hand(client("app", CALLBACK)), StepUp::WithPassword),
-        (client("app", CALLBACK), StepUp::Forbidden),
-        (client("app", "app://localhost/back"), StepUp::Forbidden),
+        (client("app", LOCAL), ZoneReauthRequirement::WithPassword),
+        (by_hand(client("app", CALLBACK)), ZoneReauthRequirement::WithPassword),
+        (client("app", CALLBACK), ZoneReauthRequirement::Forbidden),
+        (client("app", "app://localhost/back"), ZoneReauthRequirement::Forbidden),
     ] {
         let request = request(client, SOUND_QUERY).unwrap();
         let step_up = |zone| request.step_up(&zone, &Zones::default());
-        assert_eq!(step_up(ZoneName::us_nexus()), StepUp::NotNeeded);
+        assert_eq!(step_up(ZoneName::us_nexus()), ZoneReauthRequirement::NotNeeded);
         assert_eq!(step_up(ZoneName::sovereign()), sovereign);
     }
 }
@@ -190,7 +190,7 @@ fn only_a_client_registered_by_hand_with_no_redirect_acts_alone() {
 fn a_code_needs_its_verifier_and_its_redirect_within_five_minutes() {
     let family = family(&connection("chat"), "code");
     let after = |seconds| now().plus(Duration::from_secs(seconds));
-    assert_eq!(family.judge(&code(VERIFIER, CALLBACK), after(299)), Ok(RedeemResult::Renew));
+    assert_eq!(family.judge(&code(VERIFIER, CALLBACK), after(299)), Ok(TokenRedeemOutcome::Renew));
     for (proof, time) in [
         (code(VERIFIER, CALLBACK), after(300)),
         (code(&VERIFIER.to_lowercase(), CALLBACK), now()),
@@ -207,11 +207,14 @@ fn a_proof_that_was_spent_ends_the_family_but_a_code_without_its_verifier_does_n
     assert_eq!(second.stem_digest(), refresh_token(1).stem_digest());
     let family = family(&connection("chat"), "code").renewed(&second, &Default::default(), now());
     let rule_result = |proof| family.judge(&proof, now()).ok();
-    assert_eq!(rule_result(CodeOrRefreshToken::Refresh(second)), Some(RedeemResult::Renew));
-    assert_eq!(rule_result(first), Some(RedeemResult::End(RevocationCause::RefreshTokenReused)));
+    assert_eq!(rule_result(CodeOrRefreshToken::Refresh(second)), Some(TokenRedeemOutcome::Renew));
+    assert_eq!(
+        rule_result(first),
+        Some(TokenRedeemOutcome::End(RevocationCause::RefreshTokenReused))
+    );
     assert_eq!(
         rule_result(code(VERIFIER, CALLBACK)),
-        Some(RedeemResult::End(RevocationCause::CodeReplayed))
+        Some(TokenRedeemOutcome::End(RevocationCause::CodeReplayed))
     );
     assert_eq!(rule_result(code(&VERIFIER.to_lowercase(), CALLBACK)), None);
 }

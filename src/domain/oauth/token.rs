@@ -9,7 +9,7 @@ use super::error::{OAuthErrorCode, OAuthRejection};
 use super::parameters::OAuthParameters;
 use super::redirect_uri::RedirectUri;
 use crate::domain::access::{Scope, Scopes};
-use crate::domain::identity::{Connection, TokenGrant, token_grant};
+use crate::domain::identity::{Connection, TokenPermissions, token_permissions};
 use crate::domain::primitives::{ClientId, ConnectionId, Digest, DigestKey, DigestPurpose, Time};
 
 pub const GRANT_TYPES: [&str; 3] = ["authorization_code", "refresh_token", "client_credentials"];
@@ -28,7 +28,7 @@ pub struct AccessToken {
 /// token is known for as long as its family lasts, though nothing is stored for it.
 pub struct RefreshToken(pub SecretString);
 
-pub enum OAuthGrant {
+pub enum TokenRequestGrant {
     Family(CodeOrRefreshToken),
     ClientCredentials,
 }
@@ -46,15 +46,15 @@ pub struct ClientCredentials {
 }
 
 impl AccessToken {
-    pub fn grant(self, connection: &Connection) -> TokenGrant {
+    pub fn grant(self, connection: &Connection) -> TokenPermissions {
         let Self { digest, scopes, expires_at, .. } = self;
         let (proof, credential) =
-            (token_grant::VerifiedToken::AccessToken(digest), connection.credential);
-        TokenGrant { proof, credential, zone: None, scopes, expires_at }
+            (token_permissions::VerifiedToken::AccessToken(digest), connection.credential);
+        TokenPermissions { proof, credential, zone: None, scopes, expires_at }
     }
 }
 
-impl OAuthGrant {
+impl TokenRequestGrant {
     pub fn read(form: &OAuthParameters) -> Result<Self, OAuthRejection> {
         let proof = match form.required::<String>("grant_type")?.as_str() {
             "authorization_code" => CodeOrRefreshToken::Code {

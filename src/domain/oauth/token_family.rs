@@ -47,7 +47,7 @@ pub struct RefreshDigests {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum RedeemResult {
+pub enum TokenRedeemOutcome {
     Renew,
     /// The token was replaced this many times over, within its grace. The current one is given again.
     Repeat(usize),
@@ -93,7 +93,7 @@ impl TokenFamily {
         &self,
         proof: &CodeOrRefreshToken,
         now: Time,
-    ) -> Result<RedeemResult, OAuthRejection> {
+    ) -> Result<TokenRedeemOutcome, OAuthRejection> {
         let refused = |why: &str| Err(OAuthErrorCode::InvalidGrant.because(why));
         match (proof, self.refresh) {
             _ if self.expires_at <= now => Err(Self::unknown()),
@@ -107,23 +107,24 @@ impl TokenFamily {
             {
                 refused("`redirect_uri` is not the one that the code was sent to")
             }
-            (CodeOrRefreshToken::Code { .. }, None) => Ok(RedeemResult::Renew),
+            (CodeOrRefreshToken::Code { .. }, None) => Ok(TokenRedeemOutcome::Renew),
             (CodeOrRefreshToken::Code { .. }, Some(_)) => {
-                Ok(RedeemResult::End(RevocationCause::CodeReplayed))
+                Ok(TokenRedeemOutcome::End(RevocationCause::CodeReplayed))
             }
             (CodeOrRefreshToken::Refresh(sent), Some(RefreshDigests { token, .. }))
                 if token.equals_in_constant_time(&sent.digest()) =>
             {
-                Ok(RedeemResult::Renew)
+                Ok(TokenRedeemOutcome::Renew)
             }
             (CodeOrRefreshToken::Refresh(sent), _) => {
                 let is_excused = |(token, until): &(Digest, Time)| {
                     now < *until && token.equals_in_constant_time(&sent.digest())
                 };
                 let place = self.replaced.iter().position(is_excused);
-                Ok(place.map_or(RedeemResult::End(RevocationCause::RefreshTokenReused), |at| {
-                    RedeemResult::Repeat(at + 1)
-                }))
+                Ok(place
+                    .map_or(TokenRedeemOutcome::End(RevocationCause::RefreshTokenReused), |at| {
+                        TokenRedeemOutcome::Repeat(at + 1)
+                    }))
             }
         }
     }

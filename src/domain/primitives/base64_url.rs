@@ -3,7 +3,7 @@ use std::{fmt, str::FromStr};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use super::invalid::Invalid;
+use super::validation_error::Invalid;
 
 /// Enough for any key, signature or id that an authenticator makes.
 const MAX_BYTES: usize = 1024;

@@ -2,7 +2,7 @@ use std::{fmt, str::FromStr};
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use super::{digest::Digest, invalid::Invalid};
+use super::{digest::Digest, validation_error::Invalid};
 
 const MAX_ID_BYTES: usize = 512;
 

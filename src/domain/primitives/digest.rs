@@ -5,7 +5,7 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use sha2::{Digest as _, Sha256};
 use subtle::ConstantTimeEq;
 
-use super::invalid::Invalid;
+use super::validation_error::Invalid;
 
 /// 32 bytes of SHA-256 or HMAC-SHA-256, written in hex.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]

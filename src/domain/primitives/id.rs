@@ -3,7 +3,7 @@ use std::{fmt, str::FromStr};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use uuid::Uuid;
 
-use super::{invalid::Invalid, time::Time};
+use super::{time::Time, validation_error::Invalid};
 
 /// Declares an id: a UUIDv7, random but ordered by time so that indexes on it grow at one end.
 macro_rules! id {

@@ -3,17 +3,17 @@
 mod base64_url;
 mod client_id;
 mod digest;
-mod escape;
+mod escape_hidden_chars;
 mod id;
-mod invalid;
 mod json;
 mod name;
 mod normalize;
 mod note_path;
 mod time;
-mod web_address;
+mod url_checks;
+mod validation_error;
 
 pub use self::{
-    base64_url::*, client_id::*, digest::*, escape::*, id::*, invalid::*, json::*, name::*,
-    normalize::*, note_path::*, time::*, web_address::*,
+    base64_url::*, client_id::*, digest::*, escape_hidden_chars::*, id::*, json::*, name::*,
+    normalize::*, note_path::*, time::*, url_checks::*, validation_error::*,
 };

@@ -3,7 +3,7 @@ use std::{fmt, str::FromStr};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{invalid::Invalid, normalize::normalize};
+use super::{normalize::normalize, validation_error::Invalid};
 
 const MAX_PATH_BYTES: usize = 1024;
 const MAX_SEGMENT_BYTES: usize = 255;

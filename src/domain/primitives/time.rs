@@ -2,7 +2,7 @@ use std::{fmt, str::FromStr, time::Duration};
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use super::invalid::Invalid;
+use super::validation_error::Invalid;
 
 /// An instant, to the millisecond. Written as RFC 3339 in UTC.
 #[derive(

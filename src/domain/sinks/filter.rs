@@ -5,7 +5,7 @@ use strum::VariantNames;
 
 use super::line::{CHECKPOINT, SINK_FAILING};
 use crate::domain::access::NamePattern;
-use crate::domain::ledger::{EntrySummary, Event};
+use crate::domain::ledger::{Event, ParsedLedgerLine};
 use crate::domain::primitives::Invalid;
 use crate::domain::tools::{Outcome, Verdict};
 
@@ -46,7 +46,7 @@ impl SinkFilter {
         }
     }
 
-    pub fn takes(&self, summary: &EntrySummary) -> bool {
+    pub fn takes(&self, summary: &ParsedLedgerLine) -> bool {
         match self {
             Self::Everything => true,
             Self::NeedsHuman => AlertKind::of(summary).is_some(),
@@ -56,7 +56,7 @@ impl SinkFilter {
 }
 
 impl AlertKind {
-    pub fn of(summary: &EntrySummary) -> Option<Self> {
+    pub fn of(summary: &ParsedLedgerLine) -> Option<Self> {
         match (summary.event.as_str(), summary.verdict(), summary.outcome) {
             ("call.held", ..) => Some(Self::Held),
             ("call.refused", Some(Verdict::ConfidentialRefused), _) => {

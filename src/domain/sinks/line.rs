@@ -2,7 +2,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::outage::SinkOutage;
-use crate::domain::ledger::EntrySummary;
+use crate::domain::ledger::ParsedLedgerLine;
 use crate::domain::primitives::{TenantName, to_text};
 
 pub const CHECKPOINT: &str = "checkpoint";
@@ -12,12 +12,12 @@ pub const SINK_FAILING: &str = "sink.failing";
 #[derive(Debug, Clone)]
 pub struct SinkLine {
     pub bytes: Vec<u8>,
-    pub summary: EntrySummary,
+    pub summary: ParsedLedgerLine,
 }
 
 impl SinkLine {
     pub fn new(bytes: Vec<u8>) -> Self {
-        Self { summary: EntrySummary::of_any_line(&bytes).unwrap_or_default(), bytes }
+        Self { summary: ParsedLedgerLine::of_any_line(&bytes).unwrap_or_default(), bytes }
     }
 
     /// `None` unless the line is an entry.

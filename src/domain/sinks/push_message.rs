@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::{filter::AlertKind, line::SinkLine};
-use crate::domain::ledger::EntrySummary;
+use crate::domain::ledger::ParsedLedgerLine;
 use crate::domain::primitives::{ApprovalId, TenantName, escape_hidden};
 
 /// Together these keep a message under ntfy's 4,095 bytes.
@@ -46,7 +46,7 @@ impl PushMessage {
     }
 }
 
-fn heading(summary: &EntrySummary) -> &str {
+fn heading(summary: &ParsedLedgerLine) -> &str {
     match AlertKind::of(summary) {
         Some(AlertKind::ConfidentialRefusal) => "Confidential data refused",
         Some(AlertKind::ChangedTool) => "A tool changed",
@@ -56,7 +56,7 @@ fn heading(summary: &EntrySummary) -> &str {
     }
 }
 
-fn sentence(summary: &EntrySummary) -> String {
+fn sentence(summary: &ParsedLedgerLine) -> String {
     let (who, tool) = (name(summary.principal.as_ref()), name(summary.tool.as_ref()));
     match AlertKind::of(summary) {
         Some(AlertKind::Held) => format!("{who} wants to run {tool}"),

@@ -10,7 +10,7 @@ use crate::domain::identity::{Caller, Connection, ConnectionKind, ConnectionSnap
 use crate::domain::primitives::{ConnectionId, Digest, Json, JsonLimits, TenantName, Time};
 use crate::domain::tools::policy::{Policy, Risk, Rule, RuleEffect};
 use crate::domain::tools::upstream::{
-    Definition, Definitions, PinMode, Pins, UpstreamCatalog, UpstreamMount,
+    Definition, PinMode, Pins, UpstreamCatalog, UpstreamDefinitions, UpstreamMount,
 };
 use crate::domain::tools::{Action, Arguments, Tool};
 
@@ -67,7 +67,7 @@ pub fn mount(upstream: &str, prefix: &str) -> UpstreamMount {
 }
 
 /// By their member `key`.
-pub fn definitions(key: &str, listed: impl IntoIterator<Item = Value>) -> Definitions {
+pub fn definitions(key: &str, listed: impl IntoIterator<Item = Value>) -> UpstreamDefinitions {
     let read = |one| Definition::read(to_raw_value(&one).unwrap(), key).unwrap();
     listed.into_iter().map(read).collect()
 }

@@ -14,23 +14,23 @@ use crate::domain::approvals::{
 };
 use crate::domain::identity::jwt::{JwtAlgorithm, JwtIdentity};
 use crate::domain::identity::{
-    ConfiguredToken, Connection, ConnectionKind, ConsoleSession, JwtIssuer, SignInAttempts,
+    ConfiguredToken, Connection, ConnectionKind, ConsoleSession, JwtIssuer, SignInAttemptLimit,
     SignInSource, SovereignSubject, User, device_token,
 };
 use crate::domain::ledger::{
     ConnectionActivity, ConnectionEntryFields, Event, LedgerEntry, NoteRef, Receipt, salt,
 };
-use crate::domain::notes::write::{NoteWrite, WorkingSet, WrittenNote};
+use crate::domain::notes::write::{LoadedNotes, NoteWrite, WrittenNote};
 use crate::domain::notes::{
-    ChangeDigest, CurrentNote, FolderMember, IdempotencyKey, IdempotencyRecord, NoteContent,
-    NoteHistory, NotePolicy, ReplicaReport,
+    ConfidentialFolderNote, CurrentNote, IdempotencyKey, IdempotencyRecord, NoteChangeDigest,
+    NoteContent, NoteHistory, NotePolicy, ReplicaReport,
 };
 use crate::domain::oauth::{AccessToken, OAuthClient, RefreshToken, TokenFamily};
 use crate::domain::primitives::{
     ApprovalId, CallId, Digest, DigestKey, Principal, TenantName, to_text,
 };
 use crate::domain::sinks::SinkHealth;
-use crate::domain::tools::policy::{Policy, PolicyLayer, RuleEffect, ToolOverride};
+use crate::domain::tools::policy::{Policy, RuleEffect, ToolOverride, ToolPolicyLayer};
 use crate::domain::tools::upstream::Pins;
 use crate::domain::tools::{CallTarget, Tool, Verdict};
 
@@ -53,7 +53,7 @@ fn every_kind_of_record_is_read_and_written_back_byte_for_byte() {
             "connection_kinds" => rewritten::<Vec<ConnectionKind>>,
             "connection_trace" => rewritten::<ConnectionActivity>,
             "entry" => rewritten::<LedgerEntry>,
-            "folder_member" => rewritten::<FolderMember>,
+            "folder_member" => rewritten::<ConfidentialFolderNote>,
             "idempotency_key" => rewritten::<IdempotencyRecord>,
             "note_history" => rewritten::<NoteHistory>,
             "oauth_client" => rewritten::<OAuthClient>,
@@ -94,7 +94,7 @@ fn note_policy() -> NotePolicy {
 
 /// All that goes into a tenant's `policy_hash`.
 fn settings() -> String {
-    let layer = PolicyLayer {
+    let layer = ToolPolicyLayer {
         overrides: vec![("*".parse().unwrap(), ToolOverride::default())],
         rules: vec![
             rule("a", "true", RuleEffect::Refuse),
@@ -119,12 +119,12 @@ fn change_digest(key: &DigestKey) -> Digest {
         let note =
             note_policy().classify("Plan.md".parse().unwrap(), NoteContent::Text(text.into()));
         let notes = [(note.path.clone(), Some(Arc::new(CurrentNote { note, modified: now() })))];
-        WorkingSet { notes: notes.into(), ..WorkingSet::default() }
+        LoadedNotes { notes: notes.into(), ..LoadedNotes::default() }
     };
     let edit = r#"{"path": "Plan.md", "old": "two", "new": "2"}"#;
     let edit = NoteWrite::Edit(serde_json::from_str(edit).unwrap());
     let [before, after] = ["# A\none\ntwo\nthree\n", "# A\none\n2\nthree\n"].map(holding);
-    ChangeDigest::of(key, &edit, &before, &after).0
+    NoteChangeDigest::of(key, &edit, &before, &after).0
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn every_keyed_digest_keeps_its_value() {
     let call = action(connection("chat"), tool(&Policy::default()), arguments);
     let built_in = r#"[{"name": "capture", "inputSchema": {"properties": {}}}]"#;
     let built_in =
-        Tool::built_in(&crate::domain::tools::SourceId::Brain, built_in, &Policy::default());
+        Tool::built_in(&crate::domain::tools::ToolSourceId::Brain, built_in, &Policy::default());
     let built_in = action(connection("chat"), built_in.unwrap().remove(0), "{}");
     let jwt = JwtIdentity { issuer: "i".into(), subject: "s".into(), client: "c".into() };
     let token = ConfiguredToken::for_agent(&"0123456789abcdef".repeat(2).into()).unwrap();
@@ -143,7 +143,7 @@ fn every_keyed_digest_keeps_its_value() {
     let written = WrittenNote { path, classification: Classification::Public, revision: path_hash };
     let counters = |source| {
         to_text(&Vec::from_iter(
-            SignInAttempts::at("ada", Some(ada), source, key).iter().map(|it| it.counter),
+            SignInAttemptLimit::at("ada", Some(ada), source, key).iter().map(|it| it.counter),
         ))
     };
     let state = ConnectionEntryFields::new(&Principal::server(), &connection("chat"), key);

@@ -1,8 +1,8 @@
 //! Tools, the policy on them, and calls of them.
 
 mod action;
-mod cost;
-mod execution;
+mod call_cost;
+mod execution_result;
 pub mod policy;
 mod quota;
 mod registry;
@@ -11,4 +11,6 @@ mod tool;
 pub mod upstream;
 mod verdict;
 
-pub use self::{action::*, cost::*, execution::*, quota::*, registry::*, tool::*, verdict::*};
+pub use self::{
+    action::*, call_cost::*, execution_result::*, quota::*, registry::*, tool::*, verdict::*,
+};

@@ -45,10 +45,10 @@ mod tests {
     use super::*;
     use crate::domain::access::Grant;
     use crate::domain::testing::fixtures::{caller, connection, tool};
-    use crate::domain::tools::policy::{Policy, PolicyLayer, ToolOverride};
+    use crate::domain::tools::policy::{Policy, ToolOverride, ToolPolicyLayer};
 
     fn limit(global: Option<u32>, own: Option<u32>, granted: Option<u32>) -> Option<u32> {
-        let layer = |max_calls_per_hour| PolicyLayer {
+        let layer = |max_calls_per_hour| ToolPolicyLayer {
             overrides: vec![(
                 "*".parse().unwrap(),
                 ToolOverride { max_calls_per_hour, ..ToolOverride::default() },

@@ -14,21 +14,21 @@ const BUILT_IN_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Which part of the server runs a tool.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum SourceId {
+pub enum ToolSourceId {
     Brain,
     Held,
     Guardian,
     Upstream(UpstreamName),
 }
 
-impl SourceId {
+impl ToolSourceId {
     /// Whether its tools act themselves, rather than keep track of calls to other tools.
     pub fn acts(&self) -> bool {
         matches!(self, Self::Brain | Self::Upstream(_))
     }
 }
 
-impl std::fmt::Display for SourceId {
+impl std::fmt::Display for ToolSourceId {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Brain | Self::Held | Self::Guardian => f.write_str("built in"),
@@ -67,7 +67,7 @@ pub struct Tool {
     /// What its source calls it.
     pub own_name: String,
     pub kind: ToolKind,
-    pub source: SourceId,
+    pub source: ToolSourceId,
     /// The definition as callers are shown it.
     pub listing: Arc<RawValue>,
     pub digest: Digest,
@@ -81,7 +81,7 @@ pub struct Tool {
 impl Tool {
     /// Reads a JSON array of MCP tool definitions.
     pub fn built_in(
-        source: &SourceId,
+        source: &ToolSourceId,
         definitions: &str,
         policy: &Policy,
     ) -> Result<Vec<Self>, Invalid> {
@@ -94,7 +94,7 @@ impl Tool {
     }
 
     fn one_built_in(
-        source: &SourceId,
+        source: &ToolSourceId,
         definition: &RawValue,
         policy: &Policy,
     ) -> Result<Self, Invalid> {
@@ -114,7 +114,7 @@ impl Tool {
         let listing = serde_json::value::to_raw_value(&definition).map_err(|_| incomplete())?;
         // Any agent may propose or ask. What it then runs is judged by its own risk.
         let risk = match source {
-            SourceId::Held | SourceId::Guardian => Risk::Read,
+            ToolSourceId::Held | ToolSourceId::Guardian => Risk::Read,
             _ => Risk::annotated(&definition).unwrap_or(Risk::Destructive),
         };
         Ok(Self {

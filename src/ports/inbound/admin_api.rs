@@ -7,8 +7,8 @@ use secrecy::SecretString;
 
 use super::admin_error::AdminError;
 use super::admin_views::{
-    ActivityOverview, ApprovalDetail, ApprovalQueue, ChainStatus, ConnectionDetail,
-    ConnectionSummary, EntryPage, QueueFilter, ToolOverview,
+    ActivityOverview, ApprovalDetail, ApprovalQueue, ApprovalQueueFilter, ConnectionDetail,
+    ConnectionSummary, LedgerChainStatus, LedgerEntryBatch, ToolOverview,
 };
 use super::approval_api::{ApprovalDecision, UndoDecision};
 use super::sign_in_api::PasskeyPrompt;
@@ -37,7 +37,7 @@ pub trait AdminApi: Send + Sync {
         human: &Human,
         filter: &EntryFilter,
         before: Option<u64>,
-    ) -> Result<EntryPage, AdminError>;
+    ) -> Result<LedgerEntryBatch, AdminError>;
 
     /// The entries of the call's receipt, in order.
     async fn call(&self, human: &Human, id: CallId) -> Result<Vec<LedgerRow>, AdminError>;
@@ -45,7 +45,11 @@ pub trait AdminApi: Send + Sync {
     async fn receipt(&self, human: &Human, id: CallId) -> Result<Receipt, AdminError>;
 
     /// Rereads some of the entries whose index is below `before`, the newest of them.
-    async fn chain(&self, human: &Human, before: Option<u64>) -> Result<ChainStatus, AdminError>;
+    async fn chain(
+        &self,
+        human: &Human,
+        before: Option<u64>,
+    ) -> Result<LedgerChainStatus, AdminError>;
 
     async fn checkpoint(&self, human: &Human) -> Result<String, AdminError>;
 
@@ -57,7 +61,7 @@ pub trait AdminApi: Send + Sync {
     async fn requests(
         &self,
         human: &Human,
-        filter: &QueueFilter,
+        filter: &ApprovalQueueFilter,
         places: Range<usize>,
     ) -> Result<ApprovalQueue, AdminError>;
 
@@ -96,7 +100,7 @@ pub trait AdminApi: Send + Sync {
     async fn create_key(
         &self,
         human: &Human,
-        request: CreateKey,
+        request: CreateKeyRequest,
     ) -> Result<(Connection, SecretString), AdminError>;
 
     async fn change_connection(
@@ -113,7 +117,7 @@ pub trait AdminApi: Send + Sync {
     -> Result<(), AdminError>;
 }
 
-pub struct CreateKey {
+pub struct CreateKeyRequest {
     pub name: ConnectionName,
     pub settings: ConnectionEdit,
     pub lifetime: Option<Duration>,

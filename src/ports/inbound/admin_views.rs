@@ -2,10 +2,10 @@ use std::{collections::BTreeMap, ops::Range, sync::Arc, time::Duration};
 
 use crate::domain::access::Classification;
 use crate::domain::approvals::{
-    AgentJustification, Approval, ApprovalState, DecisionError, StandingApproval,
+    AgentJustification, Approval, ApprovalDecisionError, ApprovalState, StandingApproval,
 };
 use crate::domain::identity::{Connection, ConnectionStatus, RelyingParty};
-use crate::domain::ledger::{ChainError, EntrySummary, IntervalCounts, VerifierKey};
+use crate::domain::ledger::{ChainError, IntervalCounts, ParsedLedgerLine, VerifierKey};
 use crate::domain::oauth::AuthorizedClient;
 use crate::domain::primitives::{ApprovalId, CallId, Digest, Time, UpstreamName};
 use crate::domain::sinks::SinkStatus;
@@ -23,8 +23,8 @@ pub struct ActivityOverview {
 }
 
 #[derive(Default)]
-pub struct EntryPage {
-    pub entries: Vec<EntrySummary>,
+pub struct LedgerEntryBatch {
+    pub entries: Vec<ParsedLedgerLine>,
     /// The size of the whole ledger.
     pub size: u64,
     /// The entries below this index were not looked at.
@@ -35,7 +35,7 @@ pub struct EntryPage {
     pub unreadable: usize,
 }
 
-pub struct ChainStatus {
+pub struct LedgerChainStatus {
     pub size: u64,
     pub last_hash: Option<Digest>,
     /// A checkpoint and the key that verifies it, or why none can be signed.
@@ -47,7 +47,7 @@ pub struct ChainStatus {
 
 /// A request passes if it meets every condition that is set.
 #[derive(Default, PartialEq)]
-pub struct QueueFilter {
+pub struct ApprovalQueueFilter {
     /// A part of its headline, its tool's name or its caller's, in any letter case.
     pub text: String,
     pub risk: Option<Risk>,
@@ -60,12 +60,12 @@ pub struct ApprovalQueue {
     pub start: usize,
     pub total: usize,
     pub standing: Vec<StandingApproval>,
-    pub passkeys: PasskeyUse,
+    pub passkeys: PasskeyRequirement,
 }
 
 /// Whether a human can sign an approval, and whether they must.
 #[derive(Default)]
-pub struct PasskeyUse {
+pub struct PasskeyRequirement {
     /// `None` if they have no passkey.
     pub relying_party: Option<RelyingParty>,
     pub is_required: bool,
@@ -95,7 +95,7 @@ pub struct ApprovalDetail {
     /// Why it could not run now, even if it were approved.
     pub obstacle: Option<String>,
     /// Why this human's approval would not count.
-    pub why_not_theirs: Option<DecisionError>,
+    pub why_not_theirs: Option<ApprovalDecisionError>,
     pub approvals: u32,
     /// How long a standing approval may last, if it may have one.
     pub standing_max: Option<Duration>,
@@ -108,7 +108,7 @@ pub struct ApprovalDetail {
     pub denials: Vec<Approval>,
     /// Another request that waits for this human.
     pub next: Option<ApprovalId>,
-    pub passkeys: PasskeyUse,
+    pub passkeys: PasskeyRequirement,
 }
 
 /// What running a held call would do now.
@@ -132,7 +132,7 @@ pub struct ConnectionDetail {
     /// Each tool with the best verdict that a call of it can get. Empty if it is shut out.
     pub best_verdicts: Vec<(Arc<Tool>, Verdict)>,
     /// Newest first.
-    pub recent: Vec<EntrySummary>,
+    pub recent: Vec<ParsedLedgerLine>,
 }
 
 pub struct ToolOverview {

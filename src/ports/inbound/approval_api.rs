@@ -4,11 +4,11 @@ use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
 use crate::domain::approvals::{
-    Approval, ApprovalChoice, ApprovalExtent, ApprovalView, Comment, DecisionError,
-    StandingApproval, StandingTerms,
+    Approval, ApprovalChoice, ApprovalDecisionError, ApprovalExtent, ApprovalView, Comment,
+    StandingApproval, StandingApprovalTerms,
 };
 use crate::domain::identity::{LacksRole, PasskeyError, PasskeyResponse};
-use crate::domain::notes::ChangeDigest;
+use crate::domain::notes::NoteChangeDigest;
 use crate::domain::primitives::{ApprovalId, Digest, Invalid};
 use crate::ports::unavailable::{Result, Unavailable};
 
@@ -51,11 +51,11 @@ pub struct ApprovalDecision {
     pub rationale: Option<Comment>,
     /// For the agent.
     pub message: Option<Comment>,
-    pub standing: Option<StandingTerms>,
+    pub standing: Option<StandingApprovalTerms>,
     /// The approval comes with a grant, which only the console makes.
     pub always: bool,
     /// `None` where a door shows only the arguments.
-    pub page: Option<ShownPage>,
+    pub page: Option<ReviewedApprovalState>,
     /// A passkey's signature, with the digests of all the decisions that it covers if there are several.
     pub signed: Option<(PasskeyResponse, Vec<Digest>)>,
 }
@@ -77,7 +77,7 @@ impl ApprovalDecision {
 
     pub fn extent(&self) -> ApprovalExtent {
         ApprovalExtent {
-            standing: self.standing.as_ref().map(StandingTerms::bounds),
+            standing: self.standing.as_ref().map(StandingApprovalTerms::bounds),
             always: self.always,
         }
     }
@@ -92,8 +92,8 @@ pub enum UndoDecision {
 
 /// What a request's page showed beside the arguments.
 #[derive(Clone, Copy)]
-pub struct ShownPage {
-    pub change: ChangeDigest,
+pub struct ReviewedApprovalState {
+    pub change: NoteChangeDigest,
     /// How many of the agent's claims.
     pub claims: usize,
 }
@@ -109,7 +109,7 @@ pub enum ApprovalError {
     #[error("there is no such request")]
     NotFound,
     #[error(transparent)]
-    Undecidable(#[from] DecisionError),
+    Undecidable(#[from] ApprovalDecisionError),
     #[error(transparent)]
     Invalid(#[from] Invalid),
     /// The tenant's authority has changed since the human was admitted. Nothing was decided.

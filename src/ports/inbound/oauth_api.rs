@@ -11,7 +11,7 @@ use crate::domain::access::{Scopes, Zones};
 use crate::domain::identity::{Connection, Human};
 use crate::domain::oauth::{
     AuthorizationError, AuthorizationRequest, AuthorizedClient, ClientAuthMethod,
-    ClientCredentials, ConnectionChoice, OAuthClient, OAuthParameters, OAuthRejection,
+    ClientCredentials, ConsentConnectionChoice, OAuthClient, OAuthParameters, OAuthRejection,
     OAuthServerConfig, RefreshToken,
 };
 use crate::domain::primitives::{ConnectionName, Json};
@@ -105,7 +105,7 @@ pub struct ConsentOptions {
 pub enum ConsentAnswer {
     /// The password is looked at only for a zone that needs it.
     Allow {
-        choice: ConnectionChoice,
+        choice: ConsentConnectionChoice,
         password: SecretString,
     },
     Deny,

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 
-use crate::domain::notes::{FolderMember, IdempotencyRecord, NoteHistory, StoreLocation};
+use crate::domain::notes::{ConfidentialFolderNote, IdempotencyRecord, NoteHistory, StoreLocation};
 use crate::domain::primitives::{Digest, Folder, NotePath, Time};
 use crate::ports::unavailable::Result;
 
@@ -29,13 +29,13 @@ pub trait NoteArchive: Send + Sync {
     async fn set_location(&self, configured: &Digest, location: &StoreLocation) -> Result<()>;
 
     /// What is remembered of a confidential folder, in any spelling of its name.
-    async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, FolderMember>>;
+    async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, ConfidentialFolderNote>>;
 
     /// Durably stores all of these or none; `None` forgets one. It needs no lease.
     async fn update_members(
         &self,
         folder: &Folder,
-        changes: Vec<(NotePath, Option<FolderMember>)>,
+        changes: Vec<(NotePath, Option<ConfidentialFolderNote>)>,
     ) -> Result<()>;
 }
 

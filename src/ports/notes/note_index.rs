@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use async_trait::async_trait;
 
 use crate::domain::notes::search::{
-    IndexToken, NoteNumber, NoteSelection, Postings, SortKey, SortOrder,
+    IndexToken, IndexedNoteId, NoteIndexFilter, Postings, SortKey, SortOrder,
 };
 use crate::domain::primitives::{NotePath, Time};
 use crate::ports::unavailable::Result;
@@ -24,14 +24,14 @@ pub trait NoteIndex: Send + Sync {
     /// The first `limit` notes of the selection whose place comes after `after`, in order.
     async fn list(
         &self,
-        selection: &NoteSelection,
+        selection: &NoteIndexFilter,
         sort: SortOrder,
         after: Option<&SortKey>,
         limit: u32,
     ) -> Result<Vec<SortKey>>;
 
     /// The paths of those of these notes that are still indexed, in the order given.
-    async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>>;
+    async fn paths(&self, notes: &[IndexedNoteId]) -> Result<Vec<NotePath>>;
 }
 
 pub struct IndexEntry {

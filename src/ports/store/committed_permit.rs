@@ -1,7 +1,7 @@
-use super::change::CallChange;
 use super::journal::{CallCommit, CallJournal, Commit, CommitError};
+use super::state_change::CallStateChange;
 use crate::domain::decision::Permit;
-use crate::domain::ledger::{CallMetadata, DecisionRecord, Event, NoteRef};
+use crate::domain::ledger::{CallDecisionRecord, CallMetadata, Event, NoteRef};
 use crate::domain::primitives::{DigestKey, Time};
 use crate::domain::tools::Action;
 
@@ -23,14 +23,16 @@ impl CommittedPermit {
         now: Time,
     ) -> Result<Self, CommitError> {
         let Action { caller, tool, .. } = permit.action();
-        let decision = DecisionRecord::allowed(metadata, &permit, key);
+        let decision = CallDecisionRecord::allowed(metadata, &permit, key);
         let (deadline, notes) =
             (now.plus(tool.timeout), NoteRef::all(key, caller.tenant(), permit.notes()));
         let mut intent =
             Commit::of(caller.tenant(), Event::CallAllowed { decision, deadline, notes });
-        intent.changes.extend(permit.quota().map(|quota| CallChange::Use(quota.clone(), now)));
-        intent.changes.extend(permit.spends().map(|it| CallChange::Approval(Box::new(it.clone()))));
-        intent.changes.extend(permit.standing().map(|id| CallChange::UseStanding(id, now)));
+        intent.changes.extend(permit.quota().map(|quota| CallStateChange::Use(quota.clone(), now)));
+        intent
+            .changes
+            .extend(permit.spends().map(|it| CallStateChange::Approval(Box::new(it.clone()))));
+        intent.changes.extend(permit.standing().map(|id| CallStateChange::UseStanding(id, now)));
         intent.join(also);
         journal.commit(intent.at_version(caller.version())).await?;
         Ok(Self { permit })

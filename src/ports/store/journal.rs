@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::change::{CallChange, Change};
+use super::state_change::{CallStateChange, Change};
 use crate::domain::access::AuthorityVersion;
 use crate::domain::ledger::Event;
 use crate::domain::primitives::TenantName;
@@ -55,7 +55,7 @@ pub struct Commit<C = Change> {
     pub events: Vec<Event>,
 }
 
-pub type CallCommit = Commit<CallChange>;
+pub type CallCommit = Commit<CallStateChange>;
 
 impl From<CallCommit> for Commit {
     fn from(Commit { tenant, expected_version, changes, events }: CallCommit) -> Self {

@@ -1,22 +1,22 @@
 //! The database. The journal makes every change that the ledger records, and the stores read.
 
-mod activity;
-mod approvals;
-mod change;
+mod activity_summaries;
+mod approval_reader;
 mod checkpoints;
 mod committed_permit;
-mod identity;
+mod identity_reader;
 mod journal;
 mod lease;
-mod ledger;
+mod ledger_reader;
 mod oauth;
 mod replicas;
-mod restore;
+mod restore_epoch;
 mod sessions;
 mod sink_health;
+mod state_change;
 
 pub use self::{
-    activity::*, approvals::*, change::*, checkpoints::*, committed_permit::*, identity::*,
-    journal::*, lease::*, ledger::*, oauth::*, replicas::*, restore::*, sessions::*,
-    sink_health::*,
+    activity_summaries::*, approval_reader::*, checkpoints::*, committed_permit::*,
+    identity_reader::*, journal::*, lease::*, ledger_reader::*, oauth::*, replicas::*,
+    restore_epoch::*, sessions::*, sink_health::*, state_change::*,
 };

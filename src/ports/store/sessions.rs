@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 
-use crate::domain::identity::{ConsoleSession, SignInAttempts};
+use crate::domain::identity::{ConsoleSession, SignInAttemptLimit};
 use crate::domain::primitives::{Digest, Time};
 use crate::ports::unavailable::Result;
 
@@ -16,9 +16,9 @@ pub trait SessionStore: Send + Sync {
     async fn end(&self, token: &Digest) -> Result<()>;
 
     /// Takes one of the window's guesses, or returns `false` if none is left, even in a race.
-    async fn take_attempt(&self, attempts: &SignInAttempts, now: Time) -> Result<bool>;
+    async fn take_attempt(&self, attempts: &SignInAttemptLimit, now: Time) -> Result<bool>;
 
-    async fn reset_attempts(&self, attempts: &SignInAttempts) -> Result<()>;
+    async fn reset_attempts(&self, attempts: &SignInAttemptLimit) -> Result<()>;
 
     async fn invite(&self, token: &Digest, now: Time, until: Time) -> Result<()>;
 

@@ -1,9 +1,9 @@
 use async_trait::async_trait;
 
 use super::call_context::CallContext;
-use crate::domain::notes::ChangeDigest;
+use crate::domain::notes::NoteChangeDigest;
 use crate::domain::primitives::Invalid;
-use crate::domain::tools::{Action, Execution, PredictedEffects};
+use crate::domain::tools::{Action, PredictedEffects, ToolExecutionResult};
 use crate::ports::store::CommittedPermit;
 
 /// One note, before and after. `None` is no note.
@@ -18,7 +18,7 @@ pub struct NotePreview {
 #[derive(Default)]
 pub struct ChangePreview {
     pub notes: Vec<NotePreview>,
-    pub change: ChangeDigest,
+    pub change: NoteChangeDigest,
     /// Why the call would fail if it ran now, or why its change cannot be shown.
     pub warning: Option<String>,
 }
@@ -61,5 +61,5 @@ pub trait ToolSource: Send + Sync {
 
     /// Runs the action at most once. If it cannot tell whether it ran, the outcome is `unknown`.
     /// It makes no change to the notes that the approval which it spends does not cover.
-    async fn run(&self, committed: CommittedPermit, context: &CallContext) -> Execution;
+    async fn run(&self, committed: CommittedPermit, context: &CallContext) -> ToolExecutionResult;
 }

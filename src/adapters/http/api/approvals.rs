@@ -20,9 +20,9 @@ use serde::de::DeserializeOwned;
 use super::approval_body::{ApprovalBody, StandingBody};
 use super::decision_body::{DecisionRequest, DecisionResponse, WithdrawalRequest};
 use crate::adapters::http::shared::{
-    HttpSettings, Problem, ProblemBody, RequestBudget, Unauthenticated, bearer, body,
+    HttpSettings, Problem, ProblemBody, RequestCapacityGuard, Unauthenticated, bearer, body,
 };
-use crate::domain::approvals::{DecisionError, StandingTerms};
+use crate::domain::approvals::{ApprovalDecisionError, StandingApprovalTerms};
 use crate::domain::primitives::{ApprovalId, Json, to_text};
 use crate::ports::inbound::{ApprovalApi, ApprovalDecision, ApprovalError, UndoDecision};
 
@@ -103,7 +103,7 @@ pub async fn decide(
             Ok(sent) => sent,
             Err(problem) => return Ok(problem.into_response()),
         };
-    let standing = standing.map(|it| StandingTerms {
+    let standing = standing.map(|it| StandingApprovalTerms {
         duration: it.r#for.into(),
         calls: it.calls,
         same: it.same,
@@ -202,7 +202,7 @@ async fn read<T: DeserializeOwned>(
     settings: &HttpSettings,
 ) -> Result<T, Problem> {
     let invalid = |why| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, why);
-    match body::decode(headers, body, settings, &RequestBudget::of_a_human()).await {
+    match body::decode(headers, body, settings, &RequestCapacityGuard::of_a_human()).await {
         Ok(sent @ Json::Object(_)) => serde_path_to_error::deserialize(sent.to_value())
             .map_err(|fault| invalid(fault.to_string())),
         Ok(_) => Err(invalid(
@@ -222,9 +222,9 @@ impl IntoResponse for ApprovalError {
             }
             Self::NotFound => problem(StatusCode::NOT_FOUND),
             Self::LacksRole(_)
-            | Self::Undecidable(DecisionError::NotEligible | DecisionError::NeedsPasskey) => {
-                problem(StatusCode::FORBIDDEN)
-            }
+            | Self::Undecidable(
+                ApprovalDecisionError::NotEligible | ApprovalDecisionError::NeedsPasskey,
+            ) => problem(StatusCode::FORBIDDEN),
             Self::Invalid(_) => problem(StatusCode::UNPROCESSABLE_ENTITY),
             Self::Undecidable(_) => problem(StatusCode::CONFLICT),
             Self::Stale => Problem::unavailable(self.to_string()),

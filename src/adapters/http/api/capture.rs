@@ -12,7 +12,7 @@ use serde::Serialize;
 use tracing::Instrument;
 
 use crate::adapters::http::shared::{
-    AgentRequest, AppState, AuthenticationError, BodyError, HoldBody, Problem, ProblemBody,
+    AgentRequest, AgentRoutesState, AuthenticationError, BodyError, HoldBody, Problem, ProblemBody,
     Unauthenticated, VerdictFields, bearer, count_overloaded, request_span,
 };
 use crate::domain::access::Scope;
@@ -36,7 +36,7 @@ use crate::ports::tools::CallContext;
     )
 )]
 pub async fn handler(
-    State(state): State<Arc<AppState>>,
+    State(state): State<Arc<AgentRoutesState>>,
     request: Request,
 ) -> Result<Response, AuthenticationError> {
     let AgentRequest { agent, headers, body } = AgentRequest::admit(&state, request).await?;
@@ -60,7 +60,7 @@ pub async fn handler(
 }
 
 #[derive(Serialize)]
-struct WithVerdict<T> {
+struct CaptureResponseBody<T> {
     #[serde(flatten)]
     result: T,
     #[serde(flatten)]
@@ -72,7 +72,8 @@ fn replied(reply: CallReply) -> Response {
     let verdict_fields = VerdictFields { verdict: reply.verdict(), receipt };
     match reply.answer {
         CallResult::Ran(ToolOutput::Structured(result)) => {
-            (StatusCode::CREATED, Json(WithVerdict { result, verdict_fields })).into_response()
+            (StatusCode::CREATED, Json(CaptureResponseBody { result, verdict_fields }))
+                .into_response()
         }
         CallResult::Ran(ToolOutput::Failure(why)) => {
             Problem::new(StatusCode::INTERNAL_SERVER_ERROR, why)
@@ -87,7 +88,8 @@ fn replied(reply: CallReply) -> Response {
         }
         CallResult::Held(hold) => {
             let result = HoldBody::from(&hold);
-            (StatusCode::ACCEPTED, Json(WithVerdict { result, verdict_fields })).into_response()
+            (StatusCode::ACCEPTED, Json(CaptureResponseBody { result, verdict_fields }))
+                .into_response()
         }
         CallResult::Refused(refusal) => refused(refusal.text(reply.recorded), verdict_fields),
     }

@@ -9,7 +9,7 @@ use axum::{
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::adapters::http::shared::{AppState, SERVER_NAME};
+use crate::adapters::http::shared::{AgentRoutesState, SERVER_NAME};
 
 const DESCRIPTION: &str = "The user's notes and tools, behind policy, approvals and a ledger";
 const KEY_PLACEHOLDER: &str = "<DOORWARD_API_KEY>";
@@ -22,7 +22,7 @@ pub struct ClientInstructions {
     pub text: String,
 }
 
-pub async fn manifest(State(state): State<Arc<AppState>>) -> Json<Value> {
+pub async fn manifest(State(state): State<Arc<AgentRoutesState>>) -> Json<Value> {
     let site = site(&state.settings.load().public_url);
     Json(json!({
         "name": SERVER_NAME,
@@ -39,13 +39,13 @@ pub async fn manifest(State(state): State<Arc<AppState>>) -> Json<Value> {
     }))
 }
 
-pub async fn claude_skill(State(state): State<Arc<AppState>>) -> Response {
+pub async fn claude_skill(State(state): State<Arc<AgentRoutesState>>) -> Response {
     let skill = SKILL.replace("{site}", &site(&state.settings.load().public_url));
     ([(CONTENT_TYPE, "text/markdown; charset=utf-8")], skill).into_response()
 }
 
 /// An element of `tools` in the Responses API. Doorward is what holds a risky call for a human.
-pub async fn openai_connector(State(state): State<Arc<AppState>>) -> Json<Value> {
+pub async fn openai_connector(State(state): State<Arc<AgentRoutesState>>) -> Json<Value> {
     Json(json!({
         "type": "mcp",
         "server_label": SERVER_NAME,

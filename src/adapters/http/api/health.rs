@@ -6,7 +6,7 @@ use axum::{Json, extract::State, http::StatusCode};
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::adapters::http::shared::{AppState, Problem, ProblemBody, SERVER_NAME};
+use crate::adapters::http::shared::{AgentRoutesState, Problem, ProblemBody, SERVER_NAME};
 use crate::ports::Unavailable;
 
 const PROBE_WAIT: Duration = Duration::from_secs(5);
@@ -34,7 +34,7 @@ pub async fn identity() -> Json<Value> {
         (status = 503, description = "The database cannot be reached", body = ProblemBody, content_type = "application/problem+json"),
     )
 )]
-pub async fn ready(State(state): State<Arc<AppState>>) -> Result<&'static str, Problem> {
+pub async fn ready(State(state): State<Arc<AgentRoutesState>>) -> Result<&'static str, Problem> {
     if state.agents.is_ready().await { Ok("ok") } else { Err(Problem::unavailable(NOT_READY)) }
 }
 

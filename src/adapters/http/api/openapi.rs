@@ -8,7 +8,7 @@ use strum::VariantNames;
 use utoipa::OpenApi;
 
 use super::{approvals, capture, health, receipts};
-use crate::adapters::http::shared::{AppState, VerdictFields};
+use crate::adapters::http::shared::{AgentRoutesState, VerdictFields};
 use crate::domain::tools::Verdict;
 
 #[derive(OpenApi)]
@@ -30,7 +30,7 @@ use crate::domain::tools::Verdict;
 )]
 struct OpenApiRoutes;
 
-pub async fn document(State(state): State<Arc<AppState>>) -> Json<Value> {
+pub async fn document(State(state): State<Arc<AgentRoutesState>>) -> Json<Value> {
     let of_capture = |key| state.capture_tool.get(key).and_then(Value::as_object).cloned();
     // Over REST the result has its ruling beside it.
     let mut result = of_capture("outputSchema").unwrap_or_default();

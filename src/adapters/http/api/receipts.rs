@@ -10,7 +10,7 @@ use axum::{
 };
 
 use crate::adapters::http::shared::{
-    AppState, Problem, ProblemBody, Unauthenticated, bearer, count_overloaded,
+    AgentRoutesState, Problem, ProblemBody, Unauthenticated, bearer, count_overloaded,
 };
 use crate::domain::ledger::Receipt;
 use crate::domain::primitives::CallId;
@@ -31,7 +31,7 @@ use crate::ports::inbound::CallError;
     )
 )]
 pub async fn handler(
-    State(state): State<Arc<AppState>>,
+    State(state): State<Arc<AgentRoutesState>>,
     id: Result<Path<CallId>, PathRejection>,
     headers: HeaderMap,
 ) -> Response {
@@ -55,7 +55,7 @@ pub async fn handler(
 }
 
 async fn find(
-    state: &AppState,
+    state: &AgentRoutesState,
     headers: &HeaderMap,
     id: Option<CallId>,
 ) -> Result<Option<Receipt>, CallError> {

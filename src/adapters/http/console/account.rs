@@ -2,12 +2,12 @@ use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
 use secrecy::ExposeSecret;
 
-use super::fields::FormFields;
-use super::form::PostedForm;
-use super::page::{MenuSection, Page, SuccessMessage};
+use super::form_fields::FormFields;
+use super::page_layout::{MenuSection, Page, SuccessMessage};
+use super::posted_form::PostedForm;
 use super::sign_in_redirect::SIGN_IN_PATH;
 use super::viewer::Viewer;
-use super::{passkey_prompt, session_cookie, sign_in, wording};
+use super::{human_format, passkey_prompt, session_cookie, sign_in};
 use crate::domain::identity::{Passkey, RelyingParty};
 use crate::domain::primitives::Invalid;
 use crate::ports::inbound::{AdminError, SessionTokens};

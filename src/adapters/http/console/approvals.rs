@@ -3,21 +3,21 @@ use std::time::Duration;
 use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::arguments::ArgumentView;
+use super::argument_view::ArgumentView;
 use super::diff::Diff;
-use super::fields::FormFields;
-use super::form::PostedForm;
-use super::page::{MenuSection, Page};
+use super::form_fields::FormFields;
+use super::page_layout::{MenuSection, Page};
 use super::path_id::PathId;
+use super::posted_form::PostedForm;
 use super::viewer::Viewer;
-use super::{decision_form, page, passkey_prompt, wording};
+use super::{decision_form, human_format, page_layout, passkey_prompt};
 use crate::domain::approvals::{
-    Approval, ApprovalChoice, ApprovalState, CloseReason, StandingApproval,
+    Approval, ApprovalChoice, ApprovalCloseReason, ApprovalState, StandingApproval,
 };
 use crate::domain::primitives::{ApprovalId, Digest, to_text};
 use crate::domain::tools::Outcome;
 use crate::ports::Unavailable;
-use crate::ports::inbound::{AdminError, ApprovalDetail, ShownPage, UndoDecision};
+use crate::ports::inbound::{AdminError, ApprovalDetail, ReviewedApprovalState, UndoDecision};
 use crate::ports::tools::NotePreview;
 
 #[derive(Template)]
@@ -31,7 +31,7 @@ struct ApprovalPage<'a> {
     changes: Vec<(&'a NotePreview, Diff)>,
     /// The arguments that a standing approval can keep the same, each with whether it does at first.
     same: Vec<(String, bool)>,
-    shown: ShownPage,
+    shown: ReviewedApprovalState,
 }
 
 pub async fn show(viewer: Viewer, PathId(id): PathId<ApprovalId>) -> Result<Response, AdminError> {
@@ -44,7 +44,7 @@ pub async fn arguments(
 ) -> Result<Response, AdminError> {
     let held = viewer.state.api.request(&viewer.human, id).await?.approval.held;
     let arguments = held.ok_or(AdminError::NotFound)?.arguments;
-    Ok(page::download(&format!("arguments-{id}.json"), "application/json", arguments))
+    Ok(page_layout::download(&format!("arguments-{id}.json"), "application/json", arguments))
 }
 
 /// Two words, which change when the request does, and when what it would do does.
@@ -107,15 +107,15 @@ async fn page(
     Ok(Page::of(viewer, MenuSection::Approvals, &file.approval.tool).after(error).showing(&request))
 }
 
-fn shown(file: &ApprovalDetail) -> ShownPage {
-    ShownPage {
+fn shown(file: &ApprovalDetail) -> ReviewedApprovalState {
+    ReviewedApprovalState {
         change: file.preview_now.as_ref().map(|it| it.preview.change).unwrap_or_default(),
         claims: file.claims.as_ref().map_or(0, |claims| claims.count()),
     }
 }
 
 fn version_of(file: &ApprovalDetail) -> String {
-    let ShownPage { change, claims } = shown(file);
+    let ReviewedApprovalState { change, claims } = shown(file);
     let calls_left = file.standing.as_ref().map(StandingApproval::calls_left);
     let progress = to_text(&(file.state, file.approval.decisions.len(), &file.runs, calls_left));
     let warning = file.preview_now.as_ref().map(|it| &it.preview.warning);
@@ -143,7 +143,7 @@ impl ApprovalPage<'_> {
     fn standing_words(most: &Duration) -> String {
         match Self::standing_time(most) {
             decision_form::USUAL_STANDING => "an hour".to_owned(),
-            shorter => wording::span(shorter),
+            shorter => human_format::span(shorter),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::wording;
+use super::human_format;
 use crate::domain::ledger::{EntryCategory, IntervalCounts};
 
 const HEIGHT: u64 = 1000;

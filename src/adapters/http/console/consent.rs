@@ -7,15 +7,16 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 
-use super::fields::FormFields;
-use super::form::PostedForm;
-use super::page::Page;
+use super::form_fields::FormFields;
+use super::page_layout::Page;
+use super::posted_form::PostedForm;
 use super::state::ConsoleState;
 use super::viewer::Viewer;
-use super::{page, security_headers};
+use super::{page_layout, security_headers};
 use crate::domain::access::Scope;
 use crate::domain::oauth::{
-    AuthorizationError, ClientRegistration, ConnectionChoice, OAuthParameters, StepUp,
+    AuthorizationError, ClientRegistration, ConsentConnectionChoice, OAuthParameters,
+    ZoneReauthRequirement,
 };
 use crate::domain::primitives::{Invalid, ZoneName};
 use crate::ports::inbound::{AdminError, ConsentAnswer, ConsentError, ConsentOptions};
@@ -32,11 +33,11 @@ struct ConsentPage<'a> {
 
 impl ConsentPage<'_> {
     fn is_closed(&self, zone: &ZoneName) -> bool {
-        self.offer.request.step_up(zone, &self.offer.zones) == StepUp::Forbidden
+        self.offer.request.step_up(zone, &self.offer.zones) == ZoneReauthRequirement::Forbidden
     }
 
     fn needs_password(&self, zone: &ZoneName) -> bool {
-        self.offer.request.step_up(zone, &self.offer.zones) == StepUp::WithPassword
+        self.offer.request.step_up(zone, &self.offer.zones) == ZoneReauthRequirement::WithPassword
     }
 
     fn may_rise(&self) -> bool {
@@ -86,12 +87,12 @@ pub async fn decide(
 
 fn answer(form: &FormFields) -> Result<ConsentAnswer, Invalid> {
     let choice = match form.text("answer") {
-        "allow" => ConnectionChoice::New {
+        "allow" => ConsentConnectionChoice::New {
             name: form.required("name")?,
             zone: form.required("zone")?,
             trust: form.required("trust")?,
         },
-        "reuse" => ConnectionChoice::Earlier(form.required("connection")?),
+        "reuse" => ConsentConnectionChoice::Earlier(form.required("connection")?),
         "deny" => return Ok(ConsentAnswer::Deny),
         _ => return Err(Invalid::new("choose whether to allow it")),
     };
@@ -126,7 +127,7 @@ impl IntoResponse for ConsentError {
                 Redirect::to(url.as_str()).into_response()
             }
             Self::Rejected(AuthorizationError::Shown(fault)) => {
-                page::error_page(StatusCode::BAD_REQUEST, &fault.why)
+                page_layout::error_page(StatusCode::BAD_REQUEST, &fault.why)
             }
             Self::Admin(error) => error.into_response(),
         }

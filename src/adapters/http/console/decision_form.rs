@@ -2,18 +2,19 @@
 
 use std::time::Duration;
 
-use super::fields::FormFields;
-use crate::domain::approvals::{ApprovalChoice, MAX_DECISIONS_AT_ONCE, StandingTerms};
-use crate::domain::notes::ChangeDigest;
+use super::form_fields::FormFields;
+use crate::domain::approvals::{ApprovalChoice, MAX_DECISIONS_AT_ONCE, StandingApprovalTerms};
+use crate::domain::notes::NoteChangeDigest;
 use crate::domain::primitives::{ApprovalId, Digest, Invalid};
-use crate::ports::inbound::{ApprovalDecision, ShownPage};
+use crate::ports::inbound::{ApprovalDecision, ReviewedApprovalState};
 
 pub const USUAL_STANDING: Duration = Duration::from_secs(3600);
 
 pub fn of_request(id: ApprovalId, form: &FormFields) -> Result<ApprovalDecision, Invalid> {
     let mut decision = common(id, form.required("digest")?, form)?;
     let page = form.optional("change")?.zip(form.optional("claims")?);
-    decision.page = page.map(|(change, claims)| ShownPage { change: ChangeDigest(change), claims });
+    decision.page = page
+        .map(|(change, claims)| ReviewedApprovalState { change: NoteChangeDigest(change), claims });
     match (decision.choice, form.text("extent")) {
         (ApprovalChoice::Deny, _) | (_, "" | "once") => {}
         (_, "always") => decision.always = true,
@@ -50,9 +51,9 @@ fn common(id: ApprovalId, digest: Digest, form: &FormFields) -> Result<ApprovalD
     })
 }
 
-fn standing_terms(form: &FormFields) -> Result<StandingTerms, Invalid> {
+fn standing_terms(form: &FormFields) -> Result<StandingApprovalTerms, Invalid> {
     let same = form.iter().filter_map(|(name, _)| name.strip_prefix("same_"));
-    Ok(StandingTerms {
+    Ok(StandingApprovalTerms {
         duration: form.optional("seconds")?.map_or(USUAL_STANDING, Duration::from_secs),
         calls: form.optional("calls")?,
         same: same.map(str::to_owned).collect(),

@@ -1,14 +1,14 @@
 use askama::Template;
 use axum::response::Response;
 
-use super::entries::EntryList;
-use super::page::{MenuSection, Page};
+use super::ledger_entry_text::LedgerEntryList;
+use super::page_layout::{MenuSection, Page};
 use super::path_id::PathId;
 use super::viewer::Viewer;
-use super::{entries, page, wording};
-use crate::domain::ledger::{EntryCategory, EntryFilter, EntrySummary, LedgerRow};
+use super::{human_format, ledger_entry_text, page_layout};
+use crate::domain::ledger::{EntryCategory, EntryFilter, LedgerRow, ParsedLedgerLine};
 use crate::domain::primitives::{CallId, to_text};
-use crate::ports::inbound::{AdminError, ChainStatus, EntryPage};
+use crate::ports::inbound::{AdminError, LedgerChainStatus, LedgerEntryBatch};
 
 const TOPICS: [(EntryCategory, &str); 7] = [
     (EntryCategory::Allowed, "Allowed calls"),
@@ -24,8 +24,8 @@ const TOPICS: [(EntryCategory, &str); 7] = [
 #[template(path = "ledger.html")]
 struct LedgerPage<'a> {
     viewer: &'a Viewer,
-    feed: &'a EntryPage,
-    entries: EntryList<'a>,
+    feed: &'a LedgerEntryBatch,
+    entries: LedgerEntryList<'a>,
     is_filtered: bool,
     is_newest: bool,
 }
@@ -35,15 +35,15 @@ struct LedgerPage<'a> {
 struct CallPage<'a> {
     viewer: &'a Viewer,
     id: CallId,
-    start: &'a EntrySummary,
+    start: &'a ParsedLedgerLine,
     /// Each with its line as stored. A line that is damaged has no summary.
-    steps: &'a [(Option<EntrySummary>, String)],
+    steps: &'a [(Option<ParsedLedgerLine>, String)],
 }
 
 #[derive(Template)]
 #[template(path = "chain.html")]
-struct ChainPage {
-    chain: ChainStatus,
+struct LedgerIntegrityPage {
+    chain: LedgerChainStatus,
 }
 
 impl LedgerPage<'_> {
@@ -65,7 +65,7 @@ pub async fn feed(viewer: Viewer) -> Result<Response, AdminError> {
     Ok(Page::of(&viewer, MenuSection::Ledger, "Ledger").showing(&LedgerPage {
         viewer: &viewer,
         feed: &feed,
-        entries: EntryList { viewer: &viewer, entries: &feed.entries },
+        entries: LedgerEntryList { viewer: &viewer, entries: &feed.entries },
         is_filtered: filter != EntryFilter::default(),
         is_newest: before.is_none(),
     }))
@@ -74,7 +74,7 @@ pub async fn feed(viewer: Viewer) -> Result<Response, AdminError> {
 pub async fn call(viewer: Viewer, PathId(id): PathId<CallId>) -> Result<Response, AdminError> {
     let rows = viewer.state.api.call(&viewer.human, id).await?;
     let step = |row: &LedgerRow| {
-        (EntrySummary::read(&row.line), String::from_utf8_lossy(&row.line).into_owned())
+        (ParsedLedgerLine::read(&row.line), String::from_utf8_lossy(&row.line).into_owned())
     };
     let steps: Vec<_> = rows.iter().map(step).collect();
     let start = steps.iter().flat_map(|(entry, _)| entry).find(|entry| entry.call == Some(id));
@@ -85,15 +85,15 @@ pub async fn call(viewer: Viewer, PathId(id): PathId<CallId>) -> Result<Response
 
 pub async fn receipt(viewer: Viewer, PathId(id): PathId<CallId>) -> Result<Response, AdminError> {
     let receipt = viewer.state.api.receipt(&viewer.human, id).await?;
-    Ok(page::download(&format!("receipt-{id}.json"), "application/json", to_text(&receipt)))
+    Ok(page_layout::download(&format!("receipt-{id}.json"), "application/json", to_text(&receipt)))
 }
 
 pub async fn chain(viewer: Viewer) -> Result<Response, AdminError> {
     let chain = viewer.state.api.chain(&viewer.human, viewer.query.optional("before")?).await?;
-    Ok(Page::of(&viewer, MenuSection::Ledger, "The chain").showing(&ChainPage { chain }))
+    Ok(Page::of(&viewer, MenuSection::Ledger, "The chain").showing(&LedgerIntegrityPage { chain }))
 }
 
 pub async fn checkpoint(viewer: Viewer) -> Result<Response, AdminError> {
     let note = viewer.state.api.checkpoint(&viewer.human).await?;
-    Ok(page::download("checkpoint.txt", "text/plain; charset=utf-8", note))
+    Ok(page_layout::download("checkpoint.txt", "text/plain; charset=utf-8", note))
 }

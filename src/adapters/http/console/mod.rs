@@ -2,25 +2,26 @@
 //! takes a `Viewer` has a session, and one that takes a `PostedForm` has a genuine form.
 
 mod account;
+mod approval_queue;
 mod approvals;
-mod arguments;
+mod argument_view;
 mod assets;
 mod chart;
-mod connection;
-mod connections;
+mod connection_detail;
+mod connection_list;
 mod consent;
 mod decision_form;
 mod diff;
-mod entries;
-mod escaper;
-mod fields;
-mod form;
+mod form_fields;
+mod html_escaper;
+mod human_format;
 mod ledger;
+mod ledger_entry_text;
 mod overview;
-mod page;
+mod page_layout;
 mod passkey_prompt;
 mod path_id;
-mod queue;
+mod posted_form;
 mod routes;
 mod security_headers;
 mod session_cookie;
@@ -29,6 +30,5 @@ mod sign_in_redirect;
 mod state;
 mod tools;
 mod viewer;
-mod wording;
 
 pub use self::{routes::*, state::*};

@@ -2,10 +2,10 @@ use askama::Template;
 use axum::response::Response;
 
 use super::chart::VerdictChart;
-use super::entries::EntryList;
-use super::page::{MenuSection, Page};
+use super::human_format;
+use super::ledger_entry_text::LedgerEntryList;
+use super::page_layout::{MenuSection, Page};
 use super::viewer::{Viewer, if_entitled};
-use super::wording;
 use crate::domain::ledger::{ChartPeriod, EntryFilter};
 use crate::ports::inbound::{ActivityOverview, AdminError, ToolOverview};
 
@@ -24,7 +24,7 @@ struct OverviewPage<'a> {
     periods: [(ChartPeriod, &'a str, bool); 3],
     overview: &'a ActivityOverview,
     chart: VerdictChart<'a>,
-    latest: EntryList<'a>,
+    latest: LedgerEntryList<'a>,
     tools: Option<ToolOverview>,
 }
 
@@ -40,7 +40,7 @@ pub async fn show(viewer: Viewer) -> Result<Response, AdminError> {
         periods: PERIODS.map(|(period, label)| (period, label, period == shown)),
         overview: &overview,
         chart: VerdictChart::of(&overview.steps),
-        latest: EntryList { viewer: &viewer, entries: &latest },
+        latest: LedgerEntryList { viewer: &viewer, entries: &latest },
         tools,
     }))
 }

@@ -6,8 +6,8 @@ use axum::{
 
 use super::state::{ConsoleState, HOME};
 use super::{
-    account, approvals, assets, connection, connections, consent, ledger, overview, queue,
-    security_headers, sign_in, tools,
+    account, approval_queue, approvals, assets, connection_detail, connection_list, consent,
+    ledger, overview, security_headers, sign_in, tools,
 };
 use crate::adapters::http::oauth::server::AUTHORIZE;
 use crate::ports::inbound::AdminError;
@@ -23,13 +23,19 @@ pub fn routes<S>(state: ConsoleState) -> Router<S> {
         .route("/console/sign-out", post(account::sign_out))
         .route("/console/account", get(account::show).post(account::change_password))
         .route("/console/account/passkeys", get(account::show).post(account::change_passkeys))
-        .route("/console/approvals", get(queue::show).post(queue::decide))
+        .route("/console/approvals", get(approval_queue::show).post(approval_queue::decide))
         .route("/console/approvals/{id}/version", get(approvals::version))
         .route("/console/approvals/{id}", get(approvals::show).post(approvals::decide))
         .route("/console/approvals/{id}/arguments", get(approvals::arguments))
-        .route("/console/connections", get(connections::list))
-        .route("/console/connections/new", get(connections::new_key).post(connections::create_key))
-        .route("/console/connections/{id}", get(connection::show).post(connection::change))
+        .route("/console/connections", get(connection_list::list))
+        .route(
+            "/console/connections/new",
+            get(connection_list::new_key).post(connection_list::create_key),
+        )
+        .route(
+            "/console/connections/{id}",
+            get(connection_detail::show).post(connection_detail::change),
+        )
         .route(AUTHORIZE, get(consent::authorize))
         .route(consent::PATH, get(consent::show).post(consent::decide))
         .route("/console/tools", get(tools::list))

@@ -15,7 +15,7 @@ use axum::{
 };
 use url::Url;
 
-use super::{page, state::ConsoleState};
+use super::{page_layout, state::ConsoleState};
 use crate::adapters::http::shared::header;
 
 const FETCH_SITE: &str = "sec-fetch-site";
@@ -35,7 +35,10 @@ pub async fn guard(State(state): State<ConsoleState>, request: Request, next: Ne
     let mut response = if is_genuine {
         next.run(request).await
     } else {
-        page::error_page(StatusCode::FORBIDDEN, "another site sent this form, so nothing was done")
+        page_layout::error_page(
+            StatusCode::FORBIDDEN,
+            "another site sent this form, so nothing was done",
+        )
     };
     for (name, value) in HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));

@@ -11,12 +11,12 @@ use axum::{
 };
 use secrecy::ExposeSecret;
 
-use super::fields::FormFields;
-use super::page::Page;
+use super::form_fields::FormFields;
+use super::page_layout::Page;
 use super::sign_in_redirect::{NOTHING_DONE, is_return};
 use super::state::{ConsoleState, HOME};
 use super::{passkey_prompt, session_cookie};
-use crate::adapters::support::OpenConnection;
+use crate::adapters::support::OpenSocket;
 use crate::domain::identity::{Password, RelyingParty};
 use crate::domain::primitives::Invalid;
 use crate::ports::inbound::{AdminError, SessionTokens, SignInClient};
@@ -32,7 +32,7 @@ struct SignInPage<'a> {
 
 #[derive(Template)]
 #[template(path = "welcome.html")]
-struct WelcomePage<'a> {
+struct FirstOwnerPage<'a> {
     form: &'a FormFields,
 }
 
@@ -49,7 +49,7 @@ fn page(state: &ConsoleState, uri: &Uri, form: &FormFields, error: Option<AdminE
 
 pub async fn enter(
     State(state): State<ConsoleState>,
-    Extension(peer): Extension<Arc<OpenConnection>>,
+    Extension(peer): Extension<Arc<OpenSocket>>,
     uri: Uri,
     headers: HeaderMap,
     form: FormFields,
@@ -81,7 +81,7 @@ pub async fn enter(
 
 pub async fn welcome(State(state): State<ConsoleState>, uri: Uri) -> Result<Response, AdminError> {
     state.sign_in.check_invitation(FormFields::of_query(&uri).text("invitation")).await?;
-    Ok(Page::bare("Welcome").showing(&WelcomePage { form: &FormFields::default() }))
+    Ok(Page::bare("Welcome").showing(&FirstOwnerPage { form: &FormFields::default() }))
 }
 
 pub async fn create_owner(
@@ -93,7 +93,7 @@ pub async fn create_owner(
         Ok(session) => session_cookie::set_and_go(&state, &session, HOME),
         Err(closed @ AdminError::Outdated(_)) => closed.into_response(),
         Err(error) => {
-            Page::bare("Welcome").after(Some(error)).showing(&WelcomePage { form: &form })
+            Page::bare("Welcome").after(Some(error)).showing(&FirstOwnerPage { form: &form })
         }
     }
 }

@@ -5,7 +5,7 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 
-use super::fields::FormFields;
+use super::form_fields::FormFields;
 
 pub const SIGN_IN_PATH: &str = "/console/sign-in";
 

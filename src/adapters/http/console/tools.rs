@@ -4,14 +4,14 @@ use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
 
 use super::diff::Diff;
-use super::fields::FormFields;
-use super::form::PostedForm;
-use super::page::{MenuSection, Page, SuccessMessage};
+use super::form_fields::FormFields;
+use super::human_format;
+use super::page_layout::{MenuSection, Page, SuccessMessage};
+use super::posted_form::PostedForm;
 use super::viewer::Viewer;
-use super::wording;
 use crate::domain::primitives::{Digest, Json, JsonLimits};
 use crate::domain::tools::upstream::UnpinnedDefinition;
-use crate::domain::tools::{SourceId, Tool};
+use crate::domain::tools::{Tool, ToolSourceId};
 use crate::ports::inbound::{AdminError, ToolOverview};
 
 #[derive(Template)]
@@ -39,7 +39,7 @@ pub async fn list(viewer: Viewer) -> Result<Response, AdminError> {
     let mut groups = BTreeMap::<_, Vec<&Tool>>::new();
     for tool in &overview.tools {
         let upstream =
-            matches!(tool.source, SourceId::Upstream(_)).then(|| tool.source.to_string());
+            matches!(tool.source, ToolSourceId::Upstream(_)).then(|| tool.source.to_string());
         groups.entry(upstream).or_default().push(tool);
     }
     Ok(Page::of(&viewer, MenuSection::Tools, "Tools")

@@ -8,8 +8,8 @@ use axum::{
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{
-    fields::FormFields, session_cookie, sign_in_redirect::redirect_to_sign_in, state::ConsoleState,
-    wording,
+    form_fields::FormFields, human_format, session_cookie, sign_in_redirect::redirect_to_sign_in,
+    state::ConsoleState,
 };
 use crate::domain::identity::{Human, Role};
 use crate::domain::primitives::{Digest, Time};
@@ -42,11 +42,11 @@ impl Viewer {
     }
 
     pub fn since(&self, time: &Time) -> String {
-        wording::ago(time.until(self.now))
+        human_format::ago(time.until(self.now))
     }
 
     pub fn until(&self, time: &Time) -> String {
-        wording::span(self.now.until(*time))
+        human_format::span(self.now.until(*time))
     }
 
     async fn admit(parts: &Parts, state: &ConsoleState) -> Result<Option<Self>, AdminError> {

@@ -3,21 +3,21 @@
 use super::era::CheckedRequest;
 use super::error::RpcError;
 use super::method::McpMethod;
-use super::request_context::RequestContext;
+use super::request_context::McpRequestContext;
 use super::response::{McpResponse, McpResult};
-use super::{call, era, result};
+use super::{era, parse_call, result};
 use crate::adapters::mcp::protocol::LogLevel;
 use crate::domain::primitives::Json;
 use crate::ports::inbound::CallError;
 
 pub async fn dispatch(
-    post: &RequestContext,
+    post: &McpRequestContext,
     id: Json,
     CheckedRequest { era, method, params }: CheckedRequest,
 ) -> McpResult {
     let agent = &post.agent;
     let answer = match method {
-        McpMethod::Call(kind) => return call::make(post, id, era, kind, params).await,
+        McpMethod::Call(kind) => return parse_call::make(post, id, era, kind, params).await,
         McpMethod::List(listing) => agent
             .list(listing)
             .await
@@ -37,7 +37,7 @@ pub async fn dispatch(
 }
 
 async fn set_log_level(
-    post: &RequestContext,
+    post: &McpRequestContext,
     id: &Json,
     params: &Json,
 ) -> Result<McpResponse, CallError> {

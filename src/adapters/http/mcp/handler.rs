@@ -11,30 +11,30 @@ use super::dispatch::dispatch;
 use super::envelope::{MalformedMessage, RpcEnvelope};
 use super::era;
 use super::error::RpcError;
-use super::request_context::RequestContext;
+use super::legacy_sessions::LegacyMcpSessions;
+use super::request_context::McpRequestContext;
 use super::response::{McpResponse, McpResult};
-use super::session::LegacySessions;
 use crate::adapters::http::shared::{
-    AgentRequest, AppState, AuthenticationError, BodyError, request_span,
+    AgentRequest, AgentRoutesState, AuthenticationError, BodyError, request_span,
 };
 use crate::domain::primitives::Json;
 
 const MAX_BATCH: usize = 100;
 
-pub fn handler(state: Arc<AppState>) -> MethodRouter<Arc<AppState>> {
+pub fn handler(state: Arc<AgentRoutesState>) -> MethodRouter<Arc<AgentRoutesState>> {
     post(answer).with_state((state, Arc::default()))
 }
 
 async fn answer(
-    State((state, sessions)): State<(Arc<AppState>, Arc<LegacySessions>)>,
+    State((state, sessions)): State<(Arc<AgentRoutesState>, Arc<LegacyMcpSessions>)>,
     request: Request,
 ) -> Result<McpResponse, AuthenticationError> {
     let AgentRequest { agent, headers, body } = AgentRequest::admit(&state, request).await?;
-    let post = RequestContext { may_stream: accepts_events(&headers), agent, headers, sessions };
+    let post = McpRequestContext { may_stream: accepts_events(&headers), agent, headers, sessions };
     let budget = post.agent.budget.clone();
     let answered = match body {
         Ok(Json::Array(messages)) => {
-            RequestContext { may_stream: false, ..post }.batch(messages).await
+            McpRequestContext { may_stream: false, ..post }.batch(messages).await
         }
         Ok(message) => post.single(message).await,
         // Without asking the database, which an overload must not reach.
@@ -44,7 +44,7 @@ async fn answer(
     Ok(answered?.holding(budget))
 }
 
-impl RequestContext {
+impl McpRequestContext {
     async fn single(&self, message: Json) -> McpResult {
         match RpcEnvelope::open(message) {
             Ok(RpcEnvelope::Request { id, method, params }) => {

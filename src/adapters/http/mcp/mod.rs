@@ -3,21 +3,21 @@
 //! `handler` reads the `envelope` and its `era`, and `dispatch` answers by `method`. A `call` goes
 //! through the pipeline, may be `streaming` notifications, and ends in a `reply`.
 
-mod call;
 mod dispatch;
 mod elicitation;
 mod envelope;
 mod era;
 mod error;
 mod handler;
+mod legacy_sessions;
 mod mcp_headers;
 mod method;
-mod reply;
+mod parse_call;
+mod reply_builder;
 mod request_context;
 mod response;
 mod result;
 mod result_meta;
-mod session;
 mod streaming;
 mod upstream_reply;
 

@@ -3,21 +3,21 @@ use std::sync::Arc;
 use axum::http::HeaderMap;
 
 use super::error::RpcError;
+use super::legacy_sessions::{LegacyMcpSessions, LegacySession};
 use super::response::{McpResponse, McpResult};
-use super::session::{LegacySession, LegacySessions};
-use crate::adapters::http::shared::AgentHandle;
+use crate::adapters::http::shared::CallerBoundApi;
 use crate::domain::primitives::Json;
 use crate::ports::inbound::CallError;
 
 /// One HTTP request: what the messages in its body have in common.
-pub struct RequestContext {
-    pub(super) agent: AgentHandle,
+pub struct McpRequestContext {
+    pub(super) agent: CallerBoundApi,
     pub(super) headers: HeaderMap,
-    pub(super) sessions: Arc<LegacySessions>,
+    pub(super) sessions: Arc<LegacyMcpSessions>,
     pub(super) may_stream: bool,
 }
 
-impl RequestContext {
+impl McpRequestContext {
     pub(super) async fn reject(&self, id: &Json, error: RpcError) -> McpResult {
         match self.agent.confirm().await {
             Ok(()) => Ok(McpResponse::error(id, &error)),

@@ -16,7 +16,8 @@ use uuid::Uuid;
 
 use super::error::RpcError;
 use crate::adapters::http::shared::{
-    BodyError, RETRY_SOON, RequestBudget, Unauthenticated, bearer, count_overloaded, retry_after,
+    BodyError, RETRY_SOON, RequestCapacityGuard, Unauthenticated, bearer, count_overloaded,
+    retry_after,
 };
 use crate::adapters::mcp::protocol::SESSION_HEADER;
 use crate::domain::access::Scope;
@@ -30,7 +31,7 @@ pub struct McpResponse {
     retry_after: Option<Duration>,
     lacks: Option<Scope>,
     opens_session: bool,
-    budget: RequestBudget,
+    budget: RequestCapacityGuard,
 }
 
 #[derive(Default)]
@@ -128,7 +129,7 @@ impl McpResponse {
         }
     }
 
-    pub fn holding(self, budget: RequestBudget) -> Self {
+    pub fn holding(self, budget: RequestCapacityGuard) -> Self {
         Self { budget, ..self }
     }
 
@@ -169,7 +170,7 @@ impl IntoResponse for McpResponse {
     }
 }
 
-fn event_stream(messages: BoxStream<'static, String>, budget: RequestBudget) -> Response {
+fn event_stream(messages: BoxStream<'static, String>, budget: RequestCapacityGuard) -> Response {
     // In JSON a line break can only be spacing.
     let event = |message: String| Event::default().data(message.replace(['\r', '\n'], ""));
     let events = messages.map(move |message| {

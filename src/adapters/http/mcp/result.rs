@@ -30,7 +30,7 @@ pub fn discovered(features: &ServerFeatures) -> impl Serialize {
         "instructions": INSTRUCTIONS,
         "_meta": { META_SERVER_INFO: server_info() },
     });
-    CompleteResult::cacheable(ProtocolEra::Modern, fields)
+    McpResultEnvelope::cacheable(ProtocolEra::Modern, fields)
 }
 
 /// One page, because some clients never ask for a second.
@@ -41,7 +41,7 @@ pub fn list(era: ProtocolEra, listing: ListKind, definitions: &[Arc<RawValue>]) 
         ListKind::Resources => "resources",
         ListKind::ResourceTemplates => "resourceTemplates",
     };
-    CompleteResult::cacheable(era, BTreeMap::from([(member, definitions)]))
+    McpResultEnvelope::cacheable(era, BTreeMap::from([(member, definitions)]))
 }
 
 /// With no `structured_content`, it is a failure.
@@ -53,7 +53,7 @@ pub fn tool_result<'a>(
 ) -> impl Serialize {
     let content = [TextContent { r#type: "text", text }];
     let is_error = structured_content.is_none();
-    CompleteResult::new(era, ToolResult { content, structured_content, is_error, meta })
+    McpResultEnvelope::new(era, ToolResult { content, structured_content, is_error, meta })
 }
 
 fn capabilities(features: &ServerFeatures) -> Value {
@@ -71,7 +71,7 @@ fn server_info() -> Value {
 /// A result's own fields, and those that the modern era adds.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct CompleteResult<T> {
+struct McpResultEnvelope<T> {
     #[serde(skip_serializing_if = "Option::is_none")]
     result_type: Option<&'static str>,
     #[serde(flatten)]
@@ -87,7 +87,7 @@ struct CacheHints {
     cache_scope: &'static str,
 }
 
-impl<T> CompleteResult<T> {
+impl<T> McpResultEnvelope<T> {
     fn new(era: ProtocolEra, fields: T) -> Self {
         Self {
             result_type: (era == ProtocolEra::Modern).then_some("complete"),

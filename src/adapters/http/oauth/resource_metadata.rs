@@ -16,21 +16,23 @@ use axum::{
 use serde_json::{Value, json};
 use url::{Position, Url};
 
-use crate::adapters::http::shared::{AppState, Problem, bearer, header, origin, resource_url};
+use crate::adapters::http::shared::{
+    AgentRoutesState, Problem, bearer, header, origin, resource_url,
+};
 use crate::domain::access::{Scope, Scopes};
 use crate::domain::oauth::OAuthMode;
 use crate::domain::primitives::is_same_server;
 
 const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 
-pub fn routes() -> Router<Arc<AppState>> {
+pub fn routes() -> Router<Arc<AgentRoutesState>> {
     Router::new()
         .route(METADATA_PATH, get(metadata))
         .route(&format!("{METADATA_PATH}/mcp"), get(metadata))
 }
 
 async fn metadata(
-    State(state): State<Arc<AppState>>,
+    State(state): State<Arc<AgentRoutesState>>,
     headers: HeaderMap,
 ) -> Result<Json<Value>, Problem> {
     let settings = state.settings.load();
@@ -50,7 +52,7 @@ async fn metadata(
 
 /// Completes any challenge from an agent's door. No token from OAuth opens a human's.
 pub async fn add_resource_metadata(
-    State(state): State<Arc<AppState>>,
+    State(state): State<Arc<AgentRoutesState>>,
     request: Request,
     next: Next,
 ) -> Response {

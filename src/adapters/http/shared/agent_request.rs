@@ -7,8 +7,8 @@ use serde_json::{Value, value::RawValue};
 
 use super::bearer::{AuthenticationError, Unauthenticated};
 use super::body::BodyError;
-use super::capacity::RequestBudget;
-use super::state::AppState;
+use super::request_limiter::RequestCapacityGuard;
+use super::state::AgentRoutesState;
 use super::{bearer, body};
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{CallId, ConnectionId, Json, Time};
@@ -19,14 +19,17 @@ use crate::ports::inbound::{
 
 /// A request whose credential was not turned down.
 pub struct AgentRequest {
-    pub agent: AgentHandle,
+    pub agent: CallerBoundApi,
     pub headers: HeaderMap,
     pub body: Result<Json, BodyError>,
 }
 
 impl AgentRequest {
     /// Authenticates, and only then reads the body.
-    pub async fn admit(state: &AppState, request: Request) -> Result<Self, AuthenticationError> {
+    pub async fn admit(
+        state: &AgentRoutesState,
+        request: Request,
+    ) -> Result<Self, AuthenticationError> {
         let (head, body) = request.into_parts();
         let token = bearer::token(&head.headers).ok_or(Unauthenticated)?;
         let caller = match state.agents.authenticate(token).await {
@@ -43,10 +46,10 @@ impl AgentRequest {
             Ok(budget) => {
                 (budget.clone(), body::decode(&head.headers, body, &settings, &budget).await)
             }
-            Err(overloaded) => (RequestBudget::default(), Err(overloaded.into())),
+            Err(overloaded) => (RequestCapacityGuard::default(), Err(overloaded.into())),
         };
         Ok(Self {
-            agent: AgentHandle { api: state.agents.clone(), caller, budget },
+            agent: CallerBoundApi { api: state.agents.clone(), caller, budget },
             headers: head.headers,
             body,
         })
@@ -54,14 +57,14 @@ impl AgentRequest {
 }
 
 #[derive(Clone)]
-pub struct AgentHandle {
+pub struct CallerBoundApi {
     api: Arc<dyn AgentApi>,
     /// `None` when the credential could not be checked. Then every question is `Unavailable`.
     caller: Option<Arc<Caller>>,
-    pub budget: RequestBudget,
+    pub budget: RequestCapacityGuard,
 }
 
-impl AgentHandle {
+impl CallerBoundApi {
     /// Comes before any answer of the door's own making, so that a revoked key learns nothing.
     pub async fn confirm(&self) -> Result<(), CallError> {
         self.api.confirm(self.caller()?).await.map(drop)

@@ -8,7 +8,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use super::{header, problem::Problem, state::SERVER_NAME};
+use super::{header, problem_response::Problem, state::SERVER_NAME};
 use crate::domain::access::Scope;
 
 pub fn token(headers: &HeaderMap) -> Option<&str> {

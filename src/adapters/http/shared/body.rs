@@ -9,7 +9,9 @@ use axum::{
 use futures_util::TryStreamExt;
 use tokio::time::timeout;
 
-use super::{capacity::RequestBudget, problem::OVERLOADED, state::HttpSettings};
+use super::{
+    problem_response::OVERLOADED, request_limiter::RequestCapacityGuard, state::HttpSettings,
+};
 use crate::domain::limits::Overloaded;
 use crate::domain::primitives::{Json, JsonError};
 use crate::runtime::{LARGE_BYTES, blocking_if};
@@ -54,7 +56,7 @@ pub async fn decode(
     headers: &HeaderMap,
     body: Body,
     settings: &HttpSettings,
-    budget: &RequestBudget,
+    budget: &RequestCapacityGuard,
 ) -> Result<Json, BodyError> {
     let encoding = headers.get(CONTENT_ENCODING);
     if encoding.is_some_and(|name| !name.as_bytes().eq_ignore_ascii_case(b"identity")) {
@@ -68,18 +70,22 @@ pub async fn decode(
 
 /// For a form, whose limit is so small that it need not be counted.
 pub async fn receive(body: Body, limit: usize) -> Result<Vec<u8>, BodyError> {
-    read_in_time(body, limit, &RequestBudget::of_a_human()).await
+    read_in_time(body, limit, &RequestCapacityGuard::of_a_human()).await
 }
 
 async fn read_in_time(
     body: Body,
     limit: usize,
-    budget: &RequestBudget,
+    budget: &RequestCapacityGuard,
 ) -> Result<Vec<u8>, BodyError> {
     timeout(BODY_WAIT, read(body, limit, budget)).await.map_err(|_| BodyError::TooSlow)?
 }
 
-async fn read(body: Body, limit: usize, budget: &RequestBudget) -> Result<Vec<u8>, BodyError> {
+async fn read(
+    body: Body,
+    limit: usize,
+    budget: &RequestCapacityGuard,
+) -> Result<Vec<u8>, BodyError> {
     let declared = body.size_hint().lower();
     if declared > limit as u64 {
         return Err(BodyError::TooLarge(limit));

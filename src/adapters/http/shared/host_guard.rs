@@ -15,14 +15,14 @@ use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 use url::Url;
 
 use super::header;
-use super::problem::Problem;
-use super::state::{AppState, HttpSettings};
+use super::problem_response::Problem;
+use super::state::{AgentRoutesState, HttpSettings};
 use crate::adapters::mcp::protocol::SESSION_HEADER;
 
 const PREFLIGHT_LIFE: Duration = Duration::from_secs(600);
 
 pub async fn guard(
-    State(state): State<Arc<AppState>>,
+    State(state): State<Arc<AgentRoutesState>>,
     request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
@@ -91,8 +91,8 @@ fn has_host(url: &Url, host: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::adapters::http::shared::capacity::RequestLimiter;
     use crate::adapters::http::shared::oauth_settings::OAuthSettings;
+    use crate::adapters::http::shared::request_limiter::RequestLimiter;
     use crate::domain::oauth::OAuthMode;
     use crate::domain::primitives::JsonLimits;
 

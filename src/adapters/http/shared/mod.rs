@@ -3,16 +3,16 @@
 mod agent_request;
 pub mod bearer;
 pub mod body;
-mod capacity;
 pub mod header;
-mod hold_body;
+mod held_call_body;
 pub mod host_guard;
 mod oauth_settings;
-mod problem;
+mod problem_response;
+mod request_limiter;
 pub mod request_span;
 mod state;
 
 pub use self::{
-    agent_request::*, bearer::*, body::*, capacity::*, hold_body::*, oauth_settings::*, problem::*,
-    state::*,
+    agent_request::*, bearer::*, body::*, held_call_body::*, oauth_settings::*,
+    problem_response::*, request_limiter::*, state::*,
 };

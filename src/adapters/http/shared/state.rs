@@ -3,7 +3,7 @@ use std::sync::Arc;
 use arc_swap::ArcSwap;
 use url::Url;
 
-use super::{capacity::RequestLimiter, oauth_settings::OAuthSettings};
+use super::{oauth_settings::OAuthSettings, request_limiter::RequestLimiter};
 use crate::domain::primitives::JsonLimits;
 use crate::ports::inbound::{AdminApi, AgentApi, ApprovalApi, ConsentApi, OAuthApi, SignInApi};
 
@@ -20,7 +20,7 @@ pub struct HttpSettings {
     pub capacity: RequestLimiter,
 }
 
-/// Kept out of [`AppState`], so that no agent's door can reach them.
+/// Kept out of [`AgentRoutesState`], so that no agent's door can reach them.
 pub struct HumanApis {
     pub api: Arc<dyn ApprovalApi>,
     pub console: Arc<dyn AdminApi>,
@@ -28,7 +28,7 @@ pub struct HumanApis {
     pub consent: Arc<dyn ConsentApi>,
 }
 
-pub struct AppState {
+pub struct AgentRoutesState {
     pub agents: Arc<dyn AgentApi>,
     pub tokens: Arc<dyn OAuthApi>,
     /// As MCP lists it.

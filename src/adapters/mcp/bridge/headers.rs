@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::value::RawValue;
 
-use super::line::ClientLine;
+use super::message_parsing::BridgeClientMessage;
 use crate::adapters::mcp::client::http::SESSION_HEADER;
 use crate::adapters::mcp::client::{
     HeaderParameter, UpstreamMessage, VERSION_HEADER, mcp_headers, member,
@@ -25,7 +25,7 @@ pub fn of_session(answered: &HeaderMap, answer: &str) -> HeaderMap {
 }
 
 /// The headers that repeat a modern message's version, method and subject.
-pub fn mirroring(message: &ClientLine, version: &str) -> HeaderMap {
+pub fn mirroring(message: &BridgeClientMessage, version: &str) -> HeaderMap {
     let subject: Option<String> = match message.method.as_str() {
         "tools/call" | "prompts/get" => member(&message.params, "name"),
         "resources/read" => member(&message.params, "uri"),
@@ -54,7 +54,7 @@ impl HeaderArguments {
     }
 
     /// `None` if the tool is not known.
-    pub fn headers(&self, call: &ClientLine) -> Option<HeaderMap> {
+    pub fn headers(&self, call: &BridgeClientMessage) -> Option<HeaderMap> {
         let parameters = self.0.get(&member::<String>(&call.params, "name")?)?;
         let arguments = call.params.get("arguments").filter(|_| !parameters.is_empty());
         let arguments = arguments.map(|raw| Json::parse(raw.get().as_bytes(), JsonLimits::WIDEST));

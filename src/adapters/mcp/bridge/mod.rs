@@ -2,7 +2,7 @@
 //! are, each at most once: the bridge adds only the headers that HTTP needs.
 
 mod headers;
-mod line;
+mod message_parsing;
 mod relay;
 mod run;
 

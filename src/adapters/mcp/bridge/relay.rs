@@ -16,8 +16,8 @@ use tokio::{
 use url::Url;
 
 use super::headers::HeaderArguments;
-use super::line::{ClientLine, ServerLine};
-use super::{headers, line};
+use super::message_parsing::{BridgeClientMessage, BridgeServerMessage};
+use super::{headers, message_parsing};
 use crate::adapters::mcp::client::http::{ACCEPTED_TYPES, EventStream, body, status};
 use crate::adapters::mcp::client::{RequestBuilder, TransportError, mcp_headers};
 
@@ -46,20 +46,20 @@ impl MessageRelay {
     }
 
     /// Every request in the message gets one answer: the server's, or an error.
-    pub async fn pass(&self, message: &ClientLine) {
+    pub async fn pass(&self, message: &BridgeClientMessage) {
         let mut unanswered = message.ids.clone();
         let failure = self.exchange(message, &mut unanswered).await.err();
         let why = self.explain(failure.unwrap_or_else(TransportError::garbled));
         for id in unanswered {
-            self.emit(line::failure(&id, &why)).await;
+            self.emit(message_parsing::failure(&id, &why)).await;
         }
     }
 
     /// A cancelled request gets no answer.
     pub async fn pass_unless(
         &self,
-        request: &ClientLine,
-        cancelled: oneshot::Receiver<ClientLine>,
+        request: &BridgeClientMessage,
+        cancelled: oneshot::Receiver<BridgeClientMessage>,
     ) {
         let mut passing = pin!(self.pass(request));
         tokio::select! {
@@ -74,7 +74,7 @@ impl MessageRelay {
 
     async fn exchange(
         &self,
-        message: &ClientLine,
+        message: &BridgeClientMessage,
         unanswered: &mut Vec<String>,
     ) -> Result<(), TransportError> {
         let is_quick = message.is_initialize() || message.ids.is_empty();
@@ -87,14 +87,15 @@ impl MessageRelay {
         }
         let answered = response.headers().clone();
         let mut deliver = async |text: &str| {
-            let Some(inbound) = ServerLine::read(text) else { return };
+            let Some(inbound) = BridgeServerMessage::read(text) else { return };
             if message.is_initialize() && !inbound.answers.is_empty() {
                 self.session.store(headers::of_session(&answered, text).into());
             }
             self.deliver(inbound, unanswered).await;
         };
         if body::is_event_stream(&response) {
-            let mut events = EventStream::new(response, &body::ReplyLimit::new(MAX_MESSAGE_BYTES));
+            let mut events =
+                EventStream::new(response, &body::ReplyMemoryLimiter::new(MAX_MESSAGE_BYTES));
             while let Some(data) = events.next().await? {
                 deliver(&data).await;
             }
@@ -104,11 +105,11 @@ impl MessageRelay {
         status::check(status)
     }
 
-    async fn deliver(&self, inbound: ServerLine, unanswered: &mut Vec<String>) {
+    async fn deliver(&self, inbound: BridgeServerMessage, unanswered: &mut Vec<String>) {
         match inbound.stray_error {
             Some(error) => {
                 for id in unanswered.drain(..) {
-                    self.emit(line::error_answer(&id, &error)).await;
+                    self.emit(message_parsing::error_answer(&id, &error)).await;
                 }
             }
             None => {
@@ -118,7 +119,7 @@ impl MessageRelay {
         }
     }
 
-    async fn headers(&self, message: &ClientLine) -> HeaderMap {
+    async fn headers(&self, message: &BridgeClientMessage) -> HeaderMap {
         let Some(version) = message.own_version() else {
             let session = self.session.load_full();
             return if message.is_initialize() { HeaderMap::new() } else { (*session).clone() };
@@ -133,7 +134,7 @@ impl MessageRelay {
     }
 
     /// Lists the tools if need be: a client may have its list from an earlier run.
-    async fn marked_headers(&self, call: &ClientLine, version: &str) -> Option<HeaderMap> {
+    async fn marked_headers(&self, call: &BridgeClientMessage, version: &str) -> Option<HeaderMap> {
         let mut marked = self.marked.lock().await;
         if let Some(headers) = marked.headers(call) {
             return Some(headers);
@@ -179,7 +180,7 @@ impl MessageRelay {
 }
 
 async fn text(response: Response) -> Result<String, TransportError> {
-    let bytes = body::whole(response, &body::ReplyLimit::new(MAX_MESSAGE_BYTES)).await?;
+    let bytes = body::whole(response, &body::ReplyMemoryLimiter::new(MAX_MESSAGE_BYTES)).await?;
     String::from_utf8(bytes).map_err(|_| TransportError::garbled())
 }
 

@@ -9,8 +9,8 @@ use tokio::{
 };
 use url::Url;
 
-use super::line;
-use super::line::ClientLine;
+use super::message_parsing;
+use super::message_parsing::BridgeClientMessage;
 use super::relay::{MAX_MESSAGE_BYTES, MessageRelay};
 use crate::adapters::mcp::client::stdio::{StdoutLine, lines};
 use crate::adapters::support::HttpClientPool;
@@ -40,15 +40,15 @@ struct StdioBridge {
     relay: Arc<MessageRelay>,
     in_flight: FuturesUnordered<JoinHandle<()>>,
     /// By request id. Each takes the client's own `notifications/cancelled`.
-    cancellers: HashMap<String, oneshot::Sender<ClientLine>>,
+    cancellers: HashMap<String, oneshot::Sender<BridgeClientMessage>>,
 }
 
 impl StdioBridge {
     async fn read(mut self, mut input: impl AsyncBufRead + Unpin) -> io::Result<()> {
         while let Some(line) = lines::next(&mut input, MAX_MESSAGE_BYTES).await {
             let read = match line {
-                StdoutLine::Whole(bytes) => ClientLine::read(bytes),
-                StdoutLine::TooLong(id) => Err(line::too_long(id)),
+                StdoutLine::Whole(bytes) => BridgeClientMessage::read(bytes),
+                StdoutLine::TooLong(id) => Err(message_parsing::too_long(id)),
             };
             match read {
                 Ok(Some(message)) => self.dispatch(message).await,
@@ -60,7 +60,7 @@ impl StdioBridge {
         Ok(())
     }
 
-    async fn dispatch(&mut self, message: ClientLine) {
+    async fn dispatch(&mut self, message: BridgeClientMessage) {
         self.cancellers.retain(|_, canceller| !canceller.is_closed());
         if let Some(canceller) = message.cancels().and_then(|id| self.cancellers.remove(&id)) {
             canceller.send(message).ok();
@@ -72,7 +72,7 @@ impl StdioBridge {
         }
     }
 
-    async fn start(&mut self, request: ClientLine) {
+    async fn start(&mut self, request: BridgeClientMessage) {
         if self.in_flight.len() >= MAX_IN_FLIGHT {
             self.in_flight.next().await;
         }

@@ -12,7 +12,7 @@ use super::message;
 use super::message::{METHOD_NOT_FOUND, member};
 use super::session::UpstreamSession;
 use super::transport::TransportError;
-use crate::domain::tools::upstream::{Definition, Definitions, UpstreamCatalog};
+use crate::domain::tools::upstream::{Definition, UpstreamCatalog, UpstreamDefinitions};
 use crate::domain::tools::{Tool, ToolKind};
 
 const MAX_PAGES: usize = 5_000;
@@ -20,24 +20,28 @@ const MAX_LIST_BYTES: usize = 64 << 20;
 const MAX_FAULTS: usize = 100;
 const MAX_NAME_SHOWN: usize = 80;
 
-struct ListMethod {
+struct CatalogListMethod {
     capability: &'static str,
     method: &'static str,
     member: &'static str,
     key: &'static str,
 }
 
-const TOOLS: ListMethod =
-    ListMethod { capability: "tools", method: "tools/list", member: "tools", key: "name" };
-const PROMPTS: ListMethod =
-    ListMethod { capability: "prompts", method: "prompts/list", member: "prompts", key: "name" };
-const RESOURCES: ListMethod = ListMethod {
+const TOOLS: CatalogListMethod =
+    CatalogListMethod { capability: "tools", method: "tools/list", member: "tools", key: "name" };
+const PROMPTS: CatalogListMethod = CatalogListMethod {
+    capability: "prompts",
+    method: "prompts/list",
+    member: "prompts",
+    key: "name",
+};
+const RESOURCES: CatalogListMethod = CatalogListMethod {
     capability: "resources",
     method: "resources/list",
     member: "resources",
     key: "uri",
 };
-const TEMPLATES: ListMethod = ListMethod {
+const TEMPLATES: CatalogListMethod = CatalogListMethod {
     capability: "resources",
     method: "resources/templates/list",
     member: "resourceTemplates",
@@ -88,18 +92,24 @@ struct CatalogReader<'a> {
 
 impl CatalogReader<'_> {
     /// A list that the upstream turns down does not cost it its tools.
-    async fn lesser_list(&mut self, list: &ListMethod) -> Result<Definitions, TransportError> {
+    async fn lesser_list(
+        &mut self,
+        list: &CatalogListMethod,
+    ) -> Result<UpstreamDefinitions, TransportError> {
         match self.list(list).await {
             Err(TransportError::Declined(cause)) => {
                 self.fault(list, format!("the upstream {cause}"));
-                Ok(Definitions::new())
+                Ok(UpstreamDefinitions::new())
             }
             other => other,
         }
     }
 
-    async fn list(&mut self, list: &ListMethod) -> Result<Definitions, TransportError> {
-        let (mut definitions, mut ambiguous) = (Definitions::new(), BTreeSet::new());
+    async fn list(
+        &mut self,
+        list: &CatalogListMethod,
+    ) -> Result<UpstreamDefinitions, TransportError> {
+        let (mut definitions, mut ambiguous) = (UpstreamDefinitions::new(), BTreeSet::new());
         for (position, raw) in (1..).zip(self.entries(list).await?) {
             match Definition::read(raw, list.key) {
                 Err(fault) => self.fault(list, format!("entry {position}: {fault}")),
@@ -117,7 +127,10 @@ impl CatalogReader<'_> {
         Ok(definitions)
     }
 
-    async fn entries(&mut self, list: &ListMethod) -> Result<Vec<Box<RawValue>>, TransportError> {
+    async fn entries(
+        &mut self,
+        list: &CatalogListMethod,
+    ) -> Result<Vec<Box<RawValue>>, TransportError> {
         let (mut entries, method) = (Vec::new(), list.method);
         if !self.session.declares(list.capability) {
             return Ok(entries);
@@ -155,7 +168,7 @@ impl CatalogReader<'_> {
         Err(TransportError::Declined(format!("answered `{method}` with more than {limit}")))
     }
 
-    fn fault(&mut self, list: &ListMethod, why: String) {
+    fn fault(&mut self, list: &CatalogListMethod, why: String) {
         if self.faults.len() < MAX_FAULTS {
             self.faults.push(format!("{}: {why}", list.method));
         }

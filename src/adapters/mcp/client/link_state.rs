@@ -23,14 +23,14 @@ const CONNECT_WAIT: Duration = Duration::from_secs(5);
 const FAILURES_TO_REPORT: u32 = 3;
 
 /// A session, and what was last read through it.
-pub struct LiveSession {
+pub struct SessionWithCatalog {
     pub session: Arc<UpstreamSession>,
     pub offer: IndexedCatalog,
 }
 
-enum LinkState {
+enum UpstreamLinkState {
     Connecting,
-    Up(Arc<LiveSession>),
+    Up(Arc<SessionWithCatalog>),
     Down { cause: String },
 }
 
@@ -46,7 +46,7 @@ pub struct UpstreamLink {
     pub wanted: Notify,
     calls: ArcSwap<TaskTracker>,
     failures_in_a_row: AtomicU32,
-    state: watch::Sender<LinkState>,
+    state: watch::Sender<UpstreamLinkState>,
     status: watch::Sender<UpstreamStatus>,
 }
 
@@ -60,7 +60,7 @@ impl UpstreamLink {
             wanted: Notify::new(),
             calls: ArcSwap::default(),
             failures_in_a_row: AtomicU32::new(0),
-            state: watch::Sender::new(LinkState::Connecting),
+            state: watch::Sender::new(UpstreamLinkState::Connecting),
             status: watch::Sender::default(),
         }
     }
@@ -70,16 +70,18 @@ impl UpstreamLink {
     }
 
     /// The connection. If there is none, this asks for an attempt now and gives its result.
-    pub async fn live(&self) -> Result<Arc<LiveSession>, String> {
+    pub async fn live(&self) -> Result<Arc<SessionWithCatalog>, String> {
         let mut state = self.state.subscribe();
         let waiting = async {
             let mut was_tried = false;
             loop {
                 match &*state.borrow_and_update() {
-                    LinkState::Up(live) if !live.session.broken.is_cancelled() => {
+                    UpstreamLinkState::Up(live) if !live.session.broken.is_cancelled() => {
                         return Some(Ok(live.clone()));
                     }
-                    LinkState::Down { cause } if was_tried => return Some(Err(cause.clone())),
+                    UpstreamLinkState::Down { cause } if was_tried => {
+                        return Some(Err(cause.clone()));
+                    }
                     _ => self.wanted.notify_one(),
                 }
                 state.changed().await.ok()?;
@@ -122,12 +124,12 @@ impl UpstreamLink {
 
     pub fn connecting(&self) {
         self.failures_in_a_row.store(0, Relaxed);
-        self.state.send_replace(LinkState::Connecting);
+        self.state.send_replace(UpstreamLinkState::Connecting);
     }
 
-    pub fn up(&self, live: LiveSession) {
+    pub fn up(&self, live: SessionWithCatalog) {
         let catalog = live.offer.catalog.clone();
-        self.state.send_replace(LinkState::Up(Arc::new(live)));
+        self.state.send_replace(UpstreamLinkState::Up(Arc::new(live)));
         self.status.send_if_modified(|status| {
             let is_failing = self.failures_in_a_row.load(Relaxed) >= FAILURES_TO_REPORT;
             let is_back =
@@ -146,7 +148,7 @@ impl UpstreamLink {
     /// An attempt to connect has failed.
     pub fn down(&self, outage: &UpstreamOutage) {
         self.report(outage);
-        self.state.send_replace(LinkState::Down { cause: outage.cause.clone() });
+        self.state.send_replace(UpstreamLinkState::Down { cause: outage.cause.clone() });
     }
 
     /// Tells the operator, once for each new cause.

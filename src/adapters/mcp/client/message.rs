@@ -88,7 +88,7 @@ struct UpstreamEnvelope<'a> {
 }
 
 #[derive(Deserialize)]
-struct MessageRouting {
+struct RpcRoutingFields {
     id: u64,
     method: Option<String>,
 }
@@ -100,7 +100,7 @@ impl UpstreamMessage {
             serde_json::from_slice(bytes)
         else {
             return match serde_json::from_slice(bytes) {
-                Ok(MessageRouting { id, method: None }) => Self::Garbled { id },
+                Ok(RpcRoutingFields { id, method: None }) => Self::Garbled { id },
                 _ => Self::Other,
             };
         };

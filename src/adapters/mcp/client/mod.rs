@@ -1,8 +1,7 @@
 //! The client side of MCP: other servers, over Streamable HTTP or stdio, in either era.
 
-mod call;
+mod call_request;
 mod catalog;
-mod connector;
 mod dialer;
 pub mod http;
 mod link_state;
@@ -14,5 +13,6 @@ pub mod stdio;
 mod supervisor;
 mod transport;
 mod upstream_client;
+mod upstream_factory;
 
-pub use self::{connector::*, dialer::*, mcp_headers::*, message::*, transport::*};
+pub use self::{dialer::*, mcp_headers::*, message::*, transport::*, upstream_factory::*};

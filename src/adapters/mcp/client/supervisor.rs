@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::catalog::IndexedCatalog;
 use super::dialer::UpstreamDialer;
-use super::link_state::{LiveSession, UpstreamLink};
+use super::link_state::{SessionWithCatalog, UpstreamLink};
 use super::session::UpstreamSession;
 use super::transport::{TransportError, TransportTask, UpstreamOutage};
 use crate::adapters::mcp::protocol::ProtocolEra;
@@ -62,7 +62,7 @@ impl UpstreamSupervisor<'_> {
     async fn connect(
         &self,
         first: &mut ProtocolEra,
-    ) -> Result<(LiveSession, TransportTask), UpstreamOutage> {
+    ) -> Result<(SessionWithCatalog, TransportTask), UpstreamOutage> {
         let (session, mut driver) = match self.handshake(*first).await {
             // Some older servers exit when their first request is not `initialize`.
             Err(UpstreamOutage { stderr_tail: Some(_), .. }) if *first == ProtocolEra::Modern => {
@@ -94,15 +94,22 @@ impl UpstreamSupervisor<'_> {
         Ok((Arc::new(session), driver))
     }
 
-    async fn read(&self, session: &Arc<UpstreamSession>) -> Result<LiveSession, TransportError> {
+    async fn read(
+        &self,
+        session: &Arc<UpstreamSession>,
+    ) -> Result<SessionWithCatalog, TransportError> {
         let mirrors = self.route.is_http() && session.era == ProtocolEra::Modern;
         let offer =
             self.route.with_timeout("its lists", IndexedCatalog::read(session, mirrors)).await?;
-        Ok(LiveSession { session: session.clone(), offer })
+        Ok(SessionWithCatalog { session: session.clone(), offer })
     }
 
     /// Returns when the session is over: with an outage, unless a new session may be all it takes.
-    async fn serve(&self, live: LiveSession, driver: TransportTask) -> Option<UpstreamOutage> {
+    async fn serve(
+        &self,
+        live: SessionWithCatalog,
+        driver: TransportTask,
+    ) -> Option<UpstreamOutage> {
         let session = live.session.clone();
         self.link.up(live);
         tokio::select! {

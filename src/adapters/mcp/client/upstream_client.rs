@@ -13,9 +13,9 @@ use super::message::UpstreamResponse;
 use super::notifications::NotificationFilter;
 use super::supervisor::UpstreamSupervisor;
 use super::transport::TransportError;
-use super::{call, message};
+use super::{call_request, message};
 use crate::domain::primitives::UpstreamName;
-use crate::domain::tools::{Action, Execution};
+use crate::domain::tools::{Action, ToolExecutionResult};
 use crate::ports::store::CommittedPermit;
 use crate::ports::tools::{CallContext, ToolSource, Upstream, UpstreamStatus};
 
@@ -53,7 +53,8 @@ impl UpstreamClient {
             return Err(TransportError::Declined(cause));
         }
         let session = &live.session;
-        let request = call::request(session, action, context, live.offer.parameters(&action.tool));
+        let request =
+            call_request::request(session, action, context, live.offer.parameters(&action.tool));
         let audience = NotificationFilter::of(action.caller.connection().id, context);
         let sending = session.transport.request(request, Some(audience));
         let in_flight =
@@ -77,17 +78,21 @@ impl UpstreamClient {
 
 #[async_trait]
 impl ToolSource for UpstreamClient {
-    async fn run(&self, committed: CommittedPermit, context: &CallContext) -> Execution {
+    async fn run(&self, committed: CommittedPermit, context: &CallContext) -> ToolExecutionResult {
         let answer = match self.send(committed.action(), context).await {
             // The one case in which a call goes out again: it was turned away unread.
             Err(TransportError::Stale) => self.send(committed.action(), context).await,
             answer => answer,
         };
         match answer {
-            Ok(Ok(result)) => Execution::relayed(result),
-            Ok(Err(error)) => Execution::relayed_error(error),
-            Err(TransportError::Unanswered(cause)) => Execution::unknown(&self.link.says(cause)),
-            Err(cause) => Execution::not_run(self.link.says(cause) + ". The call did not run."),
+            Ok(Ok(result)) => ToolExecutionResult::relayed(result),
+            Ok(Err(error)) => ToolExecutionResult::relayed_error(error),
+            Err(TransportError::Unanswered(cause)) => {
+                ToolExecutionResult::unknown(&self.link.says(cause))
+            }
+            Err(cause) => {
+                ToolExecutionResult::not_run(self.link.says(cause) + ". The call did not run.")
+            }
         }
     }
 }

@@ -15,7 +15,7 @@ const MAX_PATH_CHARS: usize = 500;
 
 /// The body of `POST …/contents`.
 #[derive(Serialize)]
-pub struct CommitRequest<'a> {
+pub struct GiteaCommitRequest<'a> {
     branch: &'a str,
     /// It holds nothing that a caller wrote, not even a path: Gitea obeys `fixes #2`.
     message: String,
@@ -41,14 +41,14 @@ struct FileChange<'a> {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum CommitStatus {
+pub enum GitCommitStatus {
     Made,
     NotMade,
     /// Someone else has changed the notes, before the commit or after it.
     Overwritten,
 }
 
-impl<'a> CommitRequest<'a> {
+impl<'a> GiteaCommitRequest<'a> {
     pub fn new(branch: &'a str, changes: &[&'a NoteChange], principals: &[Principal]) -> Self {
         let author = GitAuthor::of(principals.first().unwrap_or(&Principal::server()));
         let mut others = Vec::new();
@@ -112,13 +112,13 @@ pub fn check(change: &NoteChange, tree: &GitTree) -> Result<(), NoteWriteError> 
 }
 
 /// A commit is all or nothing, so one note that is as it was shows that it was not made.
-pub fn status_of(changes: &[&NoteChange], tree: &GitTree) -> CommitStatus {
+pub fn status_of(changes: &[&NoteChange], tree: &GitTree) -> GitCommitStatus {
     if changes.iter().all(|change| is_done(change, tree)) {
-        CommitStatus::Made
+        GitCommitStatus::Made
     } else if changes.iter().any(|change| is_pending(change, tree)) {
-        CommitStatus::NotMade
+        GitCommitStatus::NotMade
     } else {
-        CommitStatus::Overwritten
+        GitCommitStatus::Overwritten
     }
 }
 

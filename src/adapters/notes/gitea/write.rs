@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 
 use super::api::GiteaError;
 use super::commit;
-use super::commit::{CommitRequest, CommitStatus};
+use super::commit::{GitCommitStatus, GiteaCommitRequest};
 use super::store::GiteaStore;
 use crate::domain::primitives::Principal;
 use crate::ports::Unavailable;
@@ -44,9 +44,9 @@ impl GiteaStore {
             if changes.is_empty() {
                 return Ok(());
             }
-            let commit = CommitRequest::new(self.api.branch(), &changes, authors);
+            let commit = GiteaCommitRequest::new(self.api.branch(), &changes, authors);
             let Err(fault) = self.api.commit(&commit).await else { return Ok(()) };
-            if self.fate_after(&fault, &changes).await? == CommitStatus::Made {
+            if self.fate_after(&fault, &changes).await? == GitCommitStatus::Made {
                 return Ok(());
             }
             was_in_doubt |= matches!(fault, GiteaError::Status(StatusCode::INTERNAL_SERVER_ERROR));
@@ -60,17 +60,17 @@ impl GiteaStore {
         &self,
         fault: &GiteaError,
         changes: &[&NoteChange],
-    ) -> Result<CommitStatus, NoteWriteError> {
+    ) -> Result<GitCommitStatus, NoteWriteError> {
         let uncertain = || NoteWriteError::Uncertain(Unavailable::new(fault));
         match fault {
             // A stale `sha` is 422, and a note that is gone 404.
             GiteaError::Status(
                 StatusCode::UNPROCESSABLE_ENTITY | StatusCode::NOT_FOUND | StatusCode::CONFLICT,
-            ) => Ok(CommitStatus::NotMade),
+            ) => Ok(GitCommitStatus::NotMade),
             // Gitea says this when a push got in first, but also when it fails after committing.
             GiteaError::Status(StatusCode::INTERNAL_SERVER_ERROR) => {
                 match self.status_of(changes).await {
-                    Some(CommitStatus::Overwritten) | None => Err(uncertain()),
+                    Some(GitCommitStatus::Overwritten) | None => Err(uncertain()),
                     Some(status) => Ok(status),
                 }
             }
@@ -81,18 +81,18 @@ impl GiteaStore {
             // Gitea may still be at work, so not seeing the commit proves nothing.
             GiteaError::Status(_) | GiteaError::Lost(_) => {
                 timeout(SEARCH_WAIT, self.await_made(changes)).await.map_err(|_| uncertain())?;
-                Ok(CommitStatus::Made)
+                Ok(GitCommitStatus::Made)
             }
         }
     }
 
     async fn await_made(&self, changes: &[&NoteChange]) {
-        while self.status_of(changes).await != Some(CommitStatus::Made) {
+        while self.status_of(changes).await != Some(GitCommitStatus::Made) {
             sleep(SEARCH_PAUSE).await;
         }
     }
 
-    async fn status_of(&self, changes: &[&NoteChange]) -> Option<CommitStatus> {
+    async fn status_of(&self, changes: &[&NoteChange]) -> Option<GitCommitStatus> {
         self.current().await.ok().map(|tree| commit::status_of(changes, &tree))
     }
 }

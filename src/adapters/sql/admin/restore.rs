@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::Query;
-use crate::ports::store::RestoreStore;
+use crate::ports::store::RestoreEpochStore;
 use crate::ports::{Result, Unavailable};
 
 const SNAPSHOT_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -31,7 +31,7 @@ impl Database {
 }
 
 #[async_trait]
-impl RestoreStore for Database {
+impl RestoreEpochStore for Database {
     async fn begin_epoch(&self, epoch: u64) -> Result<()> {
         let mut session = self.writes.session().await?;
         session.begin().await?;

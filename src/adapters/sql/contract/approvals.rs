@@ -12,7 +12,7 @@ use crate::domain::identity::Connection;
 use crate::domain::primitives::{ApprovalId, CallId, Digest, ProposalId, Time, WorkflowId};
 use crate::domain::testing::fixtures::{caller, connection, entropy, now};
 use crate::domain::tools::CallTarget;
-use crate::ports::store::{ApprovalStore, CallChange, Change, Commit, CommitError, Journal};
+use crate::ports::store::{ApprovalReader, CallStateChange, Change, Commit, CommitError, Journal};
 
 on_both_databases! {
     of_processes_that_spend_one_approval_one_records_its_intent,
@@ -63,15 +63,15 @@ fn request(action: &str, second: u64) -> Approval {
 }
 
 fn asking(request: &Approval, max_pending: u32) -> Commit {
-    Commit::empty(&acme()).with(CallChange::Request {
+    Commit::empty(&acme()).with(CallStateChange::Request {
         request: Box::new(request.clone()),
         max_pending,
         is_first: false,
     })
 }
 
-fn becoming(state: ApprovalState, approval: &Approval) -> CallChange {
-    CallChange::Approval(Box::new(Approval {
+fn becoming(state: ApprovalState, approval: &Approval) -> CallStateChange {
+    CallStateChange::Approval(Box::new(Approval {
         state,
         revision: approval.revision + 1,
         ..approval.clone()
@@ -120,7 +120,7 @@ async fn an_action_has_one_request_until_that_gives_up_its_place(test_db: &TestD
         .unwrap()
         .pop()
         .unwrap();
-    assert!(stands(&journal, making(CallChange::Approval(Box::new(denied.expire())))).await);
+    assert!(stands(&journal, making(CallStateChange::Approval(Box::new(denied.expire())))).await);
     assert!(stands(&journal, asking(&second, 9)).await);
     assert_eq!(
         database
@@ -209,12 +209,12 @@ async fn workflows_and_proposals_change_only_on_top_of_their_last_revision(test_
     };
     let changes = |revision| {
         [
-            CallChange::Workflow(Box::new(workflow(revision))),
+            CallStateChange::Workflow(Box::new(workflow(revision))),
             match (Box::new(proposal(revision)), connection("agent").id) {
                 (proposal, connection) if revision == 0 => {
-                    CallChange::Proposed { proposal, connection, max_ready: 9, now: now() }
+                    CallStateChange::Proposed { proposal, connection, max_ready: 9, now: now() }
                 }
-                (proposal, _) => CallChange::Proposal(proposal),
+                (proposal, _) => CallStateChange::Proposal(proposal),
             },
         ]
     };

@@ -3,13 +3,13 @@
 use crate::adapters::sql::database::Database;
 use crate::domain::identity::Connection;
 use crate::domain::ledger::{
-    CallSubject, ChainVerifier, ConnectionEntryFields, DecisionRecord, Event, LedgerEntry,
+    CallDecisionRecord, CallEntryFields, ChainVerifier, ConnectionEntryFields, Event, LedgerEntry,
     LedgerRow,
 };
 use crate::domain::primitives::{CallId, Digest, DigestKey, Principal, TenantName};
 use crate::domain::testing::fixtures::{connection, entropy, now};
 use crate::domain::tools::{Door, Outcome, Verdict};
-use crate::ports::store::{Change, Commit, LedgerStore};
+use crate::ports::store::{Change, Commit, LedgerReader};
 
 pub fn acme() -> TenantName {
     "acme".parse().unwrap()
@@ -20,14 +20,20 @@ pub fn globex() -> TenantName {
 }
 
 /// The call is named after its tool, so that a test can tell the entries apart.
-fn subject(call: &str) -> CallSubject {
+fn subject(call: &str) -> CallEntryFields {
     let Connection { id, principal, zone, .. } = connection("agent");
     let tool = call.to_owned();
-    CallSubject { call: CallId::new(now(), entropy(call)), connection: id, principal, zone, tool }
+    CallEntryFields {
+        call: CallId::new(now(), entropy(call)),
+        connection: id,
+        principal,
+        zone,
+        tool,
+    }
 }
 
 pub fn intent(call: &str) -> Commit {
-    let attempt = DecisionRecord {
+    let attempt = CallDecisionRecord {
         subject: subject(call),
         verdict: Verdict::Allowed,
         door: Door::Mcp,

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 
 use super::commits::{acme, globex};
 use super::test_database::TestDatabase;
-use crate::domain::identity::{INVITATION_LIFE, SignInAttempts};
+use crate::domain::identity::{INVITATION_LIFE, SignInAttemptLimit};
 use crate::domain::ledger::{ActivityDelta, ConnectionActivity, HourlyCount};
 use crate::domain::primitives::Digest;
 use crate::domain::testing::fixtures::{connection, now};
@@ -43,10 +43,12 @@ async fn entries_that_two_replicas_tally_count_once(test_db: &TestDatabase) {
 
 async fn guesses_made_at_once_stop_at_the_limit_until_the_window_ends(test_db: &TestDatabase) {
     let (database, attempts) =
-        (test_db.open().await, SignInAttempts { counter: Digest::of("ada"), limit: 10 });
+        (test_db.open().await, SignInAttemptLimit { counter: Digest::of("ada"), limit: 10 });
     let taken = join_all((0..15).map(|_| database.take_attempt(&attempts, now()))).await;
     assert_eq!(taken.into_iter().map(Result::unwrap).filter(|is_taken| *is_taken).count(), 10);
-    assert!(database.take_attempt(&attempts, now().plus(SignInAttempts::WINDOW)).await.unwrap());
+    assert!(
+        database.take_attempt(&attempts, now().plus(SignInAttemptLimit::WINDOW)).await.unwrap()
+    );
 }
 
 async fn an_invitation_expires(test_db: &TestDatabase) {

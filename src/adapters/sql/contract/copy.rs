@@ -3,7 +3,7 @@ use super::test_database::TestDatabase;
 use crate::adapters::sql::database::Database;
 use crate::domain::primitives::{Digest, DigestPurpose};
 use crate::domain::testing::fixtures::{connection, now};
-use crate::ports::store::{IdentityStore, Journal};
+use crate::ports::store::{IdentityReader, Journal};
 
 async fn keyed_digest(database: &Database) -> Digest {
     database.install().await.unwrap().digest_key.digest(DigestPurpose::Salt, &[])

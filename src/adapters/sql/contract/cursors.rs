@@ -1,6 +1,6 @@
 use super::commits::{acme, globex};
 use super::test_database::TestDatabase;
-use crate::ports::store::LedgerStore;
+use crate::ports::store::LedgerReader;
 
 on_both_databases! {
     a_cursor_never_moves_back_and_belongs_to_one_follower_of_one_tenant,

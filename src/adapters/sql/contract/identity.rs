@@ -4,7 +4,7 @@ use crate::domain::access::AuthorityVersion;
 use crate::domain::identity::Connection;
 use crate::domain::primitives::{ConnectionId, Digest, Time};
 use crate::domain::testing::fixtures::{connection, entropy, now};
-use crate::ports::store::{IdentityStore, Journal};
+use crate::ports::store::{IdentityReader, Journal};
 
 on_both_databases! {
     a_lookup_sees_the_change_of_another_process_at_once,

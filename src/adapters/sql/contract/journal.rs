@@ -8,7 +8,7 @@ use crate::adapters::sql::journal::SqlJournal;
 use crate::domain::access::AuthorityVersion;
 use crate::domain::identity::Connection;
 use crate::domain::testing::fixtures::connection;
-use crate::ports::store::{Commit, CommitError, IdentityStore, Journal, LedgerStore};
+use crate::ports::store::{Commit, CommitError, IdentityReader, Journal, LedgerReader};
 
 on_both_databases! {
     a_commit_is_all_or_nothing,

@@ -1,7 +1,7 @@
 use super::commits::{acme, globex, history, intent, verified};
 use super::test_database::TestDatabase;
 use crate::adapters::sql::engine::Query;
-use crate::ports::store::{Journal, LedgerStore};
+use crate::ports::store::{Journal, LedgerReader};
 
 on_both_databases! {
     rows_come_in_order_from_an_index_up_to_a_limit,

@@ -2,7 +2,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use super::commits::{acme, globex};
 use super::test_database::TestDatabase;
-use crate::domain::notes::search::{IndexToken, NoteNumber, TermWeight};
+use crate::domain::notes::search::{IndexToken, IndexedNoteId, TermWeight};
 use crate::domain::primitives::NotePath;
 use crate::domain::testing::fixtures::now;
 use crate::ports::notes::{IndexEntry, NoteIndex};
@@ -40,7 +40,7 @@ async fn indexed(test_db: &TestDatabase, notes: Vec<IndexEntry>) -> Arc<dyn Note
     index
 }
 
-async fn numbers(index: &Arc<dyn NoteIndex>, term: &str) -> Vec<NoteNumber> {
+async fn numbers(index: &Arc<dyn NoteIndex>, term: &str) -> Vec<IndexedNoteId> {
     index.postings(vec![token(term)]).await.unwrap().remove(&token(term)).unwrap_or_default()
 }
 
@@ -93,7 +93,7 @@ async fn paths_come_in_the_order_asked_for(test_db: &TestDatabase) {
     let index = indexed(test_db, notes.collect()).await;
     let postings = index.postings(order.map(token).to_vec()).await.unwrap();
     let mut wanted = order.map(|name| postings[&token(name)][0]).to_vec();
-    wanted.insert(3, NoteNumber::MAX);
+    wanted.insert(3, IndexedNoteId::MAX);
 
     assert_eq!(index.paths(&wanted).await.unwrap(), order.map(|name| path(&format!("{name}.md"))));
     assert_eq!(index.paths(&[]).await.unwrap(), []);

@@ -10,7 +10,7 @@ use crate::domain::oauth::fixtures::{CALLBACK, client, family, refresh_token};
 use crate::domain::oauth::{AccessToken, ClientRegistration, OAuthClient};
 use crate::domain::primitives::{Digest, Time};
 use crate::domain::testing::fixtures::{connection, now};
-use crate::ports::store::{Commit, CommitError, IdentityStore, Journal, OAuthChange, OAuthStore};
+use crate::ports::store::{Commit, CommitError, IdentityReader, Journal, OAuthChange, OAuthStore};
 
 on_both_databases! {
     of_replicas_that_renew_a_family_at_once_one_succeeds,

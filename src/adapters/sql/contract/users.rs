@@ -5,7 +5,7 @@ use crate::domain::identity::{Connection, User};
 use crate::domain::ledger::{Event, UserEntryFields};
 use crate::domain::primitives::{Digest, Principal};
 use crate::domain::testing::fixtures::{connection, now, user};
-use crate::ports::store::{Change, Commit, CommitError, IdentityStore, Journal};
+use crate::ports::store::{Change, Commit, CommitError, IdentityReader, Journal};
 
 on_both_databases! {
     a_name_belongs_to_one_tenant_in_any_letter_case,

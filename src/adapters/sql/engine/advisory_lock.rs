@@ -45,7 +45,7 @@ pub struct AdvisoryLock {
 /// Until when the locks of one session surely hold.
 struct LockExpiry(Mutex<Instant>);
 
-struct LockHolder {
+struct AdvisoryLockSession {
     session: SqlSession,
     trust: Arc<LockExpiry>,
     /// Postgres would give a session the same lock twice.
@@ -101,13 +101,13 @@ impl AdvisoryLocks {
 
 /// One task owns the connection, so that no caller that gives up leaves it in mid-statement.
 async fn serve(pool: SqlPool, mut commands: mpsc::UnboundedReceiver<AdvisoryLockRequest>) {
-    let mut holder = None::<LockHolder>;
+    let mut holder = None::<AdvisoryLockSession>;
     loop {
         // A statement that fails drops the holder, and its session with it.
         holder = match (timeout(HEARTBEAT, commands.recv()).await, holder) {
             (Ok(None), _) => return,
             (Ok(Some(AdvisoryLockRequest::Try(key, commands, reply))), mut holder) => {
-                let trust = LockHolder::try_lock(&mut holder, &pool, key).await;
+                let trust = AdvisoryLockSession::try_lock(&mut holder, &pool, key).await;
                 let holder = holder.filter(|_| trust.is_ok());
                 reply
                     .send(trust.map(|it| it.map(|trust| AdvisoryLock { key, trust, commands })))
@@ -137,7 +137,7 @@ async fn serve(pool: SqlPool, mut commands: mpsc::UnboundedReceiver<AdvisoryLock
     }
 }
 
-impl LockHolder {
+impl AdvisoryLockSession {
     async fn try_lock(
         holder: &mut Option<Self>,
         pool: &SqlPool,
@@ -166,7 +166,7 @@ impl LockHolder {
     }
 }
 
-impl Drop for LockHolder {
+impl Drop for AdvisoryLockSession {
     fn drop(&mut self) {
         self.trust.set(Instant::now());
     }

@@ -38,18 +38,18 @@ pub async fn lock(file: &File, time_limit: Duration) -> Result<bool> {
 
 /// SQLite's write lock has no queue, so a busy server could starve a command for ever. A process
 /// that waits for that lock stands in the turnstile, and every other writer must pass through it.
-pub struct WriteQueue(File);
+pub struct SqliteWriterLock(File);
 
-pub struct WriteQueueGuard<'a>(&'a File);
+pub struct SqliteWriterGuard<'a>(&'a File);
 
-impl WriteQueue {
+impl SqliteWriterLock {
     pub fn open(path: &Path) -> Result<Self> {
         open_private(path).map(Self)
     }
 
-    pub async fn enter(&self) -> Result<WriteQueueGuard<'_>> {
+    pub async fn enter(&self) -> Result<SqliteWriterGuard<'_>> {
         if lock(&self.0, LOCK_TIMEOUT).await? {
-            return Ok(WriteQueueGuard(&self.0));
+            return Ok(SqliteWriterGuard(&self.0));
         }
         Err(Unavailable::new("the database is locked by another process"))
     }
@@ -69,7 +69,7 @@ impl WriteQueue {
     }
 }
 
-impl Drop for WriteQueueGuard<'_> {
+impl Drop for SqliteWriterGuard<'_> {
     fn drop(&mut self) {
         let _ = self.0.unlock();
     }

@@ -1,13 +1,13 @@
 //! Connections, statements, locks and migrations, for either database.
 
 mod advisory_lock;
-mod fence;
 mod file_lock;
 mod lease;
 pub mod migrate;
 mod query;
 mod session;
+mod write_fence;
 
 pub use self::{
-    advisory_lock::*, fence::*, file_lock::*, lease::*, migrate::*, query::*, session::*,
+    advisory_lock::*, file_lock::*, lease::*, migrate::*, query::*, session::*, write_fence::*,
 };

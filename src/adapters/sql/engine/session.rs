@@ -8,9 +8,9 @@ use sqlx::{
     postgres::PgRow, sqlite::SqliteRow,
 };
 
-use super::fence::WriteFence;
-use super::file_lock::WriteQueue;
+use super::file_lock::SqliteWriterLock;
 use super::query::{Query, from_record};
+use super::write_fence::WriteFence;
 use crate::ports::store::{CommitError, Conflict};
 use crate::ports::{Result, Unavailable};
 
@@ -69,7 +69,7 @@ pub struct SqlPool {
 #[derive(Clone)]
 pub enum SqlBackend {
     /// The turnstile is on the pool that the journal writes through.
-    Sqlite(SqlitePool, Option<Arc<WriteQueue>>),
+    Sqlite(SqlitePool, Option<Arc<SqliteWriterLock>>),
     Postgres(PgPool),
 }
 
@@ -136,7 +136,7 @@ impl SqlPool {
 }
 
 enum SqlConnection {
-    Sqlite(PoolConnection<Sqlite>, Option<Arc<WriteQueue>>),
+    Sqlite(PoolConnection<Sqlite>, Option<Arc<SqliteWriterLock>>),
     Postgres(PoolConnection<Postgres>),
 }
 

@@ -39,7 +39,7 @@ const POSTGRES: &str = insert!(
 );
 
 #[derive(serde::Serialize)]
-struct JsonRow<'a> {
+struct LedgerInsertRow<'a> {
     i: u64,
     c: Option<&'a str>,
     e: &'a str,
@@ -61,7 +61,7 @@ pub async fn append(
     }
     let rows: Vec<LedgerRow> =
         events.iter().map(|event| extended.append(tenant, now, (*event).clone())).collect();
-    let packed = rows.iter().map(|row| JsonRow {
+    let packed = rows.iter().map(|row| LedgerInsertRow {
         i: row.index,
         c: row.key.about.as_deref(),
         e: &row.key.part,

@@ -1,10 +1,10 @@
 //! The statement for each kind of change.
 
-use super::{oauth, standing};
+use super::{oauth, standing_approvals};
 use crate::adapters::sql::engine::{Query, SqlError, SqlSession};
 use crate::domain::approvals::{Approval, Proposal};
 use crate::domain::primitives::{Digest, TenantName, UserName, to_text};
-use crate::ports::store::{CallChange, Change, CommitError, Conflict};
+use crate::ports::store::{CallStateChange, Change, CommitError, Conflict};
 
 /// Runs inside the writer's transaction, under the tenant's lock.
 pub async fn apply(
@@ -45,7 +45,7 @@ pub async fn apply(
             .bind(record)
         }
         Change::OAuth(change) => oauth::prepare(session, tenant, change).await?,
-        Change::Standing(added) => standing::add(session, tenant, added).await?,
+        Change::Standing(added) => standing_approvals::add(session, tenant, added).await?,
         Change::Policy(policy) => {
             let query = Query::new("UPDATE tenants SET policy = $2 WHERE name = $1");
             query.bind(tenant).bind(policy.to_string())
@@ -55,10 +55,10 @@ pub async fn apply(
         (
             0,
             Change::Call(
-                CallChange::Use(..)
-                | CallChange::UseStanding(..)
-                | CallChange::Request { .. }
-                | CallChange::Proposed { .. },
+                CallStateChange::Use(..)
+                | CallStateChange::UseStanding(..)
+                | CallStateChange::Request { .. }
+                | CallStateChange::Proposed { .. },
             ),
         ) => Err(Conflict::LimitReached.into()),
         (0, _) => Err(Conflict::RecordChanged.into()),
@@ -70,10 +70,10 @@ pub async fn apply(
 async fn prepare(
     session: &mut SqlSession,
     tenant: &TenantName,
-    change: &CallChange,
+    change: &CallStateChange,
 ) -> Result<Query, SqlError> {
     Ok(match change {
-        CallChange::Request { request, max_pending, .. } => with_approval(
+        CallStateChange::Request { request, max_pending, .. } => with_approval(
             "INSERT INTO approvals
                (tenant, id, revision, state, action, lapses_at, record, connection)
              SELECT $1, $2, $3, $4, $5, $6, $7, $8
@@ -85,14 +85,14 @@ async fn prepare(
         .bind(request.connection.to_string())
         .bind(request.requested_at)
         .bind(*max_pending),
-        CallChange::Approval(approval) => with_approval(
+        CallStateChange::Approval(approval) => with_approval(
             "UPDATE approvals SET revision = $3, state = $4, action = $5, lapses_at = $6, record = $7,
                  equivalent = $8
              WHERE tenant = $1 AND id = $2 AND revision = $3 - 1",
             tenant,
             approval,
         ).bind(approval.denied_equivalent().map(|digest| digest.to_string())),
-        CallChange::Workflow(workflow) => Query::new(
+        CallStateChange::Workflow(workflow) => Query::new(
             "INSERT INTO workflows AS stored (tenant, id, revision, record) VALUES ($1, $2, $3, $4)
              ON CONFLICT (id) DO UPDATE SET revision = $3, record = $4
              WHERE stored.tenant = $1 AND stored.revision = $3 - 1",
@@ -101,7 +101,7 @@ async fn prepare(
         .bind(workflow.id.to_string())
         .bind(workflow.revision)
         .bind_json(workflow),
-        CallChange::Proposed { proposal, connection, max_ready, now } => with_proposal(
+        CallStateChange::Proposed { proposal, connection, max_ready, now } => with_proposal(
             "INSERT INTO proposals (tenant, id, revision, lapses_at, record, connection, weight)
              SELECT $1, $2, $3, $4, $5, $6, $9
              WHERE (SELECT coalesce(sum(weight), 0) FROM proposals
@@ -113,16 +113,16 @@ async fn prepare(
         .bind(*now)
         .bind(proposal.expiry_due().map_or(u32::MAX, |_| *max_ready))
         .bind(proposal.weight()),
-        CallChange::Proposal(proposal) => with_proposal(
+        CallStateChange::Proposal(proposal) => with_proposal(
             "UPDATE proposals SET revision = $3, lapses_at = $4, record = $5
              WHERE tenant = $1 AND id = $2 AND revision = $3 - 1",
             tenant,
             proposal,
         ),
-        CallChange::UseStanding(id, now) => standing::count_use(tenant, *id, *now),
-        CallChange::ReturnStandingUse(id) => standing::return_use(tenant, *id),
-        CallChange::WithdrawStanding(withdrawn) => standing::withdraw(tenant, withdrawn),
-        CallChange::Use(quota, now) => {
+        CallStateChange::UseStanding(id, now) => standing_approvals::count_use(tenant, *id, *now),
+        CallStateChange::ReturnStandingUse(id) => standing_approvals::return_use(tenant, *id),
+        CallStateChange::WithdrawStanding(withdrawn) => standing_approvals::withdraw(tenant, withdrawn),
+        CallStateChange::Use(quota, now) => {
             let of_quota = |sql| Query::new(sql).bind(quota.connection.to_string()).bind(quota.counter.as_str());
             let forget = of_quota("DELETE FROM quota_uses WHERE connection = $1 AND counter = $2 AND at <= $3");
             session.execute(forget.bind(now.minus(quota.window))).await?;

@@ -3,10 +3,10 @@
 
 mod append;
 mod changes;
-mod erasure;
 mod oauth;
 mod queue;
-mod standing;
+mod standing_approvals;
+mod wal_eraser;
 mod writer;
 
 pub use self::queue::*;

@@ -9,7 +9,7 @@ use tokio::{
 };
 use tracing::{Span, info_span};
 
-use super::{erasure::WalEraser, writer::JournalWriter};
+use super::{wal_eraser::WalEraser, writer::JournalWriter};
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, SqlPool};
 use crate::domain::primitives::TenantName;
@@ -24,7 +24,7 @@ const MAX_BATCH: usize = 512;
 const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// With the time at which its caller stops waiting.
-type QueuedCommit = (Commit, oneshot::Sender<Result<(), CommitError>>, Instant);
+type JournalQueueItem = (Commit, oneshot::Sender<Result<(), CommitError>>, Instant);
 
 pub struct SqlJournal {
     pool: SqlPool,
@@ -32,7 +32,7 @@ pub struct SqlJournal {
     probes: SqlPool,
     clock: Arc<dyn Clock>,
     eraser: Arc<WalEraser>,
-    queues: Mutex<HashMap<TenantName, mpsc::Sender<QueuedCommit>>>,
+    queues: Mutex<HashMap<TenantName, mpsc::Sender<JournalQueueItem>>>,
 }
 
 impl SqlJournal {
@@ -47,7 +47,7 @@ impl SqlJournal {
         }
     }
 
-    fn enqueue(&self, queued: QueuedCommit) -> Result<()> {
+    fn enqueue(&self, queued: JournalQueueItem) -> Result<()> {
         let mut queues = self.queues.lock();
         let tenant = &queued.0.tenant;
         let queue = queues.entry(tenant.clone()).or_insert_with(|| {
@@ -93,7 +93,7 @@ impl Journal for SqlJournal {
     }
 }
 
-async fn drain(mut waiting: mpsc::Receiver<QueuedCommit>, mut writer: JournalWriter) {
+async fn drain(mut waiting: mpsc::Receiver<JournalQueueItem>, mut writer: JournalWriter) {
     let mut batch = Vec::new();
     while waiting.recv_many(&mut batch, MAX_BATCH).await > 0 {
         let now = Instant::now();

@@ -5,9 +5,9 @@ use std::{sync::Arc, time::Instant};
 
 use metrics::histogram;
 
-use super::{append::append, changes, erasure::WalEraser};
+use super::{append::append, changes, wal_eraser::WalEraser};
 use crate::adapters::sql::engine::{Query, SqlError, SqlPool, SqlSession};
-use crate::adapters::sql::stores::ledger;
+use crate::adapters::sql::stores::ledger_reader;
 use crate::domain::access::AuthorityVersion;
 use crate::domain::ledger::LedgerHead;
 use crate::domain::primitives::TenantName;
@@ -170,13 +170,13 @@ impl JournalWriter {
     }
 
     async fn reload_head(&mut self, session: &mut SqlSession) -> Result<(), SqlError> {
-        let size = ledger::size(session, &self.tenant).await?;
+        let size = ledger_reader::size(session, &self.tenant).await?;
         self.is_alone = size == self.head.size();
         if !self.is_alone {
             // What others added must follow the last entry that this writer saw.
             let last_seen = self.head.size().checked_sub(1);
             let rows: Vec<_> = LedgerHead::peak_rows(size).into_iter().chain(last_seen).collect();
-            let mut peaks = ledger::hashes(session, &self.tenant, &rows).await?;
+            let mut peaks = ledger_reader::hashes(session, &self.tenant, &rows).await?;
             let found = last_seen.and_then(|_| peaks.pop());
             if found.is_some_and(|hashes| !hashes.starts_with(&self.head.last_hash().0)) {
                 return Err(self.pool.fence.record_rollback(session).await);

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, from_column, from_record, over_rows};
-use crate::domain::notes::{FolderMember, IdempotencyRecord, NoteHistory, StoreLocation};
+use crate::domain::notes::{ConfidentialFolderNote, IdempotencyRecord, NoteHistory, StoreLocation};
 use crate::domain::primitives::{Digest, Folder, NotePath, TenantName, Time, to_text};
 use crate::ports::notes::{ArchiveUpdate, NoteArchive};
 use crate::ports::{Result, Unavailable};
@@ -74,7 +74,7 @@ impl NoteArchive for SqlNoteArchive {
         Ok(self.database.writes.execute(query).await.map(drop)?)
     }
 
-    async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, FolderMember>> {
+    async fn members(&self, folder: &Folder) -> Result<BTreeMap<NotePath, ConfidentialFolderNote>> {
         let query = Query::new(
             "SELECT path, record FROM confidential_notes WHERE tenant = $1 AND folder = $2",
         );
@@ -86,7 +86,7 @@ impl NoteArchive for SqlNoteArchive {
     async fn update_members(
         &self,
         folder: &Folder,
-        changes: Vec<(NotePath, Option<FolderMember>)>,
+        changes: Vec<(NotePath, Option<ConfidentialFolderNote>)>,
     ) -> Result<()> {
         let remove = over_rows!(
             "DELETE FROM confidential_notes

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, SqlPool, SqlSession, from_column, over_rows};
 use crate::domain::notes::search::{
-    IndexToken, NoteNumber, NoteSelection, Postings, SortKey, SortOrder,
+    IndexToken, IndexedNoteId, NoteIndexFilter, Postings, SortKey, SortOrder,
 };
 use crate::domain::primitives::{Digest, NotePath, TenantName};
 use crate::ports::notes::{IndexEntry, NoteIndex};
@@ -153,7 +153,7 @@ impl NoteIndex for SqlNoteIndex {
 
     async fn list(
         &self,
-        selection: &NoteSelection,
+        selection: &NoteIndexFilter,
         sort: SortOrder,
         after: Option<&SortKey>,
         limit: u32,
@@ -190,7 +190,7 @@ impl NoteIndex for SqlNoteIndex {
             .collect()
     }
 
-    async fn paths(&self, notes: &[NoteNumber]) -> Result<Vec<NotePath>> {
+    async fn paths(&self, notes: &[IndexedNoteId]) -> Result<Vec<NotePath>> {
         let query = over_rows!(
             "SELECT (SELECT notes.path FROM notes WHERE tenant = $1 AND notes.id = CAST(value->>1 AS BIGINT))
              FROM",

@@ -1,10 +1,10 @@
 //! The queries behind each store port.
 
-mod activity;
-mod approvals;
+mod activity_summaries;
+mod approval_reader;
 mod checkpoints;
-mod identity;
-pub mod ledger;
+mod identity_reader;
+pub mod ledger_reader;
 mod oauth;
 mod replicas;
 mod sessions;

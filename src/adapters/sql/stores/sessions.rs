@@ -2,7 +2,7 @@ use async_trait::async_trait;
 
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::Query;
-use crate::domain::identity::{ConsoleSession, SignInAttempts};
+use crate::domain::identity::{ConsoleSession, SignInAttemptLimit};
 use crate::domain::primitives::{Digest, Time};
 use crate::ports::Result;
 use crate::ports::store::SessionStore;
@@ -37,17 +37,17 @@ impl SessionStore for Database {
         Ok(())
     }
 
-    async fn take_attempt(&self, attempts: &SignInAttempts, now: Time) -> Result<bool> {
+    async fn take_attempt(&self, attempts: &SignInAttemptLimit, now: Time) -> Result<bool> {
         self.forget_expired("password_guesses", now).await?;
         let query = Query::new(
             "INSERT INTO password_guesses AS stored (counter, expires_at, taken) VALUES ($1, $2, 1)
              ON CONFLICT (counter) DO UPDATE SET taken = stored.taken + 1 WHERE stored.taken < $3",
         );
-        let query = query.bind(&attempts.counter).bind(now.plus(SignInAttempts::WINDOW));
+        let query = query.bind(&attempts.counter).bind(now.plus(SignInAttemptLimit::WINDOW));
         Ok(self.writes.execute(query.bind(attempts.limit)).await? == 1)
     }
 
-    async fn reset_attempts(&self, attempts: &SignInAttempts) -> Result<()> {
+    async fn reset_attempts(&self, attempts: &SignInAttemptLimit) -> Result<()> {
         let query = Query::new("DELETE FROM password_guesses WHERE counter = $1");
         self.writes.execute(query.bind(&attempts.counter)).await?;
         Ok(())

@@ -3,9 +3,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::tools::{GuardianPlan, GuardianTools};
-use crate::app::calls::approval_requests::CallSource;
-use crate::app::calls::prepare::{ResolveError, ResolvedCall};
+use super::tools::{GuardianTools, UncommittedToolResult};
+use crate::app::calls::approval_requests::CallApprovalContext;
+use crate::app::calls::decision_input::{CallResolveError, ResolvedCall};
 use crate::domain::approvals::{
     ApprovalPolicy, Consequence, HeldCall, KIB_PER_WEIGHT, Proposal, ProposalStage, action_digest,
 };
@@ -13,7 +13,7 @@ use crate::domain::decision::ApprovalMatch;
 use crate::domain::ledger::CallMetadata;
 use crate::domain::primitives::{CallId, Invalid, ProposalId};
 use crate::domain::tools::{Action, Arguments, CallTarget, Door, Refusal, Verdict};
-use crate::ports::store::{CallChange, Commit};
+use crate::ports::store::{CallStateChange, Commit};
 
 #[derive(Deserialize)]
 struct ProposeArguments {
@@ -23,7 +23,10 @@ struct ProposeArguments {
 }
 
 impl GuardianTools<'_> {
-    pub(super) async fn propose(&self, outer: &Action) -> Result<GuardianPlan, ResolveError> {
+    pub(super) async fn propose(
+        &self,
+        outer: &Action,
+    ) -> Result<UncommittedToolResult, CallResolveError> {
         let (tenant, stores) = (self.0, &self.0.stores);
         let ProposeArguments { capability, summary, consequence } = outer.arguments.parse()?;
         let id = ProposalId::new(stores.clock.now(), rand::random());
@@ -41,7 +44,7 @@ impl GuardianTools<'_> {
                     .match_approval(
                         needs_approval,
                         call,
-                        CallSource { proposal: Some(id), ..call_source },
+                        CallApprovalContext { proposal: Some(id), ..call_source },
                     )
                     .await?;
                 match &result.matched {
@@ -95,17 +98,22 @@ impl GuardianTools<'_> {
             stage,
             expires_at,
         };
-        let commit =
-            commit.with(CallChange::Workflow(Box::new(workflow))).with(CallChange::Proposed {
+        let commit = commit.with(CallStateChange::Workflow(Box::new(workflow))).with(
+            CallStateChange::Proposed {
                 proposal: Box::new(proposal),
                 connection,
                 max_ready: max_pending,
                 now,
-            });
+            },
+        );
         Ok((result, Some(commit)))
     }
 
-    async fn inner(&self, outer: &Action, capability: &str) -> Result<ResolvedCall, ResolveError> {
+    async fn inner(
+        &self,
+        outer: &Action,
+        capability: &str,
+    ) -> Result<ResolvedCall, CallResolveError> {
         // Taken from the arguments as they were sent, so that its numbers keep their spelling.
         let payload = outer.arguments.json().get("payload").cloned().unwrap_or_default();
         let target = CallTarget::Tool(capability.to_owned());

@@ -6,7 +6,7 @@ use super::tools::GuardianTools;
 use crate::domain::approvals::{
     Approval, ApprovalState, Evidence, Proposal, ProposalStage, Workflow,
 };
-use crate::domain::ledger::EntrySummary;
+use crate::domain::ledger::ParsedLedgerLine;
 use crate::domain::primitives::CallId;
 use crate::domain::tools::Outcome;
 use crate::ports::Result;
@@ -92,7 +92,7 @@ impl GuardianTools<'_> {
 
     async fn outcome(&self, call: CallId) -> Result<Option<Outcome>> {
         let rows = self.0.stores.ledger.about(&self.0.settings.name, &call.to_string()).await?;
-        Ok(rows.iter().find_map(|row| EntrySummary::read(&row.line)?.outcome))
+        Ok(rows.iter().find_map(|row| ParsedLedgerLine::read(&row.line)?.outcome))
     }
 
     /// `item` with the id of the receipt of `call`, and with the receipt itself if that is wanted.

@@ -2,20 +2,22 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::app::calls::prepare::ResolveError;
+use crate::app::calls::decision_input::CallResolveError;
 use crate::app::retry::{MAX_ATTEMPTS, retry};
 use crate::app::tenants::Tenant;
 use crate::domain::approvals::{Proposal, Workflow};
 use crate::domain::primitives::{Invalid, ProposalId, WorkflowId};
 use crate::domain::tools::policy::Policy;
-use crate::domain::tools::{Action, Execution, Quota, Refusal, SourceId, Tool, Verdict};
-use crate::ports::store::{CallChange, CallCommit, Commit, CommittedPermit, was_first};
+use crate::domain::tools::{
+    Action, Quota, Refusal, Tool, ToolExecutionResult, ToolSourceId, Verdict,
+};
+use crate::ports::store::{CallCommit, CallStateChange, Commit, CommittedPermit, was_first};
 use crate::ports::tools::{CallContext, ToolSource};
 
 const START: &str = "guardian_start_workflow";
 const ADD_EVIDENCE: &str = "guardian_add_evidence";
 const PROPOSE: &str = "guardian_propose_action";
-/// It is never run as itself: see `calls/resolve.rs`.
+/// It is never run as itself: see `calls/resolve_action.rs`.
 pub const EXECUTE: &str = "guardian_execute_action";
 const GET_RECEIPT: &str = "guardian_get_receipt";
 
@@ -23,24 +25,24 @@ const UNREACHABLE: &str =
     "the workflow cannot be reached now, and nothing was changed; try again shortly";
 
 pub fn tools(policy: &Policy) -> Result<Vec<Tool>, Invalid> {
-    Tool::built_in(&SourceId::Guardian, include_str!("tools.json"), policy)
+    Tool::built_in(&ToolSourceId::Guardian, include_str!("tools.json"), policy)
 }
 
 pub struct GuardianTools<'a>(pub &'a Tenant);
 
 /// A tool's result, and what must be committed before it is given.
-pub type GuardianPlan = (Value, Option<CallCommit>);
+pub type UncommittedToolResult = (Value, Option<CallCommit>);
 
 impl GuardianTools<'_> {
     /// Finds what would stop a call, so that it gets its verdict and nothing of it is stored.
-    pub async fn validate(&self, action: &Action) -> Result<(), ResolveError> {
+    pub async fn validate(&self, action: &Action) -> Result<(), CallResolveError> {
         match action.tool.name.as_str() {
             START | ADD_EVIDENCE | PROPOSE => self.plan(action).await.map(drop),
             _ => Ok(()),
         }
     }
 
-    pub async fn named_proposal(&self, action: &Action) -> Result<Proposal, ResolveError> {
+    pub async fn named_proposal(&self, action: &Action) -> Result<Proposal, CallResolveError> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Execute {
@@ -54,23 +56,25 @@ impl GuardianTools<'_> {
     }
 
     /// `None` after a conflict.
-    async fn attempt(&self, action: &Action) -> Option<Execution> {
+    async fn attempt(&self, action: &Action) -> Option<ToolExecutionResult> {
         let (result, commit) = match self.plan(action).await {
             Ok((result, Some(commit))) => (result, commit),
-            Ok((result, None)) => return Some(Execution::ok(result)),
-            Err(ResolveError::Refused(refusal)) => return Some(Execution::failed(refusal.why)),
-            Err(ResolveError::Unavailable(cause)) => {
+            Ok((result, None)) => return Some(ToolExecutionResult::ok(result)),
+            Err(CallResolveError::Refused(refusal)) => {
+                return Some(ToolExecutionResult::failed(refusal.why));
+            }
+            Err(CallResolveError::Unavailable(cause)) => {
                 tracing::warn!(%cause, "cannot read a workflow");
-                return Some(Execution::failed(UNREACHABLE));
+                return Some(ToolExecutionResult::failed(UNREACHABLE));
             }
         };
         match was_first(self.0.stores.journal.commit(commit).await) {
-            Ok(was_first) => was_first.then(|| Execution::ok(result)),
-            Err(_) => Some(Execution::unknown("The change was not confirmed")),
+            Ok(was_first) => was_first.then(|| ToolExecutionResult::ok(result)),
+            Err(_) => Some(ToolExecutionResult::unknown("The change was not confirmed")),
         }
     }
 
-    async fn plan(&self, action: &Action) -> Result<GuardianPlan, ResolveError> {
+    async fn plan(&self, action: &Action) -> Result<UncommittedToolResult, CallResolveError> {
         match action.tool.name.as_str() {
             START => self.start(action).await,
             ADD_EVIDENCE => self.add_evidence(action).await,
@@ -81,7 +85,7 @@ impl GuardianTools<'_> {
         }
     }
 
-    async fn start(&self, action: &Action) -> Result<GuardianPlan, ResolveError> {
+    async fn start(&self, action: &Action) -> Result<UncommittedToolResult, CallResolveError> {
         #[derive(Deserialize)]
         struct Start {
             intent: String,
@@ -100,11 +104,14 @@ impl GuardianTools<'_> {
         let workflow =
             Workflow::start(WorkflowId::new(now, rand::random()), caller, intent, scenario, now);
         let result = json!({ "workflowId": workflow.id, "startedAt": now });
-        let commit = Commit::empty(caller.tenant()).with(CallChange::Use(quota, now));
-        Ok((result, Some(commit.with(CallChange::Workflow(Box::new(workflow))))))
+        let commit = Commit::empty(caller.tenant()).with(CallStateChange::Use(quota, now));
+        Ok((result, Some(commit.with(CallStateChange::Workflow(Box::new(workflow))))))
     }
 
-    async fn add_evidence(&self, action: &Action) -> Result<GuardianPlan, ResolveError> {
+    async fn add_evidence(
+        &self,
+        action: &Action,
+    ) -> Result<UncommittedToolResult, CallResolveError> {
         let workflow = self
             .workflow(action)
             .await?
@@ -114,12 +121,12 @@ impl GuardianTools<'_> {
             result,
             Some(
                 Commit::empty(action.caller.tenant())
-                    .with(CallChange::Workflow(Box::new(workflow))),
+                    .with(CallStateChange::Workflow(Box::new(workflow))),
             ),
         ))
     }
 
-    pub(super) async fn workflow(&self, action: &Action) -> Result<Workflow, ResolveError> {
+    pub(super) async fn workflow(&self, action: &Action) -> Result<Workflow, CallResolveError> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Named {
@@ -136,8 +143,8 @@ impl GuardianTools<'_> {
 
 #[async_trait]
 impl ToolSource for GuardianTools<'_> {
-    async fn run(&self, committed: CommittedPermit, _: &CallContext) -> Execution {
+    async fn run(&self, committed: CommittedPermit, _: &CallContext) -> ToolExecutionResult {
         let ran = retry(MAX_ATTEMPTS, Option::is_none, || self.attempt(committed.action()));
-        ran.await.unwrap_or_else(|| Execution::failed(UNREACHABLE))
+        ran.await.unwrap_or_else(|| ToolExecutionResult::failed(UNREACHABLE))
     }
 }

@@ -6,18 +6,18 @@ use crate::app::tenants::Tenant;
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{ApprovalId, Invalid};
 use crate::domain::tools::policy::Policy;
-use crate::domain::tools::{Action, Execution, SourceId, Tool};
+use crate::domain::tools::{Action, Tool, ToolExecutionResult, ToolSourceId};
 use crate::ports::Result;
 use crate::ports::store::CommittedPermit;
 use crate::ports::tools::{CallContext, ToolSource};
 
-/// It is never run as itself: see `calls/resolve.rs`.
+/// It is never run as itself: see `calls/resolve_action.rs`.
 pub const RUN: &str = "held_run";
 const MAX_READ: u32 = 200;
 const MAX_ENDED: usize = 10;
 
 pub fn tools(policy: &Policy) -> Result<Vec<Tool>, Invalid> {
-    Tool::built_in(&SourceId::Held, include_str!("tools.json"), policy)
+    Tool::built_in(&ToolSourceId::Held, include_str!("tools.json"), policy)
 }
 
 pub fn named_in(action: &Action) -> Result<ApprovalId, Invalid> {
@@ -29,11 +29,11 @@ pub fn named_in(action: &Action) -> Result<ApprovalId, Invalid> {
     action.arguments.parse().map(|run: Run| run.approval_request_id)
 }
 
-pub struct HeldTools<'a>(pub &'a Tenant);
+pub struct HeldCallTools<'a>(pub &'a Tenant);
 
-impl HeldTools<'_> {
+impl HeldCallTools<'_> {
     /// Without the arguments: the connection's zone may have been lowered since it sent them.
-    async fn list(&self, caller: &Caller) -> Result<Execution> {
+    async fn list(&self, caller: &Caller) -> Result<ToolExecutionResult> {
         let (approvals, now) = (&self.0.stores.approvals, self.0.stores.clock.now());
         let (connection, policy) = (caller.connection().id, &self.0.settings.approvals);
         let standing = approvals.standing(caller.tenant(), Some(connection), now).await?;
@@ -64,17 +64,17 @@ impl HeldTools<'_> {
         let standing = standing.iter().filter(|it| it.is_live(policy, now)).map(|it| {
         json!({"tool": it.tool, "same": it.same, "callsLeft": it.calls_left(), "endsAt": it.ends_at})
     });
-        Ok(Execution::ok(json!({ "held": open, "standing": Vec::from_iter(standing) })))
+        Ok(ToolExecutionResult::ok(json!({ "held": open, "standing": Vec::from_iter(standing) })))
     }
 }
 
 #[async_trait]
-impl ToolSource for HeldTools<'_> {
-    async fn run(&self, committed: CommittedPermit, _: &CallContext) -> Execution {
+impl ToolSource for HeldCallTools<'_> {
+    async fn run(&self, committed: CommittedPermit, _: &CallContext) -> ToolExecutionResult {
         let listed = self.list(&committed.action().caller).await;
         listed.unwrap_or_else(|cause| {
             tracing::warn!(%cause, "cannot read the held calls");
-            Execution::failed("the held calls cannot be read now; try again shortly")
+            ToolExecutionResult::failed("the held calls cannot be read now; try again shortly")
         })
     }
 }

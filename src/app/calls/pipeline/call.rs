@@ -4,22 +4,22 @@ use std::{sync::Arc, time::Instant};
 
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{observe, run::ToolRun};
-use crate::app::approvals::close;
-use crate::app::calls::prepare::ResolvedCall;
+use super::{call_telemetry, run_tool::ToolRun};
+use crate::app::approvals::close_moot;
+use crate::app::calls::decision_input::ResolvedCall;
 use crate::app::calls::refusal_limiter::RefusalLimiter;
 use crate::app::identity::AgentAuthenticator;
 use crate::app::retry::{MAX_ATTEMPTS, retry};
 use crate::app::tenants::{Tenant, WorkSlot};
-use crate::domain::approvals::{Continuation, ProposalStage, brings_answers};
+use crate::domain::approvals::{CallContinuation, ProposalStage, brings_answers};
 use crate::domain::decision::{ApprovalMatch, PolicyDecision};
 use crate::domain::identity::Caller;
-use crate::domain::ledger::{CallMetadata, DecisionRecord, Event};
+use crate::domain::ledger::{CallDecisionRecord, CallMetadata, Event};
 use crate::domain::primitives::{ApprovalId, CallId};
-use crate::domain::tools::{CallCost, Refusal, SourceId};
+use crate::domain::tools::{CallCost, Refusal, ToolSourceId};
 use crate::ports::Unavailable;
 use crate::ports::inbound::{CallError, CallReply, CallRequest, CallResult};
-use crate::ports::store::{CallChange, CallCommit, Commit, CommitError};
+use crate::ports::store::{CallCommit, CallStateChange, Commit, CommitError};
 use crate::runtime::{at_low_priority, polled_blocking_if};
 
 pub struct PipelineCall {
@@ -35,26 +35,26 @@ pub struct PipelineCall {
 }
 
 /// Why one pass through the pipeline gave no reply.
-enum AttemptError {
+enum CallAttemptError {
     /// It was decided on a state that has changed since.
     Stale,
     Denied(CallError),
 }
 
-impl From<CallError> for AttemptError {
+impl From<CallError> for CallAttemptError {
     fn from(denied: CallError) -> Self {
         Self::Denied(denied)
     }
 }
 
-impl From<Unavailable> for AttemptError {
+impl From<Unavailable> for CallAttemptError {
     fn from(cause: Unavailable) -> Self {
         tracing::debug!(%cause, "a call cannot be decided or recorded");
         Self::Denied(cause.into())
     }
 }
 
-impl From<CommitError> for AttemptError {
+impl From<CommitError> for CallAttemptError {
     fn from(error: CommitError) -> Self {
         match error {
             CommitError::Conflict(_) => Self::Stale,
@@ -72,7 +72,7 @@ impl PipelineCall {
             }
             settled => settled,
         };
-        observe::call_ended(caller.tenant(), &ending, start.elapsed());
+        call_telemetry::call_ended(caller.tenant(), &ending, start.elapsed());
         ending
     }
 
@@ -89,14 +89,14 @@ impl PipelineCall {
                 self.attempt(&caller).await
             }
         };
-        let ended = retry(MAX_ATTEMPTS, |it| matches!(it, Err(AttemptError::Stale)), attempt);
+        let ended = retry(MAX_ATTEMPTS, |it| matches!(it, Err(CallAttemptError::Stale)), attempt);
         ended.await.map_err(|error| match error {
-            AttemptError::Denied(denied) => denied,
-            AttemptError::Stale => CallError::Unavailable,
+            CallAttemptError::Denied(denied) => denied,
+            CallAttemptError::Stale => CallError::Unavailable,
         })
     }
 
-    async fn attempt(&self, caller: &Arc<Caller>) -> Result<CallReply, AttemptError> {
+    async fn attempt(&self, caller: &Arc<Caller>) -> Result<CallReply, CallAttemptError> {
         let CallRequest { target, arguments, .. } = &*self.request;
         let tenant = self.authenticator.tenant(caller)?;
         let Some(tool) = tenant.resolve(caller, target).await? else {
@@ -122,9 +122,9 @@ impl PipelineCall {
         tenant: &Tenant,
         caller: &Arc<Caller>,
         slot: Option<WorkSlot>,
-    ) -> Result<CallReply, AttemptError> {
+    ) -> Result<CallReply, CallAttemptError> {
         let CallRequest { door, target, arguments, context } = &*self.request;
-        let continuation = Continuation::from_params(&context.params);
+        let continuation = CallContinuation::from_params(&context.params);
         let approval_ref = continuation
             .as_ref()
             .map(|continuation| (continuation.approval, Some(continuation.digest)));
@@ -135,7 +135,7 @@ impl PipelineCall {
         else {
             return Err(self.unknown_target(tenant, caller).await);
         };
-        observe::target_found(&self.request);
+        call_telemetry::target_found(&self.request);
         let ResolvedCall { input, mut call_source, proposal } = resolved;
         let input = input.without_standing_if(brings_answers(&context.params));
         let decide = move || (input.decide(), input);
@@ -148,10 +148,10 @@ impl PipelineCall {
             CallMetadata { call: self.id, door: *door, policy_hash: tenant.settings.policy_hash };
         let refuse = |refusal: Refusal, approval| {
             let record =
-                DecisionRecord::not_run(metadata, &input, refusal.verdict, &tenant.stores.key);
+                CallDecisionRecord::not_run(metadata, &input, refusal.verdict, &tenant.stores.key);
             let commit = Commit::of(
                 caller.tenant(),
-                Event::CallRefused(DecisionRecord { approval, ..record }),
+                Event::CallRefused(CallDecisionRecord { approval, ..record }),
             );
             self.record_not_run(tenant, caller, commit, CallResult::Refused(refusal))
         };
@@ -161,7 +161,7 @@ impl PipelineCall {
             .filter(|_| call_source.target != *target)
             .and_then(|(named, _)| named.held.clone());
         let staged =
-            |stage| proposal.clone().map(|it| CallChange::Proposal(Box::new(it.at(stage))));
+            |stage| proposal.clone().map(|it| CallStateChange::Proposal(Box::new(it.at(stage))));
         let pending = call_source.pending.take();
         // With the permit comes the pending request that the call makes moot, if there is one.
         let (permit, moot) = match decision {
@@ -183,31 +183,35 @@ impl PipelineCall {
             }
         };
         // A proposal is checked once more as it is stored.
-        let _slot = slot.filter(|_| permit.action().tool.source == SourceId::Guardian);
+        let _slot = slot.filter(|_| permit.action().tool.source == ToolSourceId::Guardian);
         let Ok(_call_slot) = tenant.reserve_slot(permit.action()) else {
             return Err(self.unrecorded(caller, CallError::Overloaded).await);
         };
         let approval = permit.spends().map(|spent| spent.id);
-        let mut also = close::request_update(caller.tenant(), moot);
+        let mut also = close_moot::request_update(caller.tenant(), moot);
         also.changes
             .extend(staged(approval.map_or(ProposalStage::Ran(self.id), ProposalStage::Held)));
         let undo = match permit.returns() {
-            Some(approval) => Some(CallChange::Approval(Box::new(approval))),
-            None => proposal.map(|proposal| CallChange::Proposal(Box::new(proposal.not_run()))),
+            Some(approval) => Some(CallStateChange::Approval(Box::new(approval))),
+            None => {
+                proposal.map(|proposal| CallStateChange::Proposal(Box::new(proposal.not_run())))
+            }
         };
-        let undo =
-            undo.into_iter().chain(permit.standing().map(CallChange::ReturnStandingUse)).collect();
+        let undo = undo
+            .into_iter()
+            .chain(permit.standing().map(CallStateChange::ReturnStandingUse))
+            .collect();
         let (cut_off, tasks, continuation) = (&self.cut_off, &self.tasks, continuation.as_ref());
         let run = ToolRun { tenant, context, cut_off, tasks, continuation, also, undo, kept };
         Ok(self.reply(true, run.once(permit, metadata).await?))
     }
 
-    async fn unknown_target(&self, tenant: &Tenant, caller: &Caller) -> AttemptError {
+    async fn unknown_target(&self, tenant: &Tenant, caller: &Caller) -> CallAttemptError {
         if *tenant.discovery_done.borrow() {
             return self.unrecorded(caller, CallError::UnknownTarget).await;
         }
         tenant.wait_for_discovery().await;
-        AttemptError::Stale
+        CallAttemptError::Stale
     }
 
     /// Records a call that does not run, within the flood limit.
@@ -217,7 +221,7 @@ impl PipelineCall {
         caller: &Arc<Caller>,
         commit: CallCommit,
         answer: CallResult,
-    ) -> Result<CallReply, AttemptError> {
+    ) -> Result<CallReply, CallAttemptError> {
         if let Err(throttled) = self.refusals.count(caller) {
             return Err(self.unrecorded(caller, throttled).await);
         }
@@ -226,10 +230,10 @@ impl PipelineCall {
     }
 
     /// No commit checks the snapshot behind a denial, so it is checked here.
-    async fn unrecorded(&self, caller: &Caller, denial: CallError) -> AttemptError {
+    async fn unrecorded(&self, caller: &Caller, denial: CallError) -> CallAttemptError {
         match self.authenticator.reload(caller).await {
             Ok(fresh) if fresh.version() == caller.version() => denial.into(),
-            Ok(_) => AttemptError::Stale,
+            Ok(_) => CallAttemptError::Stale,
             Err(denied) => denied.into(),
         }
     }

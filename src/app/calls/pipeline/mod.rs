@@ -1,9 +1,9 @@
 //! The one use case behind every door: decide, record, run, record.
 
 mod call;
-mod observe;
-mod outcome;
-mod run;
+mod call_telemetry;
+mod commit_outcome;
+mod run_tool;
 mod service;
 #[cfg(test)]
 mod tests;

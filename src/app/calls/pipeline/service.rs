@@ -7,7 +7,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
 use super::call::PipelineCall;
-use crate::app::calls::maintenance;
+use crate::app::calls::expiry_and_recovery;
 use crate::app::calls::refusal_limiter::RefusalLimiter;
 use crate::app::identity::{AgentAuthenticator, RuntimeConfig};
 use crate::app::stores::Stores;
@@ -15,7 +15,7 @@ use crate::app::tenants::Tenant;
 use crate::domain::access::Scope;
 use crate::domain::approvals::ApprovalState;
 use crate::domain::identity::Caller;
-use crate::domain::ledger::{EntrySummary, Receipt};
+use crate::domain::ledger::{ParsedLedgerLine, Receipt};
 use crate::domain::primitives::{ApprovalId, CallId};
 use crate::domain::tools::{ToolKind, is_offered};
 use crate::ports::inbound::{
@@ -83,7 +83,7 @@ impl Pipeline {
         };
         tokio::join!(
             self.refusals.run_flush_loop(),
-            maintenance::run_maintenance_loop(self.stores.clone()),
+            expiry_and_recovery::run_maintenance_loop(self.stores.clone()),
             cut_off
         );
     }
@@ -241,7 +241,7 @@ impl AgentApi for Pipeline {
 
     async fn receipt(&self, caller: &Caller, call: CallId) -> Result<Option<Receipt>, CallError> {
         let (caller, _) = self.admit(caller).await?;
-        let is_own = |start: &EntrySummary| start.connection == Some(caller.connection().id);
+        let is_own = |start: &ParsedLedgerLine| start.connection == Some(caller.connection().id);
         let receipt = self.stores.receipts.of_call(caller.tenant(), call, is_own);
         Ok(receipt.await.inspect_err(|cause| tracing::error!(%cause, "cannot make a receipt"))?)
     }

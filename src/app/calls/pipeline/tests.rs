@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::service::Pipeline;
 use crate::app::identity::RuntimeConfig;
-use crate::app::receipts::Receipts;
+use crate::app::receipts::ReceiptService;
 use crate::app::stores::Stores;
 use crate::app::tenants::{Tenant, TenantSettings};
 use crate::domain::access::{AuthorityVersion, Grant, Zones};
@@ -17,15 +17,15 @@ use crate::domain::primitives::{Digest, DigestKey, TenantName, Time};
 use crate::domain::testing::fixtures::{caller, connection, json, now};
 use crate::domain::tools::policy::Policy;
 use crate::domain::tools::{
-    Arguments, CallTarget, Door, Execution, Outcome, PredictedEffects, SourceId, Tool, ToolOutput,
-    Verdict,
+    Arguments, CallTarget, Door, Outcome, PredictedEffects, Tool, ToolExecutionResult, ToolOutput,
+    ToolSourceId, Verdict,
 };
 use crate::ports::Unavailable;
 use crate::ports::external::{Clock, MockSigner};
 use crate::ports::inbound::{AgentApi, CallReply, CallRequest, CallResult};
 use crate::ports::store::{
-    CallJournal, CommitError, Conflict, MockApprovalStore, MockCheckpointStore, MockIdentityStore,
-    MockJournal, MockLedgerStore,
+    CallJournal, CommitError, Conflict, MockApprovalReader, MockCheckpointStore,
+    MockIdentityReader, MockJournal, MockLedgerReader,
 };
 use crate::ports::tools::{CallContext, MockToolSource, ToolSource};
 
@@ -44,7 +44,7 @@ impl Clock for FixedClock {
 #[derive(Default)]
 struct ExpectedSteps {
     order: Sequence,
-    authority: MockIdentityStore,
+    authority: MockIdentityReader,
     journal: MockJournal,
     source: MockToolSource,
 }
@@ -67,7 +67,7 @@ impl ExpectedSteps {
         self
     }
 
-    fn runs(mut self, tool: fn() -> Execution) -> Self {
+    fn runs(mut self, tool: fn() -> ToolExecutionResult) -> Self {
         self.source
             .expect_run()
             .once()
@@ -88,15 +88,15 @@ impl ExpectedSteps {
     async fn call(mut self) -> CallReply {
         self.authority.expect_pin_digests().returning(|_| Ok(HashMap::new()));
         self.source.expect_predict_effects().returning(|_| Ok(PredictedEffects::default()));
-        let (ledger, key) = (Arc::new(MockLedgerStore::new()), DigestKey::new(&[7; 32]));
+        let (ledger, key) = (Arc::new(MockLedgerReader::new()), DigestKey::new(&[7; 32]));
         let (checkpoints, signer) =
             (Arc::new(MockCheckpointStore::new()), Arc::new(MockSigner::new()));
         let stores = Stores {
             journal: CallJournal::new(Arc::new(self.journal)),
             identity: Arc::new(self.authority),
-            receipts: Receipts::new(ledger.clone(), checkpoints, signer, key.clone()),
+            receipts: ReceiptService::new(ledger.clone(), checkpoints, signer, key.clone()),
             ledger,
-            approvals: Arc::new(MockApprovalStore::new()),
+            approvals: Arc::new(MockApprovalReader::new()),
             clock: Arc::new(FixedClock),
             key,
         };
@@ -112,13 +112,13 @@ impl ExpectedSteps {
 }
 
 fn pipeline(stores: Stores, source: Arc<dyn ToolSource>) -> Pipeline {
-    let tools = Tool::built_in(&SourceId::Brain, TOOLS, &Policy::default()).unwrap();
+    let tools = Tool::built_in(&ToolSourceId::Brain, TOOLS, &Policy::default()).unwrap();
     let parts = TenantSettings {
         name: TenantName::default(),
         policy: Policy::default(),
         policy_hash: Digest::of("policy"),
         built_in: tools.into_iter().map(Arc::new).collect(),
-        built_in_sources: HashMap::from([(SourceId::Brain, source)]),
+        built_in_sources: HashMap::from([(ToolSourceId::Brain, source)]),
         upstreams: Vec::new(),
         approvals: Default::default(),
         approval_url: String::new(),
@@ -143,8 +143,8 @@ fn outage() -> Result<(), CommitError> {
     Err(Unavailable::new("the disk is full").into())
 }
 
-fn finding() -> Execution {
-    Execution::ok(json!({"found": "heron"}))
+fn finding() -> ToolExecutionResult {
+    ToolExecutionResult::ok(json!({"found": "heron"}))
 }
 
 fn denied() -> Connection {

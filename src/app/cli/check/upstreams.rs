@@ -12,7 +12,7 @@ use crate::app::config::TenantConfig;
 use crate::app::tenants::MountedUpstream;
 use crate::domain::access::NamePattern;
 use crate::domain::primitives::TenantName;
-use crate::domain::tools::policy::PolicyLayer;
+use crate::domain::tools::policy::ToolPolicyLayer;
 use crate::domain::tools::upstream::{Pins, ResourceRouter, UpstreamCatalog};
 use crate::domain::tools::{Registry, ToolKind};
 
@@ -82,7 +82,7 @@ pub fn warn_of_idle_global_policy(probes: &[UpstreamProbe]) {
     }
 }
 
-fn warn_of_idle(layer: &PolicyLayer, place: &str, probes: &[&UpstreamProbe]) {
+fn warn_of_idle(layer: &ToolPolicyLayer, place: &str, probes: &[&UpstreamProbe]) {
     let tools = || probes.iter().flat_map(|probe| probe.registry.entries());
     let is_idle = |glob: &NamePattern| !tools().any(|tool| glob.matches(&tool.name));
     for (glob, _) in layer.overrides.iter().filter(|(glob, _)| is_idle(glob)) {

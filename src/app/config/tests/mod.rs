@@ -10,11 +10,11 @@ use std::{
 use secrecy::ExposeSecret;
 use tempfile::TempDir;
 
-use super::brain::{BrainConfig, StoreConfig};
+use super::brain::{BrainConfig, NoteStoreConfig};
 use super::database::DatabaseLocation;
 use super::environment::ProcessEnvironment;
 use super::resolved::Config;
-use super::value;
+use super::setting_types;
 use crate::domain::access::Classification;
 
 const TOKEN: &str = "00123456789012345678901234567890123456789";
@@ -62,14 +62,14 @@ fn brain<'a>(config: &'a Config, tenant: &str) -> Option<&'a BrainConfig> {
     config.tenant(&tenant.parse().unwrap()).unwrap().brain.as_ref()
 }
 
-impl PartialEq for StoreConfig {
+impl PartialEq for NoteStoreConfig {
     fn eq(&self, other: &Self) -> bool {
         self.fingerprint() == other.fingerprint()
     }
 }
 
-fn folder(path: PathBuf, is_default: bool) -> StoreConfig {
-    StoreConfig::Folder { path, is_default }
+fn folder(path: PathBuf, is_default: bool) -> NoteStoreConfig {
+    NoteStoreConfig::Folder { path, is_default }
 }
 
 #[test]
@@ -310,6 +310,6 @@ fn overlapping_brains_are_refused_however_they_are_spelt() {
 
 #[test]
 fn a_duration_needs_its_unit() {
-    assert_eq!("1h 30m".parse::<value::DurationSetting>().unwrap().0.as_secs(), 5400);
-    assert!("90".parse::<value::DurationSetting>().is_err());
+    assert_eq!("1h 30m".parse::<setting_types::DurationSetting>().unwrap().0.as_secs(), 5400);
+    assert!("90".parse::<setting_types::DurationSetting>().is_err());
 }

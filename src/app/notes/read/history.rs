@@ -9,7 +9,7 @@ use crate::domain::identity::Caller;
 use crate::domain::notes::Revision;
 use crate::domain::notes::write::NO_NOTE;
 use crate::domain::primitives::{Invalid, NotePath, Principal};
-use crate::domain::tools::Execution;
+use crate::domain::tools::ToolExecutionResult;
 
 /// Stands for the author of a revision that was written in an editor, or pulled.
 const OUTSIDE: &str = "outside";
@@ -24,7 +24,7 @@ impl Brain {
         &self,
         caller: &Arc<Caller>,
         HistoryArguments { path }: HistoryArguments,
-    ) -> Result<Execution, BrainError> {
+    ) -> Result<ToolExecutionResult, BrainError> {
         let mut transaction = self.transaction();
         transaction.open(slice::from_ref(&path)).await?;
         transaction.open_histories(slice::from_ref(&path)).await?;
@@ -42,6 +42,6 @@ impl Brain {
             })
         };
         let result = json!({"revisions": revisions.iter().map(describe).collect::<Vec<_>>()});
-        Ok(Execution::ok(result).touching(vec![(path, highest)]))
+        Ok(ToolExecutionResult::ok(result).touching(vec![(path, highest)]))
     }
 }

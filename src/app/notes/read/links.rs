@@ -12,7 +12,7 @@ use crate::domain::notes::parse::ParsedNote;
 use crate::domain::notes::write::NO_NOTE;
 use crate::domain::notes::{CurrentNote, Note};
 use crate::domain::primitives::{Invalid, NotePath};
-use crate::domain::tools::Execution;
+use crate::domain::tools::ToolExecutionResult;
 
 #[derive(Deserialize)]
 pub struct LinksArguments {
@@ -24,7 +24,7 @@ impl Brain {
         &self,
         caller: &Arc<Caller>,
         LinksArguments { path }: LinksArguments,
-    ) -> Result<Execution, BrainError> {
+    ) -> Result<ToolExecutionResult, BrainError> {
         let finder = self.finder(caller).await?;
         let read = |found: &CurrentNote| {
             Some((LinkTarget::of(&found.note), found.note.text().and_then(distinct_links)))
@@ -64,7 +64,7 @@ impl Brain {
             let backlinks =
                 backlinks.iter().map(|(path, _, title)| json!({"path": path, "title": title}));
             let result = json!({"links": links, "backlinks": backlinks.collect::<Vec<_>>()});
-            Execution::ok(result).touching(shown.into_iter().collect())
+            ToolExecutionResult::ok(result).touching(shown.into_iter().collect())
         });
         Ok(answer.await?)
     }

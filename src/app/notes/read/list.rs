@@ -9,9 +9,9 @@ use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
 use crate::domain::notes::CurrentNote;
 use crate::domain::notes::parse::ParsedNote;
-use crate::domain::notes::search::{ListCursor, NoteSelection, SortOrder};
+use crate::domain::notes::search::{ListCursor, NoteIndexFilter, SortOrder};
 use crate::domain::primitives::{Folder, NotePath, Time};
-use crate::domain::tools::Execution;
+use crate::domain::tools::ToolExecutionResult;
 
 const DEFAULT_LIMIT: u32 = 100;
 
@@ -38,10 +38,10 @@ impl Brain {
         &self,
         caller: &Arc<Caller>,
         list: ListArguments,
-    ) -> Result<Execution, BrainError> {
+    ) -> Result<ToolExecutionResult, BrainError> {
         let mut after = list.cursor.map(|cursor| cursor.place_in(list.sort)).transpose()?;
         let finder = self.finder(caller).await?;
-        let selection = NoteSelection::visible_to(caller).below(&list.folder);
+        let selection = NoteIndexFilter::visible_to(caller).below(&list.folder);
         let limit = list.limit.unwrap_or(DEFAULT_LIMIT);
         let (mut page, page_size) = (Vec::new(), limit as usize);
         // Only a visible note beyond the page shows that there is another page.
@@ -75,7 +75,7 @@ impl Brain {
             None => json!({"notes": notes}),
         };
         let shown = notes.into_iter().map(|note| (note.path, note.classification));
-        Ok(Execution::ok(result).touching(shown.collect()))
+        Ok(ToolExecutionResult::ok(result).touching(shown.collect()))
     }
 }
 

@@ -13,10 +13,10 @@ use crate::domain::identity::Caller;
 use crate::domain::notes::Note;
 use crate::domain::notes::parse::ParsedNote;
 use crate::domain::notes::search::{
-    NoteNumber, NoteSelection, excerpt, rank, search_terms, term_tokens,
+    IndexedNoteId, NoteIndexFilter, excerpt, rank, search_terms, term_tokens,
 };
 use crate::domain::primitives::{Folder, Invalid, NotePath};
-use crate::domain::tools::Execution;
+use crate::domain::tools::ToolExecutionResult;
 use crate::ports::Result;
 
 const DEFAULT_LIMIT: usize = 10;
@@ -38,7 +38,7 @@ pub struct QueryArguments {
 struct NoteSearch {
     caller: Arc<Caller>,
     terms: Vec<String>,
-    selection: NoteSelection,
+    selection: NoteIndexFilter,
     limit: usize,
 }
 
@@ -63,11 +63,11 @@ impl Brain {
         &self,
         caller: &Arc<Caller>,
         query: QueryArguments,
-    ) -> Result<Execution, BrainError> {
+    ) -> Result<ToolExecutionResult, BrainError> {
         let search = Arc::new(NoteSearch {
             caller: caller.clone(),
             terms: search_terms(&query.query, &query.tags),
-            selection: NoteSelection::visible_to(caller).below(&query.folder).tagged(&query.tags),
+            selection: NoteIndexFilter::visible_to(caller).below(&query.folder).tagged(&query.tags),
             limit: query.limit.unwrap_or(DEFAULT_LIMIT),
         });
         let is_caught_up = self.indexer.caught_up().await;
@@ -83,7 +83,7 @@ impl Brain {
         }
         let result = json!({ "results": found.hits });
         let shown = found.hits.into_iter().map(|hit| (hit.path, hit.classification));
-        Ok(Execution::ok(result).touching(shown.collect()))
+        Ok(ToolExecutionResult::ok(result).touching(shown.collect()))
     }
 
     async fn find(&self, search: &Arc<NoteSearch>) -> Result<SearchResults> {
@@ -105,7 +105,7 @@ impl Brain {
         Ok(found)
     }
 
-    async fn ranked(&self, search: Arc<NoteSearch>) -> Result<Vec<NoteNumber>> {
+    async fn ranked(&self, search: Arc<NoteSearch>) -> Result<Vec<IndexedNoteId>> {
         let tokens = term_tokens(&search.terms).chain(search.selection.tokens()).collect();
         let postings = self.backends.index.postings(tokens).await?;
         off_runtime(move || rank(&search.terms, &search.selection, &postings)).await

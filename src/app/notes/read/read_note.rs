@@ -11,7 +11,7 @@ use crate::domain::notes::parse::{ParsedNote, lines, slice};
 use crate::domain::notes::write::{NO_NOTE, NO_REVISION, NO_SECTION};
 use crate::domain::notes::{Note, revision};
 use crate::domain::primitives::{Digest, Invalid, NotePath};
-use crate::domain::tools::Execution;
+use crate::domain::tools::ToolExecutionResult;
 
 #[derive(Deserialize)]
 pub struct ReadArguments {
@@ -28,7 +28,7 @@ impl Brain {
         &self,
         caller: &Arc<Caller>,
         read: ReadArguments,
-    ) -> Result<Execution, BrainError> {
+    ) -> Result<ToolExecutionResult, BrainError> {
         let (note, missing) = match read.revision {
             Some(old) => (self.transaction().old_note(caller, &read.path, old).await?, NO_REVISION),
             None => {
@@ -43,7 +43,7 @@ impl Brain {
 }
 
 impl ReadArguments {
-    fn answer(&self, note: &Note) -> Result<Execution, Invalid> {
+    fn answer(&self, note: &Note) -> Result<ToolExecutionResult, Invalid> {
         let text = note.text()?;
         let section = match &self.section {
             Some(heading) => ParsedNote::new(&note.path, text).outline.section(heading),
@@ -57,6 +57,6 @@ impl ReadArguments {
             "classification": note.classification,
             "revision": revision(text),
         });
-        Ok(Execution::ok(result).touching(vec![(note.path.clone(), note.classification)]))
+        Ok(ToolExecutionResult::ok(result).touching(vec![(note.path.clone(), note.classification)]))
     }
 }

@@ -9,14 +9,16 @@ use std::{
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::{backends::BrainBackends, brain::Brain, fakes::FakeBrain, mount_guard::MountGuard};
+use super::{
+    backends::BrainBackends, brain::Brain, fakes::FakeBrain, mount_checked_store::MountCheckedStore,
+};
 use crate::domain::access::Classification;
 use crate::domain::decision::Permit;
 use crate::domain::identity::Connection;
 use crate::domain::notes::NotePolicy;
 use crate::domain::primitives::{DigestKey, TenantName};
 use crate::domain::testing::fixtures;
-use crate::domain::tools::{Action, Arguments, Execution, Outcome, Tool, ToolOutput};
+use crate::domain::tools::{Action, Arguments, Outcome, Tool, ToolExecutionResult, ToolOutput};
 use crate::ports::tools::ToolSource;
 
 const HOSTED: &str = "us-nexus";
@@ -45,7 +47,7 @@ fn start_with(world: &Arc<FakeBrain>, policy: NotePolicy) -> Arc<Brain> {
         tenant: TenantName::default(),
         configured: policy,
         guard: Default::default(),
-        store: MountGuard::new(world.clone(), world.clone(), Default::default()),
+        store: MountCheckedStore::new(world.clone(), world.clone(), Default::default()),
         index: world.clone(),
         leases: world.clone(),
         archive: world.clone(),
@@ -75,7 +77,7 @@ fn action_of(connection: Connection, tool: &str, arguments: &Value) -> Action {
     Action::new(fixtures::caller(connection), tool.clone(), arguments.into())
 }
 
-async fn run(brain: &Brain, action: &Action) -> Execution {
+async fn run(brain: &Brain, action: &Action) -> ToolExecutionResult {
     brain
         .execute(&Permit::unchecked(action.clone()))
         .await
@@ -83,7 +85,7 @@ async fn run(brain: &Brain, action: &Action) -> Execution {
 }
 
 /// Also checks that a result fits its tool's output schema.
-async fn call(brain: &Brain, zone: &str, tool: &str, arguments: Value) -> Execution {
+async fn call(brain: &Brain, zone: &str, tool: &str, arguments: Value) -> ToolExecutionResult {
     let action = action(zone, tool, &arguments);
     let execution = run(brain, &action).await;
     if let ToolOutput::Structured(result) = &execution.output {
@@ -93,7 +95,7 @@ async fn call(brain: &Brain, zone: &str, tool: &str, arguments: Value) -> Execut
     execution
 }
 
-fn result(execution: &Execution) -> &Value {
+fn result(execution: &ToolExecutionResult) -> &Value {
     let ToolOutput::Structured(result) = &execution.output else { panic!("{execution:?}") };
     result
 }

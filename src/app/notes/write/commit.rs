@@ -3,15 +3,15 @@
 
 use std::{collections::HashSet, mem};
 
-use super::transaction::WriteTransaction;
+use super::transaction::NoteWriteTransaction;
 use crate::app::notes::error::BrainError;
-use crate::domain::notes::{NoteHistory, PendingWrite};
+use crate::domain::notes::{NoteHistory, UnconfirmedNoteWrite};
 use crate::domain::primitives::{NotePath, Principal};
 use crate::ports::Unavailable;
 use crate::ports::notes::{ArchiveUpdate, NoteChange, NoteStore, NoteWriteError};
 use crate::ports::store::Lease;
 
-impl WriteTransaction {
+impl NoteWriteTransaction {
     pub(super) async fn commit(
         mut self,
         authors: &[Principal],
@@ -76,7 +76,7 @@ impl WriteTransaction {
         let histories = self.new_histories().filter(|(_, history)| history.keeps_any());
         let results = self.results.iter().map(|(key, first)| {
             let path = &first.written.path;
-            let pending = PendingWrite {
+            let pending = UnconfirmedNoteWrite {
                 before: self.found.revision(path),
                 after: self.working_set.revision(path),
             };

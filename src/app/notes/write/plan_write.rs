@@ -2,16 +2,16 @@
 
 use std::{slice, sync::Arc};
 
-use super::transaction::WriteTransaction;
+use super::transaction::NoteWriteTransaction;
 use crate::app::notes::backends::off_runtime;
 use crate::app::notes::error::BrainError;
 use crate::app::notes::finder::NoteFinder;
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
 use crate::domain::notes::links::{LinkTarget, LinkTargets, NoteLink, distinct_links};
-use crate::domain::notes::search::{NoteSelection, SortOrder};
+use crate::domain::notes::search::{NoteIndexFilter, SortOrder};
 use crate::domain::notes::write::{NoteWrite, WriteDenial, WritePlan, WritePlanner, WrittenNote};
-use crate::domain::notes::{ChangeDigest, IdempotencyKey, IdempotencyRecord, Note};
+use crate::domain::notes::{IdempotencyKey, IdempotencyRecord, Note, NoteChangeDigest};
 use crate::domain::primitives::{Invalid, NotePath};
 use crate::ports::{Result, Unavailable};
 
@@ -21,33 +21,36 @@ const MAX_MENDED_MIB: usize = 16;
 
 /// A write that a caller asks for.
 #[derive(Clone)]
-pub struct WriteRequest {
+pub struct NoteWriteRequest {
     pub caller: Arc<Caller>,
     pub write: Arc<NoteWrite>,
     pub key: Option<IdempotencyKey>,
     /// The only change that it may make, if it runs on an approval.
-    pub approved: Option<ChangeDigest>,
+    pub approved: Option<NoteChangeDigest>,
     /// The first path that its intent named, which is where a capture goes.
     pub planned_path: Option<NotePath>,
 }
 
 #[derive(Clone)]
-pub struct WriteResult {
+pub struct NoteWriteResult {
     pub written: WrittenNote,
     pub touched: Vec<(NotePath, Classification)>,
 }
 
-impl WriteTransaction {
+impl NoteWriteTransaction {
     /// Plans the request and applies it to the working set, unless it is a repeat.
-    pub async fn take(&mut self, request: &WriteRequest) -> Result<WriteResult, BrainError> {
+    pub async fn take(
+        &mut self,
+        request: &NoteWriteRequest,
+    ) -> Result<NoteWriteResult, BrainError> {
         if let Some(written) = self.repeated(request).await? {
-            return Ok(WriteResult {
+            return Ok(NoteWriteResult {
                 touched: vec![(written.path.clone(), written.classification)],
                 written,
             });
         }
         let plan = self.plan(request).await?;
-        let done = WriteResult { written: plan.written.clone(), touched: plan.touched() };
+        let done = NoteWriteResult { written: plan.written.clone(), touched: plan.touched() };
         // A capture's path is random, and has no past.
         if !matches!(*request.write, NoteWrite::Capture(_)) {
             let paths: Vec<_> = plan.changes.iter().map(|change| change.path.clone()).collect();
@@ -60,7 +63,7 @@ impl WriteTransaction {
         let applied = off_runtime(move || {
             let mut working_set = before.clone();
             let replaced = working_set.apply(plan, &author, now);
-            let change = || ChangeDigest::of(&key, &checked.write, &before, &working_set);
+            let change = || NoteChangeDigest::of(&key, &checked.write, &before, &working_set);
             checked
                 .approved
                 .is_none_or(|shown| shown.covers(change()))
@@ -74,7 +77,7 @@ impl WriteTransaction {
         Ok(done)
     }
 
-    pub async fn plan(&mut self, request: &WriteRequest) -> Result<WritePlan, BrainError> {
+    pub async fn plan(&mut self, request: &NoteWriteRequest) -> Result<WritePlan, BrainError> {
         request.write.precheck(&request.caller, &self.backends.policy())?;
         let targets = self.open_linking(request).await?;
         self.open(&request.write.paths()).await?;
@@ -105,7 +108,7 @@ impl WriteTransaction {
     /// the note since, so it cannot tell a hidden note from a deleted one.
     pub async fn repeated(
         &mut self,
-        request: &WriteRequest,
+        request: &NoteWriteRequest,
     ) -> Result<Option<WrittenNote>, BrainError> {
         let Some(key) = request.key else { return Ok(None) };
         let Some(first) = self.first_result(&key).await? else { return Ok(None) };
@@ -140,7 +143,7 @@ impl WriteTransaction {
         let places = self
             .backends
             .index
-            .list(&NoteSelection::at(path), SortOrder::Path, None, u32::MAX)
+            .list(&NoteIndexFilter::at(path), SortOrder::Path, None, u32::MAX)
             .await?;
         self.open_histories(slice::from_ref(path)).await?;
         let known = places
@@ -153,7 +156,7 @@ impl WriteTransaction {
     /// For a move, opens the notes that link to the moved one, and returns those that links may mean.
     async fn open_linking(
         &mut self,
-        request: &WriteRequest,
+        request: &NoteWriteRequest,
     ) -> Result<Vec<LinkTarget>, BrainError> {
         let NoteWrite::Move(asked) = &*request.write else { return Ok(Vec::new()) };
         self.open(slice::from_ref(&asked.path)).await?;

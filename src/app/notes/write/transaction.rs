@@ -9,35 +9,35 @@ use std::{
 use crate::app::notes::backends::{BrainBackends, NOTES_PER_READ};
 use crate::app::notes::indexer::Indexer;
 use crate::domain::identity::Caller;
-use crate::domain::notes::write::WorkingSet;
+use crate::domain::notes::write::LoadedNotes;
 use crate::domain::notes::{IdempotencyRecord, Note, NoteContent};
 use crate::domain::primitives::{Digest, NotePath};
 use crate::ports::Result;
 use crate::ports::notes::Etag;
 
-pub struct WriteTransaction {
+pub struct NoteWriteTransaction {
     pub backends: Arc<BrainBackends>,
     pub indexer: Arc<Indexer>,
     /// As it was read.
-    pub found: WorkingSet,
+    pub found: LoadedNotes,
     pub etags: HashMap<NotePath, Etag>,
     pub found_results: HashMap<Digest, Option<IdempotencyRecord>>,
     /// As the writes so far would leave it.
-    pub working_set: WorkingSet,
+    pub working_set: LoadedNotes,
     pub results: HashMap<Digest, IdempotencyRecord>,
     /// The texts that those writes replace.
     pub replaced: Vec<(Digest, String)>,
 }
 
-impl WriteTransaction {
+impl NoteWriteTransaction {
     pub fn new(backends: &Arc<BrainBackends>, indexer: &Arc<Indexer>) -> Self {
         Self {
             backends: backends.clone(),
             indexer: indexer.clone(),
-            found: WorkingSet::default(),
+            found: LoadedNotes::default(),
             etags: HashMap::new(),
             found_results: HashMap::new(),
-            working_set: WorkingSet::default(),
+            working_set: LoadedNotes::default(),
             results: HashMap::new(),
             replaced: Vec::new(),
         }

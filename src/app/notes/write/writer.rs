@@ -13,8 +13,8 @@ use tokio::{
     time::timeout,
 };
 
-use super::plan_write::{WriteRequest, WriteResult};
-use super::transaction::WriteTransaction;
+use super::plan_write::{NoteWriteRequest, NoteWriteResult};
+use super::transaction::NoteWriteTransaction;
 use crate::app::notes::backends::BrainBackends;
 use crate::app::notes::error::BrainError;
 use crate::app::notes::indexer::Indexer;
@@ -33,45 +33,45 @@ const LEASE_TIMEOUT: Duration = Duration::from_secs(20);
 const INDEX_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub struct NoteWriter {
-    worker: WriteWorker,
+    worker: NoteWriteWorker,
     /// The task starts with the first write, and ends once this is dropped and its queue is empty.
-    queue: OnceLock<mpsc::Sender<WriteJob>>,
+    queue: OnceLock<mpsc::Sender<NoteWriteJob>>,
 }
 
 #[derive(Clone)]
-struct WriteWorker {
+struct NoteWriteWorker {
     backends: Arc<BrainBackends>,
     indexer: Arc<Indexer>,
 }
 
-struct WriteJob {
-    request: WriteRequest,
-    reply: oneshot::Sender<WriteOutcome>,
+struct NoteWriteJob {
+    request: NoteWriteRequest,
+    reply: oneshot::Sender<NoteWriteReply>,
 }
 
-type WriteOutcome = Result<WriteResult, BrainError>;
+type NoteWriteReply = Result<NoteWriteResult, BrainError>;
 
 impl NoteWriter {
     pub fn new(backends: Arc<BrainBackends>, indexer: Arc<Indexer>) -> Self {
-        Self { worker: WriteWorker { backends, indexer }, queue: OnceLock::new() }
+        Self { worker: NoteWriteWorker { backends, indexer }, queue: OnceLock::new() }
     }
 
     /// `Ok` means that the change is durable and, unless the index is failing, can be found.
-    pub async fn write(&self, request: WriteRequest) -> WriteOutcome {
+    pub async fn write(&self, request: NoteWriteRequest) -> NoteWriteReply {
         let queue = self.queue.get_or_init(|| {
             let (queue, jobs) = mpsc::channel(QUEUE_LENGTH);
             tokio::spawn(self.worker.clone().run(jobs));
             queue
         });
         let (reply, written) = oneshot::channel();
-        let queued = queue.try_send(WriteJob { request, reply });
+        let queued = queue.try_send(NoteWriteJob { request, reply });
         queued.map_err(|_| Unavailable::new("too many writes are waiting"))?;
         written.await.map_err(|_| BrainError::Uncertain(Unavailable::new("the writer stopped")))?
     }
 }
 
-impl WriteWorker {
-    async fn run(self, mut queue: mpsc::Receiver<WriteJob>) {
+impl NoteWriteWorker {
+    async fn run(self, mut queue: mpsc::Receiver<NoteWriteJob>) {
         while let Some(first) = queue.recv().await {
             let lease = self.lease().await;
             let waiting =
@@ -99,7 +99,7 @@ impl WriteWorker {
 
     /// Writes the jobs in as few commits as it can. If one surely wrote nothing, each job is tried
     /// alone, so that the one at fault fails alone.
-    async fn write_all(&self, jobs: &[WriteJob], lease: &dyn Lease) -> Vec<WriteOutcome> {
+    async fn write_all(&self, jobs: &[NoteWriteJob], lease: &dyn Lease) -> Vec<NoteWriteReply> {
         let (mut outcomes, mut together) = (Vec::new(), jobs.len());
         while let Some(group) =
             jobs.get(outcomes.len()..).and_then(|rest| rest.chunks(together).next())
@@ -119,12 +119,12 @@ impl WriteWorker {
     /// One commit, for the first of the jobs and as many more as fit.
     async fn write(
         &self,
-        jobs: &[WriteJob],
+        jobs: &[NoteWriteJob],
         lease: &dyn Lease,
-    ) -> Result<Vec<WriteOutcome>, BrainError> {
-        let mut transaction = WriteTransaction::new(&self.backends, &self.indexer);
+    ) -> Result<Vec<NoteWriteReply>, BrainError> {
+        let mut transaction = NoteWriteTransaction::new(&self.backends, &self.indexer);
         let (mut outcomes, mut authors) = (Vec::new(), Vec::new());
-        for WriteJob { request, reply } in jobs {
+        for NoteWriteJob { request, reply } in jobs {
             // A call that timed out is already on record, and must not take effect long after.
             let outcome = match reply.is_closed() {
                 true => Err(Unavailable::new("the caller is gone").into()),

@@ -7,16 +7,18 @@ use proptest::{collection::vec, prelude::*};
 use super::{Approval, ApprovalState};
 use crate::domain::access::{AuthorityVersion, Zones};
 use crate::domain::approvals::action_digest::action_digest;
+use crate::domain::approvals::human_decision::{ApprovalChoice, HumanDecision};
 use crate::domain::approvals::policy::ApprovalPolicy;
-use crate::domain::approvals::recorded_decision::{ApprovalChoice, RecordedDecision};
-use crate::domain::approvals::standing::{StandingApproval, StandingTerms, standing_scope};
+use crate::domain::approvals::standing_approval::{
+    StandingApproval, StandingApprovalTerms, standing_scope,
+};
 use crate::domain::decision::{
     ApprovalMatch, ExistingApproval, NewRequestParams, PolicyDecision, PolicyFacts, PolicyInput,
 };
 use crate::domain::identity::{Caller, Connection, ConnectionSnapshot};
 use crate::domain::primitives::{ApprovalId, CallId, DigestKey, TenantName, Time};
 use crate::domain::testing::fixtures::{action, connection, entropy, now, seeded, tool, user};
-use crate::domain::tools::policy::{Policy, PolicyLayer, Risk, ToolOverride};
+use crate::domain::tools::policy::{Policy, Risk, ToolOverride, ToolPolicyLayer};
 use crate::domain::tools::{Action, CallTarget, PredictedEffects};
 
 const TTL: u64 = 10;
@@ -162,7 +164,7 @@ impl Subject {
         let arguments = |is_same_action| if is_same_action { HELD } else { "{}" };
         let decide = |choice, human: usize, is_same_action| {
             let by = serde_json::from_value(HUMANS[human].into()).unwrap();
-            let decided = RecordedDecision::new(choice, by, at);
+            let decided = HumanDecision::new(choice, by, at);
             let shown = action_digest(&self.key, &self.action(arguments(is_same_action)));
             Some((
                 request.clone().decided(decided.clone(), Some(shown), &self.policy).ok()?,
@@ -173,7 +175,7 @@ impl Subject {
             Step::Approve { human, is_same_action, stands } => {
                 let (request, decided) = decide(ApprovalChoice::Approve, human, is_same_action)?;
                 if stands {
-                    let terms = StandingTerms {
+                    let terms = StandingApprovalTerms {
                         duration: Duration::from_secs(STANDING_SECONDS),
                         calls: Some(STANDING_CALLS),
                         same: ["path".to_owned()].into(),
@@ -234,7 +236,7 @@ fn agrees(quorum: u32, not_owner: bool, steps: Vec<Step>) {
         not_owner: Some(not_owner),
         ..ToolOverride::default()
     };
-    let own = PolicyLayer { overrides: vec![("*".parse().unwrap(), held)], rules: Vec::new() };
+    let own = ToolPolicyLayer { overrides: vec![("*".parse().unwrap(), held)], rules: Vec::new() };
     let mut subject = Subject {
         tools: Policy { own, ..Policy::default() },
         policy: ApprovalPolicy { ttl: Duration::from_secs(TTL), ..ApprovalPolicy::default() },

@@ -6,7 +6,7 @@ use super::{JwtIssuer, SovereignSubject, TrustedIssuers};
 use crate::domain::access::{Scope, Zones};
 use crate::domain::identity::caller::Caller;
 use crate::domain::identity::jwt::{JwtAlgorithm, JwtClaims, JwtRejection};
-use crate::domain::identity::token_grant::TokenGrant;
+use crate::domain::identity::token_permissions::TokenPermissions;
 use crate::domain::primitives::{ConnectionName, Digest, DigestKey};
 use crate::domain::testing::fixtures::{caller, connection, now};
 
@@ -42,14 +42,14 @@ fn claims(changes: Value) -> Result<JwtClaims, JwtRejection> {
 fn validate(
     tenants: &[(&str, JwtIssuer)],
     changes: Value,
-) -> Result<(String, TokenGrant), JwtRejection> {
+) -> Result<(String, TokenPermissions), JwtRejection> {
     let accepted = tenants.iter().map(|(name, issuer)| (name.parse().unwrap(), issuer.clone()));
     let issuers = TrustedIssuers { resource: RESOURCE.into(), accepted: accepted.collect() };
     let honoured = issuers.validate(&Arc::new(claims(changes)?), &DigestKey::new(&[1; 32]), now());
     honoured.map(|(tenant, grant)| (tenant.to_string(), grant))
 }
 
-fn grant(issuer: JwtIssuer, changes: Value) -> Result<TokenGrant, JwtRejection> {
+fn grant(issuer: JwtIssuer, changes: Value) -> Result<TokenPermissions, JwtRejection> {
     validate(&[("default", issuer)], changes).map(|(_, grant)| grant)
 }
 

@@ -32,7 +32,7 @@ impl LinkTarget {
 
 /// How a link's target was read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum LinkForm {
+pub(super) enum LinkPathStyle {
     Relative,
     FromRoot,
     /// A wikilink that is not a whole path, but names a note beside its own.
@@ -74,18 +74,20 @@ impl LinkTargets {
         &self,
         link: &NoteLink,
         source: &NotePath,
-    ) -> Option<(LinkForm, &NotePath, Classification)> {
+    ) -> Option<(LinkPathStyle, &NotePath, Classification)> {
         let (wanted, folder) = (link.key(), source.folder());
         let relative = beside(source, link.bare()).map(|path| key_of(&path));
         let (ending, is_wiki) = (format!("/{wanted}"), link.syntax == LinkSyntax::Wiki);
         let reading = |key: &String| match wanted.strip_prefix('/') {
-            _ if link.is_dotted() => (relative.as_ref() == Some(key)).then_some(LinkForm::Relative),
-            Some(rooted) => (rooted == key).then_some(LinkForm::FromRoot),
-            None if !is_wiki && relative.as_ref() == Some(key) => Some(LinkForm::Relative),
-            None if wanted == *key => Some(LinkForm::FromRoot),
-            None if relative.as_ref() == Some(key) => Some(LinkForm::Nearby),
-            None if key.ends_with(&ending) => Some(LinkForm::Ending),
-            None => (is_wiki && !wanted.contains('/')).then_some(LinkForm::Alias),
+            _ if link.is_dotted() => {
+                (relative.as_ref() == Some(key)).then_some(LinkPathStyle::Relative)
+            }
+            Some(rooted) => (rooted == key).then_some(LinkPathStyle::FromRoot),
+            None if !is_wiki && relative.as_ref() == Some(key) => Some(LinkPathStyle::Relative),
+            None if wanted == *key => Some(LinkPathStyle::FromRoot),
+            None if relative.as_ref() == Some(key) => Some(LinkPathStyle::Nearby),
+            None if key.ends_with(&ending) => Some(LinkPathStyle::Ending),
+            None => (is_wiki && !wanted.contains('/')).then_some(LinkPathStyle::Alias),
         };
         let fitting = self.0.get(&link.name())?.iter();
         fitting

@@ -3,7 +3,7 @@
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::parse::{LinkSyntax, NoteLink, links_in};
-use super::resolve::{LinkForm, LinkTarget, LinkTargets, beside};
+use super::resolve::{LinkPathStyle, LinkTarget, LinkTargets, beside};
 use crate::domain::notes::content::Note;
 use crate::domain::notes::parse::slice;
 use crate::domain::primitives::{Invalid, NotePath, without_extension};
@@ -58,7 +58,7 @@ impl<'a> LinkRewriter<'a> {
         };
         let leads_there = |link: &NoteLink| {
             self.after.find(link, home).is_some_and(|(now, path, _)| {
-                path == wanted && (reading != LinkForm::Relative || now == reading)
+                path == wanted && (reading != LinkPathStyle::Relative || now == reading)
             })
         };
         if leads_there(link) {
@@ -69,7 +69,7 @@ impl<'a> LinkRewriter<'a> {
         let whole = whole.unwrap_or(wanted.as_str());
         let name = whole.rsplit('/').next().unwrap_or(whole);
         let spellings = match reading {
-            LinkForm::Relative => return Some(relative(link, home, whole)),
+            LinkPathStyle::Relative => return Some(relative(link, home, whole)),
             _ if link.target.starts_with('/') => vec![],
             _ if link.target.contains('/') => vec![whole],
             _ => vec![name, whole],

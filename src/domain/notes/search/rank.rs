@@ -6,15 +6,15 @@ use crate::domain::identity::Caller;
 use crate::domain::primitives::{Folder, NotePath};
 
 /// A note's number in the index. A later number means indexed more recently.
-pub type NoteNumber = i64;
+pub type IndexedNoteId = i64;
 
 /// For each token asked about, the notes that have it.
-pub type Postings = HashMap<IndexToken, Vec<NoteNumber>>;
+pub type Postings = HashMap<IndexToken, Vec<IndexedNoteId>>;
 
 /// The notes that a request is about: those with at least one token from each group.
-pub struct NoteSelection(Vec<Vec<IndexToken>>);
+pub struct NoteIndexFilter(Vec<Vec<IndexToken>>);
 
-impl NoteSelection {
+impl NoteIndexFilter {
     pub fn visible_to(caller: &Caller) -> Self {
         let committed = Classification::ALL.into_iter().filter(|level| caller.may_hold(*level));
         let committed = Self(vec![committed.map(IndexToken::classified).collect()]);
@@ -53,7 +53,7 @@ impl NoteSelection {
     }
 
     /// In ascending order. Postings come nearly so, which makes this far cheaper than a hash set.
-    fn members(&self, postings: &Postings) -> Vec<NoteNumber> {
+    fn members(&self, postings: &Postings) -> Vec<IndexedNoteId> {
         let union = |group: &Vec<IndexToken>| {
             let lists = group.iter().filter_map(|token| postings.get(token));
             let mut notes: Vec<_> = lists.flatten().copied().collect();
@@ -78,7 +78,11 @@ pub fn term_tokens(terms: &[String]) -> impl Iterator<Item = IndexToken> {
 /// weighting, then the latest indexed. A term's rarity is counted in the selection alone. The
 /// database's own ranking counts every note, and would let hidden notes show in the order of
 /// visible ones.
-pub fn rank(terms: &[String], selection: &NoteSelection, postings: &Postings) -> Vec<NoteNumber> {
+pub fn rank(
+    terms: &[String],
+    selection: &NoteIndexFilter,
+    postings: &Postings,
+) -> Vec<IndexedNoteId> {
     let members = selection.members(postings);
     let mut scores = vec![(0_u32, 0_f32); members.len()];
     for term in terms {

@@ -47,8 +47,10 @@ pub fn query_terms(query: &str) -> Vec<String> {
     let plain = plain(query);
     let words: Vec<&str> = runs(&plain)
         .flat_map(|run| match run {
-            TextRun::Unspaced(run) if run.chars().nth(1).is_some() => grams(run, 2).collect(),
-            TextRun::Word(word) | TextRun::Unspaced(word) => vec![word],
+            SearchTextSegment::Unspaced(run) if run.chars().nth(1).is_some() => {
+                grams(run, 2).collect()
+            }
+            SearchTextSegment::Word(word) | SearchTextSegment::Unspaced(word) => vec![word],
         })
         .collect();
     let is_telling = |word: &&str| !STOP_WORDS.split(' ').any(|stop| stop == *word);
@@ -74,26 +76,28 @@ fn stem(word: &str) -> String {
 fn for_each_word<'a>(plain: &'a str, mut take: impl FnMut(&'a str)) {
     for run in runs(plain) {
         match run {
-            TextRun::Word(word) => take(word),
-            TextRun::Unspaced(run) => grams(run, 1).chain(grams(run, 2)).for_each(&mut take),
+            SearchTextSegment::Word(word) => take(word),
+            SearchTextSegment::Unspaced(run) => {
+                grams(run, 1).chain(grams(run, 2)).for_each(&mut take)
+            }
         }
     }
 }
 
-enum TextRun<'a> {
+enum SearchTextSegment<'a> {
     Word(&'a str),
     /// Text in a script that does not mark where words end, searched by pairs of characters.
     Unspaced(&'a str),
 }
 
-fn runs(mut text: &str) -> impl Iterator<Item = TextRun<'_>> {
+fn runs(mut text: &str) -> impl Iterator<Item = SearchTextSegment<'_>> {
     std::iter::from_fn(move || {
         text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
         let unspaced = is_unspaced(text.chars().next()?);
         let end = text.find(|c: char| !c.is_alphanumeric() || is_unspaced(c) != unspaced);
         let (run, rest) = text.split_at(end.unwrap_or(text.len()));
         text = rest;
-        Some(if unspaced { TextRun::Unspaced(run) } else { TextRun::Word(run) })
+        Some(if unspaced { SearchTextSegment::Unspaced(run) } else { SearchTextSegment::Word(run) })
     })
 }
 

@@ -1,14 +1,14 @@
 //! The writes that give one path a new text.
 
+use super::classify_draft::{NoteDraft, refuse_lowering};
 use super::denial::{NO_REVISION, WriteDenial};
 use super::edit_text;
-use super::labelling::{NoteDraft, refuse_lowering};
 use super::planner::WritePlanner;
 use super::request::{AppendToNote, EditNote, PutNote, RestoreNote, SetProperties};
 use crate::domain::access::Classification;
+use crate::domain::notes::classification_policy::{label_property, revision};
 use crate::domain::notes::content::Note;
 use crate::domain::notes::parse::{FrontMatter, label, label_in};
-use crate::domain::notes::policy::{label_property, revision};
 use crate::domain::primitives::{Digest, NotePath, normalize};
 
 const TAKEN: &str = "that path is taken, and nothing was changed; choose another or, to replace \

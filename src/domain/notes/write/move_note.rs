@@ -1,7 +1,7 @@
 //! Moving a note, and rewriting the links to it.
 
+use super::classify_draft::NoteDraft;
 use super::denial::WriteDenial;
-use super::labelling::NoteDraft;
 use super::plan::{PlannedChange, WritePlan};
 use super::planner::WritePlanner;
 use super::request::MoveNote;

@@ -2,8 +2,8 @@ use serde::{Deserialize, Serialize};
 
 use super::denial::WriteDenial;
 use crate::domain::access::Classification;
+use crate::domain::notes::classification_policy::revision;
 use crate::domain::notes::content::Note;
-use crate::domain::notes::policy::revision;
 use crate::domain::primitives::{Digest, NotePath};
 
 /// The note that a write was about, as it left it or, if it deleted it, as it last was.

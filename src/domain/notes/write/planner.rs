@@ -1,20 +1,20 @@
 use std::sync::Arc;
 
 use super::denial::{NO_NOTE, NOT_KEPT, WriteDenial};
+use super::loaded_notes::LoadedNotes;
 use super::plan::{PlannedChange, WritePlan};
 use super::request::NoteWrite;
-use super::working_set::WorkingSet;
 use crate::domain::identity::Caller;
+use crate::domain::notes::classification_policy::NotePolicy;
 use crate::domain::notes::content::Note;
 use crate::domain::notes::links::LinkTarget;
-use crate::domain::notes::policy::NotePolicy;
 use crate::domain::primitives::{NotePath, Time};
 
 /// All that a plan depends on besides its request.
 pub struct WritePlanner {
     pub caller: Arc<Caller>,
     pub policy: NotePolicy,
-    pub working_set: WorkingSet,
+    pub working_set: LoadedNotes,
     /// For a move: the visible notes that the links in question might lead to.
     pub targets: Vec<LinkTarget>,
     /// For a restore: the text of the revision.

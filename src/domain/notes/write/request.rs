@@ -6,8 +6,8 @@ use super::denial::WriteDenial;
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
 use crate::domain::notes::capture::CaptureNote;
+use crate::domain::notes::classification_policy::NotePolicy;
 use crate::domain::notes::parse::{Properties, label, label_in};
-use crate::domain::notes::policy::NotePolicy;
 use crate::domain::primitives::{Digest, Invalid, NotePath, normalize};
 
 pub enum NoteWrite {

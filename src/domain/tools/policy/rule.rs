@@ -9,7 +9,7 @@ use std::{
 use cel::{Context, Env, ExecutionError, Program, Value};
 use serde::Serialize;
 
-use super::budget::{BudgetedExpression, EvaluationError};
+use super::cel_cost_limit::{CelEvaluationError, CostLimitedExpression};
 use crate::domain::access::NamePattern;
 use crate::domain::identity::Connection;
 use crate::domain::primitives::{Invalid, Json, RuleName};
@@ -29,7 +29,7 @@ pub struct Rule {
     pub pattern: NamePattern,
     when: String,
     #[serde(skip)]
-    program: BudgetedExpression,
+    program: CostLimitedExpression,
 }
 
 /// What a tool's rules make of an action, mildest first.
@@ -88,7 +88,7 @@ impl Rule {
                 "`{unknown}` is unknown; a rule sees args, tool, principal, zone and trust"
             ))),
             Ok(Value::Bool(_)) | Err(_) => {
-                let program = BudgetedExpression::new(program.expression());
+                let program = CostLimitedExpression::new(program.expression());
                 Ok(Self { name, then, pattern, when: when.to_owned(), program })
             }
             Ok(_) => Err(Invalid::new("the expression must be true or false")),
@@ -107,7 +107,7 @@ impl Rule {
             (Ok(Value::Bool(true)), RuleEffect::RequireApproval) => {
                 RuleResult::NeedsHuman([name].into())
             }
-            (Err(EvaluationError::OverBudget), _) => RuleResult::OverBudget(name),
+            (Err(CelEvaluationError::OverBudget), _) => RuleResult::OverBudget(name),
             _ => RuleResult::Failed(name),
         }
     }

@@ -1,6 +1,6 @@
 use proptest::{option, prelude::*, sample::select};
 
-use super::layers::{EffectivePolicy, Policy, PolicyLayer, ToolOverride};
+use super::effective_policy::{EffectivePolicy, Policy, ToolOverride, ToolPolicyLayer};
 use super::risk::Risk;
 use super::rule::RuleEffect;
 use crate::domain::access::{Classification, Grant, Grants, NamePattern, Trust};
@@ -12,7 +12,8 @@ fn glob(text: &str) -> NamePattern {
 
 fn terms_under(overrides: &[(&str, ToolOverride)]) -> EffectivePolicy {
     let overrides = overrides.iter().map(|(text, settings)| (glob(text), *settings)).collect();
-    let policy = Policy { own: PolicyLayer { overrides, rules: Vec::new() }, ..Policy::default() };
+    let policy =
+        Policy { own: ToolPolicyLayer { overrides, rules: Vec::new() }, ..Policy::default() };
     policy.effective_for("files_write", Risk::Write, Classification::Internal)
 }
 
@@ -88,8 +89,8 @@ prop_compose! {
     fn layer()(
         overrides in prop::collection::vec((select(vec!["*", "files_*", "mail_*"]), settings()), 0..3),
         rules in 0..2usize,
-    ) -> PolicyLayer {
-        PolicyLayer {
+    ) -> ToolPolicyLayer {
+        ToolPolicyLayer {
             overrides: overrides.into_iter().map(|(text, settings)| (glob(text), settings)).collect(),
             rules: vec![rule("drawn", "true", RuleEffect::Refuse); rules],
         }
@@ -117,7 +118,7 @@ proptest! {
         risk in select(&Risk::ALL[..]),
         classification in select(&Classification::ALL[..]),
     ) {
-        let alone = |own: &PolicyLayer, risk, classification| {
+        let alone = |own: &ToolPolicyLayer, risk, classification| {
             Policy { own: own.clone(), ..Policy::default() }.effective_for("files_x", risk, classification)
         };
         let tenant_alone = alone(&own, risk, classification);
@@ -132,7 +133,8 @@ proptest! {
 fn a_grant_lowers_a_floor_only_as_far_as_all_tenants_allows() {
     let bound =
         ToolOverride { autonomy_floor: Some(Trust::at_most(60)), ..ToolOverride::default() };
-    let global = PolicyLayer { overrides: vec![("*".parse().unwrap(), bound)], rules: Vec::new() };
+    let global =
+        ToolPolicyLayer { overrides: vec![("*".parse().unwrap(), bound)], rules: Vec::new() };
     let policy = Policy { global, ..Policy::default() };
     let policy = policy.effective_for("wipe", Risk::Destructive, Classification::Public);
     let grant = Grant { autonomy_floor_override: Some(Trust::at_most(0)), ..Grant::default() };

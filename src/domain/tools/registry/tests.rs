@@ -5,12 +5,12 @@ use serde_json::json;
 use super::Registry;
 use crate::domain::testing::fixtures::{mount, pins};
 use crate::domain::tools::policy::Policy;
-use crate::domain::tools::tool::{SourceId, Tool, ToolKind};
+use crate::domain::tools::tool::{Tool, ToolKind, ToolSourceId};
 
 /// The built-in `capture`, and upstreams given by name, prefix and tools.
 fn registry(upstreams: &[(&str, &str, &[&str])]) -> Registry {
     let capture = r#"[{"name":"capture","inputSchema":{"properties":{}}}]"#;
-    let built_in = Tool::built_in(&SourceId::Brain, capture, &Policy::default()).unwrap();
+    let built_in = Tool::built_in(&ToolSourceId::Brain, capture, &Policy::default()).unwrap();
     let built_in: Vec<_> = built_in.into_iter().map(Arc::new).collect();
     let mounts: Vec<_> = upstreams.iter().map(|(name, prefix, _)| mount(name, prefix)).collect();
     let pinned = upstreams.iter().map(|(name, _, tools)| {
@@ -52,7 +52,7 @@ fn no_upstream_takes_a_reserved_name_in_any_spelling() {
     let names = ["approve", "Authorize", "human-decision", "human.decision", "capture", "held_run"];
     let registry = registry(&[("a", "", &names), ("b", "brain_", &["delete"])]);
     assert_eq!(usable(&registry), ["capture"]);
-    assert_eq!(registry.find(ToolKind::Tool, "capture").unwrap().source, SourceId::Brain);
+    assert_eq!(registry.find(ToolKind::Tool, "capture").unwrap().source, ToolSourceId::Brain);
     assert_eq!(registry.collisions().len(), names.len() + 1);
 }
 

@@ -35,15 +35,15 @@ impl Definition {
     }
 }
 
-pub type Definitions = BTreeMap<String, Definition>;
+pub type UpstreamDefinitions = BTreeMap<String, Definition>;
 
 /// All that an upstream lists, under its own names.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct UpstreamCatalog {
-    pub tools: Definitions,
-    pub prompts: Definitions,
-    pub resources: Definitions,
-    pub templates: Definitions,
+    pub tools: UpstreamDefinitions,
+    pub prompts: UpstreamDefinitions,
+    pub resources: UpstreamDefinitions,
+    pub templates: UpstreamDefinitions,
     /// It may have resources that it does not list.
     pub serves_resources: bool,
     /// Entries that were left out, and why: unreadable, or listed twice with different definitions.

@@ -3,6 +3,6 @@
 mod catalog;
 mod mount;
 mod pins;
-mod resources;
+mod resource_router;
 
-pub use self::{catalog::*, mount::*, pins::*, resources::*};
+pub use self::{catalog::*, mount::*, pins::*, resource_router::*};

@@ -14,7 +14,7 @@ use crate::domain::access::Classification;
 use crate::domain::primitives::{Digest, Invalid, Json, RawJsonObject, UpstreamName};
 use crate::domain::tools::policy::{Policy, Risk, perimeter};
 use crate::domain::tools::schema::InputSchema;
-use crate::domain::tools::tool::{SourceId, Tool, ToolKind};
+use crate::domain::tools::tool::{Tool, ToolKind, ToolSourceId};
 
 /// The longest tool name that every client takes.
 const MAX_NAME_LENGTH: usize = 64;
@@ -114,7 +114,7 @@ impl UpstreamMount {
             name,
             own_name: own_name.to_owned(),
             kind,
-            source: SourceId::Upstream(self.upstream.clone()),
+            source: ToolSourceId::Upstream(self.upstream.clone()),
             listing: renamed(&definition.raw, &self.public_name(own_name)),
             digest: definition.digest,
             is_pinned: true,

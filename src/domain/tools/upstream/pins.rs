@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::catalog::{Definition, Definitions, UpstreamCatalog};
+use super::catalog::{Definition, UpstreamCatalog, UpstreamDefinitions};
 use crate::domain::primitives::Digest;
 use crate::domain::tools::tool::ToolKind;
 
@@ -15,9 +15,9 @@ pub struct Pins {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 struct PinSet {
     /// A pin outlives its tool, so that withdrawing a tool and offering it changed is still a change.
-    pinned: Definitions,
+    pinned: UpstreamDefinitions,
     /// What the upstream listed when it was last seen.
-    offered: Definitions,
+    offered: UpstreamDefinitions,
 }
 
 pub struct OfferedDefinition<'a> {

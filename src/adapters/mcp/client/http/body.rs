@@ -24,13 +24,13 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(10);
 /// Bounds one server's replies, each of which is held in memory whole. They share free_bytes for two of
 /// the largest. When that is used up, they take turns at being read to their end.
 #[derive(Clone)]
-pub struct ReplyLimit {
+pub struct ReplyMemoryLimiter {
     bytes: usize,
     free_bytes: Arc<Semaphore>,
     turns: Arc<Semaphore>,
 }
 
-impl ReplyLimit {
+impl ReplyMemoryLimiter {
     pub fn new(bytes: usize) -> Self {
         let free_bytes =
             Arc::new(Semaphore::new(bytes.saturating_mul(2).min(Semaphore::MAX_PERMITS)));
@@ -38,7 +38,7 @@ impl ReplyLimit {
     }
 }
 
-/// What one reply holds of a [`ReplyLimit`].
+/// What one reply holds of a [`ReplyMemoryLimiter`].
 #[derive(Default)]
 struct ReplyReservation {
     free_bytes: Vec<OwnedSemaphorePermit>,
@@ -47,7 +47,7 @@ struct ReplyReservation {
 }
 
 impl ReplyReservation {
-    async fn grow_to(&mut self, bytes: usize, limit: &ReplyLimit) {
+    async fn grow_to(&mut self, bytes: usize, limit: &ReplyMemoryLimiter) {
         let more = bytes.saturating_sub(UNCOUNTED_BYTES + self.counted);
         if more == 0 || self.turn.is_some() {
             return;
@@ -77,7 +77,10 @@ pub fn is_event_stream(response: &Response) -> bool {
     essence.is_some_and(|essence| essence.trim().eq_ignore_ascii_case("text/event-stream"))
 }
 
-pub async fn whole(mut response: Response, limit: &ReplyLimit) -> Result<Vec<u8>, TransportError> {
+pub async fn whole(
+    mut response: Response,
+    limit: &ReplyMemoryLimiter,
+) -> Result<Vec<u8>, TransportError> {
     if response.content_length().is_some_and(|declared| declared > limit.bytes as u64) {
         return Err(TransportError::too_large(limit.bytes));
     }
@@ -95,20 +98,20 @@ pub async fn whole(mut response: Response, limit: &ReplyLimit) -> Result<Vec<u8>
 
 pub struct EventStream {
     stream: SseByteStream<BoxStream<'static, Result<Bytes, TransportError>>>,
-    unparsed: Arc<Mutex<UnparsedBytes>>,
+    unparsed: Arc<Mutex<SseBufferUsage>>,
     limit: usize,
 }
 
 /// What the parser holds since the last event, which would otherwise be any amount.
 #[derive(Default)]
-struct UnparsedBytes {
+struct SseBufferUsage {
     whole_lines: usize,
     open_line: usize,
     is_comment: bool,
     held: ReplyReservation,
 }
 
-impl UnparsedBytes {
+impl SseBufferUsage {
     /// A comment, which keeps a stream alive, is dropped at the end of its line.
     fn add(&mut self, chunk: &[u8]) -> usize {
         let is_line_end = |byte: &u8| b"\r\n".contains(byte);
@@ -127,8 +130,8 @@ impl UnparsedBytes {
 }
 
 impl EventStream {
-    pub fn new(response: Response, limit: &ReplyLimit) -> Self {
-        let unparsed = Arc::new(Mutex::new(UnparsedBytes::default()));
+    pub fn new(response: Response, limit: &ReplyMemoryLimiter) -> Self {
+        let unparsed = Arc::new(Mutex::new(SseBufferUsage::default()));
         let state = (response, unparsed.clone(), limit.clone());
         let chunks = try_unfold(state, |(mut response, shared, limit)| async move {
             let mut unparsed = shared.lock().await;
@@ -188,7 +191,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn stalled_replies_hold_up_no_other_and_those_with_a_turn_lose_it() {
         for (stalled_at, wait) in [(LIMIT / 3, Duration::ZERO), (LIMIT, STALL_TIMEOUT)] {
-            let limit = ReplyLimit::new(LIMIT);
+            let limit = ReplyMemoryLimiter::new(LIMIT);
             let mut stalled =
                 join_all((0..4).map(|_| whole(reply(vec!["x".repeat(stalled_at)], true), &limit)));
             assert!((&mut stalled).now_or_never().is_none());
@@ -206,7 +209,7 @@ mod tests {
         let read = async |comment: &str| {
             let mut chunks = vec![comment.repeat(10_000); 30];
             chunks.push("\ndata: done\n\n".to_owned());
-            EventStream::new(reply(chunks, false), &ReplyLimit::new(LIMIT)).next().await
+            EventStream::new(reply(chunks, false), &ReplyMemoryLimiter::new(LIMIT)).next().await
         };
         assert_eq!(read(": ping\n").await, Ok(Some("done".to_owned())));
         assert_eq!(read(": ping").await, Err(TransportError::too_large(LIMIT)));

@@ -28,8 +28,9 @@ pub async fn refusal(
     if let denied @ TransportError::Denied(_) = failure(status) {
         return Err(denied);
     }
-    let body =
-        body::whole(response, &body::ReplyLimit::new(MAX_REFUSAL_BYTES)).await.unwrap_or_default();
+    let body = body::whole(response, &body::ReplyMemoryLimiter::new(MAX_REFUSAL_BYTES))
+        .await
+        .unwrap_or_default();
     judge(status, &body, id, had_session)
 }
 

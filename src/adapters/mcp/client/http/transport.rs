@@ -12,7 +12,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::{runtime::Handle, sync::Notify};
 use url::Url;
 
-use super::body::{EventStream, ReplyLimit};
+use super::body::{EventStream, ReplyMemoryLimiter};
 use super::{body, status};
 use crate::adapters::mcp::client::mcp_headers::VERSION_HEADER;
 use crate::adapters::mcp::client::message::{OutgoingRequest, UpstreamMessage, UpstreamResponse};
@@ -29,7 +29,7 @@ pub struct HttpTransport {
     client: Client,
     url: Url,
     headers: HeaderMap,
-    limit: ReplyLimit,
+    limit: ReplyMemoryLimiter,
     changed: Arc<Notify>,
     /// These two are set by the older era's handshake.
     session: OnceLock<HeaderValue>,
@@ -59,7 +59,7 @@ impl HttpTransport {
             client,
             url: url.clone(),
             headers,
-            limit: ReplyLimit::new(reply_bytes),
+            limit: ReplyMemoryLimiter::new(reply_bytes),
             changed,
             session,
             version,

@@ -22,7 +22,7 @@ const TAIL_LINES: usize = 12;
 const SHORTEST_SECRET: usize = 6;
 
 pub struct ChildProcess {
-    pub group: ChildGroup,
+    pub group: ChildProcessGroup,
     pub stdin: ChildStdin,
     pub stdout: ChildStdout,
     pub stderr: StderrTail,
@@ -53,7 +53,7 @@ impl ChildProcess {
         });
         let spawned = command.wrap(ProcessGroup::leader()).spawn();
         let leader = spawned.map_err(|fault| unstarted(&fault))?;
-        let mut group = ChildGroup { _watchdog: leader.id().and_then(watchdog), leader };
+        let mut group = ChildProcessGroup { _watchdog: leader.id().and_then(watchdog), leader };
         let pipes = (
             group.leader.stdin().take(),
             group.leader.stdout().take(),
@@ -68,7 +68,7 @@ impl ChildProcess {
 }
 
 /// Dropping it kills every process in it.
-pub struct ChildGroup {
+pub struct ChildProcessGroup {
     leader: Box<dyn ChildWrapper>,
     _watchdog: Option<tokio::process::Child>,
 }
@@ -81,7 +81,7 @@ fn watchdog(group: u32) -> Option<tokio::process::Child> {
     shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
 }
 
-impl ChildGroup {
+impl ChildProcessGroup {
     /// Waits for the first process alone, as others may outlive it, and says how it ended.
     pub async fn leader_exit(&mut self) -> String {
         match self.leader.inner_mut().wait().await {
@@ -91,7 +91,7 @@ impl ChildGroup {
     }
 }
 
-impl Drop for ChildGroup {
+impl Drop for ChildProcessGroup {
     fn drop(&mut self) {
         // This fails only if none of them is left.
         self.leader.start_kill().ok();

@@ -6,10 +6,11 @@ use super::{Rule, RuleEffect, RuleResult};
 use crate::domain::primitives::Invalid;
 use crate::domain::testing::fixtures::{action, connection, rule, seeded, tool};
 use crate::domain::tools::action::Action;
-use crate::domain::tools::policy::layers::{Policy, PolicyLayer};
+use crate::domain::tools::policy::effective_policy::{Policy, ToolPolicyLayer};
 
 fn rule_result(rules: Vec<Arc<Rule>>, arguments: &str) -> RuleResult {
-    let policy = Policy { own: PolicyLayer { rules, overrides: Vec::new() }, ..Policy::default() };
+    let policy =
+        Policy { own: ToolPolicyLayer { rules, overrides: Vec::new() }, ..Policy::default() };
     let Action { caller, tool, arguments, .. } =
         action(connection("chat"), tool(&policy), arguments);
     RuleResult::of(&tool.policy.rules, &tool.name, arguments.json(), caller.connection())

@@ -1,0 +1,174 @@
+//! One connection: its settings, its grants and its latest entries.
+
+use askama::Template;
+use axum::response::{IntoResponse, Redirect, Response};
+
+use super::form_fields::FormFields;
+use super::human_format;
+use super::ledger_entry_text::LedgerEntryList;
+use super::page_layout::{MenuSection, Page, SuccessMessage};
+use super::path_id::PathId;
+use super::posted_form::PostedForm;
+use super::viewer::Viewer;
+use crate::domain::access::{Classification, Grant, NamePattern, Trust, Zones};
+use crate::domain::identity::{Connection, ConnectionEdit, ConnectionStatus};
+use crate::domain::oauth::ZoneReauthRequirement;
+use crate::domain::primitives::{ConnectionId, Folder, Invalid, ZoneName};
+use crate::domain::tools::Verdict;
+use crate::ports::inbound::{AdminError, ConnectionDetail, ConnectionUpdate};
+
+#[derive(Template)]
+#[template(path = "connection.html")]
+struct ConnectionPage<'a> {
+    viewer: &'a Viewer,
+    form: FormFields,
+    /// The settings as they are, so that a form sets only those that its user changed.
+    saved: FormFields,
+    zones: Zones,
+    file: &'a ConnectionDetail,
+    connection: &'a Connection,
+    is_live: bool,
+    why_zone_is_fixed: Option<String>,
+    recent: LedgerEntryList<'a>,
+}
+
+pub async fn show(
+    viewer: Viewer,
+    PathId(id): PathId<ConnectionId>,
+) -> Result<Response, AdminError> {
+    page(&viewer, id, &FormFields::default(), None).await
+}
+
+pub async fn change(
+    PathId(id): PathId<ConnectionId>,
+    PostedForm { viewer, form }: PostedForm,
+) -> Result<Response, AdminError> {
+    match apply(&viewer, id, &form).await {
+        Ok(done) => {
+            Ok(Redirect::to(&format!("/console/connections/{id}?done={done}")).into_response())
+        }
+        Err(error) => page(&viewer, id, &form, Some(error)).await,
+    }
+}
+
+async fn apply(
+    viewer: &Viewer,
+    id: ConnectionId,
+    form: &FormFields,
+) -> Result<SuccessMessage, AdminError> {
+    let change = requested(form)?;
+    let done = if matches!(change, ConnectionUpdate::Revoke) {
+        SuccessMessage::Revoked
+    } else {
+        SuccessMessage::Saved
+    };
+    viewer.state.api.change_connection(&viewer.human, id, change).await.map(|()| done)
+}
+
+fn requested(form: &FormFields) -> Result<ConnectionUpdate, Invalid> {
+    let for_one_tool = |allowed, floor: Option<u8>| {
+        let exactly = NamePattern::exactly(form.text("tool"))?;
+        let (allowed, autonomy_floor_override) = (Some(allowed), floor.map(Trust::at_most));
+        let grant = Grant { allowed, autonomy_floor_override, max_calls_per_hour: None };
+        Ok(ConnectionUpdate::Grant(exactly, Some(grant)))
+    };
+    match form.text("change") {
+        "settings" => {
+            Ok(ConnectionUpdate::Edit(connection_edit(&form.edited())?, form.secret("password")))
+        }
+        "grant" => Ok(ConnectionUpdate::Grant(form.required("tools")?, Some(grant(form)?))),
+        "clear" => Ok(ConnectionUpdate::Grant(form.required("tools")?, None)),
+        "allow" => for_one_tool(true, Some(0)),
+        "ask" => for_one_tool(true, Some(100)),
+        "deny" => for_one_tool(false, None),
+        "revoke" => Ok(ConnectionUpdate::Revoke),
+        _ => Err(Invalid::new("this form asks for no change")),
+    }
+}
+
+pub fn connection_edit(form: &FormFields) -> Result<ConnectionEdit, Invalid> {
+    Ok(ConnectionEdit {
+        zone: form.optional("zone")?,
+        trust: form.optional("trust")?,
+        write_floor: form.optional("write_floor")?,
+        read_folders: form.list("read_folders")?,
+        write_folders: form.list("write_folders")?,
+    })
+}
+
+fn grant(form: &FormFields) -> Result<Grant, Invalid> {
+    let grant = Grant {
+        allowed: form.optional("access")?,
+        autonomy_floor_override: form.optional("autonomy_floor")?,
+        max_calls_per_hour: form.optional("calls_per_hour")?,
+    };
+    if grant == Grant::default() {
+        return Err(Invalid::new("a grant sets access, an autonomy floor or calls per hour"));
+    }
+    Ok(grant)
+}
+
+async fn page(
+    viewer: &Viewer,
+    id: ConnectionId,
+    form: &FormFields,
+    error: Option<AdminError>,
+) -> Result<Response, AdminError> {
+    let (api, human) = (&viewer.state.api, &viewer.human);
+    let file = api.connection(human, id).await?;
+    let connection = &file.summary.connection;
+    let sheet = ConnectionPage {
+        viewer,
+        form: form.edited().over(settings(connection)),
+        saved: settings(connection),
+        zones: api.zones(human)?,
+        file: &file,
+        connection,
+        is_live: file.summary.status == ConnectionStatus::Live,
+        why_zone_is_fixed: connection.why_zone_is_fixed().map(|why| why.0),
+        recent: LedgerEntryList { viewer, entries: &file.recent },
+    };
+    let page = Page::of(viewer, MenuSection::Connections, connection.name.as_str());
+    Ok(page.after(error).showing(&sheet))
+}
+
+fn settings(connection: &Connection) -> FormFields {
+    let lines =
+        |folders: &[Folder]| Vec::from_iter(folders.iter().map(Folder::to_string)).join("\n");
+    FormFields::default()
+        .with("zone", &connection.zone)
+        .with("trust", connection.trust)
+        .with("write_floor", connection.write_floor)
+        .with("read_folders", lines(&connection.folders.read))
+        .with("write_folders", lines(&connection.folders.write))
+}
+
+impl ConnectionPage<'_> {
+    fn step_up(&self, zone: &ZoneName) -> ZoneReauthRequirement {
+        ZoneReauthRequirement::of_move(
+            self.connection,
+            self.file.holder.as_ref(),
+            zone,
+            &self.zones,
+        )
+    }
+
+    fn is_closed(&self, zone: &ZoneName) -> bool {
+        self.step_up(zone) == ZoneReauthRequirement::Forbidden
+    }
+
+    fn may_rise(&self) -> bool {
+        self.zones.iter().any(|(zone, _)| self.step_up(zone) == ZoneReauthRequirement::WithPassword)
+    }
+
+    fn policy(grant: &Grant) -> String {
+        let policy = [
+            grant.allowed.map(|allowed| if allowed { "allowed" } else { "denied" }.to_owned()),
+            grant.autonomy_floor_override.map(|floor| format!("asks below trust {floor}")),
+            grant
+                .max_calls_per_hour
+                .map(|most| human_format::counted(most, "call an hour", "calls an hour")),
+        ];
+        Vec::from_iter(policy.into_iter().flatten()).join(", ")
+    }
+}

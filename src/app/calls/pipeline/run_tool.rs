@@ -1,0 +1,174 @@
+//! Steps 11 and 12: commit the intent, run the tool, commit the outcome.
+
+use std::{mem, panic::AssertUnwindSafe, time::Duration};
+
+use futures_util::FutureExt;
+use tokio::{task::JoinHandle, time::timeout};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tracing::Instrument;
+
+use super::{call_telemetry, commit_outcome::UncommittedOutcome};
+use crate::app::calls::guardian::GuardianTools;
+use crate::app::calls::held::HeldCallTools;
+use crate::app::tenants::Tenant;
+use crate::domain::approvals::{Approval, CallContinuation, HeldCall, approved_params};
+use crate::domain::decision::Permit;
+use crate::domain::ledger::{CallEntryFields, CallMetadata, Event, NoteRef};
+use crate::domain::primitives::Time;
+use crate::domain::tools::{Outcome, Refusal, ToolExecutionResult, ToolOutput, ToolSourceId};
+use crate::ports::Unavailable;
+use crate::ports::external::Clock;
+use crate::ports::inbound::CallResult;
+use crate::ports::store::{CallCommit, CallStateChange, Commit, CommitError, CommittedPermit};
+use crate::ports::tools::{CallContext, ToolSource};
+
+/// How long a caller waits for an outcome that could not be recorded at the first attempt.
+const RETRY_WAIT: Duration = Duration::from_secs(5);
+const CLOCK_CHECK_INTERVAL: Duration = Duration::from_secs(1);
+
+pub struct ToolRun<'a> {
+    pub tenant: &'a Tenant,
+    pub context: &'a CallContext,
+    pub cut_off: &'a CancellationToken,
+    pub tasks: &'a TaskTracker,
+    pub continuation: Option<&'a CallContinuation>,
+    /// What else the intent's commit changes.
+    pub also: CallCommit,
+    /// What makes the approval or the proposal usable again, if the call turns out not to run.
+    pub undo: Vec<CallStateChange>,
+    /// The arguments, if a further round would not bring them again.
+    pub kept: Option<HeldCall>,
+}
+
+impl ToolRun<'_> {
+    /// An error means that nothing ran.
+    pub async fn once(
+        mut self,
+        permit: Permit,
+        metadata: CallMetadata,
+    ) -> Result<CallResult, CommitError> {
+        let (stores, name) = (&self.tenant.stores, &self.tenant.settings.name);
+        let (tool, spent) = (permit.action().tool.clone(), permit.spends().cloned());
+        let source: &dyn ToolSource = match tool.source {
+            ToolSourceId::Held => &HeldCallTools(self.tenant),
+            ToolSourceId::Guardian => &GuardianTools(self.tenant),
+            _ => self
+                .tenant
+                .source(&tool)
+                .ok_or_else(|| Unavailable(format!("`{}` has no source", tool.name)))?,
+        };
+        let now = stores.clock.now();
+        let (subject, deadline) =
+            (CallEntryFields::of(metadata.call, permit.action()), now.plus(tool.timeout));
+        let also = mem::replace(&mut self.also, Commit::empty(name));
+        let committed =
+            CommittedPermit::commit(&stores.journal, permit, metadata, &stores.key, also, now);
+        let committed = match committed.await {
+            Err(doubt @ CommitError::Unavailable(_)) if !self.undo.is_empty() => {
+                let outcome = self.outcome(subject, deadline, &ToolExecutionResult::not_run(""));
+                self.spawn(outcome.commit_if_intent_lands(stores.clone()));
+                return Err(doubt);
+            }
+            committed => committed?,
+        };
+
+        // From here on nothing is tried again, and whatever the tool does, the call gets an outcome.
+        let is_approved = spent.is_some() || committed.permit().standing().is_some();
+        let approved = is_approved.then(|| CallContext {
+            params: approved_params(&self.context.params, self.continuation),
+            ..self.context.clone()
+        });
+        let (span, planned) =
+            (call_telemetry::tool_span(committed.action()), committed.permit().notes().to_vec());
+        let running = async {
+            match stores.clock.now() < deadline {
+                true => source.run(committed, approved.as_ref().unwrap_or(self.context)).await,
+                false => ToolExecutionResult::not_run(
+                    "Recording the call took its whole timeout, so it did not run.",
+                ),
+            }
+        };
+        let mut execution = tokio::select! {
+            biased;
+            () = self.cut_off.cancelled() => {
+                ToolExecutionResult::unknown("The server stopped before the tool answered")
+            }
+            ended = AssertUnwindSafe(running).catch_unwind().instrument(span.clone()) => {
+                ended.unwrap_or_else(|_| ToolExecutionResult::unknown("The tool broke down"))
+            }
+            () = sleep_until(&*stores.clock, deadline) => {
+                let timeout = humantime::format_duration(tool.timeout);
+                ToolExecutionResult::unknown(&format!(
+                    "The tool did not answer within its timeout of {timeout}"
+                ))
+            }
+        };
+        if execution.outcome == Outcome::Unknown {
+            execution.notes = planned;
+        }
+        call_telemetry::tool_ended(span, execution.outcome);
+        let outcome = self.outcome(subject, deadline, &execution);
+        Ok(self.finish(outcome, execution.output, spent).await)
+    }
+
+    fn outcome(
+        &mut self,
+        subject: CallEntryFields,
+        deadline: Time,
+        execution: &ToolExecutionResult,
+    ) -> UncommittedOutcome {
+        let ToolExecutionResult { outcome, not_run, .. } = *execution;
+        let name = &self.tenant.settings.name;
+        let notes = NoteRef::all(&self.tenant.stores.key, name, &execution.notes);
+        let events = Event::ending(&subject, outcome, notes, not_run);
+        let (commit, undo) = (Commit { events, ..Commit::empty(name) }, mem::take(&mut self.undo));
+        UncommittedOutcome {
+            call: subject.call,
+            outcome,
+            deadline,
+            commit,
+            undo: if not_run { undo } else { Vec::new() },
+        }
+    }
+
+    /// No result leaves before its outcome is durable.
+    async fn finish(
+        mut self,
+        mut outcome: UncommittedOutcome,
+        mut output: ToolOutput,
+        spent: Option<Approval>,
+    ) -> CallResult {
+        let stores = &self.tenant.stores;
+        if let (Some(approval), ToolOutput::Relayed(result)) = (spent, &mut output)
+            && let Some(continuation) = CallContinuation::issue(result, &approval)
+        {
+            let until = stores.clock.now().plus(self.tenant.settings.approvals.ttl);
+            let continuing = approval.continuing(continuation, self.kept.take(), until);
+            outcome.commit.changes.push(CallStateChange::Approval(Box::new(continuing)));
+        }
+        let is_recorded = match outcome.commit(stores).await {
+            Ok(()) => true,
+            Err(CommitError::Conflict(_)) => false,
+            Err(CommitError::Unavailable(_)) => {
+                let retrying = self.spawn(outcome.retry(stores.clone()));
+                matches!(timeout(RETRY_WAIT, retrying).await, Ok(Ok(Some(true))))
+            }
+        };
+        if is_recorded {
+            CallResult::Ran(output)
+        } else {
+            CallResult::Refused(Refusal::outcome_unrecorded())
+        }
+    }
+
+    fn spawn(&self, work: impl Future<Output = bool> + Send + 'static) -> JoinHandle<Option<bool>> {
+        self.tasks.spawn(self.cut_off.clone().run_until_cancelled_owned(work))
+    }
+}
+
+/// By the ledger's clock, which recovery goes by too. A timer alone stops while a laptop sleeps.
+async fn sleep_until(clock: &dyn Clock, deadline: Time) {
+    while clock.now() < deadline {
+        tokio::time::sleep(clock.now().until(deadline).min(CLOCK_CHECK_INTERVAL)).await;
+    }
+}

@@ -1,0 +1,67 @@
+//! A child that is given the notes or the data folder reads them past every label.
+
+use std::path::{Path, PathBuf};
+
+use secrecy::ExposeSecret;
+
+use super::{
+    database::DatabaseLocation, resolved::Config, tenant_store_overlap::real_location,
+    upstream::UpstreamAddress,
+};
+
+/// They part a path from what it is written with, as in `--root=/a` or `-v /a:/b`.
+const SEPARATORS: [char; 5] = ['=', ':', ',', '"', '\''];
+
+impl Config {
+    /// A warning for each child whose arguments or variables name such a place.
+    pub fn exposures(&self) -> Vec<String> {
+        let notes = self
+            .note_folders()
+            .map(|(tenant, folder)| (format!("the notes of the tenant `{tenant}`"), folder));
+        let database = match &self.database {
+            DatabaseLocation::Sqlite(file) => Some(("the database".to_owned(), file.as_path())),
+            DatabaseLocation::Postgres(_) => None,
+        };
+        let guarded =
+            notes.chain([("`data_dir`".to_owned(), self.data_dir.as_path())]).chain(database);
+        let guarded: Vec<_> =
+            guarded.filter_map(|(what, place)| Some((what, real_location(place)?))).collect();
+
+        let mut warnings = Vec::new();
+        for upstream in self.tenants.values().flat_map(|tenant| &tenant.upstreams) {
+            let given = places_given_to(&upstream.address);
+            let reaches = |place: &Path| {
+                given.iter().any(|it| place.starts_with(it) || it.starts_with(place) && it.exists())
+            };
+            let reached: Vec<_> = guarded
+                .iter()
+                .filter(|(_, place)| reaches(place))
+                .map(|(what, _)| what.as_str())
+                .collect();
+            if !reached.is_empty() {
+                warnings.push(format!(
+                    "the upstream `{}` is given a path that reaches {}, so its tools can read and \
+                     change confidential notes whatever their labels say; give it a folder apart",
+                    upstream.mount.upstream,
+                    reached.join(" and "),
+                ));
+            }
+        }
+        warnings
+    }
+}
+
+fn places_given_to(address: &UpstreamAddress) -> Vec<PathBuf> {
+    let UpstreamAddress::Stdio { command, env, folder } = address else { return Vec::new() };
+    // Nearly every program is told of the home folder, and few serve it.
+    let variables =
+        env.iter().filter(|(name, _)| *name != "HOME").map(|(_, it)| it.expose_secret());
+    let values = command.iter().skip(1).map(String::as_str).chain(variables);
+    let pieces = values.flat_map(|value| value.split(SEPARATORS).chain([value]));
+    let words = pieces.flat_map(|piece| piece.split_whitespace().chain([piece]));
+    let place = |word: &str| match word.strip_prefix("~/").or((word == "~").then_some("")) {
+        Some(rest) => real_location(&std::env::home_dir()?.join(rest)),
+        None => real_location(&folder.join(word)),
+    };
+    words.filter(|word| !word.trim().is_empty()).filter_map(place).collect()
+}

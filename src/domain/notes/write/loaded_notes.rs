@@ -1,0 +1,126 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::plan::{PlannedChange, WritePlan};
+use crate::domain::access::Classification;
+use crate::domain::identity::Caller;
+use crate::domain::notes::classification_policy::{NotePolicy, revision};
+use crate::domain::notes::content::Note;
+use crate::domain::notes::history::{CurrentNote, NoteHistory, Revision};
+use crate::domain::primitives::{Digest, NotePath, Principal, Time};
+
+/// The part of the brain that has been looked at, hidden notes included.
+#[derive(Clone, Default)]
+pub struct LoadedNotes {
+    /// `None` where there is no note.
+    pub notes: BTreeMap<NotePath, Option<Arc<CurrentNote>>>,
+    pub histories: BTreeMap<NotePath, Arc<NoteHistory>>,
+}
+
+impl LoadedNotes {
+    pub fn note(&self, path: &NotePath) -> Option<&Note> {
+        self.current(path).map(|current| &current.note)
+    }
+
+    /// The note at `path`, if it exists for `caller`.
+    pub fn visible(&self, caller: &Caller, path: &NotePath) -> Option<&Note> {
+        self.note(path).filter(|note| note.is_visible_to(caller))
+    }
+
+    pub fn present(&self) -> impl Iterator<Item = &Note> {
+        self.notes.values().flatten().map(|current| &current.note)
+    }
+
+    pub fn text(&self, path: &NotePath) -> Option<&str> {
+        self.note(path)?.text().ok()
+    }
+
+    pub fn revision(&self, path: &NotePath) -> Option<Digest> {
+        self.text(path).map(revision)
+    }
+
+    /// The revisions at `path` that `caller` may see, newest first.
+    pub fn revisions(
+        &self,
+        caller: &Caller,
+        policy: &NotePolicy,
+        path: &NotePath,
+    ) -> Vec<Revision> {
+        if !caller.connection().folders.may_read(path) {
+            return Vec::new();
+        }
+        let history = self.histories.get(path).cloned().unwrap_or_default();
+        history.visible_to(caller, self.current(path), policy.floor(path))
+    }
+
+    /// Of the visible revisions with these bytes, the one that is classified highest.
+    pub fn find_revision(
+        &self,
+        caller: &Caller,
+        policy: &NotePolicy,
+        path: &NotePath,
+        wanted: Digest,
+    ) -> Option<Revision> {
+        let same = self.revisions(caller, policy, path).into_iter();
+        same.filter(|old| old.revision == wanted).max_by_key(|old| old.classification)
+    }
+
+    /// How high the deleted notes were that `caller` can still see at any spelling of `path`.
+    pub(super) fn deleted_at(
+        &self,
+        caller: &Caller,
+        policy: &NotePolicy,
+        path: &NotePath,
+    ) -> Option<Classification> {
+        let key = path.key();
+        let is_gone = |old: &NotePath| old.key() == key && self.note(old).is_none();
+        self.histories
+            .iter()
+            .filter(|(old, _)| is_gone(old) && !self.revisions(caller, policy, old).is_empty())
+            .map(|(_, history)| history.last_classification())
+            .max()
+    }
+
+    /// The Unicode form of `path` under which `caller` can see a note or, failing that, a history.
+    pub fn form_of(&self, caller: &Caller, policy: &NotePolicy, path: &NotePath) -> NotePath {
+        let forms = || [path].into_iter().chain(self.notes.keys().filter(|at| at.looks_like(path)));
+        let has_note = |at: &&NotePath| self.visible(caller, at).is_some();
+        let has_history = |at: &&NotePath| !self.revisions(caller, policy, at).is_empty();
+        forms().find(has_note).or_else(|| forms().find(has_history)).unwrap_or(path).clone()
+    }
+
+    /// Carries the plan out. Returns the replaced texts, each under the id that it is kept by.
+    pub fn apply(
+        &mut self,
+        plan: WritePlan,
+        author: &Principal,
+        now: Time,
+    ) -> Vec<(Digest, String)> {
+        let (mut replaced, mut moving) = (Vec::new(), None);
+        for PlannedChange { path, note } in plan.changes {
+            if self.note(&path).map(|old| &old.content) == note.as_ref().map(|new| &new.content) {
+                continue;
+            }
+            let mut history =
+                Arc::unwrap_or_clone(self.histories.remove(&path).unwrap_or_default());
+            replaced.extend(history.retire(&path, self.current(&path), now));
+            match &note {
+                Some(note) => {
+                    history.adopt(moving.take().unwrap_or_default());
+                    history.begin(note, author, now);
+                }
+                None => history.end(),
+            }
+            // A move's plan has the note leave, and then arrive.
+            if plan.moved_from.as_ref() == Some(&path) {
+                moving = Some(std::mem::take(&mut history));
+            }
+            self.histories.insert(path.clone(), Arc::new(history));
+            self.notes.insert(path, note.map(|note| Arc::new(CurrentNote { note, modified: now })));
+        }
+        replaced
+    }
+
+    fn current(&self, path: &NotePath) -> Option<&CurrentNote> {
+        self.notes.get(path)?.as_deref()
+    }
+}
