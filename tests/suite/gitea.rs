@@ -57,7 +57,7 @@ async fn concurrent_appends_all_land_from_one_replica_or_two() {
 
 #[tokio::test]
 #[ignore = "needs Gitea"]
-async fn a_move_and_its_mended_links_are_one_commit() {
+async fn a_move_and_its_rewritten_links_are_one_commit() {
     let repository = GiteaRepository::new().await;
     repository.write("Plan.md", "Repot the ferns").await;
     repository.write("Index.md", "See [[Plan]]\r\n").await;

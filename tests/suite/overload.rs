@@ -39,7 +39,7 @@ fn assert_told_to_wait(response: &Response) {
 }
 
 #[tokio::test]
-async fn a_connection_that_fills_its_seats_at_an_upstream_is_told_to_wait_and_starves_nobody() {
+async fn a_connection_that_fills_its_slots_at_an_upstream_is_told_to_wait_and_starves_nobody() {
     let upstream = FakeUpstream::new();
     let config = format!("{METRICS}{}", upstream.config("up"));
     let mounted = Mounted::offering("up_write", &config).await;

@@ -6,14 +6,14 @@ use url::Origin;
 use super::settings::SinkSettings;
 use crate::adapters::support::HttpClientPool;
 use crate::domain::primitives::{Invalid, TenantName};
-use crate::domain::sinks::{BurstLimit, DailyLimit};
+use crate::domain::sinks::{PushBurstLimit, PushDailyLimit};
 use crate::ports::external::{Clock, Sink};
 
 /// ntfy limits a sender and not a topic, so all the sinks on one server share a pace.
-pub type BurstLimits = parking_lot::Mutex<HashMap<Origin, Arc<Mutex<BurstLimit>>>>;
+pub type BurstLimits = parking_lot::Mutex<HashMap<Origin, Arc<Mutex<PushBurstLimit>>>>;
 /// Those that have the same daily limit share that too.
 pub type DailyLimits = parking_lot::Mutex<HashMap<(Origin, u32), SharedDailyLimit>>;
-pub type SharedDailyLimit = Arc<parking_lot::Mutex<DailyLimit>>;
+pub type SharedDailyLimit = Arc<parking_lot::Mutex<PushDailyLimit>>;
 
 /// Checks the settings, and touches nothing.
 pub type SinkConstructor = fn(&SinkSettings, &SinkEnvironment) -> Result<Arc<dyn Sink>, Invalid>;

@@ -15,7 +15,7 @@ use super::http::SinkEndpoint;
 use super::settings::SinkSettings;
 use crate::adapters::support::APPROVAL_PAGES;
 use crate::domain::primitives::{Invalid, TenantName, Time};
-use crate::domain::sinks::{BurstLimit, DailyLimit, PushMessage, SinkLine};
+use crate::domain::sinks::{PushBurstLimit, PushDailyLimit, PushMessage, SinkLine};
 use crate::ports::Unavailable;
 use crate::ports::external::{Clock, DeliveryError, Sink};
 
@@ -34,7 +34,7 @@ struct NtfySink {
     tenant: TenantName,
     public_url: String,
     clock: Arc<dyn Clock>,
-    burst_limit: Arc<Mutex<BurstLimit>>,
+    burst_limit: Arc<Mutex<PushBurstLimit>>,
     daily_limit: Option<SharedDailyLimit>,
     quiet_until: Mutex<Instant>,
 }
@@ -56,7 +56,7 @@ pub fn open(
         ));
     }
     let per_day = match settings.optional("messages_per_day").map(str::parse) {
-        Some(Ok(count @ DailyLimit::LEAST..)) => Some(count),
+        Some(Ok(count @ PushDailyLimit::LEAST..)) => Some(count),
         Some(_) => {
             return Err(Invalid::new("`messages_per_day` is a whole number, of at least 10"));
         }
@@ -64,7 +64,7 @@ pub fn open(
     };
     let daily_limit = per_day.map(|count| {
         let mut all = environment.shared.daily_limits.lock();
-        let fresh = || Arc::new(DailyLimit::of(count).into());
+        let fresh = || Arc::new(PushDailyLimit::of(count).into());
         all.entry((endpoint.url.origin(), count)).or_insert_with(fresh).clone()
     });
     let mut burst_limits = environment.shared.burst_limits.lock();
@@ -81,14 +81,14 @@ pub fn open(
 }
 
 impl NtfySink {
-    async fn wait_for_limits(&self) -> MutexGuard<'_, BurstLimit> {
+    async fn wait_for_limits(&self) -> MutexGuard<'_, PushBurstLimit> {
         let burst_limit = self.burst_limit.lock().await;
         let daily = self.with_daily_limit(|daily_limit, now| daily_limit.wait(now));
         sleep(burst_limit.wait(self.clock.now()).max(daily.unwrap_or_default())).await;
         burst_limit
     }
 
-    fn with_daily_limit<T>(&self, work: impl FnOnce(&mut DailyLimit, Time) -> T) -> Option<T> {
+    fn with_daily_limit<T>(&self, work: impl FnOnce(&mut PushDailyLimit, Time) -> T) -> Option<T> {
         let mut daily_limit = self.daily_limit.as_ref()?.lock();
         Some(work(&mut daily_limit, self.clock.now()))
     }
@@ -126,7 +126,7 @@ impl Sink for NtfySink {
         if !answer.status.is_success() {
             return Err(answer.undelivered());
         }
-        self.with_daily_limit(DailyLimit::spend);
+        self.with_daily_limit(PushDailyLimit::spend);
         Ok(())
     }
 

@@ -49,15 +49,15 @@ async fn get(backends: &Backends, tenant: &TenantName, id: CallId) -> anyhow::Re
 fn verify(file: &Path, key: &VerifierKey, arguments: Option<&Path>) -> anyhow::Result<()> {
     let receipt: Receipt = serde_json::from_str(&read_file::text(file)?)
         .with_context(|| format!("{} is not a receipt", file.display()))?;
-    let story = receipt.verify(key).context("the receipt is not valid")?;
+    let summary = receipt.verify(key).context("the receipt is not valid")?;
     let Some(file) = arguments else {
-        output::line(format!("ok: {story}"))?;
+        output::line(format!("ok: {summary}"))?;
         eprintln!("Not checked: the call's arguments. Give them with --arguments.");
         return Ok(());
     };
     let arguments = Json::parse(read_file::text(file)?.as_bytes(), ANY_ARGUMENTS)
         .with_context(|| format!("cannot use {}", file.display()))?;
     let file = file.display();
-    ensure!(story.had_arguments(&arguments), "the call did not have the arguments in {file}");
-    output::line(format!("ok: {story}\nThe call had the arguments in {file}."))
+    ensure!(summary.had_arguments(&arguments), "the call did not have the arguments in {file}");
+    output::line(format!("ok: {summary}\nThe call had the arguments in {file}."))
 }

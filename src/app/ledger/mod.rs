@@ -1,7 +1,7 @@
 //! Reading the ledger: receipts, verification, recovery and activity counts.
 
-mod activity;
+mod activity_counter;
 mod call_recovery;
 pub mod scan;
 
-pub use self::{activity::*, call_recovery::*};
+pub use self::{activity_counter::*, call_recovery::*};

@@ -1,8 +1,8 @@
 //! What a human is shown of a held call: the server's facts, and apart from them the agent's claims.
 
+use super::agent_workflow::{Consequence, Evidence, Proposal, Workflow};
 use super::approval::{Approval, HeldCall};
 use super::policy::ApprovalPolicy;
-use super::workflow::{Consequence, Evidence, Proposal, Workflow};
 use crate::domain::primitives::{Time, WorkflowId};
 
 /// A request that is open.

@@ -1,6 +1,7 @@
 //! Held calls, the decisions on them, and the workflows that propose them.
 
 mod action_digest;
+mod agent_workflow;
 mod approval;
 mod approval_view;
 mod call_continuation;
@@ -12,10 +13,9 @@ mod policy;
 mod requirements;
 mod signed_decision;
 mod standing_approval;
-mod workflow;
 
 pub use self::{
-    action_digest::*, approval::*, approval_view::*, call_continuation::*, call_headline::*,
-    decision_rules::*, hold_notice::*, human_decision::*, policy::*, requirements::*,
-    signed_decision::*, standing_approval::*, workflow::*,
+    action_digest::*, agent_workflow::*, approval::*, approval_view::*, call_continuation::*,
+    call_headline::*, decision_rules::*, hold_notice::*, human_decision::*, policy::*,
+    requirements::*, signed_decision::*, standing_approval::*,
 };

@@ -13,7 +13,7 @@ const RECENT_ENTRIES: usize = 15;
 
 /// What is remembered of one connection.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct ConnectionActivity {
+pub struct ConnectionRecentUse {
     pub last_use: Option<Time>,
     /// The indexes of its latest entries, oldest first.
     pub recent: Vec<u64>,
@@ -33,14 +33,14 @@ pub struct ActivityDelta {
     /// To be added.
     pub counts: Vec<HourlyCount>,
     /// To replace those stored.
-    pub connection_activity: HashMap<ConnectionId, ConnectionActivity>,
+    pub connection_activity: HashMap<ConnectionId, ConnectionRecentUse>,
 }
 
 impl ActivityDelta {
     /// `connection_activity` are those of the entries' connections, as they stood before.
     pub fn of(
         entries: &[ParsedLedgerLine],
-        mut connection_activity: HashMap<ConnectionId, ConnectionActivity>,
+        mut connection_activity: HashMap<ConnectionId, ConnectionRecentUse>,
     ) -> Self {
         let mut counts = HashMap::<_, u64>::new();
         for entry in entries.iter().filter(|entry| !entry.is_routine()) {
@@ -60,7 +60,7 @@ impl ActivityDelta {
     }
 }
 
-impl ConnectionActivity {
+impl ConnectionRecentUse {
     fn extend(&mut self, entry: &ParsedLedgerLine) {
         if entry.verdicts().is_some() {
             self.last_use = Some(entry.time);
@@ -155,7 +155,7 @@ mod tests {
             steps.iter().map(|step| (step.allowed, step.held, step.refused)).collect();
         assert_eq!(calls[21..], [(0, 0, 0), (1, 0, 0), (0, 1, 40)]);
         let activity =
-            ConnectionActivity { last_use: Some(entries[3].time), recent: vec![0, 2, 3, 4] };
+            ConnectionRecentUse { last_use: Some(entries[3].time), recent: vec![0, 2, 3, 4] };
         assert_eq!(delta.connection_activity[&connection("chat").id], activity);
     }
 

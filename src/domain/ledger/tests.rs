@@ -70,8 +70,8 @@ impl Log {
         ProvenEntry::new(row, &tree, &self.heads[size], &self.note(size)).unwrap()
     }
 
-    fn story(&self, indexes: &[u64]) -> Result<String, ReceiptError> {
-        story(indexes.iter().map(|index| self.entry(*index)).collect())
+    fn summary(&self, indexes: &[u64]) -> Result<String, ReceiptError> {
+        summary(indexes.iter().map(|index| self.entry(*index)).collect())
     }
 
     fn lines(&self, span: std::ops::Range<usize>) -> Vec<Vec<u8>> {
@@ -84,10 +84,10 @@ impl Log {
     }
 }
 
-fn story(entries: Vec<ProvenEntry>) -> Result<String, ReceiptError> {
+fn summary(entries: Vec<ProvenEntry>) -> Result<String, ReceiptError> {
     Receipt { salt: Digest::default(), request_salt: None, entries }
         .verify(&key())
-        .map(|story| story.to_string())
+        .map(|summary| summary.to_string())
 }
 
 fn examine(parts: &[Vec<Vec<u8>>]) -> Result<VerifyReport, VerifyError> {
@@ -160,12 +160,12 @@ fn a_checkpoint_opens_only_unchanged_and_under_its_own_key() {
 #[test]
 fn a_receipt_tells_who_asked_who_approved_and_what_came_of_it() {
     let log = approvals("acme");
-    let story = log.story(&[1, 3, 5]).unwrap();
+    let summary = log.summary(&[1, 3, 5]).unwrap();
     for part in ["key:chat", "us-nexus", "brain_delete", "approved by ada", "ran and failed"] {
-        assert!(story.contains(part), "{story}");
+        assert!(summary.contains(part), "{summary}");
     }
-    assert!(log.story(&[0, 1]).unwrap().contains("This call ran nothing"));
-    assert!(log.story(&[1, 3]).unwrap().contains("no outcome"));
+    assert!(log.summary(&[0, 1]).unwrap().contains("This call ran nothing"));
+    assert!(log.summary(&[1, 3]).unwrap().contains("no outcome"));
 }
 
 #[test]
@@ -182,12 +182,12 @@ fn a_receipt_stitched_from_true_entries_is_refused() {
         (&[6], ReceiptError::NoCall),
         (&[], ReceiptError::NoCall),
     ] {
-        assert_eq!(log.story(indexes), Err(fault), "{indexes:?}");
+        assert_eq!(log.summary(indexes), Err(fault), "{indexes:?}");
     }
     let mut restored = approvals("acme");
     restored.origin.epoch = 2;
     for other in [approvals("globex"), restored] {
-        assert_eq!(story(vec![log.entry(4), other.entry(6)]), Err(ReceiptError::OtherLedger(6)));
+        assert_eq!(summary(vec![log.entry(4), other.entry(6)]), Err(ReceiptError::OtherLedger(6)));
     }
 }
 

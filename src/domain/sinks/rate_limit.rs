@@ -9,12 +9,12 @@ const INTERVAL: Duration = Duration::from_secs(6);
 /// Keeps messages under ntfy's default limit of 60 and then one each 5 s, with room for a phone
 /// that shares the server's address.
 #[derive(Default)]
-pub struct BurstLimit {
+pub struct PushBurstLimit {
     /// When the whole burst is available again.
     rested_at: Option<Time>,
 }
 
-impl BurstLimit {
+impl PushBurstLimit {
     /// Never more than one interval, even if the clock was set back.
     pub fn wait(&self, now: Time) -> Duration {
         let owed = now.until(self.rested_at.unwrap_or(now));
@@ -33,13 +33,13 @@ impl BurstLimit {
 
 /// Spreads a day's messages, and keeps some back for approvals. Two fifths can go at once and the
 /// rest come evenly, so that no 24 hours hold more than the limit.
-pub struct DailyLimit {
+pub struct PushDailyLimit {
     burst: u32,
     interval: Duration,
     rested_at: Option<Time>,
 }
 
-impl DailyLimit {
+impl PushDailyLimit {
     pub const LEAST: u32 = 10;
 
     pub fn of(messages: u32) -> Self {

@@ -7,7 +7,7 @@ use super::filter::SinkFilter;
 use super::health::SinkHealth;
 use super::line::SinkLine;
 use super::push_message::PushMessage;
-use super::rate_limit::{BurstLimit, DailyLimit};
+use super::rate_limit::{PushBurstLimit, PushDailyLimit};
 use crate::domain::ledger::note_in_line;
 use crate::domain::primitives::{TenantName, Time};
 
@@ -100,7 +100,7 @@ fn a_burst_of_long_and_odd_names_fits_one_message() {
 
 #[test]
 fn a_sender_that_never_rests_stays_under_the_default_limit_of_ntfy() {
-    let (mut burst_limit, mut now) = (BurstLimit::default(), Time::from_millis(0));
+    let (mut burst_limit, mut now) = (PushBurstLimit::default(), Time::from_millis(0));
     for sent in 1..=1000 {
         now = now.plus(burst_limit.wait(now));
         burst_limit.spend(now);
@@ -123,7 +123,7 @@ fn an_outage_counts_from_the_first_failure_and_keeps_the_last_cause() {
 #[test]
 fn a_day_of_noise_stays_within_the_allowance_and_leaves_room_for_approvals() {
     let seconds = || (0..24 * 3600).map(|second| Time::from_millis(second * 1000));
-    let (mut noisy, mut urgent, mut sent) = (DailyLimit::of(250), DailyLimit::of(250), 0);
+    let (mut noisy, mut urgent, mut sent) = (PushDailyLimit::of(250), PushDailyLimit::of(250), 0);
     for now in seconds() {
         if noisy.has_spare(now) {
             noisy.spend(now);

@@ -18,7 +18,7 @@ use crate::domain::identity::{
     SignInSource, SovereignSubject, User, device_token,
 };
 use crate::domain::ledger::{
-    ConnectionActivity, ConnectionEntryFields, Event, LedgerEntry, NoteRef, Receipt, salt,
+    ConnectionEntryFields, ConnectionRecentUse, Event, LedgerEntry, NoteRef, Receipt, salt,
 };
 use crate::domain::notes::write::{LoadedNotes, NoteWrite, WrittenNote};
 use crate::domain::notes::{
@@ -51,7 +51,7 @@ fn every_kind_of_record_is_read_and_written_back_byte_for_byte() {
             "approval_states" => rewritten::<Vec<ApprovalState>>,
             "connection" => rewritten::<Connection>,
             "connection_kinds" => rewritten::<Vec<ConnectionKind>>,
-            "connection_trace" => rewritten::<ConnectionActivity>,
+            "connection_trace" => rewritten::<ConnectionRecentUse>,
             "entry" => rewritten::<LedgerEntry>,
             "folder_member" => rewritten::<ConfidentialFolderNote>,
             "idempotency_key" => rewritten::<IdempotencyRecord>,

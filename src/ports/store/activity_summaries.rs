@@ -2,7 +2,7 @@ use std::{collections::HashMap, ops::Range};
 
 use async_trait::async_trait;
 
-use crate::domain::ledger::{ActivityDelta, ConnectionActivity, HourlyCount};
+use crate::domain::ledger::{ActivityDelta, ConnectionRecentUse, HourlyCount};
 use crate::domain::primitives::{ConnectionId, TenantName, Time};
 use crate::ports::unavailable::Result;
 
@@ -28,5 +28,5 @@ pub trait ActivityStore: Send + Sync {
         &self,
         tenant: &TenantName,
         connections: &[ConnectionId],
-    ) -> Result<HashMap<ConnectionId, ConnectionActivity>>;
+    ) -> Result<HashMap<ConnectionId, ConnectionRecentUse>>;
 }

@@ -67,7 +67,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn unread_notices_are_bounded_by_their_size_and_reading_makes_room() {
+    fn unread_notifications_are_bounded_by_their_size_and_reading_makes_room() {
         let (notifications, mut unread) = NotificationSender::queue();
         let params = serde_json::json!({"data": "x".repeat(100 << 10)}).to_string();
         for _ in 0..2 {

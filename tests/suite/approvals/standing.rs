@@ -91,7 +91,7 @@ async fn a_withdrawal_holds_from_the_next_call_on_every_replica_and_its_message_
         assert_mentions(&reply.text, "They wrote: “Enough”");
     }
     assert_mentions(&fixture.call("held_list").await.text, "Enough");
-let again = fixture.human().post(&format!("/human/approvals/{}/withdraw", first.id)).await;
+    let again = fixture.human().post(&format!("/human/approvals/{}/withdraw", first.id)).await;
     assert_eq!((again.status, fixture.runs()), (409, 1));
     assert_eq!(fixture.events("approval.standing_ended").await[0]["by"], "cli");
     assert!(!json!(fixture.install.ledger().await).to_string().contains("Enough"));
@@ -238,7 +238,8 @@ async fn it_keeps_no_argument_and_neither_another_tenant_nor_a_restore_gets_it()
 }
 
 #[tokio::test]
-async fn a_consequential_proposal_keeps_a_call_from_it_even_if_that_was_pending_under_a_milder_one() {
+async fn a_consequential_proposal_keeps_a_call_from_it_even_if_that_was_pending_under_a_milder_one()
+{
     let fixture = ApprovalFixture::new().await;
     let workflow = Workflow::start(&fixture.agent, "Tidy").await;
     workflow.propose(DELETE, "big", "REVERSIBLE_LOCAL").await;

@@ -74,9 +74,9 @@ async fn a_second_press_changes_nothing_and_the_page_leads_to_the_next_request()
 
     let wider = [("decision", "approve"), ("digest", &first.digest), ("extent", "standing")];
     assert_eq!(owner.post(&first.page(), &wider).await.status, 409);
-second.post(&owner, "deny").await;
-let with_more = [("decision", "deny"), ("digest", &second.digest), ("message", "Archive it")];
-assert_eq!(owner.post(&second.page(), &with_more).await.status, 409);
+    second.post(&owner, "deny").await;
+    let with_more = [("decision", "deny"), ("digest", &second.digest), ("message", "Archive it")];
+    assert_eq!(owner.post(&second.page(), &with_more).await.status, 409);
 }
 
 #[tokio::test]

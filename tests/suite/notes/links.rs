@@ -35,7 +35,7 @@ async fn links_and_backlinks_are_read_as_obsidian_does_and_show_no_hidden_note()
 }
 
 #[tokio::test]
-async fn a_move_mends_links_in_their_own_style_and_in_no_note_classified_lower() {
+async fn a_move_rewrites_links_in_their_own_style_and_in_no_note_classified_lower() {
     let public = "---\nclassification: public\n---\n[[Plan]]";
     let Vault { sovereign, files, .. } = &Vault::of(&[
         ("Work/Plan.md", "[up](../Home.md)\r\n"),

@@ -24,22 +24,22 @@ const MAX_REMEMBERED_ID_BYTES: usize = 128;
 
 /// The caller chooses the id, so it counts only within the caller's own connection.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct LegacySession {
+pub struct LegacySessionKey {
     connection: ConnectionId,
     id: String,
 }
 
-impl LegacySession {
+impl LegacySessionKey {
     pub fn new(connection: ConnectionId, headers: &HeaderMap) -> Self {
         Self { connection, id: header::single(headers, SESSION_HEADER).unwrap_or_default().into() }
     }
 }
 
 /// A session and a request id.
-type RunningCallKey = (LegacySession, String);
+type RunningCallKey = (LegacySessionKey, String);
 
 pub struct LegacyMcpSessions {
-    log_levels: Mutex<LruCache<LegacySession, LogLevel>>,
+    log_levels: Mutex<LruCache<LegacySessionKey, LogLevel>>,
     /// A serial number tells apart the calls that share a key.
     calls: Mutex<HashMap<RunningCallKey, Vec<(u64, CancellationToken)>>>,
     serial: AtomicU64,
@@ -56,19 +56,19 @@ impl Default for LegacyMcpSessions {
 }
 
 impl LegacyMcpSessions {
-    pub fn set_log_level(&self, session: LegacySession, level: LogLevel) {
+    pub fn set_log_level(&self, session: LegacySessionKey, level: LogLevel) {
         if session.id.len() <= MAX_REMEMBERED_ID_BYTES {
             self.log_levels.lock().insert(session, level);
         }
     }
 
-    pub fn log_level(&self, session: &LegacySession) -> LogLevel {
+    pub fn log_level(&self, session: &LegacySessionKey) -> LogLevel {
         self.log_levels.lock().get(session).copied().unwrap_or_default()
     }
 
     pub fn track(
         self: &Arc<Self>,
-        session: LegacySession,
+        session: LegacySessionKey,
         id: &Json,
         cancelled: CancellationToken,
     ) -> CancellationGuard {
@@ -80,7 +80,7 @@ impl LegacyMcpSessions {
 
     /// Clients that share a key and send no session id may use the same request id at once. Then
     /// nothing says whose call is meant, and none is cancelled.
-    pub fn cancel(&self, session: LegacySession, id: &Json) {
+    pub fn cancel(&self, session: LegacySessionKey, id: &Json) {
         let key = (session, id.canonical());
         if let Some([(_, only)]) = self.calls.lock().get(&key).map(Vec::as_slice) {
             only.cancel();
@@ -111,10 +111,10 @@ mod tests {
     use super::*;
     use crate::domain::primitives::Time;
 
-    fn session(connection: u8, id: &str) -> LegacySession {
+    fn session(connection: u8, id: &str) -> LegacySessionKey {
         let connection =
             ConnectionId::new(Time::from_millis(connection.into()), Default::default());
-        LegacySession { connection, id: id.into() }
+        LegacySessionKey { connection, id: id.into() }
     }
 
     fn id(text: &str) -> Json {

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use axum::http::HeaderMap;
 
 use super::error::RpcError;
-use super::legacy_sessions::{LegacyMcpSessions, LegacySession};
+use super::legacy_sessions::{LegacyMcpSessions, LegacySessionKey};
 use super::response::{McpResponse, McpResult};
 use crate::adapters::http::shared::CallerBoundApi;
 use crate::domain::primitives::Json;
@@ -25,7 +25,7 @@ impl McpRequestContext {
         }
     }
 
-    pub(super) fn session(&self) -> Result<LegacySession, CallError> {
-        Ok(LegacySession::new(self.agent.connection()?, &self.headers))
+    pub(super) fn session(&self) -> Result<LegacySessionKey, CallError> {
+        Ok(LegacySessionKey::new(self.agent.connection()?, &self.headers))
     }
 }

@@ -34,7 +34,7 @@ enum UpstreamLinkState {
     Down { cause: String },
 }
 
-pub struct UpstreamLink {
+pub struct UpstreamConnectionState {
     pub name: UpstreamName,
     /// Notified when the catalog should be read again.
     pub changed: Arc<Notify>,
@@ -50,7 +50,7 @@ pub struct UpstreamLink {
     status: watch::Sender<UpstreamStatus>,
 }
 
-impl UpstreamLink {
+impl UpstreamConnectionState {
     pub fn new(name: UpstreamName) -> Self {
         Self {
             name,

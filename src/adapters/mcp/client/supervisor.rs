@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::catalog::IndexedCatalog;
 use super::dialer::UpstreamDialer;
-use super::link_state::{SessionWithCatalog, UpstreamLink};
+use super::link_state::{SessionWithCatalog, UpstreamConnectionState};
 use super::session::UpstreamSession;
 use super::transport::{TransportError, TransportTask, UpstreamOutage};
 use crate::adapters::mcp::protocol::ProtocolEra;
@@ -26,7 +26,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 pub struct UpstreamSupervisor<'a> {
-    pub link: &'a UpstreamLink,
+    pub link: &'a UpstreamConnectionState,
     pub route: &'a UpstreamDialer,
     pub has_calls: &'a (dyn Fn() -> bool + Sync),
 }

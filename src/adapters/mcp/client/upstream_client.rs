@@ -8,7 +8,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::dialer::UpstreamDialer;
-use super::link_state::UpstreamLink;
+use super::link_state::UpstreamConnectionState;
 use super::message::UpstreamResponse;
 use super::notifications::NotificationFilter;
 use super::supervisor::UpstreamSupervisor;
@@ -26,14 +26,18 @@ const MAX_CALLS_IN_FLIGHT: usize = 768;
 const CALLERS_FAULTS: [i64; 2] = [-32602, -32002];
 
 pub struct UpstreamClient {
-    link: UpstreamLink,
+    link: UpstreamConnectionState,
     route: UpstreamDialer,
     slots: Semaphore,
 }
 
 impl UpstreamClient {
     pub fn new(name: UpstreamName, route: UpstreamDialer) -> Self {
-        Self { link: UpstreamLink::new(name), route, slots: Semaphore::new(MAX_CALLS_IN_FLIGHT) }
+        Self {
+            link: UpstreamConnectionState::new(name),
+            route,
+            slots: Semaphore::new(MAX_CALLS_IN_FLIGHT),
+        }
     }
 
     async fn send(
@@ -58,7 +62,7 @@ impl UpstreamClient {
         let audience = NotificationFilter::of(action.caller.connection().id, context);
         let sending = session.transport.request(request, Some(audience));
         let in_flight =
-            InFlightCall { link: &self.link, _token: self.link.call_token(), is_over: false };
+            UpstreamCallGuard { link: &self.link, _token: self.link.call_token(), is_over: false };
         let answer = context.cancelled.run_until_cancelled(sending).await;
         in_flight.end(answer.as_ref());
         let answer = answer.unwrap_or_else(|| {
@@ -116,13 +120,13 @@ impl Upstream for UpstreamClient {
 }
 
 /// A call that is dropped before it is over has run out of time.
-struct InFlightCall<'a> {
-    link: &'a UpstreamLink,
+struct UpstreamCallGuard<'a> {
+    link: &'a UpstreamConnectionState,
     _token: TaskTrackerToken,
     is_over: bool,
 }
 
-impl InFlightCall<'_> {
+impl UpstreamCallGuard<'_> {
     /// `None` if its caller cancelled it, which says nothing of the upstream.
     fn end(mut self, answer: Option<&Result<UpstreamResponse, TransportError>>) {
         self.is_over = true;
@@ -138,7 +142,7 @@ impl InFlightCall<'_> {
     }
 }
 
-impl Drop for InFlightCall<'_> {
+impl Drop for UpstreamCallGuard<'_> {
     fn drop(&mut self) {
         if !self.is_over {
             self.link.count_call(true);

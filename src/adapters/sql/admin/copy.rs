@@ -73,14 +73,14 @@ impl Database {
     }
 }
 
-struct CopiedTable {
+struct TableToCopy {
     name: String,
     /// An expression that gives a row as JSON, in the form that Postgres reads.
     as_json: String,
     rows: u64,
 }
 
-async fn tables(source: &mut SqlSession) -> Result<Vec<CopiedTable>, SqlError> {
+async fn tables(source: &mut SqlSession) -> Result<Vec<TableToCopy>, SqlError> {
     let query = Query::new(
         r"SELECT t.name, 'json_object(' || string_agg(format(
                      iif(c.type = 'BYTEA', '%Q, iif(%s IS NULL, NULL, ''\x'' || hex(%s))', '%Q, %s'),
@@ -91,7 +91,7 @@ async fn tables(source: &mut SqlSession) -> Result<Vec<CopiedTable>, SqlError> {
     );
     let mut tables = Vec::new();
     for (name, as_json) in source.all::<(String, String)>(query).await? {
-        tables.push(CopiedTable { rows: count(source, &name).await?, name, as_json });
+        tables.push(TableToCopy { rows: count(source, &name).await?, name, as_json });
     }
     Ok(tables)
 }
@@ -102,7 +102,7 @@ async fn count(session: &mut SqlSession, table: &str) -> Result<u64, SqlError> {
 }
 
 /// A database that was only opened, by `check` say, has an identity but no history.
-async fn claim_empty(destination: &mut SqlSession, tables: &[CopiedTable]) -> Result<()> {
+async fn claim_empty(destination: &mut SqlSession, tables: &[TableToCopy]) -> Result<()> {
     destination
         .execute(Query::new("SET LOCAL idle_in_transaction_session_timeout = '5min'"))
         .await?;
@@ -118,7 +118,7 @@ async fn claim_empty(destination: &mut SqlSession, tables: &[CopiedTable]) -> Re
     Ok(())
 }
 
-impl CopiedTable {
+impl TableToCopy {
     /// The rows after the row id `after` as a JSON array, and the last one's id.
     async fn page(
         &self,

@@ -5,23 +5,23 @@ use futures_util::future::join_all;
 use super::commits::{acme, globex};
 use super::test_database::TestDatabase;
 use crate::domain::identity::{INVITATION_LIFE, SignInAttemptLimit};
-use crate::domain::ledger::{ActivityDelta, ConnectionActivity, HourlyCount};
+use crate::domain::ledger::{ActivityDelta, ConnectionRecentUse, HourlyCount};
 use crate::domain::primitives::Digest;
 use crate::domain::testing::fixtures::{connection, now};
 use crate::domain::tools::Verdict;
 use crate::ports::store::{ActivityStore, SessionStore};
 
 on_both_databases! {
-    entries_that_two_replicas_tally_count_once,
+    entries_that_two_replicas_follow_count_once,
     guesses_made_at_once_stop_at_the_limit_until_the_window_ends,
     an_invitation_expires,
 }
 
-async fn entries_that_two_replicas_tally_count_once(test_db: &TestDatabase) {
+async fn entries_that_two_replicas_follow_count_once(test_db: &TestDatabase) {
     let (replicas, tenant) = ([test_db.open().await, test_db.open().await], acme());
     let count = |calls| HourlyCount { starts_at: now(), verdict: Verdict::NotGranted, calls };
     let (chat, recent) =
-        (connection("chat").id, ConnectionActivity { last_use: Some(now()), recent: vec![2] });
+        (connection("chat").id, ConnectionRecentUse { last_use: Some(now()), recent: vec![2] });
     let delta = ActivityDelta {
         counts: vec![count(3)],
         connection_activity: HashMap::from([(chat, recent)]),

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, from_column, from_record, over_rows};
-use crate::domain::ledger::{ActivityDelta, ConnectionActivity, HourlyCount};
+use crate::domain::ledger::{ActivityDelta, ConnectionRecentUse, HourlyCount};
 use crate::domain::primitives::{ConnectionId, TenantName, Time, to_text};
 use crate::ports::Result;
 use crate::ports::store::{ActivityStore, LedgerReader};
@@ -76,7 +76,7 @@ impl ActivityStore for Database {
         &self,
         tenant: &TenantName,
         connections: &[ConnectionId],
-    ) -> Result<HashMap<ConnectionId, ConnectionActivity>> {
+    ) -> Result<HashMap<ConnectionId, ConnectionRecentUse>> {
         let query = over_rows!(
             "SELECT connection, record FROM connection_traces
              WHERE tenant = $1 AND connection IN (SELECT value->>0 FROM",

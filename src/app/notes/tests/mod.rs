@@ -38,20 +38,20 @@ fn policy(confidential_folders: &[&str]) -> NotePolicy {
     }
 }
 
-fn start(world: &Arc<FakeBrain>, confidential_folders: &[&str]) -> Arc<Brain> {
-    start_with(world, policy(confidential_folders))
+fn start(fake: &Arc<FakeBrain>, confidential_folders: &[&str]) -> Arc<Brain> {
+    start_with(fake, policy(confidential_folders))
 }
 
-fn start_with(world: &Arc<FakeBrain>, policy: NotePolicy) -> Arc<Brain> {
+fn start_with(fake: &Arc<FakeBrain>, policy: NotePolicy) -> Arc<Brain> {
     let brain = Brain::new(BrainBackends {
         tenant: TenantName::default(),
         configured: policy,
         guard: Default::default(),
-        store: MountCheckedStore::new(world.clone(), world.clone(), Default::default()),
-        index: world.clone(),
-        leases: world.clone(),
-        archive: world.clone(),
-        clock: world.clone(),
+        store: MountCheckedStore::new(fake.clone(), fake.clone(), Default::default()),
+        index: fake.clone(),
+        leases: fake.clone(),
+        archive: fake.clone(),
+        clock: fake.clone(),
         key: DigestKey::new(&[1; 32]),
     });
     tokio::spawn(brain.clone().follow());
@@ -59,9 +59,9 @@ fn start_with(world: &Arc<FakeBrain>, policy: NotePolicy) -> Arc<Brain> {
 }
 
 fn brain_of(notes: &[(&str, &str)]) -> (Arc<FakeBrain>, Arc<Brain>) {
-    let world = Arc::new(FakeBrain::default());
-    notes.iter().for_each(|(path, text)| world.save(path, *text));
-    (world.clone(), start(&world, &["Clients"]))
+    let fake = Arc::new(FakeBrain::default());
+    notes.iter().for_each(|(path, text)| fake.save(path, *text));
+    (fake.clone(), start(&fake, &["Clients"]))
 }
 
 fn action(zone: &str, tool: &str, arguments: &Value) -> Action {
@@ -113,15 +113,15 @@ fn tape() -> Value {
 }
 
 /// The clock is paused, so this returns once the indexer has nothing left to do.
-async fn settle(world: &FakeBrain) {
-    world.edited.notify_one();
+async fn settle(fake: &FakeBrain) {
+    fake.edited.notify_one();
     tokio::time::sleep(Duration::from_secs(60)).await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_capture_is_found_and_read_as_soon_as_it_is_acknowledged() {
-    let (world, brain) = brain_of(&[]);
-    settle(&world).await;
+    let (fake, brain) = brain_of(&[]);
+    settle(&fake).await;
     let saved = call(&brain, HOSTED, "capture", json!({"content": "Backups go to tape"})).await;
     let path = result(&saved)["path"].as_str().unwrap();
     assert_eq!(find(&brain, HOSTED, tape()).await, [path]);
@@ -132,7 +132,7 @@ async fn a_capture_is_found_and_read_as_soon_as_it_is_acknowledged() {
 
 #[tokio::test(start_paused = true)]
 async fn assessing_gives_the_classification_however_it_is_asked_and_writes_nothing() {
-    let (world, brain) = brain_of(&[]);
+    let (fake, brain) = brain_of(&[]);
     for arguments in [
         json!({"content": "a", "classification": "CONFIDENTIAL"}),
         json!({"content": SECRET, "classification": "public"}),
@@ -147,18 +147,18 @@ async fn assessing_gives_the_classification_however_it_is_asked_and_writes_nothi
             .await
             .is_err()
     );
-    assert!(world.state().notes.is_empty());
+    assert!(fake.state().notes.is_empty());
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_hidden_note_reads_exactly_as_a_missing_one() {
-    let (world, brain) = brain_of(&[]);
+    let (fake, brain) = brain_of(&[]);
     for mut arguments in [json!({}), json!({"section": "x"}), json!({"revision": "0".repeat(64)})] {
         arguments["path"] = "a.md".into();
-        world.state().notes.clear();
+        fake.state().notes.clear();
         let missing = call(&brain, HOSTED, "brain_read", arguments.clone()).await;
         for bytes in [SECRET.as_bytes(), b"\xff"] {
-            world.save("a.md", bytes);
+            fake.save("a.md", bytes);
             let hidden = call(&brain, HOSTED, "brain_read", arguments.clone()).await;
             assert_eq!(format!("{hidden:?}"), format!("{missing:?}"));
         }
@@ -167,24 +167,24 @@ async fn a_hidden_note_reads_exactly_as_a_missing_one() {
 
 #[tokio::test(start_paused = true)]
 async fn a_read_can_be_narrowed_to_a_section_lines_and_the_current_revision() {
-    let (world, brain) = brain_of(&[("a.md", "# A\r\n## B\r\none\r\ntwo\r\n## C\r\n")]);
+    let (fake, brain) = brain_of(&[("a.md", "# A\r\n## B\r\none\r\ntwo\r\n## C\r\n")]);
     let whole = call(&brain, HOSTED, "brain_read", json!({"path": "a.md"})).await;
     let revision = &result(&whole)["revision"];
     let narrow =
         json!({"path": "a.md", "section": "b", "offset": 2, "limit": 5, "revision": revision});
     let part = call(&brain, HOSTED, "brain_read", narrow.clone()).await;
     assert_eq!(result(&part)["content"], "two\r\n");
-    world.save("a.md", "## B\n");
+    fake.save("a.md", "## B\n");
     assert_eq!(call(&brain, HOSTED, "brain_read", narrow).await.outcome, Outcome::Error);
 }
 
 #[tokio::test(start_paused = true)]
 async fn results_are_filled_past_notes_that_were_hidden_or_deleted_since_indexing() {
-    let (world, brain) = brain_of(&[("a.md", "tape"), ("b.md", "tape"), ("tape.md", "tape")]);
-    (0..40).for_each(|at| world.save(&format!("tape {at}.md"), "tape"));
-    settle(&world).await;
-    (0..40).for_each(|at| world.save(&format!("tape {at}.md"), SECRET));
-    world.state().notes.remove(&"tape.md".parse().unwrap());
+    let (fake, brain) = brain_of(&[("a.md", "tape"), ("b.md", "tape"), ("tape.md", "tape")]);
+    (0..40).for_each(|at| fake.save(&format!("tape {at}.md"), "tape"));
+    settle(&fake).await;
+    (0..40).for_each(|at| fake.save(&format!("tape {at}.md"), SECRET));
+    fake.state().notes.remove(&"tape.md".parse().unwrap());
     assert_eq!(find(&brain, HOSTED, json!({"query": "tape", "limit": 2})).await, ["b.md", "a.md"]);
     assert_eq!(find(&brain, SOVEREIGN, tape()).await.len(), 10);
 }
@@ -198,75 +198,75 @@ async fn a_query_keeps_to_its_folder_and_tags() {
 
 #[tokio::test(start_paused = true)]
 async fn a_note_that_is_indexed_anew_during_a_query_is_still_found() {
-    let (world, brain) = brain_of(&[("a.md", "tape")]);
-    world.state().renumber_after_postings = true;
+    let (fake, brain) = brain_of(&[("a.md", "tape")]);
+    fake.state().renumber_after_postings = true;
     assert_eq!(find(&brain, HOSTED, tape()).await, ["a.md"]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn waiting_writes_share_a_lease_and_one_that_fails_fails_alone() {
-    let (world, brain) = brain_of(&[]);
+    let (fake, brain) = brain_of(&[]);
     let captures = ["a", "readonly", "b", "flaky"]
         .map(|folder| call(&brain, HOSTED, "capture", json!({"content": "x", "folder": folder})));
     let outcomes: Vec<_> = join_all(captures).await.iter().map(|done| done.outcome).collect();
     assert_eq!(outcomes, [Outcome::Ok, Outcome::Error, Outcome::Ok, Outcome::Unknown]);
-    let state = world.state();
+    let state = fake.state();
     assert_eq!((state.leases_taken, state.notes.len()), (1, 2));
 }
 
 #[tokio::test(start_paused = true)]
 async fn nothing_is_written_under_a_lost_lease() {
-    let (world, brain) = brain_of(&[]);
-    world.state().lease_is_lost = true;
+    let (fake, brain) = brain_of(&[]);
+    fake.state().lease_is_lost = true;
     let refused = call(&brain, HOSTED, "capture", json!({"content": "x"})).await;
-    assert!(refused.outcome == Outcome::Error && world.state().notes.is_empty());
+    assert!(refused.outcome == Outcome::Error && fake.state().notes.is_empty());
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_capture_outlives_a_failing_index_and_is_found_once_it_is_back() {
-    let (world, brain) = brain_of(&[]);
-    world.state().index_is_down = true;
+    let (fake, brain) = brain_of(&[]);
+    fake.state().index_is_down = true;
     let saved = call(&brain, HOSTED, "capture", json!({"content": "tape"})).await;
     assert_eq!(call(&brain, HOSTED, "brain_query", tape()).await.outcome, Outcome::Error);
-    world.state().index_is_down = false;
+    fake.state().index_is_down = false;
     tokio::time::sleep(Duration::from_secs(60)).await;
     assert_eq!(find(&brain, HOSTED, tape()).await, [result(&saved)["path"].as_str().unwrap()]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn bad_notes_do_not_stop_the_others_and_outside_edits_are_followed() {
-    let (world, brain) = brain_of(&[("indigestible.md", "tape"), ("z.md", "---\na: [\n---\ntape")]);
-    world.save("latin.md", b"tape \xe9");
+    let (fake, brain) = brain_of(&[("indigestible.md", "tape"), ("z.md", "---\na: [\n---\ntape")]);
+    fake.save("latin.md", b"tape \xe9");
     assert_eq!(find(&brain, HOSTED, tape()).await, ["z.md"]);
-    world.state().notes.clear();
-    world.save("new.md", "tape");
-    settle(&world).await;
+    fake.state().notes.clear();
+    fake.save("new.md", "tape");
+    settle(&fake).await;
     assert_eq!(find(&brain, HOSTED, tape()).await, ["new.md"]);
-    assert_eq!(world.state().entries.len(), 1);
+    assert_eq!(fake.state().entries.len(), 1);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_restart_indexes_again_only_if_the_policy_changed() {
-    let (world, brain) = brain_of(&[("Clients/a.md", "tape")]);
+    let (fake, brain) = brain_of(&[("Clients/a.md", "tape")]);
     assert!(find(&brain, HOSTED, tape()).await.is_empty());
-    assert!(find(&start(&world, &["Clients"]), HOSTED, tape()).await.is_empty());
-    assert_eq!(world.state().entries_put, 1);
-    assert_eq!(find(&start(&world, &[]), HOSTED, tape()).await, ["Clients/a.md"]);
+    assert!(find(&start(&fake, &["Clients"]), HOSTED, tape()).await.is_empty());
+    assert_eq!(fake.state().entries_put, 1);
+    assert_eq!(find(&start(&fake, &[]), HOSTED, tape()).await, ["Clients/a.md"]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_capture_is_indexed_again_only_if_it_changed_before_the_store_reported_it() {
-    let (world, brain) = brain_of(&[]);
-    settle(&world).await;
+    let (fake, brain) = brain_of(&[]);
+    settle(&fake).await;
     let mut paths = Vec::new();
     for content in ["kept", "edited"] {
         let saved = call(&brain, HOSTED, "capture", json!({"content": content})).await;
         paths.push(saved.notes[0].0.clone());
     }
-    world.save(paths[1].as_str(), "tape");
-    world.state().reported = Some(paths.clone());
-    settle(&world).await;
-    assert_eq!(world.state().entries_put, 3);
+    fake.save(paths[1].as_str(), "tape");
+    fake.state().reported = Some(paths.clone());
+    settle(&fake).await;
+    assert_eq!(fake.state().entries_put, 3);
     assert_eq!(find(&brain, HOSTED, tape()).await, [paths[1].as_str()]);
 }
 
@@ -302,9 +302,9 @@ async fn a_capture_cannot_take_a_note_for_its_folder() {
 
 #[tokio::test(start_paused = true)]
 async fn a_note_in_utf16_is_hidden_even_without_a_byte_order_mark() {
-    let (world, brain) = brain_of(&[]);
+    let (fake, brain) = brain_of(&[]);
     for encode in [u16::to_le_bytes, u16::to_be_bytes] {
-        world.save("a.md", SECRET.encode_utf16().flat_map(encode).collect::<Vec<_>>());
+        fake.save("a.md", SECRET.encode_utf16().flat_map(encode).collect::<Vec<_>>());
         let read = call(&brain, HOSTED, "brain_read", json!({"path": "a.md"})).await;
         assert_eq!(read.outcome, Outcome::Error);
     }

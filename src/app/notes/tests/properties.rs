@@ -150,12 +150,12 @@ fn check<T: std::fmt::Debug>(
     }
 }
 
-fn notes(world: &FakeBrain, policy: &NotePolicy) -> BTreeMap<NotePath, (String, Classification)> {
+fn notes(fake: &FakeBrain, policy: &NotePolicy) -> BTreeMap<NotePath, (String, Classification)> {
     let read = |(path, bytes): (NotePath, Vec<u8>)| {
         let note = policy.classify(path.clone(), bytes.into());
         (path, (note.text().unwrap_or_default().to_owned(), note.classification))
     };
-    world.state().notes.clone().into_iter().map(read).collect()
+    fake.state().notes.clone().into_iter().map(read).collect()
 }
 
 /// Each text gets a mark of its own, by which it is followed through moves, deletions and restores.
@@ -168,7 +168,7 @@ fn no_sequence_of_writes_lowers_a_classification() {
         |_| true,
         async |(default_classification, texts, steps), succeeded| {
             let policy = NotePolicy { default_classification, ..policy(&["Clients"]) };
-            let world = Arc::new(FakeBrain::default());
+            let fake = Arc::new(FakeBrain::default());
             let mut highest = BTreeMap::new();
             let mut marked = |text: &str| {
                 let mark = format!("mark{}z", highest.len());
@@ -176,7 +176,7 @@ fn no_sequence_of_writes_lowers_a_classification() {
                 format!("{text}\n{mark}")
             };
             for (path, text) in PATHS.iter().filter(|path| **path != "B.md").zip(texts) {
-                world.save(path, marked(&text));
+                fake.save(path, marked(&text));
             }
             let mut steps = steps;
             for content in
@@ -184,17 +184,17 @@ fn no_sequence_of_writes_lowers_a_classification() {
             {
                 *content = marked(content.as_str().unwrap()).into();
             }
-            let brain = start_with(&world, policy.clone());
+            let brain = start_with(&fake, policy.clone());
 
             for (number, step) in steps {
-                let before = notes(&world, &policy);
+                let before = notes(&fake, &policy);
                 for (mark, level) in &mut highest {
                     let holders = before.values().filter(|(text, _)| text.contains(mark));
                     *level = holders.map(|(_, level)| *level).fold(*level, Ord::max);
                 }
                 let (answer, outcome) = step.take(&brain, &caller(number)).await;
                 succeeded.extend((outcome == Outcome::Ok).then_some(step.tool));
-                for (path, (text, level)) in notes(&world, &policy) {
+                for (path, (text, level)) in notes(&fake, &policy) {
                     let inherited = highest.iter().filter(|(mark, _)| text.contains(*mark));
                     let inherited = inherited.map(|(_, level)| *level).max();
                     let replaced = before.get(&path).map(|(_, level)| *level);
@@ -235,7 +235,7 @@ fn hidden_notes_change_nothing_that_a_lower_caller_sees() {
             for (path, (opening, text, _)) in HIDDEN_PATHS.iter().zip(&hidden) {
                 full.save(path, [opening, text.as_bytes()].concat());
             }
-            let [without, with] = [&bare, &full].map(|world| start(world, &["Clients"]));
+            let [without, with] = [&bare, &full].map(|fake| start(fake, &["Clients"]));
             for (path, _) in HIDDEN_PATHS.iter().zip(hidden).filter(|(_, (.., is_gone))| *is_gone) {
                 run(&with, &action(SOVEREIGN, "brain_delete", &json!({"path": path}))).await;
             }

@@ -54,7 +54,7 @@ fn a_link_leads_where_obsidian_takes_it() {
 }
 
 #[test]
-fn a_mended_link_keeps_its_style() {
+fn a_rewritten_link_keeps_its_style() {
     let (moving, to) =
         (note("a/Old.md", "---\naliases: [Nick]\n---\n"), "b/New \u{e9}.md".parse().unwrap());
     let rewriter = LinkRewriter::new(&moving, &to, &targets(&["c/Old.md"]));
