@@ -8,7 +8,7 @@ mod domain;
 #[path = "../../src/adapters/http/mcp/envelope.rs"]
 mod envelope;
 #[path = "../../src/adapters/mcp/protocol/header_encoding.rs"]
-mod header_text;
+mod header_encoding;
 #[path = "../../src/adapters/mcp/client/stdio/lines.rs"]
 mod lines;
 #[path = "../../src/adapters/mcp/client/message.rs"]
@@ -25,8 +25,8 @@ use domain::ledger::{
     note_in_line,
 };
 use domain::notes::links::{LinkRewriter, links_in};
-use domain::notes::parse::{FrontMatter, Label, ParsedNote};
-use domain::notes::search::{Cursor, excerpt, query_terms, tokens_of};
+use domain::notes::parse::{FrontMatter, NoteLabel, ParsedNote};
+use domain::notes::search::{ListCursor, excerpt, query_terms, tokens_of};
 use domain::notes::{Note, NoteContent};
 use domain::oauth::{OAuthClient, OAuthParameters, RedirectUri, RefreshToken, TokenRequestGrant};
 use domain::primitives::{ClientId, Folder, Json, JsonError, JsonLimits, NotePath, key_of};
@@ -34,7 +34,7 @@ use domain::sinks::SinkLine;
 
 /// Requests, arguments, and what upstreams send.
 pub fn json_rpc(bytes: &[u8]) {
-    message::Incoming::read(bytes);
+    message::UpstreamMessage::read(bytes);
     let mut reader = bytes;
     while lines::next(&mut reader, 64).now_or_never().flatten().is_some() {}
 
@@ -45,7 +45,7 @@ pub fn json_rpc(bytes: &[u8]) {
             let canonical = ours.canonical();
             assert_eq!(serde_json::from_str::<Value>(&canonical).unwrap(), theirs);
             assert_eq!(parse(canonical.as_bytes()).unwrap().canonical(), canonical);
-            if let Ok(envelope::Envelope::Request { id, .. }) = envelope::Envelope::open(ours) {
+            if let Ok(envelope::RpcEnvelope::Request { id, .. }) = envelope::RpcEnvelope::open(ours) {
                 assert!(theirs["jsonrpc"] == "2.0" && id.to_value() == theirs["id"]);
             }
         }
@@ -67,22 +67,22 @@ pub fn names(bytes: &[u8]) {
     if let Ok(folder) = text.parse::<Folder>() {
         assert!(folder.join("a.md").iter().all(|path| folder.contains(path)));
     }
-    let _ = (text.parse::<Cursor>(), text.parse::<TimeBound>(), header_text::decode(text));
+    let _ = (text.parse::<ListCursor>(), text.parse::<TimeBound>(), header_encoding::decode(text));
     let _ = text.parse::<NamePattern>().map(|pattern| pattern.matches("files_read"));
-    let header = header_text::encode(text).unwrap();
-    assert_eq!(header_text::decode(header.to_str().unwrap()).unwrap(), text);
+    let header = header_encoding::encode(text).unwrap();
+    assert_eq!(header_encoding::decode(header.to_str().unwrap()).unwrap(), text);
 }
 
 /// Setting a property changes neither a note's label nor its body.
 pub fn front_matter(bytes: &[u8]) {
     let Ok(text) = str::from_utf8(bytes) else { return };
     let before = FrontMatter::of(text);
-    let label = Label::of(&before).classification();
+    let label = NoteLabel::of(&before).classification();
     let set = json!({"status": "a: \"b\"\n---\nclassification: public"});
     if let Ok(edited) = before.edit(set.as_object().unwrap(), &["tags".to_owned()]) {
         let after = FrontMatter::of(&edited);
         assert_eq!(after.values("status").collect::<Vec<_>>(), [&set["status"]]);
-        assert_eq!(Label::of(&after).classification(), label);
+        assert_eq!(NoteLabel::of(&after).classification(), label);
         assert_eq!(after.body(), before.body());
     }
 }
@@ -109,7 +109,7 @@ pub fn markdown(bytes: &[u8]) {
         assert!(links_in(&long).iter().all(|link| !link.target.is_empty()));
     }
     excerpt(text, &query_terms(text.lines().next().unwrap_or_default()));
-    let _ = LinkRewriter::new(&moving, &"Sub/C d.md".parse().unwrap(), &[]).rewrite(&own);
+    let _ = LinkRewriter::new(&moving, &"Sub/C d.md".parse().unwrap(), &[]).rewrite_links(&own);
 }
 
 /// Entries, exports, checkpoints, keys and receipts. Only what was signed verifies.
