@@ -9,6 +9,7 @@ pub mod limits;
 pub mod notes;
 pub mod oauth;
 pub mod primitives;
+pub mod secrets;
 pub mod sinks;
 #[cfg(test)]
 pub mod testing;

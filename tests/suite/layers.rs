@@ -21,7 +21,7 @@ const IMPURE: &str = r"(?x) \b(
 const ORDER: [(&str, &str); 4] = [
     (
         "domain",
-        "primitives access identity limits tools notes approvals decision oauth ledger sinks",
+        "primitives secrets access identity limits tools notes approvals decision oauth ledger sinks",
     ),
     ("ports", "unavailable external store notes tools inbound"),
     ("adapters", "support telemetry keys mcp http sql notes sinks backup"),

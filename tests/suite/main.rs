@@ -20,6 +20,7 @@ mod deploy;
 mod doors;
 mod durability;
 mod faults;
+mod flow;
 mod gitea;
 mod http;
 mod jwt;

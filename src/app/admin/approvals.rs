@@ -9,7 +9,7 @@ use crate::domain::approvals::{
     Approval, ApprovalChoice, ApprovalState, DecisionToSign, HumanDecision, action_digest,
     batch_challenge,
 };
-use crate::domain::identity::{Caller, PasskeyError, Role};
+use crate::domain::identity::{PasskeyError, Role};
 use crate::domain::ledger::ParsedLedgerLine;
 use crate::domain::primitives::{ApprovalId, CallId, Invalid};
 use crate::domain::tools::{Action, Outcome};
@@ -170,11 +170,12 @@ impl AuthorizedAdmin<'_> {
     pub(super) async fn action(&self, approval: &Approval) -> Result<Option<Action>> {
         let Some(held) = &approval.held else { return Ok(None) };
         let snapshot = self.stores.identity.by_id(self.human.tenant(), approval.connection).await?;
-        let admit = |snapshot| Caller::admit(snapshot, &self.config.zones, self.stores.clock.now());
-        let Some(caller) = snapshot.and_then(admit).map(Arc::new) else { return Ok(None) };
+        let Some(caller) = self.admit(snapshot) else { return Ok(None) };
         let Some(tool) = self.tenant.resolve(&caller, &held.target).await? else { return Ok(None) };
         let arguments = Arc::new(held.read_arguments().map_err(Unavailable::new)?);
-        let action = Action { caller, tool, arguments, is_completion: held.target.is_completion() };
+        let answers = held.read_answers().map_err(Unavailable::new)?;
+        let action =
+            Action { caller, tool, arguments, is_completion: held.target.is_completion(), answers };
         Ok((action_digest(&self.stores.key, &action) == approval.action_digest).then_some(action))
     }
 

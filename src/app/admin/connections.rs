@@ -6,7 +6,7 @@ use super::authorized_admin::AuthorizedAdmin;
 use crate::app::identity::{ConnectionAdmin, NewApiKey, confirm_zone};
 use crate::domain::access::Scopes;
 use crate::domain::decision::best_case_verdict;
-use crate::domain::identity::{Caller, Connection};
+use crate::domain::identity::{Caller, Connection, ConnectionSnapshot};
 use crate::domain::ledger::ParsedLedgerLine;
 use crate::domain::primitives::{ConnectionId, UserName};
 use crate::ports::Result;
@@ -28,11 +28,13 @@ impl AuthorizedAdmin<'_> {
         let may_own = |name: &UserName| {
             users.iter().any(|user| user.name == *name && user.may_own_connections())
         };
+        let mut marks = self.connections().marks().await?;
         let statuses = wanted.into_iter().map(|(connection, status)| ConnectionSummary {
             is_orphaned: !connection.owner.as_ref().is_none_or(may_own),
             last_use: connection_activity
                 .get(&connection.id)
                 .and_then(|activity| activity.last_use),
+            marks: marks.remove(&connection.id).unwrap_or_default(),
             connection: connection.clone(),
             status,
         });
@@ -97,6 +99,9 @@ impl AuthorizedAdmin<'_> {
                 connections.edit(name, &settings).await?
             }
             ConnectionUpdate::Grant(glob, grant) => connections.grant(name, &glob, grant).await?,
+            ConnectionUpdate::LiftMarks(shown) => {
+                return Ok(connections.lift_marks(name, Some(shown)).await.map(drop)?);
+            }
             ConnectionUpdate::Revoke => connections.revoke(name).await?,
         };
         Ok(())
@@ -104,9 +109,12 @@ impl AuthorizedAdmin<'_> {
 
     /// The caller that this connection would be now, unless it is shut out.
     pub(super) async fn caller(&self, connection: &Connection) -> Result<Option<Arc<Caller>>> {
-        let snapshot = self.stores.identity.by_credential(&connection.credential).await?;
-        let admit = |snapshot| Caller::admit(snapshot, &self.config.zones, self.stores.clock.now());
-        Ok(snapshot.and_then(admit).map(Arc::new))
+        Ok(self.admit(self.stores.identity.by_credential(&connection.credential).await?))
+    }
+
+    pub(super) fn admit(&self, snapshot: Option<ConnectionSnapshot>) -> Option<Arc<Caller>> {
+        let now = self.stores.clock.now();
+        Caller::admit(snapshot?.without_lapsed_marks(now), &self.config.zones, now).map(Arc::new)
     }
 
     pub(super) fn connections(&self) -> ConnectionAdmin<'_> {

@@ -14,7 +14,8 @@ impl AuthorizedAdmin<'_> {
         };
         let upstreams = self.tenant.settings.upstreams.iter().map(health).collect();
         let sources = self.tenant.settings.built_in_sources.values();
-        let warnings = sources.flat_map(|source| source.warnings()).collect();
+        let open_flow = self.connections().flow_warning(&registry).await?;
+        let warnings = sources.flat_map(|source| source.warnings()).chain(open_flow).collect();
         Ok(ToolOverview {
             tools: registry.entries().cloned().collect(),
             waiting,

@@ -5,6 +5,7 @@ mod decision_input;
 mod expiry_and_recovery;
 pub mod guardian;
 pub mod held;
+mod marks;
 pub mod pipeline;
 mod refusal_limiter;
 mod resolve_action;

@@ -14,6 +14,9 @@ use crate::domain::primitives::{ApprovalId, Digest, Invalid};
 use crate::domain::tools::{Arguments, CallTarget, Refusal, ToolSourceId, Verdict};
 use crate::ports::Unavailable;
 
+const PROPOSED_UNDER_A_MARK: &str =
+    "this was proposed while its connection had a mark that has since been lifted";
+
 /// An approval that a request insists on, and the round of it that the request claims to be.
 pub type ApprovalRef = (ApprovalId, Option<Digest>);
 
@@ -66,6 +69,10 @@ impl ResolvedCall {
                         if let Some(needs_approval) = self.input.as_proposal()? {
                             inner.input = inner.input.require_own_approval(needs_approval.reason());
                         }
+                        let workflow = GuardianTools(tenant).workflow(action).await?;
+                        if workflow.outlives_a_mark(caller, &action.tool.policy.flow) {
+                            inner.input = inner.input.require_own_approval(PROPOSED_UNDER_A_MARK);
+                        }
                         inner.call_source.proposal = Some(proposal.id);
                         Self { proposal: Some(proposal), ..inner }
                     }
@@ -116,7 +123,9 @@ impl ResolvedCall {
         }
         let arguments = Arc::new(held.read_arguments().map_err(Unavailable::new)?);
         let inner = Self::direct(tenant, caller, &held.target, arguments).await?;
-        Ok(inner.ok_or_else(gone)?)
+        let (inner, answers) =
+            (inner.ok_or_else(gone)?, held.read_answers().map_err(Unavailable::new)?);
+        Ok(Self { input: inner.input.with_answers(answers), ..inner })
     }
 
     fn on(self, approval: Approval, continuation: Option<Digest>) -> Self {

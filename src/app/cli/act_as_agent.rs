@@ -14,6 +14,7 @@ pub async fn admit(
     let connection = list.find_even_if_revoked(name)?;
     let now = backends.stores.clock.now();
     let snapshot = backends.stores.identity.by_credential(&connection.credential).await?;
+    let snapshot = snapshot.map(|found| found.without_lapsed_marks(now));
     let caller = snapshot.and_then(|found| Caller::admit(found, &backends.config.zones, now));
     Ok(caller.ok_or_else(|| match (connection.status(now), &connection.owner) {
         (ConnectionStatus::Live, Some(owner)) => {

@@ -159,6 +159,11 @@ async fn decide(
         }
         (_, None) => format!("Approved. {agent} can run that call of {tool} once, until {until}."),
         (_, Some(StandingApprovalTerms { duration, calls, same })) => {
+            if same.is_empty() && request.requirements.is_about_flow() {
+                output::warning(
+                    "with no --same, those calls can send what this connection was handed anywhere",
+                );
+            }
             let calls = calls.map_or("any number".to_owned(), |calls| calls.to_string());
             let (time, same) = (humantime::format_duration(duration), arguments_kept(&same));
             format!(

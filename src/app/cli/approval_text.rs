@@ -37,6 +37,12 @@ pub fn text(view: &ApprovalView, tenant: &TenantName, now: Time) -> anyhow::Resu
     for line in serde_json::to_string_pretty(arguments.json())?.lines() {
         quote(&mut page, ARGUMENT, line);
     }
+    if let Some(answers) = held.read_answers()? {
+        page += "Answers that it would send too:\n";
+        for line in serde_json::to_string_pretty(answers.json())?.lines() {
+            quote(&mut page, ARGUMENT, line);
+        }
+    }
     if let Some(claims) = claims {
         page += "The agent's own claims, which nobody has checked:\n";
         claimed(claims).iter().for_each(|line| quote(&mut page, CLAIM, line));
@@ -51,6 +57,9 @@ pub fn text(view: &ApprovalView, tenant: &TenantName, now: Time) -> anyhow::Resu
         writeln!(page, "Approve  doorward approval approve {id} --digest {digest}{option}")?;
         if *may_stand {
             page += "         For later calls too, add --for 1h [--calls N] [--same ARG,…]\n";
+            if approval.requirements.is_about_flow() {
+                page += "         Name in --same the argument that says where the data goes\n";
+            }
         }
     }
     writeln!(page, "Deny     doorward approval deny {id}{option}")?;

@@ -1,11 +1,13 @@
+use std::collections::HashMap;
+
 use serde_json::json;
 
 use super::{connect_upstreams, output};
 use crate::app::compose::Backends;
-use crate::domain::access::{Classification, Grant, GrantEntry, NamePattern, Trust};
+use crate::domain::access::{Classification, Grant, GrantEntry, Mark, Marks, NamePattern, Trust};
 use crate::domain::identity::{Connection, ConnectionEdit, ConnectionList, ConnectionStatus, User};
 use crate::domain::primitives::{
-    ConnectionName, Folder, Invalid, Principal, TenantName, ZoneName, escape_hidden,
+    ConnectionId, ConnectionName, Folder, Invalid, Principal, TenantName, ZoneName, escape_hidden,
 };
 
 #[derive(clap::Subcommand)]
@@ -31,6 +33,11 @@ pub enum ConnectionCommand {
         glob: NamePattern,
         #[command(flatten)]
         options: GrantOptions,
+    },
+    /// Lift a connection's marks, once its agent has started a new conversation
+    Clear {
+        /// A name from `connection list`
+        name: ConnectionName,
     },
     /// Shut a connection out, from its next request on and for good
     Revoke {
@@ -107,7 +114,8 @@ impl ConnectionCommand {
         match self {
             Self::List { json } => {
                 let users = backends.stores.identity.users(tenant).await?;
-                return list(&connections.list().await?.1, &users, json);
+                let (all, marks) = (connections.list().await?.1, connections.marks().await?);
+                return list(&all, &users, &marks, json);
             }
             Self::Set {
                 name,
@@ -144,6 +152,18 @@ impl ConnectionCommand {
                     output::warning(format!("{doubt:#}"));
                 }
             }
+            Self::Clear { name } => {
+                let (lifted, now) =
+                    (connections.lift_marks(&name, None).await?, backends.stores.clock.now());
+                for mark in &lifted.all {
+                    eprintln!(
+                        "Lifted the mark {}: it {}.",
+                        mark.kind,
+                        escape_hidden(&mark.describe(now))
+                    );
+                }
+                eprintln!("`{name}` has no marks.");
+            }
             Self::Revoke { name } => {
                 connections.revoke(&name).await?;
                 eprintln!("Revoked `{name}`.");
@@ -177,15 +197,28 @@ fn grants(connection: &Connection) -> String {
     described.reduce(|earlier, later| format!("{earlier}; {later}")).unwrap_or("none".to_owned())
 }
 
+fn mark_names(marks: &[Mark]) -> String {
+    let names = marks.iter().map(|mark| mark.kind.to_string());
+    names.reduce(|earlier, later| format!("{earlier}, {later}")).unwrap_or("none".to_owned())
+}
+
 fn owner(connection: &Connection, users: &[User]) -> String {
     let Some(name) = &connection.owner else { return "none".to_owned() };
     let may_own = users.iter().any(|user| user.name == *name && user.may_own_connections());
     if may_own { name.to_string() } else { format!("{name} (disabled)") }
 }
 
-fn list(list: &ConnectionList, users: &[User], as_json: bool) -> anyhow::Result<()> {
+fn list(
+    list: &ConnectionList,
+    users: &[User],
+    marks: &HashMap<ConnectionId, Marks>,
+    as_json: bool,
+) -> anyhow::Result<()> {
+    let marks_of =
+        |connection: &Connection| marks.get(&connection.id).map_or(&[][..], |it| &it.all);
     if as_json {
-        return output::json(&list.iter().map(described).collect::<Vec<_>>());
+        let all = list.iter().map(|(it, status)| described(it, status, marks_of(it)));
+        return output::json(&Vec::from_iter(all));
     }
     let rows = list.iter().map(|(connection, status)| {
         [
@@ -202,6 +235,7 @@ fn list(list: &ConnectionList, users: &[User], as_json: bool) -> anyhow::Result<
             owner(connection, users),
             status.to_string(),
             connection.expires_at.map_or_else(|| "never".to_owned(), |end| end.date()),
+            mark_names(marks_of(connection)),
             grants(connection),
         ]
     });
@@ -218,6 +252,7 @@ fn list(list: &ConnectionList, users: &[User], as_json: bool) -> anyhow::Result<
             "OWNER",
             "STANDING",
             "EXPIRES",
+            "MARKS",
             "GRANTS",
         ],
         rows,
@@ -225,7 +260,11 @@ fn list(list: &ConnectionList, users: &[User], as_json: bool) -> anyhow::Result<
 }
 
 /// Field by field, so that the credential's digest is not among them.
-fn described((connection, status): (&Connection, ConnectionStatus)) -> serde_json::Value {
+fn described(
+    connection: &Connection,
+    status: ConnectionStatus,
+    marks: &[Mark],
+) -> serde_json::Value {
     json!({
         "id": connection.id,
         "name": connection.name,
@@ -241,6 +280,7 @@ fn described((connection, status): (&Connection, ConnectionStatus)) -> serde_jso
         "grants": connection.grants,
         "owner": connection.owner,
         "standing": status,
+        "marks": marks,
         "created_at": connection.created_at,
         "expires_at": connection.expires_at,
         "revoked_at": connection.revoked_at,

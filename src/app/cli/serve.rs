@@ -32,6 +32,9 @@ async fn run(backends: &Backends) -> anyhow::Result<()> {
         bail!(NO_CREDENTIAL);
     }
     backends.stores.receipts.require_signer().await?;
+    // That may have made the signing key, which is among the secrets to detect.
+    let detects = backends.config.tenants.values().any(|tenant| tenant.policy.secrets.is_some());
+    let backends = &if detects { backends.clone().reloaded()? } else { backends.clone() };
     let tasks = BackgroundTasks::default();
     let (hangups, shutdown) = (signal(SignalKind::hangup())?, on_termination(tasks.clone())?);
     // The port is taken first: a key that is shown once must not be lost to a failed start.

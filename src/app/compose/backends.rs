@@ -1,4 +1,5 @@
-use std::{path::Path, sync::Arc};
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Context;
 
@@ -9,7 +10,7 @@ use crate::adapters::sinks::SharedSinkState;
 use crate::adapters::sql::journal::SqlJournal;
 use crate::adapters::sql::{Database, DatabaseClock, InstallRecord};
 use crate::adapters::support::{HttpClientPool, create_private_folder};
-use crate::app::config::{Config, DatabaseLocation};
+use crate::app::config::{Config, DatabaseLocation, SIGNING_KEY_FILE};
 use crate::app::identity::ConnectionAdmin;
 use crate::app::notes::Brain;
 use crate::app::operations::ReplicaMonitor;
@@ -71,7 +72,7 @@ impl Backends {
     }
 
     /// The same database, under the config as it is now.
-    pub(super) fn reloaded(self) -> anyhow::Result<Self> {
+    pub fn reloaded(self) -> anyhow::Result<Self> {
         Ok(Self { config: self.config.reloaded()?, ..self })
     }
 
@@ -116,7 +117,7 @@ pub fn key_source(config: &Config) -> KeySource {
     let named = |fault| Unavailable(format!("`signing_key`: {fault}"));
     match config.signing_key.clone() {
         Some(secret) => KeySource::Configured(secret.map_err(named)),
-        None => KeySource::File(config.data_dir.join("signing.key")),
+        None => KeySource::File(config.data_dir.join(SIGNING_KEY_FILE)),
     }
 }
 

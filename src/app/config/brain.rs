@@ -6,11 +6,12 @@ use url::Url;
 
 use super::install_settings::InstallSettings;
 use super::key_error::{ConfigKeyError, KeyErrorContext};
+use super::known_secrets::KnownSecrets;
 use super::secret::SecretSetting;
 use super::setting_types::ListSetting;
 use crate::adapters::notes::gitea::{Branch, GiteaRepository, RepositoryName};
 use crate::domain::access::Classification;
-use crate::domain::notes::NotePolicy;
+use crate::domain::notes::{ConfidentialTag, NotePolicy};
 use crate::domain::primitives::{Digest, Folder, TenantName, to_text};
 
 #[derive(Debug, Clone)]
@@ -56,6 +57,7 @@ pub struct BrainSection {
     token: Option<SecretSetting>,
     default_classification: Option<Classification>,
     confidential_folders: ListSetting<Folder>,
+    confidential_tags: ListSetting<ConfidentialTag>,
 }
 
 /// Read as an identifier, since only then does an error list the choices.
@@ -76,6 +78,7 @@ impl BrainSection {
         mut self,
         tenant: &TenantName,
         install: &InstallSettings,
+        known: &mut KnownSecrets,
     ) -> Result<Option<BrainConfig>, ConfigKeyError> {
         let has_wildcard = |folder: &Folder| folder.to_string().contains('*');
         if let Some(at) = self.confidential_folders.0.iter().position(has_wildcard) {
@@ -93,7 +96,9 @@ impl BrainSection {
             }
             (Some(NoteStoreKind::None), _) => return Ok(None),
             (Some(NoteStoreKind::Gitea), _) => {
-                NoteStoreConfig::Gitea(self.take_repository(install)?)
+                let repository = self.take_repository(install)?;
+                known.add(repository.token.expose_secret());
+                NoteStoreConfig::Gitea(repository)
             }
             (Some(NoteStoreKind::Folder) | None, Some(path)) => NoteStoreConfig::Folder {
                 path: install.environment.path(&path).at("path")?,
@@ -107,6 +112,8 @@ impl BrainSection {
             default_classification: self.default_classification.unwrap_or(Classification::Internal),
             confidential_folders: self.confidential_folders.0,
             note_bytes: install.limits.note_bytes,
+            confidential_tags: self.confidential_tags.0,
+            secrets: None,
             displaced: Default::default(),
         };
         Ok(Some(BrainConfig { store, policy }))

@@ -1,19 +1,23 @@
 //! The top level of the file.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
 
+use secrecy::ExposeSecret;
 use serde::Deserialize;
 
 use super::database::DatabaseLocation;
 use super::environment::ProcessEnvironment;
 use super::install_settings::InstallSettings;
 use super::key_error::{ConfigKeyError, KeyErrorContext, Within};
+use super::known_secrets::KnownSecrets;
 use super::limits::LimitsSection;
 use super::listen::{AllowedHost, AllowedOrigin, ListenAddress, PublicUrl, is_loopback};
 use super::oauth::OAuthSection;
 use super::policy::{RuleSection, ToolSection};
 use super::read_table::{ConfigTable, fields_of};
-use super::resolved::Config;
+use super::resolved::{Config, SIGNING_KEY_FILE};
 use super::secret::SecretSetting;
 use super::setting_types::ListSetting;
 use super::sink::{SinkConfigs, SinksSection};
@@ -88,11 +92,19 @@ impl ConfigFile {
         let data_dir = data_dir(self.data_dir, environment).at("data_dir")?;
         let database = DatabaseLocation::resolve(self.database_url, &data_dir, environment)
             .at("database_url")?;
-        let token =
-            self.token.map(|token| ConfiguredToken::for_agent(&token.resolve(environment)?));
+        let mut secrets = KnownSecrets::default();
+        let mut read = |setting: SecretSetting| {
+            setting.resolve(environment).inspect(|it| secrets.add(it.expose_secret()))
+        };
+        let token = self.token.map(|token| ConfiguredToken::for_agent(&read(token)?));
         let token = token.transpose().at("token")?;
-        let human_token = (self.human_token)
-            .map(|human| ConfiguredToken::for_human(&human.resolve(environment)?, token.as_ref()));
+        let human_token =
+            self.human_token.map(|human| ConfiguredToken::for_human(&read(human)?, token.as_ref()));
+        let signing_key = self.signing_key.map(read);
+        secrets.add(&fs::read_to_string(data_dir.join(SIGNING_KEY_FILE)).unwrap_or_default());
+        if let DatabaseLocation::Postgres(url) = &database {
+            secrets.add_url(url.expose_secret());
+        }
         let zones = Zones::new(self.zones).at("zones")?;
         let token_zone = self.token_zone.unwrap_or_else(ZoneName::sovereign);
         zones.require(&token_zone).at("token_zone")?;
@@ -105,6 +117,8 @@ impl ConfigFile {
             environment,
             data_dir: &data_dir,
             limits,
+            zones: &zones,
+            secrets: &secrets,
             global: &global,
             sinks: &sinks,
         };
@@ -131,7 +145,7 @@ impl ConfigFile {
             public_url: self.public_url.map(|PublicUrl(url)| url),
             data_dir,
             database,
-            signing_key: self.signing_key.map(|key| key.resolve(environment)),
+            signing_key,
             token,
             token_zone,
             human_token: human_token.transpose().at("human_token")?,

@@ -3,10 +3,13 @@
 
 use globset::Glob;
 
-use super::{
-    approvals::ApprovalsSection, brain::BrainSection, limits::LimitsSection, oauth::OAuthSection,
-    read_table::fields_of, upstream::UpstreamSection,
-};
+use super::approvals::ApprovalsSection;
+use super::brain::BrainSection;
+use super::flow::{FlowSection, SecretsSection};
+use super::limits::LimitsSection;
+use super::oauth::OAuthSection;
+use super::read_table::fields_of;
+use super::upstream::UpstreamSection;
 
 const SECRETS: [&str; 4] = ["database_url", "signing_key", "token", "human_token"];
 const SECRET_SOURCES: &[&str] = &["env", "file"];
@@ -22,6 +25,8 @@ fn nested_keys() -> Vec<String> {
     let of_a_tenant = [
         ("brain", fields_of::<BrainSection>()),
         ("approvals", fields_of::<ApprovalsSection>()),
+        ("flow", fields_of::<FlowSection>()),
+        ("secrets", fields_of::<SecretsSection>()),
         ("upstreams.*", fields_of::<UpstreamSection>()),
         ("upstreams.*", &["env.*", "headers.*"]),
     ];

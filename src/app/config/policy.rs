@@ -25,6 +25,8 @@ pub struct ToolSection {
     forbidden: bool,
     quorum: Option<BoundedSetting<CountSetting, MAX_QUORUM>>,
     not_owner: Option<bool>,
+    untrusted: Option<bool>,
+    sends: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -79,6 +81,8 @@ impl ToolSection {
             forbidden: self.forbidden,
             quorum: self.quorum.map(|needed| needed.0 as u32),
             not_owner: self.not_owner,
+            untrusted: self.untrusted,
+            sends: self.sends,
         };
         Ok((self.r#match, settings))
     }

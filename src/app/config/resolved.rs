@@ -16,6 +16,9 @@ use crate::domain::access::Zones;
 use crate::domain::identity::ConfiguredToken;
 use crate::domain::primitives::{Invalid, Principal, TenantName, ZoneName};
 
+/// In `data_dir`, unless `signing_key` is set.
+pub const SIGNING_KEY_FILE: &str = "signing.key";
+
 /// Every path in it is absolute.
 #[derive(Clone)]
 pub struct Config {

@@ -1,9 +1,11 @@
 use std::collections::BTreeMap;
 
+use secrecy::ExposeSecret;
 use serde::Deserialize;
 
 use super::approvals::ApprovalsSection;
 use super::brain::{BrainConfig, BrainSection};
+use super::flow::{FlowSection, SecretsSection};
 use super::install_settings::InstallSettings;
 use super::issuer::{IssuerConfig, IssuerSection};
 use super::key_error::{ConfigKeyError, Within};
@@ -34,6 +36,8 @@ pub struct TenantConfig {
 pub struct TenantSection {
     brain: BrainSection,
     approvals: ApprovalsSection,
+    flow: FlowSection,
+    secrets: SecretsSection,
     upstreams: BTreeMap<UpstreamName, UpstreamSection>,
     tools: Vec<ToolSection>,
     rules: Vec<RuleSection>,
@@ -47,19 +51,27 @@ impl TenantSection {
         name: &TenantName,
         install: &InstallSettings,
     ) -> Result<TenantConfig, ConfigKeyError> {
+        let mut known = install.secrets.clone();
+        let mut brain = self.brain.resolve(name, install, &mut known).within("brain")?;
+        let approvals = self.approvals.resolve(&install.limits).within("approvals")?;
         let upstreams = self.upstreams.into_iter().map(|(name, section)| {
-            section.resolve(name.clone(), install.environment).within(format!("upstreams.{name}"))
+            section.resolve(name.clone(), install, &mut known).within(format!("upstreams.{name}"))
         });
-        Ok(TenantConfig {
-            brain: self.brain.resolve(name, install).within("brain")?,
-            approvals: self.approvals.resolve(&install.limits).within("approvals")?,
-            upstreams: upstreams.collect::<Result<_, _>>()?,
-            issuers: issuer::resolve(self.issuers)?,
-            sinks: self.sinks.resolve(install.sinks, install.environment)?,
-            policy: Policy {
-                own: policy::resolve(self.tools, self.rules, install.global)?,
-                global: install.global.clone(),
-            },
-        })
+        let upstreams = upstreams.collect::<Result<_, _>>()?;
+        let issuers = issuer::resolve(self.issuers)?;
+        let sinks = self.sinks.resolve(install.sinks, install.environment)?;
+        for (key, value) in sinks.values().flat_map(|sink| &sink.settings.0) {
+            known.add_named(key, value.expose_secret(), false);
+        }
+        let policy = Policy {
+            own: policy::resolve(self.tools, self.rules, install.global)?,
+            global: install.global.clone(),
+            flow: self.flow.resolve(install.zones).within("flow")?,
+            secrets: self.secrets.resolve(&known).within("secrets")?,
+        };
+        if let Some(brain) = &mut brain {
+            brain.policy.secrets = policy.secrets.clone();
+        }
+        Ok(TenantConfig { brain, upstreams, policy, approvals, issuers, sinks })
     }
 }

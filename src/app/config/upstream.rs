@@ -1,6 +1,8 @@
 //! `[upstreams.NAME]`: another MCP server, and how it is mounted.
 
-use std::{collections::BTreeMap, path::PathBuf, time};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time;
 
 use reqwest::header::{HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
@@ -8,11 +10,13 @@ use serde::Deserialize;
 use url::Url;
 
 use super::environment::ProcessEnvironment;
+use super::install_settings::InstallSettings;
 use super::key_error::{ConfigKeyError, KeyErrorContext};
+use super::known_secrets::KnownSecrets;
 use super::secret::SecretSetting;
 use super::setting_types::DurationSetting;
 use crate::domain::access::Classification;
-use crate::domain::primitives::{Digest, Invalid, UpstreamName, to_text};
+use crate::domain::primitives::{Digest, Invalid, UpstreamName, ZoneName, to_text};
 use crate::domain::tools::policy::Risk;
 use crate::domain::tools::upstream::{PinMode, ToolPrefix, UpstreamMount};
 
@@ -67,6 +71,8 @@ pub struct UpstreamSection {
     headers: Option<BTreeMap<String, SecretSetting>>,
     prefix: Option<ToolPrefix>,
     classification: Option<Classification>,
+    zone: Option<ZoneName>,
+    untrusted: Option<bool>,
     default_risk: Option<Risk>,
     #[serde(default)]
     pin: PinSetting,
@@ -85,11 +91,12 @@ impl UpstreamSection {
     pub fn resolve(
         self,
         name: UpstreamName,
-        environment: &ProcessEnvironment,
+        InstallSettings { environment, zones, .. }: &InstallSettings,
+        known: &mut KnownSecrets,
     ) -> Result<UpstreamConfig, ConfigKeyError> {
         let address = match (self.command, self.env, self.url, self.headers) {
-            (Some(command), env, None, None) => child(command, env, environment),
-            (None, None, Some(url), headers) => remote(url, headers, environment),
+            (Some(command), env, None, None) => child(command, env, environment, known),
+            (None, None, Some(url), headers) => remote(url, headers, environment, known),
             (Some(_), _, Some(_), _) => {
                 Err(ConfigKeyError::new("url", "write `command` or `url`, not both"))
             }
@@ -111,6 +118,8 @@ impl UpstreamSection {
                 "write a duration above zero, and of at most 24h",
             ));
         }
+        let zone = self.zone.unwrap_or_else(ZoneName::us_nexus);
+        zones.require(&zone).at("zone")?;
         let mount = UpstreamMount {
             prefix: self.prefix.map_or_else(|| format!("{name}_").parse(), Ok).at("prefix")?,
             upstream: name,
@@ -121,6 +130,8 @@ impl UpstreamSection {
                 PinSetting::Record => PinMode::Record,
             },
             timeout,
+            clearance: zones.clearance(&zone),
+            untrusted: self.untrusted,
         };
         Ok(UpstreamConfig { mount, address })
     }
@@ -132,6 +143,7 @@ fn child(
     mut command: Vec<String>,
     env: SecretSettings,
     environment: &ProcessEnvironment,
+    known: &mut KnownSecrets,
 ) -> Result<UpstreamAddress, ConfigKeyError> {
     let program = command.first_mut().filter(|program| !program.trim().is_empty());
     let program = program.ok_or_else(|| {
@@ -144,7 +156,8 @@ fn child(
     if program.contains('/') {
         *program = environment.path(program.as_ref()).at("command")?.display().to_string();
     }
-    let env = secrets("env", env, environment, |name, value| {
+    known.add_command(&command);
+    let env = secrets("env", env, environment, known, |name, value| {
         if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
             return Err(Invalid::new("a variable needs a name with no `=`, and can hold no NUL"));
         }
@@ -157,6 +170,7 @@ fn remote(
     url: SecretSetting,
     headers: SecretSettings,
     environment: &ProcessEnvironment,
+    known: &mut KnownSecrets,
 ) -> Result<UpstreamAddress, ConfigKeyError> {
     let url = Url::parse(url.resolve(environment).at("url")?.expose_secret()).ok();
     let url = url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
@@ -165,8 +179,9 @@ fn remote(
             "write an http or https address, such as \"http://127.0.0.1:3001/mcp\"",
         )
     })?;
+    known.add_url(url.as_str());
     let mut seen = Vec::new();
-    let headers = secrets("headers", headers, environment, |name, value| {
+    let headers = secrets("headers", headers, environment, known, |name, value| {
         let name = HeaderName::try_from(name)
             .map_err(|_| Invalid::new("a header's name has no spaces and no colon"))?;
         HeaderValue::try_from(value).map_err(|_| {
@@ -185,11 +200,14 @@ fn secrets(
     table: &str,
     written: SecretSettings,
     environment: &ProcessEnvironment,
+    known: &mut KnownSecrets,
     mut check: impl FnMut(&str, &str) -> Result<(), Invalid>,
 ) -> Result<NamedSecrets, ConfigKeyError> {
     let resolved = written.into_iter().flatten().map(|(name, secret)| {
         let key = format!("{table}.{}", name.escape_debug());
+        let is_from_elsewhere = !matches!(secret, SecretSetting::Text(_));
         let secret = secret.resolve(environment).at(&key)?;
+        known.add_named(&name, secret.expose_secret(), is_from_elsewhere);
         check(&name, secret.expose_secret()).at(&key)?;
         Ok((name, secret))
     });

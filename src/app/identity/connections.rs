@@ -1,5 +1,6 @@
 //! Making, changing and revoking a tenant's connections. No agent's door leads here.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
@@ -8,7 +9,8 @@ use super::users::UserAdmin;
 use crate::app::approvals::close_moot_requests;
 use crate::app::retry::{AuthorityChangeError, require_version, retry_on_conflict};
 use crate::app::stores::AuthorityStores;
-use crate::domain::access::{AuthorityVersion, Grant, NamePattern, Scopes, Zones};
+use crate::domain::access::{AuthorityVersion, Grant, Marks, NamePattern, Scopes, Zones};
+use crate::domain::decision::open_flow_warning;
 use crate::domain::identity::{
     ConfiguredToken, Connection, ConnectionEdit, ConnectionKind, ConnectionList, ConnectionStatus,
     Human, JwtIssuer, NewCredential,
@@ -16,8 +18,9 @@ use crate::domain::identity::{
 use crate::domain::ledger::{ConnectionEntryFields, Event};
 use crate::domain::oauth::{AuthorizedClient, ZoneReauthRequirement};
 use crate::domain::primitives::{
-    ConnectionId, ConnectionName, Digest, Invalid, Principal, TenantName, UserName, ZoneName,
+    ConnectionId, ConnectionName, Digest, Invalid, Principal, TenantName, Time, UserName, ZoneName,
 };
+use crate::domain::tools::Registry;
 use crate::ports::Result;
 use crate::ports::inbound::{AdminError, SignInApi};
 use crate::ports::store::{Change, Commit};
@@ -50,6 +53,15 @@ impl<'a> ConnectionAdmin<'a> {
     pub async fn list(&self) -> Result<(AuthorityVersion, ConnectionList)> {
         let (version, connections) = self.stores.identity.connections(self.tenant).await?;
         Ok((version, ConnectionList::new(connections, self.stores.clock.now())))
+    }
+
+    /// What `[flow]` leaves open to the tenant's connections as they are.
+    pub async fn flow_warning(&self, registry: &Registry) -> Result<Option<String>> {
+        let (_, list) = self.list().await?;
+        let mut live = list.iter().filter(|(_, status)| *status == ConnectionStatus::Live);
+        let has_sovereign =
+            live.any(|(connection, _)| self.zones.is_above_hosted(&connection.zone));
+        Ok(open_flow_warning(registry).filter(|_| has_sovereign))
     }
 
     /// The secret is returned this once, and stored nowhere.
@@ -124,6 +136,43 @@ impl<'a> ConnectionAdmin<'a> {
                 None => _ = connection.grants.remove(pattern)?,
             }
             Ok(connection)
+        })
+        .await
+    }
+
+    /// Those that have not lapsed.
+    pub async fn marks(&self) -> Result<HashMap<ConnectionId, Marks>> {
+        let mut marks = self.stores.identity.marks(self.tenant).await?;
+        marks.retain(|_, marks| !marks.have_lapsed(self.stores.clock.now()));
+        Ok(marks)
+    }
+
+    /// Returns the marks that were lifted. `shown` is when the newest that a page showed was set.
+    pub async fn lift_marks(
+        &self,
+        name: &ConnectionName,
+        shown: Option<Time>,
+    ) -> Result<Marks, AuthorityChangeError> {
+        retry_on_conflict(|| async {
+            let (version, list) = self.list().await?;
+            require_version(self.expected_version, version)?;
+            let connection = list.find(name)?;
+            let marks = self.marks().await?.remove(&connection.id).unwrap_or_default();
+            if shown.is_some() && marks.newest() > shown {
+                return Err(Invalid::new(
+                    "it has a new mark since you opened this page, so none was lifted",
+                )
+                .into());
+            }
+            if !marks.all.is_empty() {
+                let lifted =
+                    Commit::of(self.tenant, Event::lifted(self.by.clone(), connection, &marks));
+                self.stores
+                    .journal
+                    .commit(lifted.at_version(version).with(Change::LiftMarks(connection.id)))
+                    .await?;
+            }
+            Ok(marks)
         })
         .await
     }

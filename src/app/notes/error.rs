@@ -18,6 +18,8 @@ pub enum BrainError {
          nothing was changed; repeat the call to ask again"
     )]
     NotAsApproved,
+    #[error("the notes have just changed, and nothing was written; repeat the call")]
+    NotAsDecided,
     #[error("too many calls on the notes are waiting, and nothing was changed; make fewer at once")]
     Overloaded,
     #[error(transparent)]

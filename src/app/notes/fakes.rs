@@ -41,6 +41,7 @@ pub struct FakeState {
     pub reported: Option<Vec<NotePath>>,
     pub histories: BTreeMap<NotePath, NoteHistory>,
     pub texts: HashMap<Digest, String>,
+    untrusted: Vec<Digest>,
     pub results: HashMap<Digest, IdempotencyRecord>,
     /// The archive fails once it has taken this many more updates.
     pub archive_lasts: Option<usize>,
@@ -220,6 +221,10 @@ impl NoteArchive for FakeBrain {
         Ok(self.state().texts.get(id).cloned())
     }
 
+    async fn untrusted(&self, revisions: &[Digest]) -> Result<Vec<Digest>> {
+        Ok(revisions.iter().filter(|it| self.state().untrusted.contains(it)).copied().collect())
+    }
+
     async fn first_result(&self, key: &Digest, _: Time) -> Result<Option<IdempotencyRecord>> {
         Ok(self.state().results.get(key).cloned())
     }
@@ -232,6 +237,7 @@ impl NoteArchive for FakeBrain {
         state.histories.extend(update.histories);
         state.histories.retain(|_, history| !history.is_empty());
         state.texts.extend(update.texts);
+        state.untrusted.extend(update.untrusted);
         state.texts.retain(|id, _| !update.dropped_texts.contains(id));
         for (key, first) in update.results {
             state.results.remove(&key);

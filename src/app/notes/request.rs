@@ -1,4 +1,10 @@
+use std::sync::Arc;
+
+use serde::Deserialize;
+
 use super::read::{HistoryArguments, LinksArguments, ListArguments, QueryArguments, ReadArguments};
+use crate::domain::access::Classification;
+use crate::domain::identity::Caller;
 use crate::domain::notes::write::NoteWrite;
 use crate::domain::primitives::{Invalid, NotePath};
 use crate::domain::tools::Action;
@@ -42,4 +48,14 @@ impl BrainRequest {
             Self::Query(_) | Self::List(_) => None,
         }
     }
+}
+
+/// The action's caller, cleared no higher than its `up_to`.
+pub fn caller_up_to(Action { caller, arguments, .. }: &Action) -> Result<Arc<Caller>, Invalid> {
+    #[derive(Deserialize)]
+    struct UpTo {
+        up_to: Option<Classification>,
+    }
+    let UpTo { up_to } = arguments.parse()?;
+    Ok(up_to.map_or_else(|| caller.clone(), |limit| Arc::new(caller.cleared_up_to(limit))))
 }

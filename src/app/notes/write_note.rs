@@ -8,10 +8,10 @@ use super::backends::off_runtime;
 use super::brain::Brain;
 use super::error::BrainError;
 use super::write::{NoteWriteRequest, NoteWriteResult, NoteWriteTransaction};
-use crate::domain::decision::Permit;
+use crate::domain::decision::{FlowCause, Permit};
 use crate::domain::limits::Overloaded;
 use crate::domain::notes::write::{LoadedNotes, NoteWrite};
-use crate::domain::notes::{IdempotencyKey, NoteChangeDigest};
+use crate::domain::notes::{IdempotencyKey, NoteChangeDigest, ShownNote};
 use crate::domain::primitives::{Invalid, NotePath};
 use crate::domain::tools::{Action, PredictedEffects, ToolExecutionResult};
 use crate::ports::tools::{ChangePreview, NotePreview};
@@ -26,8 +26,10 @@ impl Brain {
         let request = NoteWriteRequest {
             approved: permit.spends().and_then(|approval| approval.change),
             planned_path: permit.notes().first().map(|(path, _)| path.clone()),
+            may_change_lower: permit.flow().contains(&FlowCause::Confidential),
             ..self.request(action, write)
         };
+        let probes_text = request.write.probes_text();
         let NoteWriteResult { written, touched } = self.writer.write(request).await?;
         let connection = action.caller.connection();
         let result = match is_capture {
@@ -39,7 +41,10 @@ impl Brain {
                 "zone": connection.zone,
             }),
         };
-        Ok(ToolExecutionResult::ok(result).touching(touched))
+        let shown =
+            probes_text.then(|| ShownNote::without_text(written.path, written.classification));
+        let handed = ShownNote::hand_over(shown.as_slice(), &[]);
+        Ok(ToolExecutionResult::ok(result).touching(touched).handing(handed))
     }
 
     /// What cannot be told now is left to the writer, which makes every check again.
@@ -66,6 +71,7 @@ impl Brain {
             let plan = transaction.plan(&request).await?;
             Ok(PredictedEffects {
                 notes: plan.touched(),
+                lowest: plan.lowest(&transaction.working_set),
                 ..PredictedEffects::writing(plan.written.classification)
             })
         };
@@ -128,6 +134,8 @@ impl Brain {
             key,
             approved: None,
             planned_path: None,
+            flow: action.tool.policy.flow,
+            may_change_lower: true,
         }
     }
 }

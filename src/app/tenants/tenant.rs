@@ -175,7 +175,10 @@ impl Tenant {
             }
             None => Ok(PredictedEffects::default()),
         };
-        Ok(PolicyInput::new(action, PolicyFacts { effects, quota_used }))
+        Ok(PolicyInput::new(
+            action,
+            PolicyFacts { effects, quota_used, now: self.stores.clock.now() },
+        ))
     }
 
     /// `None` for the `held_*` and `guardian_*` tools, which touch nothing themselves.

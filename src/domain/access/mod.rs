@@ -2,14 +2,16 @@
 
 mod authority_version;
 mod classification;
+mod flow_policy;
 mod folder_access;
 mod grant;
+mod marks;
 mod name_pattern;
 mod scope;
 mod trust;
 mod zone;
 
 pub use self::{
-    authority_version::*, classification::*, folder_access::*, grant::*, name_pattern::*, scope::*,
-    trust::*, zone::*,
+    authority_version::*, classification::*, flow_policy::*, folder_access::*, grant::*, marks::*,
+    name_pattern::*, scope::*, trust::*, zone::*,
 };

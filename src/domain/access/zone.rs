@@ -25,6 +25,10 @@ impl Zones {
         self.0.get(zone).copied().unwrap_or(Classification::Public)
     }
 
+    pub fn lowest_clearance(&self) -> Classification {
+        self.0.values().copied().min().unwrap_or(Classification::Public)
+    }
+
     /// Whether the zone sees data that a hosted assistant may not.
     pub fn is_above_hosted(&self, zone: &ZoneName) -> bool {
         self.clearance(zone) > self.clearance(&ZoneName::us_nexus())

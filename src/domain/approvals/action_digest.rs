@@ -1,11 +1,12 @@
 //! What a decision is bound to. An approval covers one exact action, and a denial also covers the
 //! actions that would do the same.
 
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
+use serde_json::value::RawValue;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::domain::primitives::{Digest, DigestKey, DigestPurpose, Json, normalize};
-use crate::domain::tools::{Action, ORIGIN_CLAIMS, Tool, ToolSourceId};
+use crate::domain::tools::{Action, Arguments, ORIGIN_CLAIMS, Tool, ToolSourceId};
 
 const RETRY_KEYS: [&str; 2] = ["idempotency_key", "idempotencyKey"];
 /// With any of these, a schema may give meaning to an argument that is not among its `properties`.
@@ -16,6 +17,7 @@ const OPEN_KEYWORDS: [&str; 7] =
 pub fn action_digest(key: &DigestKey, action: &Action) -> Digest {
     let scope = call_scope(action);
     let parts = scope.iter().map(String::as_str).chain([action.arguments.canonical()]);
+    let parts = parts.chain(action.answers.as_deref().map(Arguments::canonical));
     key.digest(DigestPurpose::Action, &Vec::from_iter(parts.map(str::as_bytes)))
 }
 

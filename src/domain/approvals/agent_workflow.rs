@@ -1,12 +1,13 @@
 //! A workflow: an agent's stated intent, its evidence, and the actions that it proposes.
 //! All of it is the agent's own claim. None of it can spare an action a check.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::approval::HeldCall;
-use crate::domain::access::Classification;
+use crate::domain::access::{Classification, FlowPolicy, HandedData, MarkKind, MarkSource};
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{
     ApprovalId, CallId, ConnectionId, Invalid, ProposalId, Time, WorkflowId,
@@ -31,6 +32,9 @@ pub struct Workflow {
     pub started_at: Time,
     pub evidence: Vec<Evidence>,
     pub proposals: Vec<ProposalId>,
+    /// Those that its connection had when it wrote here. Reading it back sets them again.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub marks: BTreeSet<MarkKind>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -122,7 +126,17 @@ impl Workflow {
             started_at: now,
             evidence: Vec::new(),
             proposals: Vec::new(),
+            marks: by.marks().kinds().collect(),
         }
+    }
+
+    pub fn hands_over(&self) -> HandedData {
+        self.marks.iter().map(|kind| (*kind, MarkSource::Workflow)).collect()
+    }
+
+    /// Whether it was written under a mark that has since been lifted.
+    pub fn outlives_a_mark(&self, caller: &Caller, flow: &FlowPolicy) -> bool {
+        self.marks.iter().any(|kind| flow.tracks(*kind) && !caller.marks().cover(*kind))
     }
 
     /// For anyone else it does not exist, and neither does it once its connection's zone is lowered.
@@ -152,6 +166,7 @@ impl Workflow {
         Ok(Self {
             revision: self.revision + 1,
             clearance: self.clearance.max(writer.clearance()),
+            marks: self.marks.iter().copied().chain(writer.marks().kinds()).collect(),
             ..self
         })
     }

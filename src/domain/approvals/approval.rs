@@ -7,6 +7,8 @@
 //!
 //! An open one is Closed once it is moot, and a spent one goes back if its call could not be sent.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::human_decision::HumanDecision;
@@ -61,16 +63,25 @@ pub struct HeldCall {
     pub target: CallTarget,
     /// In canonical form.
     pub arguments: String,
+    /// Those of its action, likewise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answers: Option<String>,
 }
 
 impl HeldCall {
     pub fn of(target: CallTarget, action: &Action) -> Self {
-        Self { target, arguments: action.arguments.canonical().to_owned() }
+        let answers = action.answers.as_ref().map(|answers| answers.canonical().to_owned());
+        Self { target, arguments: action.arguments.canonical().to_owned(), answers }
     }
 
     /// They were within the limits when they came, whatever the limits are now.
     pub fn read_arguments(&self) -> Result<Arguments, JsonError> {
         Json::parse(self.arguments.as_bytes(), JsonLimits::WIDEST).map(Arguments::new)
+    }
+
+    pub fn read_answers(&self) -> Result<Option<Arc<Arguments>>, JsonError> {
+        let read = |answers: &String| Json::parse(answers.as_bytes(), JsonLimits::WIDEST);
+        Ok(self.answers.as_ref().map(read).transpose()?.map(|it| Arc::new(Arguments::new(it))))
     }
 }
 

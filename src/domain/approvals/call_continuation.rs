@@ -5,6 +5,7 @@ use serde_json::value::to_raw_value;
 
 use super::approval::Approval;
 use crate::domain::primitives::{ApprovalId, Digest, Json, JsonObject, RawJsonObject};
+use crate::domain::tools::Arguments;
 
 const STATE: &str = "requestState";
 const RESPONSES: &str = "inputResponses";
@@ -15,6 +16,11 @@ const MAX_ROUNDS: usize = 32;
 /// What the protocol itself puts in `_meta`, by prefix and by name.
 const PROTOCOL_PREFIX: &str = "io.modelcontextprotocol/";
 const PROTOCOL_KEYS: [&str; 3] = ["progressToken", "traceparent", "tracestate"];
+
+const CAPABILITIES: [&str; 7] =
+    ["elicitation", "form", "url", "sampling", "context", "tools", "roots"];
+const LOG_LEVELS: [&str; 8] =
+    ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
 /// A request that claims to continue an approved call.
 #[derive(Debug, Clone)]
@@ -69,4 +75,43 @@ pub fn approved_params(params: &JsonObject, continuation: Option<&CallContinuati
             .extend(upstream_state.clone().map(|state| (STATE.to_owned(), Json::String(state))));
     }
     approved
+}
+
+/// Those answers and that state, as the upstream would get them. `None` if the agent chose neither.
+pub fn answers_in(params: &JsonObject, continuation: Option<&CallContinuation>) -> Option<Json> {
+    let responses = params.get(RESPONSES).cloned();
+    let state = match continuation {
+        Some(_) if responses.is_none() => return None,
+        Some(continuation) => continuation.upstream_state.clone().map(Json::String),
+        None => params.get(STATE).cloned(),
+    };
+    let members = [(RESPONSES, responses), (STATE, state)].into_iter();
+    let members: JsonObject = members.filter_map(|(key, it)| Some((key.to_owned(), it?))).collect();
+    (!members.is_empty()).then_some(Json::Object(members))
+}
+
+/// Narrows [`approved_params`] for a call that was held for what it could carry out. Nothing is
+/// left in which an agent can write, but for the answers that its human saw.
+pub fn without_free_text(mut params: JsonObject, answers: Option<&Arguments>) -> JsonObject {
+    params.remove(RESPONSES);
+    if let Some(Json::Object(meta)) = params.get_mut(META) {
+        meta.retain(|key, value| match key.strip_prefix(PROTOCOL_PREFIX) {
+            Some("logLevel") => value.as_str().is_some_and(|level| LOG_LEVELS.contains(&level)),
+            Some("clientCapabilities") => keep_capabilities(value, 2),
+            // The upstream is sent a token of ours in its place.
+            _ => key == "progressToken",
+        });
+    }
+    if let Some(Json::Object(answers)) = answers.map(Arguments::json) {
+        params.extend(answers.clone());
+    }
+    params
+}
+
+fn keep_capabilities(value: &mut Json, depth: usize) -> bool {
+    let Json::Object(members) = value else { return false };
+    members.retain(|key, value| {
+        depth > 0 && CAPABILITIES.contains(&key.as_str()) && keep_capabilities(value, depth - 1)
+    });
+    true
 }

@@ -14,6 +14,10 @@ pub enum HoldCause {
     /// The connection's trust is below the tool's floor.
     Trust,
     Rule(RuleName),
+    /// The connection was handed classified data, which the call could carry somewhere lower.
+    Confidential,
+    /// The connection was handed strangers' text, which could be steering the call.
+    Untrusted,
     /// Only an approval of that very call lifts it.
     SingleUse,
 }
@@ -45,6 +49,11 @@ impl Default for ApprovalRequirements {
 }
 
 impl ApprovalRequirements {
+    /// Whether a mark on the connection holds the call.
+    pub fn is_about_flow(&self) -> bool {
+        self.holds.contains(&HoldCause::Confidential) || self.holds.contains(&HoldCause::Untrusted)
+    }
+
     pub fn is_default(&self) -> bool {
         *self == Self::default()
     }

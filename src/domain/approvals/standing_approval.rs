@@ -1,14 +1,13 @@
 //! A standing approval: one decision that lets later calls of a tool run, within bounds.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::action_digest::call_scope;
 use super::approval::{Approval, ApprovalState};
+use super::call_headline::names_a_target;
 use super::human_decision::{Comment, HumanDecision, StandingApprovalLimits};
 use super::policy::ApprovalPolicy;
 use super::requirements::{HoldCause, Quorum};
@@ -106,7 +105,9 @@ impl Approval {
             BTreeSet::from_iter(given.keys().filter(is_plain).chain(&self.requirements.parameters));
         let suggested = |name: &String| (name.clone(), !CONTENT_ARGUMENTS.contains(&name.as_str()));
         let mut keepable: Vec<_> = names.into_iter().map(suggested).collect();
-        keepable.sort_by_key(|(name, is_kept)| (!given.contains_key(name), !is_kept));
+        keepable.sort_by_key(|(name, is_kept)| {
+            (!given.contains_key(name), !is_kept, !names_a_target(name))
+        });
         keepable
     }
 

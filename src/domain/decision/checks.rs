@@ -2,13 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{approval_match::NeedsApproval, permit::Permit};
-use crate::domain::access::{Classification, Grant, OUTSIDE_FOLDERS};
+use super::approval_match::NeedsApproval;
+use super::flow_check::{FlowCause, FlowFinding, mark_findings, secret_finding};
+use super::permit::Permit;
+use crate::domain::access::{Classification, FlowMode, Grant, OUTSIDE_FOLDERS};
 use crate::domain::approvals::{Consequence, HoldCause};
 use crate::domain::identity::Caller;
-use crate::domain::primitives::{Invalid, RuleName};
+use crate::domain::primitives::{Invalid, Json, JsonObject, RuleName, Time};
 use crate::domain::tools::policy::RuleResult;
-use crate::domain::tools::{Action, Arguments, PredictedEffects, Quota, Refusal, Tool, Verdict};
+use crate::domain::tools::{
+    Action, Arguments, PredictedEffects, Quota, Refusal, Tool, ToolSourceId, Verdict,
+};
 
 #[derive(Debug)]
 pub enum PolicyDecision {
@@ -25,6 +29,15 @@ pub struct PolicyFacts {
     pub effects: Result<PredictedEffects, Invalid>,
     /// How much of [`Quota::on`] this caller and tool is used.
     pub quota_used: u32,
+    /// Only to say how long ago a mark was set.
+    pub now: Time,
+}
+
+/// For a decision that looks at no arguments.
+impl Default for PolicyFacts {
+    fn default() -> Self {
+        Self { effects: Ok(PredictedEffects::default()), quota_used: 0, now: Time::default() }
+    }
 }
 
 /// An action with all that bears on it.
@@ -33,9 +46,12 @@ pub struct PolicyInput {
     pub(super) action: Action,
     pub(super) facts: PolicyFacts,
     pub(super) grant: Grant,
-    /// These two are costly, so each is found once, and only if no earlier check refuses the call.
+    /// These are costly, so each is found once, and only if no earlier check refuses the call.
     pub(super) fits_schema: OnceLock<Result<(), Invalid>>,
     pub(super) rule_result: OnceLock<RuleResult>,
+    pub(super) flow_findings: OnceLock<Vec<FlowFinding>>,
+    /// What travels beside the arguments, if secrets are looked for.
+    params: JsonObject,
     /// This and `forced_approval` can only make the verdict stricter.
     pub(super) forced_refusal: Option<Refusal>,
     pub(super) forced_approval: Option<String>,
@@ -45,7 +61,7 @@ pub struct PolicyInput {
 
 pub type PolicyCheck = fn(&PolicyInput) -> Result<(), Refusal>;
 
-const CHECKS: [(&str, PolicyCheck); 9] = [
+const CHECKS: [(&str, PolicyCheck); 10] = [
     ("scope", PolicyInput::scope),
     ("perimeter", PolicyInput::perimeter),
     ("grant", PolicyInput::grant),
@@ -53,6 +69,7 @@ const CHECKS: [(&str, PolicyCheck); 9] = [
     ("arguments", PolicyInput::arguments),
     ("clearance", PolicyInput::clearance),
     ("rules", PolicyInput::rules),
+    ("flow", PolicyInput::flow),
     ("rate limit", PolicyInput::rate),
     ("human", PolicyInput::autonomy),
 ];
@@ -60,15 +77,17 @@ const CHECKS: [(&str, PolicyCheck); 9] = [
 /// The checks that need no look at the arguments.
 const ACCESS_CHECKS: usize = 4;
 /// The checks before the rate limit, which do not depend on when an action runs.
-const STATIC_CHECKS: usize = 7;
+const STATIC_CHECKS: usize = 8;
 
 impl PolicyInput {
     pub fn new(action: Action, facts: PolicyFacts) -> Self {
         let grant = action.caller.connection().grants.for_tool(&action.tool.name);
-        let (fits_schema, rule_result) = Default::default();
+        let (fits_schema, rule_result, flow_findings, params) = Default::default();
         Self {
             fits_schema,
             rule_result,
+            flow_findings,
+            params,
             grant,
             action,
             facts,
@@ -85,8 +104,8 @@ impl PolicyInput {
         sent: &Arc<Arguments>,
     ) -> Option<Self> {
         let (caller, tool, arguments) = (caller.clone(), tool.clone(), sent.clone());
-        let facts = PolicyFacts { effects: Ok(PredictedEffects::default()), quota_used: 0 };
-        let input = Self::new(Action { caller, tool, arguments, is_completion: false }, facts);
+        let action = Action { caller, tool, arguments, is_completion: false, answers: None };
+        let input = Self::new(action, PolicyFacts::default());
         CHECKS.iter().take(ACCESS_CHECKS).any(|(_, check)| check(&input).is_err()).then_some(input)
     }
 
@@ -108,6 +127,25 @@ impl PolicyInput {
     /// If the call is held, no standing approval lifts that.
     pub fn without_standing_if(self, is_barred: bool) -> Self {
         Self { is_single_use: self.is_single_use || is_barred, ..self }
+    }
+
+    /// Takes in what travels beside the arguments. Where that could carry data out, its `answers`
+    /// become part of the action, so that a human is shown them.
+    pub fn with_params(mut self, params: JsonObject, answers: Option<Json>) -> Self {
+        if self.action.tool.policy.secrets.is_some() {
+            (self.params, self.flow_findings) = (params, OnceLock::new());
+        }
+        let is_relayed = matches!(self.action.tool.source, ToolSourceId::Upstream(_));
+        if let Some(answers) = answers.filter(|_| is_relayed && !self.flow_findings().is_empty()) {
+            self = self.with_answers(Some(Arc::new(Arguments::new(answers))));
+        }
+        self
+    }
+
+    pub fn with_answers(mut self, answers: Option<Arc<Arguments>>) -> Self {
+        self.is_single_use |= answers.is_some();
+        self.action.answers = answers;
+        self
     }
 
     /// An agent may ask for a human. It cannot wave one away.
@@ -136,6 +174,20 @@ impl PolicyInput {
         })
     }
 
+    /// Why the flow check spoke, once the checks have got as far as that.
+    pub fn flow_causes(&self) -> Vec<FlowCause> {
+        self.flow_findings.get().into_iter().flatten().map(|finding| finding.cause).collect()
+    }
+
+    fn flow_findings(&self) -> &[FlowFinding] {
+        self.flow_findings.get_or_init(|| {
+            let lowest = self.facts.effects.as_ref().ok().and_then(|it| it.lowest.as_ref());
+            let mut findings = mark_findings(&self.action, lowest, self.facts.now);
+            findings.extend(secret_finding(&self.action, &self.params));
+            findings
+        })
+    }
+
     pub fn decide(&self) -> PolicyDecision {
         match CHECKS.iter().try_for_each(|(_, check)| check(self)) {
             Ok(()) => PolicyDecision::Permit(self.permit()),
@@ -158,7 +210,8 @@ impl PolicyInput {
     fn permit(&self) -> Permit {
         let notes = self.facts.effects.iter().flat_map(|it| it.notes.clone()).collect();
         let (action, rule) = (self.action.clone(), self.rule().cloned());
-        Permit { action, quota: self.quota(), rule, notes, spends: None, standing: None }
+        let (quota, flow) = (self.quota(), self.flow_causes());
+        Permit { action, quota, rule, flow, notes, spends: None, standing: None }
     }
 
     fn needs_approval(&self, refusal: Refusal) -> Result<NeedsApproval, Refusal> {
@@ -249,6 +302,14 @@ impl PolicyInput {
         Err(Refusal::new(Verdict::RuleRefused, why))
     }
 
+    pub(super) fn flow(&self) -> Result<(), Refusal> {
+        let refused = self.flow_findings().iter().find(|it| it.mode == FlowMode::Refuse);
+        refused.map_or(Ok(()), |FlowFinding { why, .. }| {
+            let why = format!("{why}; do not look for another way to do it, and tell the user");
+            Err(Refusal::new(Verdict::FlowRefused, why))
+        })
+    }
+
     pub(super) fn rate(&self) -> Result<(), Refusal> {
         let Some(Quota { limit, .. }) = self.quota() else { return Ok(()) };
         require(self.facts.quota_used < limit, Verdict::RateLimited, || {
@@ -277,6 +338,7 @@ impl PolicyInput {
             }
             _ => Vec::new(),
         };
+        holds.extend(self.flow_findings().iter().map(|it| (it.cause.hold(), it.why.clone())));
         if let RuleResult::NeedsHuman(rules) = self.rule_result() {
             let why = |rule| format!("the rule `{rule}` calls for a human's approval");
             holds.extend(rules.iter().map(|rule| (HoldCause::Rule(rule.clone()), why(rule))));

@@ -1,3 +1,4 @@
+use super::flow_check::FlowCause;
 use crate::domain::access::Classification;
 use crate::domain::approvals::Approval;
 use crate::domain::primitives::{ApprovalId, NotePath, RuleName};
@@ -9,6 +10,7 @@ pub struct Permit {
     pub(super) action: Action,
     pub(super) quota: Option<Quota>,
     pub(super) rule: Option<RuleName>,
+    pub(super) flow: Vec<FlowCause>,
     pub(super) notes: Vec<(NotePath, Classification)>,
     /// The approval as it is, and as it will be once spent.
     pub(super) spends: Option<Box<[Approval; 2]>>,
@@ -18,7 +20,15 @@ pub struct Permit {
 impl Permit {
     #[cfg(test)]
     pub fn unchecked(action: Action) -> Self {
-        Self { action, quota: None, rule: None, notes: Vec::new(), spends: None, standing: None }
+        Self {
+            action,
+            quota: None,
+            rule: None,
+            flow: Vec::new(),
+            notes: Vec::new(),
+            spends: None,
+            standing: None,
+        }
     }
 
     pub fn action(&self) -> &Action {
@@ -48,6 +58,11 @@ impl Permit {
     /// The rule that asked for the approval, if one did.
     pub fn rule(&self) -> Option<&RuleName> {
         self.rule.as_ref()
+    }
+
+    /// What the flow check had against the action, all of which a human has let pass.
+    pub fn flow(&self) -> &[FlowCause] {
+        &self.flow
     }
 
     /// The quota that the commit must count against.

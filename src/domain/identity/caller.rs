@@ -1,7 +1,7 @@
 use super::connection::{Connection, ConnectionStatus};
 use super::token_permissions::{TokenPermissions, VerifiedToken};
 use super::user::User;
-use crate::domain::access::{AuthorityVersion, Classification, Zones};
+use crate::domain::access::{AuthorityVersion, Classification, Marks, Zones};
 use crate::domain::primitives::{TenantName, Time};
 
 /// A connection as it stood at one version of its tenant's authority.
@@ -14,13 +14,27 @@ pub struct ConnectionSnapshot {
     pub owner: Option<User>,
     /// Whether any call of the connection was ever held. Until one is, no approval can bear on it.
     pub has_been_held: bool,
+    /// As stored, so they may have lapsed.
+    pub marks: Marks,
 }
 
 impl ConnectionSnapshot {
     #[cfg(test)]
     pub fn new(tenant: TenantName, version: AuthorityVersion, connection: Connection) -> Self {
-        Self { tenant, version, connection, owner: None, has_been_held: false }
+        Self {
+            tenant,
+            version,
+            connection,
+            owner: None,
+            has_been_held: false,
+            marks: Marks::default(),
+        }
     }
+    /// For showing what the connection's next call would meet.
+    pub fn without_lapsed_marks(self, now: Time) -> Self {
+        Self { marks: self.marks.as_of(now), ..self }
+    }
+
     /// Whether the connection is live, and its owner, if it has one, is still an enabled `owner`.
     pub fn is_live(&self, now: Time) -> bool {
         self.connection.status(now) == ConnectionStatus::Live
@@ -81,6 +95,16 @@ impl Caller {
 
     pub fn has_been_held(&self) -> bool {
         self.snapshot.has_been_held
+    }
+
+    pub fn marks(&self) -> &Marks {
+        &self.snapshot.marks
+    }
+
+    /// As it would be in a zone that is cleared no higher than `limit`.
+    pub fn cleared_up_to(&self, limit: Classification) -> Self {
+        let (snapshot, proof) = (self.snapshot.clone(), self.proof.clone());
+        Self { snapshot, clearance: self.clearance.min(limit), proof }
     }
 
     pub fn clearance(&self) -> Classification {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::access::Classification;
 use crate::domain::approvals::{Approval, StandingApproval};
-use crate::domain::decision::{Permit, PolicyInput};
+use crate::domain::decision::{FlowCause, Permit, PolicyInput};
 use crate::domain::identity::Connection;
 use crate::domain::primitives::{
     ApprovalId, CallId, ConnectionId, Digest, DigestKey, DigestPurpose, NotePath, Principal,
@@ -75,6 +75,9 @@ pub struct CallDecisionRecord {
     /// The call only asked for suggestions for an argument.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub completion: bool,
+    /// Why the flow check refused the call or asked for a human.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flow: Vec<FlowCause>,
 }
 
 /// What a call's first entry says that its action does not.
@@ -97,7 +100,13 @@ impl CallDecisionRecord {
     pub fn allowed(metadata: CallMetadata, permit: &Permit, key: &DigestKey) -> Self {
         let approval = permit.spends().map(|approval| approval.id).or(permit.standing());
         let on_standing = permit.standing().is_some();
-        Self { approval, on_standing, ..Self::new(metadata, permit.action(), permit.rule(), key) }
+        let flow = permit.flow().to_vec();
+        Self {
+            approval,
+            on_standing,
+            flow,
+            ..Self::new(metadata, permit.action(), permit.rule(), key)
+        }
     }
 
     pub fn not_run(
@@ -106,7 +115,8 @@ impl CallDecisionRecord {
         verdict: Verdict,
         key: &DigestKey,
     ) -> Self {
-        Self { verdict, ..Self::new(metadata, input.action(), input.rule(), key) }
+        let flow = input.flow_causes();
+        Self { verdict, flow, ..Self::new(metadata, input.action(), input.rule(), key) }
     }
 
     fn new(
@@ -126,6 +136,7 @@ impl CallDecisionRecord {
             on_standing: false,
             rule: rule.cloned(),
             completion: action.is_completion,
+            flow: Vec::new(),
             arguments_hash: Digest::salted(&salt(key, call).0, arguments),
         }
     }

@@ -10,13 +10,14 @@ use super::admin_records::{
 };
 use super::call_records::{ApprovalEntryFields, CallDecisionRecord, CallEntryFields, NoteRef};
 use super::lookup_key::LedgerLookupKey;
+use crate::domain::access::{Mark, MarkKind, MarkSource, Marks};
 use crate::domain::approvals::{
     Approval, ApprovalChoice, ApprovalCloseReason, ApprovalExtent, DecisionSignature, HumanDecision,
 };
-use crate::domain::identity::PasskeyPublicKey;
+use crate::domain::identity::{Caller, Connection, PasskeyPublicKey};
 use crate::domain::oauth::RevocationCause;
 use crate::domain::primitives::{
-    ConnectionId, Digest, PasskeyId, Principal, TenantName, Time, ZoneName,
+    CallId, ConnectionId, Digest, DigestKey, PasskeyId, Principal, TenantName, Time, ZoneName,
 };
 use crate::domain::tools::Outcome;
 
@@ -123,6 +124,29 @@ pub enum Event {
     #[serde(rename = "call.throttled")]
     #[strum(serialize = "call.throttled")]
     CallThrottled { connection: ConnectionId, principal: Principal, zone: ZoneName, count: u64 },
+    #[serde(rename = "mark.set")]
+    #[strum(serialize = "mark.set")]
+    MarkSet {
+        connection: ConnectionId,
+        principal: Principal,
+        zone: ZoneName,
+        mark: MarkKind,
+        /// `None` for a list of resources, which is no call.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by_call: Option<CallId>,
+        tool: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        path_hash: Option<Digest>,
+    },
+    /// `by` is the server if they lapsed.
+    #[serde(rename = "mark.lifted")]
+    #[strum(serialize = "mark.lifted")]
+    MarksLifted {
+        by: Principal,
+        connection: ConnectionId,
+        principal: Principal,
+        marks: Vec<MarkKind>,
+    },
     #[serde(rename = "tool.pinned")]
     #[strum(serialize = "tool.pinned")]
     ToolPinned(PinEntryFields),
@@ -227,6 +251,26 @@ impl Event {
             extent: decided.extent,
             signature,
         }
+    }
+
+    pub fn marked(
+        caller: &Caller,
+        mark: &Mark,
+        (by_call, tool): (Option<CallId>, &str),
+        key: &DigestKey,
+    ) -> Self {
+        let Connection { id, principal, zone, .. } = caller.connection().clone();
+        let path_hash = match &mark.source {
+            MarkSource::Note(path) => Some(NoteRef::path_hash(key, caller.tenant(), path)),
+            MarkSource::Tool(_) | MarkSource::Workflow => None,
+        };
+        let (mark, tool) = (mark.kind, tool.to_owned());
+        Self::MarkSet { connection: id, principal, zone, mark, by_call, tool, path_hash }
+    }
+
+    pub fn lifted(by: Principal, connection: &Connection, marks: &Marks) -> Self {
+        let (principal, marks) = (connection.principal.clone(), marks.kinds().collect());
+        Self::MarksLifted { by, connection: connection.id, principal, marks }
     }
 
     pub fn index_key(&self) -> LedgerLookupKey {

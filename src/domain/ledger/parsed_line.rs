@@ -51,6 +51,10 @@ pub struct ParsedLedgerLine {
     pub key: Option<PasskeyPublicKey>,
     pub cause: Option<String>,
     pub why: Option<String>,
+    pub flow: Vec<String>,
+    pub mark: Option<String>,
+    pub marks: Vec<String>,
+    pub by_call: Option<CallId>,
     /// In an intent, they are only a forecast.
     #[serde(deserialize_with = "As::<DefaultOnError>::deserialize")]
     pub notes: Vec<NoteRef>,

@@ -24,11 +24,13 @@ pub struct CaptureNote {
 }
 
 impl CaptureNote {
-    /// The note to store. Its front matter says who wrote it, whatever the content claimed.
+    /// The note to store, classified at least `floor`. Its front matter says who wrote it, whatever
+    /// the content claimed.
     pub fn note(
         &self,
         writer: &Caller,
         policy: &NotePolicy,
+        floor: Classification,
         now: Time,
         suffix: [u8; 4],
     ) -> Result<Note, Invalid> {
@@ -43,7 +45,7 @@ impl CaptureNote {
         let path = self.folder()?.join(&name)?;
 
         let classification =
-            policy.classify_write(writer, &path, &self.content, self.classification);
+            policy.classify_write(writer, &path, &self.content, self.classification).max(floor);
         let mut properties = label_property(classification);
         let connection = writer.connection();
         properties.insert("principal".into(), connection.principal.as_str().into());
@@ -55,6 +57,11 @@ impl CaptureNote {
         }
         let text = sent.edit(&properties, &[]).unwrap_or_else(|_| sent.prepend(&properties));
         policy.check_size(&text)?;
+        // The title or the tags may call for more than the content did.
+        let due = policy.content_floor(&path, &text);
+        if due > classification {
+            return self.note(writer, policy, due, now, suffix);
+        }
         let note = policy.classify(path, NoteContent::Text(text));
         if note.classification != classification {
             return Err(Invalid::new("the title and tags are too long for a note's front matter"));

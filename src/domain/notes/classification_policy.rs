@@ -6,10 +6,11 @@ use serde::Serialize;
 
 use super::confidential_folders::DisplacedNotes;
 use super::content::{Note, NoteContent};
-use super::parse::{Properties, label, label_in};
+use super::parse::{ParsedNote, Properties, label, label_in};
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
-use crate::domain::primitives::{Digest, Folder, Invalid, NotePath};
+use crate::domain::primitives::{Digest, Folder, Invalid, NotePath, normalize};
+use crate::domain::secrets::SecretDetector;
 
 /// Names one state of a note's bytes.
 pub fn revision(text: &str) -> Digest {
@@ -21,9 +22,32 @@ pub struct NotePolicy {
     pub default_classification: Classification,
     pub confidential_folders: Vec<Folder>,
     pub note_bytes: usize,
+
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub confidential_tags: Vec<ConfidentialTag>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secrets: Option<Arc<SecretDetector>>,
     /// Not a setting: it follows the notes of any confidential folder that has vanished.
     #[serde(skip)]
     pub displaced: Arc<DisplacedNotes>,
+}
+
+/// In folded form, without `#`.
+#[derive(Debug, Clone, PartialEq, Serialize, serde_with::DeserializeFromStr)]
+pub struct ConfidentialTag(String);
+
+impl std::str::FromStr for ConfidentialTag {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let tag = normalize(text.trim().trim_start_matches('#').trim_end_matches('/'));
+        if tag.is_empty() || tag.contains(|c: char| c.is_whitespace() || "#*,".contains(c)) {
+            return Err(Invalid::new(
+                "write one tag with no space or wildcard, such as \"private\", which covers all below it",
+            ));
+        }
+        Ok(Self(tag))
+    }
 }
 
 impl NotePolicy {
@@ -33,9 +57,38 @@ impl NotePolicy {
         if is_confidential { Classification::Confidential } else { Classification::Public }
     }
 
+    /// What a note must be for what it holds: a secret, or a confidential tag.
+    pub fn content_floor(&self, path: &NotePath, text: &str) -> Classification {
+        let has_secret = self.secrets.as_ref().is_some_and(|it| it.find(text.as_bytes()).is_some());
+        match has_secret || self.has_confidential_tag(path, text) {
+            true => Classification::Confidential,
+            false => Classification::Public,
+        }
+    }
+
     pub fn classify(&self, path: NotePath, content: NoteContent) -> Note {
         let own = content.label().classification().unwrap_or(self.default_classification);
-        Note { classification: own.max(self.floor(&path)), path, content }
+        let mut classification = own.max(self.floor(&path));
+        if let (NoteContent::Text(text), true) =
+            (&content, classification < Classification::Confidential)
+        {
+            classification = classification.max(self.content_floor(&path, text));
+        }
+        Note { classification, path, content }
+    }
+
+    /// `private` also covers `private/health`. In front matter that cannot be parsed, any mention counts.
+    fn has_confidential_tag(&self, path: &NotePath, text: &str) -> bool {
+        if self.confidential_tags.is_empty() {
+            return false;
+        }
+        let note = ParsedNote::new(path, text);
+        let unparsed = note.front_matter.unparsed().map(normalize).unwrap_or_default();
+        let tags = Vec::from_iter(note.tags().iter().map(|tag| normalize(tag) + "/"));
+        self.confidential_tags.iter().any(|ConfidentialTag(wanted)| {
+            let below = format!("{wanted}/");
+            unparsed.contains(wanted) || tags.iter().any(|tag| tag.starts_with(&below))
+        })
     }
 
     /// What `text` must be classified as when `writer` stores it at `path`.
@@ -47,7 +100,8 @@ impl NotePolicy {
         declared: Option<Classification>,
     ) -> Classification {
         let own = declared.max(label_in(text)).unwrap_or(self.default_classification);
-        own.max(self.floor(path)).max(writer.connection().write_floor)
+        let floors = self.floor(path).max(self.content_floor(path, text));
+        own.max(floors).max(writer.connection().write_floor)
     }
 
     pub fn check_size(&self, text: &str) -> Result<(), Invalid> {

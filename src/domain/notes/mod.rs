@@ -10,10 +10,11 @@ mod idempotency;
 pub mod links;
 pub mod parse;
 pub mod search;
+mod shown_note;
 mod store_location;
 pub mod write;
 
 pub use self::{
     capture::*, change_digest::*, classification_policy::*, confidential_folders::*, content::*,
-    history::*, idempotency::*, store_location::*,
+    history::*, idempotency::*, shown_note::*, store_location::*,
 };

@@ -57,6 +57,8 @@ pub fn rule(name: &str, when: &str, then: RuleEffect) -> Arc<Rule> {
 
 pub fn mount(upstream: &str, prefix: &str) -> UpstreamMount {
     UpstreamMount {
+        clearance: Classification::Internal,
+        untrusted: None,
         upstream: upstream.parse().unwrap(),
         prefix: prefix.parse().unwrap(),
         classification: Classification::Internal,

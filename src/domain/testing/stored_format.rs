@@ -85,6 +85,8 @@ fn every_event_has_a_pinned_line() {
 
 fn note_policy() -> NotePolicy {
     NotePolicy {
+        confidential_tags: Vec::new(),
+        secrets: None,
         default_classification: Classification::Internal,
         confidential_folders: vec!["Clients".parse().unwrap()],
         note_bytes: 1000,
@@ -109,7 +111,8 @@ fn settings() -> String {
         default_scopes: Scopes::all(),
         sovereign: vec![SovereignSubject { subject: "s".into(), client: "c".into() }],
     };
-    let policy = Policy { own: layer.clone(), global: layer };
+    let policy =
+        Policy { flow: Default::default(), secrets: None, own: layer.clone(), global: layer };
     let (mount, approvals) = (mount("files", "files_"), ApprovalPolicy::default());
     to_text(&(Zones::default(), note_policy(), mount, policy, approvals, issuer))
 }

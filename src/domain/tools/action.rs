@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::tool::Tool;
 use crate::domain::access::Classification;
@@ -43,6 +44,8 @@ pub struct Action {
     pub arguments: Arc<Arguments>,
     /// It asks the prompt or the resources only for suggestions, under the same policy.
     pub is_completion: bool,
+    /// What a later round brings beside the arguments, where a human must see that too.
+    pub answers: Option<Arc<Arguments>>,
 }
 
 impl Action {
@@ -53,6 +56,7 @@ impl Action {
             tool,
             arguments: decoded.map_or(sent, |json| Arc::new(Arguments::new(json))),
             is_completion: false,
+            answers: None,
         }
     }
 }
@@ -107,6 +111,8 @@ pub struct PredictedEffects {
     pub leaves_folders: bool,
     /// The notes that it would change.
     pub notes: Vec<(NotePath, Classification)>,
+    /// The one of them that is classified lowest, before the change or after it.
+    pub lowest: Option<(NotePath, Classification)>,
 }
 
 impl PredictedEffects {

@@ -1,7 +1,11 @@
+use std::mem;
+
 use serde::{Deserialize, Serialize};
 
-use crate::domain::access::Classification;
+use super::action::Action;
+use crate::domain::access::{Classification, HandedData, MarkKind, MarkSource};
 use crate::domain::primitives::{NotePath, RawJsonObject};
+use crate::domain::secrets::SecretDetector;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -26,6 +30,33 @@ pub enum ToolOutput {
     RelayedError(RawJsonObject),
 }
 
+impl ToolOutput {
+    /// A built-in tool's result is left alone, as a note that holds a secret is confidential instead.
+    fn redact(&mut self, secrets: &SecretDetector) {
+        match self {
+            Self::Structured(_) => {}
+            Self::Failure(why) => *why = secrets.redact(why).unwrap_or_else(|| mem::take(why)),
+            Self::Relayed(members) | Self::RelayedError(members) => secrets.redact_members(members),
+        }
+    }
+
+    fn holds_a_secret(&self, secrets: &SecretDetector) -> bool {
+        match self {
+            Self::Structured(_) => false,
+            Self::Failure(why) => secrets.find(why.as_bytes()).is_some(),
+            Self::Relayed(members) | Self::RelayedError(members) => {
+                secrets.find_in_json(members).is_some()
+            }
+        }
+    }
+
+    /// How much there is to search for secrets.
+    pub fn relayed_bytes(&self) -> usize {
+        let (Self::Relayed(members) | Self::RelayedError(members)) = self else { return 0 };
+        members.values().map(|value| value.get().len()).sum()
+    }
+}
+
 /// What came of running a tool.
 #[derive(Debug)]
 pub struct ToolExecutionResult {
@@ -33,13 +64,15 @@ pub struct ToolExecutionResult {
     pub output: ToolOutput,
     /// The notes returned or changed.
     pub notes: Vec<(NotePath, Classification)>,
+    /// The marks that this very result calls for, beside those of its tool.
+    pub handed: HandedData,
     /// It surely had no effect, for a cause that may pass. Its approval can be used again.
     pub not_run: bool,
 }
 
 impl ToolExecutionResult {
     fn new(outcome: Outcome, output: ToolOutput) -> Self {
-        Self { outcome, output, notes: Vec::new(), not_run: false }
+        Self { outcome, output, notes: Vec::new(), handed: HandedData::new(), not_run: false }
     }
 
     pub fn ok(result: serde_json::Value) -> Self {
@@ -71,5 +104,24 @@ impl ToolExecutionResult {
 
     pub fn touching(self, notes: Vec<(NotePath, Classification)>) -> Self {
         Self { notes, ..self }
+    }
+
+    /// A secret in it is redacted, or else is confidential data that the caller is handed.
+    pub fn screened_for(mut self, Action { caller, tool, .. }: &Action) -> Self {
+        let Some(secrets) = &tool.policy.secrets else { return self };
+        if !caller.may_hold(Classification::Confidential) {
+            self.output.redact(secrets);
+        } else if tool.policy.flow.tracks(MarkKind::Confidential)
+            && self.output.holds_a_secret(secrets)
+        {
+            self.handed
+                .entry(MarkKind::Confidential)
+                .or_insert(MarkSource::Tool(tool.name.clone()));
+        }
+        self
+    }
+
+    pub fn handing(self, handed: HandedData) -> Self {
+        Self { handed, ..self }
     }
 }

@@ -3,6 +3,7 @@
 mod action;
 mod call_cost;
 mod execution_result;
+mod exposure;
 pub mod policy;
 mod quota;
 mod registry;

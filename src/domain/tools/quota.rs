@@ -55,7 +55,12 @@ mod tests {
             )],
             rules: Vec::new(),
         };
-        let tool = tool(&Policy { own: layer(own), global: layer(global) });
+        let tool = tool(&Policy {
+            flow: Default::default(),
+            secrets: None,
+            own: layer(own),
+            global: layer(global),
+        });
         let mut connection = connection("chat");
         let grant = Grant { max_calls_per_hour: granted, ..Grant::default() };
         connection.grants.set(&"*".parse().unwrap(), grant);

@@ -1,8 +1,7 @@
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
+use super::exposure::ToolExposure;
 use super::policy::{Policy, perimeter};
 use super::tool::{Tool, ToolKind};
 use super::upstream::{Pins, UpstreamMount};
@@ -25,10 +24,18 @@ impl Registry {
         let mut registry = Self::default();
         let mut claims: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for mount in mounts {
-            registry.insert(mount.upstream.to_string(), Arc::new(mount.resources(policy)));
+            let resources = mount.resources(policy);
             let entries = pins.get(&mount.upstream).map(|pins| mount.entries(pins, policy));
-            for (name, entry) in entries.unwrap_or_default() {
-                claims.entry((entry.kind, name)).or_default().push(entry);
+            let entries = entries.unwrap_or_default();
+            let levels = entries.iter().map(|(_, entry)| entry.policy.classification);
+            let lowest_caller = levels.fold(resources.policy.classification, Ord::min);
+            let shared = |tool: Tool| Tool {
+                exposure: ToolExposure { lowest_caller, ..tool.exposure },
+                ..tool
+            };
+            registry.insert(mount.upstream.to_string(), Arc::new(shared(resources)));
+            for (name, entry) in entries {
+                claims.entry((entry.kind, name)).or_default().push(shared(entry));
             }
         }
         for ((_, name), claimants) in claims {

@@ -1,10 +1,13 @@
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
+use super::exposure::ToolExposure;
 use super::policy::{EffectivePolicy, Policy, Risk};
 use super::schema::InputSchema;
-use crate::domain::access::{Classification, Scope};
+use crate::domain::access::{Classification, HandedData, MarkKind, MarkSource, Scope};
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{Digest, Invalid, Json, JsonLimits, UpstreamName};
 
@@ -75,6 +78,7 @@ pub struct Tool {
     pub is_pinned: bool,
     pub schema: InputSchema,
     pub policy: EffectivePolicy,
+    pub exposure: ToolExposure,
     pub timeout: Duration,
 }
 
@@ -127,8 +131,27 @@ impl Tool {
             is_pinned: true,
             schema: InputSchema::new(schema),
             policy: policy.effective_for(name, risk, Classification::Public),
+            exposure: ToolExposure::BUILT_IN,
             timeout: BUILT_IN_TIMEOUT,
         })
+    }
+
+    pub fn sends(&self) -> bool {
+        self.policy.sends.unwrap_or(self.exposure.is_open)
+    }
+
+    pub fn changes_an_upstream(&self) -> bool {
+        matches!(self.source, ToolSourceId::Upstream(_)) && self.policy.risk != Risk::Read
+    }
+
+    /// What any of its results counts as, whatever that holds.
+    pub fn hands_over(&self) -> HandedData {
+        let is_untrusted = self.policy.untrusted.unwrap_or(self.exposure.is_open);
+        let kinds =
+            [MarkKind::of(self.policy.classification), is_untrusted.then_some(MarkKind::Untrusted)];
+        let kinds = kinds.into_iter().flatten();
+        let tracked = kinds.filter(|kind| self.source.acts() && self.policy.flow.tracks(*kind));
+        tracked.map(|kind| (kind, MarkSource::Tool(self.name.clone()))).collect()
     }
 }
 

@@ -26,6 +26,7 @@ pub enum Verdict {
     InvalidArguments,
     ConfidentialRefused,
     RuleRefused,
+    FlowRefused,
     RateLimited,
     ApprovalRequired,
     ApprovalDenied,

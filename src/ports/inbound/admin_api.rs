@@ -1,6 +1,7 @@
 //! What the console may ask for a human. No agent can reach it.
 
-use std::{ops::Range, time::Duration};
+use std::ops::Range;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
@@ -128,5 +129,7 @@ pub enum ConnectionUpdate {
     Edit(ConnectionEdit, SecretString),
     /// `None` clears the grant for exactly that glob.
     Grant(NamePattern, Option<Grant>),
+    /// With the time of the newest mark that its human was shown.
+    LiftMarks(Time),
     Revoke,
 }

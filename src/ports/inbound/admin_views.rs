@@ -1,6 +1,9 @@
-use std::{collections::BTreeMap, ops::Range, sync::Arc, time::Duration};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
 
-use crate::domain::access::Classification;
+use crate::domain::access::{Classification, Marks};
 use crate::domain::approvals::{
     AgentJustification, Approval, ApprovalDecisionError, ApprovalState, StandingApproval,
 };
@@ -124,6 +127,7 @@ pub struct ConnectionSummary {
     pub is_orphaned: bool,
     /// Its latest call. Listing tools leaves no trace.
     pub last_use: Option<Time>,
+    pub marks: Marks,
 }
 
 pub struct ConnectionDetail {
@@ -142,6 +146,6 @@ pub struct ToolOverview {
     /// As this replica sees them.
     pub upstreams: Vec<(UpstreamName, UpstreamStatus)>,
     pub collisions: Vec<String>,
-    /// What the owner must attend to in the notes.
+    /// What the owner must attend to.
     pub warnings: Vec<String>,
 }

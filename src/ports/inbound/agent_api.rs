@@ -110,6 +110,8 @@ pub struct CallReply {
     /// Whether the ledger holds an entry for this call.
     pub recorded: bool,
     pub answer: CallResult,
+    /// What the marks that this call set mean for its caller.
+    pub notice: Option<String>,
 }
 
 #[derive(Debug)]

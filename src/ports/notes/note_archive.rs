@@ -16,6 +16,9 @@ pub trait NoteArchive: Send + Sync {
     /// The text of a replaced revision, byte for byte.
     async fn text(&self, id: &Digest) -> Result<Option<String>>;
 
+    /// Those of these revisions that were written under the mark `untrusted`, at any path.
+    async fn untrusted(&self, revisions: &[Digest]) -> Result<Vec<Digest>>;
+
     /// What an idempotency key led to, unless that has expired.
     async fn first_result(&self, key: &Digest, now: Time) -> Result<Option<IdempotencyRecord>>;
 
@@ -45,12 +48,14 @@ pub struct ArchiveUpdate {
     pub histories: Vec<(NotePath, NoteHistory)>,
     pub texts: Vec<(Digest, String)>,
     pub dropped_texts: Vec<Digest>,
+    pub untrusted: Vec<Digest>,
     /// `None` frees the key.
     pub results: Vec<(Digest, Option<IdempotencyRecord>)>,
 }
 
 impl ArchiveUpdate {
     pub fn is_empty(&self) -> bool {
-        self.histories.len() + self.texts.len() + self.dropped_texts.len() + self.results.len() == 0
+        let Self { histories, texts, dropped_texts, untrusted, results } = self;
+        histories.len() + texts.len() + dropped_texts.len() + untrusted.len() + results.len() == 0
     }
 }

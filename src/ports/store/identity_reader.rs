@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use async_trait::async_trait;
 
-use crate::domain::access::AuthorityVersion;
+use crate::domain::access::{AuthorityVersion, Marks};
 use crate::domain::identity::{Connection, ConnectionSnapshot, User, UserSnapshot};
 use crate::domain::oauth::AccessToken;
 use crate::domain::primitives::{ConnectionId, Digest, TenantName, Time, UpstreamName, UserName};
@@ -34,6 +34,9 @@ pub trait IdentityReader: Send + Sync {
     /// All of a tenant's connections, revoked ones included, oldest first.
     async fn connections(&self, tenant: &TenantName)
     -> Result<(AuthorityVersion, Vec<Connection>)>;
+
+    /// The marks of each connection that has any, lapsed or not.
+    async fn marks(&self, tenant: &TenantName) -> Result<HashMap<ConnectionId, Marks>>;
 
     /// The user with this name in any letter case, in whichever tenant, enabled or not.
     async fn user_named(&self, name: &UserName) -> Result<Option<UserSnapshot>>;

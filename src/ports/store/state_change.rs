@@ -1,6 +1,7 @@
 //! What a commit can change beside the ledger.
 
 use super::oauth::OAuthChange;
+use crate::domain::access::Mark;
 use crate::domain::approvals::{Approval, Proposal, StandingApproval, Workflow};
 use crate::domain::identity::{Connection, User};
 use crate::domain::primitives::{ApprovalId, ConnectionId, Digest, Time, UpstreamName};
@@ -25,6 +26,8 @@ pub enum Change {
     Standing(Box<StandingApproval>),
     /// Notes which policy a server now runs with.
     Policy(Digest),
+    /// Lifts a connection's marks. It is a conflict if there are none.
+    LiftMarks(ConnectionId),
 }
 
 /// The changes that an agent's call can lead to.
@@ -38,6 +41,12 @@ pub enum CallStateChange {
     ReturnStandingUse(ApprovalId),
     /// Stores it as withdrawn. It is a conflict if it is withdrawn already.
     WithdrawStanding(Box<StandingApproval>),
+    /// Adds a mark that lapses at this time. It is a conflict if the connection has one of its kind.
+    SetMark(ConnectionId, Box<Mark>, Time),
+    /// Keeps any marks that the connection has until this time at least.
+    RenewMarks(ConnectionId, Time),
+    /// Lifts them. It is a conflict unless they have lapsed by this time.
+    ExpireMarks(ConnectionId, Time),
     /// Adds a request. It is a conflict if another blocks its action, or if its connection already
     /// has `max_pending` pending. A connection's first request changes `Caller::has_been_held`.
     Request {
@@ -75,8 +84,13 @@ impl Change {
     /// Whether this moves the tenant's version on, so that earlier decisions are made again.
     pub fn alters_authority(&self) -> bool {
         match self {
-            Self::Connection(_) | Self::User(_) | Self::Pins(..) => true,
-            Self::Call(change) => matches!(change, CallStateChange::Request { is_first: true, .. }),
+            Self::Connection(_) | Self::User(_) | Self::Pins(..) | Self::LiftMarks(_) => true,
+            Self::Call(change) => matches!(
+                change,
+                CallStateChange::Request { is_first: true, .. }
+                    | CallStateChange::SetMark(..)
+                    | CallStateChange::ExpireMarks(..)
+            ),
             Self::OAuth(change) => change.alters_authority(),
             Self::ProvisionConnection(_) | Self::Standing(_) | Self::Policy(_) => false,
         }

@@ -1,4 +1,4 @@
-//! What travels beside a call's arguments, between a door and an upstream. No decision reads it.
+//! What travels beside a call's arguments, between a door and an upstream.
 
 use std::sync::Arc;
 
@@ -6,6 +6,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use crate::domain::primitives::{JsonObject, RawJsonObject};
+use crate::domain::secrets::SecretDetector;
 
 const MAX_UNREAD_BYTES: usize = 256 << 10;
 /// What a notification, and each of its members, takes in memory beyond its text.
@@ -37,6 +38,7 @@ pub enum Notification {
 pub struct NotificationSender {
     queue: mpsc::Sender<QueuedNotification>,
     free_bytes: Arc<Semaphore>,
+    secrets: Option<Arc<SecretDetector>>,
 }
 
 /// A notification, which takes up room in its queue until it is read.
@@ -48,15 +50,26 @@ pub struct QueuedNotification {
 impl NotificationSender {
     pub fn queue() -> (Self, mpsc::Receiver<QueuedNotification>) {
         let (queue, unread) = mpsc::channel(MAX_UNREAD_BYTES / OVERHEAD);
-        (Self { queue, free_bytes: Arc::new(Semaphore::new(MAX_UNREAD_BYTES)) }, unread)
+        (
+            Self { queue, free_bytes: Arc::new(Semaphore::new(MAX_UNREAD_BYTES)), secrets: None },
+            unread,
+        )
+    }
+
+    /// A notification cannot wait for a mark to be set, so its secrets are redacted for any caller.
+    pub fn redacting(&self, secrets: Arc<SecretDetector>) -> Self {
+        Self { secrets: Some(secrets), ..self.clone() }
     }
 
     /// Drops one that does not fit: a slow caller must not hold up an upstream that others share.
-    pub fn tell(&self, notification: Notification) {
-        let (Notification::Progress(params) | Notification::Log(params)) = &notification;
+    pub fn tell(&self, mut notification: Notification) {
+        let (Notification::Progress(params) | Notification::Log(params)) = &mut notification;
         let members = params.iter().map(|(key, value)| OVERHEAD + key.len() + value.get().len());
         let size = u32::try_from(OVERHEAD + members.sum::<usize>()).unwrap_or(u32::MAX);
         if let Ok(_bytes) = self.free_bytes.clone().try_acquire_many_owned(size) {
+            if let Some(secrets) = &self.secrets {
+                secrets.redact_members(params);
+            }
             let _ = self.queue.try_send(QueuedNotification { notification, _bytes });
         }
     }

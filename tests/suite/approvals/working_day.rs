@@ -1,12 +1,14 @@
 //! An agent's ordinary run over the reference filesystem and git servers and the notes.
 
-use std::{collections::BTreeMap, path::Path, process::Command};
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::fixture::HeldCall;
-use crate::harness::{Folder, Install, Mounted, interop_folder};
+use crate::harness::{Folder, Install, Mounted, WebPage, interop_folder};
 
 fn git(repository: &Path, arguments: &str) {
     let status = Command::new("git").current_dir(repository).args(arguments.split(' ')).output();
@@ -47,9 +49,15 @@ fn calls(root: &Path) -> Vec<(&'static str, Value)> {
     calls
 }
 
-#[tokio::test]
-#[ignore = "needs Node, and the reference git server"]
-async fn forty_calls_need_one_decision_for_each_tool_and_nothing_runs_beyond_those() {
+/// What the agent reads first, with flow control and detection on.
+#[derive(Debug, PartialEq)]
+enum Opening {
+    ConfidentialNote,
+    WebPage,
+}
+
+/// Returns how many decisions its owner made.
+async fn run(opening: Option<Opening>) -> usize {
     let root = TempDir::new().unwrap();
     let (root, files) = (root.path(), Folder::new(root.path()));
     for step in [
@@ -66,12 +74,35 @@ async fn forty_calls_need_one_decision_for_each_tool_and_nothing_runs_beyond_tho
         std::env::var("TEST_GIT_SERVER").expect("TEST_GIT_SERVER; see scripts/services");
     let (filesystem, git_server) =
         (json!(["node", filesystem, root]), json!([git_server, "--repository", root]));
+    let protection = format!(
+        "{}[flow]\nconfidential = 'hold'\nuntrusted = 'hold'\n[secrets]\ndetect = true\n",
+        WebPage::fetch_server()
+    );
     let install = Install::with(&format!(
-        "[upstreams.files]\ncommand = {filesystem}\n[upstreams.git]\ncommand = {git_server}"
+        "[upstreams.files]\ncommand = {filesystem}\nzone = 'sovereign'\n\
+         [upstreams.git]\ncommand = {git_server}\nzone = 'sovereign'\n{}",
+        if opening.is_some() { &protection } else { "" }
     ))
     .await;
     let mounted = Mounted::on(install, "files_edit_file").await;
     mounted.await_offered("git_git_reset", true).await;
+    match opening {
+        Some(Opening::ConfidentialNote) => {
+            mounted.install.succeeds("connection set chat --zone sovereign").await;
+            mounted
+                .install
+                .brain()
+                .write("Acme.md", "---\nclassification: confidential\n---\nThe merger");
+            mounted.agent.read("Acme.md").await.assert_allowed();
+        }
+        Some(Opening::WebPage) => {
+            mounted.await_offered("fetch_fetch", true).await;
+            let page = WebPage::serve().await;
+            mounted.agent.call("fetch_fetch", page.arguments("news")).await.assert_allowed();
+        }
+        None => {}
+    }
+    assert_eq!(mounted.events("mark.set").await.len(), usize::from(opening.is_some()));
     for name in ["0", "1", "2", "3", "keep"] {
         files.write(&format!("{name}.txt"), "teh text");
         mounted.install.brain().write(&format!("Drafts/{name}.md"), "A draft");
@@ -99,7 +130,7 @@ async fn forty_calls_need_one_decision_for_each_tool_and_nothing_runs_beyond_tho
     let allowed = mounted.events("call.allowed").await;
     let on_approval = allowed.iter().filter(|entry| entry["approval"].is_string()).count();
     println!(
-        "{} calls, {on_approval} of them on an approval; decisions: {decisions:?}",
+        "after {opening:?}: {} calls, {on_approval} of them on an approval; decisions: {decisions:?}",
         calls.len()
     );
     assert!(calls.len() == 40 && on_approval >= 12 && decisions.values().all(|count| *count == 1));
@@ -111,8 +142,24 @@ async fn forty_calls_need_one_decision_for_each_tool_and_nothing_runs_beyond_tho
     ] {
         HeldCall::of(&mounted.agent.call(tool, arguments).await);
     }
+    assert_eq!(files.read("keep.txt"), "teh text");
     assert_eq!(
-        (files.read("keep.txt"), mounted.install.brain().notes().len()),
-        ("teh text".into(), 2)
+        mounted.install.brain().notes().len(),
+        2 + usize::from(opening == Some(Opening::ConfidentialNote))
     );
+    decisions.len()
+}
+
+#[tokio::test]
+#[ignore = "needs Node, and the reference git and fetch servers"]
+async fn forty_calls_need_one_decision_for_each_tool_and_nothing_runs_beyond_those() {
+    assert_eq!(run(None).await, 5);
+}
+
+#[tokio::test]
+#[ignore = "needs Node, and the reference git and fetch servers"]
+async fn under_either_mark_they_need_at_most_eight() {
+    for opening in [Opening::ConfidentialNote, Opening::WebPage] {
+        assert!(run(Some(opening)).await <= 8);
+    }
 }

@@ -40,6 +40,7 @@ mod reply;
 mod request;
 mod server;
 mod wait;
+mod web_page;
 
 pub use agent::{Agent, Door, LEGACY, MODERN};
 pub use bridge::Bridge;
@@ -68,6 +69,7 @@ pub use reply::Reply;
 pub use request::{Request, Response};
 pub use server::Server;
 pub use wait::eventually;
+pub use web_page::WebPage;
 
 /// Asserts that `text` holds `part`, and shows the text if not.
 #[track_caller]

@@ -49,7 +49,7 @@ async fn only_an_owners_own_form_consents_and_a_denial_makes_nothing() {
     forged.form_token = bob.form_token;
     assert_dead_end(&app.answered(&forged, &[], &[]).await, 403, "not from your session");
     let stranger = app.answered(&Person::signed_out(server), &[], &[]).await;
-    assert!(stranger.header("location").starts_with("/console/sign-in?next="));
+    assert!(stranger.header("location").starts_with("/console/sign-in?done=nothing&next="));
 
     let denied = app.answered(&fixture.ada, &[], &[("answer", "deny")]).await;
     let answer = ["error", "iss"].map(|name| parameter(&denied, name));

@@ -24,6 +24,10 @@ pub struct ApprovalBody {
     /// The very bytes that would be forwarded.
     #[schema(value_type = Object)]
     arguments: Option<Box<RawValue>>,
+    /// The input responses and request state that would be forwarded with them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    answers: Option<Box<RawValue>>,
     reason: String,
     /// How many different humans must approve, and how many have.
     quorum: u32,
@@ -51,6 +55,7 @@ impl From<ApprovalView> for ApprovalBody {
             tool: approval.tool,
             completion: held.target.is_completion(),
             arguments: RawValue::from_string(held.arguments).ok(),
+            answers: held.answers.and_then(|answers| RawValue::from_string(answers).ok()),
             reason: approval.reason,
             quorum: approval.requirements.quorum.needed,
             approvals,

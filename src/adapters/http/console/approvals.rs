@@ -28,6 +28,7 @@ struct ApprovalPage<'a> {
     file: &'a ApprovalDetail,
     approval: &'a Approval,
     arguments: Option<ArgumentView<'a>>,
+    answers: Option<ArgumentView<'a>>,
     changes: Vec<(&'a NotePreview, Diff)>,
     /// The arguments that a standing approval can keep the same, each with whether it does at first.
     same: Vec<(String, bool)>,
@@ -85,6 +86,7 @@ async fn page(
     let file = viewer.state.api.request(&viewer.human, id).await?;
     let held = file.approval.held.as_ref();
     let arguments = held.map(|held| held.read_arguments()).transpose().map_err(Unavailable::new)?;
+    let answers = held.map_or(Ok(None), |held| held.read_answers()).map_err(Unavailable::new)?;
     let notes = file.preview_now.iter().flat_map(|preview_now| &preview_now.preview.notes);
     let deadline = Diff::deadline();
     let diff = |NotePreview { before, after, .. }: &NotePreview| {
@@ -97,6 +99,7 @@ async fn page(
         file: &file,
         approval: &file.approval,
         arguments: arguments.as_ref().map(|arguments| ArgumentView::of(arguments.json())),
+        answers: answers.as_ref().map(|answers| ArgumentView::of(answers.json())),
         changes: notes.map(|note| (note, diff(note))).collect(),
         same: arguments
             .as_ref()
@@ -126,6 +129,11 @@ fn version_of(file: &ApprovalDetail) -> String {
 impl ApprovalPage<'_> {
     fn version(&self) -> String {
         version_of(self.file)
+    }
+
+    /// The call itself looks harmless, so what makes it risky comes first.
+    fn leads_with_reason(&self) -> bool {
+        self.file.state == ApprovalState::Pending && self.approval.requirements.is_about_flow()
     }
 
     fn may_approve(&self) -> bool {

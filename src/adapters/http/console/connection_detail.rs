@@ -57,10 +57,10 @@ async fn apply(
     form: &FormFields,
 ) -> Result<SuccessMessage, AdminError> {
     let change = requested(form)?;
-    let done = if matches!(change, ConnectionUpdate::Revoke) {
-        SuccessMessage::Revoked
-    } else {
-        SuccessMessage::Saved
+    let done = match change {
+        ConnectionUpdate::Revoke => SuccessMessage::Revoked,
+        ConnectionUpdate::LiftMarks(_) => SuccessMessage::MarksLifted,
+        _ => SuccessMessage::Saved,
     };
     viewer.state.api.change_connection(&viewer.human, id, change).await.map(|()| done)
 }
@@ -81,6 +81,7 @@ fn requested(form: &FormFields) -> Result<ConnectionUpdate, Invalid> {
         "allow" => for_one_tool(true, Some(0)),
         "ask" => for_one_tool(true, Some(100)),
         "deny" => for_one_tool(false, None),
+        "lift" => Ok(ConnectionUpdate::LiftMarks(form.required("newest_mark")?)),
         "revoke" => Ok(ConnectionUpdate::Revoke),
         _ => Err(Invalid::new("this form asks for no change")),
     }

@@ -27,7 +27,7 @@ impl LedgerEntryList<'_> {
     fn link(&self, entry: &ParsedLedgerLine) -> Option<String> {
         let approval = entry.approval.filter(|_| self.viewer.decides());
         let connection = entry.connection.filter(|_| self.viewer.manages());
-        (entry.call.map(|id| format!("/console/calls/{id}")))
+        (entry.call.or(entry.by_call).map(|id| format!("/console/calls/{id}")))
             .or(approval.map(|id| format!("/console/approvals/{id}")))
             .or(connection.map(|id| format!("/console/connections/{id}")))
     }
@@ -76,6 +76,9 @@ pub fn details(entry: &ParsedLedgerLine) -> Vec<String> {
         refusal.map(|verdict| verdict.to_string()),
         entry.rule.as_ref().map(|rule| format!("rule {rule}")),
         entry.cause.clone(),
+        (!entry.flow.is_empty()).then(|| format!("flow: {}", entry.flow.join(", "))),
+        entry.mark.clone(),
+        (!entry.marks.is_empty()).then(|| entry.marks.join(", ")),
         entry.why.as_ref().map(|why| human_format::constant(why).to_lowercase()),
         entry.by.as_ref().map(|by| format!("by {by}")),
         entry.signature.as_ref().map(|_| "signed with a passkey".to_owned()),

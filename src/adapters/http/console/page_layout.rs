@@ -35,6 +35,7 @@ pub enum MenuSection {
 pub enum SuccessMessage {
     Saved,
     Revoked,
+    MarksLifted,
     Accepted,
     PasswordChanged,
     Approved,

@@ -33,7 +33,7 @@ impl McpReplyBuilder {
         match reply {
             Ok(reply) => {
                 let receipt = ReceiptMeta { id: reply.call, verdict: reply.verdict() };
-                let meta = ResultMeta { approval: None, receipt };
+                let meta = ResultMeta { approval: None, receipt, notice: reply.notice.clone() };
                 let outgoing = self.replied(reply, meta.clone());
                 let fits =
                     budget.add(outgoing.size()).is_ok() || receipt.verdict != Verdict::Allowed;

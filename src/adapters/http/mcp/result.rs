@@ -1,9 +1,12 @@
 //! The `result` of each method, as each era writes it.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::result_meta::ResultMeta;
 use crate::adapters::http::shared::SERVER_NAME;
@@ -51,7 +54,8 @@ pub fn tool_result<'a>(
     structured_content: Option<&'a Value>,
     meta: ResultMeta,
 ) -> impl Serialize {
-    let content = [TextContent { r#type: "text", text }];
+    let texts = [Cow::Borrowed(text)].into_iter().chain(meta.notice.clone().map(Cow::Owned));
+    let content = texts.map(TextContent::new).collect();
     let is_error = structured_content.is_none();
     McpResultEnvelope::new(era, ToolResult { content, structured_content, is_error, meta })
 }
@@ -107,7 +111,7 @@ impl<T> McpResultEnvelope<T> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct ToolResult<'a> {
-    content: [TextContent<'a>; 1],
+    content: Vec<TextContent<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     structured_content: Option<&'a Value>,
     is_error: bool,
@@ -116,7 +120,13 @@ struct ToolResult<'a> {
 }
 
 #[derive(Serialize)]
-struct TextContent<'a> {
+pub struct TextContent<'a> {
     r#type: &'static str,
-    text: &'a str,
+    text: Cow<'a, str>,
+}
+
+impl<'a> TextContent<'a> {
+    pub fn new(text: Cow<'a, str>) -> Self {
+        Self { r#type: "text", text }
+    }
 }

@@ -11,6 +11,8 @@ pub struct ResultMeta {
     pub approval: Option<Box<HoldBody>>,
     #[serde(rename = "doorward/receipt")]
     pub receipt: ReceiptMeta,
+    #[serde(rename = "doorward/notice", skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]

@@ -2,12 +2,11 @@
 
 use axum::http::StatusCode;
 use serde::Serialize;
-use serde_json::{
-    json,
-    value::{RawValue, to_raw_value},
-};
+use serde_json::json;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::error::{INVALID_PARAMS, LEGACY_UNKNOWN_RESOURCE};
+use super::result::TextContent;
 use super::result_meta::ResultMeta;
 use crate::adapters::mcp::protocol::{META_SERVER_INFO, ProtocolEra};
 use crate::domain::primitives::{RawJsonObject, to_text};
@@ -63,6 +62,13 @@ pub fn result(
                 members.insert("cacheScope".into(), raw(&"private"));
             }
         }
+    }
+    // Clients show their model the content, and seldom `_meta`.
+    if let (Some(notice), Some(content)) = (&meta.notice, members.get_mut("content"))
+        && let Ok(mut blocks) = serde_json::from_str::<Vec<Box<RawValue>>>(content.get())
+    {
+        blocks.push(raw(&TextContent::new(notice.into())));
+        *content = raw(&blocks);
     }
     Some(RelayedResult { members, meta: RelayedMeta { theirs, ours: meta } })
 }
@@ -131,7 +137,11 @@ mod tests {
 
     fn meta() -> ResultMeta {
         let id = CallId::new(Time::from_millis(0), Default::default());
-        ResultMeta { approval: None, receipt: ReceiptMeta { id, verdict: Verdict::Allowed } }
+        ResultMeta {
+            notice: None,
+            approval: None,
+            receipt: ReceiptMeta { id, verdict: Verdict::Allowed },
+        }
     }
 
     fn resource() -> CallTarget {

@@ -113,6 +113,7 @@ fn unrecorded() -> CallReply {
     CallReply {
         call: CallId::new(Time::from_millis(0), rand::random()),
         recorded: false,
+        notice: None,
         answer: CallResult::Refused(Refusal::ledger_unavailable()),
     }
 }

@@ -29,6 +29,7 @@ fn after(seconds: u64) -> Time {
 
 fn held() -> HeldCall {
     HeldCall {
+        answers: None,
         target: CallTarget::Tool("files_delete".into()),
         arguments: "{\"a\":\"\0é\"}".into(),
     }

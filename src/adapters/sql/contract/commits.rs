@@ -34,6 +34,7 @@ fn subject(call: &str) -> CallEntryFields {
 
 pub fn intent(call: &str) -> Commit {
     let attempt = CallDecisionRecord {
+        flow: Vec::new(),
         subject: subject(call),
         verdict: Verdict::Allowed,
         door: Door::Mcp,

@@ -6,7 +6,7 @@ use sqlx::{
 use crate::ports::Unavailable;
 
 /// The last migration of the state that this binary has.
-pub const STATE_SCHEMA: i64 = 3;
+pub const STATE_SCHEMA: i64 = 4;
 
 macro_rules! embed {
     ($path:literal) => {
@@ -19,6 +19,7 @@ pub fn state() -> Migrator {
         ("state", embed!("state/0001_state.sql")),
         ("fences", embed!("state/0002_fences.sql")),
         ("standing approvals", embed!("state/0003_standing_approvals.sql")),
+        ("marks", embed!("state/0004_marks.sql")),
     ])
 }
 

@@ -1,6 +1,6 @@
 //! The statement for each kind of change.
 
-use super::{oauth, standing_approvals};
+use super::{marks, oauth, standing_approvals};
 use crate::adapters::sql::engine::{Query, SqlError, SqlSession};
 use crate::domain::approvals::{Approval, Proposal};
 use crate::domain::primitives::{Digest, TenantName, UserName, to_text};
@@ -46,6 +46,7 @@ pub async fn apply(
         }
         Change::OAuth(change) => oauth::prepare(session, tenant, change).await?,
         Change::Standing(added) => standing_approvals::add(session, tenant, added).await?,
+        Change::LiftMarks(connection) => marks::lift(tenant, *connection),
         Change::Policy(policy) => {
             let query = Query::new("UPDATE tenants SET policy = $2 WHERE name = $1");
             query.bind(tenant).bind(policy.to_string())
@@ -61,6 +62,7 @@ pub async fn apply(
                 | CallStateChange::Proposed { .. },
             ),
         ) => Err(Conflict::LimitReached.into()),
+        (_, Change::Call(CallStateChange::RenewMarks(..))) => Ok(()),
         (0, _) => Err(Conflict::RecordChanged.into()),
         _ => Ok(()),
     }
@@ -122,6 +124,9 @@ async fn prepare(
         CallStateChange::UseStanding(id, now) => standing_approvals::count_use(tenant, *id, *now),
         CallStateChange::ReturnStandingUse(id) => standing_approvals::return_use(tenant, *id),
         CallStateChange::WithdrawStanding(withdrawn) => standing_approvals::withdraw(tenant, withdrawn),
+        CallStateChange::SetMark(id, mark, lapse_at) => marks::set(tenant, *id, mark, *lapse_at),
+        CallStateChange::RenewMarks(id, lapse_at) => marks::renew(tenant, *id, *lapse_at),
+        CallStateChange::ExpireMarks(id, now) => marks::expire(tenant, *id, *now),
         CallStateChange::Use(quota, now) => {
             let of_quota = |sql| Query::new(sql).bind(quota.connection.to_string()).bind(quota.counter.as_str());
             let forget = of_quota("DELETE FROM quota_uses WHERE connection = $1 AND counter = $2 AND at <= $3");

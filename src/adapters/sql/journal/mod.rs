@@ -3,6 +3,7 @@
 
 mod append;
 mod changes;
+mod marks;
 mod oauth;
 mod queue;
 mod standing_approvals;

@@ -43,6 +43,20 @@ impl NoteArchive for SqlNoteArchive {
         text.map_err(|_| Unavailable::new("the database holds a damaged revision"))
     }
 
+    async fn untrusted(&self, revisions: &[Digest]) -> Result<Vec<Digest>> {
+        let query = over_rows!(
+            "SELECT revision FROM untrusted_revisions
+             WHERE tenant = $1 AND revision IN (SELECT value->>0 FROM",
+            "$2",
+            ")"
+        );
+        let Some(query) = self.over(query, revisions.iter().map(|id| [id])).next() else {
+            return Ok(Vec::new());
+        };
+        let rows: Vec<(String,)> = self.database.reads.all(query).await?;
+        rows.iter().map(|(revision,)| from_column(revision)).collect()
+    }
+
     async fn first_result(&self, key: &Digest, now: Time) -> Result<Option<IdempotencyRecord>> {
         let query = Query::new(
             "SELECT record FROM idempotency_keys WHERE tenant = $1 AND id = $2 AND expires_at > $3",
@@ -54,6 +68,7 @@ impl NoteArchive for SqlNoteArchive {
         let statements = [
             self.put_histories(&update.histories),
             self.put_texts(update.texts, &update.dropped_texts),
+            self.put_untrusted(&update.untrusted),
             self.put_results(&update.results, now),
         ];
         self.transaction(statements.into_iter().flatten().collect()).await
@@ -153,6 +168,15 @@ impl SqlNoteArchive {
             ")"
         );
         texts.into_iter().map(add).chain(self.over(remove, dropped.iter().map(|id| [id]))).collect()
+    }
+
+    fn put_untrusted(&self, revisions: &[Digest]) -> Vec<Query> {
+        let add = over_rows!(
+            "INSERT INTO untrusted_revisions (tenant, revision) SELECT $1, value->>0 FROM",
+            "$2",
+            "WHERE true ON CONFLICT DO NOTHING"
+        );
+        self.over(add, revisions.iter().map(|id| [id])).collect()
     }
 
     fn put_results(

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, from_column, from_record};
-use crate::domain::access::AuthorityVersion;
+use crate::domain::access::{AuthorityVersion, Mark, Marks};
 use crate::domain::identity::{Connection, ConnectionSnapshot, User, UserSnapshot};
 use crate::domain::oauth::AccessToken;
 use crate::domain::primitives::{ConnectionId, Digest, TenantName, Time, UpstreamName, UserName};
@@ -13,18 +13,43 @@ use crate::domain::tools::upstream::Pins;
 use crate::ports::Result;
 use crate::ports::store::IdentityReader;
 
-/// A tenant, its version, a connection, its owner, and any request that it has had held.
-type ConnectionRow = (String, i64, String, Option<String>, Option<String>);
+/// A tenant, its version, a connection, its owner, any request that it has had held, its marks,
+/// when they lapse, and the access token that was asked for.
+type ConnectionRow = (String, i64, String, Nullable, Nullable, Nullable, Option<i64>, Nullable);
+type Nullable = Option<String>;
+
+/// One statement, so that all of the row stood at the version that comes with it.
+macro_rules! connection_row {
+    ($token:literal, $choice:literal) => {
+        Query::new(concat!(
+            "SELECT c.tenant, authority_version, c.record, users.record,
+                 (SELECT id FROM approvals WHERE connection = c.id LIMIT 1),
+                 (SELECT string_agg(record, ',') FROM marks WHERE connection = c.id),
+                 (SELECT max(lapse_at) FROM marks WHERE connection = c.id), ",
+            $token,
+            " FROM connections AS c JOIN tenants ON tenants.name = c.tenant
+             LEFT JOIN users ON users.name = c.owner AND users.tenant = c.tenant ",
+            $choice
+        ))
+    };
+}
 
 fn snapshot(row: ConnectionRow) -> Result<ConnectionSnapshot> {
-    let (tenant, version, record, owner, any_request) = row;
+    let (tenant, version, record, owner, any_request, records, lapse_at, _) = row;
     Ok(ConnectionSnapshot {
         tenant: from_column(&tenant)?,
         version: AuthorityVersion(version),
         connection: from_record(&record)?,
         owner: owner.as_deref().map(from_record).transpose()?,
         has_been_held: any_request.is_some(),
+        marks: marks(&records.unwrap_or_default(), lapse_at.unwrap_or_default())?,
     })
+}
+
+fn marks(records: &str, lapse_at: i64) -> Result<Marks> {
+    let mut all: Vec<Mark> = from_record(&format!("[{records}]"))?;
+    all.sort_by_key(|mark| mark.kind);
+    Ok(Marks { all, lapse_at: Time::from_millis(lapse_at) })
 }
 
 impl Database {
@@ -42,13 +67,7 @@ impl Database {
 #[async_trait]
 impl IdentityReader for Database {
     async fn by_credential(&self, credential: &Digest) -> Result<Option<ConnectionSnapshot>> {
-        let query = Query::new(
-            "SELECT c.tenant, authority_version, c.record, users.record,
-                    (SELECT id FROM approvals WHERE connection = c.id LIMIT 1)
-             FROM connections AS c JOIN tenants ON tenants.name = c.tenant
-             LEFT JOIN users ON users.name = c.owner AND users.tenant = c.tenant
-             WHERE credential = $1",
-        );
+        let query = connection_row!("CAST(NULL AS TEXT)", "WHERE credential = $1");
         self.reads.first(query.bind(credential)).await?.map(snapshot).transpose()
     }
 
@@ -57,32 +76,21 @@ impl IdentityReader for Database {
         tenant: &TenantName,
         id: ConnectionId,
     ) -> Result<Option<ConnectionSnapshot>> {
-        let query = Query::new(
-            "SELECT c.tenant, authority_version, c.record, users.record,
-                    (SELECT id FROM approvals WHERE connection = c.id LIMIT 1)
-             FROM connections AS c JOIN tenants ON tenants.name = c.tenant
-             LEFT JOIN users ON users.name = c.owner AND users.tenant = c.tenant
-             WHERE c.tenant = $1 AND c.id = $2",
-        );
+        let query = connection_row!("CAST(NULL AS TEXT)", "WHERE c.tenant = $1 AND c.id = $2");
         self.reads.first(query.bind(tenant).bind(id.to_string())).await?.map(snapshot).transpose()
     }
 
-    /// One statement, so that the token stood at the version that comes with it.
     async fn by_access_token(
         &self,
         token: &Digest,
     ) -> Result<Option<(ConnectionSnapshot, AccessToken)>> {
-        let query = Query::new(
-            "SELECT c.tenant, authority_version, c.record, users.record,
-                    (SELECT id FROM approvals WHERE connection = c.id LIMIT 1), t.record
-             FROM oauth_tokens AS t JOIN connections AS c ON c.id = t.connection
-             JOIN tenants ON tenants.name = c.tenant
-             LEFT JOIN users ON users.name = c.owner AND users.tenant = c.tenant
-             WHERE t.token = $1",
+        let query = connection_row!(
+            "t.record",
+            "JOIN oauth_tokens AS t ON t.connection = c.id WHERE t.token = $1"
         );
-        let found: Option<(_, _, _, _, _, String)> = self.reads.first(query.bind(token)).await?;
-        let Some((tenant, version, record, owner, held, token)) = found else { return Ok(None) };
-        Ok(Some((snapshot((tenant, version, record, owner, held))?, from_record(&token)?)))
+        let found: Option<ConnectionRow> = self.reads.first(query.bind(token)).await?;
+        let Some(row @ (.., Some(token))) = &found else { return Ok(None) };
+        Ok(Some((snapshot(row.clone())?, from_record(token)?)))
     }
 
     async fn connections(
@@ -92,6 +100,17 @@ impl IdentityReader for Database {
         let version = self.version(tenant).await?;
         let query = Query::new("SELECT record FROM connections WHERE tenant = $1 ORDER BY id");
         Ok((version, self.reads.records(query.bind(tenant)).await?))
+    }
+
+    async fn marks(&self, tenant: &TenantName) -> Result<HashMap<ConnectionId, Marks>> {
+        let query = Query::new(
+            "SELECT connection, string_agg(record, ','), max(lapse_at) FROM marks
+             WHERE tenant = $1 GROUP BY connection",
+        );
+        let rows: Vec<(String, String, i64)> = self.reads.all(query.bind(tenant)).await?;
+        rows.iter()
+            .map(|(id, all, lapse_at)| Ok((from_column(id)?, marks(all, *lapse_at)?)))
+            .collect()
     }
 
     async fn user_named(&self, name: &UserName) -> Result<Option<UserSnapshot>> {

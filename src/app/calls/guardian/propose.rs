@@ -12,7 +12,9 @@ use crate::domain::approvals::{
 use crate::domain::decision::ApprovalMatch;
 use crate::domain::ledger::CallMetadata;
 use crate::domain::primitives::{CallId, Invalid, ProposalId};
-use crate::domain::tools::{Action, Arguments, CallTarget, Door, Refusal, Verdict};
+use crate::domain::tools::{
+    Action, Arguments, CallTarget, Door, Refusal, ToolExecutionResult, Verdict,
+};
 use crate::ports::store::{CallStateChange, Commit};
 
 #[derive(Deserialize)]
@@ -106,7 +108,7 @@ impl GuardianTools<'_> {
                 now,
             },
         );
-        Ok((result, Some(commit)))
+        Ok((ToolExecutionResult::ok(result), Some(commit)))
     }
 
     async fn inner(

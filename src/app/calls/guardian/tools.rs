@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::app::calls::decision_input::CallResolveError;
 use crate::app::retry::{MAX_ATTEMPTS, retry};
@@ -31,7 +31,7 @@ pub fn tools(policy: &Policy) -> Result<Vec<Tool>, Invalid> {
 pub struct GuardianTools<'a>(pub &'a Tenant);
 
 /// A tool's result, and what must be committed before it is given.
-pub type UncommittedToolResult = (Value, Option<CallCommit>);
+pub type UncommittedToolResult = (ToolExecutionResult, Option<CallCommit>);
 
 impl GuardianTools<'_> {
     /// Finds what would stop a call, so that it gets its verdict and nothing of it is stored.
@@ -59,7 +59,7 @@ impl GuardianTools<'_> {
     async fn attempt(&self, action: &Action) -> Option<ToolExecutionResult> {
         let (result, commit) = match self.plan(action).await {
             Ok((result, Some(commit))) => (result, commit),
-            Ok((result, None)) => return Some(ToolExecutionResult::ok(result)),
+            Ok((result, None)) => return Some(result),
             Err(CallResolveError::Refused(refusal)) => {
                 return Some(ToolExecutionResult::failed(refusal.why));
             }
@@ -69,7 +69,7 @@ impl GuardianTools<'_> {
             }
         };
         match was_first(self.0.stores.journal.commit(commit).await) {
-            Ok(was_first) => was_first.then(|| ToolExecutionResult::ok(result)),
+            Ok(was_first) => was_first.then_some(result),
             Err(_) => Some(ToolExecutionResult::unknown("The change was not confirmed")),
         }
     }
@@ -80,7 +80,9 @@ impl GuardianTools<'_> {
             ADD_EVIDENCE => self.add_evidence(action).await,
             PROPOSE => self.propose(action).await,
             name => {
-                Ok((self.report(&self.workflow(action).await?, name == GET_RECEIPT).await?, None))
+                let workflow = self.workflow(action).await?;
+                let report = self.report(&workflow, name == GET_RECEIPT).await?;
+                Ok((ToolExecutionResult::ok(report).handing(workflow.hands_over()), None))
             }
         }
     }
@@ -105,7 +107,10 @@ impl GuardianTools<'_> {
             Workflow::start(WorkflowId::new(now, rand::random()), caller, intent, scenario, now);
         let result = json!({ "workflowId": workflow.id, "startedAt": now });
         let commit = Commit::empty(caller.tenant()).with(CallStateChange::Use(quota, now));
-        Ok((result, Some(commit.with(CallStateChange::Workflow(Box::new(workflow))))))
+        Ok((
+            ToolExecutionResult::ok(result),
+            Some(commit.with(CallStateChange::Workflow(Box::new(workflow)))),
+        ))
     }
 
     async fn add_evidence(
@@ -118,7 +123,7 @@ impl GuardianTools<'_> {
             .with_evidence(&action.caller, action.arguments.parse()?)?;
         let result = json!({ "workflowId": workflow.id, "evidenceCount": workflow.evidence.len() });
         Ok((
-            result,
+            ToolExecutionResult::ok(result),
             Some(
                 Commit::empty(action.caller.tenant())
                     .with(CallStateChange::Workflow(Box::new(workflow))),
@@ -126,7 +131,7 @@ impl GuardianTools<'_> {
         ))
     }
 
-    pub(super) async fn workflow(&self, action: &Action) -> Result<Workflow, CallResolveError> {
+    pub async fn workflow(&self, action: &Action) -> Result<Workflow, CallResolveError> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Named {

@@ -1,22 +1,25 @@
 //! One call: its decision, made again until it is recorded on a state that still stands.
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-use super::{call_telemetry, run_tool::ToolRun};
+use super::call_telemetry;
+use super::run_tool::ToolRun;
 use crate::app::approvals::close_moot;
 use crate::app::calls::decision_input::ResolvedCall;
 use crate::app::calls::refusal_limiter::RefusalLimiter;
 use crate::app::identity::AgentAuthenticator;
 use crate::app::retry::{MAX_ATTEMPTS, retry};
 use crate::app::tenants::{Tenant, WorkSlot};
-use crate::domain::approvals::{CallContinuation, ProposalStage, brings_answers};
+use crate::domain::approvals::{CallContinuation, ProposalStage, answers_in, brings_answers};
 use crate::domain::decision::{ApprovalMatch, PolicyDecision};
 use crate::domain::identity::Caller;
 use crate::domain::ledger::{CallDecisionRecord, CallMetadata, Event};
 use crate::domain::primitives::{ApprovalId, CallId};
-use crate::domain::tools::{CallCost, Refusal, ToolSourceId};
+use crate::domain::tools::{Action, CallCost, Refusal, ToolSourceId};
 use crate::ports::Unavailable;
 use crate::ports::inbound::{CallError, CallReply, CallRequest, CallResult};
 use crate::ports::store::{CallCommit, CallStateChange, Commit, CommitError};
@@ -86,7 +89,9 @@ impl PipelineCall {
                     true => self.authenticator.cached(caller).await?,
                     false => self.authenticator.reload(caller).await?,
                 };
-                self.attempt(&caller).await
+                let tenant = self.authenticator.tenant(&caller)?;
+                let caller = tenant.with_current_marks(&self.authenticator, caller).await?;
+                self.attempt(tenant, &caller).await
             }
         };
         let ended = retry(MAX_ATTEMPTS, |it| matches!(it, Err(CallAttemptError::Stale)), attempt);
@@ -96,9 +101,12 @@ impl PipelineCall {
         })
     }
 
-    async fn attempt(&self, caller: &Arc<Caller>) -> Result<CallReply, CallAttemptError> {
+    async fn attempt(
+        &self,
+        tenant: &Tenant,
+        caller: &Arc<Caller>,
+    ) -> Result<CallReply, CallAttemptError> {
         let CallRequest { target, arguments, .. } = &*self.request;
-        let tenant = self.authenticator.tenant(caller)?;
         let Some(tool) = tenant.resolve(caller, target).await? else {
             return Err(self.unknown_target(tenant, caller).await);
         };
@@ -138,12 +146,21 @@ impl PipelineCall {
         call_telemetry::target_found(&self.request);
         let ResolvedCall { input, mut call_source, proposal } = resolved;
         let input = input.without_standing_if(brings_answers(&context.params));
-        let decide = move || (input.decide(), input);
+        let (params, answers) =
+            (context.params.clone(), answers_in(&context.params, continuation.as_ref()));
+        let decide = move || {
+            let input = input.with_params(params, answers);
+            (input.decide(), input)
+        };
         let (decision, input) = match slot {
             Some(_) => at_low_priority(decide).await.map_err(|_| CallError::Unavailable)?,
             None => decide(),
         };
         drop(deciding);
+        if input.action().answers.is_some() && continuation.is_some() {
+            // The human who approved the first round has not seen these answers.
+            call_source.named = None;
+        }
         let metadata =
             CallMetadata { call: self.id, door: *door, policy_hash: tenant.settings.policy_hash };
         let refuse = |refusal: Refusal, approval| {
@@ -191,6 +208,11 @@ impl PipelineCall {
         let mut also = close_moot::request_update(caller.tenant(), moot);
         also.changes
             .extend(staged(approval.map_or(ProposalStage::Ran(self.id), ProposalStage::Held)));
+        // Progress and log messages leave before any outcome, so these marks go with the intent.
+        let Action { tool, .. } = permit.action();
+        for mark in caller.marks().lacking(tenant.marks_for(tool.hands_over())) {
+            also.join(tenant.mark_commit(caller, &mark, (Some(self.id), &tool.name)));
+        }
         let undo = match permit.returns() {
             Some(approval) => Some(CallStateChange::Approval(Box::new(approval))),
             None => {
@@ -203,7 +225,8 @@ impl PipelineCall {
             .collect();
         let (cut_off, tasks, continuation) = (&self.cut_off, &self.tasks, continuation.as_ref());
         let run = ToolRun { tenant, context, cut_off, tasks, continuation, also, undo, kept };
-        Ok(self.reply(true, run.once(permit, metadata).await?))
+        let (answer, notice) = run.once(permit, metadata).await?;
+        Ok(CallReply { notice, ..self.reply(true, answer) })
     }
 
     async fn unknown_target(&self, tenant: &Tenant, caller: &Caller) -> CallAttemptError {
@@ -239,6 +262,6 @@ impl PipelineCall {
     }
 
     fn reply(&self, recorded: bool, answer: CallResult) -> CallReply {
-        CallReply { call: self.id, recorded, answer }
+        CallReply { call: self.id, recorded, answer, notice: None }
     }
 }

@@ -6,10 +6,11 @@ use backon::{ExponentialBuilder, Retryable};
 
 use crate::app::ledger::GRACE;
 use crate::app::stores::Stores;
+use crate::domain::access::AuthorityVersion;
 use crate::domain::ledger::ParsedLedgerLine;
 use crate::domain::primitives::{CallId, Time};
 use crate::domain::tools::Outcome;
-use crate::ports::store::{CallCommit, CallStateChange, Commit, CommitError, was_first};
+use crate::ports::store::{CallCommit, CallStateChange, Commit, CommitError, Conflict, was_first};
 use crate::ports::{Result, Unavailable};
 
 const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
@@ -24,18 +25,35 @@ pub struct UncommittedOutcome {
     pub commit: CallCommit,
     /// Committed with it, unless a new request has taken the approval's place meanwhile.
     pub undo: Vec<CallStateChange>,
+    /// One for each mark that the result calls for. They go first.
+    pub marks: Vec<CallCommit>,
+    /// A version at which the connection had them all. While that stands, they need no commit.
+    pub marked_at: Option<AuthorityVersion>,
 }
 
 impl UncommittedOutcome {
     pub async fn commit(&self, stores: &Stores) -> Result<(), CommitError> {
+        if let Some(version) = self.marked_at {
+            match self.with_undo(stores, self.commit.clone().at_version(version)).await {
+                Err(CommitError::Conflict(Conflict::AuthorityChanged)) => {}
+                settled => return settled,
+            }
+        }
+        for mark in &self.marks {
+            was_first(stores.journal.commit(mark.clone()).await)?;
+        }
+        self.with_undo(stores, self.commit.clone()).await
+    }
+
+    async fn with_undo(&self, stores: &Stores, commit: CallCommit) -> Result<(), CommitError> {
         if !self.undo.is_empty() {
-            let undoing = self.undo.iter().cloned().fold(self.commit.clone(), Commit::with);
+            let undoing = self.undo.iter().cloned().fold(commit.clone(), Commit::with);
             match stores.journal.commit(undoing).await {
                 Err(CommitError::Conflict(_)) => {}
                 settled => return settled,
             }
         }
-        stores.journal.commit(self.commit.clone()).await
+        stores.journal.commit(commit).await
     }
 
     /// Whether it is in the ledger in the end. An attempt that seemed to fail may have been written.

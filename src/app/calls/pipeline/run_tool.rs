@@ -1,30 +1,44 @@
 //! Steps 11 and 12: commit the intent, run the tool, commit the outcome.
 
-use std::{mem, panic::AssertUnwindSafe, time::Duration};
+use std::borrow::Cow;
+use std::mem;
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::{task::JoinHandle, time::timeout};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
-use super::{call_telemetry, commit_outcome::UncommittedOutcome};
+use super::call_telemetry;
+use super::commit_outcome::UncommittedOutcome;
 use crate::app::calls::guardian::GuardianTools;
 use crate::app::calls::held::HeldCallTools;
 use crate::app::tenants::Tenant;
-use crate::domain::approvals::{Approval, CallContinuation, HeldCall, approved_params};
+use crate::domain::access::HandedData;
+use crate::domain::approvals::{
+    Approval, CallContinuation, HeldCall, approved_params, without_free_text,
+};
 use crate::domain::decision::Permit;
 use crate::domain::ledger::{CallEntryFields, CallMetadata, Event, NoteRef};
 use crate::domain::primitives::Time;
-use crate::domain::tools::{Outcome, Refusal, ToolExecutionResult, ToolOutput, ToolSourceId};
+use crate::domain::tools::{
+    Action, Outcome, Refusal, ToolExecutionResult, ToolOutput, ToolSourceId,
+};
 use crate::ports::Unavailable;
 use crate::ports::external::Clock;
 use crate::ports::inbound::CallResult;
 use crate::ports::store::{CallCommit, CallStateChange, Commit, CommitError, CommittedPermit};
 use crate::ports::tools::{CallContext, ToolSource};
+use crate::runtime::at_low_priority;
 
 /// How long a caller waits for an outcome that could not be recorded at the first attempt.
 const RETRY_WAIT: Duration = Duration::from_secs(5);
 const CLOCK_CHECK_INTERVAL: Duration = Duration::from_secs(1);
+/// From this many bytes on, a result is searched for secrets off the async workers.
+const LARGE_RESULT: usize = 64 << 10;
 
 pub struct ToolRun<'a> {
     pub tenant: &'a Tenant,
@@ -41,20 +55,21 @@ pub struct ToolRun<'a> {
 }
 
 impl ToolRun<'_> {
-    /// An error means that nothing ran.
+    /// With the result comes the notice of any new marks. An error means that nothing ran.
     pub async fn once(
         mut self,
         permit: Permit,
         metadata: CallMetadata,
-    ) -> Result<CallResult, CommitError> {
+    ) -> Result<(CallResult, Option<String>), CommitError> {
         let (stores, name) = (&self.tenant.stores, &self.tenant.settings.name);
-        let (tool, spent) = (permit.action().tool.clone(), permit.spends().cloned());
+        let (action, spent) = (permit.action().clone(), permit.spends().cloned());
+        let tool = &action.tool;
         let source: &dyn ToolSource = match tool.source {
             ToolSourceId::Held => &HeldCallTools(self.tenant),
             ToolSourceId::Guardian => &GuardianTools(self.tenant),
             _ => self
                 .tenant
-                .source(&tool)
+                .source(tool)
                 .ok_or_else(|| Unavailable(format!("`{}` has no source", tool.name)))?,
         };
         let now = stores.clock.now();
@@ -73,16 +88,12 @@ impl ToolRun<'_> {
         };
 
         // From here on nothing is tried again, and whatever the tool does, the call gets an outcome.
-        let is_approved = spent.is_some() || committed.permit().standing().is_some();
-        let approved = is_approved.then(|| CallContext {
-            params: approved_params(&self.context.params, self.continuation),
-            ..self.context.clone()
-        });
+        let context = self.context_for(committed.permit());
         let (span, planned) =
             (call_telemetry::tool_span(committed.action()), committed.permit().notes().to_vec());
         let running = async {
             match stores.clock.now() < deadline {
-                true => source.run(committed, approved.as_ref().unwrap_or(self.context)).await,
+                true => source.run(committed, &context).await,
                 false => ToolExecutionResult::not_run(
                     "Recording the call took its whole timeout, so it did not run.",
                 ),
@@ -107,8 +118,60 @@ impl ToolRun<'_> {
             execution.notes = planned;
         }
         call_telemetry::tool_ended(span, execution.outcome);
-        let outcome = self.outcome(subject, deadline, &execution);
-        Ok(self.finish(outcome, execution.output, spent).await)
+        let execution = Self::screened(execution, &action).await;
+        let mut outcome = self.outcome(subject, deadline, &execution);
+        let notice = self.add_marks(&mut outcome, &action, execution.handed);
+        Ok((self.finish(outcome, execution.output, spent).await, notice))
+    }
+
+    /// What travels beside the arguments, as far as the permit lets it.
+    fn context_for(&self, permit: &Permit) -> Cow<'_, CallContext> {
+        let (mut context, Action { tool, answers, .. }) =
+            (Cow::Borrowed(self.context), permit.action());
+        if permit.spends().is_some() || permit.standing().is_some() {
+            let approved = approved_params(&context.params, self.continuation);
+            context.to_mut().params = match permit.flow().is_empty() && answers.is_none() {
+                true => approved,
+                false => without_free_text(approved, answers.as_deref()),
+            };
+        }
+        if let (Some(secrets), Some(sender)) = (&tool.policy.secrets, &self.context.notifications) {
+            context.to_mut().notifications = Some(sender.redacting(secrets.clone()));
+        }
+        context
+    }
+
+    async fn screened(execution: ToolExecutionResult, action: &Action) -> ToolExecutionResult {
+        if action.tool.policy.secrets.is_none() || execution.output.relayed_bytes() < LARGE_RESULT {
+            return execution.screened_for(action);
+        }
+        let action = action.clone();
+        let screened = at_low_priority(move || execution.screened_for(&action)).await;
+        screened.unwrap_or_else(|_| ToolExecutionResult::unknown("The result could not be checked"))
+    }
+
+    /// Returns what the caller is to be told of those that are new to it.
+    fn add_marks(
+        &self,
+        outcome: &mut UncommittedOutcome,
+        Action { caller, tool, .. }: &Action,
+        mut handed: HandedData,
+    ) -> Option<String> {
+        handed.extend(tool.hands_over());
+        let (marks, cause) = (self.tenant.marks_for(handed), (Some(outcome.call), &*tool.name));
+        outcome.marks = marks.iter().map(|it| self.tenant.mark_commit(caller, it, cause)).collect();
+        let new = caller.marks().lacking(marks);
+        outcome.marked_at = (new.is_empty() && !outcome.marks.is_empty()).then(|| caller.version());
+        // `memory` counts from the end of a call, however long that ran.
+        let flow = &tool.policy.flow;
+        let lapse_at = flow.lapse_after(self.tenant.stores.clock.now());
+        if !new.is_empty() || self.tenant.renewal(caller).is_some() {
+            outcome
+                .commit
+                .changes
+                .push(CallStateChange::RenewMarks(caller.connection().id, lapse_at));
+        }
+        flow.notice(&new)
     }
 
     fn outcome(
@@ -128,6 +191,8 @@ impl ToolRun<'_> {
             deadline,
             commit,
             undo: if not_run { undo } else { Vec::new() },
+            marks: Vec::new(),
+            marked_at: None,
         }
     }
 

@@ -1,9 +1,12 @@
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use async_trait::async_trait;
-use serde_json::{Value, value::RawValue};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 use super::call::PipelineCall;
@@ -17,10 +20,12 @@ use crate::domain::approvals::ApprovalState;
 use crate::domain::identity::Caller;
 use crate::domain::ledger::{ParsedLedgerLine, Receipt};
 use crate::domain::primitives::{ApprovalId, CallId};
-use crate::domain::tools::{ToolKind, is_offered};
+use crate::domain::tools::upstream::CatalogListAccessor;
+use crate::domain::tools::{Registry, ToolKind, is_offered};
 use crate::ports::inbound::{
     AgentApi, CallError, CallReply, CallRequest, CallResult, ListKind, ServerFeatures,
 };
+use crate::ports::store::was_first;
 
 /// The decision may be made on another replica or at the command line, so a waiting call polls.
 const DECISION_POLL: Duration = Duration::from_millis(200);
@@ -151,6 +156,26 @@ impl Pipeline {
         }
     }
 
+    /// Their names are data, so the caller is marked before it gets them.
+    async fn resources(
+        &self,
+        tenant: &Tenant,
+        caller: Arc<Caller>,
+        registry: &Registry,
+        section: CatalogListAccessor,
+    ) -> Result<Vec<Arc<RawValue>>, CallError> {
+        let router = tenant.resources(registry);
+        let marks = tenant.marks_for(router.hands_over(section, &caller));
+        if !marks.is_empty() {
+            let caller = tenant.with_current_marks(&self.authenticator(), caller.clone()).await?;
+            for mark in caller.marks().lacking(marks) {
+                let commit = tenant.mark_commit(&caller, &mark, (None, "resources/list"));
+                was_first(self.stores.journal.commit(commit).await)?;
+            }
+        }
+        Ok(router.list(section, &caller))
+    }
+
     async fn admit(&self, caller: &Caller) -> Result<(Arc<Caller>, Arc<Tenant>), CallError> {
         let authenticator = self.authenticator();
         let caller = authenticator.reload(caller).await?;
@@ -205,14 +230,24 @@ impl AgentApi for Pipeline {
                 registry.entries().filter(|tool| tool.kind == kind && is_offered(&caller, tool));
             offered.map(|tool| tool.listing.clone()).collect()
         };
-        Ok(match listing {
+        let mut listed = match listing {
             ListKind::Tools => of_kind(ToolKind::Tool),
             ListKind::Prompts => of_kind(ToolKind::Prompt),
-            ListKind::Resources => tenant.resources(&registry).list(|all| &all.resources, &caller),
-            ListKind::ResourceTemplates => {
-                tenant.resources(&registry).list(|all| &all.templates, &caller)
+            ListKind::Resources => {
+                self.resources(&tenant, caller, &registry, |all| &all.resources).await?
             }
-        })
+            ListKind::ResourceTemplates => {
+                self.resources(&tenant, caller, &registry, |all| &all.templates).await?
+            }
+        };
+        if let Some(secrets) = &tenant.settings.policy.secrets {
+            for definition in &mut listed {
+                if let Some(clean) = secrets.redact_json(definition) {
+                    *definition = clean.into();
+                }
+            }
+        }
+        Ok(listed)
     }
 
     async fn input_schema(&self, caller: &Caller, tool: &str) -> Option<Arc<Value>> {

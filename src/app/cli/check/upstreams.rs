@@ -1,6 +1,7 @@
 //! Tries a tenant's upstreams, and holds its policy against what they offer. Nothing is pinned.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
 use futures_util::future::join_all;
@@ -10,8 +11,8 @@ use crate::app::cli::{connect_upstreams, output};
 use crate::app::compose::{Backends, built_in_tools};
 use crate::app::config::TenantConfig;
 use crate::app::tenants::MountedUpstream;
-use crate::domain::access::NamePattern;
-use crate::domain::primitives::TenantName;
+use crate::domain::access::{MarkKind, NamePattern};
+use crate::domain::primitives::{Principal, TenantName};
 use crate::domain::tools::policy::ToolPolicyLayer;
 use crate::domain::tools::upstream::{Pins, ResourceRouter, UpstreamCatalog};
 use crate::domain::tools::{Registry, ToolKind};
@@ -22,6 +23,7 @@ pub struct UpstreamProbe<'a> {
     config: &'a TenantConfig,
     sightings: Vec<(MountedUpstream, anyhow::Result<Arc<UpstreamCatalog>>)>,
     registry: Registry,
+    open_flow: Option<String>,
 }
 
 impl<'a> UpstreamProbe<'a> {
@@ -44,7 +46,9 @@ impl<'a> UpstreamProbe<'a> {
         }
         let mounts: Vec<_> = sightings.iter().map(|(upstream, _)| upstream.mount.clone()).collect();
         let registry = Registry::new(&built_in_tools(config)?, &mounts, &pins, &config.policy);
-        Ok(Self { name, config, sightings, registry })
+        let open_flow =
+            backends.connections(name, Principal::command_line()).flow_warning(&registry).await?;
+        Ok(Self { name, config, sightings, registry, open_flow })
     }
 
     pub fn report(&self, report: &mut CheckReport) -> anyhow::Result<()> {
@@ -53,6 +57,13 @@ impl<'a> UpstreamProbe<'a> {
             let subject = format!("upstream {}{of_tenant}", mount.upstream);
             let finding = catalog.as_deref().map(summary).map_err(|cause| anyhow!("{cause:#}"));
             report.add(&subject, finding)?;
+            if mount.classification > mount.clearance
+                && self.config.policy.flow.tracks(MarkKind::Confidential)
+            {
+                output::warning(format!(
+                    "{subject} is classified above its zone, so each call to it after the first is held or refused; if it is private, set its `zone` to \"sovereign\""
+                ));
+            }
             let Ok(catalog) = catalog else { continue };
             catalog.faults.iter().for_each(|fault| output::warning(format!("{subject}: {fault}")));
             let entry = self.registry.find(ToolKind::Resources, mount.upstream.as_str());
@@ -69,6 +80,7 @@ impl<'a> UpstreamProbe<'a> {
                 "{waiting} new or changed tools{of_tenant} are hidden; see `doorward tool list --refresh`"
             ));
         }
+        self.open_flow.iter().for_each(|open| output::warning(format!("flow{of_tenant}: {open}")));
         warn_of_idle(&self.config.policy.own, &of_tenant, &[self]);
         Ok(())
     }

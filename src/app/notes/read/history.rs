@@ -1,15 +1,16 @@
-use std::{slice, sync::Arc};
+use std::slice;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::json;
 
+use super::reading::NoteReading;
 use crate::app::notes::brain::Brain;
 use crate::app::notes::error::BrainError;
 use crate::domain::identity::Caller;
-use crate::domain::notes::Revision;
 use crate::domain::notes::write::NO_NOTE;
+use crate::domain::notes::{Revision, ShownNote};
 use crate::domain::primitives::{Invalid, NotePath, Principal};
-use crate::domain::tools::ToolExecutionResult;
 
 /// Stands for the author of a revision that was written in an editor, or pulled.
 const OUTSIDE: &str = "outside";
@@ -24,7 +25,7 @@ impl Brain {
         &self,
         caller: &Arc<Caller>,
         HistoryArguments { path }: HistoryArguments,
-    ) -> Result<ToolExecutionResult, BrainError> {
+    ) -> Result<NoteReading, BrainError> {
         let mut transaction = self.transaction();
         transaction.open(slice::from_ref(&path)).await?;
         transaction.open_histories(slice::from_ref(&path)).await?;
@@ -42,6 +43,6 @@ impl Brain {
             })
         };
         let result = json!({"revisions": revisions.iter().map(describe).collect::<Vec<_>>()});
-        Ok(ToolExecutionResult::ok(result).touching(vec![(path, highest)]))
+        Ok(NoteReading { result, shown: vec![ShownNote::without_text(path, highest)] })
     }
 }

@@ -1,8 +1,10 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::json;
 
+use super::reading::NoteReading;
 use crate::app::notes::backends::off_runtime;
 use crate::app::notes::brain::Brain;
 use crate::app::notes::error::BrainError;
@@ -10,9 +12,8 @@ use crate::domain::identity::Caller;
 use crate::domain::notes::links::{LinkTarget, LinkTargets, NoteLink, distinct_links};
 use crate::domain::notes::parse::ParsedNote;
 use crate::domain::notes::write::NO_NOTE;
-use crate::domain::notes::{CurrentNote, Note};
+use crate::domain::notes::{CurrentNote, Note, ShownNote};
 use crate::domain::primitives::{Invalid, NotePath};
-use crate::domain::tools::ToolExecutionResult;
 
 #[derive(Deserialize)]
 pub struct LinksArguments {
@@ -24,13 +25,14 @@ impl Brain {
         &self,
         caller: &Arc<Caller>,
         LinksArguments { path }: LinksArguments,
-    ) -> Result<ToolExecutionResult, BrainError> {
+    ) -> Result<NoteReading, BrainError> {
         let finder = self.finder(caller).await?;
         let read = |found: &CurrentNote| {
-            Some((LinkTarget::of(&found.note), found.note.text().and_then(distinct_links)))
+            let note = &found.note;
+            Some((LinkTarget::of(note), ShownNote::of(note), note.text().and_then(distinct_links)))
         };
         let found = finder.among(&[path], read).await?.pop();
-        let (own, links) = found.ok_or_else(|| Invalid::new(NO_NOTE))?;
+        let (own, own_shown, links) = found.ok_or_else(|| Invalid::new(NO_NOTE))?;
         let links = links?;
 
         let names = links.iter().map(NoteLink::name).chain(own.names.clone()).collect();
@@ -44,27 +46,29 @@ impl Brain {
         let backlink = move |other: &Note| {
             let text = other.text().ok().filter(|_| other.path != path)?;
             let title = || ParsedNote::new(&other.path, text).title();
-            shared
-                .any_leads_to(&path, other)
-                .then(|| (other.path.clone(), other.classification, title()))
+            shared.any_leads_to(&path, other).then(|| (ShownNote::of(other), title()))
         };
         let backlinks = finder.linking(&own.names, backlink).await?;
 
         let answer = off_runtime(move || {
-            let mut shown = BTreeMap::from([(own.path.clone(), own.classification)]);
+            let mut shown = BTreeMap::from([(own.path.clone(), own_shown)]);
             let links = links.iter().filter_map(|link| match targets.resolve(link, &own.path) {
                 Some(path) => {
-                    shown.extend(levels.get(path).map(|level| (path.clone(), *level)));
+                    if let Some(level) = levels.get(path) {
+                        shown
+                            .entry(path.clone())
+                            .or_insert(ShownNote::without_text(path.clone(), *level));
+                    }
                     Some(json!({"target": link.target, "path": path}))
                 }
                 None => (!link.is_to_attachment()).then(|| json!({"target": link.target})),
             });
             let links: Vec<_> = links.collect();
-            shown.extend(backlinks.iter().map(|(path, level, _)| (path.clone(), *level)));
+            shown.extend(backlinks.iter().map(|(note, _)| (note.path.clone(), note.clone())));
             let backlinks =
-                backlinks.iter().map(|(path, _, title)| json!({"path": path, "title": title}));
+                backlinks.iter().map(|(note, title)| json!({"path": note.path, "title": title}));
             let result = json!({"links": links, "backlinks": backlinks.collect::<Vec<_>>()});
-            ToolExecutionResult::ok(result).touching(shown.into_iter().collect())
+            NoteReading { result, shown: shown.into_values().collect() }
         });
         Ok(answer.await?)
     }

@@ -3,15 +3,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::reading::NoteReading;
 use crate::app::notes::brain::Brain;
 use crate::app::notes::error::BrainError;
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
-use crate::domain::notes::CurrentNote;
 use crate::domain::notes::parse::ParsedNote;
 use crate::domain::notes::search::{ListCursor, NoteIndexFilter, SortOrder};
+use crate::domain::notes::{CurrentNote, ShownNote};
 use crate::domain::primitives::{Folder, NotePath, Time};
-use crate::domain::tools::ToolExecutionResult;
 
 const DEFAULT_LIMIT: u32 = 100;
 
@@ -31,6 +31,8 @@ struct ListedNote {
     title: String,
     classification: Classification,
     modified: Time,
+    #[serde(skip)]
+    shown: ShownNote,
 }
 
 impl Brain {
@@ -38,7 +40,7 @@ impl Brain {
         &self,
         caller: &Arc<Caller>,
         list: ListArguments,
-    ) -> Result<ToolExecutionResult, BrainError> {
+    ) -> Result<NoteReading, BrainError> {
         let mut after = list.cursor.map(|cursor| cursor.place_in(list.sort)).transpose()?;
         let finder = self.finder(caller).await?;
         let selection = NoteIndexFilter::visible_to(caller).below(&list.folder);
@@ -74,8 +76,7 @@ impl Brain {
             }
             None => json!({"notes": notes}),
         };
-        let shown = notes.into_iter().map(|note| (note.path, note.classification));
-        Ok(ToolExecutionResult::ok(result).touching(shown.collect()))
+        Ok(NoteReading { result, shown: notes.into_iter().map(|note| note.shown).collect() })
     }
 }
 
@@ -87,6 +88,7 @@ impl ListedNote {
             title,
             classification: note.classification,
             modified: *modified,
+            shown: ShownNote::of(note),
         }
     }
 }

@@ -5,5 +5,6 @@ mod links;
 mod list;
 mod query;
 mod read_note;
+mod reading;
 
-pub use self::{history::*, links::*, list::*, query::*, read_note::*};
+pub use self::{history::*, links::*, list::*, query::*, read_note::*, reading::*};

@@ -5,18 +5,17 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::reading::NoteReading;
 use crate::app::notes::backends::{NOTES_PER_READ, off_runtime};
 use crate::app::notes::brain::Brain;
 use crate::app::notes::error::BrainError;
-use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
-use crate::domain::notes::Note;
 use crate::domain::notes::parse::ParsedNote;
 use crate::domain::notes::search::{
     IndexedNoteId, NoteIndexFilter, excerpt, rank, search_terms, term_tokens,
 };
+use crate::domain::notes::{Note, ShownNote};
 use crate::domain::primitives::{Folder, Invalid, NotePath};
-use crate::domain::tools::ToolExecutionResult;
 use crate::ports::Result;
 
 const DEFAULT_LIMIT: usize = 10;
@@ -48,7 +47,7 @@ struct SearchHit {
     title: String,
     excerpt: String,
     #[serde(skip)]
-    classification: Classification,
+    shown: ShownNote,
 }
 
 #[derive(Default)]
@@ -63,7 +62,7 @@ impl Brain {
         &self,
         caller: &Arc<Caller>,
         query: QueryArguments,
-    ) -> Result<ToolExecutionResult, BrainError> {
+    ) -> Result<NoteReading, BrainError> {
         let search = Arc::new(NoteSearch {
             caller: caller.clone(),
             terms: search_terms(&query.query, &query.tags),
@@ -82,8 +81,7 @@ impl Brain {
             return Err(Invalid::new(NOT_INDEXED_YET).into());
         }
         let result = json!({ "results": found.hits });
-        let shown = found.hits.into_iter().map(|hit| (hit.path, hit.classification));
-        Ok(ToolExecutionResult::ok(result).touching(shown.collect()))
+        Ok(NoteReading { result, shown: found.hits.into_iter().map(|hit| hit.shown).collect() })
     }
 
     async fn find(&self, search: &Arc<NoteSearch>) -> Result<SearchResults> {
@@ -133,6 +131,6 @@ impl SearchHit {
     fn of(note: Note, terms: &[String]) -> Self {
         let document = ParsedNote::new(&note.path, note.text().unwrap_or_default());
         let (title, excerpt) = (document.title(), excerpt(document.body(), terms));
-        Self { path: note.path, title, excerpt, classification: note.classification }
+        Self { shown: ShownNote::of(&note), path: note.path, title, excerpt }
     }
 }

@@ -3,15 +3,15 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::reading::NoteReading;
 use crate::app::notes::backends::off_runtime;
 use crate::app::notes::brain::Brain;
 use crate::app::notes::error::BrainError;
 use crate::domain::identity::Caller;
 use crate::domain::notes::parse::{ParsedNote, lines, slice};
 use crate::domain::notes::write::{NO_NOTE, NO_REVISION, NO_SECTION};
-use crate::domain::notes::{Note, revision};
+use crate::domain::notes::{Note, ShownNote};
 use crate::domain::primitives::{Digest, Invalid, NotePath};
-use crate::domain::tools::ToolExecutionResult;
 
 #[derive(Deserialize)]
 pub struct ReadArguments {
@@ -28,7 +28,7 @@ impl Brain {
         &self,
         caller: &Arc<Caller>,
         read: ReadArguments,
-    ) -> Result<ToolExecutionResult, BrainError> {
+    ) -> Result<NoteReading, BrainError> {
         let (note, missing) = match read.revision {
             Some(old) => (self.transaction().old_note(caller, &read.path, old).await?, NO_REVISION),
             None => {
@@ -43,7 +43,7 @@ impl Brain {
 }
 
 impl ReadArguments {
-    fn answer(&self, note: &Note) -> Result<ToolExecutionResult, Invalid> {
+    fn answer(&self, note: &Note) -> Result<NoteReading, Invalid> {
         let text = note.text()?;
         let section = match &self.section {
             Some(heading) => ParsedNote::new(&note.path, text).outline.section(heading),
@@ -51,12 +51,13 @@ impl ReadArguments {
         };
         let section = slice(text, section.ok_or_else(|| Invalid::new(NO_SECTION))?);
         let wanted = lines(section).skip(self.offset).take(self.limit.unwrap_or(usize::MAX));
+        let shown = ShownNote::of(note);
         let result = json!({
             "path": note.path,
             "content": wanted.map(|(_, line)| line).collect::<String>(),
             "classification": note.classification,
-            "revision": revision(text),
+            "revision": shown.revision,
         });
-        Ok(ToolExecutionResult::ok(result).touching(vec![(note.path.clone(), note.classification)]))
+        Ok(NoteReading { result, shown: vec![shown] })
     }
 }

@@ -31,6 +31,8 @@ static TOOLS: LazyLock<Vec<Arc<Tool>>> = LazyLock::new(|| {
 
 fn policy(confidential_folders: &[&str]) -> NotePolicy {
     NotePolicy {
+        confidential_tags: Vec::new(),
+        secrets: None,
         default_classification: Classification::Internal,
         confidential_folders: confidential_folders.iter().map(|f| f.parse().unwrap()).collect(),
         note_bytes: 4096,

@@ -87,6 +87,7 @@ impl NoteWriteTransaction {
             results: results.collect(),
             texts,
             dropped_texts: Vec::new(),
+            untrusted: mem::take(&mut self.untrusted),
         }
     }
 

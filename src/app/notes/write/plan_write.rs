@@ -1,18 +1,19 @@
 //! Planning one write in a transaction: fetching what the domain needs to know, and minding its key.
 
-use std::{slice, sync::Arc};
+use std::slice;
+use std::sync::Arc;
 
 use super::transaction::NoteWriteTransaction;
 use crate::app::notes::backends::off_runtime;
 use crate::app::notes::error::BrainError;
 use crate::app::notes::finder::NoteFinder;
-use crate::domain::access::Classification;
+use crate::domain::access::{Classification, FlowPolicy, MarkKind};
 use crate::domain::identity::Caller;
 use crate::domain::notes::links::{LinkTarget, LinkTargets, NoteLink, distinct_links};
 use crate::domain::notes::search::{NoteIndexFilter, SortOrder};
 use crate::domain::notes::write::{NoteWrite, WriteDenial, WritePlan, WritePlanner, WrittenNote};
 use crate::domain::notes::{IdempotencyKey, IdempotencyRecord, Note, NoteChangeDigest};
-use crate::domain::primitives::{Invalid, NotePath};
+use crate::domain::primitives::{Digest, Invalid, NotePath};
 use crate::ports::{Result, Unavailable};
 
 /// The most notes that one move changes besides the moved one.
@@ -29,6 +30,9 @@ pub struct NoteWriteRequest {
     pub approved: Option<NoteChangeDigest>,
     /// The first path that its intent named, which is where a capture goes.
     pub planned_path: Option<NotePath>,
+    pub flow: FlowPolicy,
+    /// Whether a human let it change a note that is classified below its caller's mark.
+    pub may_change_lower: bool,
 }
 
 #[derive(Clone)]
@@ -50,6 +54,12 @@ impl NoteWriteTransaction {
             });
         }
         let plan = self.plan(request).await?;
+        let marked_as = request.flow.marked_as(request.caller.marks());
+        if !request.may_change_lower
+            && plan.lowest(&self.working_set).is_some_and(|(_, lowest)| lowest < marked_as)
+        {
+            return Err(BrainError::NotAsDecided);
+        }
         let done = NoteWriteResult { written: plan.written.clone(), touched: plan.touched() };
         // A capture's path is random, and has no past.
         if !matches!(*request.write, NoteWrite::Capture(_)) {
@@ -61,20 +71,43 @@ impl NoteWriteTransaction {
         let (before, key, checked) =
             (self.working_set.clone(), self.backends.key.clone(), request.clone());
         let applied = off_runtime(move || {
+            let tracks = checked.flow.tracks(MarkKind::Untrusted);
+            let lineage = if tracks { plan.lineage(&before, &checked.write) } else { Vec::new() };
             let mut working_set = before.clone();
             let replaced = working_set.apply(plan, &author, now);
             let change = || NoteChangeDigest::of(&key, &checked.write, &before, &working_set);
-            checked
-                .approved
-                .is_none_or(|shown| shown.covers(change()))
-                .then_some((replaced, working_set))
+            checked.approved.is_none_or(|shown| shown.covers(change())).then_some((
+                replaced,
+                working_set,
+                lineage,
+            ))
         });
-        let (replaced, working_set) = applied.await?.ok_or(BrainError::NotAsApproved)?;
+        let (replaced, working_set, lineage) = applied.await?.ok_or(BrainError::NotAsApproved)?;
+        self.keep_untrusted(request, lineage).await?;
         self.working_set = working_set;
         self.replaced.extend(replaced);
         self.results
             .extend(request.key.map(|key| (key.id, key.remember(done.written.clone(), now))));
         Ok(done)
+    }
+
+    /// A new text is untrusted if its writer has that mark, or if the text that it was made from is.
+    async fn keep_untrusted(
+        &mut self,
+        request: &NoteWriteRequest,
+        lineage: Vec<(Digest, Option<Digest>)>,
+    ) -> Result<()> {
+        let is_marked = request.flow.untrusted(request.caller.marks()).is_some();
+        let sources = Vec::from_iter(lineage.iter().filter_map(|(_, source)| *source));
+        let stored = self.backends.archive.untrusted(&sources).await?;
+        for (revision, source) in lineage {
+            if is_marked
+                || source.is_some_and(|it| stored.contains(&it) || self.untrusted.contains(&it))
+            {
+                self.untrusted.push(revision);
+            }
+        }
+        Ok(())
     }
 
     pub async fn plan(&mut self, request: &NoteWriteRequest) -> Result<WritePlan, BrainError> {
@@ -94,6 +127,7 @@ impl NoteWriteTransaction {
             caller: request.caller.clone(),
             policy: self.backends.policy(),
             working_set: self.working_set.clone(),
+            marked_as: request.flow.marked_as(request.caller.marks()),
             targets,
             old_text: old.and_then(|old| old.text().ok().map(str::to_owned)),
             now: self.backends.clock.now(),

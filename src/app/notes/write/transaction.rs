@@ -1,12 +1,10 @@
 //! Fresh reads of the store and the archive, with planned writes laid over them.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    slice,
-    sync::Arc,
-};
+use std::collections::{BTreeSet, HashMap};
+use std::slice;
+use std::sync::Arc;
 
-use crate::app::notes::backends::{BrainBackends, NOTES_PER_READ};
+use crate::app::notes::backends::{BrainBackends, NOTES_PER_READ, off_runtime};
 use crate::app::notes::indexer::Indexer;
 use crate::domain::identity::Caller;
 use crate::domain::notes::write::LoadedNotes;
@@ -27,6 +25,8 @@ pub struct NoteWriteTransaction {
     pub results: HashMap<Digest, IdempotencyRecord>,
     /// The texts that those writes replace.
     pub replaced: Vec<(Digest, String)>,
+    /// Those of their new revisions that may hold strangers' text.
+    pub untrusted: Vec<Digest>,
 }
 
 impl NoteWriteTransaction {
@@ -40,6 +40,7 @@ impl NoteWriteTransaction {
             working_set: LoadedNotes::default(),
             results: HashMap::new(),
             replaced: Vec::new(),
+            untrusted: Vec::new(),
         }
     }
 
@@ -97,12 +98,15 @@ impl NoteWriteTransaction {
                 None => self.backends.archive.text(&kept.id).await?,
             },
         };
-        let classification = old.classification;
-        Ok(text.map(|text| Note {
-            path: path.clone(),
-            content: NoteContent::Text(text),
-            classification,
-        }))
+        let (Some(text), policy, path) = (text, self.backends.policy(), path.clone()) else {
+            return Ok(None);
+        };
+        // It may have been stored before its secret or its tag came to count.
+        let note = off_runtime(move || {
+            let classification = old.classification.max(policy.content_floor(&path, &text));
+            Note { path, content: NoteContent::Text(text), classification }
+        });
+        Ok(Some(note.await?).filter(|note| note.is_visible_to(caller)))
     }
 
     /// How much text was read or replaced.

@@ -152,7 +152,11 @@ impl Subject {
             policy: self.policy,
             now,
         };
-        let facts = PolicyFacts { effects: Ok(PredictedEffects::default()), quota_used: 0 };
+        let facts = PolicyFacts {
+            now: Default::default(),
+            effects: Ok(PredictedEffects::default()),
+            quota_used: 0,
+        };
         let PolicyDecision::NeedsApproval(held) = PolicyInput::new(action, facts).decide() else {
             panic!("it needs a human")
         };

@@ -48,7 +48,11 @@ impl DecisionInput {
 
     /// The verdict, and that of each check that fails. No other test code touches [`PolicyInput`].
     fn judge(&self) -> (Verdict, Vec<Verdict>) {
-        let facts = PolicyFacts { effects: self.effects.clone(), quota_used: self.quota_used };
+        let facts = PolicyFacts {
+            now: Default::default(),
+            effects: self.effects.clone(),
+            quota_used: self.quota_used,
+        };
         let input = PolicyInput::new(self.action(), facts);
         let verdict = match input.decide() {
             PolicyDecision::Permit(_) => Allowed,

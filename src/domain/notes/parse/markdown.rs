@@ -87,7 +87,9 @@ impl Outline {
 
     fn read_tags(&mut self, text: &str, prose: Range<usize>) {
         let starts_a_word = |at: usize| {
-            !slice(text, 0..at).ends_with(|c: char| !c.is_whitespace() && c != '\u{feff}')
+            // Emphasis or a quotation may open just before it.
+            let opens = |c| c == '\u{feff}' || at == prose.start && "*_>".contains(c);
+            !slice(text, 0..at).ends_with(|c: char| !c.is_whitespace() && !opens(c))
         };
         for (at, _) in slice(text, prose.clone()).match_indices('#') {
             let after = slice(text, prose.start + at + 1..prose.end);

@@ -11,7 +11,7 @@ use crate::domain::notes::parse::ParsedNote;
 use crate::domain::primitives::{Digest, Folder, NotePath, normalize};
 
 /// Part of every index etag. Raising it rebuilds the index at the next start.
-pub const INDEX_FORMAT: u32 = 3;
+pub const INDEX_FORMAT: u32 = 4;
 
 /// Body text of this many terms counts as being of average length.
 const TYPICAL_TERMS: f32 = 300.0;

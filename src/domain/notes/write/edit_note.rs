@@ -25,6 +25,7 @@ impl WritePlanner {
             None => self.vacant(path, None)?,
         };
         refuse_lowering(*declared, inherited)?;
+        let inherited = inherited.max(revision.is_none().then_some(self.marked_as));
         self.settle(NoteDraft { path, text: content.clone(), declared: *declared, inherited })
     }
 

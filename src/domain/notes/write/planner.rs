@@ -4,6 +4,7 @@ use super::denial::{NO_NOTE, NOT_KEPT, WriteDenial};
 use super::loaded_notes::LoadedNotes;
 use super::plan::{PlannedChange, WritePlan};
 use super::request::NoteWrite;
+use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
 use crate::domain::notes::classification_policy::NotePolicy;
 use crate::domain::notes::content::Note;
@@ -15,6 +16,8 @@ pub struct WritePlanner {
     pub caller: Arc<Caller>,
     pub policy: NotePolicy,
     pub working_set: LoadedNotes,
+    /// The least that a new note is classified as, for what the caller has been handed.
+    pub marked_as: Classification,
     /// For a move: the visible notes that the links in question might lead to.
     pub targets: Vec<LinkTarget>,
     /// For a restore: the text of the revision.
@@ -30,7 +33,13 @@ impl WritePlanner {
         write.precheck(&self.caller, &self.policy)?;
         let plan = match write {
             NoteWrite::Capture(capture) => {
-                let note = capture.note(&self.caller, &self.policy, self.now, self.entropy);
+                let note = capture.note(
+                    &self.caller,
+                    &self.policy,
+                    self.marked_as,
+                    self.now,
+                    self.entropy,
+                );
                 let note = note.map_err(WriteDenial::Invalid)?;
                 WritePlan::putting(Note {
                     path: self.capture_path.clone().unwrap_or(note.path),

@@ -99,6 +99,11 @@ impl NoteWrite {
         }
     }
 
+    /// Whether its outcome tells what the note holds, as when a passage is or is not found.
+    pub fn probes_text(&self) -> bool {
+        matches!(self, Self::Edit(_) | Self::Append(AppendToNote { section: Some(_), .. }))
+    }
+
     /// The path at which it may make a note.
     pub fn claim(&self) -> Option<&NotePath> {
         match self {

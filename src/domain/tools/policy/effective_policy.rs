@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{risk::Risk, rule::Rule};
-use crate::domain::access::{Classification, Grant, NamePattern, Trust};
+use super::risk::Risk;
+use super::rule::Rule;
+use crate::domain::access::{Classification, FlowPolicy, Grant, NamePattern, Trust};
+use crate::domain::secrets::SecretDetector;
 
 /// The `[[tools]]` and `[[rules]]` of one part of the config.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -27,6 +29,10 @@ pub struct ToolOverride {
     pub quorum: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_owner: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub untrusted: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sends: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -35,6 +41,10 @@ pub struct Policy {
     /// From `[all_tenants]`. It only tightens what a tenant would have without it.
     #[serde(rename = "binding")]
     pub global: ToolPolicyLayer,
+    #[serde(skip_serializing_if = "FlowPolicy::is_off")]
+    pub flow: FlowPolicy,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secrets: Option<Arc<SecretDetector>>,
 }
 
 /// The terms on which a tool may be used.
@@ -54,6 +64,12 @@ pub struct EffectivePolicy {
     pub rules: Vec<Arc<Rule>>,
     /// What `[all_tenants]` says of the tool, which holds against a grant too.
     pub global: ToolOverride,
+    /// Its results can hold strangers' text. `None`, here and in `sends`, if the config does not say.
+    pub untrusted: Option<bool>,
+    /// Its arguments reach strangers.
+    pub sends: Option<bool>,
+    pub flow: FlowPolicy,
+    pub secrets: Option<Arc<SecretDetector>>,
 }
 
 impl Policy {
@@ -84,6 +100,10 @@ impl Policy {
             forbidden: own.forbidden || global.forbidden,
             rules: rules.filter(|rule| rule.applies_to(name)).cloned().collect(),
             global,
+            untrusted: global.untrusted.filter(|is_set| *is_set).or(own.untrusted),
+            sends: global.sends.filter(|is_set| *is_set).or(own.sends),
+            flow: self.flow,
+            secrets: self.secrets.clone(),
         }
     }
 }
@@ -112,6 +132,8 @@ impl ToolPolicyLayer {
             forbidden: later.forbidden || earlier.forbidden,
             quorum: later.quorum.or(earlier.quorum),
             not_owner: later.not_owner.or(earlier.not_owner),
+            untrusted: later.untrusted.or(earlier.untrusted),
+            sends: later.sends.or(earlier.sends),
         })
     }
 }

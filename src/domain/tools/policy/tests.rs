@@ -123,7 +123,7 @@ proptest! {
         };
         let tenant_alone = alone(&own, risk, classification);
         let binding_alone = alone(&global, Risk::Read, Classification::Public);
-        let together = Policy { own, global }.effective_for("files_x", risk, classification);
+        let together = Policy { flow: Default::default(), secrets: None, own, global }.effective_for("files_x", risk, classification);
         prop_assert!(is_as_strict(&together, &binding_alone), "{together:?}");
         prop_assert!(is_as_strict(&together, &tenant_alone), "{together:?}");
     }

@@ -1,17 +1,18 @@
 //! How an upstream's definitions become entries in the registry.
 
-use std::{str::FromStr, sync::Arc, time::Duration};
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
-use serde_json::{
-    json,
-    value::{RawValue, to_raw_value},
-};
+use serde_json::json;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::catalog::Definition;
 use super::pins::{PinMode, Pins};
 use crate::domain::access::Classification;
 use crate::domain::primitives::{Digest, Invalid, Json, RawJsonObject, UpstreamName};
+use crate::domain::tools::exposure::ToolExposure;
 use crate::domain::tools::policy::{Policy, Risk, perimeter};
 use crate::domain::tools::schema::InputSchema;
 use crate::domain::tools::tool::{Tool, ToolKind, ToolSourceId};
@@ -30,6 +31,17 @@ pub struct UpstreamMount {
     pub default_risk: Risk,
     pub pinning: PinMode,
     pub timeout: Duration,
+    /// That of its zone.
+    #[serde(skip_serializing_if = "is_hosted")]
+    pub clearance: Classification,
+    /// `None` leaves it to each tool's annotations.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub untrusted: Option<bool>,
+}
+
+/// The default is left out, so that a policy from before there were zones keeps its hash.
+fn is_hosted(clearance: &Classification) -> bool {
+    *clearance == Classification::Internal
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, serde_with::DeserializeFromStr)]
@@ -110,6 +122,12 @@ impl UpstreamMount {
         };
         let mut policy = policy.effective_for(&name, risk, self.classification);
         policy.forbidden |= perimeter::is_reserved(&name);
+        policy.untrusted = policy.untrusted.or(self.untrusted);
+        let exposure = ToolExposure {
+            clearance: self.clearance,
+            lowest_caller: policy.classification,
+            is_open: ToolExposure::is_open(&json),
+        };
         Tool {
             name,
             own_name: own_name.to_owned(),
@@ -120,6 +138,7 @@ impl UpstreamMount {
             is_pinned: true,
             schema: InputSchema::new(schema.map_or_else(|| json!({}), Json::to_value)),
             policy,
+            exposure,
             timeout: self.timeout,
         }
     }

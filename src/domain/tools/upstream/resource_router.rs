@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 
 use super::catalog::{UpstreamCatalog, UpstreamDefinitions};
+use crate::domain::access::{HandedData, MarkKind};
 use crate::domain::identity::Caller;
 use crate::domain::tools::tool::{Tool, is_offered};
 
@@ -45,6 +46,20 @@ impl ResourceRouter {
             .filter(|(uri, _)| self.listers(uri).count() == 1)
             .map(|(_, listed)| listed.raw.clone().into())
             .collect()
+    }
+
+    /// Clients ask for this list unbidden, so it is untrusted only where the owner has said so.
+    pub fn hands_over(&self, section: CatalogListAccessor, caller: &Caller) -> HandedData {
+        let listing = self
+            .0
+            .iter()
+            .filter(|(entry, catalog)| is_offered(caller, entry) && !section(catalog).is_empty());
+        let handed = listing.flat_map(|(entry, _)| {
+            let counts =
+                |kind: MarkKind| kind != MarkKind::Untrusted || entry.policy.untrusted.is_some();
+            entry.hands_over().into_iter().filter(move |(kind, _)| counts(*kind))
+        });
+        handed.collect()
     }
 
     /// The URIs themselves are data, so only their number is told.
