@@ -2,8 +2,10 @@
 
 import argparse
 from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
 
-from . import calls, crowd, scale
+from . import calls, crowd, flow, scale
 from .rig import Rig
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
@@ -11,16 +13,21 @@ measures: dict[str, Callable[[Rig], None]] = {
     "calls": lambda rig: calls.compare(rig, options.rounds, options.seconds),
     "soak": lambda rig: calls.soak(rig, options.minutes),
     "crowd": lambda _: crowd.crowd(),
+    "flow": lambda rig: flow.calls(rig, options.rounds, options.seconds),
+    "secrets": lambda rig: flow.secrets(rig, options.vault),
+    # Only this one needs AgentDojo to be installed.
+    "injection": lambda rig: import_module("bench.injection").injection(rig),
     "tenants": scale.tenants,
     "tools": scale.tools,
     "large": scale.large_result,
     "ledger": lambda rig: scale.ledger(rig, options.entries, options.rounds, options.seconds),
 }
 parser.add_argument("measure", nargs="?", default="calls", choices=measures)
-parser.add_argument("--rounds", type=int, default=7, help="of `calls` and `ledger`")
+parser.add_argument("--rounds", type=int, default=7, help="of `calls`, `flow` and `ledger`")
 parser.add_argument("--seconds", type=int, default=2, help="of each round")
 parser.add_argument("--minutes", type=int, default=10, help="of `soak`")
 parser.add_argument("--entries", type=int, default=5_000_000, help="of `ledger`")
+parser.add_argument("--vault", type=Path, default=Path("docs"), help="of `secrets`")
 options: argparse.Namespace = parser.parse_args()
 
 with Rig() as rig:

@@ -75,8 +75,8 @@ class Subject:
             raise SystemExit(f"{self.answered} replies, {allowed} intents, {finished} outcomes")
 
 
-def doorward(rig: Rig, upstream: Server, database: str = "", replicas: int = 1) -> Subject:
-    install = Install(rig, database + mounting("up", upstream.port))
+def doorward(rig: Rig, upstream: Server, config: str = "", replicas: int = 1) -> Subject:
+    install = Install(rig, config + mounting("up", upstream.port))
     env = {"TOOL": "up_echo", "TOKEN": install.key("bench")}
     servers = [install.serve() for _ in range(replicas)]
     for server in servers:

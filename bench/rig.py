@@ -74,6 +74,14 @@ class Server:
         self.post(message("notifications/initialized", {}), **{"Mcp-Session-Id": session})
         return session
 
+    def call(self, key: str, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        request = message("tools/call", {"name": tool, "arguments": arguments})
+        return dict(json.loads(self.post(request, Authorization=f"Bearer {key}")[1])["result"])
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().split()
+        return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
     def mebibytes(self, field: str = "VmRSS") -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) / 1024

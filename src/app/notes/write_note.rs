@@ -71,7 +71,7 @@ impl Brain {
             let plan = transaction.plan(&request).await?;
             Ok(PredictedEffects {
                 notes: plan.touched(),
-                lowest: plan.lowest(&transaction.working_set),
+                lowest: transaction.working_set.lowest_changed(&plan),
                 ..PredictedEffects::writing(plan.written.classification)
             })
         };

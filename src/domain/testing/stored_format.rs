@@ -1,13 +1,15 @@
 //! Domain types are the stored format, and some names are inputs of digests. These tests fail if a
 //! rename reaches either. Add lines to the files in `tests/stored`, and never change one.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use strum::VariantNames;
 
 use super::fixtures::{action, connection, entropy, mount, now, rule, tool, user};
-use crate::domain::access::{Classification, Scopes, Zones};
+use crate::domain::access::{Classification, Mark, Scopes, Zones};
 use crate::domain::approvals::{
     Approval, ApprovalPolicy, ApprovalState, Proposal, StandingApproval, Workflow, action_digest,
     equivalence_digest, request_salt, standing_scope,
@@ -55,6 +57,7 @@ fn every_kind_of_record_is_read_and_written_back_byte_for_byte() {
             "entry" => rewritten::<LedgerEntry>,
             "folder_member" => rewritten::<ConfidentialFolderNote>,
             "idempotency_key" => rewritten::<IdempotencyRecord>,
+            "mark" => rewritten::<Mark>,
             "note_history" => rewritten::<NoteHistory>,
             "oauth_client" => rewritten::<OAuthClient>,
             "oauth_family" => rewritten::<TokenFamily>,

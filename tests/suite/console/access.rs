@@ -157,10 +157,10 @@ async fn no_user_sees_or_changes_another_tenant() {
         let fields = [(&*row, &*pages.held_call.digest), ("decision", "approve"), ("step", step)];
         assert_eq!(stranger.post("/console/approvals", &fields).await.status, 404);
     }
-    assert_eq!(
-        stranger.post(&fixture.chat_page().await, &[("change", "revoke")]).await.status,
-        404
-    );
+    for change in ["revoke", "lift"] {
+        let fields = [("change", change), ("newest_mark", "2100-01-01T00:00:00.000Z")];
+        assert_eq!(stranger.post(&fixture.chat_page().await, &fields).await.status, 404);
+    }
     assert_eq!(fixture.state(&pages.held_call).await, "pending");
 }
 

@@ -143,7 +143,7 @@ async fn a_standing_approval_lifts_only_the_hold_that_its_human_saw() {
     };
     mail("ada", "first").await.assert_allowed();
     let held_call = HeldCall::of(&mail("ada", "second").await);
-    fixture.stand(&held_call, json!({"seconds": 3600, "same": ["path"]})).await;
+    fixture.stand(&held_call, json!({"for": "1h", "same": ["path"]})).await;
     mail("ada", "third").await.assert_allowed();
     HeldCall::of(&mail("eve", "third").await);
 

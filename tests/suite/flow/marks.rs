@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::fixture::{ACME, FlowFixture, HOLD, PLAN, send};
 use crate::approvals::fixture::{HeldCall, Workflow};
-use crate::harness::{Answer, Script, assert_mentions, eventually};
+use crate::harness::{Answer, assert_mentions, eventually};
 
 #[tokio::test]
 async fn whatever_tells_of_a_confidential_note_marks_its_caller_unless_up_to_leaves_it_out() {
@@ -86,7 +86,8 @@ async fn racing_reads_on_two_replicas_set_one_mark_that_both_see_and_the_ledger_
 async fn an_upstream_marks_its_caller_before_any_progress_leaves_and_again_if_a_human_lifts_that_meanwhile()
  {
     let config = format!("classification = 'confidential'\nzone = 'sovereign'\n{HOLD}");
-    let fixture = FlowFixture::with(&config).await;
+    let mut fixture = FlowFixture::with("").await;
+    fixture.reconfigure(&config).await;
     fixture.upstream.answer("read", Answer::Hold);
     let meanwhile = async {
         fixture.upstream.await_holding(1).await;
@@ -103,7 +104,8 @@ async fn an_upstream_marks_its_caller_before_any_progress_leaves_and_again_if_a_
 async fn resources_prompts_and_their_lists_mark_too() {
     let config =
         format!("classification = 'confidential'\nzone = 'sovereign'\nuntrusted = false\n{HOLD}");
-    let fixture = FlowFixture::scripted(Script::default(), &config).await;
+    let mut fixture = FlowFixture::with("").await;
+    fixture.reconfigure(&config).await;
     for (method, params) in [
         ("resources/list", json!({})),
         ("resources/templates/list", json!({})),
@@ -127,7 +129,7 @@ async fn a_workflow_brings_back_the_marks_that_it_was_written_under() {
     workflow.add("OBSERVATION", "The merger").await.assert_allowed();
     fixture.clear("laptop").await;
 
-    let proposed = workflow.propose("files_read", "a", "ROUTINE").await;
+    let proposed = workflow.propose("files_read", "a", "INFORMATIONAL").await;
     HeldCall::of(&workflow.execute(&proposed).await);
     workflow.inspect().await.assert_allowed();
     assert_eq!(fixture.marks("laptop").await, ["confidential"]);

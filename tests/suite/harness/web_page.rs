@@ -27,11 +27,14 @@ impl WebPage {
         Self { url, asked, _serving: AbortOnDropHandle::new(serving) }
     }
 
-    /// The config that mounts the reference fetch server as `fetch`.
+    /// The config that mounts the reference fetch server as `fetch`, and lets it reach loopback.
     pub fn fetch_server() -> String {
         let program =
             std::env::var("TEST_FETCH_SERVER").expect("TEST_FETCH_SERVER; see scripts/services");
-        format!("[upstreams.fetch]\ncommand = {}\n", json!([program, "--ignore-robots-txt"]))
+        format!(
+            "[upstreams.fetch]\ncommand = {}\n",
+            json!([program, "--ignore-robots-txt", "--allow-private-ips"])
+        )
     }
 
     /// Those with which that server sends `text` here.

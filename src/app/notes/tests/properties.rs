@@ -83,6 +83,8 @@ fn step(paths: Vec<&'static str>) -> impl Strategy<Value = Step> {
             };
             if kind <= 11 {
                 arguments["idempotency_key"] = json!(key);
+            } else if kind >= 13 {
+                arguments["up_to"] = json!(label);
             }
             Step { tool, arguments, revision }
         },

@@ -56,7 +56,7 @@ impl NoteWriteTransaction {
         let plan = self.plan(request).await?;
         let marked_as = request.flow.marked_as(request.caller.marks());
         if !request.may_change_lower
-            && plan.lowest(&self.working_set).is_some_and(|(_, lowest)| lowest < marked_as)
+            && self.working_set.lowest_changed(&plan).is_some_and(|(_, lowest)| lowest < marked_as)
         {
             return Err(BrainError::NotAsDecided);
         }
@@ -72,7 +72,7 @@ impl NoteWriteTransaction {
             (self.working_set.clone(), self.backends.key.clone(), request.clone());
         let applied = off_runtime(move || {
             let tracks = checked.flow.tracks(MarkKind::Untrusted);
-            let lineage = if tracks { plan.lineage(&before, &checked.write) } else { Vec::new() };
+            let lineage = if tracks { before.lineage(&plan, &checked.write) } else { Vec::new() };
             let mut working_set = before.clone();
             let replaced = working_set.apply(plan, &author, now);
             let change = || NoteChangeDigest::of(&key, &checked.write, &before, &working_set);

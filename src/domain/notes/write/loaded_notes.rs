@@ -1,6 +1,8 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::plan::{PlannedChange, WritePlan};
+use super::request::NoteWrite;
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
 use crate::domain::notes::classification_policy::{NotePolicy, revision};
@@ -86,6 +88,26 @@ impl LoadedNotes {
         let has_note = |at: &&NotePath| self.visible(caller, at).is_some();
         let has_history = |at: &&NotePath| !self.revisions(caller, policy, at).is_empty();
         forms().find(has_note).or_else(|| forms().find(has_history)).unwrap_or(path).clone()
+    }
+
+    /// Of the notes that the plan changes, the one that is classified lowest, now or afterwards.
+    pub fn lowest_changed(&self, plan: &WritePlan) -> Option<(NotePath, Classification)> {
+        let notes =
+            plan.changes.iter().flat_map(|it| self.note(&it.path).into_iter().chain(&it.note));
+        notes.min_by_key(|note| note.classification).map(|it| (it.path.clone(), it.classification))
+    }
+
+    /// The revision of each text that the plan makes, with that of the text that it is made from.
+    pub fn lineage(&self, plan: &WritePlan, write: &NoteWrite) -> Vec<(Digest, Option<Digest>)> {
+        let lineage = |PlannedChange { path, note }: &PlannedChange| {
+            let moved = plan.moved_from.as_ref().filter(|_| *path == plan.written.path);
+            let source = match write {
+                NoteWrite::Restore(restored) => Some(restored.revision),
+                _ => self.revision(moved.unwrap_or(path)),
+            };
+            Some((revision(note.as_ref()?.text().ok()?), source))
+        };
+        plan.changes.iter().filter_map(lineage).collect()
     }
 
     /// Carries the plan out. Returns the replaced texts, each under the id that it is kept by.
