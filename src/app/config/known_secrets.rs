@@ -13,19 +13,20 @@ const MIN_FROM_ELSEWHERE: usize = 8;
 const MIN_UNNAMED: usize = 16;
 
 /// A name that ends in one of these says that its value is a secret.
-const SECRET_ENDINGS: [&str; 12] = [
+const SECRET_ENDINGS: [&str; 13] = [
     "key",
     "token",
     "secret",
     "password",
     "passwd",
+    "pwd",
     "passphrase",
     "_pass",
     "_pat",
     "auth",
     "authorization",
     "cookie",
-    "credentials",
+    "credential",
 ];
 
 #[derive(Clone, Default)]
@@ -51,7 +52,8 @@ impl KnownSecrets {
             .unwrap_or(value);
         let is_path = value.starts_with(['~', '.']) || value.starts_with('/') && !is_token(value);
         let is_kept_apart = is_from_elsewhere && value.len() >= MIN_FROM_ELSEWHERE;
-        if !is_path && (names_a_secret(name) || is_kept_apart || is_token(value)) {
+        let is_id = name.to_ascii_lowercase().ends_with("_id");
+        if !is_path && !is_id && (names_a_secret(name) || is_kept_apart || is_token(value)) {
             self.add(value);
         }
     }
@@ -89,7 +91,11 @@ impl KnownSecrets {
 
 fn names_a_secret(name: &str) -> bool {
     let name = format!("_{}", name.to_ascii_lowercase().replace('-', "_"));
-    SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending))
+    let name =
+        name.trim_end_matches(|c: char| c == '_' || c.is_ascii_digit()).trim_end_matches("_base");
+    SECRET_ENDINGS
+        .iter()
+        .any(|ending| name.ends_with(ending) || name.ends_with(&format!("{ending}s")))
 }
 
 /// It has a long run of letters and digits, as words, versions and addresses do not.
@@ -122,6 +128,8 @@ mod tests {
         for (name, value, is_from_elsewhere, secret) in [
             ("API_KEY", "hunter22", false, "hunter22"),
             ("DB_PASS", "two words", false, "two words"),
+            ("OPENAI_API_KEYS_2", "hunter22", false, "hunter22"),
+            ("SECRET_KEY_BASE", "hunter22", false, "hunter22"),
             ("Authorization", "Bearer opaque-value", false, "opaque-value"),
             ("ACME", "plain-words", true, "plain-words"),
             ("ACME", "x-9f8e7d6c5b4a39281706", false, "x-9f8e7d6c5b4a39281706"),
@@ -146,6 +154,7 @@ mod tests {
             ("Accept", "application/vnd.github+json"),
             ("MODEL", "text-embedding-3-small"),
             ("USE_AUTH", "true"),
+            ("TEAM_ID", "01a2c3a7-ccb0-7f3a-bb4f-e09b7f508915"),
             ("BASE_URL", "https://tracker.example.org/api/v2"),
         ] {
             assert_eq!(found(|it| it.add_named(name, value, false)), [""; 0], "{name}");

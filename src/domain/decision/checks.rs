@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::approval_match::NeedsApproval;
-use super::flow_check::{FlowCause, FlowFinding, mark_findings, secret_finding};
+use super::flow_check::{FlowCause, FlowFinding, foreseen_hold, mark_findings, secret_finding};
 use super::permit::Permit;
 use crate::domain::access::{Classification, FlowMode, Grant, OUTSIDE_FOLDERS};
 use crate::domain::approvals::{Consequence, HoldCause};
@@ -217,7 +217,14 @@ impl PolicyInput {
     fn needs_approval(&self, refusal: Refusal) -> Result<NeedsApproval, Refusal> {
         if refusal.verdict == Verdict::ApprovalRequired && self.forced_refusal.is_none() {
             let forced = self.is_single_use.then_some(HoldCause::SingleUse);
-            let holds = self.holds().into_iter().map(|(kind, _)| kind).chain(forced).collect();
+            let foreseen = foreseen_hold(&self.action.tool, self.flow_findings());
+            let holds = self
+                .holds()
+                .into_iter()
+                .map(|(kind, _)| kind)
+                .chain(forced)
+                .chain(foreseen)
+                .collect();
             return Ok(NeedsApproval { permit: self.permit(), reason: refusal.why, holds });
         }
         Err(refusal)
@@ -275,8 +282,13 @@ impl PolicyInput {
         let written = self.facts.effects.as_ref().ok().and_then(|effects| effects.writes);
         let needed = tool.policy.classification.max(written.unwrap_or(Classification::Public));
         require(caller.may_hold(needed), Verdict::ConfidentialRefused, || {
+            let secrets = tool.policy.secrets.as_ref().filter(|_| written.is_some());
+            let secret = secrets.and_then(|it| it.find_in_json(self.action.arguments.json()));
+            let cause = secret
+                .map(|kind| format!(", and this holds a secret ({kind})"))
+                .unwrap_or_default();
             format!(
-                "the zone {} may not handle {needed} data; do not retry under a lower label, \
+                "the zone {} may not handle {needed} data{cause}; do not retry under a lower label, \
                  and tell the user to use a client in a zone that may",
                 caller.connection().zone
             )

@@ -1,15 +1,14 @@
 //! Whether a call could carry data where it may not go. It goes by the connection's marks and by
 //! patterns, and never judges wording.
 
-use crate::domain::tools::ToolSourceId;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::access::{Classification, FlowMode, Mark};
+use crate::domain::access::{Classification, FlowMode, Mark, MarkKind};
 use crate::domain::approvals::HoldCause;
 use crate::domain::primitives::{JsonObject, NotePath, Time};
 use crate::domain::secrets::REDACTED;
 use crate::domain::tools::policy::Risk;
-use crate::domain::tools::{Action, Registry, Tool, ToolKind};
+use crate::domain::tools::{Action, Registry, Tool, ToolKind, ToolSourceId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -88,6 +87,13 @@ pub fn secret_finding(action: &Action, params: &JsonObject) -> Option<FlowFindin
     let leaves = sends_below(tool, Classification::Confidential);
     let why = leaves.then(carried).flatten().or_else(writes_back)?;
     Some(FlowFinding { cause: FlowCause::Secret, mode: FlowMode::Hold, why })
+}
+
+/// A human who lets a tool send confidential data has seen the greater risk. Their standing approval
+/// must not end at its first call, only because that tool's own result is untrusted.
+pub fn foreseen_hold(tool: &Tool, findings: &[FlowFinding]) -> Option<HoldCause> {
+    let leaks = findings.iter().any(|finding| finding.cause == FlowCause::Confidential);
+    (leaks && tool.hands_over().contains_key(&MarkKind::Untrusted)).then_some(HoldCause::Untrusted)
 }
 
 /// What `[flow]` leaves open, for an owner who has a connection that may read confidential data.

@@ -1,5 +1,6 @@
 //! How a note is classified, who may see it, and what a write makes of its label.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -84,7 +85,9 @@ impl NotePolicy {
         }
         let note = ParsedNote::new(path, text);
         let unparsed = note.front_matter.unparsed().map(normalize).unwrap_or_default();
-        let tags = Vec::from_iter(note.tags().iter().map(|tag| normalize(tag) + "/"));
+        let declared = note.tags();
+        let tags = declared.iter().map(String::as_str).chain(apparent_tags(text));
+        let tags = BTreeSet::from_iter(tags.map(|tag| normalize(tag) + "/"));
         self.confidential_tags.iter().any(|ConfidentialTag(wanted)| {
             let below = format!("{wanted}/");
             unparsed.contains(wanted) || tags.iter().any(|tag| tag.starts_with(&below))
@@ -118,4 +121,17 @@ impl NotePolicy {
 /// The property that labels a note.
 pub fn label_property(classification: Classification) -> Properties {
     Properties::from_iter([(label::KEY.to_owned(), classification.to_string().into())])
+}
+
+/// What its writer may have meant as a tag, though Obsidian or YAML reads it otherwise, as in
+/// `(#private)` or `tags: #private`.
+fn apparent_tags(text: &str) -> impl Iterator<Item = &str> {
+    let pieces = text.split('#');
+    let after_a_gap = pieces
+        .clone()
+        .zip(pieces.skip(1))
+        .filter(|(before, _)| !before.ends_with(|c: char| c.is_alphanumeric() || c == '`'));
+    after_a_gap.filter_map(|(_, rest)| {
+        rest.split(|c: char| !c.is_alphanumeric() && !"-_/".contains(c)).next()
+    })
 }

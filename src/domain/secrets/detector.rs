@@ -38,7 +38,8 @@ impl std::str::FromStr for SecretPattern {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let pattern = compile(text)?;
+        // `^` and `$` mean a line's ends, as they do to grep.
+        let pattern = compile(&format!("(?mR){text}"))?;
         if pattern.is_match(b"") {
             return Err(Invalid::new("this pattern matches the empty text, and so every note"));
         }

@@ -8,7 +8,7 @@ use super::*;
 use crate::domain::testing::fuzz;
 
 fn detector() -> SecretDetector {
-    let own = vec!["ACME-[0-9a-f]{8}".parse().unwrap()];
+    let own = vec!["ACME-[0-9a-f]{8}".parse().unwrap(), "^PIN=.*$".parse().unwrap()];
     SecretDetector::new(own, &["p@ss \"word\"".into()]).unwrap()
 }
 
@@ -58,6 +58,9 @@ fn each_kind_is_found_in_prose_and_nothing_of_it_is_left() {
         ("url-password", format!("postgres://app:{}@db/app", run(12))),
         ("doorward-credential", format!("dw_key_{hex}")),
         ("doorward-credential", format!("dw_ort_{}_{hex}", &hex[..32])),
+        ("url-password", format!("postgres://app:Xk9${}@db/app", run(12))),
+        ("openrouter-key", format!("sk-or-v1-{hex}")),
+        ("variable", format!("JWT_SECRET={hex}")),
         ("custom", "ACME-a1b2c3d4".to_owned()),
     ];
     let detector = detector();
@@ -76,6 +79,7 @@ fn each_kind_is_found_in_prose_and_nothing_of_it_is_left() {
 fn what_only_looks_like_a_secret_is_left() {
     for text in [
         "postgres://user:password@host/database",
+        "OPENAI_API_KEY=your_api_key_goes_here",
         "https://user:${GITHUB_TOKEN_VALUE}@example.org",
         "Set ghp_yourtoken or sk-... in the settings",
         "commit 86657a0d1c2b3a495867a7b8c9d0e1f2a3b4c5d6",
@@ -88,12 +92,24 @@ fn what_only_looks_like_a_secret_is_left() {
 }
 
 #[test]
-fn either_end_of_a_key_file_is_redacted() {
-    let key = key_file();
-    let lines = Vec::from_iter(key.lines());
-    for part in [lines[..2].join("\n"), lines[2..].join("\r\n")] {
-        assert!(!detector().redact(&part).unwrap().contains("A1B2"), "{part}");
+fn either_end_of_a_key_file_is_redacted_however_its_lines_are_shown() {
+    let key = key_file()
+        .replacen("-\n", "-\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n", 1)
+        .replace("\n-", "\nA1B2==\n-");
+    for margin in ["", "  ", "+  ", "> ", "  12\t"] {
+        let lines = Vec::from_iter(key.lines().map(|line| format!("{margin}{line}")));
+        for part in [lines[..6].join("\n"), lines[4..].join("\r\n")] {
+            assert!(!detector().redact(&part).unwrap().contains("A1B2"), "{part}");
+        }
     }
+}
+
+#[test]
+fn an_owners_pattern_can_name_a_whole_line() {
+    assert_eq!(
+        detector().redact("A=1\r\nPIN=1234\r\nB=2").unwrap(),
+        "A=1\r\n[REDACTED:custom]\r\nB=2"
+    );
 }
 
 #[test]

@@ -136,8 +136,11 @@ impl Tool {
         })
     }
 
+    /// Prompts and resources have no annotations, so their upstream's zone speaks for them.
     pub fn sends(&self) -> bool {
-        self.policy.sends.unwrap_or(self.exposure.is_open)
+        let stays =
+            self.kind != ToolKind::Tool && self.exposure.clearance == Classification::Confidential;
+        self.policy.sends.unwrap_or(self.exposure.is_open && !stays)
     }
 
     pub fn changes_an_upstream(&self) -> bool {

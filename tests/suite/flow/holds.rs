@@ -149,4 +149,13 @@ async fn a_standing_approval_lifts_only_the_hold_that_its_human_saw() {
 
     fixture.laptop.read(ACME).await.assert_allowed();
     HeldCall::of(&mail("ada", "merger").await);
+
+    // One that was given under this mark outlasts the other, which the tool's own result sets.
+    fixture.clear("laptop").await;
+    fixture.laptop.read(ACME).await.assert_allowed();
+    let held_call = HeldCall::of(&mail("bob", "merger").await);
+    fixture.stand(&held_call, json!({"for": "1h", "same": ["path"]})).await;
+    for text in ["merger", "price"] {
+        mail("bob", text).await.assert_allowed();
+    }
 }

@@ -88,6 +88,8 @@ async fn a_confidential_tag_hides_a_note_however_it_is_written() {
         ("---\ntags: [work, private]\n---\nDiary", true),
         ("\u{feff}---\r\nTags:\r\n  - \"#Private\"\r\n---\r\nDiary", true),
         ("---\ntags: [private\n---\nDiary", true),
+        ("---\ntags: #private\n---\nDiary", true),
+        ("Diary (#work,#private)", true),
         ("Diary #privateer, in private, and `#private`", false),
     ]
     .into_iter()
@@ -99,7 +101,7 @@ async fn a_confidential_tag_hides_a_note_however_it_is_written() {
         fixture.laptop.read(&path).await.assert_allowed();
     }
     fixture.install.succeeds("brain reindex").await;
-    assert_eq!(fixture.agent.find("diary").await, ["5.md"]);
+    assert_eq!(fixture.agent.find("diary").await, ["7.md"]);
     let tagged = json!({"content": "Diary", "tags": ["private"]});
     fixture.agent.call("capture", tagged.clone()).await.assert_refused("confidential_refused");
     assert_eq!(

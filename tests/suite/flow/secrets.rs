@@ -28,7 +28,7 @@ async fn a_note_that_holds_a_secret_is_confidential_and_so_are_its_old_revisions
         assert!(chat.call(tool, json!({"path": "Old.md", "revision": revision})).await.is_error);
     }
     assert_mentions(&fixture.laptop.read("Keys.md").await.text, &token);
-    chat.capture(&token).await.assert_refused("confidential_refused");
+    assert_mentions(&chat.capture(&token).await.text, "this holds a secret (github-token)");
     chat.call("brain_append", json!({"path": PLAN, "content": token}))
         .await
         .assert_refused("confidential_refused");

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 
 use super::catalog::{UpstreamCatalog, UpstreamDefinitions};
-use crate::domain::access::{HandedData, MarkKind};
+use crate::domain::access::{HandedData, MarkKind, MarkSource};
 use crate::domain::identity::Caller;
 use crate::domain::tools::tool::{Tool, is_offered};
 
@@ -57,7 +57,12 @@ impl ResourceRouter {
         let handed = listing.flat_map(|(entry, _)| {
             let counts =
                 |kind: MarkKind| kind != MarkKind::Untrusted || entry.policy.untrusted.is_some();
-            entry.hands_over().into_iter().filter(move |(kind, _)| counts(*kind))
+            let source = MarkSource::Tool(format!("the list of resources at {}", entry.source));
+            entry
+                .hands_over()
+                .into_keys()
+                .filter(move |kind| counts(*kind))
+                .map(move |kind| (kind, source.clone()))
         });
         handed.collect()
     }
