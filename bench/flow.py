@@ -25,12 +25,14 @@ def calls(rig: Rig, rounds: int, seconds: int) -> None:
     }
     for subject in subjects.values():
         subject.load(32, 1)
+    started = [(it.servers[0].cpu_seconds(), it.answered) for it in subjects.values()]
     rates = [[it.load(32, seconds).per_second for it in subjects.values()] for _ in range(rounds)]
     for at, (name, subject) in enumerate(subjects.items()):
-        ratios = [each[at] / each[0] for each in rates]
+        ratios, (cpu, answered) = [each[at] / each[0] for each in rates], started[at]
+        cost = (subject.servers[0].cpu_seconds() - cpu) / (subject.answered - answered)
         print(
             f"{name}: {median(each[at] for each in rates):,.0f} calls/s, {median(ratios):.3f} times"
-            f" the first ({min(ratios):.2f} to {max(ratios):.2f})"
+            f" the first ({min(ratios):.2f} to {max(ratios):.2f}); {cost * 1e6:.0f} µs of CPU a call"
         )
         subject.check_ledger()
 

@@ -18,3 +18,4 @@ mod retry;
 mod sinks;
 mod stores;
 mod tenants;
+mod upstream_login;

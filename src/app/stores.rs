@@ -5,6 +5,7 @@ use crate::domain::primitives::DigestKey;
 use crate::ports::external::Clock;
 use crate::ports::store::{
     ApprovalReader, CallJournal, IdentityReader, Journal, LedgerReader, OAuthStore,
+    UpstreamLoginStore,
 };
 
 /// The database, as an agent's call and background work see it. Nothing here changes authority.
@@ -24,6 +25,7 @@ pub struct Stores {
 pub struct AuthorityStores {
     pub journal: Arc<dyn Journal>,
     pub oauth: Arc<dyn OAuthStore>,
+    pub logins: Arc<dyn UpstreamLoginStore>,
     pub others: Stores,
 }
 

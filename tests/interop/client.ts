@@ -1,7 +1,9 @@
 // Drives an MCP server with an official TypeScript client. The contract is described in client.py.
 // Flavors: "v1" is sdk 1.x, "v2" is client 2.x as it comes (it opens with `initialize`), and
-// "v2-modern" is client 2.x pinned to 2026-07-28.
+// "v2-modern" is client 2.x pinned to 2026-07-28. With "answers", the report has what was "asked".
+// In v1, a URL that ends in /sse is HTTP+SSE, and a step can wait for a resource's update.
 
+import { EventEmitter, once } from "node:events";
 import { json } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import type { Progress } from "@modelcontextprotocol/client";
@@ -15,13 +17,23 @@ type Step = {
   /** How many copies of the step go out at once, each with a result of its own. */
   at_once?: number;
 };
-type Job = { flavor: string; steps: Step[] } & (
+type Job = {
+  flavor: string;
+  steps: Step[];
+  /** The client's answer to each method that a server may ask of it. */
+  answers?: { "sampling/createMessage"?: never; "elicitation/create"?: never };
+} & (
   | { url: string; token?: string; owner?: Owner }
   | { command: [string, ...string[]]; env?: Record<string, string> }
 );
 type Failure = { code: number | null; message: string; data?: unknown };
 type Outcome = { result: unknown; progress: Progress[] } | { error: Failure };
-type Report = { protocolVersion: string | null; results: Outcome[]; error?: Failure };
+type Report = {
+  protocolVersion: string | null;
+  results: Outcome[];
+  asked?: unknown[];
+  error?: Failure;
+};
 
 const INFO = { name: "doorward-interop", version: "1.0.0" };
 
@@ -32,6 +44,7 @@ const CALLS = {
   "resources/list": "listResources",
   "resources/templates/list": "listResourceTemplates",
   "resources/read": "readResource",
+  "resources/subscribe": "subscribeResource",
   "prompts/list": "listPrompts",
   "prompts/get": "getPrompt",
   "completion/complete": "complete",
@@ -55,14 +68,41 @@ function httpOptions(token?: string) {
   return token ? { requestInit: { headers: { Authorization: `Bearer ${token}` } } } : {};
 }
 
+function capabilities({ answers = {} }: Job) {
+  return {
+    ...("sampling/createMessage" in answers && { sampling: {} }),
+    ...("elicitation/create" in answers && { elicitation: { form: {}, url: {} } }),
+  };
+}
+
+function answer({ method, params }: { method: string; params: object }): never {
+  report.asked = [...(report.asked ?? []), { method, params: { ...params, _meta: undefined } }];
+  return Reflect.get(job.answers ?? {}, method) as never;
+}
+
+const updates = new EventEmitter();
+const updated = once(updates, "update");
+
 async function connectV1(job: Job): Promise<Connection> {
   const { Client } = await import("@modelcontextprotocol/sdk/client/index.js");
   const stdio = await import("@modelcontextprotocol/sdk/client/stdio.js");
   const http = await import("@modelcontextprotocol/sdk/client/streamableHttp.js");
-  const client = new Client(INFO);
+  const { SSEClientTransport } = await import("@modelcontextprotocol/sdk/client/sse.js");
+  const types = await import("@modelcontextprotocol/sdk/types.js");
+  const client = new Client(INFO, { capabilities: capabilities(job) });
+  if (capabilities(job).sampling)
+    client.setRequestHandler(types.CreateMessageRequestSchema, answer);
+  if (capabilities(job).elicitation) client.setRequestHandler(types.ElicitRequestSchema, answer);
+  client.setNotificationHandler(types.ResourceUpdatedNotificationSchema, ({ params }) => {
+    updates.emit("update", params);
+  });
+  const Http =
+    "url" in job && job.url.endsWith("/sse")
+      ? SSEClientTransport
+      : http.StreamableHTTPClientTransport;
   const transport: Parameters<typeof client.connect>[0] =
     "url" in job
-      ? new http.StreamableHTTPClientTransport(new URL(job.url), httpOptions(job.token))
+      ? new Http(new URL(job.url), httpOptions(job.token))
       : new stdio.StdioClientTransport(stdioOptions(job.command, job.env));
 
   // This client tells the negotiated version to its transport alone.
@@ -93,7 +133,12 @@ async function connectV1(job: Job): Promise<Connection> {
 async function connectV2(job: Job, pin?: string): Promise<Connection> {
   const { Client, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
   const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
-  const client = new Client(INFO, pin ? { versionNegotiation: { mode: { pin } } } : {});
+  const client = new Client(INFO, {
+    capabilities: capabilities(job),
+    ...(pin && { versionNegotiation: { mode: { pin } } }),
+  });
+  if (capabilities(job).sampling) client.setRequestHandler("sampling/createMessage", answer);
+  if (capabilities(job).elicitation) client.setRequestHandler("elicitation/create", answer);
   const transport =
     "url" in job
       ? new StreamableHTTPClientTransport(new URL(job.url), httpOptions(job.token))
@@ -150,6 +195,9 @@ async function runStep(connection: Connection, step: Step, results: Outcome[]): 
   const options: Options = step.progress ? { onprogress: (update) => progress.push(update) } : {};
   await setTimeout((step.after_seconds ?? 0) * 1000);
   try {
+    if (step.method === "notifications/resources/updated") {
+      return { result: (await updated)[0], progress };
+    }
     const call = CALLS[step.method as keyof typeof CALLS];
     if (!call) throw new Error(`unknown method ${step.method}`);
     const params = resolve(step.params, results) as never;

@@ -27,7 +27,7 @@ const ORDER: [(&str, &str); 4] = [
     ("adapters", "support telemetry keys mcp http sql notes sinks backup"),
     (
         "app",
-        "retry receipts stores ledger sinks approvals tenants identity notes calls oauth admin operations config compose cli",
+        "retry receipts stores ledger sinks approvals upstream_login tenants identity notes calls oauth admin operations config compose cli",
     ),
 ];
 

@@ -1,20 +1,16 @@
 //! Every path that the server answers.
 
-use std::{io, sync::Arc};
+use std::io;
+use std::sync::Arc;
 
-use axum::{
-    Router,
-    http::{HeaderMap, Method, StatusCode, Uri, header::ACCEPT},
-    middleware,
-    response::Redirect,
-    routing::{get, post},
-};
+use axum::routing::{get, post};
+use axum::{Router, middleware};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::api::{approvals, capture, client_setup, health, receipts};
 use super::oauth::resource_metadata;
-use super::shared::{AgentRoutesState, HumanApis, Problem, header, host_guard, no_such_path};
+use super::shared::{AgentRoutesState, HumanApis, host_guard, no_such_path, wrong_method};
 use super::{console, mcp, oauth};
 use crate::adapters::support::serve_routes;
 
@@ -55,15 +51,6 @@ pub fn router(state: AgentRoutesState, humans: HumanApis) -> Router {
         .route("/health", get(health::identity))
         .route("/readyz", get(health::ready))
         .with_state(state)
-}
-
-/// A person who opens the server's address is looking for the console.
-async fn wrong_method(method: Method, uri: Uri, headers: HeaderMap) -> Result<Redirect, Problem> {
-    let wants_page = header::single(&headers, ACCEPT).is_some_and(|it| it.contains("text/html"));
-    if wants_page && method == Method::GET && uri.path() == "/" {
-        return Ok(Redirect::to(console::HOME));
-    }
-    Err(Problem::new(StatusCode::METHOD_NOT_ALLOWED, "use a method that the Allow header lists"))
 }
 
 /// Serves until `shutdown`, then waits a bounded time for the requests in flight to be answered.

@@ -34,7 +34,7 @@ impl LocalSigner {
         Self { source: Arc::new(source), key: OnceLock::new() }
     }
 
-    async fn key(&self) -> Result<Option<&SigningKey>> {
+    pub(super) async fn key(&self) -> Result<Option<&SigningKey>> {
         if let Some(key) = self.key.get() {
             return Ok(Some(key));
         }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use reqwest::{StatusCode, header::ACCEPT};
+use reqwest::header::ACCEPT;
+use reqwest::{Response, StatusCode};
 use url::Url;
 
 use super::http_client::{HttpClientPool, root_cause};
@@ -32,17 +33,26 @@ impl HttpClientPool {
         let broken = |error| fault(format!("did not answer: {}", root_cause(error)));
         let request = self.client().await?.get(url.clone());
         let request = request.header(ACCEPT, "application/json, application/jwk-set+json");
-        let mut response = request.send().await.map_err(broken)?;
+        let response = request.send().await.map_err(broken)?;
         if response.status() != StatusCode::OK {
             return Err(fault(format!("answered {}", response.status())));
         }
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(broken)? {
-            body.extend(chunk);
-            if body.len() > max_bytes {
-                return Err(fault(format!("is larger than {} KiB", max_bytes >> 10)));
-            }
-        }
-        Ok(body)
+        read_bounded(url, response, max_bytes).await
     }
+}
+
+pub(super) async fn read_bounded(
+    url: &Url,
+    mut response: Response,
+    max_bytes: usize,
+) -> Result<Vec<u8>> {
+    let broken = |error| fault_at(url, format!("did not answer: {}", root_cause(error)));
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(broken)? {
+        body.extend(chunk);
+        if body.len() > max_bytes {
+            return Err(fault_at(url, format!("is larger than {} KiB", max_bytes >> 10)));
+        }
+    }
+    Ok(body)
 }

@@ -1,8 +1,9 @@
 //! The HTTP client for requests that carry a credential and may change something.
 
-use std::{error::Error, time::Duration};
+use std::error::Error;
+use std::time::Duration;
 
-use reqwest::{Client, redirect, retry};
+use reqwest::{Client, ClientBuilder, redirect, retry};
 use tokio::sync::OnceCell;
 
 use crate::ports::Unavailable;
@@ -16,7 +17,7 @@ impl HttpClientPool {
     /// Built on first use and off the runtime's threads, as it reads the system's certificates.
     pub async fn client(&self) -> Result<Client, Unavailable> {
         let building = || async {
-            let built = tokio::task::spawn_blocking(build).await;
+            let built = tokio::task::spawn_blocking(|| client_builder().build()).await;
             built.map_err(Unavailable::new)?.map_err(|error| Unavailable(root_cause(error)))
         };
         self.0.get_or_try_init(building).await.cloned()
@@ -24,13 +25,12 @@ impl HttpClientPool {
 }
 
 /// A redirect would carry the credential elsewhere, and a retry could repeat a write.
-fn build() -> reqwest::Result<Client> {
+pub(super) fn client_builder() -> ClientBuilder {
     Client::builder()
         .user_agent(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
         .retry(retry::never())
         .connect_timeout(CONNECT_WAIT)
-        .build()
 }
 
 pub fn was_never_sent(error: &reqwest::Error) -> bool {

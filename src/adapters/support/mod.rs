@@ -1,5 +1,6 @@
 //! Plumbing that several adapters share.
 
+mod authorization_client;
 mod console_links;
 mod document_fetcher;
 mod files;

@@ -21,8 +21,7 @@ use crate::ports::{Result, Unavailable};
 
 const DENIALS_READ: u32 = 50;
 const DENIALS_SHOWN: usize = 3;
-const CANNOT_RUN: &str =
-    "the config has moved its connection to another zone, or its tool has changed or is gone";
+const CANNOT_RUN: &str = "the config has moved its connection to another zone, its tool has changed or is gone, or the login at its upstream has changed";
 const NOTES_CHANGED: &str = "the notes have changed since you opened this page, so nothing was \
     approved; look at the change again";
 
@@ -174,8 +173,15 @@ impl AuthorizedAdmin<'_> {
         let Some(tool) = self.tenant.resolve(&caller, &held.target).await? else { return Ok(None) };
         let arguments = Arc::new(held.read_arguments().map_err(Unavailable::new)?);
         let answers = held.read_answers().map_err(Unavailable::new)?;
-        let action =
-            Action { caller, tool, arguments, is_completion: held.target.is_completion(), answers };
+        let action = Action {
+            caller,
+            tool,
+            arguments,
+            is_completion: held.target.is_completion(),
+            answers,
+            login: None,
+        };
+        let (action, _) = self.tenant.with_login(action).await?;
         Ok((action_digest(&self.stores.key, &action) == approval.action_digest).then_some(action))
     }
 

@@ -1,17 +1,25 @@
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
 use tokio::sync::Semaphore;
+use url::Url;
 
 use super::authorized_admin::AuthorizedAdmin;
 use crate::app::identity::CurrentConfig;
 use crate::app::sinks::SinkDelivery;
 use crate::app::stores::AuthorityStores;
+use crate::app::tenants::Tenant;
+use crate::app::upstream_login::UpstreamLogins;
 use crate::domain::access::Zones;
 use crate::domain::identity::{Connection, Human, Role};
 use crate::domain::ledger::{ChartPeriod, EntryFilter, LedgerRow, Receipt};
-use crate::domain::primitives::{ApprovalId, CallId, ConnectionId, Digest, Time};
+use crate::domain::oauth::upstream::LoginResponse;
+use crate::domain::primitives::{
+    ApprovalId, CallId, ConnectionId, Digest, Invalid, Time, UpstreamName,
+};
+use crate::ports::Unavailable;
 use crate::ports::inbound::{
     ActivityOverview, AdminApi, AdminError, ApprovalDecision, ApprovalDetail, ApprovalQueue,
     ApprovalQueueFilter, ConnectionDetail, ConnectionSummary, ConnectionUpdate, CreateKeyRequest,
@@ -200,4 +208,56 @@ impl AdminApi for AdminService {
     ) -> Result<(), AdminError> {
         self.authorize(human, Role::Owner)?.accept_tool(name, shown).await
     }
+
+    async fn log_in_upstream(
+        &self,
+        human: &Human,
+        upstream: &UpstreamName,
+        browser: Digest,
+    ) -> Result<Url, AdminError> {
+        let logins = logins_of(&self.authorize(human, Role::Owner)?.tenant, upstream)?;
+        let begun = logins.begin(human.user(), human.principal(), Some(browser)).await;
+        Ok(begun.map_err(|why| Invalid(format!("cannot log in to `{upstream}`: {why}")))?.0)
+    }
+
+    async fn log_out_upstream(
+        &self,
+        human: &Human,
+        upstream: &UpstreamName,
+    ) -> Result<(), AdminError> {
+        let logins = logins_of(&self.authorize(human, Role::Owner)?.tenant, upstream)?;
+        Ok(logins.log_out(human.user(), human.principal()).await.map(drop)?)
+    }
+
+    async fn finish_upstream_login(
+        &self,
+        response: LoginResponse,
+    ) -> Result<UpstreamName, AdminError> {
+        let key = Digest::of(&response.state);
+        let unknown = || {
+            Invalid::new(
+                "this login was not begun here, or was begun over ten minutes ago; begin it again",
+            )
+        };
+        let request =
+            self.stores.logins.login_request(&key, self.now()).await?.ok_or_else(unknown)?;
+        let (name, tenant) =
+            (request.upstream.clone(), self.config.load().tenants.get(&request.tenant).cloned());
+        let tenant = tenant.ok_or(AdminError::NotFound)?;
+        let (logins, finishing) = (logins_of(&tenant, &name)?, logins_of(&tenant, &name)?);
+        // A code works once, so this goes on if the browser leaves.
+        tokio::spawn(async move { finishing.finish(request, response).await })
+            .await
+            .map_err(Unavailable::new)??;
+        logins
+            .outcome(&key)
+            .await?
+            .map_err(|why| Invalid(format!("the login to `{name}` failed: {why}")))?;
+        tenant.upstream(&name).inspect(|upstream| upstream.link.reconnect());
+        Ok(name)
+    }
+}
+
+fn logins_of(tenant: &Tenant, upstream: &UpstreamName) -> Result<UpstreamLogins, AdminError> {
+    tenant.upstream(upstream).and_then(|it| it.logins.clone()).ok_or(AdminError::NotFound)
 }

@@ -1,5 +1,8 @@
+use std::collections::BTreeMap;
+
 use super::authorized_admin::AuthorizedAdmin;
 use crate::app::tenants::{MountedUpstream, PinTracker};
+use crate::domain::oauth::upstream::UpstreamAuthMode;
 use crate::domain::primitives::Digest;
 use crate::ports::Unavailable;
 use crate::ports::inbound::{AdminError, ToolOverview};
@@ -9,17 +12,24 @@ impl AuthorizedAdmin<'_> {
         let registry = self.tenant.current_registry().await?;
         let (waiting, collisions) =
             (self.tenant.unpinned().await?, self.tenant.collisions().await?);
-        let health = |MountedUpstream { mount, link }: &MountedUpstream| {
+        let health = |MountedUpstream { mount, link, .. }: &MountedUpstream| {
             (mount.upstream.clone(), link.status().borrow().clone())
         };
         let upstreams = self.tenant.settings.upstreams.iter().map(health).collect();
         let sources = self.tenant.settings.built_in_sources.values();
         let open_flow = self.connections().flow_warning(&registry).await?;
         let warnings = sources.flat_map(|source| source.warnings()).chain(open_flow).collect();
+        let mut logins = BTreeMap::new();
+        for at in self.tenant.settings.upstreams.iter().filter_map(|it| it.logins.as_ref()) {
+            if at.settings.mode != UpstreamAuthMode::ClientCredentials {
+                logins.insert(at.place.upstream.clone(), at.has_login(self.human.user()).await?);
+            }
+        }
         Ok(ToolOverview {
             tools: registry.entries().cloned().collect(),
             waiting,
             upstreams,
+            logins,
             collisions,
             warnings,
         })

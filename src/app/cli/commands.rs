@@ -1,13 +1,16 @@
-use std::{ffi::OsString, process::ExitCode};
+use std::ffi::OsString;
+use std::process::ExitCode;
 
-use clap::{
-    CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind, parser::ValueSource,
-};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use super::options::GlobalOptions;
 use super::{
-    approval, backup, brain, check, client, connection, db, explain, health, key, ledger,
-    options::GlobalOptions, output, receipt, restore, serve, sink, stdio, telemetry, tool, user,
+    approval, backup, brain, check, client, connection, db, explain, health, key, ledger, output,
+    receipt, reload, restore, serve, sink, stdio, telemetry, tool, upstream, user,
 };
+use crate::adapters::mcp::client::stdio::sandbox_launcher;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,8 +34,10 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the server; SIGHUP reloads the config
+    /// Run the server
     Serve,
+    /// Have every running server read its config again, as SIGHUP does
+    Reload,
     /// Join a stdio client to a running server, with the key in DOORWARD_API_KEY
     Stdio(stdio::StdioCommand),
     /// Validate the config and try each backend
@@ -54,6 +59,9 @@ enum Command {
     /// Review held calls, and approve or deny them
     #[command(subcommand)]
     Approval(approval::ApprovalCommand),
+    /// Add, import, list and log in to other MCP servers
+    #[command(subcommand)]
+    Upstream(upstream::UpstreamCommand),
     /// List the tools, and review and accept changed ones
     Tool(tool::ToolCommand),
     /// Show each check that a call would meet, and its verdict, without running it
@@ -82,6 +90,8 @@ enum Command {
     /// Move the database
     #[command(subcommand)]
     Db(db::DbCommand),
+    #[command(name = sandbox_launcher::SUBCOMMAND, hide = true)]
+    RunSandboxed { rules: String, command: Vec<String> },
 }
 
 impl Cli {
@@ -95,7 +105,11 @@ impl Cli {
         if cli.options.is_tenant_named
             && matches!(
                 cli.command,
-                Command::Serve | Command::Db(_) | Command::Backup(_) | Command::Restore(_)
+                Command::Serve
+                    | Command::Reload
+                    | Command::Db(_)
+                    | Command::Backup(_)
+                    | Command::Restore(_)
             )
         {
             let why = "this command acts on every tenant, so it takes no --tenant";
@@ -135,6 +149,11 @@ async fn dispatch(options: &GlobalOptions, command: Command) -> anyhow::Result<(
     }
     match command {
         Command::Serve => serve::start(options).await,
+        Command::Reload => options.with_backends(reload::run).await,
+        Command::Upstream(upstream) => upstream.run(options).await,
+        Command::RunSandboxed { rules, command } => {
+            sandbox_launcher::run(&rules, &command).map(drop)
+        }
         Command::Stdio(stdio) => stdio.run(options).await,
         Command::Check => options.with_backends(check::run).await,
         Command::Health(health) => health.run(options).await,

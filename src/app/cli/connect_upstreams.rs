@@ -1,5 +1,6 @@
 //! How a command reaches an upstream: once, briefly, and leaving no child behind.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
@@ -7,8 +8,10 @@ use futures_util::future::join_all;
 
 use super::output;
 use crate::app::compose::Backends;
-use crate::app::tenants::{MountedUpstream, Tenant};
+use crate::app::tenants::Tenant;
 use crate::domain::primitives::TenantName;
+use crate::domain::tools::upstream::UpstreamCatalog;
+use crate::ports::tools::Upstream;
 
 /// Long enough for `npx` to fetch a server.
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -26,7 +29,7 @@ pub async fn tenant(
     let pinning = backends.pins(&tenant);
     join_all(due.map(async |upstream| {
         let contact = async { Ok(pinning.first_contact(upstream).await?) };
-        if let Err(cause) = during(upstream, contact).await {
+        if let Err(cause) = during(&*upstream.link, contact).await {
             let name = &upstream.mount.upstream;
             output::warning(format!("cannot read the tools of `{name}`: {cause:#}"));
         }
@@ -37,13 +40,23 @@ pub async fn tenant(
 
 /// Keeps the upstream connected while `work` runs.
 pub async fn during<T>(
-    upstream: &MountedUpstream,
+    link: &dyn Upstream,
     work: impl Future<Output = anyhow::Result<T>>,
 ) -> anyhow::Result<T> {
     tokio::select! {
-        () = upstream.link.supervise() => bail!("its connection ended"),
+        () = link.supervise() => bail!("its connection ended"),
         done = tokio::time::timeout(TIMEOUT, work) => {
             done.ok().with_context(|| format!("it did not answer within {}s", TIMEOUT.as_secs()))?
         }
+    }
+}
+
+pub async fn catalog(link: &dyn Upstream) -> anyhow::Result<Arc<UpstreamCatalog>> {
+    let mut status = link.status();
+    let tried = async { Ok(status.wait_for(|status| status.was_tried()).await?.clone()) };
+    let status = during(link, tried).await?;
+    match status.fault {
+        Some(fault) => Err(fault.into()),
+        None => status.catalog.context("it listed nothing"),
     }
 }

@@ -21,6 +21,7 @@ mod output;
 mod password;
 mod read_file;
 mod receipt;
+mod reload;
 mod restore;
 mod serve;
 mod sink;
@@ -30,6 +31,7 @@ mod telemetry;
 #[cfg(test)]
 mod tests;
 mod tool;
+mod upstream;
 mod user;
 
 pub use self::commands::*;

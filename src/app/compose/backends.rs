@@ -34,7 +34,8 @@ pub struct Backends {
     pub(super) address: std::net::SocketAddr,
     pub(super) clock: Arc<DatabaseClock>,
     pub(super) connector: Arc<UpstreamFactory>,
-    pub(super) issuer_pool: Arc<HttpClientPool>,
+    pub issuer_pool: Arc<HttpClientPool>,
+    pub(super) signer: Arc<LocalSigner>,
     pub(super) shared_by_sinks: Arc<SharedSinkState>,
 }
 
@@ -51,15 +52,21 @@ impl Backends {
             identity: store.clone(),
             approvals: store.clone(),
             ledger: store.clone(),
-            receipts: ReceiptService::new(store.clone(), store.clone(), signer, key.clone()),
+            receipts: ReceiptService::new(
+                store.clone(),
+                store.clone(),
+                signer.clone(),
+                key.clone(),
+            ),
             clock: clock.clone(),
             key,
         };
         let delivery = SinkDelivery::new(others.clone(), store.clone(), database.leases());
-        let stores = AuthorityStores { journal, oauth: store, others };
+        let stores = AuthorityStores { journal, oauth: store.clone(), logins: store, others };
         Ok(Self {
             delivery: Arc::new(delivery),
             issuer_pool: Arc::default(),
+            signer,
             shared_by_sinks: Arc::default(),
             address: config.listen,
             config,

@@ -8,5 +8,6 @@ mod server;
 mod sinks;
 mod tasks;
 mod tenant;
+mod upstream;
 
 pub use self::{backends::*, server::*, tasks::*, tenant::*};

@@ -1,8 +1,11 @@
-use std::{net::SocketAddr, sync::Arc};
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use arc_swap::ArcSwap;
-use tokio::{net::TcpListener, signal::unix::Signal};
+use tokio::net::TcpListener;
+use tokio::signal::unix::Signal;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
@@ -23,6 +26,9 @@ use crate::app::notes::Brain;
 use crate::app::oauth::OAuthService;
 use crate::app::sinks::SinkDelivery;
 use crate::domain::tools::policy::Policy;
+use crate::ports::store::ReloadRequests;
+
+const RELOAD_POLL: Duration = Duration::from_secs(1);
 
 /// A server that holds its port, and answers once it is run.
 pub struct Server {
@@ -32,6 +38,8 @@ pub struct Server {
     listener: TcpListener,
     settings: HttpSettings,
     loaded: LoadedConfig,
+    /// The last request for a reload that this server need not heed.
+    last_request: u32,
 }
 
 /// A running server, less its listener: all that a reload changes.
@@ -55,6 +63,7 @@ impl Server {
         let metrics = bind_metrics(config.telemetry.metrics_listen).await?;
         let backends = Backends { address, ..backends.clone() };
         let settings = http_settings(&backends)?;
+        let last_request = backends.database.reloads().await?.requested;
         let loaded = LoadedConfig::prepare(backends, &ReloadableComponents::default()).await?;
         Ok(Self {
             address,
@@ -63,18 +72,19 @@ impl Server {
             listener,
             settings,
             loaded,
+            last_request,
         })
     }
 
     /// Serves until `shutdown`, then lets the calls in flight finish. Background work goes into
-    /// `tasks`, and each of the `hangups` reloads the config.
+    /// `tasks`, and each of the `hangups` reloads the config, as does a request in the database.
     pub async fn run(
         self,
         tasks: &BackgroundTasks,
         mut hangups: Signal,
         shutdown: CancellationToken,
     ) -> anyhow::Result<()> {
-        let Self { metrics, listener, settings, loaded, .. } = self;
+        let Self { metrics, listener, settings, loaded, mut last_request, .. } = self;
         let Backends { clock, database, delivery, stores, issuer_pool, .. } = &loaded.backends;
         let (config, store) =
             (Arc::new(ArcSwap::from_pointee(loaded.config())), Arc::new(database.clone()));
@@ -118,6 +128,7 @@ impl Server {
             tasks.keep("grants", &oauth, OAuthService::run_sweep_loop),
         ];
         let _metrics = metrics.map(|metrics| tasks.spawn(serve_metrics(metrics)));
+        let requests = database.clone();
         let mut component_tasks = ComponentTasks::default();
         component_tasks.follow(&loaded.components, tasks);
         let (config_tasks, tasks) = (loaded.start(tasks), tasks.clone());
@@ -132,10 +143,19 @@ impl Server {
         };
 
         let reloading = shutdown.run_until_cancelled(async {
-            while hangups.recv().await.is_some() {
-                match running.reload().await {
-                    Ok(()) => tracing::info!("config reloaded"),
-                    Err(cause) => tracing::error!("config not reloaded: {cause:#}"),
+            loop {
+                let request = tokio::select! {
+                    _ = hangups.recv() => None,
+                    request = next_reload_request(&requests, last_request) => Some(request),
+                };
+                let fault = running.reload().await.err().map(|cause| format!("{cause:#}"));
+                match &fault {
+                    None => tracing::info!("config reloaded"),
+                    Some(cause) => tracing::error!("config not reloaded: {cause}"),
+                }
+                if let Some(request) = request {
+                    last_request = request;
+                    requests.answer_reload(request, fault).await.ok();
                 }
             }
         });
@@ -169,6 +189,17 @@ impl RunningServer {
         self.tasks.end_after(self.pipeline.reload(loaded.config()), replaced);
         self.loaded = loaded;
         Ok(())
+    }
+}
+
+async fn next_reload_request(requests: &Database, last: u32) -> u32 {
+    loop {
+        tokio::time::sleep(RELOAD_POLL).await;
+        if let Ok(status) = requests.reloads().await
+            && status.requested != last
+        {
+            return status.requested;
+        }
     }
 }
 

@@ -1,18 +1,18 @@
 //! Builds tenants. Nothing is started here, so commands can use them too.
 
-use std::{collections::HashMap, path::Path, sync::Arc};
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 
-use super::{backends::Backends, reloadable_components::ReloadableComponents};
-use crate::adapters::mcp::client::UpstreamEndpoint;
+use super::backends::Backends;
+use super::reloadable_components::ReloadableComponents;
 use crate::adapters::notes::folder::FolderStore;
 use crate::adapters::notes::gitea::GiteaStore;
 use crate::adapters::support::{APPROVAL_PAGES, create_private_folder};
 use crate::app::calls::{guardian, held};
-use crate::app::config::{
-    BrainConfig, NoteStoreConfig, TenantConfig, UpstreamAddress, UpstreamConfig,
-};
+use crate::app::config::{BrainConfig, NoteStoreConfig, TenantConfig};
 use crate::app::notes::{Brain, BrainBackends, MountCheckedStore};
 use crate::app::tenants::{MountedUpstream, Tenant, TenantSettings};
 use crate::domain::primitives::{Digest, DigestPurpose, TenantName, to_text};
@@ -66,23 +66,12 @@ impl<'a> TenantBuilder<'a> {
         tenant: &TenantName,
         config: &TenantConfig,
     ) -> anyhow::Result<Vec<MountedUpstream>> {
-        config.upstreams.iter().map(|upstream| self.upstream(tenant, upstream)).collect()
-    }
-
-    /// The mount is no part of the link, so a new prefix or timeout restarts no child.
-    fn upstream(
-        &mut self,
-        tenant: &TenantName,
-        UpstreamConfig { mount, address }: &UpstreamConfig,
-    ) -> anyhow::Result<MountedUpstream> {
-        let Backends { config, connector, .. } = self.backends;
-        let reply_bytes = config.limits.upstream_reply_bytes;
-        let settings = (tenant, &mount.upstream, address.fingerprint(), reply_bytes);
-        let link =
-            self.components.upstreams.keep_or_make(&self.earlier.upstreams, &settings, || {
-                Ok(connector.upstream(&mount.upstream, endpoint(address), reply_bytes))
-            })?;
-        Ok(MountedUpstream { mount: mount.clone(), link })
+        let (made, earlier) = (&mut self.components.upstreams, &self.earlier.upstreams);
+        config
+            .upstreams
+            .iter()
+            .map(|upstream| self.backends.upstream(tenant, upstream, made, earlier))
+            .collect()
     }
 
     pub fn brain(
@@ -138,17 +127,6 @@ pub fn built_in_tools(config: &TenantConfig) -> anyhow::Result<Vec<Arc<Tool>>> {
     let tools = config.brain.as_ref().map(|_| Brain::tools(&config.policy)).transpose()?;
     let always = [held::tools(&config.policy)?, guardian::tools(&config.policy)?];
     Ok(tools.into_iter().chain(always).flatten().map(Arc::new).collect())
-}
-
-fn endpoint(address: &UpstreamAddress) -> UpstreamEndpoint {
-    match address.clone() {
-        UpstreamAddress::Http { url, headers } => {
-            UpstreamEndpoint::Http { url, headers: Vec::from_iter(headers) }
-        }
-        UpstreamAddress::Stdio { command, env, folder } => {
-            UpstreamEndpoint::Stdio { command, env: Vec::from_iter(env), folder }
-        }
-    }
 }
 
 pub fn open_store(brain: &BrainConfig) -> anyhow::Result<Arc<dyn NoteStore>> {

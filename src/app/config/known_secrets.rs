@@ -89,7 +89,7 @@ impl KnownSecrets {
     }
 }
 
-fn names_a_secret(name: &str) -> bool {
+pub fn names_a_secret(name: &str) -> bool {
     let name = format!("_{}", name.to_ascii_lowercase().replace('-', "_"));
     let name =
         name.trim_end_matches(|c: char| c == '_' || c.is_ascii_digit()).trim_end_matches("_base");

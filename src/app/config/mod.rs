@@ -22,6 +22,7 @@ mod policy;
 mod read_table;
 mod reload;
 mod resolved;
+mod sandbox;
 mod secret;
 mod setting_types;
 mod sink;
@@ -34,5 +35,6 @@ mod upstream;
 mod upstream_folder_access;
 
 pub use self::{
-    brain::*, database::*, issuer::*, resolved::*, sink::*, telemetry::*, tenant::*, upstream::*,
+    brain::*, database::*, issuer::*, known_secrets::*, merged_document::DEFAULT_FILE, resolved::*,
+    sink::*, telemetry::*, tenant::*, upstream::*,
 };

@@ -23,6 +23,7 @@ pub struct TenantConfig {
     pub brain: Option<BrainConfig>,
     /// In order of name.
     pub upstreams: Vec<UpstreamConfig>,
+    pub disabled_upstreams: Vec<UpstreamName>,
     pub policy: Policy,
     pub approvals: ApprovalPolicy,
     pub issuers: Vec<IssuerConfig>,
@@ -54,10 +55,16 @@ impl TenantSection {
         let mut known = install.secrets.clone();
         let mut brain = self.brain.resolve(name, install, &mut known).within("brain")?;
         let approvals = self.approvals.resolve(&install.limits).within("approvals")?;
-        let upstreams = self.upstreams.into_iter().map(|(name, section)| {
-            section.resolve(name.clone(), install, &mut known).within(format!("upstreams.{name}"))
-        });
-        let upstreams = upstreams.collect::<Result<_, _>>()?;
+        let (mut upstreams, mut disabled_upstreams) = (Vec::new(), Vec::new());
+        for (name, section) in self.upstreams {
+            let is_enabled = section.is_enabled();
+            // One that is disabled may lack its secrets.
+            let upstream = section.resolve(name.clone(), install, &mut known);
+            match is_enabled {
+                true => upstreams.push(upstream.within(format!("upstreams.{name}"))?),
+                false => disabled_upstreams.push(name),
+            }
+        }
         let issuers = issuer::resolve(self.issuers)?;
         let sinks = self.sinks.resolve(install.sinks, install.environment)?;
         for (key, value) in sinks.values().flat_map(|sink| &sink.settings.0) {
@@ -72,6 +79,6 @@ impl TenantSection {
         if let Some(brain) = &mut brain {
             brain.policy.secrets = policy.secrets.clone();
         }
-        Ok(TenantConfig { brain, upstreams, policy, approvals, issuers, sinks })
+        Ok(TenantConfig { brain, upstreams, disabled_upstreams, policy, approvals, issuers, sinks })
     }
 }

@@ -13,20 +13,29 @@ use super::environment::ProcessEnvironment;
 use super::install_settings::InstallSettings;
 use super::key_error::{ConfigKeyError, KeyErrorContext};
 use super::known_secrets::KnownSecrets;
+use super::sandbox::SandboxSection;
 use super::secret::SecretSetting;
-use super::setting_types::DurationSetting;
+use super::setting_types::{DurationSetting, ListSetting};
+use crate::app::upstream_login::UpstreamAuthSettings;
 use crate::domain::access::Classification;
+use crate::domain::oauth::upstream::UpstreamAuthMode;
 use crate::domain::primitives::{Digest, Invalid, UpstreamName, ZoneName, to_text};
+use crate::domain::tools::InputKinds;
 use crate::domain::tools::policy::Risk;
 use crate::domain::tools::upstream::{PinMode, ToolPrefix, UpstreamMount};
 
 const DEFAULT_TIMEOUT: time::Duration = time::Duration::from_secs(120);
 const MAX_TIMEOUT: time::Duration = time::Duration::from_secs(24 * 3600);
+const MAX_IDLE: time::Duration = time::Duration::from_secs(30 * 24 * 3600);
 
 #[derive(Debug, Clone)]
 pub struct UpstreamConfig {
     pub mount: UpstreamMount,
     pub address: UpstreamAddress,
+    pub auth: Option<UpstreamAuthSettings>,
+    pub is_isolated: bool,
+    pub idle: Option<time::Duration>,
+    pub sandbox: Option<SandboxSection>,
 }
 
 pub type NamedSecrets = BTreeMap<String, SecretString>;
@@ -65,7 +74,9 @@ impl std::fmt::Debug for UpstreamAddress {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table, with `command` or `url`")]
 pub struct UpstreamSection {
-    command: Option<Vec<String>>,
+    enabled: Option<bool>,
+    command: Option<Vec<SecretSetting>>,
+    cwd: Option<PathBuf>,
     env: Option<BTreeMap<String, SecretSetting>>,
     url: Option<SecretSetting>,
     headers: Option<BTreeMap<String, SecretSetting>>,
@@ -77,6 +88,14 @@ pub struct UpstreamSection {
     #[serde(default)]
     pin: PinSetting,
     timeout: Option<DurationSetting>,
+    auth: Option<AuthSetting>,
+    client_id: Option<String>,
+    client_secret: Option<SecretSetting>,
+    scopes: Option<ListSetting<String>>,
+    relay: Option<ListSetting<RelaySetting>>,
+    isolation: Option<IsolationSetting>,
+    idle: Option<DurationSetting>,
+    sandbox: Option<SandboxSection>,
 }
 
 #[derive(Default, Deserialize)]
@@ -87,15 +106,101 @@ enum PinSetting {
     Record,
 }
 
+#[derive(Deserialize)]
+#[serde(
+    variant_identifier,
+    rename_all = "kebab-case",
+    expecting = "`oauth`, `oauth-per-user` or `client-credentials`"
+)]
+enum AuthSetting {
+    Oauth,
+    OauthPerUser,
+    ClientCredentials,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(variant_identifier, rename_all = "lowercase", expecting = "`elicitation` or `sampling`")]
+enum RelaySetting {
+    Elicitation,
+    Sampling,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(variant_identifier, rename_all = "lowercase", expecting = "`shared` or `connection`")]
+enum IsolationSetting {
+    Shared,
+    Connection,
+}
+
 impl UpstreamSection {
+    pub fn is_enabled(&self) -> bool {
+        self.enabled != Some(false)
+    }
+
+    fn take_auth(
+        &mut self,
+        environment: &ProcessEnvironment,
+        known: &mut KnownSecrets,
+    ) -> Result<Option<UpstreamAuthSettings>, ConfigKeyError> {
+        let client_secret = self
+            .client_secret
+            .take()
+            .map(|it| it.resolve(environment))
+            .transpose()
+            .at("client_secret")?;
+        client_secret.iter().for_each(|secret| known.add(secret.expose_secret()));
+        let (client_id, scopes) = (self.client_id.take(), self.scopes.take());
+        let has_header = self
+            .headers
+            .iter()
+            .flatten()
+            .any(|(name, _)| name.eq_ignore_ascii_case("authorization"));
+        let mode = match self.auth {
+            None if client_id.is_none() && client_secret.is_none() && scopes.is_none() => {
+                return Ok(None);
+            }
+            None => {
+                Err("write it too, or `client_id`, `client_secret` and `scopes` would do nothing")
+            }
+            Some(_) if self.url.is_none() => Err("it goes with `url`"),
+            Some(_) if has_header => Err("write it or an `Authorization` header, not both"),
+            Some(_) if client_secret.is_some() && client_id.is_none() => {
+                Err("its `client_secret` needs a `client_id`")
+            }
+            Some(AuthSetting::ClientCredentials) if client_secret.is_none() => {
+                Err("it needs `client_id` and `client_secret`")
+            }
+            Some(AuthSetting::ClientCredentials) => Ok(UpstreamAuthMode::ClientCredentials),
+            Some(AuthSetting::Oauth) => Ok(UpstreamAuthMode::Oauth),
+            Some(AuthSetting::OauthPerUser) => Ok(UpstreamAuthMode::OauthPerUser),
+        };
+        let scopes = scopes.map(|all| {
+            all.0.iter().flat_map(|it| it.split_whitespace()).map(str::to_owned).collect()
+        });
+        Ok(Some(UpstreamAuthSettings { mode: mode.at("auth")?, client_id, client_secret, scopes }))
+    }
+
     pub fn resolve(
-        self,
+        mut self,
         name: UpstreamName,
         InstallSettings { environment, zones, .. }: &InstallSettings,
         known: &mut KnownSecrets,
     ) -> Result<UpstreamConfig, ConfigKeyError> {
+        let auth = self.take_auth(environment, known)?;
+        for (key, is_set) in [("sandbox", self.sandbox.is_some()), ("cwd", self.cwd.is_some())] {
+            if is_set && self.command.is_none() {
+                return Err(ConfigKeyError::new(key, "it goes with `command`"));
+            }
+        }
+        let idle = self.idle.map(|idle| idle.0);
+        if idle.is_some_and(|idle| idle.is_zero() || idle > MAX_IDLE) {
+            return Err(ConfigKeyError::new(
+                "idle",
+                "write a duration above zero, and of at most 30d, or leave it out",
+            ));
+        }
         let address = match (self.command, self.env, self.url, self.headers) {
-            (Some(command), env, None, None) => child(command, env, environment, known),
+            (Some(command), env, None, None) => child(command, env, self.cwd, environment, known),
             (None, None, Some(url), headers) => remote(url, headers, environment, known),
             (Some(_), _, Some(_), _) => {
                 Err(ConfigKeyError::new("url", "write `command` or `url`, not both"))
@@ -132,19 +237,36 @@ impl UpstreamSection {
             timeout,
             clearance: zones.clearance(&zone),
             untrusted: self.untrusted,
+            relay: self.relay.map(|ListSetting(kinds)| InputKinds {
+                elicitation: kinds.contains(&RelaySetting::Elicitation),
+                sampling: kinds.contains(&RelaySetting::Sampling),
+            }),
         };
-        Ok(UpstreamConfig { mount, address })
+        let sandbox =
+            self.sandbox.map(|sandbox| sandbox.resolve(environment)).transpose().at("sandbox")?;
+        let is_isolated = self.isolation == Some(IsolationSetting::Connection);
+        Ok(UpstreamConfig { mount, address, auth, is_isolated, idle, sandbox })
     }
 }
 
 type SecretSettings = Option<BTreeMap<String, SecretSetting>>;
 
 fn child(
-    mut command: Vec<String>,
+    written: Vec<SecretSetting>,
     env: SecretSettings,
+    cwd: Option<PathBuf>,
     environment: &ProcessEnvironment,
     known: &mut KnownSecrets,
 ) -> Result<UpstreamAddress, ConfigKeyError> {
+    let mut command = Vec::new();
+    for argument in written {
+        let is_from_elsewhere = !matches!(argument, SecretSetting::Text(_));
+        let argument = argument.resolve(environment).at("command")?.expose_secret().to_owned();
+        if is_from_elsewhere {
+            known.add_named("", &argument, true);
+        }
+        command.push(argument);
+    }
     let program = command.first_mut().filter(|program| !program.trim().is_empty());
     let program = program.ok_or_else(|| {
         ConfigKeyError::new(
@@ -163,7 +285,8 @@ fn child(
         }
         Ok(())
     })?;
-    Ok(UpstreamAddress::Stdio { command, env, folder: environment.folder.clone() })
+    let folder = environment.path(cwd.as_ref().unwrap_or(&environment.folder)).at("cwd")?;
+    Ok(UpstreamAddress::Stdio { command, env, folder })
 }
 
 fn remote(

@@ -13,8 +13,8 @@ use super::{
 const SEPARATORS: [char; 5] = ['=', ':', ',', '"', '\''];
 
 impl Config {
-    /// A warning for each child whose arguments or variables name such a place.
-    pub fn exposures(&self) -> Vec<String> {
+    /// The places that no child should reach, each with what it is.
+    pub fn guarded_places(&self) -> Vec<(String, PathBuf)> {
         let notes = self
             .note_folders()
             .map(|(tenant, folder)| (format!("the notes of the tenant `{tenant}`"), folder));
@@ -22,14 +22,24 @@ impl Config {
             DatabaseLocation::Sqlite(file) => Some(("the database".to_owned(), file.as_path())),
             DatabaseLocation::Postgres(_) => None,
         };
-        let guarded =
-            notes.chain([("`data_dir`".to_owned(), self.data_dir.as_path())]).chain(database);
+        let all = notes.chain([("`data_dir`".to_owned(), self.data_dir.as_path())]).chain(database);
+        all.map(|(what, place)| (what, place.to_owned())).collect()
+    }
+
+    /// A warning for each child whose arguments or variables name such a place.
+    pub fn exposures(&self) -> Vec<String> {
+        let guarded = self.guarded_places().into_iter();
         let guarded: Vec<_> =
-            guarded.filter_map(|(what, place)| Some((what, real_location(place)?))).collect();
+            guarded.filter_map(|(what, place)| Some((what, real_location(&place)?))).collect();
 
         let mut warnings = Vec::new();
         for upstream in self.tenants.values().flat_map(|tenant| &tenant.upstreams) {
-            let given = places_given_to(&upstream.address);
+            let given = match &upstream.sandbox {
+                Some(it) => {
+                    it.read.iter().chain(&it.write).filter_map(|it| real_location(it)).collect()
+                }
+                None => places_given_to(&upstream.address),
+            };
             let reaches = |place: &Path| {
                 given.iter().any(|it| place.starts_with(it) || it.starts_with(place) && it.exists())
             };

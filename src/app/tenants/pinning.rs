@@ -44,7 +44,7 @@ impl PinTracker<'_> {
     /// Waits until the upstream has been tried, and records what it showed.
     pub async fn first_contact(
         &self,
-        MountedUpstream { mount, link }: &MountedUpstream,
+        MountedUpstream { mount, link, .. }: &MountedUpstream,
     ) -> Result<(), AuthorityChangeError> {
         let mut status = link.status();
         let status =
@@ -79,7 +79,7 @@ impl PinTracker<'_> {
 
     async fn follow_one(
         &self,
-        MountedUpstream { mount, link }: &MountedUpstream,
+        MountedUpstream { mount, link, .. }: &MountedUpstream,
         catalog_changed: &Notify,
     ) {
         let mut status = link.status();

@@ -1,26 +1,24 @@
 //! One tenant's tools: its registry, and the sources that run what is in it.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
-use tokio::{
-    sync::{Mutex, watch},
-    time::timeout,
-};
+use hashlink::LruCache;
+use tokio::sync::{Mutex, watch};
+use tokio::time::timeout;
 
 use super::work_limiter::WorkLimiter;
 use crate::app::retry::AuthorityChangeError;
 use crate::app::stores::Stores;
+use crate::app::upstream_login::UpstreamLogins;
 use crate::domain::access::AuthorityVersion;
 use crate::domain::approvals::ApprovalPolicy;
 use crate::domain::decision::{PolicyFacts, PolicyInput};
 use crate::domain::identity::Caller;
 use crate::domain::ledger::Event;
 use crate::domain::limits::{FairLimiter, LimiterReservation, Overloaded};
-use crate::domain::primitives::{Digest, TenantName, UpstreamName};
+use crate::domain::primitives::{ConnectionId, Digest, TenantName, UpstreamName};
 use crate::domain::tools::policy::Policy;
 use crate::domain::tools::upstream::{ResourceRouter, UnpinnedDefinition, UpstreamMount};
 use crate::domain::tools::{
@@ -32,6 +30,7 @@ use crate::ports::{Result, Unavailable};
 
 /// How many calls a connection may have running at one upstream, or in the brain.
 const SLOTS_PER_CONNECTION: usize = 512;
+const REMEMBERED_LINKS: usize = 10_000;
 
 pub struct TenantSettings {
     pub name: TenantName,
@@ -50,6 +49,7 @@ pub struct TenantSettings {
 pub struct MountedUpstream {
     pub mount: UpstreamMount,
     pub link: Arc<dyn Upstream>,
+    pub logins: Option<UpstreamLogins>,
 }
 
 pub struct Tenant {
@@ -63,6 +63,8 @@ pub struct Tenant {
     building: Mutex<()>,
     /// Each source has its own, so that one that hangs takes no slots from the others.
     slots: HashMap<ToolSourceId, Arc<FairLimiter>>,
+    /// Which upstream gave a connection a link, by a digest of the URI.
+    links: parking_lot::Mutex<LruCache<(ConnectionId, Digest), ToolSourceId>>,
 }
 
 /// The registry as of one version of the tenant's authority.
@@ -88,6 +90,7 @@ impl Tenant {
             work_limiter: Default::default(),
             built: ArcSwapOption::empty(),
             building: Mutex::new(()),
+            links: LruCache::new(REMEMBERED_LINKS).into(),
         }
     }
 
@@ -142,10 +145,11 @@ impl Tenant {
     }
 
     pub fn resources(&self, registry: &Registry) -> ResourceRouter {
-        let known = self.settings.upstreams.iter().filter_map(|MountedUpstream { mount, link }| {
-            let entry = registry.find(ToolKind::Resources, mount.upstream.as_str())?;
-            Some((entry.clone(), link.status().borrow().catalog.clone()?))
-        });
+        let known =
+            self.settings.upstreams.iter().filter_map(|MountedUpstream { mount, link, .. }| {
+                let entry = registry.find(ToolKind::Resources, mount.upstream.as_str())?;
+                Some((entry.clone(), link.status().borrow().catalog.clone()?))
+            });
         ResourceRouter(known.collect())
     }
 
@@ -157,13 +161,37 @@ impl Tenant {
                 registry.find(ToolKind::Prompt, name).cloned()
             }
             CallTarget::Resource(uri) | CallTarget::ResourceCompletion(uri) => {
-                self.resources(&registry).owner(uri, caller).cloned()
+                let linked_by =
+                    self.links.lock().get(&(caller.connection().id, Digest::of(uri))).cloned();
+                self.resources(&registry).owner(uri, caller, linked_by.as_ref()).cloned()
             }
         })
     }
 
+    pub fn remember_links(&self, Action { caller, tool, .. }: &Action, uris: Vec<String>) {
+        for uri in uris {
+            self.links
+                .lock()
+                .insert((caller.connection().id, Digest::of(uri)), tool.source.clone());
+        }
+    }
+
+    /// The action with the login that it would act as, or with what to say if there is none.
+    pub async fn with_login(&self, action: Action) -> Result<(Action, Option<String>)> {
+        let Some(source) = self.source(&action.tool) else { return Ok((action, None)) };
+        Ok(match source.login_for(&action.caller).await? {
+            Ok(login) => (Action { login, ..action }, None),
+            Err(missing) => (action, Some(missing)),
+        })
+    }
+
+    pub fn upstream(&self, name: &UpstreamName) -> Option<&MountedUpstream> {
+        self.settings.upstreams.iter().find(|upstream| upstream.mount.upstream == *name)
+    }
+
     /// Gathers the facts. A real call and `explain` both decide on what this returns.
     pub async fn policy_input(&self, action: Action) -> Result<PolicyInput> {
+        let (action, missing_login) = self.with_login(action).await?;
         let quota_used = match Quota::on(&action.caller, &action.tool) {
             Some(quota) => self.stores.identity.quota_used(&quota, self.stores.clock.now()).await?,
             None => 0,
@@ -177,16 +205,16 @@ impl Tenant {
         };
         Ok(PolicyInput::new(
             action,
-            PolicyFacts { effects, quota_used, now: self.stores.clock.now() },
+            PolicyFacts { effects, quota_used, now: self.stores.clock.now(), missing_login },
         ))
     }
 
     /// `None` for the `held_*` and `guardian_*` tools, which touch nothing themselves.
     pub fn source(&self, tool: &Tool) -> Option<&dyn ToolSource> {
         match &tool.source {
-            ToolSourceId::Upstream(name) => (self.settings.upstreams.iter())
-                .find(|upstream| upstream.mount.upstream == *name)
-                .map(|upstream| &*upstream.link as _),
+            ToolSourceId::Upstream(name) => {
+                self.upstream(name).map(|upstream| &*upstream.link as _)
+            }
             built_in => self.settings.built_in_sources.get(built_in).map(|source| &**source),
         }
     }
@@ -232,7 +260,7 @@ impl Tenant {
     pub async fn collisions(&self) -> Result<Vec<String>> {
         let registry = self.current_registry().await?;
         let mut all = [registry.collisions(), &self.resources(&registry).collisions()].concat();
-        for MountedUpstream { mount, link } in &self.settings.upstreams {
+        for MountedUpstream { mount, link, .. } in &self.settings.upstreams {
             let catalog = link.status().borrow().catalog.clone().unwrap_or_default();
             all.extend(catalog.faults.iter().map(|fault| format!("`{}`: {fault}", mount.upstream)));
         }

@@ -13,7 +13,8 @@ const RETRY_KEYS: [&str; 2] = ["idempotency_key", "idempotencyKey"];
 const OPEN_KEYWORDS: [&str; 7] =
     ["additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf", "if", "$ref"];
 
-/// Binds an approval to the connection, its zone, the tool's definition and the exact arguments.
+/// Binds an approval to the connection, its zone, the tool's definition, any login at its upstream
+/// and the exact arguments.
 pub fn action_digest(key: &DigestKey, action: &Action) -> Digest {
     let scope = call_scope(action);
     let parts = scope.iter().map(String::as_str).chain([action.arguments.canonical()]);
@@ -22,11 +23,11 @@ pub fn action_digest(key: &DigestKey, action: &Action) -> Digest {
 }
 
 /// All that a decision is bound to, apart from the arguments.
-pub fn call_scope(Action { caller, tool, is_completion, .. }: &Action) -> [String; 6] {
+pub fn call_scope(Action { caller, tool, is_completion, login, .. }: &Action) -> [String; 6] {
     [
         caller.connection().id.to_string(),
         caller.connection().zone.to_string(),
-        tool.source.to_string(),
+        login.map_or_else(|| tool.source.to_string(), |login| format!("{} {login}", tool.source)),
         tool.name.clone(),
         tool.digest.to_string(),
         if *is_completion { "completion" } else { "" }.to_owned(),

@@ -31,12 +31,19 @@ pub struct PolicyFacts {
     pub quota_used: u32,
     /// Only to say how long ago a mark was set.
     pub now: Time,
+    /// If its upstream needs a login that the caller lacks: who must log in, and where.
+    pub missing_login: Option<String>,
 }
 
 /// For a decision that looks at no arguments.
 impl Default for PolicyFacts {
     fn default() -> Self {
-        Self { effects: Ok(PredictedEffects::default()), quota_used: 0, now: Time::default() }
+        Self {
+            effects: Ok(PredictedEffects::default()),
+            quota_used: 0,
+            now: Time::default(),
+            missing_login: None,
+        }
     }
 }
 
@@ -61,7 +68,7 @@ pub struct PolicyInput {
 
 pub type PolicyCheck = fn(&PolicyInput) -> Result<(), Refusal>;
 
-const CHECKS: [(&str, PolicyCheck); 10] = [
+const CHECKS: [(&str, PolicyCheck); 11] = [
     ("scope", PolicyInput::scope),
     ("perimeter", PolicyInput::perimeter),
     ("grant", PolicyInput::grant),
@@ -70,6 +77,7 @@ const CHECKS: [(&str, PolicyCheck); 10] = [
     ("clearance", PolicyInput::clearance),
     ("rules", PolicyInput::rules),
     ("flow", PolicyInput::flow),
+    ("login", PolicyInput::login),
     ("rate limit", PolicyInput::rate),
     ("human", PolicyInput::autonomy),
 ];
@@ -77,7 +85,7 @@ const CHECKS: [(&str, PolicyCheck); 10] = [
 /// The checks that need no look at the arguments.
 const ACCESS_CHECKS: usize = 4;
 /// The checks before the rate limit, which do not depend on when an action runs.
-const STATIC_CHECKS: usize = 8;
+const STATIC_CHECKS: usize = 9;
 
 impl PolicyInput {
     pub fn new(action: Action, facts: PolicyFacts) -> Self {
@@ -104,7 +112,8 @@ impl PolicyInput {
         sent: &Arc<Arguments>,
     ) -> Option<Self> {
         let (caller, tool, arguments) = (caller.clone(), tool.clone(), sent.clone());
-        let action = Action { caller, tool, arguments, is_completion: false, answers: None };
+        let action =
+            Action { caller, tool, arguments, is_completion: false, answers: None, login: None };
         let input = Self::new(action, PolicyFacts::default());
         CHECKS.iter().take(ACCESS_CHECKS).any(|(_, check)| check(&input).is_err()).then_some(input)
     }
@@ -320,6 +329,13 @@ impl PolicyInput {
             let why = format!("{why}; do not look for another way to do it, and tell the user");
             Err(Refusal::new(Verdict::FlowRefused, why))
         })
+    }
+
+    fn login(&self) -> Result<(), Refusal> {
+        self.facts
+            .missing_login
+            .as_ref()
+            .map_or(Ok(()), |why| Err(Refusal::new(Verdict::LoginRequired, why)))
     }
 
     pub(super) fn rate(&self) -> Result<(), Refusal> {

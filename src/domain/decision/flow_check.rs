@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::access::{Classification, FlowMode, Mark, MarkKind};
 use crate::domain::approvals::HoldCause;
-use crate::domain::primitives::{JsonObject, NotePath, Time};
+use crate::domain::primitives::{Json, JsonObject, NotePath, Time};
 use crate::domain::secrets::REDACTED;
 use crate::domain::tools::policy::Risk;
 use crate::domain::tools::{Action, Registry, Tool, ToolKind, ToolSourceId};
@@ -152,5 +152,27 @@ fn destination(tool: &Tool) -> String {
     match &tool.source {
         ToolSourceId::Upstream(upstream) => upstream.to_string(),
         _ => tool.name.clone(),
+    }
+}
+
+/// Why a client's answer may not go to the upstream that asked for it in the middle of a call, when no
+/// human can be asked. `action` has the caller as it is now, and `was_held` is whether this check held it.
+pub fn why_answer_stays(
+    action: &Action,
+    was_held: bool,
+    answer: &JsonObject,
+    now: Time,
+) -> Option<&'static str> {
+    let is_choice = |value: &Json| matches!(value.as_str(), Some("accept" | "decline" | "cancel"));
+    if answer.iter().all(|(key, value)| key == "action" && is_choice(value)) {
+        return None;
+    }
+    let leaks =
+        mark_findings(action, None, now).iter().any(|it| it.cause == FlowCause::Confidential);
+    match secret_finding(action, answer) {
+        Some(_) => Some("the answer holds a secret"),
+        None => (leaks || was_held).then_some(
+            "flow control holds what this connection sends, and no human has seen the answer",
+        ),
     }
 }

@@ -98,3 +98,14 @@ impl UserEntryFields {
         }
     }
 }
+
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(serde::Deserialize))]
+pub struct LoginEntryFields {
+    pub by: Principal,
+    pub upstream: UpstreamName,
+    /// Whose login it is, unless all share it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub account: Option<UserName>,
+    pub login: Digest,
+}

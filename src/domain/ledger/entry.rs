@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use super::admin_records::{
-    ClientEntryFields, ConnectionEntryFields, PinEntryFields, UserEntryFields,
+    ClientEntryFields, ConnectionEntryFields, LoginEntryFields, PinEntryFields, UserEntryFields,
 };
 use super::call_records::{ApprovalEntryFields, CallDecisionRecord, CallEntryFields, NoteRef};
 use super::lookup_key::LedgerLookupKey;
@@ -147,6 +147,23 @@ pub enum Event {
         principal: Principal,
         marks: Vec<MarkKind>,
     },
+    /// An upstream's request to the client of a call, before it is passed on.
+    #[serde(rename = "upstream.asked")]
+    #[strum(serialize = "upstream.asked")]
+    UpstreamAsked {
+        connection: ConnectionId,
+        principal: Principal,
+        by_call: CallId,
+        tool: String,
+        method: String,
+    },
+    #[serde(rename = "upstream.login")]
+    #[strum(serialize = "upstream.login")]
+    UpstreamLogin(LoginEntryFields),
+    /// `by` is the server if the upstream ended the login.
+    #[serde(rename = "upstream.logout")]
+    #[strum(serialize = "upstream.logout")]
+    UpstreamLogout(LoginEntryFields),
     #[serde(rename = "tool.pinned")]
     #[strum(serialize = "tool.pinned")]
     ToolPinned(PinEntryFields),

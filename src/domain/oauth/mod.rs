@@ -15,6 +15,7 @@ mod server_config;
 mod tests;
 mod token;
 mod token_family;
+pub mod upstream;
 
 pub use self::{
     client::*, consent::*, error::*, mode::*, parameters::*, redirect_uri::*, request::*,

@@ -1,7 +1,8 @@
-use std::{collections::BTreeSet, ops::Range};
+use std::collections::BTreeSet;
+use std::ops::Range;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use regex::bytes::{Regex, RegexSet};
+use regex::bytes::Regex;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 
@@ -22,9 +23,9 @@ pub(super) type FoundSecret = (Range<usize>, &'static str);
 pub struct SecretDetector {
     /// Changes with any pattern or value, so that the notes are classified again.
     fingerprint: Digest,
-    /// Says in one pass which of the first patterns match. Most texts need no more.
+    /// One pattern of a key file starts with no fixed text, and so is slow. This spares most texts it.
     #[serde(skip)]
-    built_in: RegexSet,
+    key_file: Regex,
     /// The built-in ones, then the owner's, then the known values.
     #[serde(skip)]
     patterns: Vec<(&'static str, Regex)>,
@@ -49,10 +50,9 @@ impl std::str::FromStr for SecretPattern {
 
 impl SecretDetector {
     pub fn new(own: Vec<SecretPattern>, known: &[SecretString]) -> Result<Self, Invalid> {
-        let sources = PATTERNS.map(|(_, pattern)| format!("(?-u){pattern}"));
         let mut patterns = Vec::new();
-        for ((kind, _), source) in PATTERNS.iter().zip(&sources) {
-            patterns.push((*kind, compile(source)?));
+        for (kind, pattern) in PATTERNS {
+            patterns.push((kind, compile(&format!("(?-u){pattern}"))?));
         }
         patterns.extend(own.into_iter().map(|SecretPattern(pattern)| (OWNERS_KIND, pattern)));
         if !known.is_empty() {
@@ -63,7 +63,7 @@ impl SecretDetector {
         let all = Vec::from_iter(patterns.iter().map(|(_, pattern)| pattern.as_str()));
         Ok(Self {
             fingerprint: Digest::of(to_text(&all)),
-            built_in: RegexSet::new(sources).map_err(|fault| Invalid(fault.to_string()))?,
+            key_file: compile("PRIVATE KEY")?,
             patterns,
         })
     }
@@ -89,13 +89,10 @@ impl SecretDetector {
         found
     }
 
+    /// One pass for each pattern is faster than one for all, as each then skips to its fixed text.
     fn matching(&self, text: &[u8]) -> impl Iterator<Item = (usize, &(&'static str, Regex))> {
-        let built_in = self.built_in.is_match(text).then(|| self.built_in.matches(text));
-        self.patterns.iter().enumerate().filter(move |(at, (_, pattern))| {
-            match *at < PATTERNS.len() {
-                true => built_in.as_ref().is_some_and(|matches| matches.matched(*at)),
-                false => pattern.is_match(text),
-            }
+        self.patterns.iter().enumerate().filter(move |(_, (kind, pattern))| {
+            (*kind != "private-key" || self.key_file.is_match(text)) && pattern.is_match(text)
         })
     }
 }

@@ -59,6 +59,7 @@ pub fn mount(upstream: &str, prefix: &str) -> UpstreamMount {
     UpstreamMount {
         clearance: Classification::Internal,
         untrusted: None,
+        relay: None,
         upstream: upstream.parse().unwrap(),
         prefix: prefix.parse().unwrap(),
         classification: Classification::Internal,

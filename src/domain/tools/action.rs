@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::tool::Tool;
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
-use crate::domain::primitives::{Invalid, Json, NotePath};
+use crate::domain::primitives::{Digest, Invalid, Json, NotePath};
 
 /// The way in that a call took. It is recorded, and never decides anything.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +46,8 @@ pub struct Action {
     pub is_completion: bool,
     /// What a later round brings beside the arguments, where a human must see that too.
     pub answers: Option<Arc<Arguments>>,
+    /// The login that it would act as at its upstream. Each time that someone logs in, it is another.
+    pub login: Option<Digest>,
 }
 
 impl Action {
@@ -57,6 +59,7 @@ impl Action {
             arguments: decoded.map_or(sent, |json| Arc::new(Arguments::new(json))),
             is_completion: false,
             answers: None,
+            login: None,
         }
     }
 }

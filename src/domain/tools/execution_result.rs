@@ -50,6 +50,23 @@ impl ToolOutput {
         }
     }
 
+    /// The resources that a tool's result links to or embeds.
+    pub fn linked_resources(&self) -> Vec<String> {
+        #[derive(Deserialize)]
+        struct Block {
+            uri: Option<String>,
+            resource: Option<Box<Block>>,
+        }
+        let Self::Relayed(members) = self else { return Vec::new() };
+        let content = members.get("content").filter(|content| content.get().contains(r#""uri""#));
+        let blocks: Option<Vec<Block>> = content.and_then(|it| serde_json::from_str(it.get()).ok());
+        blocks
+            .into_iter()
+            .flatten()
+            .filter_map(|block| block.uri.or_else(|| block.resource?.uri))
+            .collect()
+    }
+
     /// How much there is to search for secrets.
     pub fn relayed_bytes(&self) -> usize {
         let (Self::Relayed(members) | Self::RelayedError(members)) = self else { return 0 };

@@ -1,5 +1,6 @@
 //! Who can get at what is sent to a tool.
 
+use super::input_kinds::InputKinds;
 use crate::domain::access::Classification;
 use crate::domain::primitives::Json;
 
@@ -11,6 +12,8 @@ pub struct ToolExposure {
     pub lowest_caller: Classification,
     /// By its own account, it deals with the world outside.
     pub is_open: bool,
+    /// What it may ask of the caller's client. `None` if the config does not say.
+    pub relay: Option<InputKinds>,
 }
 
 impl ToolExposure {
@@ -18,6 +21,7 @@ impl ToolExposure {
         clearance: Classification::Confidential,
         lowest_caller: Classification::Confidential,
         is_open: false,
+        relay: None,
     };
 
     /// As in MCP, a tool is open unless it denies that.

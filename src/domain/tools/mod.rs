@@ -4,6 +4,7 @@ mod action;
 mod call_cost;
 mod execution_result;
 mod exposure;
+mod input_kinds;
 pub mod policy;
 mod quota;
 mod registry;
@@ -13,5 +14,6 @@ pub mod upstream;
 mod verdict;
 
 pub use self::{
-    action::*, call_cost::*, execution_result::*, quota::*, registry::*, tool::*, verdict::*,
+    action::*, call_cost::*, execution_result::*, input_kinds::*, quota::*, registry::*, tool::*,
+    verdict::*,
 };

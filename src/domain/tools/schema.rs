@@ -1,7 +1,8 @@
 use std::sync::{Arc, OnceLock};
 
-use jsonschema::{Validator, error::ValidationErrorKind as Fault};
-use serde_json::Value;
+use jsonschema::Validator;
+use jsonschema::error::ValidationErrorKind as Fault;
+use serde_json::{Value, json};
 
 use crate::domain::primitives::{Invalid, Json, JsonLimits};
 
@@ -15,7 +16,7 @@ const MAX_VALUES_DECODED: usize = 10_000;
 #[derive(Debug)]
 pub struct InputSchema {
     pub source: Arc<Value>,
-    compiled: OnceLock<Result<Validator, Invalid>>,
+    compiled: OnceLock<Option<Validator>>,
 }
 
 impl InputSchema {
@@ -25,13 +26,13 @@ impl InputSchema {
 
     /// Says what is wrong and where, without repeating the caller's values.
     pub fn check(&self, arguments: &Json) -> Result<(), Invalid> {
-        let (validator, value) = (self.validator()?, arguments.to_value());
+        let value = arguments.to_value();
         if !value.is_object() {
             return Err(Invalid::new("the arguments must be a JSON object"));
         }
-        if validator.is_valid(&value) {
+        let Some(validator) = self.validator().filter(|it| !it.is_valid(&value)) else {
             return Ok(());
-        }
+        };
         let faults = validator.iter_errors(&value).take(MAX_FAULTS_SHOWN).map(|fault| {
             let subject = match fault.instance_path().as_str().strip_prefix('/') {
                 Some(path) => format!("`{path}`"),
@@ -50,7 +51,7 @@ impl InputSchema {
     /// Some clients send an array, object or number as a string of JSON. This returns the arguments
     /// with such strings decoded, but only where the schema refused the string and accepts the result.
     pub fn decode_stringified(&self, arguments: &Json) -> Option<Json> {
-        let (validator, value) = (self.validator().ok()?, arguments.to_value());
+        let (validator, value) = (self.validator()?, arguments.to_value());
         if validator.is_valid(&value) {
             return None;
         }
@@ -72,13 +73,39 @@ impl InputSchema {
         validator.is_valid(&decoded.to_value()).then_some(decoded)
     }
 
-    fn validator(&self) -> Result<&Validator, Invalid> {
-        let compile = || {
-            jsonschema::validator_for(&self.source).map_err(|_| {
-                Invalid::new("the tool's own input schema is broken, so nothing fits it")
-            })
+    /// A schema that does not compile refuses nothing. Its tool still checks its own arguments.
+    pub fn is_enforced(&self) -> bool {
+        self.validator().is_some()
+    }
+
+    fn validator(&self) -> Option<&Validator> {
+        let lenient = || {
+            let mut schema = Value::clone(&self.source);
+            honour_nullable(&mut schema);
+            compile(&schema)
         };
-        self.compiled.get_or_init(compile).as_ref().map_err(Clone::clone)
+        self.compiled.get_or_init(lenient).as_ref()
+    }
+}
+
+pub fn compiles(schema: &Value) -> bool {
+    compile(schema).is_some()
+}
+
+/// Servers read `format` more loosely than the specification does, so it is left to them.
+fn compile(schema: &Value) -> Option<Validator> {
+    jsonschema::options().should_validate_formats(false).build(schema).ok()
+}
+
+/// OpenAPI's way of allowing null, which schemas that were made from it keep.
+fn honour_nullable(schema: &mut Value) {
+    match schema {
+        Value::Object(members) => members.values_mut().for_each(honour_nullable),
+        Value::Array(items) => items.iter_mut().for_each(honour_nullable),
+        _ => {}
+    }
+    if schema.get("nullable") == Some(&Value::Bool(true)) {
+        *schema = json!({"if": {"type": "null"}, "else": schema.take()});
     }
 }
 

@@ -50,12 +50,14 @@ pub enum ToolKind {
     Prompt,
     /// All of one upstream's resources. Their addresses are data, and come as an argument.
     Resources,
+    /// What an upstream tells every model as a conversation opens. Nothing calls it.
+    Instructions,
 }
 
 impl ToolKind {
     pub fn scope(self) -> Scope {
         match self {
-            Self::Tool => Scope::Tools,
+            Self::Tool | Self::Instructions => Scope::Tools,
             Self::Prompt | Self::Resources => Scope::Resources,
         }
     }

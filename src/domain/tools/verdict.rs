@@ -27,6 +27,7 @@ pub enum Verdict {
     ConfidentialRefused,
     RuleRefused,
     FlowRefused,
+    LoginRequired,
     RateLimited,
     ApprovalRequired,
     ApprovalDenied,

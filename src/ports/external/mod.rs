@@ -1,10 +1,15 @@
 //! Other services, the signing key and the clock.
 
+mod authorization_client;
 mod backup;
 mod clock;
 mod document_fetcher;
+mod sealer;
 mod signer;
 mod sink;
 mod token_verifier;
 
-pub use self::{backup::*, clock::*, document_fetcher::*, signer::*, sink::*, token_verifier::*};
+pub use self::{
+    authorization_client::*, backup::*, clock::*, document_fetcher::*, sealer::*, signer::*,
+    sink::*, token_verifier::*,
+};

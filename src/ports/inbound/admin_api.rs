@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
+use url::Url;
 
 use super::admin_error::AdminError;
 use super::admin_views::{
@@ -16,7 +17,10 @@ use super::sign_in_api::PasskeyPrompt;
 use crate::domain::access::{Grant, NamePattern, Zones};
 use crate::domain::identity::{Connection, ConnectionEdit, Human};
 use crate::domain::ledger::{ChartPeriod, EntryFilter, LedgerRow, Receipt};
-use crate::domain::primitives::{ApprovalId, CallId, ConnectionId, ConnectionName, Digest, Time};
+use crate::domain::oauth::upstream::LoginResponse;
+use crate::domain::primitives::{
+    ApprovalId, CallId, ConnectionId, ConnectionName, Digest, Time, UpstreamName,
+};
 
 /// Every method checks the human's role and acts within their tenant, so that another tenant's id
 /// is [`AdminError::NotFound`]. A change is made only if authority is as it was when they were
@@ -116,6 +120,26 @@ pub trait AdminApi: Send + Sync {
     /// Pins the tool's waiting definition, if it is still the one that was `shown`.
     async fn accept_tool(&self, human: &Human, name: &str, shown: Digest)
     -> Result<(), AdminError>;
+
+    /// Returns where to send their browser, which `browser` stands for.
+    async fn log_in_upstream(
+        &self,
+        human: &Human,
+        upstream: &UpstreamName,
+        browser: Digest,
+    ) -> Result<Url, AdminError>;
+
+    async fn log_out_upstream(
+        &self,
+        human: &Human,
+        upstream: &UpstreamName,
+    ) -> Result<(), AdminError>;
+
+    /// It takes no human, as the response's `state` stands for the one who began the login.
+    async fn finish_upstream_login(
+        &self,
+        response: LoginResponse,
+    ) -> Result<UpstreamName, AdminError>;
 }
 
 pub struct CreateKeyRequest {

@@ -145,6 +145,8 @@ pub struct ToolOverview {
     pub waiting: BTreeMap<String, Vec<UnpinnedDefinition>>,
     /// As this replica sees them.
     pub upstreams: Vec<(UpstreamName, UpstreamStatus)>,
+    /// For each upstream that a human logs in to, whether this human's connections have a login there.
+    pub logins: BTreeMap<UpstreamName, bool>,
     pub collisions: Vec<String>,
     /// What the owner must attend to.
     pub warnings: Vec<String>,

@@ -1,9 +1,11 @@
 //! What agents may ask. Nothing here approves, issues a credential or changes policy.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::value::RawValue;
+use tokio_util::sync::CancellationToken;
 
 use crate::domain::access::Scope;
 use crate::domain::approvals::HoldNotice;
@@ -48,11 +50,18 @@ pub trait AgentApi: Send + Sync {
 
     /// Whether calls can be recorded now.
     async fn is_ready(&self) -> bool;
+
+    /// Set when the server begins to stop.
+    fn stopping(&self) -> CancellationToken;
 }
 
 pub struct ServerFeatures {
     /// Only upstreams have resources, prompts, completion and log messages.
     pub has_upstreams: bool,
+    /// Whether an upstream that the caller may use tells of changes to its resources.
+    pub has_subscriptions: bool,
+    /// Those that the caller may have, each after its upstream's name and prefix.
+    pub instructions: Vec<(String, String, String)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -9,14 +9,16 @@ mod journal;
 mod lease;
 mod ledger_reader;
 mod oauth;
+mod reloads;
 mod replicas;
 mod restore_epoch;
 mod sessions;
 mod sink_health;
 mod state_change;
+mod upstream_logins;
 
 pub use self::{
     activity_summaries::*, approval_reader::*, checkpoints::*, committed_permit::*,
-    identity_reader::*, journal::*, lease::*, ledger_reader::*, oauth::*, replicas::*,
-    restore_epoch::*, sessions::*, sink_health::*, state_change::*,
+    identity_reader::*, journal::*, lease::*, ledger_reader::*, oauth::*, reloads::*, replicas::*,
+    restore_epoch::*, sessions::*, sink_health::*, state_change::*, upstream_logins::*,
 };

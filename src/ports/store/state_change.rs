@@ -1,6 +1,7 @@
 //! What a commit can change beside the ledger.
 
 use super::oauth::OAuthChange;
+use super::upstream_logins::{LoginPlace, SealedLogin};
 use crate::domain::access::Mark;
 use crate::domain::approvals::{Approval, Proposal, StandingApproval, Workflow};
 use crate::domain::identity::{Connection, User};
@@ -28,6 +29,10 @@ pub enum Change {
     Policy(Digest),
     /// Lifts a connection's marks. It is a conflict if there are none.
     LiftMarks(ConnectionId),
+    /// Adds a login at an upstream, in place of any that its account had.
+    Login(LoginPlace, SealedLogin),
+    /// Removes the login with this id. It is a conflict if there is none.
+    Logout(Digest),
 }
 
 /// The changes that an agent's call can lead to.
@@ -92,7 +97,11 @@ impl Change {
                     | CallStateChange::ExpireMarks(..)
             ),
             Self::OAuth(change) => change.alters_authority(),
-            Self::ProvisionConnection(_) | Self::Standing(_) | Self::Policy(_) => false,
+            Self::ProvisionConnection(_)
+            | Self::Standing(_)
+            | Self::Policy(_)
+            | Self::Login(..)
+            | Self::Logout(_) => false,
         }
     }
 

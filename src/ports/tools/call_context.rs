@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use async_trait::async_trait;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use crate::domain::primitives::{JsonObject, RawJsonObject};
 use crate::domain::secrets::SecretDetector;
+use crate::domain::tools::InputKinds;
 
 const MAX_UNREAD_BYTES: usize = 256 << 10;
 /// What a notification, and each of its members, takes in memory beyond its text.
@@ -19,12 +21,32 @@ pub struct CallContext {
     pub params: JsonObject,
     /// Where the call's progress and log messages go, if its caller can take them.
     pub notifications: Option<NotificationSender>,
+    /// How the caller's client is asked for input in the middle of the call, if it can be.
+    pub relay: Option<Arc<dyn InputRelay>>,
+    /// With this, reading a resource subscribes to it, and returns nothing of it.
+    pub subscriber: Option<ResourceSubscriber>,
     /// Set when the caller cancels, which in the newer era it does by hanging up.
     pub cancelled: CancellationToken,
     /// Set when the caller hangs up without cancelling: what runs goes on, and nothing more begins.
     pub left: CancellationToken,
     /// What the door counts this call against. It lives as long as the call, whose caller may leave.
     pub _budget: Option<Arc<dyn Send + Sync>>,
+}
+
+/// Passes an upstream's request to the client of one call.
+#[async_trait]
+pub trait InputRelay: Send + Sync {
+    fn kinds(&self) -> InputKinds;
+
+    /// The client's result, or why there is none.
+    async fn ask(&self, method: &str, params: RawJsonObject) -> Result<JsonObject, &'static str>;
+}
+
+#[derive(Clone)]
+pub struct ResourceSubscriber {
+    /// Is sent the resource's URI whenever that changes.
+    pub updates: broadcast::Sender<String>,
+    pub ended: CancellationToken,
 }
 
 /// The `params` of a notification. Progress carries the caller's own token.

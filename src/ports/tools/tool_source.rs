@@ -1,10 +1,12 @@
 use async_trait::async_trait;
 
 use super::call_context::CallContext;
+use crate::domain::identity::Caller;
 use crate::domain::notes::NoteChangeDigest;
-use crate::domain::primitives::Invalid;
+use crate::domain::primitives::{Digest, Invalid};
 use crate::domain::tools::{Action, PredictedEffects, ToolExecutionResult};
 use crate::ports::store::CommittedPermit;
+use crate::ports::unavailable::Unavailable;
 
 /// One note, before and after. `None` is no note.
 pub struct NotePreview {
@@ -41,6 +43,14 @@ pub trait ToolSource: Send + Sync {
     /// its answer depends on nothing that the caller may not see.
     async fn predict_effects(&self, _action: &Action) -> Result<PredictedEffects, Invalid> {
         Ok(PredictedEffects::default())
+    }
+
+    /// The login that this caller's calls would act as, or who must log in and where.
+    async fn login_for(
+        &self,
+        _caller: &Caller,
+    ) -> Result<Result<Option<Digest>, String>, Unavailable> {
+        Ok(Ok(None))
     }
 
     /// Each note that the action would change if it ran now, with its text before and after.

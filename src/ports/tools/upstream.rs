@@ -1,9 +1,13 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use secrecy::SecretString;
 use tokio::sync::watch;
 
 use super::tool_source::ToolSource;
+use crate::domain::identity::Caller;
+use crate::domain::oauth::upstream::UpstreamAuthMode;
+use crate::domain::primitives::Digest;
 use crate::domain::tools::upstream::UpstreamCatalog;
 use crate::ports::unavailable::Unavailable;
 
@@ -26,6 +30,9 @@ pub trait Upstream: ToolSource {
     /// Asks for the catalog to be read again soon. Requests within seconds count as one, and none
     /// cuts a back-off short.
     fn refresh(&self);
+
+    /// The same for a human who has just logged in, which does cut a back-off short.
+    fn reconnect(&self);
 }
 
 #[derive(Debug, Clone, Default)]
@@ -40,4 +47,27 @@ impl UpstreamStatus {
     pub fn was_tried(&self) -> bool {
         self.catalog.is_some() || self.fault.is_some()
     }
+}
+
+/// The tokens for an upstream that signs in by OAuth.
+#[async_trait]
+pub trait UpstreamCredentials: Send + Sync {
+    fn mode(&self) -> UpstreamAuthMode;
+
+    /// As [`ToolSource::login_for`].
+    async fn login_for(
+        &self,
+        caller: &Caller,
+    ) -> Result<Result<Option<Digest>, String>, Unavailable>;
+
+    /// That of `login`, or with `None` any that will do for a listing. It is renewed first if it is due,
+    /// or is the one that was `rejected`. An error's text follows the upstream's name.
+    async fn token(
+        &self,
+        login: Option<Digest>,
+        rejected: Option<&str>,
+    ) -> Result<SecretString, Unavailable>;
+
+    /// Has the next login ask for `scope` too, and says so in a text that follows the upstream's name.
+    async fn lacks_scope(&self, login: Option<Digest>, scope: &str) -> String;
 }

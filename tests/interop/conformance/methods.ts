@@ -53,7 +53,7 @@ function discover(): Json {
     capabilities: {
       tools: changing,
       prompts: changing,
-      resources: {},
+      resources: { subscribe: true },
       completions: {},
       logging: {},
     },

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AUDIO, embedded, IMAGE, text, textResult } from "./content.ts";
+import { CHOICES, DEFAULTS } from "./forms.ts";
 import { askInTurn, askOnce, capabilityFor, elicit, ROOTS, sample } from "./input.ts";
 import { announceChange, logInfo, reportProgress } from "./notifications.ts";
 import { togglePrompt } from "./prompts.ts";
@@ -110,6 +111,16 @@ add("test_missing_capability", "Needs the sampling capability.", (call) => {
   requireCapability(call, "sampling");
   return textResult("Sampling was declared.");
 });
+add("test_sampling", "Asks the client's model.", (call) =>
+  askOnce({ reply: sample(String(fields(call.params.arguments).prompt)) }, textResult)(call),
+);
+add("test_elicitation", "Asks for a name.", askOnce(NAME, textResult));
+add(
+  "test_elicitation_sep1034_defaults",
+  "Asks with defaults.",
+  askOnce({ form: DEFAULTS }, textResult),
+);
+add("test_elicitation_sep1330_enums", "Asks with choices.", askOnce({ form: CHOICES }, textResult));
 add("test_streaming_elicitation", "Asks for a name.", askOnce(NAME, textResult));
 add("test_input_required_result_elicitation", "Asks for a name.", askOnce(NAME, textResult));
 add(

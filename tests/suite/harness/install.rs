@@ -97,6 +97,15 @@ impl Install {
         Server::listening(self.spawn("serve")).await
     }
 
+    /// Starts a server, and writes its port into the config for commands and later servers.
+    pub async fn serve_at_a_known_port(&self) -> Server {
+        let server = self.serve().await;
+        let config = self.files.read("doorward.toml");
+        let address = server.url().trim_start_matches("http://");
+        self.files.write("doorward.toml", config.replacen("127.0.0.1:0", address, 1));
+        server
+    }
+
     /// Runs `doorward` to its end. The arguments are split at spaces.
     pub async fn run(&self, arguments: &str) -> Exit {
         let mut process = self.spawn(arguments);
@@ -173,7 +182,8 @@ impl Install {
         self.verifies.store(false, Relaxed);
     }
 
-    fn spawn(&self, arguments: &str) -> Process {
+    /// Starts a command, and does not wait for it.
+    pub fn spawn(&self, arguments: &str) -> Process {
         let log = format!("logs/{}.log", self.processes.fetch_add(1, Relaxed));
         Process::spawn(self.command(arguments), self.files.path(&log))
     }

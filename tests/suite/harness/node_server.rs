@@ -44,6 +44,12 @@ impl NodeServer {
         format!("[upstreams.fixture]\nurl = '{}'\nprefix = ''", self.url)
     }
 
+    /// Anyone's server, which `loopback.ts` keeps on a free port of this machine.
+    pub async fn from_package(script: &str, arguments: &[&str]) -> Self {
+        let script = format!("node_modules/@modelcontextprotocol/{script}");
+        Self::start(&[&["--import", "./loopback.ts", &script], arguments].concat()).await
+    }
+
     pub(super) async fn start(arguments: &[&str]) -> Self {
         let mut command = Command::new("node");
         command.args(arguments).current_dir(interop_folder()).stdout(Stdio::piped());

@@ -34,7 +34,7 @@ impl OfficialClient {
             .await
     }
 
-    async fn take(self, job: Value) -> Value {
+    pub async fn take(self, job: Value) -> Value {
         self.take_trusting(job, None).await
     }
 

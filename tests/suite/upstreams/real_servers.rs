@@ -16,7 +16,7 @@ const CLIENTS: [(OfficialClient, OfficialClient); 5] = [
     (OfficialClient::TypeScriptV2Modern, OfficialClient::TypeScriptV2),
 ];
 
-fn command(package: &str, argument: &str) -> Value {
+pub fn command(package: &str, argument: &str) -> Value {
     let packages = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/interop/node_modules");
     json!([
         "node",
@@ -25,12 +25,12 @@ fn command(package: &str, argument: &str) -> Value {
     ])
 }
 
-fn call(name: &str, arguments: Value) -> Value {
+pub fn call(name: &str, arguments: Value) -> Value {
     json!({"method": "tools/call", "params": {"name": name, "arguments": arguments}})
 }
 
 /// Leaves out the receipt, what the newer era adds to every result, and the order of a list.
-fn comparable(report: &Value) -> Vec<Value> {
+pub fn comparable(report: &Value) -> Vec<Value> {
     assert!(report["error"].is_null(), "{report}");
     let mut outcomes = report["results"].as_array().unwrap().clone();
     for outcome in &mut outcomes {
@@ -50,20 +50,26 @@ fn comparable(report: &Value) -> Vec<Value> {
     outcomes
 }
 
+/// The first outcome is the list of tools.
+pub fn without_built_in_and_task_tools(outcomes: &mut [Value]) {
+    outcomes[0]["result"]["tools"].as_array_mut().unwrap().retain(|tool| {
+        let name = tool["name"].as_str().unwrap();
+        !["held_", "guardian_", "simulate-research-query"].iter().any(|it| name.starts_with(it))
+    });
+}
+
 async fn assert_same_as_direct(command: Value, tool: &str, steps: Value) {
     let config =
         format!("[brain]\nstore = 'none'\n[upstreams.real]\nprefix = ''\ncommand = {command}");
     let mounted = Mounted::on(Install::with(&config).await, tool).await;
     mounted.install.succeeds("connection set chat --trust 100").await;
-    let built_in = |tool: &Value| {
-        ["held_", "guardian_"].iter().any(|ours| tool["name"].as_str().unwrap().starts_with(ours))
-    };
 
     for (client, direct_client) in CLIENTS {
         let mut direct = comparable(&direct_client.run_directly(&command, steps.clone()).await);
         let mut through =
             comparable(&client.run(&mounted.server, &mounted.key, steps.clone()).await);
-        through[0]["result"]["tools"].as_array_mut().unwrap().retain(|tool| !built_in(tool));
+        without_built_in_and_task_tools(&mut through);
+        without_built_in_and_task_tools(&mut direct);
         if matches!(client, OfficialClient::TypeScriptV2Modern) {
             // This client drops a member that its era no longer has.
             for tool in direct[0]["result"]["tools"].as_array_mut().unwrap() {

@@ -29,6 +29,7 @@ mod sign_in;
 mod sign_in_redirect;
 mod state;
 mod tools;
+mod upstream_login;
 mod viewer;
 
 pub use self::{routes::*, state::*};

@@ -1,15 +1,14 @@
-use axum::{
-    Router, middleware,
-    response::Redirect,
-    routing::{any, get, post},
-};
+use axum::response::Redirect;
+use axum::routing::{any, get, post};
+use axum::{Router, middleware};
 
 use super::state::{ConsoleState, HOME};
 use super::{
     account, approval_queue, approvals, assets, connection_detail, connection_list, consent,
-    ledger, overview, security_headers, sign_in, tools,
+    ledger, overview, security_headers, sign_in, tools, upstream_login,
 };
 use crate::adapters::http::oauth::server::AUTHORIZE;
+use crate::domain::oauth::upstream::{CLIENT_DOCUMENT, LOGIN_CALLBACK};
 use crate::ports::inbound::AdminError;
 
 /// A form is posted to its own page, which can then show it again with what was wrong.
@@ -38,7 +37,9 @@ pub fn routes<S>(state: ConsoleState) -> Router<S> {
         )
         .route(AUTHORIZE, get(consent::authorize))
         .route(consent::PATH, get(consent::show).post(consent::decide))
-        .route("/console/tools", get(tools::list))
+        .route("/console/tools", get(tools::list).post(upstream_login::change))
+        .route(LOGIN_CALLBACK, get(upstream_login::callback))
+        .route(CLIENT_DOCUMENT, get(upstream_login::client_document))
         .route("/console/tools/definition", get(tools::show).post(tools::accept))
         .route("/console/ledger", get(ledger::feed))
         .route("/console/ledger/chain", get(ledger::chain))

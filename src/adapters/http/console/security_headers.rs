@@ -46,7 +46,7 @@ pub async fn guard(State(state): State<ConsoleState>, request: Request, next: Ne
     response
 }
 
-/// For the consent page. A browser holds `form-action` against every redirect that follows a form,
+/// For a page whose form leads to another site. A browser holds `form-action` against every redirect that follows a form,
 /// and a client's callback may send it on to anywhere.
 pub fn allow_form_redirects() -> [(HeaderName, String); 1] {
     [(CONTENT_SECURITY_POLICY, POLICY.replace(" form-action 'self';", ""))]

@@ -2,22 +2,21 @@
 
 use std::time::Duration;
 
-use axum::{
-    http::{
-        HeaderMap, HeaderName,
-        header::{COOKIE, SET_COOKIE},
-    },
-    response::{AppendHeaders, IntoResponse, Redirect, Response},
-};
+use axum::http::header::{COOKIE, SET_COOKIE};
+use axum::http::{HeaderMap, HeaderName};
+use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use cookie::{Cookie, SameSite};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::state::{ConsoleState, HOME};
 use crate::domain::identity::{DEVICE_LIFE, SESSION_LIFE};
+use crate::domain::oauth::upstream::{LOGIN_CALLBACK, LOGIN_TIME};
 use crate::ports::inbound::SessionTokens;
 
 const SESSION: &str = "doorward_session";
 const DEVICE: &str = "doorward_device";
+/// Shows that this browser began a login at an upstream.
+const LOGIN: &str = "doorward_upstream_login";
 
 pub fn read(state: &ConsoleState, headers: &HeaderMap) -> Option<SecretString> {
     find(&name(state, SESSION), headers)
@@ -25,6 +24,14 @@ pub fn read(state: &ConsoleState, headers: &HeaderMap) -> Option<SecretString> {
 
 pub fn read_device(state: &ConsoleState, headers: &HeaderMap) -> Option<SecretString> {
     find(&name(state, DEVICE), headers)
+}
+
+pub fn read_login(state: &ConsoleState, headers: &HeaderMap) -> Option<SecretString> {
+    find(&name(state, LOGIN), headers)
+}
+
+pub fn login_header(state: &ConsoleState, value: &str) -> (HeaderName, String) {
+    header(state, LOGIN, value, LOGIN_TIME)
 }
 
 fn find(name: &str, headers: &HeaderMap) -> Option<SecretString> {
@@ -54,7 +61,13 @@ fn header(state: &ConsoleState, cookie: &str, value: &str, life: Duration) -> (H
     let cookie = Cookie::build((name(state, cookie), value))
         // A cookie goes to every port of its host, so under `/` a local OAuth client's callback
         // would get the session with its code. The `__Host-` prefix allows no other path.
-        .path(if is_https(state) { "/" } else { HOME })
+        .path(if is_https(state) {
+            "/"
+        } else if cookie == LOGIN {
+            LOGIN_CALLBACK
+        } else {
+            HOME
+        })
         .http_only(true)
         .secure(is_https(state))
         // Under `Strict`, a link to an approval from a chat would ask for the password each time.

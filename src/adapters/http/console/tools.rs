@@ -1,4 +1,5 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -8,6 +9,7 @@ use super::form_fields::FormFields;
 use super::human_format;
 use super::page_layout::{MenuSection, Page, SuccessMessage};
 use super::posted_form::PostedForm;
+use super::security_headers::allow_form_redirects;
 use super::viewer::Viewer;
 use crate::domain::primitives::{Digest, Json, JsonLimits};
 use crate::domain::tools::upstream::UnpinnedDefinition;
@@ -17,6 +19,7 @@ use crate::ports::inbound::{AdminError, ToolOverview};
 #[derive(Template)]
 #[template(path = "tools.html")]
 struct ToolListPage<'a> {
+    viewer: &'a Viewer,
     overview: &'a ToolOverview,
     /// By upstream, after those that are built in.
     groups: BTreeMap<Option<String>, Vec<&'a Tool>>,
@@ -42,8 +45,12 @@ pub async fn list(viewer: Viewer) -> Result<Response, AdminError> {
             matches!(tool.source, ToolSourceId::Upstream(_)).then(|| tool.source.to_string());
         groups.entry(upstream).or_default().push(tool);
     }
-    Ok(Page::of(&viewer, MenuSection::Tools, "Tools")
-        .showing(&ToolListPage { overview: &overview, groups }))
+    let page = Page::of(&viewer, MenuSection::Tools, "Tools").showing(&ToolListPage {
+        viewer: &viewer,
+        overview: &overview,
+        groups,
+    });
+    Ok(((!overview.logins.is_empty()).then(allow_form_redirects), page).into_response())
 }
 
 pub async fn show(viewer: Viewer) -> Result<Response, AdminError> {

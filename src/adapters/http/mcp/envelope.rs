@@ -8,7 +8,9 @@ pub enum RpcEnvelope {
     Request { id: Json, method: String, params: Json },
     /// `notifications/cancelled`, with the id of the request that it names.
     Cancellation { of: Json },
-    /// Any other notification, or a response. Neither is answered.
+    /// To a request of ours. It has no `result` if it is an error.
+    Response { id: Json, result: Option<Json> },
+    /// Any other notification.
     OneWay,
 }
 
@@ -34,7 +36,9 @@ impl RpcEnvelope {
         }
         let method = match message.take("method") {
             Some(Json::String(method)) => method,
-            None if is_response => return Ok(Self::OneWay),
+            None if is_response => {
+                return Ok(Self::Response { id, result: message.take("result") });
+            }
             _ => return Err(MalformedMessage { id, why: "`method` must be a string" }),
         };
         let mut params = message.take("params").unwrap_or_default();

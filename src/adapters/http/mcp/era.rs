@@ -10,6 +10,8 @@ use crate::adapters::mcp::protocol::{
 use crate::domain::primitives::Json;
 
 const VERSION_HEADER: &str = "mcp-protocol-version";
+/// It came before this transport, and so is not offered, but some clients still ask for it.
+const FIRST: &str = "2024-11-05";
 
 /// A request that met the demands of its era.
 #[derive(Debug)]
@@ -27,6 +29,8 @@ pub fn check(headers: &HeaderMap, name: &str, params: Json) -> Result<CheckedReq
     let era = if is_modern { ProtocolEra::Modern } else { ProtocolEra::Legacy };
     match era {
         ProtocolEra::Modern => check_meta(headers, &params)?,
+        // The version is settled by this very request, whatever a client puts in the header.
+        ProtocolEra::Legacy if name == "initialize" => {}
         ProtocolEra::Legacy => check_version_header(headers)?,
     }
     let method = McpMethod::named(name, era).ok_or(RpcError::UnknownMethod(era))?;
@@ -38,7 +42,7 @@ pub fn check(headers: &HeaderMap, name: &str, params: Json) -> Result<CheckedReq
 
 pub fn check_version_header(headers: &HeaderMap) -> Result<(), RpcError> {
     match declared_version(headers)? {
-        version if VERSIONS.contains(&version) => Ok(()),
+        version if VERSIONS.contains(&version) || version == FIRST => Ok(()),
         version => Err(RpcError::UnsupportedVersion(version.to_owned())),
     }
 }
@@ -52,7 +56,7 @@ pub fn check_batching(headers: &HeaderMap) -> Result<(), RpcError> {
 
 /// The version with which to answer `initialize`.
 pub fn negotiate(requested: Option<&str>) -> &'static str {
-    let mut legacy = VERSIONS.into_iter().filter(|version| *version != MODERN);
+    let mut legacy = VERSIONS.into_iter().chain([FIRST]).filter(|version| *version != MODERN);
     legacy.find(|version| Some(*version) == requested).unwrap_or(LATEST_LEGACY)
 }
 

@@ -1,36 +1,62 @@
 use std::sync::Arc;
 
-use axum::{
-    extract::{Request, State},
-    http::{HeaderMap, header::ACCEPT},
-    routing::{MethodRouter, post},
-};
+use axum::extract::{Request, State};
+use axum::http::HeaderMap;
+use axum::http::header::{ACCEPT, ALLOW};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, post};
 use tracing::Instrument;
 
 use super::dispatch::dispatch;
 use super::envelope::{MalformedMessage, RpcEnvelope};
 use super::era;
 use super::error::RpcError;
-use super::legacy_sessions::LegacyMcpSessions;
-use super::request_context::McpRequestContext;
+use super::legacy_sessions::LegacySessionKey;
+use super::request_context::{McpMemory, McpRequestContext};
 use super::response::{McpResponse, McpResult};
 use crate::adapters::http::shared::{
-    AgentRequest, AgentRoutesState, AuthenticationError, BodyError, request_span,
+    AgentRequest, AgentRoutesState, AuthenticationError, BodyError, request_span, wrong_method,
 };
+use crate::adapters::mcp::protocol::SESSION_HEADER;
 use crate::domain::primitives::Json;
 
 const MAX_BATCH: usize = 100;
 
 pub fn handler(state: Arc<AgentRoutesState>) -> MethodRouter<Arc<AgentRoutesState>> {
-    post(answer).with_state((state, Arc::default()))
+    post(answer).get(listen).with_state((state, McpMemory::default()))
+}
+
+/// A legacy session's stream, where there is something to subscribe to.
+async fn listen(
+    State((state, memory)): State<(Arc<AgentRoutesState>, McpMemory)>,
+    request: Request,
+) -> Result<Response, AuthenticationError> {
+    let refusal =
+        wrong_method(request.method().clone(), request.uri().clone(), request.headers().clone());
+    let refusal = ([(ALLOW, "POST")], refusal.await).into_response();
+    if !accepts_events(request.headers()) || !request.headers().contains_key(SESSION_HEADER) {
+        return Ok(refusal);
+    }
+    let AgentRequest { agent, headers, .. } = AgentRequest::admit(&state, request).await?;
+    Ok(match (agent.initialize().await, agent.connection()) {
+        (Ok(features), Ok(connection)) if features.has_subscriptions => {
+            let budget = agent.budget.clone();
+            memory
+                .subscriptions
+                .stream(LegacySessionKey::new(connection, &headers), agent)
+                .holding(budget)
+                .into_response()
+        }
+        _ => refusal,
+    })
 }
 
 async fn answer(
-    State((state, sessions)): State<(Arc<AgentRoutesState>, Arc<LegacyMcpSessions>)>,
+    State((state, memory)): State<(Arc<AgentRoutesState>, McpMemory)>,
     request: Request,
 ) -> Result<McpResponse, AuthenticationError> {
     let AgentRequest { agent, headers, body } = AgentRequest::admit(&state, request).await?;
-    let post = McpRequestContext { may_stream: accepts_events(&headers), agent, headers, sessions };
+    let post = McpRequestContext { may_stream: accepts_events(&headers), agent, headers, memory };
     let budget = post.agent.budget.clone();
     let answered = match body {
         Ok(Json::Array(messages)) => {
@@ -57,6 +83,15 @@ impl McpRequestContext {
                 }
             }
             Ok(RpcEnvelope::Cancellation { of }) => self.accept(Some(&of)).await,
+            Ok(RpcEnvelope::Response { id, result }) => {
+                let asked = self.agent.connection().ok().zip(id.as_str());
+                if let Some((answer, _)) =
+                    asked.and_then(|(of, id)| self.memory.questions.take(of, id))
+                {
+                    answer.give(result);
+                }
+                self.accept(None).await
+            }
             Ok(RpcEnvelope::OneWay) => self.accept(None).await,
             Err(MalformedMessage { id, why }) => {
                 self.reject(&id, RpcError::InvalidRequest(why)).await
@@ -86,7 +121,7 @@ impl McpRequestContext {
         if let Some(id) = cancelled
             && let Ok(session) = self.session()
         {
-            self.sessions.cancel(session, id);
+            self.memory.sessions.cancel(session, id);
         }
         Ok(McpResponse::accepted())
     }

@@ -1,25 +1,23 @@
 //! What this replica remembers of legacy callers. No request fails for want of it: a forgotten log
 //! level is `info`, and a cancellation that reaches another replica is ignored, as MCP allows.
 
-use std::{
-    collections::HashMap,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
-};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use axum::http::HeaderMap;
 use hashlink::LruCache;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
 
 use crate::adapters::http::shared::header;
 use crate::adapters::mcp::protocol::{LogLevel, SESSION_HEADER};
 use crate::domain::primitives::{ConnectionId, Json};
+use crate::domain::tools::InputKinds;
 
 const MAX_REMEMBERED: usize = 10_000;
-/// Ours have 36 bytes.
+/// Ours have up to 40 bytes.
 const MAX_REMEMBERED_ID_BYTES: usize = 128;
 
 /// The caller chooses the id, so it counts only within the caller's own connection.
@@ -32,6 +30,17 @@ pub struct LegacySessionKey {
 impl LegacySessionKey {
     pub fn new(connection: ConnectionId, headers: &HeaderMap) -> Self {
         Self { connection, id: header::single(headers, SESSION_HEADER).unwrap_or_default().into() }
+    }
+
+    /// It ends in what its client can be asked, so that any replica knows that.
+    pub fn new_id(kinds: InputKinds) -> String {
+        let letters = [(kinds.elicitation, ".e"), (kinds.sampling, ".s")]
+            .map(|(can, it)| if can { it } else { "" });
+        format!("{}{}", Uuid::new_v4(), letters.concat())
+    }
+
+    pub fn input_kinds(&self) -> InputKinds {
+        InputKinds { elicitation: self.id.contains(".e"), sampling: self.id.ends_with(".s") }
     }
 }
 

@@ -11,6 +11,7 @@ pub enum McpMethod {
     /// There is nothing to do but say so.
     Acknowledge,
     SetLogLevel,
+    Unsubscribe,
     List(ListKind),
     Call(CallKind),
 }
@@ -29,9 +30,9 @@ impl McpMethod {
             ("server/discover", ProtocolEra::Modern) => Self::Discover,
             ("initialize", ProtocolEra::Legacy) => Self::Initialize,
             ("logging/setLevel", ProtocolEra::Legacy) => Self::SetLogLevel,
-            ("ping" | "resources/subscribe" | "resources/unsubscribe", ProtocolEra::Legacy) => {
-                Self::Acknowledge
-            }
+            ("ping", ProtocolEra::Legacy) => Self::Acknowledge,
+            ("resources/subscribe", ProtocolEra::Legacy) => Self::Call(CallKind::Subscription),
+            ("resources/unsubscribe", ProtocolEra::Legacy) => Self::Unsubscribe,
             _ => return None,
         })
     }
@@ -51,5 +52,7 @@ pub enum CallKind {
     Tool,
     Prompt,
     Resource,
+    /// It is decided and recorded as a read of the resource.
+    Subscription,
     Completion,
 }

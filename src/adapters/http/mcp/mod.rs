@@ -13,12 +13,14 @@ mod legacy_sessions;
 mod mcp_headers;
 mod method;
 mod parse_call;
+mod questions;
 mod reply_builder;
 mod request_context;
 mod response;
 mod result;
 mod result_meta;
 mod streaming;
+mod subscriptions;
 mod upstream_reply;
 
 pub use self::handler::*;

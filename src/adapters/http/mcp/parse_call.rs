@@ -2,16 +2,21 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tracing::Instrument;
 
-use super::{
-    elicitation, error::RpcError, mcp_headers, method::CallKind, reply_builder::McpReplyBuilder,
-    request_context::McpRequestContext, response::McpResult, streaming::RunningCall,
-};
+use super::error::RpcError;
+use super::method::CallKind;
+use super::questions::{ClientRelay, QUESTION_PREFIX};
+use super::reply_builder::McpReplyBuilder;
+use super::request_context::McpRequestContext;
+use super::response::McpResult;
+use super::streaming::{QUESTION_KEY, QuestionChannel, RunningCall};
+use super::{elicitation, mcp_headers};
 use crate::adapters::mcp::protocol::{LogLevel, META_CAPABILITIES, META_LOG_LEVEL, ProtocolEra};
 use crate::adapters::telemetry::propagation;
 use crate::domain::primitives::{Json, JsonObject};
-use crate::domain::tools::{Arguments, CallTarget, Door};
+use crate::domain::tools::{Arguments, CallTarget, Door, InputKinds};
 use crate::ports::inbound::CallRequest;
 use crate::ports::tools::{CallContext, NotificationSender};
 
@@ -23,6 +28,14 @@ pub async fn make(
     params: Json,
 ) -> McpResult {
     let mut params = members(params);
+    if let Some(state) = params
+        .get("requestState")
+        .and_then(Json::as_str)
+        .filter(|it| it.starts_with(QUESTION_PREFIX))
+    {
+        let response = params.get("inputResponses").and_then(|all| all.get(QUESTION_KEY));
+        return resume(post, id, state, response.cloned()).await;
+    }
     let (target, arguments) = match split(kind, &mut params) {
         Ok(parts) => parts,
         Err(why) => return post.reject(&id, RpcError::InvalidParams(why)).await,
@@ -38,27 +51,83 @@ pub async fn make(
     let mut context = CallContext { params, ..CallContext::default() };
     let (on_hang_up, tracked) = match (era, post.session()) {
         (ProtocolEra::Legacy, Ok(session)) => {
-            describe_legacy_caller(&mut context.params, post.sessions.log_level(&session));
-            let tracked = post.sessions.track(session, &id, context.cancelled.clone());
+            describe_legacy_caller(&mut context.params, post.memory.sessions.log_level(&session));
+            let tracked = post.memory.sessions.track(session, &id, context.cancelled.clone());
             (context.left.clone(), Some(tracked))
         }
         _ => (context.cancelled.clone(), None),
     };
+    if let (CallKind::Subscription, CallTarget::Resource(uri), Ok(session)) =
+        (kind, &target, post.session())
+    {
+        context.subscriber = post.memory.subscriptions.subscribe(session, uri);
+        if context.subscriber.is_none() {
+            return post
+                .reject(&id, RpcError::InvalidParams("this session has too many subscriptions"))
+                .await;
+        }
+    }
+    let id = Arc::new(Mutex::new(id));
+    let kinds = input_kinds(post, era, &context.params);
+    let asking = post.agent.connection().ok().filter(|_| !kinds.is_empty()).map(|connection| {
+        let (relay, unasked) = ClientRelay::open(kinds);
+        context.relay = Some(relay);
+        QuestionChannel {
+            unasked,
+            open: post.memory.questions.clone(),
+            connection,
+            era,
+            id: id.clone(),
+        }
+    });
     let streams = post.may_stream && wants_notifications(&context.params);
     let (sender, notifications) = streams.then(NotificationSender::queue).unzip();
     context.notifications = sender;
 
     let opens_links = elicitation::is_wanted(&mut context.params) && !target.is_completion();
-    let asked = McpReplyBuilder { id, era, target: target.clone(), opens_links };
+    let asked = target.clone();
     let arguments = Arc::new(Arguments::new(arguments));
     let request = CallRequest { door: Door::Mcp, target, arguments, context };
     let agent = post.agent.clone();
     let call = async move {
         let reply = agent.call(request).await;
         drop(tracked);
-        asked.answer(reply, &agent.budget)
+        let id = id.lock().clone();
+        McpReplyBuilder { id, era, target: asked, opens_links }.answer(reply, &agent.budget)
     };
-    RunningCall::new(Box::pin(call.in_current_span()), notifications, on_hang_up).respond().await
+    RunningCall::new(Box::pin(call.in_current_span()), notifications, asking, on_hang_up)
+        .respond()
+        .await
+}
+
+/// Takes up a call that asked its caller a question. It is the same call, and is not decided again.
+async fn resume(
+    post: &McpRequestContext,
+    id: Json,
+    state: &str,
+    response: Option<Json>,
+) -> McpResult {
+    let open = post.agent.connection().ok().and_then(|of| post.memory.questions.take(of, state));
+    let Some((answer, Some(mut running))) = open else {
+        let why = "the call that asked this has ended, or is at another replica; it may have run";
+        return post.reject(&id, RpcError::InvalidParams(why)).await;
+    };
+    if let Some(asking) = &running.asking {
+        *asking.id.lock() = id;
+    }
+    running.notifications.take_if(|_| !post.may_stream);
+    answer.give(response);
+    running.respond().await
+}
+
+/// What the caller can be asked. One of the older era is asked in the stream of its reply.
+fn input_kinds(post: &McpRequestContext, era: ProtocolEra, params: &JsonObject) -> InputKinds {
+    match (era, post.session()) {
+        (ProtocolEra::Legacy, Ok(session)) if post.may_stream => session.input_kinds(),
+        _ => InputKinds::declared_in(
+            params.get("_meta").and_then(|meta| meta.get(META_CAPABILITIES)),
+        ),
+    }
 }
 
 /// Takes what policy judges out of `params`. The rest travels beside it.
@@ -76,7 +145,7 @@ fn split(kind: CallKind, params: &mut JsonObject) -> Result<(CallTarget, Json), 
             };
             Ok((target, arguments.unwrap_or_else(Json::empty_object)))
         }
-        CallKind::Resource => {
+        CallKind::Resource | CallKind::Subscription => {
             let uri = params.get("uri").and_then(Json::as_str).ok_or("`uri` must be a string")?;
             Ok((CallTarget::Resource(uri.to_owned()), extract(params, &["uri"])))
         }
@@ -109,7 +178,7 @@ fn members(value: Json) -> JsonObject {
     }
 }
 
-/// Says in `_meta`, as a modern caller would, what it wants logged. It can be asked for no input.
+/// Says in `_meta`, as a modern caller would, what it wants logged.
 fn describe_legacy_caller(params: &mut JsonObject, level: LogLevel) {
     let mut meta = params.remove("_meta").map(members).unwrap_or_default();
     meta.remove(META_CAPABILITIES);

@@ -1,18 +1,16 @@
 //! A JSON-RPC response, and the HTTP response that carries it.
 
-use std::{convert::Infallible, time::Duration};
+use std::convert::Infallible;
+use std::time::Duration;
 
-use axum::{
-    body::Body,
-    http::{HeaderValue, StatusCode, header::CONTENT_TYPE},
-    response::{
-        IntoResponse, Response, Sse,
-        sse::{Event, KeepAlive},
-    },
-};
-use futures_util::{StreamExt, stream::BoxStream};
+use axum::body::Body;
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::sse::{Event, KeepAlive};
+use axum::response::{IntoResponse, Response, Sse};
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
 use serde::Serialize;
-use uuid::Uuid;
 
 use super::error::RpcError;
 use crate::adapters::http::shared::{
@@ -30,7 +28,7 @@ pub struct McpResponse {
     content: ResponseContent,
     retry_after: Option<Duration>,
     lacks: Option<Scope>,
-    opens_session: bool,
+    session: Option<String>,
     budget: RequestCapacityGuard,
 }
 
@@ -138,8 +136,8 @@ impl McpResponse {
     }
 
     /// Some clients expect a session id. It is never required or checked, so any replica can answer.
-    pub fn opening_session(self) -> Self {
-        Self { opens_session: true, ..self }
+    pub fn opening_session(self, id: String) -> Self {
+        Self { session: Some(id), ..self }
     }
 
     fn retry_after(self, wait: Duration) -> Self {
@@ -160,7 +158,7 @@ impl IntoResponse for McpResponse {
             ResponseContent::Message(message) => self.budget.until_sent(message),
         };
         let content_type = [(CONTENT_TYPE, HeaderValue::from_static("application/json"))];
-        let session = self.opens_session.then(|| [(SESSION_HEADER, Uuid::new_v4().to_string())]);
+        let session = self.session.map(|id| [(SESSION_HEADER, id)]);
         let retry_after = self.retry_after.map(retry_after);
         let response = (self.status, content_type, session, retry_after, Body::from(message));
         match self.lacks {

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::result_meta::ResultMeta;
 use crate::adapters::http::shared::SERVER_NAME;
 use crate::adapters::mcp::protocol::{META_SERVER_INFO, ProtocolEra, VERSIONS};
+use crate::domain::tools::upstream::with_object_output;
 use crate::ports::inbound::{ListKind, ServerFeatures};
 
 const INSTRUCTIONS: &str = "Doorward is the door to your user's notes and tools. \
@@ -20,17 +21,17 @@ const INSTRUCTIONS: &str = "Doorward is the door to your user's notes and tools.
 pub fn initialized(version: &str, features: &ServerFeatures) -> impl Serialize {
     json!({
         "protocolVersion": version,
-        "capabilities": capabilities(features),
+        "capabilities": capabilities(features, features.has_subscriptions),
         "serverInfo": server_info(),
-        "instructions": INSTRUCTIONS,
+        "instructions": instructions(features),
     })
 }
 
 pub fn discovered(features: &ServerFeatures) -> impl Serialize {
     let fields = json!({
         "supportedVersions": VERSIONS,
-        "capabilities": capabilities(features),
-        "instructions": INSTRUCTIONS,
+        "capabilities": capabilities(features, false),
+        "instructions": instructions(features),
         "_meta": { META_SERVER_INFO: server_info() },
     });
     McpResultEnvelope::cacheable(ProtocolEra::Modern, fields)
@@ -44,7 +45,15 @@ pub fn list(era: ProtocolEra, listing: ListKind, definitions: &[Arc<RawValue>]) 
         ListKind::Resources => "resources",
         ListKind::ResourceTemplates => "resourceTemplates",
     };
-    McpResultEnvelope::cacheable(era, BTreeMap::from([(member, definitions)]))
+    let for_era = |definition: &Arc<RawValue>| {
+        let wrapped =
+            (era == ProtocolEra::Legacy).then(|| with_object_output(definition)).flatten();
+        wrapped.map_or_else(|| definition.clone(), Arc::from)
+    };
+    McpResultEnvelope::cacheable(
+        era,
+        BTreeMap::from([(member, Vec::from_iter(definitions.iter().map(for_era)))]),
+    )
 }
 
 /// With no `structured_content`, it is a failure.
@@ -60,9 +69,17 @@ pub fn tool_result<'a>(
     McpResultEnvelope::new(era, ToolResult { content, structured_content, is_error, meta })
 }
 
-fn capabilities(features: &ServerFeatures) -> Value {
+fn instructions(features: &ServerFeatures) -> String {
+    let theirs = features.instructions.iter().map(|(upstream, prefix, text)| {
+format!("\n\nThe server `{upstream}` is behind this door. Its tools' names start with `{prefix}` here. It says:\n{text}")
+});
+    theirs.fold(INSTRUCTIONS.to_owned(), |all, next| all + &next)
+}
+
+fn capabilities(features: &ServerFeatures, subscribes: bool) -> Value {
     if features.has_upstreams {
-        json!({ "tools": {}, "resources": {}, "prompts": {}, "completions": {}, "logging": {} })
+        let resources = if subscribes { json!({ "subscribe": true }) } else { json!({}) };
+        json!({ "tools": {}, "resources": resources, "prompts": {}, "completions": {}, "logging": {} })
     } else {
         json!({ "tools": {} })
     }

@@ -48,6 +48,12 @@ pub fn result(
         ProtocolEra::Legacy => {
             members.retain(|key, _| !matches!(key.as_str(), "resultType" | "ttlMs" | "cacheScope"));
             theirs.remove(META_SERVER_INFO);
+            // As its `outputSchema` was listed.
+            if let Some(value) =
+                members.get_mut("structuredContent").filter(|it| !it.get().starts_with('{'))
+            {
+                *value = raw(&RawJsonObject::from([("result".to_owned(), value.clone())]));
+            }
         }
         ProtocolEra::Modern => {
             if is_complete {

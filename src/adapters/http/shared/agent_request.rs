@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
-use axum::{extract::Request, http::HeaderMap};
-use serde_json::{Value, value::RawValue};
+use axum::extract::Request;
+use axum::http::HeaderMap;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio_util::sync::CancellationToken;
 
 use super::bearer::{AuthenticationError, Unauthenticated};
 use super::body::BodyError;
@@ -87,6 +90,10 @@ impl CallerBoundApi {
 
     pub async fn input_schema(&self, tool: &str) -> Option<Arc<Value>> {
         self.api.input_schema(self.caller.as_deref()?, tool).await
+    }
+
+    pub fn stopping(&self) -> CancellationToken {
+        self.api.stopping()
     }
 
     pub fn connection(&self) -> Result<ConnectionId, CallError> {

@@ -11,8 +11,9 @@ mod problem_response;
 mod request_limiter;
 pub mod request_span;
 mod state;
+mod wrong_method;
 
 pub use self::{
     agent_request::*, bearer::*, body::*, held_call_body::*, oauth_settings::*,
-    problem_response::*, request_limiter::*, state::*,
+    problem_response::*, request_limiter::*, state::*, wrong_method::*,
 };

@@ -7,14 +7,15 @@ use super::mcp_headers::HeaderParameter;
 use super::message::{OutgoingRequest, RequestBuilder};
 use super::notifications::PROGRESS_TOKEN;
 use super::session::UpstreamSession;
-use crate::adapters::mcp::protocol::ProtocolEra;
+use crate::adapters::mcp::protocol::{META_CAPABILITIES, ProtocolEra};
 use crate::adapters::telemetry::propagation;
 use crate::domain::primitives::{Json, JsonObject};
 use crate::domain::tools::{Action, ToolKind};
 use crate::ports::tools::CallContext;
 
 /// The `params` that only we write: all but `_meta` say what runs, and were decided on.
-const OURS: [&str; 7] = ["name", "arguments", "uri", "ref", "argument", "context", "_meta"];
+/// There are no tasks, so a call that asks for one runs as any other.
+const OURS: [&str; 8] = ["name", "arguments", "uri", "ref", "argument", "context", "task", "_meta"];
 
 pub fn request(
     session: &UpstreamSession,
@@ -27,7 +28,7 @@ pub fn request(
         (_, true) => ("completion/complete", None),
         (ToolKind::Tool, false) => ("tools/call", Some(name.as_str())),
         (ToolKind::Prompt, false) => ("prompts/get", Some(name.as_str())),
-        (ToolKind::Resources, false) => {
+        (ToolKind::Resources | ToolKind::Instructions, false) => {
             ("resources/read", arguments.get("uri").and_then(Json::as_str))
         }
     };
@@ -85,6 +86,10 @@ fn meta(id: u64, era: ProtocolEra, context: &CallContext) -> JsonObject {
         && let Ok(token) = serde_json::value::to_raw_value(&id)
     {
         meta.insert(PROGRESS_TOKEN.to_owned(), Json::Number(token));
+    }
+    if let Some(relay) = &context.relay {
+        meta.entry(META_CAPABILITIES.to_owned())
+            .or_insert_with(|| Json::Object(relay.kinds().capabilities()));
     }
     propagation::pass_on(&mut meta);
     era.adapt(&mut meta);

@@ -1,24 +1,29 @@
 //! Reads all that an upstream lists.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
 
-use serde_json::{Value, json, value::RawValue};
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::mcp_headers::HeaderParameter;
 use super::message;
 use super::message::{METHOD_NOT_FOUND, member};
 use super::session::UpstreamSession;
 use super::transport::TransportError;
-use crate::domain::tools::upstream::{Definition, UpstreamCatalog, UpstreamDefinitions};
+use crate::domain::tools::upstream::{
+    Definition, UpstreamCatalog, UpstreamDefinitions, needs_tasks,
+};
 use crate::domain::tools::{Tool, ToolKind};
 
 const MAX_PAGES: usize = 5_000;
 const MAX_LIST_BYTES: usize = 64 << 20;
 const MAX_FAULTS: usize = 100;
 const MAX_NAME_SHOWN: usize = 80;
+/// The three together leave time for the tools.
+const LESSER_LIST_WAIT: Duration = Duration::from_secs(8);
 
 struct CatalogListMethod {
     capability: &'static str,
@@ -56,9 +61,29 @@ pub struct IndexedCatalog {
 
 impl IndexedCatalog {
     /// With `mirrors`, a tool whose `x-mcp-header` cannot be honoured is left out.
-    pub async fn read(session: &UpstreamSession, mirrors: bool) -> Result<Self, TransportError> {
+    pub async fn read(
+        session: &UpstreamSession,
+        mirrors: bool,
+        lists_resources: bool,
+    ) -> Result<Self, TransportError> {
         let mut reader = CatalogReader { session, faults: Vec::new() };
         let mut tools = reader.list(&TOOLS).await?;
+        tools.retain(|name, tool| {
+            let is_hidden = tool.raw.get().contains("taskSupport") && needs_tasks(&tool.json());
+            if is_hidden {
+                reader.fault(
+                    &TOOLS,
+                    format!("{}: it runs only as a task, and Doorward has none", shown(name)),
+                );
+            }
+            !is_hidden
+        });
+        let instructions = session.instructions.as_ref().filter(|text| !text.trim().is_empty());
+        let instructions = instructions.and_then(|text| {
+            let definition =
+                to_raw_value(&json!({"name": "instructions", "description": text})).ok()?;
+            Definition::read(definition, "name").ok()
+        });
         let mut parameters = HashMap::new();
         if mirrors {
             tools.retain(|name, tool| {
@@ -70,9 +95,15 @@ impl IndexedCatalog {
         }
         let catalog = UpstreamCatalog {
             tools,
-            prompts: reader.lesser_list(&PROMPTS).await?,
-            resources: reader.lesser_list(&RESOURCES).await?,
-            templates: reader.lesser_list(&TEMPLATES).await?,
+            prompts: reader.lesser_list(&PROMPTS).await,
+            resources: if lists_resources {
+                reader.lesser_list(&RESOURCES).await
+            } else {
+                UpstreamDefinitions::new()
+            },
+            templates: reader.lesser_list(&TEMPLATES).await,
+            instructions: instructions.into_iter().collect(),
+            takes_subscriptions: session.takes_subscriptions(),
             serves_resources: session.declares(RESOURCES.capability),
             faults: reader.faults,
         };
@@ -91,18 +122,19 @@ struct CatalogReader<'a> {
 }
 
 impl CatalogReader<'_> {
-    /// A list that the upstream turns down does not cost it its tools.
-    async fn lesser_list(
-        &mut self,
-        list: &CatalogListMethod,
-    ) -> Result<UpstreamDefinitions, TransportError> {
-        match self.list(list).await {
-            Err(TransportError::Declined(cause)) => {
+    /// However the upstream fails at this list, that does not cost it its tools.
+    async fn lesser_list(&mut self, list: &CatalogListMethod) -> UpstreamDefinitions {
+        let late = |_| Err(TransportError::Unanswered("did not answer in time".to_owned()));
+        timeout(LESSER_LIST_WAIT, self.list(list)).await.unwrap_or_else(late).unwrap_or_else(
+            |failure| {
+                let cause = match failure {
+                    TransportError::Stale => "answered that it is not found".to_owned(),
+                    other => other.to_string(),
+                };
                 self.fault(list, format!("the upstream {cause}"));
-                Ok(UpstreamDefinitions::new())
-            }
-            other => other,
-        }
+                UpstreamDefinitions::new()
+            },
+        )
     }
 
     async fn list(

@@ -1,18 +1,22 @@
 //! The state of one upstream's connection: the supervisor writes it, and calls wait on it.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicU32, Ordering::Relaxed},
-    },
-    time::Duration,
-};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::time::Duration;
 
 use arc_swap::ArcSwap;
+use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
-use tokio_util::task::{TaskTracker, task_tracker::TaskTrackerToken};
+use tokio::time::Instant;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::{catalog::IndexedCatalog, session::UpstreamSession, transport::UpstreamOutage};
+use super::catalog::IndexedCatalog;
+use super::dialer::STDIO_TIMEOUT;
+use super::news::UpstreamNews;
+use super::session::UpstreamSession;
+use super::transport::UpstreamOutage;
 use crate::domain::primitives::UpstreamName;
 use crate::ports::Unavailable;
 use crate::ports::tools::UpstreamStatus;
@@ -36,14 +40,16 @@ enum UpstreamLinkState {
 
 pub struct UpstreamConnectionState {
     pub name: UpstreamName,
-    /// Notified when the catalog should be read again.
-    pub changed: Arc<Notify>,
-    /// The same, but because of what a caller did, which may be a loop.
+    pub news: Arc<UpstreamNews>,
+    /// Notified when the catalog should be read again because of what a caller did, which may be a loop.
     pub asked: Notify,
     /// Notified when a call ran out of time.
     pub timed_out: Notify,
     /// Notified when a call is waiting for a connection.
     pub wanted: Notify,
+    /// It was stopped on purpose, or has yet to start, so a call waits for as long as a start may take.
+    pub is_starting: AtomicBool,
+    pub last_call: Mutex<Instant>,
     calls: ArcSwap<TaskTracker>,
     failures_in_a_row: AtomicU32,
     state: watch::Sender<UpstreamLinkState>,
@@ -54,7 +60,9 @@ impl UpstreamConnectionState {
     pub fn new(name: UpstreamName) -> Self {
         Self {
             name,
-            changed: Arc::default(),
+            news: Arc::default(),
+            is_starting: AtomicBool::new(false),
+            last_call: Mutex::new(Instant::now()),
             asked: Notify::new(),
             timed_out: Notify::new(),
             wanted: Notify::new(),
@@ -88,7 +96,8 @@ impl UpstreamConnectionState {
                 was_tried = true;
             }
         };
-        let outcome = tokio::time::timeout(CONNECT_WAIT, waiting).await.ok().flatten();
+        let wait = if self.is_starting.load(Relaxed) { STDIO_TIMEOUT } else { CONNECT_WAIT };
+        let outcome = tokio::time::timeout(wait, waiting).await.ok().flatten();
         outcome.unwrap_or_else(|| Err("is not connected yet".to_owned()))
     }
 
@@ -128,6 +137,7 @@ impl UpstreamConnectionState {
     }
 
     pub fn up(&self, live: SessionWithCatalog) {
+        self.is_starting.store(false, Relaxed);
         let catalog = live.offer.catalog.clone();
         self.state.send_replace(UpstreamLinkState::Up(Arc::new(live)));
         self.status.send_if_modified(|status| {
@@ -147,6 +157,7 @@ impl UpstreamConnectionState {
 
     /// An attempt to connect has failed.
     pub fn down(&self, outage: &UpstreamOutage) {
+        self.is_starting.store(false, Relaxed);
         self.report(outage);
         self.state.send_replace(UpstreamLinkState::Down { cause: outage.cause.clone() });
     }

@@ -1,12 +1,18 @@
 //! JSON-RPC, as a client writes and reads it.
 
+use std::sync::Arc;
+
 use reqwest::header::HeaderMap;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{json, value::RawValue};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use serde_json::value::RawValue;
 
 use crate::domain::primitives::{RawJsonObject, to_text};
+use crate::ports::tools::InputRelay;
 
 pub const METHOD_NOT_FOUND: i64 = -32601;
+const INTERNAL_ERROR: i64 = -32603;
 pub const INITIALIZED: &str = r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#;
 
 /// A request's `result`, or its `error`.
@@ -67,14 +73,13 @@ pub enum UpstreamMessage {
     Garbled {
         id: u64,
     },
-    /// The upstream asked something, and this is what to tell it.
-    Question {
-        reply: String,
-    },
+    Question(UpstreamQuestion),
     Progress(RawJsonObject),
     Log(RawJsonObject),
     ListChanged,
     Other,
+    /// With its URI.
+    ResourceUpdated(String),
 }
 
 #[derive(Deserialize)]
@@ -105,7 +110,11 @@ impl UpstreamMessage {
             };
         };
         match (method, id) {
-            (Some(method), Some(id)) => Self::Question { reply: reply(&method, id) },
+            (Some(method), Some(id)) => Self::Question(UpstreamQuestion {
+                id: id.to_owned(),
+                method,
+                params: params.unwrap_or_default(),
+            }),
             (Some(method), None) => Self::notification(&method, params.unwrap_or_default()),
             (None, id) => Self::answer(id.and_then(|id| id.get().parse().ok()), result, error),
         }
@@ -129,19 +138,48 @@ impl UpstreamMessage {
         match method {
             "notifications/progress" => Self::Progress(params),
             "notifications/message" => Self::Log(params),
+            "notifications/resources/updated" => {
+                member(&params, "uri").map_or(Self::Other, Self::ResourceUpdated)
+            }
             _ if method.ends_with("/list_changed") => Self::ListChanged,
             _ => Self::Other,
         }
     }
 }
 
-/// We declare no sampling, elicitation or roots, so `ping` is all that an upstream may ask.
-fn reply(method: &str, id: &RawValue) -> String {
-    if method == "ping" {
-        return format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{}}}}"#);
+/// A request that an upstream of the older era makes of its client.
+#[derive(Debug)]
+pub struct UpstreamQuestion {
+    id: Box<RawValue>,
+    method: String,
+    params: RawJsonObject,
+}
+
+impl UpstreamQuestion {
+    /// The response to send, which may take as long as a human does.
+    pub async fn answer(self, relay: Option<Arc<dyn InputRelay>>) -> String {
+        let Some(relay) = relay.filter(|relay| relay.kinds().cover(&self.method)) else {
+            return self.answer_alone();
+        };
+        match relay.ask(&self.method, self.params).await {
+Ok(result) => json!({"jsonrpc": "2.0", "id": self.id, "result": result}),
+Err(why) => json!({"jsonrpc": "2.0", "id": self.id, "error": {"code": INTERNAL_ERROR, "message": why}}),
+}.to_string()
     }
-    let error = json!({ "code": METHOD_NOT_FOUND, "message": "Method not found" });
-    format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#)
+
+    /// When there is no client to ask.
+    pub fn answer_alone(self) -> String {
+        let error = json!({"code": METHOD_NOT_FOUND, "message": "Doorward has no client to pass this on to"});
+        match self.method.as_str() {
+            "ping" => json!({"jsonrpc": "2.0", "id": self.id, "result": {}}),
+            _ => json!({"jsonrpc": "2.0", "id": self.id, "error": error}),
+        }
+        .to_string()
+    }
+
+    pub fn is_for_a_client(&self) -> bool {
+        self.method != "ping"
+    }
 }
 
 pub fn member<T: DeserializeOwned>(object: &RawJsonObject, key: &str) -> Option<T> {
@@ -184,7 +222,8 @@ mod tests {
             let read = UpstreamMessage::read(
                 json!({ "id": "a", "method": method }).to_string().as_bytes(),
             );
-            let UpstreamMessage::Question { reply } = read else { panic!("{read:?}") };
+            let UpstreamMessage::Question(question) = read else { panic!("{read:?}") };
+            let reply = question.answer_alone();
             serde_json::from_str::<serde_json::Value>(&reply).unwrap()
         };
         assert_eq!(reply("ping"), json!({ "jsonrpc": "2.0", "id": "a", "result": {} }));

@@ -1,17 +1,20 @@
 //! Hands a call's progress and log messages to its caller.
 
+use std::sync::Arc;
+
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::message::member;
 use crate::adapters::mcp::protocol::{LogLevel, META_LOG_LEVEL};
 use crate::domain::primitives::{ConnectionId, Json, RawJsonObject};
-use crate::ports::tools::{CallContext, Notification, NotificationSender};
+use crate::ports::tools::{CallContext, InputRelay, Notification, NotificationSender};
 
 pub const PROGRESS_TOKEN: &str = "progressToken";
 
 /// What one caller asked to hear.
 pub struct NotificationFilter {
     pub connection: ConnectionId,
+    pub relay: Option<Arc<dyn InputRelay>>,
     notifications: Option<NotificationSender>,
     token: Option<Box<RawValue>>,
     least_severity: Option<LogLevel>,
@@ -22,6 +25,7 @@ impl NotificationFilter {
         let meta = |key| context.params.get("_meta")?.get(key);
         Self {
             connection,
+            relay: context.relay.clone(),
             notifications: context.notifications.clone(),
             token: meta(PROGRESS_TOKEN).and_then(|token| to_raw_value(token).ok()),
             least_severity: meta(META_LOG_LEVEL).and_then(Json::as_str).and_then(LogLevel::named),

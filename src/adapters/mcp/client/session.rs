@@ -1,9 +1,8 @@
 //! A transport whose handshake is done: which era it speaks, and what the upstream declared.
 
-use std::{
-    sync::atomic::{AtomicU64, Ordering},
-    time::Duration,
-};
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use serde_json::{Value, json};
@@ -52,6 +51,7 @@ pub struct UpstreamSession {
     pub era: ProtocolEra,
     /// Set by the first call to find that this session is of no more use.
     pub broken: CancellationToken,
+    pub instructions: Option<String>,
     capabilities: Value,
     ids: AtomicU64,
 }
@@ -61,11 +61,13 @@ impl UpstreamSession {
     pub async fn open(
         transport: Box<dyn Transport>,
         first: ProtocolEra,
+        ours: &JsonObject,
     ) -> Result<Self, TransportError> {
         let mut session = Self {
             transport,
             era: first,
             broken: CancellationToken::new(),
+            instructions: None,
             capabilities: Value::Null,
             ids: AtomicU64::new(1),
         };
@@ -74,7 +76,7 @@ impl UpstreamSession {
         {
             return Ok(session);
         }
-        match session.initialize().await {
+        match session.initialize(ours).await {
             Ok(()) => Ok(session),
             // A modern server may only have been slow to start.
             Err(TransportError::Declined(_)) if session.discover().await? => Ok(session),
@@ -131,12 +133,42 @@ impl UpstreamSession {
             .map_err(|error| TransportError::Declined(message::rejection(method, &error)))
     }
 
+    pub fn takes_subscriptions(&self) -> bool {
+        self.capabilities.pointer("/resources/subscribe") == Some(&Value::Bool(true))
+    }
+
+    /// Has the upstream tell of changes to `wanted`, and returns only if it stops doing so.
+    pub async fn subscribe(&self, sent: &mut BTreeSet<String>, wanted: &BTreeSet<String>) {
+        if self.era == ProtocolEra::Legacy {
+            for uri in &*sent ^ wanted {
+                let method = if wanted.contains(&uri) {
+                    "resources/subscribe"
+                } else {
+                    "resources/unsubscribe"
+                };
+                if self.ask(method, json!({ "uri": uri })).await.is_err() {
+                    return;
+                }
+                if !sent.remove(&uri) {
+                    sent.insert(uri);
+                }
+            }
+        } else if !wanted.is_empty() {
+            let params = json!({"notifications": {"resourceSubscriptions": wanted}});
+            if !matches!(self.ask("subscriptions/listen", params).await, Ok(Err(_))) {
+                return;
+            }
+        }
+        std::future::pending().await
+    }
+
     /// Whether the upstream speaks the modern era. Older ones turn this down in many ways.
     async fn discover(&mut self) -> Result<bool, TransportError> {
         self.era = ProtocolEra::Modern;
         match self.ask("server/discover", Value::Null).await {
             Ok(Ok(result)) => {
                 self.capabilities = member(&result, "capabilities").unwrap_or_default();
+                self.instructions = member(&result, "instructions");
                 let versions: Vec<String> =
                     member(&result, "supportedVersions").unwrap_or_default();
                 Ok(versions.iter().any(|version| version == MODERN))
@@ -147,18 +179,20 @@ impl UpstreamSession {
                 let has_legacy = supported.into_iter().flatten().any(|v| legacy(v).is_some());
                 if has_legacy { Ok(false) } else { Err(no_shared_version()) }
             }
-            Err(failure @ (TransportError::Unreachable(_) | TransportError::Denied(_))) => {
-                Err(failure)
-            }
+            Err(
+                failure @ (TransportError::Unreachable(_)
+                | TransportError::Denied(_)
+                | TransportError::Unauthorized(_)),
+            ) => Err(failure),
             Ok(Err(_)) | Err(_) => Ok(false),
         }
     }
 
-    async fn initialize(&mut self) -> Result<(), TransportError> {
+    async fn initialize(&mut self, ours: &JsonObject) -> Result<(), TransportError> {
         self.era = ProtocolEra::Legacy;
         let params = json!({
             "protocolVersion": LATEST_LEGACY,
-            "capabilities": {},
+            "capabilities": ours,
             "clientInfo": client_info(),
         });
         let answer = self.ask("initialize", params).await?;
@@ -166,6 +200,7 @@ impl UpstreamSession {
             .map_err(|error| TransportError::Declined(message::rejection("initialize", &error)))?;
         let version = member(&result, "protocolVersion").as_ref().and_then(legacy);
         self.capabilities = member(&result, "capabilities").unwrap_or_default();
+        self.instructions = member(&result, "instructions");
         self.transport.initialized(version.ok_or_else(no_shared_version)?).await?;
         if self.declares("logging") {
             // Callers share the session, so we take every level and filter for each of them.

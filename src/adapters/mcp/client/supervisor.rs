@@ -1,8 +1,12 @@
 //! Keeps one upstream connected, and its catalog current.
 
-use std::{sync::Arc, time::Duration};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
@@ -39,6 +43,11 @@ impl UpstreamSupervisor<'_> {
                 Ok((live, driver)) => {
                     let outage = self.serve(live, driver).await;
                     self.link.connecting();
+                    if self.link.is_starting.load(Relaxed) {
+                        self.link.wanted.notified().await;
+                        *self.link.last_call.lock() = Instant::now();
+                        continue;
+                    }
                     match outage {
                         // By now, stderr may hold what callers sent.
                         Some(outage) => {
@@ -63,12 +72,18 @@ impl UpstreamSupervisor<'_> {
         &self,
         first: &mut ProtocolEra,
     ) -> Result<(SessionWithCatalog, TransportTask), UpstreamOutage> {
-        let (session, mut driver) = match self.handshake(*first).await {
+        let (session, mut driver) = match self.handshake(*first, false).await {
             // Some older servers exit when their first request is not `initialize`.
-            Err(UpstreamOutage { stderr_tail: Some(_), .. }) if *first == ProtocolEra::Modern => {
-                self.handshake(ProtocolEra::Legacy).await?
+            Err((UpstreamOutage { stderr_tail: Some(_), .. }, _))
+                if *first == ProtocolEra::Modern =>
+            {
+                self.handshake(ProtocolEra::Legacy, false).await.map_err(|(outage, _)| outage)?
             }
-            other => other?,
+            // A server of the older transport turns down a post to its address.
+            Err((outage, true)) if self.route.is_http() => {
+                self.handshake(ProtocolEra::Legacy, true).await.map_err(|_| outage)?
+            }
+            other => other.map_err(|(outage, _)| outage)?,
         };
         if !self.route.is_http() {
             *first = session.era;
@@ -81,15 +96,23 @@ impl UpstreamSupervisor<'_> {
         Ok((live, driver))
     }
 
+    /// With a failure comes whether the upstream turned the handshake down.
     async fn handshake(
         &self,
         first: ProtocolEra,
-    ) -> Result<(Arc<UpstreamSession>, TransportTask), UpstreamOutage> {
-        let (transport, mut driver) = self.route.open(self.link.changed.clone()).await?;
+        as_sse: bool,
+    ) -> Result<(Arc<UpstreamSession>, TransportTask), (UpstreamOutage, bool)> {
+        let failed = |failure: TransportError| {
+            let was_declined = matches!(failure, TransportError::Declined(_));
+            (failure.into(), was_declined)
+        };
+        let (transport, mut driver) =
+            self.route.open(self.link.news.clone(), as_sse).await.map_err(failed)?;
+        let opening = UpstreamSession::open(transport, first, &self.route.capabilities);
         let session = tokio::select! {
             biased;
-            outage = &mut driver => return Err(outage),
-            session = self.route.with_timeout("its handshake", UpstreamSession::open(transport, first)) => session?,
+            outage = &mut driver => return Err((outage, false)),
+            session = self.route.with_timeout("its handshake", opening) => session.map_err(failed)?,
         };
         Ok((Arc::new(session), driver))
     }
@@ -99,8 +122,8 @@ impl UpstreamSupervisor<'_> {
         session: &Arc<UpstreamSession>,
     ) -> Result<SessionWithCatalog, TransportError> {
         let mirrors = self.route.is_http() && session.era == ProtocolEra::Modern;
-        let offer =
-            self.route.with_timeout("its lists", IndexedCatalog::read(session, mirrors)).await?;
+        let reading = IndexedCatalog::read(session, mirrors, self.route.lists_resources());
+        let offer = self.route.with_timeout("its lists", reading).await?;
         Ok(SessionWithCatalog { session: session.clone(), offer })
     }
 
@@ -117,6 +140,8 @@ impl UpstreamSupervisor<'_> {
             () = session.broken.cancelled() => None,
             failure = self.keep_current(&session) => (failure != TransportError::Stale).then(|| failure.into()),
             () = self.keep_listening(&session) => None,
+            () = self.keep_subscribed(&session) => None,
+            () = self.until_idle() => None,
             failure = self.until_hung(&session), if !self.route.is_http() => Some(failure.into()),
         }
     }
@@ -129,7 +154,7 @@ impl UpstreamSupervisor<'_> {
                 self.link.asked.notified().await;
             };
             tokio::select! {
-                _ = timeout(REREAD_EVERY, self.link.changed.notified()) => {}
+                _ = timeout(REREAD_EVERY, self.link.news.changed.notified()) => {}
                 () = asked => next_asked = Instant::now() + ASKED_PAUSE,
             }
             match self.read(session).await {
@@ -163,12 +188,54 @@ impl UpstreamSupervisor<'_> {
         }
     }
 
+    /// Returns once the session has been marked as stopped on purpose.
+    async fn until_idle(&self) {
+        let Some(idle) = self.route.idle else { return std::future::pending().await };
+        *self.link.last_call.lock() = Instant::now();
+        loop {
+            let due = *self.link.last_call.lock() + idle;
+            let is_used = (self.has_calls)() || !self.link.news.wanted().is_empty();
+            if !is_used && due <= Instant::now() {
+                break;
+            }
+            sleep_until(due.max(Instant::now() + LEAST_PAUSE)).await;
+        }
+        self.link.is_starting.store(true, Relaxed);
+        // A wish for a connection from before this one was made must not start the next.
+        self.link.wanted.notified().now_or_never();
+        self.link.connecting();
+        if (self.has_calls)() {
+            self.link.wanted.notify_one();
+        }
+    }
+
+    /// Never returns. A new session is told of the subscriptions that the last one had.
+    async fn keep_subscribed(&self, session: &UpstreamSession) {
+        let (news, mut sent) = (&self.link.news, BTreeSet::new());
+        loop {
+            let wanted = news.wanted();
+            let is_over = async {
+                loop {
+                    timeout(REREAD_EVERY, news.subscribed.notified()).await.ok();
+                    if news.wanted() != wanted {
+                        break;
+                    }
+                }
+            };
+            tokio::select! {
+                biased;
+                () = session.subscribe(&mut sent, &wanted) => sleep(PAUSE_AFTER_FAILURE).await,
+                () = is_over => {}
+            }
+        }
+    }
+
     /// Never returns.
     async fn keep_listening(&self, session: &UpstreamSession) {
         let mut pauses = ReconnectBackoff::new();
         while !matches!(session.listen().await, Err(TransportError::Declined(_))) {
             // The upstream may have restarted, and a change may go unheard until we are back.
-            self.link.changed.notify_one();
+            self.link.news.changed.notify_one();
             sleep(pauses.next()).await;
         }
         std::future::pending().await

@@ -8,6 +8,8 @@ use super::message::{OutgoingRequest, UpstreamResponse};
 use super::notifications::NotificationFilter;
 use crate::adapters::support::{root_cause, was_never_sent};
 
+const BROKEN: &str = "broke the connection";
+
 #[async_trait]
 pub trait Transport: Send + Sync {
     /// Sends the request once. Only a call has an audience, and only a call is cancelled upstream
@@ -30,8 +32,13 @@ pub trait Transport: Send + Sync {
 pub enum TransportError {
     #[error("cannot be reached: {0}")]
     Unreachable(String),
-    #[error("refused the credential (HTTP {0}): its token may be wrong or expired")]
+    #[error(
+        "refused the credential (HTTP {0}): its token may be wrong or expired, or it may need `auth = \"oauth\"`"
+    )]
     Denied(StatusCode),
+    /// The request did not run, for want of a login or a token.
+    #[error("{0}")]
+    Unauthorized(String),
     #[error("no longer knows the session")]
     Stale,
     /// The request did not run, for a reason that says nothing about the connection.
@@ -47,6 +54,10 @@ impl TransportError {
         Self::Unanswered("sent a reply that is not a JSON-RPC answer to the request".to_owned())
     }
 
+    pub fn is_broken_connection(&self) -> bool {
+        matches!(self, Self::Unanswered(cause) if cause.starts_with(BROKEN))
+    }
+
     pub fn too_large(limit: usize) -> Self {
         Self::Unanswered(format!("sent a reply over the limit upstream_reply_bytes ({limit})"))
     }
@@ -57,7 +68,7 @@ impl From<reqwest::Error> for TransportError {
         if was_never_sent(&error) {
             Self::Unreachable(root_cause(error))
         } else {
-            Self::Unanswered(format!("broke the connection ({})", root_cause(error)))
+            Self::Unanswered(format!("{BROKEN} ({})", root_cause(error)))
         }
     }
 }

@@ -1,5 +1,12 @@
 //! One upstream, as the pipeline sees it.
 
+use std::sync::atomic::Ordering::Relaxed;
+
+use tokio::time::Instant;
+
+use super::input_requests;
+use crate::domain::primitives::Json;
+
 #[cfg(test)]
 mod tests;
 
@@ -40,6 +47,25 @@ impl UpstreamClient {
         }
     }
 
+    /// For one that is started by a call, which then waits for it.
+    pub fn on_demand(name: UpstreamName, route: UpstreamDialer) -> Self {
+        let client = Self::new(name, route);
+        client.link.is_starting.store(true, Relaxed);
+        client
+    }
+
+    /// The one case in which a request goes out again: it was turned away unread.
+    async fn send_in_a_live_session(
+        &self,
+        action: &Action,
+        context: &CallContext,
+    ) -> Result<UpstreamResponse, TransportError> {
+        match self.send(action, context).await {
+            Err(TransportError::Stale) => self.send(action, context).await,
+            answer => answer,
+        }
+    }
+
     async fn send(
         &self,
         action: &Action,
@@ -57,6 +83,9 @@ impl UpstreamClient {
             return Err(TransportError::Declined(cause));
         }
         let session = &live.session;
+        if context.subscriber.is_some() && !session.takes_subscriptions() {
+            return Err(TransportError::Declined("takes no subscriptions".to_owned()));
+        }
         let request =
             call_request::request(session, action, context, live.offer.parameters(&action.tool));
         let audience = NotificationFilter::of(action.caller.connection().id, context);
@@ -65,6 +94,7 @@ impl UpstreamClient {
             UpstreamCallGuard { link: &self.link, _token: self.link.call_token(), is_over: false };
         let answer = context.cancelled.run_until_cancelled(sending).await;
         in_flight.end(answer.as_ref());
+        *self.link.last_call.lock() = Instant::now();
         let answer = answer.unwrap_or_else(|| {
             Err(TransportError::Unanswered(
                 "had not answered when the call was cancelled".to_owned(),
@@ -83,11 +113,29 @@ impl UpstreamClient {
 #[async_trait]
 impl ToolSource for UpstreamClient {
     async fn run(&self, committed: CommittedPermit, context: &CallContext) -> ToolExecutionResult {
-        let answer = match self.send(committed.action(), context).await {
-            // The one case in which a call goes out again: it was turned away unread.
-            Err(TransportError::Stale) => self.send(committed.action(), context).await,
-            answer => answer,
-        };
+        let action = committed.action();
+        let mut answer = self.send_in_a_live_session(action, context).await;
+        while let Ok(Ok(result)) = &answer
+            && let Some(round) = input_requests::next_round(result, context).await
+        {
+            let round = match round {
+                Ok(round) => round,
+                Err(why) => {
+                    return ToolExecutionResult::failed(
+                        self.link.says(format!("asked for input and got none: {why}")),
+                    );
+                }
+            };
+            // The first round ran, whatever becomes of this one.
+            let later = self.send_in_a_live_session(action, &round).await;
+            answer = later.map_err(|failure| TransportError::Unanswered(failure.to_string()));
+        }
+        if let (Ok(Ok(result)), Some(subscriber), Some(Json::String(uri))) =
+            (&mut answer, &context.subscriber, action.arguments.json().get("uri"))
+        {
+            self.link.news.subscribe(uri, subscriber.clone());
+            result.clear();
+        }
         match answer {
             Ok(Ok(result)) => ToolExecutionResult::relayed(result),
             Ok(Err(error)) => ToolExecutionResult::relayed_error(error),
@@ -116,6 +164,11 @@ impl Upstream for UpstreamClient {
 
     fn refresh(&self) {
         self.link.asked.notify_one();
+    }
+
+    fn reconnect(&self) {
+        self.link.asked.notify_one();
+        self.link.wanted.notify_one();
     }
 }
 

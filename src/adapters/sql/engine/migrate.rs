@@ -6,7 +6,7 @@ use sqlx::{
 use crate::ports::Unavailable;
 
 /// The last migration of the state that this binary has.
-pub const STATE_SCHEMA: i64 = 4;
+pub const STATE_SCHEMA: i64 = 5;
 
 macro_rules! embed {
     ($path:literal) => {
@@ -20,6 +20,7 @@ pub fn state() -> Migrator {
         ("fences", embed!("state/0002_fences.sql")),
         ("standing approvals", embed!("state/0003_standing_approvals.sql")),
         ("marks", embed!("state/0004_marks.sql")),
+        ("upstreams", embed!("state/0005_upstreams.sql")),
     ])
 }
 

@@ -46,6 +46,21 @@ pub async fn apply(
         }
         Change::OAuth(change) => oauth::prepare(session, tenant, change).await?,
         Change::Standing(added) => standing_approvals::add(session, tenant, added).await?,
+        Change::Login(place, login) => Query::new(
+            "INSERT INTO upstream_logins (tenant, upstream, account, binding, id, sealed)
+             VALUES ($1, $2, $3, $4, $5, $6)
+             ON CONFLICT (tenant, upstream, account) DO UPDATE SET binding = $4, id = $5, sealed = $6",
+        )
+        .bind(tenant)
+        .bind(place.upstream.as_str())
+        .bind(login.account.as_ref().map(UserName::key).unwrap_or_default())
+        .bind(place.binding.to_string())
+        .bind(login.id.to_string())
+        .bind(login.sealed.clone()),
+        Change::Logout(id) => {
+            let query = Query::new("DELETE FROM upstream_logins WHERE tenant = $1 AND id = $2");
+            query.bind(tenant).bind(id.to_string())
+        }
         Change::LiftMarks(connection) => marks::lift(tenant, *connection),
         Change::Policy(policy) => {
             let query = Query::new("UPDATE tenants SET policy = $2 WHERE name = $1");

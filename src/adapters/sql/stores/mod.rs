@@ -6,8 +6,10 @@ mod checkpoints;
 mod identity_reader;
 pub mod ledger_reader;
 mod oauth;
+mod reloads;
 mod replicas;
 mod sessions;
 mod sink_health;
+mod upstream_logins;
 
 pub use self::oauth::*;

@@ -224,7 +224,17 @@ impl PipelineCall {
             .chain(permit.standing().map(CallStateChange::ReturnStandingUse))
             .collect();
         let (cut_off, tasks, continuation) = (&self.cut_off, &self.tasks, continuation.as_ref());
-        let run = ToolRun { tenant, context, cut_off, tasks, continuation, also, undo, kept };
+        let run = ToolRun {
+            tenant,
+            authenticator: &self.authenticator,
+            context,
+            cut_off,
+            tasks,
+            continuation,
+            also,
+            undo,
+            kept,
+        };
         let (answer, notice) = run.once(permit, metadata).await?;
         Ok(CallReply { notice, ..self.reply(true, answer) })
     }

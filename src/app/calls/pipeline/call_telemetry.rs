@@ -35,7 +35,7 @@ pub fn tool_span(action: &Action) -> Span {
         (_, true) => ("completion/complete", None, None),
         (ToolKind::Tool, false) => ("tools/call", Some(name), None),
         (ToolKind::Prompt, false) => ("prompts/get", None, Some(name)),
-        (ToolKind::Resources, false) => ("resources/read", None, None),
+        (ToolKind::Resources | ToolKind::Instructions, false) => ("resources/read", None, None),
     };
     let method = matches!(tool.source, ToolSourceId::Upstream(_)).then_some(method);
     let words = [method.or(Some(EXECUTE_TOOL)), tool_name, prompt_name];

@@ -3,6 +3,7 @@
 mod call;
 mod call_telemetry;
 mod commit_outcome;
+mod relay;
 mod run_tool;
 mod service;
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::mem;
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -14,8 +15,10 @@ use tracing::Instrument;
 
 use super::call_telemetry;
 use super::commit_outcome::UncommittedOutcome;
+use super::relay::GovernedRelay;
 use crate::app::calls::guardian::GuardianTools;
 use crate::app::calls::held::HeldCallTools;
+use crate::app::identity::AgentAuthenticator;
 use crate::app::tenants::Tenant;
 use crate::domain::access::HandedData;
 use crate::domain::approvals::{
@@ -23,7 +26,7 @@ use crate::domain::approvals::{
 };
 use crate::domain::decision::Permit;
 use crate::domain::ledger::{CallEntryFields, CallMetadata, Event, NoteRef};
-use crate::domain::primitives::Time;
+use crate::domain::primitives::{CallId, Time};
 use crate::domain::tools::{
     Action, Outcome, Refusal, ToolExecutionResult, ToolOutput, ToolSourceId,
 };
@@ -31,7 +34,7 @@ use crate::ports::Unavailable;
 use crate::ports::external::Clock;
 use crate::ports::inbound::CallResult;
 use crate::ports::store::{CallCommit, CallStateChange, Commit, CommitError, CommittedPermit};
-use crate::ports::tools::{CallContext, ToolSource};
+use crate::ports::tools::{CallContext, InputRelay, ToolSource};
 use crate::runtime::at_low_priority;
 
 /// How long a caller waits for an outcome that could not be recorded at the first attempt.
@@ -42,6 +45,7 @@ const LARGE_RESULT: usize = 64 << 10;
 
 pub struct ToolRun<'a> {
     pub tenant: &'a Tenant,
+    pub authenticator: &'a Arc<AgentAuthenticator>,
     pub context: &'a CallContext,
     pub cut_off: &'a CancellationToken,
     pub tasks: &'a TaskTracker,
@@ -88,7 +92,7 @@ impl ToolRun<'_> {
         };
 
         // From here on nothing is tried again, and whatever the tool does, the call gets an outcome.
-        let context = self.context_for(committed.permit());
+        let context = self.context_for(committed.permit(), metadata.call);
         let (span, planned) =
             (call_telemetry::tool_span(committed.action()), committed.permit().notes().to_vec());
         let running = async {
@@ -119,13 +123,14 @@ impl ToolRun<'_> {
         }
         call_telemetry::tool_ended(span, execution.outcome);
         let execution = Self::screened(execution, &action).await;
+        self.tenant.remember_links(&action, execution.output.linked_resources());
         let mut outcome = self.outcome(subject, deadline, &execution);
         let notice = self.add_marks(&mut outcome, &action, execution.handed);
         Ok((self.finish(outcome, execution.output, spent).await, notice))
     }
 
     /// What travels beside the arguments, as far as the permit lets it.
-    fn context_for(&self, permit: &Permit) -> Cow<'_, CallContext> {
+    fn context_for(&self, permit: &Permit, call: CallId) -> Cow<'_, CallContext> {
         let (mut context, Action { tool, answers, .. }) =
             (Cow::Borrowed(self.context), permit.action());
         if permit.spends().is_some() || permit.standing().is_some() {
@@ -137,6 +142,20 @@ impl ToolRun<'_> {
         }
         if let (Some(secrets), Some(sender)) = (&tool.policy.secrets, &self.context.notifications) {
             context.to_mut().notifications = Some(sender.redacting(secrets.clone()));
+        }
+        if let Some(client) = self.context.relay.clone() {
+            let relay = GovernedRelay {
+                client,
+                call,
+                action: permit.action().clone(),
+                was_held: !permit.flow().is_empty(),
+                stores: self.tenant.stores.clone(),
+                authenticator: self.authenticator.clone(),
+                asked: Default::default(),
+            };
+            let context = context.to_mut();
+            context.relay = (!relay.kinds().is_empty()).then(|| Arc::new(relay) as _);
+            tool.exposure.relay.inspect(|allowed| allowed.narrow_declared(&mut context.params));
         }
         context
     }

@@ -20,8 +20,8 @@ use crate::domain::approvals::ApprovalState;
 use crate::domain::identity::Caller;
 use crate::domain::ledger::{ParsedLedgerLine, Receipt};
 use crate::domain::primitives::{ApprovalId, CallId};
-use crate::domain::tools::upstream::CatalogListAccessor;
-use crate::domain::tools::{Registry, ToolKind, is_offered};
+use crate::domain::tools::upstream::{CatalogListAccessor, UpstreamCatalog};
+use crate::domain::tools::{Registry, Tool, ToolKind, is_offered};
 use crate::ports::inbound::{
     AgentApi, CallError, CallReply, CallRequest, CallResult, ListKind, ServerFeatures,
 };
@@ -198,7 +198,7 @@ impl AgentApi for Pipeline {
     }
 
     async fn initialize(&self, caller: &Caller) -> Result<ServerFeatures, CallError> {
-        let (_, tenant) = self.admit(caller).await?;
+        let (caller, tenant) = self.admit(caller).await?;
         let upstreams = &tenant.settings.upstreams;
         if !*tenant.discovery_done.borrow() {
             let pinned = self.stores.identity.pin_digests(&tenant.settings.name).await?;
@@ -206,7 +206,24 @@ impl AgentApi for Pipeline {
                 tenant.wait_for_discovery().await;
             }
         }
-        Ok(ServerFeatures { has_upstreams: !upstreams.is_empty() })
+        let registry =
+            tenant.registry(self.stores.identity.version(caller.tenant()).await?).await?;
+        let subscribable = |(entry, catalog): &(Arc<Tool>, Arc<UpstreamCatalog>)| {
+            catalog.takes_subscriptions && is_offered(&caller, entry)
+        };
+        Ok(ServerFeatures {
+            has_upstreams: !upstreams.is_empty(),
+            has_subscriptions: tenant.resources(&registry).0.iter().any(subscribable),
+            instructions: upstreams
+                .iter()
+                .filter_map(|it| {
+                    it.mount.instructions_for(
+                        &caller,
+                        registry.find(ToolKind::Instructions, it.mount.upstream.as_str())?,
+                    )
+                })
+                .collect(),
+        })
     }
 
     async fn list(
@@ -279,6 +296,10 @@ impl AgentApi for Pipeline {
         let is_own = |start: &ParsedLedgerLine| start.connection == Some(caller.connection().id);
         let receipt = self.stores.receipts.of_call(caller.tenant(), call, is_own);
         Ok(receipt.await.inspect_err(|cause| tracing::error!(%cause, "cannot make a receipt"))?)
+    }
+
+    fn stopping(&self) -> CancellationToken {
+        self.stopping.clone()
     }
 
     async fn is_ready(&self) -> bool {

@@ -3,19 +3,21 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use futures_util::future::join_all;
 
 use super::report::{CheckReport, of_tenant};
 use crate::app::cli::{connect_upstreams, output};
 use crate::app::compose::{Backends, built_in_tools};
-use crate::app::config::TenantConfig;
+use crate::app::config::{TenantConfig, UpstreamConfig};
 use crate::app::tenants::MountedUpstream;
 use crate::domain::access::{MarkKind, NamePattern};
-use crate::domain::primitives::{Principal, TenantName};
+use crate::domain::primitives::{Json, Principal, TenantName};
 use crate::domain::tools::policy::ToolPolicyLayer;
 use crate::domain::tools::upstream::{Pins, ResourceRouter, UpstreamCatalog};
-use crate::domain::tools::{Registry, ToolKind};
+use crate::domain::tools::{InputKinds, Registry, ToolKind};
+
+const LONGEST_FOR_CURSOR: usize = 60 - "doorward".len();
 
 /// What one tenant's upstreams showed.
 pub struct UpstreamProbe<'a> {
@@ -33,7 +35,14 @@ impl<'a> UpstreamProbe<'a> {
         config: &'a TenantConfig,
     ) -> anyhow::Result<Self> {
         let upstreams = backends.upstreams(name)?;
-        let catalogs = join_all(upstreams.iter().map(catalog)).await;
+        let catalogs =
+            join_all(upstreams.iter().zip(&config.upstreams).map(async |(upstream, settings)| {
+                let mut catalog = connect_upstreams::catalog(&*upstream.link).await?;
+                let withheld = withheld(backends, name, settings, &catalog).await;
+                Arc::make_mut(&mut catalog).faults.extend(withheld);
+                Ok(catalog)
+            }))
+            .await;
         let sightings: Vec<_> = upstreams.into_iter().zip(catalogs).collect();
         let mut pins = HashMap::new();
         for (MountedUpstream { mount, .. }, catalog) in &sightings {
@@ -74,6 +83,19 @@ impl<'a> UpstreamProbe<'a> {
         {
             report.add(&format!("names{of_tenant}"), Err(anyhow!(collision)))?;
         }
+        for tool in self.registry.entries().filter(|tool| tool.kind == ToolKind::Tool) {
+            let name = &tool.name;
+            if !tool.schema.is_enforced() {
+                output::warning(format!(
+                    "the input schema of `{name}`{of_tenant} does not compile, so only its upstream checks its arguments"
+                ));
+            }
+            if name.len() > LONGEST_FOR_CURSOR {
+                output::warning(format!(
+                    "Cursor drops `{name}`{of_tenant}, as with the server's name `doorward` it has over 60 characters; set a shorter `prefix`"
+                ));
+            }
+        }
         let waiting = self.registry.entries().filter(|tool| !tool.is_pinned).count();
         if waiting > 0 {
             output::warning(format!(
@@ -106,14 +128,25 @@ fn warn_of_idle(layer: &ToolPolicyLayer, place: &str, probes: &[&UpstreamProbe])
     }
 }
 
-async fn catalog(upstream: &MountedUpstream) -> anyhow::Result<Arc<UpstreamCatalog>> {
-    let mut status = upstream.link.status();
-    let tried = async { Ok(status.wait_for(|status| status.was_tried()).await?.clone()) };
-    let status = connect_upstreams::during(upstream, tried).await?;
-    match status.fault {
-        Some(fault) => Err(fault.into()),
-        None => status.catalog.context("it listed nothing"),
-    }
+/// The tools that an upstream lists only to a client that it can ask for more than ours can be.
+async fn withheld(
+    backends: &Backends,
+    tenant: &TenantName,
+    config: &UpstreamConfig,
+    listed: &UpstreamCatalog,
+) -> Option<String> {
+    let mut capabilities = InputKinds { elicitation: true, sampling: true }.capabilities();
+    capabilities.insert("roots".to_owned(), Json::empty_object());
+    let all = connect_upstreams::catalog(&*backends.link(tenant, config, capabilities).ok()?)
+        .await
+        .ok()?;
+    let more = all.tools.keys().filter(|name| !listed.tools.contains_key(*name));
+    let names = more
+        .map(|name| format!("`{name}`"))
+        .reduce(|earlier, later| format!("{earlier}, {later}"))?;
+    Some(format!(
+        "it offers {names} only to a client with elicitation, sampling or roots; `relay` can allow the first two"
+    ))
 }
 
 fn summary(UpstreamCatalog { tools, prompts, resources, .. }: &UpstreamCatalog) -> String {

@@ -25,7 +25,7 @@ fn a_child_runs_beside_the_file_with_cautious_defaults_and_its_variables_keep_th
         env = { Api_Key = { env = 'KEY' }, MODE = 'file' }";
     let variables = [("KEY", "k"), ("DOORWARD_UPSTREAMS__FILES__ENV__MODE", "variable")];
     let config = machine.load(toml, &variables).unwrap();
-    let UpstreamConfig { mount, address } = &tenant(&config, "default").upstreams[0];
+    let UpstreamConfig { mount, address, .. } = &tenant(&config, "default").upstreams[0];
     assert_eq!(mount.public_name("read"), "files_read");
     assert_eq!(
         (mount.classification, mount.default_risk, mount.pinning, mount.timeout),

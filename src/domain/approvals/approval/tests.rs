@@ -154,6 +154,7 @@ impl Subject {
         };
         let facts = PolicyFacts {
             now: Default::default(),
+            missing_login: None,
             effects: Ok(PredictedEffects::default()),
             quota_used: 0,
         };

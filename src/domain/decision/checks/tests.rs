@@ -50,6 +50,7 @@ impl DecisionInput {
     fn judge(&self) -> (Verdict, Vec<Verdict>) {
         let facts = PolicyFacts {
             now: Default::default(),
+            missing_login: None,
             effects: self.effects.clone(),
             quota_used: self.quota_used,
         };

@@ -46,6 +46,9 @@ pub struct UpstreamCatalog {
     pub templates: UpstreamDefinitions,
     /// It may have resources that it does not list.
     pub serves_resources: bool,
+    pub takes_subscriptions: bool,
+    /// At most one, so that it is pinned as the others are.
+    pub instructions: UpstreamDefinitions,
     /// Entries that were left out, and why: unreadable, or listed twice with different definitions.
     pub faults: Vec<String>,
 }
@@ -56,7 +59,7 @@ impl UpstreamCatalog {
         let definitions = match tool.kind {
             ToolKind::Tool => &self.tools,
             ToolKind::Prompt => &self.prompts,
-            ToolKind::Resources => return true,
+            ToolKind::Resources | ToolKind::Instructions => return true,
         };
         definitions.get(&tool.own_name).is_some_and(|offered| offered.digest == tool.digest)
     }

@@ -1,21 +1,23 @@
 //! How an upstream's definitions become entries in the registry.
 
 use std::str::FromStr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::json;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
 use super::catalog::Definition;
+use super::listing::{prompt_listing, tool_listing};
 use super::pins::{PinMode, Pins};
 use crate::domain::access::Classification;
-use crate::domain::primitives::{Digest, Invalid, Json, RawJsonObject, UpstreamName};
+use crate::domain::identity::Caller;
+use crate::domain::primitives::{Digest, Invalid, Json, JsonLimits, UpstreamName};
 use crate::domain::tools::exposure::ToolExposure;
+use crate::domain::tools::input_kinds::InputKinds;
 use crate::domain::tools::policy::{Policy, Risk, perimeter};
 use crate::domain::tools::schema::InputSchema;
-use crate::domain::tools::tool::{Tool, ToolKind, ToolSourceId};
+use crate::domain::tools::tool::{Tool, ToolKind, ToolSourceId, is_offered};
 
 /// The longest tool name that every client takes.
 const MAX_NAME_LENGTH: usize = 64;
@@ -37,6 +39,8 @@ pub struct UpstreamMount {
     /// `None` leaves it to each tool's annotations.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub untrusted: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relay: Option<InputKinds>,
 }
 
 /// The default is left out, so that a policy from before there were zones keeps its hash.
@@ -84,6 +88,7 @@ impl UpstreamMount {
                 format!("{prefix}prompts/{}", public.strip_prefix(prefix).unwrap_or(&public))
             }
             ToolKind::Resources => format!("{prefix}resources/read"),
+            ToolKind::Instructions => format!("{prefix}server/instructions"),
         }
     }
 
@@ -91,9 +96,28 @@ impl UpstreamMount {
     pub fn entries(&self, pins: &Pins, policy: &Policy) -> Vec<(String, Tool)> {
         let entries = pins.offered().map(|offer| {
             let entry = self.entry(offer.kind, offer.name, offer.definition, policy);
-            (self.public_name(offer.name), Tool { is_pinned: offer.is_pinned(), ..entry })
+            let is_nameless = offer.kind == ToolKind::Instructions;
+            let name =
+                if is_nameless { self.upstream.to_string() } else { self.public_name(offer.name) };
+            (name, Tool { is_pinned: offer.is_pinned(), ..entry })
         });
         entries.collect()
+    }
+
+    /// Its name, its prefix and the text of `entry`, its instructions, if the caller may have those.
+    pub fn instructions_for(
+        &self,
+        caller: &Caller,
+        entry: &Tool,
+    ) -> Option<(String, String, String)> {
+        let definition = Json::parse(entry.listing.get().as_bytes(), JsonLimits::default()).ok()?;
+        let text = definition.get("description")?.as_str().filter(|_| is_offered(caller, entry))?;
+        let redacted = entry.policy.secrets.as_ref().and_then(|secrets| secrets.redact(text));
+        Some((
+            self.upstream.to_string(),
+            self.prefix.0.clone(),
+            redacted.unwrap_or_else(|| text.to_owned()),
+        ))
     }
 
     pub fn resources(&self, policy: &Policy) -> Tool {
@@ -118,22 +142,28 @@ impl UpstreamMount {
             ToolKind::Tool => {
                 (Risk::annotated(&json).unwrap_or(self.default_risk), json.get("inputSchema"))
             }
-            ToolKind::Prompt | ToolKind::Resources => (Risk::Read, None),
+            _ => (Risk::Read, None),
         };
         let mut policy = policy.effective_for(&name, risk, self.classification);
         policy.forbidden |= perimeter::is_reserved(&name);
         policy.untrusted = policy.untrusted.or(self.untrusted);
+        let listing = match kind {
+            ToolKind::Tool => tool_listing(&definition.raw, &self.public_name(own_name)),
+            ToolKind::Prompt => prompt_listing(&definition.raw, &self.public_name(own_name)),
+            ToolKind::Resources | ToolKind::Instructions => definition.raw.clone(),
+        };
         let exposure = ToolExposure {
             clearance: self.clearance,
             lowest_caller: policy.classification,
             is_open: ToolExposure::is_open(&json),
+            relay: self.relay,
         };
         Tool {
             name,
             own_name: own_name.to_owned(),
             kind,
             source: ToolSourceId::Upstream(self.upstream.clone()),
-            listing: renamed(&definition.raw, &self.public_name(own_name)),
+            listing: listing.into(),
             digest: definition.digest,
             is_pinned: true,
             schema: InputSchema::new(schema.map_or_else(|| json!({}), Json::to_value)),
@@ -142,15 +172,6 @@ impl UpstreamMount {
             timeout: self.timeout,
         }
     }
-}
-
-/// Every other member stays as it was sent.
-fn renamed(definition: &RawValue, name: &str) -> Arc<RawValue> {
-    let renamed = serde_json::from_str(definition.get()).and_then(|mut members: RawJsonObject| {
-        members.insert("name".to_owned(), to_raw_value(name)?);
-        to_raw_value(&members)
-    });
-    renamed.unwrap_or_default().into()
 }
 
 #[cfg(test)]

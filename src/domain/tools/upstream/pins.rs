@@ -10,6 +10,8 @@ use crate::domain::tools::tool::ToolKind;
 pub struct Pins {
     tools: PinSet,
     prompts: PinSet,
+    #[serde(default, skip_serializing_if = "PinSet::is_empty")]
+    instructions: PinSet,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +20,12 @@ struct PinSet {
     pinned: UpstreamDefinitions,
     /// What the upstream listed when it was last seen.
     offered: UpstreamDefinitions,
+}
+
+impl PinSet {
+    fn is_empty(&self) -> bool {
+        self.pinned.is_empty() && self.offered.is_empty()
+    }
 }
 
 pub struct OfferedDefinition<'a> {
@@ -71,6 +79,7 @@ impl Pins {
         let mut pins = before.cloned().unwrap_or_default();
         pins.tools.offered.clone_from(&catalog.tools);
         pins.prompts.offered.clone_from(&catalog.prompts);
+        pins.instructions.offered.clone_from(&catalog.instructions);
         let changes = match before {
             Some(before) if pinning == PinMode::Enforce => {
                 let is_news = |offer: &OfferedDefinition| {
@@ -84,7 +93,7 @@ impl Pins {
     }
 
     pub fn offered(&self) -> impl Iterator<Item = OfferedDefinition<'_>> {
-        [ToolKind::Tool, ToolKind::Prompt].into_iter().flat_map(|kind| {
+        [ToolKind::Tool, ToolKind::Prompt, ToolKind::Instructions].into_iter().flat_map(|kind| {
             let PinSet { pinned, offered } = self.pin_set(kind);
             offered.iter().map(move |(name, definition)| OfferedDefinition {
                 kind,
@@ -107,8 +116,11 @@ impl Pins {
             .map(|offer| PinChange { is_pinned: true, ..offer.into() });
         let accepted: Vec<_> = accepted.collect();
         for PinChange { kind, name, .. } in &accepted {
-            let pin_set =
-                if *kind == ToolKind::Prompt { &mut self.prompts } else { &mut self.tools };
+            let pin_set = match kind {
+                ToolKind::Prompt => &mut self.prompts,
+                ToolKind::Instructions => &mut self.instructions,
+                _ => &mut self.tools,
+            };
             pin_set
                 .pinned
                 .extend(pin_set.offered.get(name).map(|offered| (name.clone(), offered.clone())));
@@ -117,7 +129,11 @@ impl Pins {
     }
 
     fn pin_set(&self, kind: ToolKind) -> &PinSet {
-        if kind == ToolKind::Prompt { &self.prompts } else { &self.tools }
+        match kind {
+            ToolKind::Prompt => &self.prompts,
+            ToolKind::Instructions => &self.instructions,
+            _ => &self.tools,
+        }
     }
 }
 

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 
 use super::catalog::{UpstreamCatalog, UpstreamDefinitions};
+use super::listing::resource_listing;
 use crate::domain::access::{HandedData, MarkKind, MarkSource};
 use crate::domain::identity::Caller;
-use crate::domain::tools::tool::{Tool, is_offered};
+use crate::domain::tools::tool::{Tool, ToolSourceId, is_offered};
 
 /// Each upstream's registry entry for its resources, with its catalog.
 pub struct ResourceRouter(pub Vec<(Arc<Tool>, Arc<UpstreamCatalog>)>);
@@ -19,16 +20,27 @@ pub type CatalogListAccessor = fn(&UpstreamCatalog) -> &UpstreamDefinitions;
 enum UriMatch {
     /// A tool's result may link to a resource that is in no list.
     Unlisted,
-    /// A template starts with this many bytes of the URI.
+    /// A template starts with this many bytes of the URI, and goes on otherwise.
+    Stem(usize),
+    /// A result of this upstream gave the caller a link to it.
+    Linked,
+    /// It fits a template that has this many bytes outside its variables.
     Template(usize),
     Listed,
 }
 
 impl ResourceRouter {
     /// The one upstream with the best claim. A tie has no owner: nothing is settled silently.
-    pub fn owner(&self, uri: &str, caller: &Caller) -> Option<&Arc<Tool>> {
-        let claims =
-            self.0.iter().filter_map(|(entry, catalog)| Some((uri_match(catalog, uri)?, entry)));
+    pub fn owner(
+        &self,
+        uri: &str,
+        caller: &Caller,
+        linked_by: Option<&ToolSourceId>,
+    ) -> Option<&Arc<Tool>> {
+        let claims = self.0.iter().filter_map(|(entry, catalog)| {
+            let linked = (linked_by == Some(&entry.source)).then_some(UriMatch::Linked);
+            Some((uri_match(catalog, uri).max(linked)?, entry))
+        });
         let claims: Vec<_> = claims
             .filter(|(uri_match, entry)| {
                 *uri_match != UriMatch::Unlisted || is_offered(caller, entry)
@@ -44,7 +56,7 @@ impl ResourceRouter {
         let listed = offered.flat_map(|(_, catalog)| section(catalog));
         listed
             .filter(|(uri, _)| self.listers(uri).count() == 1)
-            .map(|(_, listed)| listed.raw.clone().into())
+            .map(|(uri, listed)| resource_listing(&listed.raw, uri).into())
             .collect()
     }
 
@@ -92,9 +104,21 @@ fn uri_match(catalog: &UpstreamCatalog, uri: &str) -> Option<UriMatch> {
     if lists(catalog, uri) {
         return Some(UriMatch::Listed);
     }
-    let stems = catalog.templates.keys().filter_map(|template| template.split('{').next());
-    let longest = stems.filter(|stem| uri.starts_with(stem)).map(str::len).max();
-    longest.map(UriMatch::Template).or(catalog.serves_resources.then_some(UriMatch::Unlisted))
+    let best = catalog.templates.keys().filter_map(|template| template_match(template, uri)).max();
+    best.or(catalog.serves_resources.then_some(UriMatch::Unlisted))
+}
+
+/// A variable may stand for anything, since servers differ on what it can hold.
+fn template_match(template: &str, uri: &str) -> Option<UriMatch> {
+    let literals = Vec::from_iter(template.split(['{', '}']).step_by(2));
+    let (stem, others) = literals.split_first()?;
+    let rest = uri.strip_prefix(stem)?;
+    let fits = others.split_last().and_then(|(end, middle)| {
+        // A query is often optional, and left out of the template.
+        let rest = rest.strip_suffix(end).or_else(|| rest.split_once('?')?.0.strip_suffix(end))?;
+        middle.iter().try_fold(rest, |rest, literal| Some(rest.split_once(literal)?.1))
+    });
+    Some(fits.map_or(UriMatch::Stem(stem.len()), |_| UriMatch::Template(literals.concat().len())))
 }
 
 #[cfg(test)]

@@ -59,14 +59,18 @@ impl FakeUpstream {
 
     /// Its table in the config. Further settings may follow it.
     pub fn config(&self, name: &str) -> String {
-        format!("[upstreams.{name}]\nurl = 'http://{}/mcp'\n", self.port.local_addr().unwrap())
+        format!("[upstreams.{name}]\nurl = '{}'\n", self.url())
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}/mcp", self.port.local_addr().unwrap())
     }
 
     pub fn change(&self, change: impl FnOnce(&mut Script)) {
         self.shared.script.send_modify(change);
     }
 
-    /// How calls of this tool are answered from now on, those being held included.
+    /// How calls of this tool or method are answered from now on, those being held included.
     pub fn answer(&self, tool: &str, answer: Answer) {
         self.change(|script| drop(script.answers.insert(tool.to_owned(), answer)));
     }

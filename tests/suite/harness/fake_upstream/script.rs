@@ -18,12 +18,14 @@ pub struct Script {
     /// By default `read`, `write` and `delete`, annotated with the three risks.
     pub tools: Vec<Value>,
     pub page_size: usize,
-    /// By tool. The default is [`Answer::Echo`].
+    /// By tool, where the default is [`Answer::Echo`], or by method.
     pub answers: HashMap<String, Answer>,
     /// The bearer token that it demands.
     pub token: Option<&'static str>,
     /// It reads requests and answers none.
     pub hangs: bool,
+    /// Where a request to `/mcp` is sent on to, with 307.
+    pub moved_to: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -61,6 +63,7 @@ impl Default for Script {
             answers: HashMap::new(),
             token: None,
             hangs: false,
+            moved_to: None,
         }
     }
 }
@@ -83,6 +86,9 @@ impl Script {
 
     pub(super) fn answer_to(&self, request: &Value) -> Answer {
         let (method, params) = (request["method"].as_str().unwrap(), &request["params"]);
+        if let Some(answer) = self.answers.get(method) {
+            return answer.clone();
+        }
         let capabilities =
             json!({"tools": {}, "resources": {}, "prompts": {}, "completions": {}, "logging": {}});
         let result = match (method, self.era) {

@@ -37,6 +37,13 @@ async fn respond(
     request: Request<Incoming>,
 ) -> io::Result<Response<Body>> {
     let (head, body) = request.into_parts();
+    if let Some(place) = shared.script.borrow().moved_to.as_ref().filter(|_| head.uri == "/mcp") {
+        return Ok(Response::builder()
+            .status(307)
+            .header("location", place)
+            .body(Body::empty())
+            .unwrap());
+    }
     if head.method != Method::POST {
         return Ok(response(405, JSON, ""));
     }

@@ -1,13 +1,13 @@
 //! Reads a reply, whole or event by event, and never more of it than the limit.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::{
-    StreamExt,
-    stream::{BoxStream, try_unfold},
-};
-use reqwest::{Response, header::CONTENT_TYPE};
+use futures_util::StreamExt;
+use futures_util::stream::{BoxStream, try_unfold};
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{Response, StatusCode};
 use sse_stream::SseByteStream;
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore};
 
@@ -21,7 +21,7 @@ const UNCOUNTED_BYTES: usize = 256 << 10;
 const TURNS: usize = 2;
 const STALL_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Bounds one server's replies, each of which is held in memory whole. They share free_bytes for two of
+/// Bounds one server's replies, each of which is held in memory whole. They share memory for two of
 /// the largest. When that is used up, they take turns at being read to their end.
 #[derive(Clone)]
 pub struct ReplyMemoryLimiter {
@@ -100,6 +100,14 @@ pub struct EventStream {
     stream: SseByteStream<BoxStream<'static, Result<Bytes, TransportError>>>,
     unparsed: Arc<Mutex<SseBufferUsage>>,
     limit: usize,
+    pub position: StreamPosition,
+}
+
+/// Where and when a stream that was cut can be taken up again.
+#[derive(Default)]
+pub struct StreamPosition {
+    pub last_id: Option<String>,
+    pub retry: Duration,
 }
 
 /// What the parser holds since the last event, which would otherwise be any amount.
@@ -146,7 +154,28 @@ impl EventStream {
             drop(unparsed);
             Ok(Some((chunk, (response, shared, limit))))
         });
-        Self { stream: SseByteStream::new(chunks.boxed()), unparsed, limit: limit.bytes }
+        Self {
+            stream: SseByteStream::new(chunks.boxed()),
+            unparsed,
+            limit: limit.bytes,
+            position: StreamPosition::default(),
+        }
+    }
+
+    /// The reply to a `GET`, if that is a stream.
+    pub fn open(response: Response, limit: &ReplyMemoryLimiter) -> Result<Self, TransportError> {
+        match response.status() {
+            status if status.is_success() && is_event_stream(&response) => {
+                Ok(Self::new(response, limit))
+            }
+            status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
+                Err(TransportError::Denied(status))
+            }
+            status if status.is_server_error() => {
+                Err(TransportError::Unanswered(format!("answered HTTP {status}")))
+            }
+            _ => Err(TransportError::Declined("has no stream of events".to_owned())),
+        }
     }
 
     /// The data of the next event.
@@ -159,6 +188,10 @@ impl EventStream {
         })?;
         if let Ok(mut unparsed) = self.unparsed.try_lock() {
             (unparsed.whole_lines, unparsed.held) = Default::default();
+        }
+        if let Some(event) = &event {
+            self.position.last_id = event.id.clone().or(self.position.last_id.take());
+            self.position.retry = event.retry.map_or(self.position.retry, Duration::from_millis);
         }
         match event.map(|event| event.data.unwrap_or_default()) {
             Some(data) if data.len() > self.limit => Err(TransportError::too_large(self.limit)),

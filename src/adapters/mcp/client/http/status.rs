@@ -69,7 +69,7 @@ fn failure(status: StatusCode) -> TransportError {
             "answered HTTP {status}, and redirects are not followed"
         )),
         _ if status.is_redirection() => TransportError::Declined(format!(
-            "answered HTTP {status}, and redirects are not followed"
+            "answered HTTP {status}, and only a 307 or 308 within its own origin is followed"
         )),
         _ if status.is_client_error() => {
             TransportError::Declined(format!("answered HTTP {status}"))

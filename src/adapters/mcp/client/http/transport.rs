@@ -4,79 +4,84 @@ use std::{
 };
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use reqwest::{
-    Client, Method, RequestBuilder, Response,
-    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
+    Method, Response,
+    header::{HeaderMap, HeaderName, HeaderValue},
 };
-use secrecy::{ExposeSecret, SecretString};
-use tokio::{runtime::Handle, sync::Notify};
-use url::Url;
+use tokio::{runtime::Handle, task::JoinSet, time::timeout};
 
 use super::body::{EventStream, ReplyMemoryLimiter};
+use super::endpoint::HttpEndpoint;
 use super::{body, status};
 use crate::adapters::mcp::client::mcp_headers::VERSION_HEADER;
 use crate::adapters::mcp::client::message::{OutgoingRequest, UpstreamMessage, UpstreamResponse};
+use crate::adapters::mcp::client::news::UpstreamNews;
 use crate::adapters::mcp::client::notifications::NotificationFilter;
 use crate::adapters::mcp::client::transport::{Transport, TransportError};
 use crate::adapters::mcp::client::{message, notifications};
 
-pub const ACCEPTED_TYPES: &str = "application/json, text/event-stream";
 pub const SESSION_HEADER: HeaderName = HeaderName::from_static("mcp-session-id");
+const LAST_EVENT_HEADER: HeaderName = HeaderName::from_static("last-event-id");
 /// For a message that has no answer.
-const DELIVERY_WAIT: Duration = Duration::from_secs(10);
+pub const DELIVERY_WAIT: Duration = Duration::from_secs(10);
+/// Between a reply that was cut and its resumption, whatever the upstream asks for.
+const LEAST_PAUSE: Duration = Duration::from_millis(100);
+const MAX_OPEN_QUESTIONS: usize = 16;
 
 pub struct HttpTransport {
-    client: Client,
-    url: Url,
-    headers: HeaderMap,
+    endpoint: Arc<HttpEndpoint>,
     limit: ReplyMemoryLimiter,
-    changed: Arc<Notify>,
+    news: Arc<UpstreamNews>,
     /// These two are set by the older era's handshake.
     session: OnceLock<HeaderValue>,
     version: OnceLock<HeaderValue>,
 }
 
 impl HttpTransport {
-    pub fn new(
-        client: Client,
-        url: &Url,
-        configured: &[(String, SecretString)],
-        reply_bytes: usize,
-        changed: Arc<Notify>,
-    ) -> Result<Self, TransportError> {
-        let mut headers = HeaderMap::new();
-        for (name, value) in configured {
-            let invalid =
-                || TransportError::Unreachable(format!("its header `{name}` is not valid"));
-            let mut value = HeaderValue::from_str(value.expose_secret()).map_err(|_| invalid())?;
-            value.set_sensitive(true);
-            headers.append(HeaderName::try_from(name).map_err(|_| invalid())?, value);
-        }
-        headers.insert(ACCEPT, HeaderValue::from_static(ACCEPTED_TYPES));
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    pub fn new(endpoint: HttpEndpoint, reply_bytes: usize, news: Arc<UpstreamNews>) -> Self {
         let (session, version) = (OnceLock::new(), OnceLock::new());
-        Ok(Self {
-            client,
-            url: url.clone(),
-            headers,
+        Self {
+            endpoint: Arc::new(endpoint),
             limit: ReplyMemoryLimiter::new(reply_bytes),
-            changed,
+            news,
             session,
             version,
-        })
+        }
     }
 
-    fn prepare(&self, method: Method, mut headers: HeaderMap) -> RequestBuilder {
+    fn in_session(&self, mut headers: HeaderMap) -> HeaderMap {
         for (name, value) in [(SESSION_HEADER, &self.session), (VERSION_HEADER, &self.version)] {
             if let Some(value) = value.get() {
                 headers.entry(name).or_insert_with(|| value.clone());
             }
         }
-        self.client.request(method, self.url.clone()).headers(self.headers.clone()).headers(headers)
+        headers
     }
 
-    fn one_way(&self, message: String) -> RequestBuilder {
-        self.prepare(Method::POST, HeaderMap::new()).body(message).timeout(DELIVERY_WAIT)
+    /// Sends `message` once that is ready.
+    fn one_way<F: Future<Output = String>>(
+        &self,
+        method: Method,
+        message: F,
+    ) -> impl Future<Output = Result<(), TransportError>> + use<F> {
+        let (endpoint, headers) = (self.endpoint.clone(), self.in_session(HeaderMap::new()));
+        async move {
+            let sent =
+                timeout(DELIVERY_WAIT, endpoint.send(method, headers, message.await.into())).await;
+            status::check(
+                sent.map_err(|_| {
+                    TransportError::Unanswered("did not take a message in time".into())
+                })??
+                .status(),
+            )
+        }
+    }
+
+    fn send_later(&self, method: Method, message: String) {
+        if let Ok(runtime) = Handle::try_current() {
+            runtime.spawn(self.one_way(method, async { message }));
+        }
     }
 
     async fn post(
@@ -87,8 +92,9 @@ impl HttpTransport {
         let OutgoingRequest { id, body, mirrored, trace } = request;
         let opens_session = mirrored.is_empty() && self.version.get().is_none();
         let had_session = self.session.get().is_some();
-        let response =
-            self.prepare(Method::POST, mirrored).headers(trace).body(body).send().await?;
+        let mut headers = self.in_session(mirrored);
+        headers.extend(trace);
+        let response = self.endpoint.send(Method::POST, headers, body.into()).await?;
         if !response.status().is_success() {
             return status::refusal(response, id, had_session).await.map(Err);
         }
@@ -96,9 +102,7 @@ impl HttpTransport {
             self.session.get_or_init(|| session.clone());
         }
         if body::is_event_stream(&response) {
-            let answer = self.follow(response, Some(id), audience).await?;
-            return answer
-                .ok_or_else(|| TransportError::Unanswered("hung up before it answered".into()));
+            return self.await_answer(response, id, audience).await;
         }
         match UpstreamMessage::read(&body::whole(response, &self.limit).await?) {
             UpstreamMessage::Answer { id: Some(answered), answer } if answered == id => Ok(answer),
@@ -106,25 +110,71 @@ impl HttpTransport {
         }
     }
 
+    /// A reply whose events have ids is taken up again where it was cut. The request is not sent again.
+    async fn await_answer(
+        &self,
+        response: Response,
+        id: u64,
+        audience: Option<&NotificationFilter>,
+    ) -> Result<UpstreamResponse, TransportError> {
+        let (mut events, mut questions) = (EventStream::new(response, &self.limit), JoinSet::new());
+        loop {
+            let cut = match self.follow(&mut events, Some(id), audience, &mut questions).await {
+                Ok(Some(answer)) => {
+                    events.release();
+                    return Ok(answer);
+                }
+                Ok(None) => TransportError::Unanswered("hung up before it answered".into()),
+                Err(broken) if broken.is_broken_connection() => broken,
+                Err(failure) => return Err(failure),
+            };
+            let last =
+                events.position.last_id.as_deref().and_then(|it| HeaderValue::from_str(it).ok());
+            let Some(last) = last.filter(|_| self.version.get().is_some()) else { return Err(cut) };
+            tokio::time::sleep(events.position.retry.max(LEAST_PAUSE)).await;
+            // Whatever goes wrong now, the request may have run.
+            let resumed = self
+                .stream(HeaderMap::from_iter([(LAST_EVENT_HEADER, last)]))
+                .await
+                .map_err(|_| cut)?;
+            let position = events.position;
+            events = resumed;
+            events.position = position;
+        }
+    }
+
+    async fn stream(&self, headers: HeaderMap) -> Result<EventStream, TransportError> {
+        let response =
+            self.endpoint.send(Method::GET, self.in_session(headers), Bytes::new()).await?;
+        EventStream::open(response, &self.limit)
+    }
+
     /// Acts on each message of a stream, until it ends or answers the request `awaited`.
     async fn follow(
         &self,
-        response: Response,
+        events: &mut EventStream,
         awaited: Option<u64>,
         audience: Option<&NotificationFilter>,
+        questions: &mut JoinSet<Result<(), TransportError>>,
     ) -> Result<Option<UpstreamResponse>, TransportError> {
-        let mut events = EventStream::new(response, &self.limit);
         while let Some(data) = events.next().await? {
             match (UpstreamMessage::read(data.as_bytes()), audience) {
                 (UpstreamMessage::Answer { id: id @ Some(_), answer }, _) if id == awaited => {
-                    events.release();
                     return Ok(Some(answer));
                 }
                 (UpstreamMessage::Garbled { id }, _) if Some(id) == awaited => {
                     return Err(TransportError::garbled());
                 }
-                (UpstreamMessage::Question { reply }, _) => drop(self.one_way(reply).send().await),
-                (UpstreamMessage::ListChanged, _) => self.changed.notify_one(),
+                (UpstreamMessage::Question(question), _) => {
+                    while questions.try_join_next().is_some() {}
+                    if questions.len() >= MAX_OPEN_QUESTIONS {
+                        questions.join_next().await;
+                    }
+                    let relay = audience.and_then(|audience| audience.relay.clone());
+                    questions.spawn(self.one_way(Method::POST, question.answer(relay)));
+                }
+                (UpstreamMessage::ListChanged, _) => self.news.changed.notify_one(),
+                (UpstreamMessage::ResourceUpdated(uri), _) => self.news.resource_updated(&uri),
                 (UpstreamMessage::Progress(params), Some(audience))
                     if notifications::subject(&params) == awaited =>
                 {
@@ -150,29 +200,24 @@ impl Transport for HttpTransport {
         let mut unfinished = CancelHttpOnDrop { http: self, id: must_say_so.then_some(request.id) };
         let answer = self.post(request, audience.as_ref()).await;
         unfinished.id.take();
-        answer
+        Ok(self.endpoint.without_token(answer?))
     }
 
     async fn initialized(&self, version: &'static str) -> Result<(), TransportError> {
         self.version.get_or_init(|| HeaderValue::from_static(version));
-        let response = self.one_way(message::INITIALIZED.to_owned()).send().await?;
-        status::check(response.status())
+        self.one_way(Method::POST, async { message::INITIALIZED.to_owned() }).await
     }
 
     async fn listen(&self) -> Result<(), TransportError> {
-        let response = self.prepare(Method::GET, HeaderMap::new()).send().await?;
-        status::check(response.status())?;
-        if !body::is_event_stream(&response) {
-            return Err(TransportError::Declined("has no stream of events".to_owned()));
-        }
-        self.follow(response, None, None).await.map(drop)
+        let mut events = self.stream(HeaderMap::new()).await?;
+        self.follow(&mut events, None, None, &mut JoinSet::new()).await.map(drop)
     }
 }
 
 impl Drop for HttpTransport {
     fn drop(&mut self) {
         if self.session.get().is_some() {
-            send_later(self.prepare(Method::DELETE, HeaderMap::new()).timeout(DELIVERY_WAIT));
+            self.send_later(Method::DELETE, String::new());
         }
     }
 }
@@ -186,13 +231,7 @@ struct CancelHttpOnDrop<'a> {
 impl Drop for CancelHttpOnDrop<'_> {
     fn drop(&mut self) {
         if let Some(id) = self.id {
-            send_later(self.http.one_way(message::cancellation(id)));
+            self.http.send_later(Method::POST, message::cancellation(id));
         }
-    }
-}
-
-fn send_later(request: RequestBuilder) {
-    if let Ok(runtime) = Handle::try_current() {
-        runtime.spawn(async move { request.send().await.is_ok() });
     }
 }

@@ -82,6 +82,10 @@ fn watchdog(group: u32) -> Option<tokio::process::Child> {
 }
 
 impl ChildProcessGroup {
+    pub async fn succeeds(&mut self) -> bool {
+        self.leader.inner_mut().wait().await.is_ok_and(|status| status.success())
+    }
+
     /// Waits for the first process alone, as others may outlive it, and says how it ended.
     pub async fn leader_exit(&mut self) -> String {
         match self.leader.inner_mut().wait().await {

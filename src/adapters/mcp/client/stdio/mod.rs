@@ -1,8 +1,10 @@
-//! MCP over the pipes of one child process, which all callers share.
+//! MCP over the pipes of one child process.
 
 mod child;
 pub mod lines;
-mod pending_requests;
+mod package_download;
+mod sandbox;
+pub mod sandbox_launcher;
 mod transport;
 
-pub use self::{child::*, lines::*, transport::*};
+pub use self::{child::*, lines::*, sandbox::*, transport::*};

@@ -1,43 +1,34 @@
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
-use futures_util::{FutureExt, future::maybe_done};
-use tokio::{
-    io::{AsyncWriteExt, BufReader},
-    process::{ChildStdin, ChildStdout},
-    sync::{Notify, mpsc},
-    time::timeout,
-};
+use futures_util::FutureExt;
+use futures_util::future::maybe_done;
+use tokio::io::{AsyncWriteExt, BufReader};
+use tokio::process::{ChildStdin, ChildStdout};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::child::ChildProcess;
+use super::lines;
 use super::lines::StdoutLine;
-use super::pending_requests::PendingRequests;
-use super::{lines, pending_requests};
-use crate::adapters::mcp::client::message;
 use crate::adapters::mcp::client::message::{OutgoingRequest, UpstreamMessage, UpstreamResponse};
+use crate::adapters::mcp::client::news::UpstreamNews;
 use crate::adapters::mcp::client::notifications::NotificationFilter;
+use crate::adapters::mcp::client::pending_requests::{PendingRequests, QueuedMessage};
 use crate::adapters::mcp::client::transport::{
     Transport, TransportError, TransportTask, UpstreamOutage,
 };
+use crate::adapters::mcp::client::{message, pending_requests};
 
-/// Room for every call in flight and its cancellation. Past this a call waits, and a message that
-/// has no answer is dropped.
-const QUEUED_LINES: usize = 2048;
 const READ_BUFFER_BYTES: usize = 64 << 10;
 /// How long to wait for each of the last things that a dying child has to say.
 const LAST_WAIT: Duration = Duration::from_millis(500);
 
-/// One task writes whole lines, so a call that is dropped cannot leave half of one.
-enum StdinLine {
-    /// Its line stays with its waiter, and so is freed if that gives up.
-    Request(u64),
-    OneWay(String),
-}
-
 #[derive(Clone)]
 struct StdioTransport {
-    outgoing: mpsc::Sender<StdinLine>,
     waiting: Arc<PendingRequests>,
 }
 
@@ -45,12 +36,12 @@ struct StdioTransport {
 pub fn attach(
     child: ChildProcess,
     reply_bytes: usize,
-    changed: Arc<Notify>,
+    news: Arc<UpstreamNews>,
 ) -> (Box<dyn Transport>, TransportTask) {
-    let (outgoing, lines) = mpsc::channel(QUEUED_LINES);
-    let pipes = StdioTransport { outgoing, waiting: Arc::default() };
+    let (waiting, lines) = PendingRequests::new(news);
+    let pipes = StdioTransport { waiting };
     let queue = StdinQueue { lines, waiting: pipes.waiting.clone() };
-    (Box::new(pipes.clone()), pipes.drive(child, queue, reply_bytes, changed).boxed())
+    (Box::new(pipes.clone()), pipes.drive(child, queue, reply_bytes).boxed())
 }
 
 impl StdioTransport {
@@ -59,11 +50,10 @@ impl StdioTransport {
         child: ChildProcess,
         mut queue: StdinQueue,
         reply_bytes: usize,
-        changed: Arc<Notify>,
     ) -> UpstreamOutage {
         let ChildProcess { mut group, stdin, stdout, stderr } = child;
         let stderr_tail = AbortOnDropHandle::new(tokio::spawn(stderr.stderr_tail()));
-        let mut reading = pin!(maybe_done(self.read(stdout, reply_bytes, &changed)));
+        let mut reading = pin!(maybe_done(self.read(stdout, reply_bytes)));
         tokio::select! {
             () = &mut reading => {}
             () = queue.write(stdin) => {}
@@ -79,36 +69,17 @@ impl StdioTransport {
         }
     }
 
-    async fn read(&self, stdout: ChildStdout, limit: usize, changed: &Notify) {
+    async fn read(&self, stdout: ChildStdout, limit: usize) {
         let mut reader = BufReader::with_capacity(READ_BUFFER_BYTES, stdout);
         while let Some(line) = lines::next(&mut reader, limit).await {
             match line {
-                StdoutLine::Whole(line) => self.receive(UpstreamMessage::read(&line), changed),
+                StdoutLine::Whole(line) => self.waiting.receive(UpstreamMessage::read(&line)),
                 StdoutLine::TooLong(Some(id)) => {
                     self.waiting.settle(id, Err(TransportError::too_large(limit)))
                 }
                 StdoutLine::TooLong(None) => {}
             }
         }
-    }
-
-    fn receive(&self, message: UpstreamMessage, changed: &Notify) {
-        match message {
-            UpstreamMessage::Answer { id: Some(id), answer } => self.waiting.settle(id, Ok(answer)),
-            UpstreamMessage::Garbled { id } => {
-                self.waiting.settle(id, Err(TransportError::garbled()))
-            }
-            UpstreamMessage::Question { reply } => self.tell(reply),
-            UpstreamMessage::Progress(params) => self.waiting.progress(params),
-            UpstreamMessage::Log(params) => self.waiting.log(params),
-            UpstreamMessage::ListChanged => changed.notify_one(),
-            UpstreamMessage::Answer { id: None, .. } | UpstreamMessage::Other => {}
-        }
-    }
-
-    /// If the queue is full, the child is not reading, and would not see this either.
-    fn tell(&self, line: String) {
-        self.outgoing.try_send(StdinLine::OneWay(line)).ok();
     }
 }
 
@@ -120,15 +91,14 @@ impl Transport for StdioTransport {
         audience: Option<NotificationFilter>,
     ) -> Result<UpstreamResponse, TransportError> {
         let OutgoingRequest { id, body: line, .. } = request;
-        let settled = self.waiting.add(id, line, audience);
-        let _unfinished = CancelStdioOnDrop { pipes: self, id };
-        let queued = self.outgoing.send(StdinLine::Request(id)).await;
+        let (settled, _unfinished) = self.waiting.add(id, line, audience)?;
+        let queued = self.waiting.outgoing.send(QueuedMessage::Request(id)).await;
         queued.map_err(|_| pending_requests::not_running())?;
         settled.await.unwrap_or_else(|_| Err(pending_requests::ended_midway()))
     }
 
     async fn initialized(&self, _: &'static str) -> Result<(), TransportError> {
-        self.tell(message::INITIALIZED.to_owned());
+        self.waiting.tell(message::INITIALIZED.to_owned());
         Ok(())
     }
 
@@ -140,7 +110,7 @@ impl Transport for StdioTransport {
 
 /// The far end of the queue. Dropping it fails every request, now and later.
 struct StdinQueue {
-    lines: mpsc::Receiver<StdinLine>,
+    lines: mpsc::Receiver<QueuedMessage>,
     waiting: Arc<PendingRequests>,
 }
 
@@ -148,8 +118,8 @@ impl StdinQueue {
     async fn write(&mut self, mut stdin: ChildStdin) {
         while let Some(outgoing) = self.lines.recv().await {
             let (request, line) = match outgoing {
-                StdinLine::Request(id) => (Some(id), self.waiting.take_line(id)),
-                StdinLine::OneWay(line) => (None, Some(line)),
+                QueuedMessage::Request(id) => (Some(id), self.waiting.take_line(id)),
+                QueuedMessage::OneWay(line) => (None, Some(line)),
             };
             let Some(mut line) = line else { continue };
             line.push('\n');
@@ -167,19 +137,5 @@ impl Drop for StdinQueue {
     fn drop(&mut self) {
         self.lines.close();
         self.waiting.fail_all();
-    }
-}
-
-/// Cancels the request `id` when it is dropped, unless it was answered.
-struct CancelStdioOnDrop<'a> {
-    pipes: &'a StdioTransport,
-    id: u64,
-}
-
-impl Drop for CancelStdioOnDrop<'_> {
-    fn drop(&mut self) {
-        if self.pipes.waiting.abandon(self.id) {
-            self.pipes.tell(message::cancellation(self.id));
-        }
     }
 }

@@ -36,8 +36,15 @@ async fn start(arms: &str) -> (Arc<UpstreamClient>, UpstreamStatus, AbortOnDropH
         command: ["sh", "-c", SERVER, "server", arms].map(str::to_owned).into(),
         env: vec![("TOKEN".to_owned(), "very-secret".into())],
         folder: std::env::temp_dir(),
+        sandbox: None,
     };
-    let route = UpstreamDialer { endpoint, pool: Arc::default(), reply_bytes: 1000 };
+    let route = UpstreamDialer {
+        endpoint,
+        pool: Arc::default(),
+        reply_bytes: 1000,
+        capabilities: Default::default(),
+        idle: None,
+    };
     let client = Arc::new(UpstreamClient::new("shell".parse().unwrap(), route));
     let (supervised, mut status) = (client.clone(), client.status());
     let task = AbortOnDropHandle::new(tokio::spawn(async move { supervised.supervise().await }));

@@ -31,7 +31,7 @@ fn resources(upstreams: &[(&str, Classification, &[&str])]) -> ResourceRouter {
 
 /// For a caller that is cleared for internal data. Empty if there is none.
 fn owner(resources: &ResourceRouter, uri: &str) -> String {
-    let entry = resources.owner(uri, &caller(connection("chat")));
+    let entry = resources.owner(uri, &caller(connection("chat")), None);
     entry.map(|entry| entry.source.to_string()).unwrap_or_default()
 }
 
@@ -56,7 +56,7 @@ fn a_uri_that_two_upstreams_list_goes_to_neither_and_is_reported_without_its_nam
     let resources =
         resources(&[("a", Internal, &["doc://both", "doc://a"]), ("b", Internal, &["doc://both"])]);
     assert_eq!(owner(&resources, "doc://both"), "");
-    assert_eq!(listed(&resources), [r#"{"uri":"doc://a"}"#]);
+    assert_eq!(listed(&resources), [r#"{"name":"doc://a","uri":"doc://a"}"#]);
     let collisions = resources.collisions();
     assert!(collisions.len() == 2 && !collisions.concat().contains("doc://"), "{collisions:?}");
 }
@@ -72,4 +72,24 @@ fn a_resource_above_the_clearance_is_not_listed_nor_sent_to_another_upstream() {
     let resources = resources(&[("open", Internal, &[]), ("closed", Confidential, &["doc://pay"])]);
     assert!(listed(&resources).is_empty());
     assert_eq!(owner(&resources, "doc://pay"), "closed");
+}
+
+#[test]
+fn templates_that_start_alike_are_told_apart_by_the_rest() {
+    let resources = resources(&[
+        ("schemas", Internal, &["db://{t}/schema"]),
+        ("rows", Internal, &["db://{t}/rows{?limit}", "db://{t}/rows/{id}.json"]),
+    ]);
+    let uris = [
+        "db://pay/schema",
+        "db://pay/schema?v=2",
+        "db://pay/rows",
+        "db://schema/rows?limit=1",
+        "db://a/rows/7.json",
+        "db://pay",
+    ];
+    assert_eq!(
+        uris.map(|uri| owner(&resources, uri)),
+        ["schemas", "schemas", "rows", "rows", "rows", ""]
+    );
 }

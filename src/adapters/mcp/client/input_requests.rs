@@ -1,0 +1,46 @@
+//! An upstream of 2026-07-28 asks for input by its result. A caller of the older era cannot read that,
+//! so we put the questions to it in its own way, and make the next round for it.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::message::member;
+use crate::adapters::mcp::protocol::META_CAPABILITIES;
+use crate::domain::primitives::{Json, JsonObject, RawJsonObject};
+use crate::ports::tools::CallContext;
+
+#[derive(Deserialize)]
+struct InputRequest {
+    method: String,
+    #[serde(default)]
+    params: RawJsonObject,
+}
+
+/// `None` if the result is for the caller as it is. The error says why there is no answer.
+pub async fn next_round(
+    result: &RawJsonObject,
+    context: &CallContext,
+) -> Option<Result<CallContext, &'static str>> {
+    let is_modern =
+        context.params.get("_meta").is_some_and(|meta| meta.get(META_CAPABILITIES).is_some());
+    let relay = context.relay.as_ref().filter(|_| !is_modern)?;
+    member::<String>(result, "resultType").filter(|kind| kind == "input_required")?;
+    let requests: BTreeMap<String, InputRequest> = member(result, "inputRequests")?;
+    if requests.is_empty() || !requests.values().all(|it| relay.kinds().cover(&it.method)) {
+        return None;
+    }
+    let (mut next, mut responses) = (context.clone(), JsonObject::new());
+    for (key, InputRequest { method, params }) in requests {
+        match relay.ask(&method, params).await {
+            Ok(response) => responses.insert(key, Json::Object(response)),
+            Err(why) => return Some(Err(why)),
+        };
+    }
+    next.params.insert("inputResponses".to_owned(), Json::Object(responses));
+    next.params.remove("requestState");
+    next.params.extend(
+        member(result, "requestState").map(|it| ("requestState".to_owned(), Json::String(it))),
+    );
+    Some(Ok(next))
+}

@@ -1,0 +1,3 @@
+# Only with a baseline does the suite count a warning as a failure.
+server: []
+client: []
