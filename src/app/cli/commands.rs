@@ -91,7 +91,12 @@ enum Command {
     #[command(subcommand)]
     Db(db::DbCommand),
     #[command(name = sandbox_launcher::SUBCOMMAND, hide = true)]
-    RunSandboxed { rules: String, command: Vec<String> },
+    RunSandboxed {
+        /// What it may reach, as JSON
+        rules: String,
+        /// The program and its arguments
+        command: Vec<String>,
+    },
 }
 
 impl Cli {

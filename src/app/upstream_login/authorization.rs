@@ -17,7 +17,7 @@ use crate::ports::{Result, Unavailable};
 const AUTH_METHODS: [&str; 3] = ["none", "client_secret_basic", "client_secret_post"];
 
 #[derive(Deserialize)]
-struct RegisteredClient {
+struct RegistrationReply {
     client_id: String,
     client_secret: Option<String>,
     token_endpoint_auth_method: Option<String>,
@@ -152,7 +152,7 @@ impl UpstreamLogins {
         let method = AUTH_METHODS.into_iter().find(|method| server.takes(method)).unwrap_or("none");
         let request = AuthorizationMessage::Json(client_metadata(callback, method).into());
         let reply = self.http.send(&self.url, endpoint, request).await?;
-        let registered: RegisteredClient = serde_json::from_slice(&reply.body).map_err(|_| {
+        let registered: RegistrationReply = serde_json::from_slice(&reply.body).map_err(|_| {
             let code = error_code(&reply).unwrap_or_else(|| format!("HTTP {}", reply.status));
             Unavailable(format!(
                 "its authorization server refused to register the redirect {callback}: {code}"

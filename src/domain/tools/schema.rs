@@ -151,8 +151,8 @@ mod tests {
     }
 
     #[test]
-    fn a_remote_reference_is_never_fetched_and_fails_closed() {
+    fn a_remote_reference_is_never_fetched_and_leaves_the_schema_to_its_tool() {
         let remote = InputSchema::new(json!({"$ref": "http://127.0.0.1:1/schema.json"}));
-        assert!(remote.check(&Json::empty_object()).is_err());
+        assert!(!remote.is_enforced() && remote.check(&Json::empty_object()).is_ok());
     }
 }

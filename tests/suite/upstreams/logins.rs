@@ -39,7 +39,9 @@ impl Remote {
     async fn consent(&self, address: &str, name: &str) -> String {
         let page = format!("/console/consent?{}", Url::parse(address).unwrap().query().unwrap());
         let answer = [("answer", "allow"), ("name", name), ("zone", "us-nexus"), ("trust", "55")];
-        self.owner.post(&page, &answer).await.header("location").to_owned()
+        let consented = self.owner.post(&page, &answer).await;
+        assert_eq!(consented.status, 303, "{consented:?}");
+        consented.header("location").to_owned()
     }
 
     /// Who made each call.
@@ -150,7 +152,7 @@ async fn each_users_calls_carry_their_own_token() {
     }
     assert_eq!(
         remote.callers().await,
-        ["olga", "piet", "olga", "piet"].map(|it| format!("oauth:as-{it}"))
+        ["olga", "piet", "olga", "piet"].map(|it| format!("client:as-{it}"))
     );
 
     piet.submit("/console/tools", &[("upstream", "far"), ("change", "disconnect")]).await;
@@ -196,7 +198,7 @@ async fn an_approval_does_not_pass_to_another_account() {
 
     approve().await;
     call(&mounted.agent).await;
-    assert_eq!(remote.callers().await, ["oauth:second"]);
+    assert_eq!(remote.callers().await, ["client:second"]);
 }
 
 #[tokio::test]

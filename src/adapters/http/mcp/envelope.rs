@@ -68,10 +68,11 @@ mod tests {
 
     #[test]
     fn notifications_and_responses_are_not_answered() {
-        for text in [r#"{"jsonrpc":"2.0","method":"a"}"#, r#"{"jsonrpc":"2.0","id":1,"result":{}}"#]
-        {
-            assert!(matches!(open(text), Ok(RpcEnvelope::OneWay)), "{text}");
-        }
+        assert!(matches!(open(r#"{"jsonrpc":"2.0","method":"a"}"#), Ok(RpcEnvelope::OneWay)));
+        assert!(matches!(
+            open(r#"{"jsonrpc":"2.0","id":1,"result":{}}"#),
+            Ok(RpcEnvelope::Response { .. })
+        ));
     }
 
     #[test]

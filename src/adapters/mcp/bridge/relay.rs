@@ -164,7 +164,7 @@ impl MessageRelay {
             TransportError::Unreachable(_) => {
                 "Nothing was sent. Start `doorward serve`, or correct `--url`"
             }
-            TransportError::Unauthorized(_) => {
+            TransportError::Denied(StatusCode::UNAUTHORIZED) | TransportError::Unauthorized(_) => {
                 "Set DOORWARD_API_KEY to a key from `doorward key create NAME`"
             }
             TransportError::Denied(_) => {

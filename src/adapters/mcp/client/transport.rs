@@ -32,9 +32,7 @@ pub trait Transport: Send + Sync {
 pub enum TransportError {
     #[error("cannot be reached: {0}")]
     Unreachable(String),
-    #[error(
-        "refused the credential (HTTP {0}): its token may be wrong or expired, or it may need `auth = \"oauth\"`"
-    )]
+    #[error("refused the credential (HTTP {0}): its token may be wrong or expired")]
     Denied(StatusCode),
     /// The request did not run, for want of a login or a token.
     #[error("{0}")]
@@ -83,7 +81,13 @@ pub struct UpstreamOutage {
 
 impl From<TransportError> for UpstreamOutage {
     fn from(failure: TransportError) -> Self {
-        Self { cause: failure.to_string(), stderr_tail: None }
+        let cause = match failure {
+            TransportError::Denied(StatusCode::UNAUTHORIZED) => {
+                format!("{failure}, or it may need `auth = \"oauth\"`")
+            }
+            _ => failure.to_string(),
+        };
+        Self { cause, stderr_tail: None }
     }
 }
 

@@ -88,6 +88,7 @@ impl ExpectedSteps {
     async fn call(mut self) -> CallReply {
         self.authority.expect_pin_digests().returning(|_| Ok(HashMap::new()));
         self.source.expect_predict_effects().returning(|_| Ok(PredictedEffects::default()));
+        self.source.expect_login_for().returning(|_| Ok(Ok(None)));
         let (ledger, key) = (Arc::new(MockLedgerReader::new()), DigestKey::new(&[7; 32]));
         let (checkpoints, signer) =
             (Arc::new(MockCheckpointStore::new()), Arc::new(MockSigner::new()));

@@ -39,7 +39,7 @@ fn a_prefix_that_clients_would_refuse_is_refused() {
 
 #[test]
 fn a_listing_differs_from_the_definition_in_its_name_alone() {
-    let definition = |name| json!({"name": name, "_meta": {"a": 1}, "x-new": [u64::MAX, null]});
+    let definition = |name| json!({"name": name, "inputSchema": {"type": "object"}, "_meta": {"a": 1}, "x-new": [u64::MAX, null]});
     let entries = mount("a", "a_").entries(&pins([definition("read")]), &Policy::default());
     let listed: Value = serde_json::from_str(entries[0].1.listing.get()).unwrap();
     assert_eq!(listed, definition("a_read"));
