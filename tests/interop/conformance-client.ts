@@ -14,6 +14,11 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 type Call = { name: string; arguments?: Record<string, unknown> };
 type Context = { client_id?: string; client_secret?: string; toolCalls?: Call[] };
 
+const ARGUMENTS: Record<string, Call["arguments"]> = {
+  add_numbers: { a: 2, b: 3 },
+  valid_tool: { region: "north" },
+};
+
 const [binary = "", url = ""] = process.argv.slice(2);
 const { MCP_CONFORMANCE_SCENARIO: scenario = "", MCP_CONFORMANCE_CONTEXT = "{}" } = process.env;
 const context: Context = JSON.parse(MCP_CONFORMANCE_CONTEXT);
@@ -102,7 +107,7 @@ async function useEverything(client: Client): Promise<string> {
   const results: unknown[] = [];
   const calls = tools.map(({ name }) => ({
     name,
-    arguments: name === "add_numbers" ? { a: 2, b: 3 } : {},
+    arguments: ARGUMENTS[name] ?? {},
   }));
   for (const call of context.toolCalls ?? calls)
     results.push(await client.callTool(call).catch(String));

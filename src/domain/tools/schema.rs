@@ -16,23 +16,35 @@ const MAX_VALUES_DECODED: usize = 10_000;
 #[derive(Debug)]
 pub struct InputSchema {
     pub source: Arc<Value>,
+    takes_null_for_absent: bool,
     compiled: OnceLock<Option<Validator>>,
 }
 
 impl InputSchema {
     pub fn new(source: Value) -> Self {
-        Self { source: Arc::new(source), compiled: OnceLock::new() }
+        Self { source: Arc::new(source), takes_null_for_absent: false, compiled: OnceLock::new() }
+    }
+
+    /// Models send null for an argument that they leave out, and many servers take that.
+    pub fn of_upstream(source: Value) -> Self {
+        Self { takes_null_for_absent: true, ..Self::new(source) }
     }
 
     /// Says what is wrong and where, without repeating the caller's values.
     pub fn check(&self, arguments: &Json) -> Result<(), Invalid> {
-        let value = arguments.to_value();
+        let mut value = arguments.to_value();
         if !value.is_object() {
             return Err(Invalid::new("the arguments must be a JSON object"));
         }
         let Some(validator) = self.validator().filter(|it| !it.is_valid(&value)) else {
             return Ok(());
         };
+        if let Some(members) = value.as_object_mut().filter(|_| self.takes_null_for_absent) {
+            members.retain(|_, member| !member.is_null());
+            if validator.is_valid(&value) {
+                return Ok(());
+            }
+        }
         let faults = validator.iter_errors(&value).take(MAX_FAULTS_SHOWN).map(|fault| {
             let subject = match fault.instance_path().as_str().strip_prefix('/') {
                 Some(path) => format!("`{path}`"),
@@ -81,6 +93,7 @@ impl InputSchema {
     fn validator(&self) -> Option<&Validator> {
         let lenient = || {
             let mut schema = Value::clone(&self.source);
+
             honour_nullable(&mut schema);
             compile(&schema)
         };

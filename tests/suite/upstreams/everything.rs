@@ -64,6 +64,8 @@ fn timeless(report: &Value) -> Vec<Value> {
     let mut outcomes =
         comparable(&serde_json::from_str(&changing.replace_all(&report.to_string(), "")).unwrap());
     without_built_in_and_task_tools(&mut outcomes);
+    // This client drops progress that arrives together with the result.
+    outcomes.iter_mut().for_each(|it| it["progress"].as_array_mut().unwrap().truncate(1));
     // Each child has the environment that its parent gave it.
     assert_mentions(&outcomes.remove(4).to_string(), "PATH");
     outcomes

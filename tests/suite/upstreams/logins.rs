@@ -186,7 +186,7 @@ async fn an_approval_does_not_pass_to_another_account() {
     let config =
         remote.config("oauth") + "[[tools]]\nmatch = 'far_held_list'\nrequires_approval = true";
     let mounted = gateway(Install::with(&config).await).await;
-    log_in(&mounted, "", async |address| remote.consent(address, "first").await).await;
+    log_in(&mounted, "", async |address| remote.consent(address, "work").await).await;
     mounted.await_offered(TOOL, true).await;
     let approve = async || {
         let HeldCall { id, digest } = HeldCall::of(&mounted.call(TOOL).await);
@@ -194,11 +194,11 @@ async fn an_approval_does_not_pass_to_another_account() {
     };
     approve().await;
 
-    log_in(&mounted, "", async |address| remote.consent(address, "second").await).await;
+    log_in(&mounted, "", async |address| remote.consent(address, "home").await).await;
 
     approve().await;
     call(&mounted.agent).await;
-    assert_eq!(remote.callers().await, ["client:second"]);
+    assert_eq!(remote.callers().await, ["client:home"]);
 }
 
 #[tokio::test]

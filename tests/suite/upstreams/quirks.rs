@@ -97,6 +97,7 @@ async fn a_schema_refuses_nothing_that_its_own_server_would_take() {
         ("tuple", json!({"type": "array", "items": [{"type": "string"}]}), json!(["a"])),
         ("required", json!({"type": "string", "required": true}), json!("a")),
         ("pattern", json!({"type": "string", "pattern": r"^[\w-.]+$"}), json!("a-b.c")),
+        ("optional", json!({"type": "boolean"}), Value::Null),
         ("nullable", json!({"type": "string", "nullable": true}), Value::Null),
         (
             "format",
@@ -106,6 +107,9 @@ async fn a_schema_refuses_nothing_that_its_own_server_would_take() {
     ];
     let tools = cases.iter().map(|(name, property, _)| {
         let mut schema = json!({"type": "object", "properties": {"it": property}});
+        if *name != "optional" {
+            schema["required"] = json!(["it"]);
+        }
         if *name == "format" {
             schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
         }

@@ -52,7 +52,8 @@ async fn a_client_of_either_era_answers_a_server_of_either_era_and_the_ledger_ha
     }
 
     let asked = each(&mounted.events("upstream.asked").await.into(), "method");
-    assert_eq!(asked, ["sampling/createMessage", "elicitation/create"].repeat(4));
+    // Between two of the newer era, each round is a call of its own.
+    assert_eq!(asked, ["sampling/createMessage", "elicitation/create"].repeat(3));
     for content in ["quokka", "wombat", "numbat"] {
         mounted.install.assert_stored_nowhere(content).await;
     }

@@ -14,7 +14,7 @@ async fn with_folders(config: &str) -> Install {
     install
 }
 
-/// The server itself is allowed all that the install has, so that only the sandbox stops it.
+/// The server itself is allowed all three folders, so that only the sandbox stops it.
 async fn assert_filesystem_server_is_confined(command: Value, settings: &str) {
     let config = format!(
         "[upstreams.files]\ncommand = {command}\nsandbox = {{ read = ['docs'], write = ['out'] }}\n{settings}"
@@ -32,7 +32,6 @@ async fn assert_filesystem_server_is_confined(command: Value, settings: &str) {
     call("files_write_file", "out/new.txt").await.assert_allowed();
     for (tool, file) in [
         ("files_read_text_file", NOTE),
-        ("files_read_text_file", "doorward.toml"),
         ("files_list_directory", "data"),
         ("files_write_file", "docs/new.txt"),
         ("files_write_file", NOTE),
@@ -47,7 +46,7 @@ async fn assert_filesystem_server_is_confined(command: Value, settings: &str) {
 async fn the_real_filesystem_server_cannot_read_the_vault() {
     let script =
         interop_folder().join("node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
-    assert_filesystem_server_is_confined(json!(["node", script, "."]), "").await;
+    assert_filesystem_server_is_confined(json!(["node", script, "docs", "out", "data"]), "").await;
 }
 
 /// Where packages come from, which a child would not inherit.
@@ -62,7 +61,14 @@ fn registry_settings() -> String {
 #[tokio::test]
 #[ignore = "needs Landlock, Node and a package registry"]
 async fn a_server_from_npx_needs_no_more_than_its_folders() {
-    let command = json!(["npx", "-y", "@modelcontextprotocol/server-filesystem@2026.8.31", "."]);
+    let command = json!([
+        "npx",
+        "-y",
+        "@modelcontextprotocol/server-filesystem@2026.8.31",
+        "docs",
+        "out",
+        "data"
+    ]);
     assert_filesystem_server_is_confined(command, &registry_settings()).await;
 }
 

@@ -168,7 +168,7 @@ Err(why) => json!({"jsonrpc": "2.0", "id": self.id, "error": {"code": INTERNAL_E
     }
 
     /// When there is no client to ask.
-    pub fn answer_alone(self) -> String {
+    pub fn answer_alone(&self) -> String {
         let error = json!({"code": METHOD_NOT_FOUND, "message": "Doorward has no client to pass this on to"});
         match self.method.as_str() {
             "ping" => json!({"jsonrpc": "2.0", "id": self.id, "result": {}}),

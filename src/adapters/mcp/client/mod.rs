@@ -2,6 +2,7 @@
 
 mod bearer;
 mod call_request;
+mod calls_in_flight;
 mod catalog;
 mod dialer;
 pub mod http;

@@ -12,6 +12,7 @@ use crate::ports::tools::{CallContext, InputRelay, Notification, NotificationSen
 pub const PROGRESS_TOKEN: &str = "progressToken";
 
 /// What one caller asked to hear.
+#[derive(Clone)]
 pub struct NotificationFilter {
     pub connection: ConnectionId,
     pub relay: Option<Arc<dyn InputRelay>>,

@@ -166,7 +166,7 @@ impl UpstreamMount {
             listing: listing.into(),
             digest: definition.digest,
             is_pinned: true,
-            schema: InputSchema::new(schema.map_or_else(|| json!({}), Json::to_value)),
+            schema: InputSchema::of_upstream(schema.map_or_else(|| json!({}), Json::to_value)),
             policy,
             exposure,
             timeout: self.timeout,

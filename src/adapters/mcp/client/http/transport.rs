@@ -1,3 +1,4 @@
+use futures_util::{FutureExt, future::ready};
 use std::{
     sync::{Arc, OnceLock},
     time::Duration,
@@ -14,6 +15,7 @@ use tokio::{runtime::Handle, task::JoinSet, time::timeout};
 use super::body::{EventStream, ReplyMemoryLimiter};
 use super::endpoint::HttpEndpoint;
 use super::{body, status};
+use crate::adapters::mcp::client::calls_in_flight::CallsInFlight;
 use crate::adapters::mcp::client::mcp_headers::VERSION_HEADER;
 use crate::adapters::mcp::client::message::{OutgoingRequest, UpstreamMessage, UpstreamResponse};
 use crate::adapters::mcp::client::news::UpstreamNews;
@@ -33,6 +35,8 @@ pub struct HttpTransport {
     endpoint: Arc<HttpEndpoint>,
     limit: ReplyMemoryLimiter,
     news: Arc<UpstreamNews>,
+    /// In the older era, where a question may come by the stream that belongs to no request.
+    calls: CallsInFlight,
     /// These two are set by the older era's handshake.
     session: OnceLock<HeaderValue>,
     version: OnceLock<HeaderValue>,
@@ -45,6 +49,7 @@ impl HttpTransport {
             endpoint: Arc::new(endpoint),
             limit: ReplyMemoryLimiter::new(reply_bytes),
             news,
+            calls: CallsInFlight::default(),
             session,
             version,
         }
@@ -170,8 +175,14 @@ impl HttpTransport {
                     if questions.len() >= MAX_OPEN_QUESTIONS {
                         questions.join_next().await;
                     }
-                    let relay = audience.and_then(|audience| audience.relay.clone());
-                    questions.spawn(self.one_way(Method::POST, question.answer(relay)));
+                    let answer = match audience {
+                        Some(audience) => question.answer(audience.relay.clone()).boxed(),
+                        None => self
+                            .calls
+                            .ask(question)
+                            .map_or_else(|answer| ready(answer).boxed(), FutureExt::boxed),
+                    };
+                    questions.spawn(self.one_way(Method::POST, answer));
                 }
                 (UpstreamMessage::ListChanged, _) => self.news.changed.notify_one(),
                 (UpstreamMessage::ResourceUpdated(uri), _) => self.news.resource_updated(&uri),
@@ -196,10 +207,12 @@ impl Transport for HttpTransport {
         audience: Option<NotificationFilter>,
     ) -> Result<UpstreamResponse, TransportError> {
         // In the modern era, closing the reply is how a call is cancelled.
-        let must_say_so = audience.is_some() && request.mirrored.is_empty();
-        let mut unfinished = CancelHttpOnDrop { http: self, id: must_say_so.then_some(request.id) };
+        if let Some(audience) = audience.as_ref().filter(|_| request.mirrored.is_empty()) {
+            self.calls.begin(request.id, audience.clone());
+        }
+        let unfinished = CancelHttpOnDrop { http: self, id: request.id };
         let answer = self.post(request, audience.as_ref()).await;
-        unfinished.id.take();
+        self.calls.end(unfinished.id, false);
         Ok(self.endpoint.without_token(answer?))
     }
 
@@ -222,16 +235,16 @@ impl Drop for HttpTransport {
     }
 }
 
-/// Cancels the request `id` when it is dropped.
+/// Cancels the request `id` when it is dropped, if that is still a call in flight.
 struct CancelHttpOnDrop<'a> {
     http: &'a HttpTransport,
-    id: Option<u64>,
+    id: u64,
 }
 
 impl Drop for CancelHttpOnDrop<'_> {
     fn drop(&mut self) {
-        if let Some(id) = self.id {
-            self.http.send_later(Method::POST, message::cancellation(id));
+        if self.http.calls.end(self.id, true) {
+            self.http.send_later(Method::POST, message::cancellation(self.id));
         }
     }
 }

@@ -33,11 +33,7 @@ pub fn run(rules: &str, command: &[String]) -> anyhow::Result<Infallible> {
     restrict(&rules).context("the sandbox cannot be enforced")?;
     let mut child = Command::new(program);
     child.args(arguments).env("HOME", &rules.home).env("TMPDIR", rules.home.join("tmp"));
-    // npm would look for a project in the working folder, which it may not read.
-    child
-        .env("npm_config_yes", "true")
-        .env("npm_config_prefix", &rules.home)
-        .env("npm_config_global", "true");
+    child.env("npm_config_yes", "true");
     if !rules.network {
         child.env("npm_config_offline", "true").env("UV_OFFLINE", "1");
     }
