@@ -21,6 +21,8 @@ const UNSUPPORTED_VERSION: i64 = -32022;
 /// Some older servers never answer a method that they do not know.
 const PROBE_WAIT: Duration = Duration::from_secs(5);
 
+/// Over HTTP that is rare, and a server that is slow to wake is not.
+const HTTP_PROBE_WAIT: Duration = Duration::from_secs(20);
 const META_CLIENT: &str = "io.modelcontextprotocol/clientInfo";
 
 impl ProtocolEra {
@@ -60,9 +62,7 @@ impl UpstreamSession {
     /// Tries the era `first`, and then the other.
     pub async fn open(
         transport: Box<dyn Transport>,
-        first: ProtocolEra,
-        ours: &JsonObject,
-    ) -> Result<Self, TransportError> {
+        first: ProtocolEra, ours: &JsonObject, is_http: bool, ) -> Result<Self, TransportError> {
         let mut session = Self {
             transport,
             era: first,
@@ -71,8 +71,8 @@ impl UpstreamSession {
             capabilities: Value::Null,
             ids: AtomicU64::new(1),
         };
-        if first == ProtocolEra::Modern
-            && tokio::time::timeout(PROBE_WAIT, session.discover()).await.unwrap_or(Ok(false))?
+        let wait = if is_http { HTTP_PROBE_WAIT } else { PROBE_WAIT };
+if first == ProtocolEra::Modern && tokio::time::timeout(wait, session.discover()).await.unwrap_or(Ok(false))?
         {
             return Ok(session);
         }
