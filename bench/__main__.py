@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-from . import calls, crowd, flow, scale
+from . import calls, crowd, flow, scale, search_sets
 from .rig import Rig
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
@@ -15,8 +15,11 @@ measures: dict[str, Callable[[Rig], None]] = {
     "crowd": lambda _: crowd.crowd(),
     "flow": lambda rig: flow.calls(rig, options.rounds, options.seconds),
     "secrets": lambda rig: flow.secrets(rig, options.vault),
-    # Only this one needs AgentDojo to be installed.
+    # Only these need packages to be installed.
     "injection": lambda rig: import_module("bench.injection").injection(rig),
+    "search": lambda rig: import_module("bench.search").quality(rig, sets(), options.rerank),
+    "search-scale": lambda rig: import_module("bench.search").scale(rig, options.notes),
+    "search-models": lambda _: import_module("bench.search_models").compare(),
     "tenants": scale.tenants,
     "tools": scale.tools,
     "large": scale.large_result,
@@ -28,7 +31,17 @@ parser.add_argument("--seconds", type=int, default=2, help="of each round")
 parser.add_argument("--minutes", type=int, default=10, help="of `soak`")
 parser.add_argument("--entries", type=int, default=5_000_000, help="of `ledger`")
 parser.add_argument("--vault", type=Path, default=Path("docs"), help="of `secrets`")
+parser.add_argument("--notes", type=int, default=50_000, help="of `search-scale`")
+parser.add_argument("--rerank", action="store_true", help="in `search` too, which is slow")
+for name, load in search_sets.LOADERS.items():
+    parser.add_argument(f"--{name}", dest=name, type=Path, metavar="CHECKOUT", help=load.__doc__)
 options: argparse.Namespace = parser.parse_args()
+
+
+def sets() -> dict[str, search_sets.SearchSet]:
+    given = vars(options)
+    return {name: load(given[name]) for name, load in search_sets.LOADERS.items() if given[name]}
+
 
 with Rig() as rig:
     measures[options.measure](rig)

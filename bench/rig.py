@@ -127,9 +127,12 @@ class Install:
 
     def __init__(self, rig: Rig, config: str) -> None:
         self.rig, self.folder = rig, rig.folder()
-        file = self.folder / "doorward.toml"
-        file.write_text(f'data_dir = "data"\ntoken = "{TOKEN}"\n{config}')
-        self.command = [os.environ["BENCH_BINARY"], "--config", str(file)]
+        self.file = self.folder / "doorward.toml"
+        self.command = [os.environ["BENCH_BINARY"], "--config", str(self.file)]
+        self.configure(config)
+
+    def configure(self, config: str) -> None:
+        self.file.write_text(f'data_dir = "data"\ntoken = "{TOKEN}"\n{config}')
 
     def run(self, *arguments: str) -> str:
         done = subprocess.run([*self.command, *arguments], capture_output=True, text=True)

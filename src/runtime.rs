@@ -40,7 +40,7 @@ pub fn at_low_priority<T: Send + 'static>(
 }
 
 /// Only Linux gives each thread a priority of its own.
-fn lower_priority() {
+pub fn lower_priority() {
     #[cfg(target_os = "linux")]
     rustix::process::nice(10).ok();
 }

@@ -26,7 +26,7 @@ use domain::ledger::{
 };
 use domain::notes::links::{LinkRewriter, links_in};
 use domain::notes::parse::{FrontMatter, NoteLabel, ParsedNote};
-use domain::notes::search::{ListCursor, excerpt, query_terms, tokens_of};
+use domain::notes::search::{ListCursor, SearchHit, SearchMode, WordQuery, tokens_of};
 use domain::notes::{Note, NoteContent};
 use domain::oauth::{OAuthClient, OAuthParameters, RedirectUri, RefreshToken, TokenRequestGrant};
 use domain::primitives::{ClientId, Folder, Json, JsonError, JsonLimits, NotePath, key_of};
@@ -102,13 +102,17 @@ pub fn markdown(bytes: &[u8]) {
         assert!(document.outline.section(&heading.text).is_none_or(|it| text.get(it).is_some()));
     }
     assert!(links_in(text).iter().all(|link| !link.target.is_empty()));
-    tokens_of(&own);
+    let parsed = ParsedNote::new(&own.path, text);
+tokens_of(&own, &parsed);
+assert!(parsed.embeddable(own.classification).count() > 0);
     // Now and then, one that is long enough to be read in pieces.
     if let Some((head, tail)) = text.split_once('\u{1}').filter(|_| text.len() % 16 == 0) {
         let long = format!("{head}{}", tail.repeat(40_000 / (tail.len() + 1)));
         assert!(links_in(&long).iter().all(|link| !link.target.is_empty()));
     }
-    excerpt(text, &query_terms(text.lines().next().unwrap_or_default()));
+    let mut query = WordQuery::new(text.lines().next().unwrap_or_default(), &[]);
+query.find_among(&[1], &Default::default());
+SearchHit::of(&own, &query, None, SearchMode::Words);
     let _ = LinkRewriter::new(&moving, &"Sub/C d.md".parse().unwrap(), &[]).rewrite_links(&own);
 }
 

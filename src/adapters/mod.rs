@@ -4,6 +4,7 @@ mod backup;
 pub mod http;
 pub mod keys;
 pub mod mcp;
+pub mod models;
 pub mod notes;
 pub mod sinks;
 pub mod sql;

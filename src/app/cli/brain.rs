@@ -17,7 +17,7 @@ pub enum BrainCommand {
         #[arg(long)]
         json: bool,
     },
-    /// Build the search index anew from the notes
+    /// Build the search index anew from the notes, and embed the passages that have no vector
     Reindex,
     /// Stop keeping the notes of a vanished confidential folder confidential
     Release {
@@ -50,6 +50,16 @@ impl BrainCommand {
             Self::Reindex => {
                 let count = brain.reindex().await.context("cannot index the notes")?;
                 eprintln!("Indexed {}.", output::counted(count, "note"));
+                let bar = output::progress("Embedding the notes", count as u64);
+                if let Err(cause) = brain
+                    .embed_all(|waiting| bar.set_position(count.saturating_sub(waiting) as u64))
+                    .await
+                {
+                    bar.finish_and_clear();
+                    output::warning(format!(
+                        "search goes by words until the notes are embedded, as {cause}"
+                    ));
+                }
                 Ok(())
             }
         }

@@ -8,22 +8,30 @@ use crate::ports::store::ReloadRequests;
 const WAIT: Duration = Duration::from_secs(15);
 
 pub async fn run(backends: &Backends) -> anyhow::Result<()> {
+    let answer = ask(backends, WAIT)
+        .await?
+        .context("no server answered within 15 seconds; is one running?")?;
+    if let Err(fault) = answer {
+        bail!("a server keeps its old config: {fault}");
+    }
+    eprintln!("The config is reloaded.");
+    Ok(())
+}
+
+/// The first server's answer, if one comes in time.
+pub async fn ask(
+    backends: &Backends,
+    wait: Duration,
+) -> anyhow::Result<Option<Result<(), String>>> {
     let request = backends.database.request_reload().await?;
     let answered = async {
         loop {
             tokio::time::sleep(Duration::from_millis(100)).await;
             let status = backends.database.reloads().await?;
             if status.answered >= request {
-                return anyhow::Ok(status.fault);
+                return Ok(status.fault.map_or(Ok(()), Err));
             }
         }
     };
-    let answer = tokio::time::timeout(WAIT, answered).await.ok();
-    if let Some(fault) =
-        answer.context("no server answered within 15 seconds; is one running?")??
-    {
-        bail!("a server keeps its old config: {fault}");
-    }
-    eprintln!("The config is reloaded.");
-    Ok(())
+    tokio::time::timeout(wait, answered).await.ok().transpose()
 }

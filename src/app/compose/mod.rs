@@ -4,6 +4,7 @@ mod backends;
 mod issuers;
 mod loaded_config;
 mod reloadable_components;
+mod search_models;
 mod server;
 mod sinks;
 mod tasks;

@@ -10,12 +10,16 @@ use crate::adapters::keys::jwks::JwksCache;
 use crate::app::notes::Brain;
 use crate::app::sinks::SinkRoute;
 use crate::domain::primitives::{Digest, to_text};
+use crate::ports::notes::{Embedder, Reranker};
 use crate::ports::tools::Upstream;
 
 /// The parts that one reading of the config calls for.
 #[derive(Default)]
 pub struct ReloadableComponents {
     pub brains: ComponentCache<Brain>,
+    /// Tenants that name one model share it.
+    pub embedders: ComponentCache<dyn Embedder>,
+    pub rerankers: ComponentCache<dyn Reranker>,
     pub upstreams: ComponentCache<dyn Upstream>,
     pub routes: ComponentCache<SinkRoute>,
     pub jwks_caches: ComponentCache<JwksCache>,
@@ -43,7 +47,7 @@ impl<T: ?Sized> ComponentCache<T> {
         make: impl FnOnce() -> anyhow::Result<Arc<T>>,
     ) -> anyhow::Result<Arc<T>> {
         let id = Digest::of(to_text(&(std::any::type_name::<T>(), settings)));
-        let part = earlier.0.get(&id).cloned().map_or_else(make, Ok)?;
+        let part = self.0.get(&id).or(earlier.0.get(&id)).cloned().map_or_else(make, Ok)?;
         self.0.insert(id, part.clone());
         Ok(part)
     }

@@ -80,7 +80,11 @@ impl<'a> TenantBuilder<'a> {
         config: &BrainConfig,
     ) -> anyhow::Result<Arc<Brain>> {
         let Backends { database, stores, .. } = self.backends;
-        let settings = (tenant, config.store.fingerprint(), &config.policy);
+        let settings =
+            (tenant, config.store.fingerprint(), &config.policy, config.search.fingerprint());
+        let embedding =
+            self.components.embedding(self.earlier, self.backends, tenant, &config.search)?;
+        let reranker = self.components.reranker(self.earlier, &config.search)?;
         self.components.brains.keep_or_make(&self.earlier.brains, &settings, || {
             let store = match (open_store(config), &config.store) {
                 (Err(cause), NoteStoreConfig::Folder { path, .. }) if self.may_lack_notes => {
@@ -99,6 +103,9 @@ impl<'a> TenantBuilder<'a> {
                 guard: Default::default(),
                 store: MountCheckedStore::new(store, database.note_archive(tenant), configured),
                 index: database.note_index(tenant),
+                index_changed: Default::default(),
+                embedding,
+                reranker,
                 archive: database.note_archive(tenant),
                 key: stores.key.clone(),
                 leases: database.leases(),

@@ -115,12 +115,18 @@ impl Backends {
 
     fn sandbox(&self, tenant: &TenantName, config: &UpstreamConfig) -> Option<Sandbox> {
         let named = config.sandbox.clone()?;
-        let file = self.config.file.clone().map(|file| ("the config file".to_owned(), file));
+        let file = self.config.file.iter().flat_map(|file| {
+            [
+                ("the config file".to_owned(), file.clone()),
+                ("the folder `secrets`".to_owned(), file.with_file_name("secrets")),
+            ]
+        });
         Some(Sandbox {
             read: named.read,
             write: named.write,
             network: named.network,
-            home: self
+            connection: None,
+            folder: self
                 .config
                 .data_dir
                 .join("sandboxes")

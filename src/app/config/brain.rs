@@ -7,6 +7,7 @@ use url::Url;
 use super::install_settings::InstallSettings;
 use super::key_error::{ConfigKeyError, KeyErrorContext};
 use super::known_secrets::KnownSecrets;
+use super::search::SearchConfig;
 use super::secret::SecretSetting;
 use super::setting_types::ListSetting;
 use crate::adapters::notes::gitea::{Branch, GiteaRepository, RepositoryName};
@@ -18,6 +19,7 @@ use crate::domain::primitives::{Digest, Folder, TenantName, to_text};
 pub struct BrainConfig {
     pub store: NoteStoreConfig,
     pub policy: NotePolicy,
+    pub search: SearchConfig,
 }
 
 #[derive(Debug, Clone)]
@@ -116,7 +118,7 @@ impl BrainSection {
             secrets: None,
             displaced: Default::default(),
         };
-        Ok(Some(BrainConfig { store, policy }))
+        Ok(Some(BrainConfig { store, policy, search: SearchConfig::default() }))
     }
 
     fn take_repository(
@@ -140,7 +142,7 @@ impl BrainSection {
     }
 }
 
-fn is_plain_address(url: &Url) -> bool {
+pub(super) fn is_plain_address(url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https")
         && url.username().is_empty()
         && url.password().or(url.query()).or(url.fragment()).is_none()

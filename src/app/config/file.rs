@@ -100,6 +100,10 @@ impl ConfigFile {
         let token = token.transpose().at("token")?;
         let human_token =
             self.human_token.map(|human| ConfiguredToken::for_human(&read(human)?, token.as_ref()));
+        let signing_key_file = match &self.signing_key {
+            Some(SecretSetting::File { file }) => environment.path(file).ok(),
+            _ => None,
+        };
         let signing_key = self.signing_key.map(read);
         secrets.add(&fs::read_to_string(data_dir.join(SIGNING_KEY_FILE)).unwrap_or_default());
         if let DatabaseLocation::Postgres(url) = &database {
@@ -146,6 +150,7 @@ impl ConfigFile {
             data_dir,
             database,
             signing_key,
+            signing_key_file,
             token,
             token_zone,
             human_token: human_token.transpose().at("human_token")?,

@@ -1,6 +1,7 @@
 //! Telling a nested key that lost its `__` from a variable that is not meant for us. To ignore
 //! `DOORWARD_BRAIN_CONFIDENTIAL_FOLDERS` would leave those folders open.
 
+use super::search::SearchSection;
 use globset::Glob;
 
 use super::approvals::ApprovalsSection;
@@ -25,6 +26,7 @@ fn nested_keys() -> Vec<String> {
     let of_a_tenant = [
         ("brain", fields_of::<BrainSection>()),
         ("approvals", fields_of::<ApprovalsSection>()),
+        ("search", fields_of::<SearchSection>()),
         ("flow", fields_of::<FlowSection>()),
         ("secrets", fields_of::<SecretsSection>()),
         ("upstreams.*", fields_of::<UpstreamSection>()),

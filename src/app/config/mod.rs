@@ -23,6 +23,7 @@ mod read_table;
 mod reload;
 mod resolved;
 mod sandbox;
+mod search;
 mod secret;
 mod setting_types;
 mod sink;
@@ -36,5 +37,5 @@ mod upstream_folder_access;
 
 pub use self::{
     brain::*, database::*, issuer::*, known_secrets::*, merged_document::DEFAULT_FILE, resolved::*,
-    sink::*, telemetry::*, tenant::*, upstream::*,
+    search::*, sink::*, telemetry::*, tenant::*, upstream::*,
 };

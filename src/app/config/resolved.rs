@@ -30,6 +30,8 @@ pub struct Config {
     pub database: DatabaseLocation,
     /// A fault here stops only what signs.
     pub signing_key: Option<Result<SecretString, Invalid>>,
+    /// If the config names one.
+    pub signing_key_file: Option<PathBuf>,
     pub token: Option<ConfiguredToken>,
     pub token_zone: ZoneName,
     pub human_token: Option<ConfiguredToken>,

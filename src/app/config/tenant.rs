@@ -10,6 +10,7 @@ use super::install_settings::InstallSettings;
 use super::issuer::{IssuerConfig, IssuerSection};
 use super::key_error::{ConfigKeyError, Within};
 use super::policy::{RuleSection, ToolSection};
+use super::search::SearchSection;
 use super::sink::{SinkConfigs, SinksSection};
 use super::upstream::{UpstreamConfig, UpstreamSection};
 use super::{issuer, policy};
@@ -36,6 +37,7 @@ pub struct TenantConfig {
 #[serde(default, deny_unknown_fields, expecting = "a table, with keys such as `brain`")]
 pub struct TenantSection {
     brain: BrainSection,
+    search: SearchSection,
     approvals: ApprovalsSection,
     flow: FlowSection,
     secrets: SecretsSection,
@@ -54,6 +56,7 @@ impl TenantSection {
     ) -> Result<TenantConfig, ConfigKeyError> {
         let mut known = install.secrets.clone();
         let mut brain = self.brain.resolve(name, install, &mut known).within("brain")?;
+        let search = self.search.resolve(install, &mut known).within("search")?;
         let approvals = self.approvals.resolve(&install.limits).within("approvals")?;
         let (mut upstreams, mut disabled_upstreams) = (Vec::new(), Vec::new());
         for (name, section) in self.upstreams {
@@ -78,6 +81,7 @@ impl TenantSection {
         };
         if let Some(brain) = &mut brain {
             brain.policy.secrets = policy.secrets.clone();
+            brain.search = search;
         }
         Ok(TenantConfig { brain, upstreams, disabled_upstreams, policy, approvals, issuers, sinks })
     }

@@ -23,6 +23,9 @@ impl Config {
             DatabaseLocation::Postgres(_) => None,
         };
         let all = notes.chain([("`data_dir`".to_owned(), self.data_dir.as_path())]).chain(database);
+        let all = all.chain(
+            self.signing_key_file.as_deref().map(|file| ("the signing key".to_owned(), file)),
+        );
         all.map(|(what, place)| (what, place.to_owned())).collect()
     }
 

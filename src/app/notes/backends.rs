@@ -3,14 +3,19 @@ use std::{
     sync::Arc,
 };
 
+use tokio::sync::Notify;
+
 use super::mount_checked_store::MountCheckedStore;
 use super::vanished_folders::{ConfidentialFolderScan, VanishedFolderDetector, warning_of};
+use crate::domain::access::Classification;
 use crate::domain::notes::{
     ConfidentialFolderState, CurrentNote, DisplacedNotes, NoteEtags, NoteFingerprint, NotePolicy,
 };
 use crate::domain::primitives::{DigestKey, Folder, NotePath, TenantName};
 use crate::ports::external::Clock;
-use crate::ports::notes::{Etag, NoteArchive, NoteIndex, NoteStore, StoredNote};
+use crate::ports::notes::{
+    Embedder, Etag, NoteArchive, NoteIndex, NoteStore, Reranker, StoredNote, VectorStore,
+};
 use crate::ports::store::LeaseProvider;
 use crate::ports::{Result, Unavailable};
 use crate::runtime::at_low_priority;
@@ -25,10 +30,22 @@ pub struct BrainBackends {
     pub guard: VanishedFolderDetector,
     pub store: MountCheckedStore,
     pub index: Arc<dyn NoteIndex>,
+    /// Wakes the one task that follows the index.
+    pub index_changed: Notify,
+    pub embedding: Option<EmbeddingBackends>,
+    pub reranker: Option<Arc<dyn Reranker>>,
     pub leases: Arc<dyn LeaseProvider>,
     pub archive: Arc<dyn NoteArchive>,
     pub clock: Arc<dyn Clock>,
     pub key: DigestKey,
+}
+
+#[derive(Clone)]
+pub struct EmbeddingBackends {
+    pub embedder: Arc<dyn Embedder>,
+    /// The highest that the embedder may be sent.
+    pub clearance: Classification,
+    pub vectors: Arc<dyn VectorStore>,
 }
 
 impl BrainBackends {

@@ -4,6 +4,7 @@ use super::backends::BrainBackends;
 use super::error::BrainError;
 use super::finder::NoteFinder;
 use super::indexer::Indexer;
+use super::vector_indexer::VectorIndexer;
 use super::write::{NoteWriteTransaction, NoteWriter};
 use crate::app::tenants::WorkLimiter;
 use crate::domain::identity::Caller;
@@ -12,10 +13,16 @@ use crate::domain::tools::policy::Policy;
 use crate::domain::tools::{Tool, ToolSourceId};
 use crate::ports::Unavailable;
 
+/// Why the last attempt to use a model failed.
+pub(super) type ModelFault = parking_lot::Mutex<Option<Unavailable>>;
+
 /// One tenant's notes, as agents use them.
 pub struct Brain {
     pub(super) backends: Arc<BrainBackends>,
     pub(super) indexer: Arc<Indexer>,
+    pub(super) vectors: Option<Arc<VectorIndexer>>,
+    pub(super) embedder_fault: ModelFault,
+    pub(super) reranker_fault: ModelFault,
     pub(super) writer: NoteWriter,
     /// For all that reads notes, but for the writer, which is one task.
     pub(super) work_limiter: WorkLimiter,
@@ -26,7 +33,17 @@ impl Brain {
         let backends = Arc::new(backends);
         let indexer = Arc::new(Indexer::new(backends.clone()));
         let writer = NoteWriter::new(backends.clone(), indexer.clone());
-        Arc::new(Self { writer, backends, indexer, work_limiter: WorkLimiter::default() })
+        let (embedder_fault, reranker_fault, work_limiter) = Default::default();
+        let vectors = VectorIndexer::new(&backends);
+        Arc::new(Self {
+            writer,
+            backends,
+            indexer,
+            vectors,
+            embedder_fault,
+            reranker_fault,
+            work_limiter,
+        })
     }
 
     pub fn tools(policy: &Policy) -> Result<Vec<Tool>, Invalid> {
@@ -35,7 +52,7 @@ impl Brain {
 
     /// Keeps the index current until this future is dropped.
     pub async fn follow(self: Arc<Self>) {
-        self.indexer.follow().await;
+        tokio::join!(self.indexer.follow(), self.follow_with_vectors(), self.prepare_reranker());
     }
 
     /// macOS may name a file with its accents apart from their letters, which no model reproduces.

@@ -9,6 +9,7 @@ use std::{
 use async_trait::async_trait;
 use tokio::sync::Notify;
 
+use crate::domain::notes::search::PassageDigest;
 use crate::domain::notes::search::{
     IndexToken, IndexedNoteId, NoteIndexFilter, Postings, SortKey, SortOrder,
 };
@@ -52,6 +53,8 @@ pub struct FakeState {
     pub index_is_down: bool,
     pub lease_is_lost: bool,
     pub renumber_after_postings: bool,
+    /// Set before a brain starts, for it to search by meaning.
+    pub models: Option<std::sync::Arc<super::fake_models::FakeModels>>,
 }
 
 impl FakeBrain {
@@ -178,9 +181,38 @@ impl NoteIndex for FakeBrain {
         Ok(later.into_iter().take(limit as usize).collect())
     }
 
-    async fn paths(&self, notes: &[IndexedNoteId]) -> Result<Vec<NotePath>> {
+    async fn having_prefix(&self, prefixes: Vec<IndexToken>) -> Result<Vec<IndexedNoteId>> {
+        let has =
+            |token: &IndexToken| prefixes.iter().any(|it| token.as_str().starts_with(it.as_str()));
+        Ok(self
+            .index()?
+            .entries
+            .iter()
+            .filter(|(_, entry)| entry.tokens.iter().any(has))
+            .map(|(note, _)| *note)
+            .collect())
+    }
+
+    async fn paths(&self, notes: &[IndexedNoteId]) -> Result<Vec<(IndexedNoteId, NotePath)>> {
         let state = self.index()?;
-        Ok(notes.iter().filter_map(|note| Some(state.entries.get(note)?.path.clone())).collect())
+        Ok(notes
+            .iter()
+            .filter_map(|note| Some((*note, state.entries.get(note)?.path.clone())))
+            .collect())
+    }
+
+    async fn passages(
+        &self,
+        after: IndexedNoteId,
+        limit: u32,
+    ) -> Result<Vec<(IndexedNoteId, Vec<PassageDigest>)>> {
+        Ok(self
+            .index()?
+            .entries
+            .range(after + 1..)
+            .take(limit as usize)
+            .map(|(note, it)| (*note, it.passages.clone()))
+            .collect())
     }
 }
 

@@ -20,6 +20,7 @@ use tokio::{
 use super::backends::{BrainBackends, NOTES_PER_READ, off_runtime};
 use crate::domain::access::Classification;
 use crate::domain::notes::NotePolicy;
+use crate::domain::notes::parse::ParsedNote;
 use crate::domain::notes::search::{INDEX_FORMAT, tokens_of};
 use crate::domain::primitives::{Digest, NotePath, to_text};
 use crate::ports::Result;
@@ -74,7 +75,9 @@ impl Indexer {
             });
             if let Ok(scan) = applied.await {
                 last_scan = scan;
-                self.caught_up.set(()).ok();
+                if self.caught_up.set(()).is_ok() {
+                    self.backends.index_changed.notify_one();
+                }
             }
             changed = self.backends.store.changed().await;
         }
@@ -110,6 +113,10 @@ impl Indexer {
             timeout(FIRST_QUERY_TIMEOUT, self.caught_up.wait()).await.ok();
         };
         self.first_wait.get_or_init(wait).await;
+        self.has_caught_up()
+    }
+
+    pub fn has_caught_up(&self) -> bool {
         self.caught_up.initialized()
     }
 
@@ -159,6 +166,7 @@ impl Indexer {
             if batch.is_full() || chunks.peek().is_none() {
                 etags.extend(batch.put.iter().map(|put| (put.path.clone(), put.etag.clone())));
                 self.update(mem::take(&mut batch)).await?;
+                self.backends.index_changed.notify_one();
             }
         }
         Ok(etags)
@@ -247,10 +255,17 @@ impl IndexBatch {
                 continue;
             };
             // A note that breaks a parser is indexed with no tokens, and so is never suggested.
-            let tokens = catch_unwind(|| tokens_of(&policy.classify(path.clone(), content)));
-            let (tokens, etag) =
-                (tokens.unwrap_or_default(), index_etag(format_digest, policy, &path, &etag));
-            self.put.push(IndexEntry { path, etag, modified, tokens });
+            let parts = catch_unwind(|| {
+                let note = policy.classify(path.clone(), content);
+                let parsed = ParsedNote::new(&path, note.text().unwrap_or_default());
+                (
+                    tokens_of(&note, &parsed),
+                    parsed.embeddable(note.classification).map(|(digest, _)| digest).collect(),
+                )
+            });
+            let ((tokens, passages), etag) =
+                (parts.unwrap_or_default(), index_etag(format_digest, policy, &path, &etag));
+            self.put.push(IndexEntry { path, etag, modified, tokens, passages });
         }
         self
     }

@@ -37,7 +37,9 @@ impl Brain {
             BrainRequest::List(list) => reading(self.list(&caller, list).await).await,
             BrainRequest::Links(links) => reading(self.links(&caller, links).await).await,
             BrainRequest::Revisions(asked) => reading(self.revisions(&caller, asked).await).await,
-            BrainRequest::Query(query) => reading(self.query(&caller, query).await).await,
+            BrainRequest::Query(query) => {
+                reading(self.query(&caller, action.caller.clearance(), query).await).await
+            }
             BrainRequest::Read(read) => reading(self.read(&caller, read).await).await,
         };
         match (done, subject) {
@@ -128,7 +130,13 @@ impl ToolSource for Brain {
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.backends.guard.vanished().iter().map(warning_of).collect()
+        self.backends
+            .guard
+            .vanished()
+            .iter()
+            .map(warning_of)
+            .chain(self.search_warnings())
+            .collect()
     }
 
     async fn run(&self, committed: CommittedPermit, _: &CallContext) -> ToolExecutionResult {

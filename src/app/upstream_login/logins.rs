@@ -60,6 +60,13 @@ impl UpstreamLogins {
         }
     }
 
+    pub async fn log_out_all(&self, by: &Principal) -> Result<()> {
+        while let Some(stored) = self.store.login(&self.place, LoginChoice::Any).await? {
+            self.remove(&stored, by).await?;
+        }
+        Ok(())
+    }
+
     pub(super) async fn remove(&self, stored: &SealedLogin, by: &Principal) -> Result<bool> {
         let commit = Commit::of(&self.place.tenant, Event::UpstreamLogout(self.entry(stored, by)));
         was_first(self.journal.commit(commit.with(Change::Logout(stored.id))).await)

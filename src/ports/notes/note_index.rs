@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use async_trait::async_trait;
 
 use crate::domain::notes::search::{
-    IndexToken, IndexedNoteId, NoteIndexFilter, Postings, SortKey, SortOrder,
+    IndexToken, IndexedNoteId, NoteIndexFilter, PassageDigest, Postings, SortKey, SortOrder,
 };
 use crate::domain::primitives::{NotePath, Time};
 use crate::ports::unavailable::Result;
@@ -30,8 +30,19 @@ pub trait NoteIndex: Send + Sync {
         limit: u32,
     ) -> Result<Vec<SortKey>>;
 
-    /// The paths of those of these notes that are still indexed, in the order given.
-    async fn paths(&self, notes: &[IndexedNoteId]) -> Result<Vec<NotePath>>;
+    /// The notes that have a token which starts with any of these, in ascending order.
+    async fn having_prefix(&self, prefixes: Vec<IndexToken>) -> Result<Vec<IndexedNoteId>>;
+
+    /// Those of these notes that are still indexed, with their paths, in the order given.
+    async fn paths(&self, notes: &[IndexedNoteId]) -> Result<Vec<(IndexedNoteId, NotePath)>>;
+
+    /// The first `limit` notes with a later number than `after`, in order. No note appears later with an
+    /// earlier number.
+    async fn passages(
+        &self,
+        after: IndexedNoteId,
+        limit: u32,
+    ) -> Result<Vec<(IndexedNoteId, Vec<PassageDigest>)>>;
 }
 
 pub struct IndexEntry {
@@ -39,4 +50,5 @@ pub struct IndexEntry {
     pub etag: String,
     pub modified: Time,
     pub tokens: Vec<IndexToken>,
+    pub passages: Vec<PassageDigest>,
 }

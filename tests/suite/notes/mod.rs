@@ -5,6 +5,8 @@ mod history;
 mod idempotency;
 mod labels;
 mod links;
+mod meaning;
+mod real_models;
 mod searching;
 mod vanished_folders;
 mod writing;

@@ -86,7 +86,7 @@ async fn a_cursor_is_refused_in_the_other_order() {
 }
 
 #[tokio::test]
-async fn notes_with_more_of_the_words_come_first_and_then_those_with_the_rarer_ones() {
+async fn a_word_counts_by_its_rarity_among_the_notes_that_are_searched() {
     let Vault { hosted, .. } = &Vault::of(&[
         ("Birds/a.md", "Egret"),
         ("Birds/b.md", "Heron egret"),
@@ -114,4 +114,52 @@ async fn the_index_follows_an_editors_swap_and_a_renamed_folder() {
     assert_eq!(hosted.await_found("egret").await, ["Waders/a.md"]);
     let links = hosted.call("brain_links", json!({"path": "b.md"})).await;
     assert_eq!(each(&links.result()["backlinks"], "path"), ["Waders/a.md"]);
+}
+
+#[tokio::test]
+async fn an_exact_match_comes_first_among_many_notes_with_its_parts() {
+    let parts = Vec::from_iter((0..60).map(|at| format!("ADR {at} 0071 3 0 14.md")));
+    let mut notes =
+        Vec::from_iter(parts.iter().map(|path| (path.as_str(), "ADR 0071, 3.0.141, 14.0.3")));
+    let wanted = format!(
+        "# Log\r\n{}\r\n## May\r\nfirst\r\nSee adr-0071, shipped in 3.0.14.",
+        "Nothing much. ".repeat(400)
+    );
+    notes.push(("Log.md", &wanted));
+    let Vault { hosted, .. } = &Vault::of(&notes).await;
+
+    for query in ["ADR-0071", "3.0.14", "what is in 3.0.14?"] {
+        let found = hosted.call("brain_query", json!({"query": query})).await.result()["results"]
+            [0]
+        .clone();
+        assert_eq!(
+            [&found["path"], &found["section"], &found["line"]],
+            [&json!("Log.md"), &json!("May"), &json!(5)],
+            "{query}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_prefix_or_a_typo_finds_its_word_only_when_nothing_matches_as_written() {
+    let Vault { hosted, .. } = &Vault::of(&[
+        ("Kubernetes.md", "Our organization runs it."),
+        ("b.md", "Refunds for the cart"),
+        ("c.md", "A cartoon, молоко"),
+    ])
+    .await;
+
+    for (query, path) in [
+        ("kuber", "Kubernetes.md"),
+        ("kubernets", "Kubernetes.md"),
+        ("organiza", "Kubernetes.md"),
+        ("refnuds", "b.md"),
+        ("erfunds", "b.md"),
+        ("refundds", "b.md"),
+        ("cart", "b.md"),
+        ("малоко", "c.md"),
+    ] {
+        assert_eq!(hosted.find(query).await, [path], "{query}");
+    }
+    assert!(hosted.find("rfnuds").await.is_empty());
 }

@@ -115,11 +115,11 @@ async fn a_file_that_cannot_be_imported_changes_nothing_and_says_why() {
     let install = Install::new().await;
     let before = install.files.read("doorward.toml");
     let secret =
-        json!({"mcpServers": {"a": {"url": "ftp://x", "headers": {"Authorization": TOKEN}}}})
+        json!({"mcpServers": {"a": {"url": "http://127.0.0.1:1/", "headers": {"Authorization": TOKEN, "a b": "c"}}}})
             .to_string();
 
     for (file, cause) in
-        [("{\"servers\": {", "not JSON"), ("[]", "no server"), (&secret, "http or https")]
+        [("{\"servers\": {", "not JSON"), ("[]", "no server"), (&secret, "doorward.toml: ")]
     {
         install.files.write("mcp.json", file);
         assert_mentions(&install.fails("upstream import mcp.json").await, cause);
@@ -162,4 +162,39 @@ async fn reload_returns_once_the_server_has_taken_the_config_or_says_why_not() {
     mounted.install.configure("[[tools]]\nmatch = 'capture'\nforbiden = true");
     assert_mentions(&mounted.install.fails("reload").await, "forbiden");
     mounted.install.configure("");
+}
+
+#[tokio::test]
+async fn a_secret_in_any_wrapping_stays_out_of_the_config_and_a_bad_entry_stops_no_other() {
+    let install = Install::new().await;
+    let env = json!({
+     "HEADERS": r#"{"Authorization":"Bearer quokka"}"#, "DSN": "Server=x;Password=quokka",
+     "DB_PASSWORD": "/quokka", "APP_SECRET": ".quokka", "MODE": "plain",
+    });
+    let good =
+        json!({"command": "server", "args": ["--config", r#"{"apiKey": "quokka"}"#], "env": env});
+    install.files.write(
+        "mcp.json",
+        json!({"mcpServers": {"bad": {"url": "ws://x"}, "good": good}}).to_string(),
+    );
+
+    assert_mentions(&install.run("upstream import mcp.json").await.stderr, "Skipped `bad`");
+
+    let config = install.files.read("doorward.toml");
+    assert!(config.contains("plain") && !config.contains("quokka"), "{config}");
+    assert_mentions(&install.run("upstream remove good").await.stderr, "secrets/good-DSN is kept");
+}
+
+#[tokio::test]
+async fn removing_takes_only_the_comment_that_is_about_it() {
+    let (first, last) = (
+        "[upstreams.a]\ncommand = ['a']\n\n# Work\n# [upstreams.old]\n",
+        "\n[upstreams.c]\ncommand = ['c']\n",
+    );
+    let install =
+        Install::with(&format!("{first}\n# About b\n[upstreams.b]\ncommand = ['b']\n{last}")).await;
+
+    install.succeeds("upstream remove b").await;
+
+    assert_mentions(&install.files.read("doorward.toml"), &format!("{first}{last}"));
 }

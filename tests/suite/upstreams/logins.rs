@@ -212,6 +212,10 @@ async fn a_login_that_was_revoked_there_asks_for_a_new_one() {
 
     assert!(mounted.call(TOOL).await.is_error);
     mounted.call(TOOL).await.assert_refused("login_required");
+
+    log_in(&mounted, "", async |address| remote.consent(address, "again").await).await;
+    mounted.install.succeeds("upstream remove far").await;
+    assert_eq!(mounted.events("upstream.logout").await.len(), 2);
 }
 
 #[tokio::test]

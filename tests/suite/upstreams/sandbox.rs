@@ -95,14 +95,40 @@ async fn a_sandbox_that_would_include_the_vault_or_a_missing_folder_stops_its_up
     for (folder, cause) in [
         (".", "its sandbox would include"),
         ("data/brains", "its sandbox would include"),
+        ("keys", "would include the signing key"),
         ("gone", "gone"),
     ] {
         let config = format!(
-            "[upstreams.files]\ncommand = ['sh', '-c', 'echo > ran']\nsandbox = {{ write = ['{folder}'] }}"
+            "signing_key.file = 'keys/sign'\n[upstreams.files]\ncommand = ['sh', '-c', 'echo > ran']\nsandbox = {{ write = ['{folder}'] }}"
         );
         let install = with_folders(&config).await;
+        install.files.write("keys/sign", "ab".repeat(32));
 
         assert_mentions(&install.fails("check").await, cause);
         assert!(!install.files.path("ran").exists());
     }
+}
+
+#[tokio::test]
+#[ignore = "needs Landlock, Node and the packages in tests/interop"]
+async fn a_child_for_each_connection_has_a_home_of_its_own_that_outlives_a_change_of_command() {
+    let script =
+        interop_folder().join("node_modules/@modelcontextprotocol/server-memory/dist/index.js");
+    let config = |argument| {
+        let command =
+            json!(["sh", "-c", "MEMORY_FILE_PATH=$HOME/graph exec node $0", script, argument]);
+        format!("[upstreams.memory]\ncommand = {command}\nisolation = 'connection'\nsandbox = {{}}")
+    };
+    let mut mounted = Mounted::offering("memory_read_graph", &config("one")).await;
+    let entities =
+        json!({"entities": [{"name": "Heron", "entityType": "bird", "observations": []}]});
+    mounted.agent.call("memory_create_entities", entities).await.assert_allowed();
+
+    assert!(mounted.reload(&config("two")).await);
+
+    assert_mentions(&mounted.call("memory_read_graph").await.text, "Heron");
+    assert_eq!(
+        mounted.caller("other").await.call("memory_read_graph", json!({})).await.result()["entities"],
+        json!([])
+    );
 }

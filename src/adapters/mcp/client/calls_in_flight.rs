@@ -1,9 +1,13 @@
 //! Who an upstream is working for. Its log messages and questions may name no call, and must never
 //! reach another connection than the one that caused them.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
 
 use parking_lot::Mutex;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::message::UpstreamQuestion;
@@ -11,6 +15,8 @@ use super::notifications::NotificationFilter;
 use crate::domain::primitives::{ConnectionId, RawJsonObject};
 
 const MAX_QUESTIONS_PER_CALL: usize = 64;
+/// For how long an upstream may go on with a call that it was told to cancel.
+const ABANDONED_WORK: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
 pub struct CallsInFlight(Mutex<CallTable>);
@@ -21,8 +27,8 @@ struct CallTable {
     first_caller: Option<ConnectionId>,
     /// Whether another connection than the first has ever called this upstream.
     is_shared: bool,
-    /// Whether it may still be working on a call that nobody waits for.
-    has_abandoned: bool,
+    /// When each connection last gave up on a call.
+    abandoned: HashMap<ConnectionId, Instant>,
 }
 
 struct CallInFlight {
@@ -46,7 +52,7 @@ impl CallsInFlight {
         let mut table = self.0.lock();
         let Some(call) = table.calls.remove(&id) else { return false };
         call.ended.cancel();
-        table.has_abandoned |= is_abandoned;
+        table.abandoned.extend(is_abandoned.then(|| (call.audience.connection, Instant::now())));
         true
     }
 
@@ -73,11 +79,12 @@ impl CallsInFlight {
         question: UpstreamQuestion,
     ) -> Result<impl Future<Output = String> + use<>, String> {
         let mut table = self.0.lock();
-        let is_doubtful = table.is_shared && table.has_abandoned;
-        let mut calls = table.calls.values_mut().rev();
+        let CallTable { calls, abandoned, .. } = &mut *table;
+        abandoned.retain(|_, at| at.elapsed() < ABANDONED_WORK);
+        let mut calls = calls.values_mut().rev();
         let newest = calls.next().filter(|newest| {
             question.is_for_a_client()
-                && !is_doubtful
+                && abandoned.keys().all(|other| *other == newest.audience.connection)
                 && newest.questions < MAX_QUESTIONS_PER_CALL
                 && calls.all(|other| other.audience.connection == newest.audience.connection)
         });

@@ -169,7 +169,8 @@ Err(why) => json!({"jsonrpc": "2.0", "id": self.id, "error": {"code": INTERNAL_E
 
     /// When there is no client to ask.
     pub fn answer_alone(&self) -> String {
-        let error = json!({"code": METHOD_NOT_FOUND, "message": "Doorward has no client to pass this on to"});
+        let error = json!({"code": METHOD_NOT_FOUND, "message": "Doorward cannot pass this on: `relay` must name it, the client must take it, and \
+            with several callers the upstream may need `isolation`"});
         match self.method.as_str() {
             "ping" => json!({"jsonrpc": "2.0", "id": self.id, "result": {}}),
             _ => json!({"jsonrpc": "2.0", "id": self.id, "error": error}),

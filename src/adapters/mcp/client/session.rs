@@ -62,7 +62,10 @@ impl UpstreamSession {
     /// Tries the era `first`, and then the other.
     pub async fn open(
         transport: Box<dyn Transport>,
-        first: ProtocolEra, ours: &JsonObject, is_http: bool, ) -> Result<Self, TransportError> {
+        first: ProtocolEra,
+        ours: &JsonObject,
+        is_http: bool,
+    ) -> Result<Self, TransportError> {
         let mut session = Self {
             transport,
             era: first,
@@ -72,7 +75,8 @@ impl UpstreamSession {
             ids: AtomicU64::new(1),
         };
         let wait = if is_http { HTTP_PROBE_WAIT } else { PROBE_WAIT };
-if first == ProtocolEra::Modern && tokio::time::timeout(wait, session.discover()).await.unwrap_or(Ok(false))?
+        if first == ProtocolEra::Modern
+            && tokio::time::timeout(wait, session.discover()).await.unwrap_or(Ok(false))?
         {
             return Ok(session);
         }

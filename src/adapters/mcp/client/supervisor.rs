@@ -108,7 +108,8 @@ impl UpstreamSupervisor<'_> {
         };
         let (transport, mut driver) =
             self.route.open(self.link.news.clone(), as_sse).await.map_err(failed)?;
-        let opening = UpstreamSession::open(transport, first, &self.route.capabilities, self.route.is_http());
+        let opening =
+            UpstreamSession::open(transport, first, &self.route.capabilities, self.route.is_http());
         let session = tokio::select! {
             biased;
             outage = &mut driver => return Err((outage, false)),

@@ -81,8 +81,10 @@ impl UpstreamPool {
             members.remove(&unused);
         }
         let mut route = self.route.clone();
-        if let UpstreamEndpoint::Http { bearer: Some(bearer), .. } = &mut route.endpoint {
-            bearer.login = *login;
+        match &mut route.endpoint {
+            UpstreamEndpoint::Http { bearer: Some(bearer), .. } => bearer.login = *login,
+            UpstreamEndpoint::Stdio { sandbox: Some(sandbox), .. } => sandbox.connection = key.0,
+            _ => {}
         }
         let supervised = Arc::new(UpstreamClient::on_demand(self.name.clone(), route));
         let client = Arc::new(supervised.clone());

@@ -2,7 +2,9 @@ use std::{collections::HashMap, sync::Arc};
 
 use super::commits::{acme, globex};
 use super::test_database::TestDatabase;
+use crate::domain::notes::search::Vector;
 use crate::domain::notes::search::{IndexToken, IndexedNoteId, TermWeight};
+use crate::domain::primitives::Digest;
 use crate::domain::primitives::NotePath;
 use crate::domain::testing::fixtures::now;
 use crate::ports::notes::{IndexEntry, NoteIndex};
@@ -12,6 +14,8 @@ on_both_databases! {
     a_removed_note_leaves_no_trace,
     a_tenant_finds_and_changes_only_its_own_notes,
     paths_come_in_the_order_asked_for,
+    a_prefix_finds_a_tenants_longer_terms_and_a_whole_term_only_itself,
+    vectors_belong_to_one_tenant_and_model_and_go_when_unused,
     a_token_in_any_script_matches_only_itself,
     a_path_keeps_its_quotes_and_emoji,
     a_note_with_300_000_tokens_is_found_once_by_each,
@@ -31,7 +35,13 @@ fn path(text: &str) -> NotePath {
 /// The terms are also the note's etag.
 fn note(at: &str, terms: &str) -> IndexEntry {
     let tokens = terms.split_whitespace().map(token).collect();
-    IndexEntry { path: path(at), etag: terms.to_owned(), modified: now(), tokens }
+    IndexEntry {
+        path: path(at),
+        etag: terms.to_owned(),
+        modified: now(),
+        tokens,
+        passages: Vec::new(),
+    }
 }
 
 async fn indexed(test_db: &TestDatabase, notes: Vec<IndexEntry>) -> Arc<dyn NoteIndex> {
@@ -44,9 +54,13 @@ async fn numbers(index: &Arc<dyn NoteIndex>, term: &str) -> Vec<IndexedNoteId> {
     index.postings(vec![token(term)]).await.unwrap().remove(&token(term)).unwrap_or_default()
 }
 
+async fn paths(index: &Arc<dyn NoteIndex>, numbers: &[IndexedNoteId]) -> Vec<NotePath> {
+    index.paths(numbers).await.unwrap().into_iter().map(|(_, path)| path).collect()
+}
+
 async fn found(index: &Arc<dyn NoteIndex>, term: &str) -> Vec<String> {
     let numbers = numbers(index, term).await;
-    let mut paths = index.paths(&numbers).await.unwrap();
+    let mut paths = paths(index, &numbers).await;
     assert_eq!(paths.len(), numbers.len(), "a posting outlived its note");
     paths.sort();
     paths.iter().map(NotePath::to_string).collect()
@@ -95,7 +109,7 @@ async fn paths_come_in_the_order_asked_for(test_db: &TestDatabase) {
     let mut wanted = order.map(|name| postings[&token(name)][0]).to_vec();
     wanted.insert(3, IndexedNoteId::MAX);
 
-    assert_eq!(index.paths(&wanted).await.unwrap(), order.map(|name| path(&format!("{name}.md"))));
+    assert_eq!(paths(&index, &wanted).await, order.map(|name| path(&format!("{name}.md"))));
     assert_eq!(index.paths(&[]).await.unwrap(), []);
     assert!(index.postings(Vec::new()).await.unwrap().is_empty());
 }
@@ -145,4 +159,58 @@ async fn two_processes_may_index_the_same_notes_at_once(test_db: &TestDatabase) 
     let mut shares = [found(&index, "ours").await.len(), found(&index, "theirs").await.len()];
     shares.sort_unstable();
     assert_eq!(shares, [0, 2]);
+}
+
+async fn a_prefix_finds_a_tenants_longer_terms_and_a_whole_term_only_itself(
+    test_db: &TestDatabase,
+) {
+    let index = indexed(
+        test_db,
+        vec![note("a.md", "tap"), note("b.md", "tape tapir"), note("c.md", "ёлка")],
+    )
+    .await;
+    test_db
+        .open()
+        .await
+        .note_index(&globex())
+        .update(vec![note("d.md", "tap")], Vec::new())
+        .await
+        .unwrap();
+    let mut absent =
+        Vec::from_iter((0..4000).map(|at| IndexToken::any_weight_of(&format!("no{at}"))));
+    absent.push(IndexToken::terms_starting("ёл"));
+
+    for (prefixes, count) in [
+        (vec![IndexToken::terms_starting("tap")], 2),
+        (vec![IndexToken::any_weight_of("tap")], 1),
+        (absent, 1),
+    ] {
+        assert_eq!(index.having_prefix(prefixes).await.unwrap().len(), count);
+    }
+}
+
+async fn vectors_belong_to_one_tenant_and_model_and_go_when_unused(test_db: &TestDatabase) {
+    let (database, passages) = (test_db.open().await, ["1", "2"].map(|it| it.parse().unwrap()));
+    let index =
+        indexed(test_db, vec![IndexEntry { passages: passages.into(), ..note("a.md", "tape") }])
+            .await;
+    assert_eq!(
+        index.passages(0, 9).await.unwrap(),
+        [(numbers(&index, "tape").await[0], passages.into())]
+    );
+    let stores = [(acme(), "new"), (acme(), "old"), (globex(), "old")]
+        .map(|(tenant, model)| database.vector_store(&tenant, Digest::of(model)));
+    let vectors = passages.map(|it| (it, Vector::new(&[0.0, -1.0, 0.5])));
+    for store in stores.iter().chain(&stores) {
+        store.put(&vectors).await.unwrap();
+    }
+
+    stores[0].keep_only(&[passages[0]].into()).await.unwrap();
+
+    for (store, kept) in stores.iter().zip([1, 0, 2]) {
+        assert_eq!(
+            store.get(&passages).await.unwrap(),
+            vectors.iter().take(kept).cloned().collect()
+        );
+    }
 }

@@ -34,7 +34,7 @@ pub fn postgres_index() -> Migrator {
 
 /// The index has a history of its own, as on Postgres it shares a database with the state.
 fn index(sql: &'static str) -> Migrator {
-    let mut migrator = migrator(&[("index", sql)]);
+    let mut migrator = migrator(&[("index", sql), ("vectors", embed!("index/0002_vectors.sql"))]);
     migrator.dangerous_set_table_name("_index_migrations");
     migrator
 }

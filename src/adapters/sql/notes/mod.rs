@@ -2,3 +2,4 @@
 
 mod note_archive;
 mod note_index;
+mod vector_store;

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, SqlPool, SqlSession, from_column, over_rows};
 use crate::domain::notes::search::{
-    IndexToken, IndexedNoteId, NoteIndexFilter, Postings, SortKey, SortOrder,
+    IndexToken, IndexedNoteId, NoteIndexFilter, PassageDigest, Postings, SortKey, SortOrder,
 };
 use crate::domain::primitives::{Digest, NotePath, TenantName};
 use crate::ports::notes::{IndexEntry, NoteIndex};
@@ -101,11 +101,16 @@ impl NoteIndex for SqlNoteIndex {
                  SELECT (SELECT id FROM notes WHERE tenant = $1 AND path = value->>0)
                  FROM json_array_elements($2::json)))",
         );
-        let notes: Vec<_> =
-            put.iter().map(|entry| (&entry.path, &entry.etag, entry.modified.millis())).collect();
+        let passages = |entry: &IndexEntry| {
+            Vec::from_iter(entry.passages.iter().map(ToString::to_string)).join(" ")
+        };
+        let notes: Vec<_> = put
+            .iter()
+            .map(|entry| (&entry.path, &entry.etag, entry.modified.millis(), passages(entry)))
+            .collect();
         let add_notes = over_rows!(
-            "INSERT INTO notes (tenant, path, stamp, modified)
-             SELECT $1, value->>0, value->>1, CAST(value->>2 AS BIGINT) FROM",
+            "INSERT INTO notes (tenant, path, stamp, modified, passages)
+             SELECT $1, value->>0, value->>1, CAST(value->>2 AS BIGINT), value->>3 FROM",
             "$2",
             ""
         );
@@ -190,7 +195,36 @@ impl NoteIndex for SqlNoteIndex {
             .collect()
     }
 
-    async fn paths(&self, notes: &[IndexedNoteId]) -> Result<Vec<NotePath>> {
+    async fn having_prefix(&self, prefixes: Vec<IndexToken>) -> Result<Vec<IndexedNoteId>> {
+        // A token has no quote, so neither query needs escapes. The subquery keeps Postgres on its index.
+        let query = Query::either(
+            "SELECT rowid FROM note_tokens WHERE note_tokens MATCH $1 ORDER BY 1",
+            "SELECT DISTINCT note FROM note_tokens WHERE tokens @@ (SELECT $1::tsquery) ORDER BY 1",
+        );
+        let (quote, star, or) =
+            if self.pool.is_postgres() { ('\'', ":*", " | ") } else { ('"', "*", " OR ") };
+        let any = HashSet::<String>::from_iter(
+            prefixes.iter().map(|it| format!("{quote}{}{quote}{star}", self.stored(it))),
+        );
+        let notes: Vec<(i64,)> = self.pool.all(query.bind(Vec::from_iter(any).join(or))).await?;
+        Ok(notes.into_iter().map(|(note,)| note).collect())
+    }
+
+    async fn passages(
+        &self,
+        after: IndexedNoteId,
+        limit: u32,
+    ) -> Result<Vec<(IndexedNoteId, Vec<PassageDigest>)>> {
+        let query = Query::new(
+            "SELECT id, passages FROM notes WHERE tenant = $1 AND id > $2 ORDER BY id LIMIT $3",
+        );
+        let rows: Vec<(i64, String)> =
+            self.pool.all(query.bind(&self.tenant).bind(after).bind(limit)).await?;
+        let digests = |all: String| all.split_whitespace().map(from_column).collect::<Result<_>>();
+        rows.into_iter().map(|(note, all)| Ok((note, digests(all)?))).collect()
+    }
+
+    async fn paths(&self, notes: &[IndexedNoteId]) -> Result<Vec<(IndexedNoteId, NotePath)>> {
         let query = over_rows!(
             "SELECT (SELECT notes.path FROM notes WHERE tenant = $1 AND notes.id = CAST(value->>1 AS BIGINT))
              FROM",
@@ -200,6 +234,7 @@ impl NoteIndex for SqlNoteIndex {
         let wanted: Vec<_> = notes.iter().enumerate().collect();
         let found: Vec<(Option<String>,)> =
             self.pool.all(query.bind(&self.tenant).bind_json(&wanted)).await?;
-        found.iter().filter_map(|(path,)| path.as_deref()).map(from_column).collect()
+        let found = notes.iter().zip(found).filter_map(|(note, (path,))| Some((*note, path?)));
+        found.map(|(note, path)| Ok((note, from_column(&path)?))).collect()
     }
 }

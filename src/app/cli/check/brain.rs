@@ -48,7 +48,8 @@ pub async fn probe(
             ));
         }
     }
-    Ok(output::counted(paths.len(), "note"))
+    let models = if brain.try_models().await? { ", and its models for search work" } else { "" };
+    Ok(output::counted(paths.len(), "note") + models)
 }
 
 async fn doubtful<'a>(

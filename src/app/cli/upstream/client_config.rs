@@ -117,7 +117,8 @@ fn convert(entry: &Value, mut expander: VariableExpander) -> Result<NewUpstream,
                 .map(|(name, it)| (name, text(&it))),
         )
     };
-    let (mut env, mut headers, mut url) = (texts(entry.env), texts(entry.headers), entry.url);
+    let (mut env, mut headers, mut url) =
+        (texts(entry.env), texts(entry.headers), entry.url.filter(|it| !it.is_empty()));
     let mut command =
         Vec::from_iter(entry.command.into_iter().chain(entry.args.iter().flatten().map(text)));
     // Cursor takes a whole command line here.
@@ -161,7 +162,13 @@ fn convert(entry: &Value, mut expander: VariableExpander) -> Result<NewUpstream,
     };
     match url {
         Some(url) => {
-            new.url = Some(expander.expand(&url));
+            let url = expander.expand(&url);
+            if expander.missing.is_empty()
+                && !Url::parse(&url).is_ok_and(|it| matches!(it.scheme(), "http" | "https"))
+            {
+                return Err("its `url` is no http or https address".to_owned());
+            }
+            new.url = Some(url);
             new.headers =
                 headers.into_iter().map(|(name, it)| (name, expander.value(&it))).collect();
             new.uses_oauth = wrapper.is_some() && !new.has_credential();

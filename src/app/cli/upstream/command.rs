@@ -1,4 +1,5 @@
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use futures_util::future::join_all;
@@ -7,11 +8,14 @@ use super::config_editor::ConfigEditor;
 use super::new_upstream::NewUpstream;
 use super::{client_config, list, login};
 use crate::app::cli::options::GlobalOptions;
+use crate::app::cli::reload;
 use crate::app::cli::{output, read_file};
 use crate::app::compose::Backends;
 use crate::app::upstream_login::probe;
 use crate::domain::primitives::{UpstreamName, UserName, escape_hidden};
-use crate::ports::store::ReloadRequests;
+
+/// A server looks for requests once a second, and there may be none.
+const RELOAD_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(clap::Subcommand)]
 pub enum UpstreamCommand {
@@ -66,6 +70,9 @@ impl UpstreamCommand {
                 Self::Add { name, url, command } => {
                     let (mut editor, mut new) = (editor()?, NewUpstream { url, command, ..NewUpstream::default() });
                     ensure!(!editor.has(&name), "there is an upstream `{name}` already; remove it first, or choose another name");
+                    if new.command.iter().skip(1).map(Path::new).any(|it| it.is_relative() && it.exists()) {
+                        new.cwd = Some(std::env::current_dir()?);
+                    }
                     new.resolve_program()?;
                     detect_oauth(backends, &mut new).await;
                     let said = editor.add(&name, new)?;
@@ -73,8 +80,12 @@ impl UpstreamCommand {
                 }
                 Self::Remove { name } => {
                     let mut editor = editor()?;
-                    editor.remove(&name)?;
-                    save(backends, editor).await.map(|()| eprintln!("Removed `{name}`."))
+                    let kept = editor.remove(&name)?;
+                    login::forget_all(backends, tenant, &name).await?;
+                    save(backends, editor).await?;
+                    eprintln!("Removed `{name}`.");
+                    kept.iter().for_each(|file| eprintln!("Its secret in {file} is kept."));
+                    Ok(())
                 }
                 Self::List { json } => list::run(backends, tenant, json).await,
                 Self::Login(it) => login::log_in(backends, tenant, &it.name, it.user).await,
@@ -121,5 +132,8 @@ async fn detect_oauth(backends: &Backends, new: &mut NewUpstream) {
 
 async fn save(backends: &Backends, editor: ConfigEditor) -> anyhow::Result<()> {
     editor.save()?;
-    Ok(backends.database.request_reload().await.map(drop)?)
+    if let Some(Err(fault)) = reload::ask(backends, RELOAD_WAIT).await? {
+        output::warning(format!("the config is saved, but a server keeps its old one: {fault}"));
+    }
+    Ok(())
 }

@@ -19,6 +19,8 @@ use crate::app::config::{Config, DEFAULT_FILE, KnownSecrets, names_a_secret};
 use crate::domain::primitives::{TenantName, UpstreamName};
 use crate::domain::secrets::SecretDetector;
 
+const PLACEHOLDER: &str = "REMOVED-UPSTREAM";
+
 pub struct ConfigEditor {
     file: PathBuf,
     document: DocumentMut,
@@ -92,10 +94,20 @@ impl ConfigEditor {
             table.insert("enabled", value(false));
         }
         self.upstreams()?.insert(name.as_str(), Item::Table(table));
+        let variables = Vec::from_iter(new.env.values().chain(new.headers.values()).filter_map(
+            |it| match it {
+                NewValue::Variable(name) => Some(name.as_str()),
+                _ => None,
+            },
+        ));
         Ok(match new.missing.as_slice() {
             [] if new.was_disabled => format!("Added `{name}`, disabled as it was."),
             [] if new.uses_oauth => format!(
                 "Added `{name}`. With the server running, log in: doorward upstream login {name}"
+            ),
+            [] if !variables.is_empty() => format!(
+                "Added `{name}`. The server, and every command, now needs {} to be set.",
+                variables.join(" and ")
             ),
             [] => format!("Added `{name}`."),
             missing => format!(
@@ -105,11 +117,33 @@ impl ConfigEditor {
         })
     }
 
-    pub fn remove(&mut self, name: &UpstreamName) -> anyhow::Result<()> {
-        let removed = self.upstreams()?.remove(name.as_str());
-        removed.map(drop).with_context(|| {
+    /// Returns the files of secrets that it named, which stay.
+    pub fn remove(&mut self, name: &UpstreamName) -> anyhow::Result<Vec<String>> {
+        let upstreams = self.upstreams()?;
+        let removed = upstreams.remove(name.as_str());
+        let removed = removed.with_context(|| {
             format!("the config file has no upstream `{name}`; see `doorward upstream list`")
-        })
+        })?;
+        // The comments above a blank line are not about this table, so a placeholder keeps them in their place.
+        if let Some(table) = removed.as_table()
+            && let Some(above) = table.decor().prefix().and_then(|it| it.as_str())
+        {
+            let mut placeholder = Table::new();
+            placeholder.set_position(table.position());
+            placeholder.decor_mut().set_prefix(
+                above
+                    .replace("\r\n", "\n")
+                    .rsplit_once("\n\n")
+                    .map_or(String::new(), |(kept, _)| format!("{kept}\n")),
+            );
+            upstreams.insert(PLACEHOLDER, Item::Table(placeholder));
+        }
+        Ok(removed
+            .to_string()
+            .split('"')
+            .filter(|it| it.starts_with("secrets/"))
+            .map(str::to_owned)
+            .collect())
     }
 
     /// The file is replaced only by one that loads.
@@ -128,6 +162,10 @@ impl ConfigEditor {
             write_private(&self.folder().join(path), secret)?;
         }
         let text = self.document.to_string().replace("\r\n", "\n");
+        let text = String::from_iter(
+            text.split_inclusive('\n')
+                .filter(|line| !line.trim_end().ends_with(&format!("{PLACEHOLDER}]"))),
+        );
         let text = if self.has_crlf { text.replace('\n', "\r\n") } else { text };
         let draft = |folder: &Path| {
             let mut draft = NamedTempFile::with_prefix_in("doorward.toml.", folder)?;
@@ -136,7 +174,12 @@ impl ConfigEditor {
                 .and_then(|()| draft.as_file().sync_all())
                 .map(|()| draft)
         };
-        Config::load(Some(draft(self.folder())?.path()))?;
+        let tried = draft(self.folder())?;
+        let as_saved = |cause| {
+            format!("{cause:#}")
+                .replace(&*tried.path().to_string_lossy(), &self.file.to_string_lossy())
+        };
+        Config::load(Some(tried.path())).map_err(|cause| anyhow::Error::msg(as_saved(cause)))?;
         // A link to the config stays one.
         let real = self.file.canonicalize().unwrap_or_else(|_| self.file.clone());
         let draft = draft(real.parent().unwrap_or(self.folder()))?;
@@ -154,9 +197,8 @@ impl ConfigEditor {
             NewValue::Text(text) => {
                 let mut known = KnownSecrets::default();
                 known.add_named(key, text, false);
-                let is_named = names_a_secret(key)
-                    && !text.starts_with(['/', '~', '.'])
-                    && text.parse::<bool>().is_err();
+                let is_path = text.starts_with("~/") || Path::new(text).exists();
+                let is_named = names_a_secret(key) && !is_path && text.parse::<bool>().is_err();
                 self.kept(upstream, key, text, is_named || !known.0.is_empty())
             }
         }
@@ -164,7 +206,11 @@ impl ConfigEditor {
 
     /// The text, or for a secret the file that it is to be kept in.
     fn kept(&mut self, upstream: &UpstreamName, key: &str, text: &str, is_secret: bool) -> Value {
-        if text.is_empty() || !is_secret && self.detector.find(text.as_bytes()).is_none() {
+        if text.is_empty()
+            || !is_secret
+                && !holds_a_named_secret(text)
+                && self.detector.find(text.as_bytes()).is_none()
+        {
             return text.into();
         }
         let stem = format!(
@@ -203,4 +249,14 @@ impl ConfigEditor {
     fn folder(&self) -> &Path {
         self.file.parent().unwrap_or(&self.file)
     }
+}
+
+/// As JSON does in `{"apiKey": "…"}`, and a connection string in `Password=…`.
+fn holds_a_named_secret(text: &str) -> bool {
+    let before_values = text
+        .match_indices([':', '='])
+        .map(|(at, _)| text.split_at(at).0.trim_end_matches([' ', '"', '\'', '\\']));
+    before_values
+        .filter_map(|it| it.rsplit(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).next())
+        .any(names_a_secret)
 }

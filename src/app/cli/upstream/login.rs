@@ -56,6 +56,19 @@ pub async fn log_out(
     Ok(())
 }
 
+/// Otherwise a later upstream of the same name and address would take up these logins.
+pub async fn forget_all(
+    backends: &Backends,
+    tenant: &TenantName,
+    name: &UpstreamName,
+) -> anyhow::Result<()> {
+    let upstream = backends.upstreams(tenant)?.into_iter().find(|it| it.mount.upstream == *name);
+    if let Some(logins) = upstream.and_then(|it| it.logins) {
+        logins.log_out_all(&Principal::command_line()).await?;
+    }
+    Ok(())
+}
+
 /// With the user as they spell their name. A tenant's only owner need not be named.
 async fn logins_of(
     backends: &Backends,

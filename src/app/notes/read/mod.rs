@@ -4,6 +4,8 @@ mod history;
 mod links;
 mod list;
 mod query;
+mod query_by_meaning;
+mod query_by_words;
 mod read_note;
 mod reading;
 

@@ -9,6 +9,7 @@ use std::{
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
+use super::backends::EmbeddingBackends;
 use super::{
     backends::BrainBackends, brain::Brain, fakes::FakeBrain, mount_checked_store::MountCheckedStore,
 };
@@ -45,12 +46,20 @@ fn start(fake: &Arc<FakeBrain>, confidential_folders: &[&str]) -> Arc<Brain> {
 }
 
 fn start_with(fake: &Arc<FakeBrain>, policy: NotePolicy) -> Arc<Brain> {
+    let models = fake.state().models.clone();
     let brain = Brain::new(BrainBackends {
         tenant: TenantName::default(),
         configured: policy,
         guard: Default::default(),
         store: MountCheckedStore::new(fake.clone(), fake.clone(), Default::default()),
         index: fake.clone(),
+        index_changed: Default::default(),
+        embedding: models.clone().map(|it| EmbeddingBackends {
+            embedder: it.clone(),
+            clearance: Classification::Confidential,
+            vectors: it,
+        }),
+        reranker: models.map(|it| it as _),
         leases: fake.clone(),
         archive: fake.clone(),
         clock: fake.clone(),

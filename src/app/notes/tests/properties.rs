@@ -1,5 +1,6 @@
 //! Random calls on a small brain, so that they keep meeting the same notes.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet},
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 use super::{
     HOSTED, SOVEREIGN, TOOLS, action, action_of, policy, result, run, settle, start, start_with,
 };
+use crate::app::notes::fake_models::FakeModels;
 use crate::app::notes::fakes::FakeBrain;
 use crate::app::notes::*;
 use crate::domain::access::{Classification, FolderAccess};
@@ -256,6 +258,53 @@ fn hidden_notes_change_nothing_that_a_lower_caller_sees() {
             }
             secrets.extend(bare.state().notes.clone());
             assert_eq!(full.state().notes, secrets);
+        },
+    );
+}
+
+/// The model fails from some point on, so that notes are pending, and the hidden ones share passages with them.
+#[test]
+fn hidden_notes_change_no_search_in_any_mode() {
+    const WORDS: [&str; 8] =
+        ["tape ", "taper ", "tapir ", "disk ", "dusk ", "ADR-7 ", "\n# Tape\n", "\n## Desk\n"];
+    let text = || vec(select(&WORDS), 0..6).prop_map(|words| words.concat());
+    let query = select(vec!["tape", "tap", "tapr", "dask", "tape dusky", "ADR-7", "tapir disk"]);
+    let searches =
+        vec((query, select(vec!["hybrid", "words", "meaning"]), 1..5usize, 0..2usize), 8);
+    let inputs = (vec(text(), 6), vec(text(), 1..70), 0..6usize, searches);
+    check(
+        inputs,
+        |tool| tool.name == "brain_query",
+        async |(texts, hidden, embedded, searches), succeeded| {
+            let mut answers = Vec::new();
+            for hidden in [Vec::new(), [hidden, texts.clone()].concat()] {
+                let (fake, models) =
+                    (Arc::new(FakeBrain::default()), Arc::new(FakeModels::default()));
+                fake.state().models = Some(models.clone());
+                hidden
+                    .iter()
+                    .enumerate()
+                    .for_each(|(at, text)| fake.save(&format!("Clients/{at}/a.md"), text.clone()));
+                let brain = start(&fake, &["Clients"]);
+                for (at, text) in texts.iter().enumerate() {
+                    models.fails_on_passages.store(at >= embedded, Relaxed);
+                    fake.save(&format!("{}/{at}/a.md", ["Notes", "Other"][at % 2]), text.clone());
+                    settle(&fake).await;
+                }
+                for (query, mode, limit, number) in &searches {
+                    let arguments = json!({"query": query, "mode": mode, "limit": limit});
+                    let found =
+                        run(&brain, &action_of(caller(*number), "brain_query", &arguments)).await;
+                    answers.push(result(&found).clone());
+                }
+            }
+            let (without, with) = answers.split_at(searches.len());
+            assert_eq!(without, with);
+            succeeded.extend(
+                with.iter()
+                    .any(|it| it["pending"] != 0 && it["results"] != json!([]))
+                    .then_some("brain_query"),
+            );
         },
     );
 }

@@ -20,7 +20,7 @@ pub struct Outline {
 pub struct Heading {
     pub level: usize,
     pub text: String,
-    start: usize,
+    pub span: Range<usize>,
 }
 
 impl Outline {
@@ -45,11 +45,7 @@ impl Outline {
             }
             match event {
                 Event::Start(Tag::Heading { level, .. }) => {
-                    heading = Some(Heading {
-                        level: level as usize,
-                        text: String::new(),
-                        start: span.start,
-                    });
+                    heading = Some(Heading { level: level as usize, text: String::new(), span });
                 }
                 Event::End(TagEnd::Heading(_)) => self.headings.extend(heading.take()),
                 Event::Start(Tag::CodeBlock(_)) => in_code = true,
@@ -72,13 +68,13 @@ impl Outline {
             self.headings.iter().skip_while(|heading| !wanted.contains(&normalize(&heading.text)));
         let heading = rest.next()?;
         let next = rest.find(|later| later.level <= heading.level);
-        Some(heading.start..next.map_or(self.length, |next| next.start))
+        Some(heading.span.start..next.map_or(self.length, |next| next.span.start))
     }
 
     /// The headings of the sections that hold the byte before `at`, outermost first.
     pub fn headings_over(self, at: usize) -> Vec<String> {
         let mut open = Vec::<Heading>::new();
-        for heading in self.headings.into_iter().take_while(|heading| heading.start < at) {
+        for heading in self.headings.into_iter().take_while(|heading| heading.span.start < at) {
             open.retain(|outer| outer.level < heading.level);
             open.push(heading);
         }

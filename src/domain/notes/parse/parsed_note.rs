@@ -10,6 +10,7 @@ const MAX_TITLE_CHARACTERS: usize = 200;
 /// A note's text, parsed.
 pub struct ParsedNote<'a> {
     pub path: &'a NotePath,
+    pub text: &'a str,
     pub front_matter: FrontMatter<'a>,
     pub outline: Outline,
 }
@@ -17,7 +18,7 @@ pub struct ParsedNote<'a> {
 impl<'a> ParsedNote<'a> {
     pub fn new(path: &'a NotePath, text: &'a str) -> Self {
         let front_matter = FrontMatter::of(text);
-        Self { path, outline: Outline::of(text, front_matter.body_start()), front_matter }
+        Self { path, text, outline: Outline::of(text, front_matter.body_start()), front_matter }
     }
 
     /// The `title` property, else an opening top-level heading, else the file's name or, if a

@@ -1,32 +1,23 @@
-use super::terms::terms_among;
+use super::query::WordQuery;
 
 const EXCERPT_BYTES: usize = 280;
 /// The text is tried in steps of a quarter of an excerpt.
 const STEPS_PER_EXCERPT: usize = 4;
-/// Tokenizing costs time, and a passage this far into a note is rarely the one wanted.
-const MAX_SEARCHED_BYTES: usize = 256 * 1024;
 
-/// The passage of `body` that holds the most of `terms`, on one line.
-pub fn excerpt(body: &str, terms: &[String]) -> String {
-    let searched = body.get(..body.floor_char_boundary(MAX_SEARCHED_BYTES)).unwrap_or(body);
-    let steps = steps(searched);
+/// The part of `passage` that holds the most of the query's terms, on one line.
+pub fn excerpt(passage: &str, query: &WordQuery) -> String {
+    let (steps, mut counter) = (steps(passage), query.counter());
     let mut found: Vec<u64> = Vec::new();
     let mut best = (0, 0);
     for step in &steps {
-        let present = terms_among(step, terms);
-        found.push(
-            terms
-                .iter()
-                .take(64)
-                .fold(0, |bits, term| bits << 1 | u64::from(present.contains(term))),
-        );
+        found.push(counter.count(step).present());
         // One step of the excerpt is left for what follows the last match.
         let start = found.len().saturating_sub(STEPS_PER_EXCERPT - 1);
         let matched = found.iter().skip(start).fold(0, |all, bits| all | bits).count_ones();
         if matched > best.0 {
             best = (matched, start);
         }
-        if matched as usize == terms.len() {
+        if matched as usize == query.terms.len() {
             break;
         }
     }
@@ -53,13 +44,12 @@ fn steps(mut text: &str) -> Vec<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::notes::search::terms::query_terms;
 
     #[test]
     fn the_excerpt_shows_where_the_terms_meet() {
         let filler = "lorem ipsum dolor ".repeat(60);
         let body = format!("tape {filler} the Backups\ngo to tape {filler}");
-        let shown = excerpt(&body, &query_terms("backup tape"));
+        let shown = excerpt(&body, &WordQuery::new("backup tape", &[]));
         assert!(shown.contains("the Backups go to tape") && shown.len() < 300, "{shown}");
     }
 }

@@ -5,25 +5,34 @@ use std::collections::HashMap;
 
 use super::terms::count_terms;
 use crate::domain::access::Classification;
-use crate::domain::notes::content::{Note, NoteContent};
+use crate::domain::notes::content::Note;
 use crate::domain::notes::links::{LinkTarget, links_in};
 use crate::domain::notes::parse::ParsedNote;
 use crate::domain::primitives::{Digest, Folder, NotePath, normalize};
 
 /// Part of every index etag. Raising it rebuilds the index at the next start.
-pub const INDEX_FORMAT: u32 = 4;
+pub const INDEX_FORMAT: u32 = 5;
 
 /// Body text of this many terms counts as being of average length.
 const TYPICAL_TERMS: f32 = 300.0;
 const SHORT_TITLE_TERMS: usize = 3;
 
-/// Letters and digits only, so that no full-text tokenizer splits it.
+/// It has no ASCII but letters and digits, so that no full-text tokenizer splits it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct IndexToken(String);
 
 impl IndexToken {
     pub fn term(term: &str, weight: TermWeight) -> Self {
-        Self(format!("{}{term}", weight as u8))
+        Self(format!("w{term}·{}", weight as u8))
+    }
+
+    /// The start of the term's tokens, and of no other's.
+    pub fn any_weight_of(term: &str) -> Self {
+        Self(format!("w{term}·"))
+    }
+
+    pub fn terms_starting(prefix: &str) -> Self {
+        Self(format!("w{prefix}"))
     }
 
     pub fn classified(classification: Classification) -> Self {
@@ -85,15 +94,27 @@ impl TermWeight {
         Self::ShortTitle,
     ];
 
-    pub fn weight(self) -> f32 {
+    /// About what BM25 makes of it, where one mention in a note of typical length is 1.
+    pub fn estimate(self) -> f32 {
         match self {
-            Self::Passing => 0.5,
+            Self::Passing => 0.6,
             Self::Mentioned => 1.0,
             Self::Repeated => 1.4,
-            Self::Dominant => 1.8,
-            Self::Heading => 2.4,
-            Self::Title => 3.5,
-            Self::ShortTitle => 4.5,
+            Self::Dominant => 1.7,
+            Self::Heading => 1.8,
+            Self::Title => 1.9,
+            Self::ShortTitle => 2.1,
+        }
+    }
+
+    /// How many mentions in the body a term in another field counts as.
+    pub fn mentions(self) -> f32 {
+        match self {
+            Self::Passing => 0.5,
+            Self::Mentioned | Self::Repeated | Self::Dominant => 1.0,
+            Self::Heading => 3.5,
+            Self::Title => 4.0,
+            Self::ShortTitle => 8.0,
         }
     }
 
@@ -109,9 +130,8 @@ impl TermWeight {
 }
 
 /// Every token of a note. One that cannot be read is known by its path alone.
-pub fn tokens_of(note: &Note) -> Vec<IndexToken> {
-    let text = if let NoteContent::Text(text) = &note.content { text.as_str() } else { "" };
-    let document = ParsedNote::new(&note.path, text);
+pub fn tokens_of(note: &Note, document: &ParsedNote) -> Vec<IndexToken> {
+    let text = document.text;
     let tags = document.tags();
     let mut tokens = vec![IndexToken::classified(note.classification), IndexToken::at(&note.path)];
     tokens.extend(LinkTarget::of(note).names.iter().map(|name| IndexToken::named(name)));
@@ -123,7 +143,7 @@ pub fn tokens_of(note: &Note) -> Vec<IndexToken> {
         tokens.extend(parents.chain([tag.as_str()]).map(IndexToken::tagged));
     }
     tokens.extend(
-        term_weights(&document, &tags).iter().map(|(term, weight)| IndexToken::term(term, *weight)),
+        term_weights(document, &tags).iter().map(|(term, weight)| IndexToken::term(term, *weight)),
     );
     tokens
 }
@@ -131,8 +151,17 @@ pub fn tokens_of(note: &Note) -> Vec<IndexToken> {
 fn term_weights(document: &ParsedNote, tags: &[String]) -> HashMap<String, TermWeight> {
     let body = count_terms(document.body());
     let length = body.values().sum();
-    let mut terms: HashMap<_, _> =
-        body.into_iter().map(|(term, count)| (term, TermWeight::in_body(count, length))).collect();
+    let mut terms = field_weights(document, tags);
+    for (term, count) in body {
+        let weight = TermWeight::in_body(count, length);
+        terms.entry(term).and_modify(|other| *other = weight.max(*other)).or_insert(weight);
+    }
+    terms
+}
+
+/// The terms of all but the body's own text, each by the weightiest field that has it.
+pub(super) fn field_weights(document: &ParsedNote, tags: &[String]) -> HashMap<String, TermWeight> {
+    let mut terms = HashMap::<String, TermWeight>::new();
     let mut raise = |found: HashMap<String, u32>, to: TermWeight| {
         for term in found.into_keys() {
             terms.entry(term).and_modify(|weight| *weight = to.max(*weight)).or_insert(to);

@@ -1,9 +1,24 @@
-//! Search terms, ranking and listing.
+//! Search by words and by meaning, and listing.
+//!
+//! The index suggests candidates (`candidates`, `vector_table`). Each is then read, and scored on its
+//! text (`word_match`, `fusion`). Every count that bears on a score is taken among the notes that the
+//! caller may see.
 
+mod candidates;
 mod excerpt;
+mod fusion;
+mod index_filter;
 mod index_token;
 mod listing;
-mod rank;
+mod passage;
+mod query;
+mod spelling;
 mod terms;
+mod vector;
+mod vector_table;
+mod word_match;
 
-pub use self::{excerpt::*, index_token::*, listing::*, rank::*, terms::*};
+pub use self::{
+    candidates::*, fusion::*, index_filter::*, index_token::*, listing::*, passage::*, query::*,
+    spelling::*, vector::*, vector_table::*,
+};

@@ -9,6 +9,9 @@ use unicode_normalization::UnicodeNormalization;
 
 const MAX_TERM_BYTES: usize = 64;
 const MAX_QUERY_TERMS: usize = 32;
+/// Stands in a term for the punctuation between two parts of an identifier, such as `ADR-0071`.
+const JOINER: char = '‿';
+pub(super) const CONNECTORS: [char; 5] = ['-', '.', '_', '/', ':'];
 
 /// Words that make a question of a query without saying what it is about.
 const STOP_WORDS: &str = "a about all an and any are as at be but by can could did do does for from had has have how i \
@@ -25,25 +28,8 @@ pub fn count_terms(text: &str) -> HashMap<String, u32> {
     terms
 }
 
-/// Those of `wanted` that occur in `text`. Stemming is slow and keeps a word's first letter, so
-/// most words are passed over.
-pub fn terms_among(text: &str, wanted: &[String]) -> Vec<String> {
-    let mut found = Vec::new();
-    for_each_word(&plain(text), |word| {
-        let may_match = wanted.iter().any(|term| term.bytes().next() == word.bytes().next());
-        found.extend(may_match.then(|| stem(word)).filter(|term| wanted.contains(term)));
-    });
-    found
-}
-
-/// A search with no words of its own is one for its tags.
-pub fn search_terms(query: &str, tags: &[String]) -> Vec<String> {
-    let terms = query_terms(query);
-    if terms.is_empty() { query_terms(&tags.join(" ")) } else { terms }
-}
-
-/// The distinct terms of a query. Stop words count only if there is nothing else.
-pub fn query_terms(query: &str) -> Vec<String> {
+/// The distinct terms of a query, each with its word. Stop words count only if there is nothing else.
+pub(super) fn query_terms(query: &str) -> Vec<(String, String)> {
     let plain = plain(query);
     let words: Vec<&str> = runs(&plain)
         .flat_map(|run| match run {
@@ -56,24 +42,30 @@ pub fn query_terms(query: &str) -> Vec<String> {
     let is_telling = |word: &&str| !STOP_WORDS.split(' ').any(|stop| stop == *word);
     let keep_all = !words.iter().any(is_telling);
     let mut seen = std::collections::HashSet::new();
-    let terms = words.into_iter().filter(|word| keep_all || is_telling(word)).map(stem);
-    terms.filter(|term| seen.insert(term.clone())).take(MAX_QUERY_TERMS).collect()
+    let terms = words
+        .into_iter()
+        .filter(|word| keep_all || is_telling(word))
+        .map(|word| (stem(word), word.to_owned()));
+    terms.filter(|(term, _)| seen.insert(term.clone())).take(MAX_QUERY_TERMS).collect()
 }
 
 /// Lower case, with accents dropped. Other combining marks, such as Japanese voicing, stay.
-fn plain(text: &str) -> String {
+pub(super) fn plain(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
     text.nfkd().default_case_fold().filter(|c| !('\u{300}'..='\u{36f}').contains(c)).nfc().collect()
 }
 
-fn stem(word: &str) -> String {
+pub(super) fn stem(word: &str) -> String {
     let word = word.get(..word.floor_char_boundary(MAX_TERM_BYTES)).unwrap_or(word);
-    Stemmer::create(Algorithm::English).stem(word).into_owned()
+    match word.contains(CONNECTORS) {
+        true => word.replace(CONNECTORS, &JOINER.to_string()),
+        false => Stemmer::create(Algorithm::English).stem(word).into_owned(),
+    }
 }
 
-fn for_each_word<'a>(plain: &'a str, mut take: impl FnMut(&'a str)) {
+pub(super) fn for_each_word<'a>(plain: &'a str, mut take: impl FnMut(&'a str)) {
     for run in runs(plain) {
         match run {
             SearchTextSegment::Word(word) => take(word),
@@ -90,21 +82,41 @@ enum SearchTextSegment<'a> {
     Unspaced(&'a str),
 }
 
-fn runs(mut text: &str) -> impl Iterator<Item = SearchTextSegment<'_>> {
+/// After two words that a connector joins, and of which one has a digit, comes the pair as a word.
+fn runs(text: &str) -> impl Iterator<Item = SearchTextSegment<'_>> {
+    let (mut rest, mut last_word, mut pair) = (text, "", None);
     std::iter::from_fn(move || {
-        text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
-        let unspaced = is_unspaced(text.chars().next()?);
-        let end = text.find(|c: char| !c.is_alphanumeric() || is_unspaced(c) != unspaced);
-        let (run, rest) = text.split_at(end.unwrap_or(text.len()));
-        text = rest;
-        Some(if unspaced { SearchTextSegment::Unspaced(run) } else { SearchTextSegment::Word(run) })
+        if pair.is_some() {
+            return pair.take().map(SearchTextSegment::Word);
+        }
+        let (gap, from_run) = rest.split_at(rest.find(char::is_alphanumeric)?);
+        let unspaced = from_run.starts_with(is_unspaced);
+        let end = from_run.find(|c: char| !c.is_alphanumeric() || is_unspaced(c) != unspaced);
+        let run;
+        (run, rest) = from_run.split_at(end.unwrap_or(from_run.len()));
+        let before = std::mem::replace(&mut last_word, if unspaced { "" } else { run });
+        if unspaced {
+            return Some(SearchTextSegment::Unspaced(run));
+        }
+        if gap.len() == 1 && gap.starts_with(CONNECTORS) && !before.is_empty() {
+            let end = text.len() - rest.len();
+            pair = text
+                .get(end - run.len() - 1 - before.len()..end)
+                .filter(|it| it.bytes().any(|it| it.is_ascii_digit()));
+        }
+        Some(SearchTextSegment::Word(run))
     })
 }
 
-/// Thai, Lao, kana, Han and Hangul.
-fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{E00}'..='\u{EFF}' | '\u{3005}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}'
-        | '\u{AC00}'..='\u{D7AF}' | '\u{20000}'..='\u{323AF}')
+/// The scripts that Unicode breaks into lines by dictionary or by character, with Tibetan and Hangul.
+pub(super) fn is_unspaced(c: char) -> bool {
+    matches!(c,
+        // Thai, Lao, Tibetan and Myanmar; Khmer; the Tai scripts, Buginese, Balinese and Batak.
+        '\u{E00}'..='\u{109F}' | '\u{1780}'..='\u{17FF}' | '\u{1950}'..='\u{1AAF}' | '\u{1B00}'..='\u{1B7F}' | '\u{1BC0}'..='\u{1BFF}'
+        // Kana, Bopomofo, Han and Yi; Javanese, Cham, more Myanmar and Tai Viet; Hangul.
+        | '\u{3005}'..='\u{A4CF}' | '\u{A980}'..='\u{AADF}' | '\u{AC00}'..='\u{D7FF}' | '\u{F900}'..='\u{FAFF}'
+        // Ahom; Tangut, Khitan, older kana and Nüshu; more Han.
+        | '\u{11700}'..='\u{1174F}' | '\u{17000}'..='\u{1B2FF}' | '\u{20000}'..='\u{3FFFF}')
 }
 
 fn grams(run: &str, length: usize) -> impl Iterator<Item = &str> {
@@ -118,9 +130,7 @@ mod tests {
 
     fn finds(text: &str, query: &str) -> bool {
         let (terms, wanted) = (count_terms(text), query_terms(query));
-        let among = terms_among(text, &wanted);
-        assert!(wanted.iter().all(|term| among.contains(term) == terms.contains_key(term)));
-        !wanted.is_empty() && wanted.iter().all(|term| terms.contains_key(term))
+        !wanted.is_empty() && wanted.iter().all(|(term, _)| terms.contains_key(term))
     }
 
     #[test]
@@ -132,10 +142,22 @@ mod tests {
         assert!(finds("to be or to do", "to be"));
         assert!(finds("Dying skies, yelling at Élan", "die sky yell elan"));
         assert!(!finds("京都の東", "東京"));
+        for (text, word) in [
+            ("ខ្ញុំស្រឡាញ់ភាសាខ្មែរណាស់", "ភាសា"),
+            ("ကျွန်တော်မြန်မာစာသင်နေသည်", "မြန်မာ"),
+            ("ꆈꌠꁱꂷ", "ꁱꂷ"),
+            ("ꦲꦤꦕꦫꦏ", "ꦕꦫ"),
+            ("བོད་ཡིག་སློབ", "ཡིག"),
+        ] {
+            assert!(finds(text, word), "{word}");
+        }
+        assert!(finds("See ADR-0071-tapes.md, for 3.0.14.", "adr_0071 3.0.14"));
+        assert!(!finds("ADR 12 and ticket 0071", "ADR-0071"));
     }
 
     #[test]
     fn punctuation_is_never_part_of_a_term() {
-        assert_eq!(query_terms("\"tape\" NEAR(x*) -y:\0'; & |"), ["tape", "near", "x", "y"]);
+        let terms = query_terms("\"tape\" NEAR(x*) -y:\0'; & |").into_iter().map(|(term, _)| term);
+        assert_eq!(Vec::from_iter(terms), ["tape", "near", "x", "y"]);
     }
 }

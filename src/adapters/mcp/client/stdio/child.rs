@@ -11,11 +11,13 @@ use tokio::{
 
 use crate::adapters::mcp::client::transport::TransportError;
 
-/// All that a child inherits. The rest of our environment may hold our own secrets.
+/// What a child inherits. The rest of our environment may hold our own secrets.
 const INHERITED: [&str; 11] = [
     "PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "LC_ALL", "LC_CTYPE", "TZ",
     "TMPDIR",
 ];
+/// These too, which say whose certificates this machine trusts.
+pub const CERTIFICATES: [&str; 3] = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"];
 const TAIL_BYTES: usize = 4096;
 const TAIL_LINES: usize = 12;
 /// A shorter value is a setting like `1`, and hiding it would garble the message.
@@ -45,7 +47,12 @@ impl ChildProcess {
                 .args(arguments)
                 .current_dir(folder)
                 .env_clear()
-                .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+                .envs(
+                    INHERITED
+                        .iter()
+                        .chain(&CERTIFICATES)
+                        .filter_map(|name| Some((name, std::env::var_os(name)?))),
+                )
                 .envs(env.iter().map(|(name, value)| (name, value.expose_secret())))
                 .stdin(Stdio::piped())
                 .stdout(Stdio::piped())

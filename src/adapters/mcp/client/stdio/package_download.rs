@@ -1,7 +1,10 @@
-//! A sandboxed child's home. `npx` and `uvx` download into it, which a child with no network cannot
-//! do for itself.
+//! `npx` and `uvx` download their package, which a child with no network cannot do for itself.
 
-use std::{fs, io, path::Path, time::Duration};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use secrecy::SecretString;
 
@@ -26,50 +29,63 @@ const UVX_OPTIONS_WITH_VALUES: [&str; 10] = [
     "--prerelease",
 ];
 
-/// `bare` has the network, and none of the owner's folders.
-pub async fn prepare_home(
-    bare: &SandboxRules,
+/// Returns the folder that holds the package. Each package has its own, and no child has run there
+/// before its download, so nothing that a child left can meet the network.
+pub async fn download(
+    readable: &[PathBuf],
+    folder: &Path,
     command: &[String],
     env: &[(String, SecretString)],
     has_network: bool,
-) -> Result<(), String> {
-    let (home, unwritable) =
-        (&bare.home, |cause: io::Error| format!("its sandbox's home cannot be written: {cause}"));
-    // Beside the home, where the child cannot write.
-    let (done, wanted) =
-        (home.with_extension("downloaded"), Digest::of(to_text(&command)).to_string());
+) -> Result<PathBuf, String> {
     let download = download_of(command).filter(|_| !has_network);
-    if home.is_dir()
-        && (download.is_none() || fs::read_to_string(&done).is_ok_and(|it| it == wanted))
-    {
-        return Ok(());
+    let packages = folder.join(format!("packages-{}", Digest::of(to_text(&download)).short(6)));
+    // Beside the folder, where the child cannot write.
+    let (done, unwritable) = (packages.with_extension("done"), |cause: io::Error| {
+        format!("its sandbox cannot be written: {cause}")
+    });
+    if done.exists() && packages.is_dir() {
+        return Ok(packages);
     }
-    make_afresh(home).map_err(unwritable)?;
-    let Some(download) = download else { return Ok(()) };
-    let is_setting =
-        |name: &str| DOWNLOAD_SETTINGS.iter().any(|it| name.to_uppercase().contains(it));
-    let env = Vec::from_iter(env.iter().filter(|(name, _)| is_setting(name)).cloned());
-    let mut child =
-        ChildProcess::spawn(&bare.launching(&download), &env, home).map_err(|it| it.to_string())?;
-    let ended = async { tokio::join!(child.group.succeeds(), child.stderr.stderr_tail()) };
-    match tokio::time::timeout(DOWNLOAD_TIMEOUT, ended).await {
-        Ok((true, _)) => fs::write(done, wanted).map_err(unwritable),
-        Ok((false, words)) => Err(format!("its package could not be downloaded: {words}")),
-        Err(_) => Err("its package was not downloaded within five minutes".to_owned()),
+    make_folder(&packages).map_err(unwritable)?;
+    if let Some(download) = download {
+        let is_setting =
+            |name: &str| DOWNLOAD_SETTINGS.iter().any(|it| name.to_uppercase().contains(it));
+        let own = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?.into()))
+        });
+        let own = own.filter(|(name, _)| name.to_uppercase().ends_with("_PROXY"));
+        let env =
+            Vec::from_iter(own.chain(env.iter().filter(|(name, _)| is_setting(name)).cloned()));
+        let rules = SandboxRules {
+            read: readable.to_vec(),
+            write: Vec::new(),
+            network: true,
+            home: packages.clone(),
+            packages: packages.clone(),
+        };
+        let mut child = ChildProcess::spawn(&rules.launching(&download), &env, &packages)
+            .map_err(|it| it.to_string())?;
+        let ended = async { tokio::join!(child.group.succeeds(), child.stderr.stderr_tail()) };
+        match tokio::time::timeout(DOWNLOAD_TIMEOUT, ended).await {
+            Ok((true, _)) => {}
+            Ok((false, words)) => {
+                return Err(format!("its package could not be downloaded: {words}"));
+            }
+            Err(_) => return Err("its package was not downloaded within five minutes".to_owned()),
+        }
     }
+    fs::write(done, "").map(|()| packages).map_err(unwritable)
 }
 
-/// Nothing that the child left there may meet the network.
-fn make_afresh(home: &Path) -> io::Result<()> {
-    if home.exists() {
-        fs::remove_dir_all(home)?;
-    }
-    fs::create_dir_all(home.join("tmp"))?;
+/// With the owner's settings for npm, less their credentials.
+fn make_folder(packages: &Path) -> io::Result<()> {
+    fs::create_dir_all(packages)?;
     let settings = std::env::home_dir().and_then(|own| fs::read_to_string(own.join(".npmrc")).ok());
     let is_public =
         |line: &&str| !["_auth", "_password", "prefix", "cache"].iter().any(|it| line.contains(it));
     fs::write(
-        home.join(".npmrc"),
+        packages.join(".npmrc"),
         Vec::from_iter(settings.unwrap_or_default().lines().filter(is_public)).join("\n"),
     )
 }

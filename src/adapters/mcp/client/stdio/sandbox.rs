@@ -8,9 +8,11 @@ use std::{
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 
+use super::child::CERTIFICATES;
 use super::package_download;
 use super::sandbox_launcher::SandboxRules;
 use crate::adapters::mcp::client::transport::TransportError;
+use crate::domain::primitives::ConnectionId;
 
 /// Not all of `/etc`, where configs keep their secrets. Landlock itself keeps a child from the
 /// memory and the environment of other processes in `/proc`.
@@ -27,8 +29,10 @@ pub struct Sandbox {
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
     pub network: bool,
-    /// The child's own, with its caches and temporary files.
-    pub home: PathBuf,
+    /// Holds the packages, and a home for each child.
+    pub folder: PathBuf,
+    /// The connection that has this child to itself, if one does.
+    pub connection: Option<ConnectionId>,
     /// Places that it may reach only if they are named, each with what it is.
     pub guarded: Vec<(String, PathBuf)>,
 }
@@ -48,16 +52,20 @@ impl Sandbox {
         let confined = async {
             let (read, write) = (real(&self.read)?, real(&self.write)?);
             self.require_guarded_named(&[read.clone(), write.clone()].concat(), &needed)?;
-            let bare = SandboxRules {
-                read: needed,
-                write: Vec::new(),
-                network: true,
-                home: self.home.clone(),
-            };
-            package_download::prepare_home(&bare, command, env, self.network).await?;
-            let read = [bare.read, read].concat();
-            Ok(SandboxRules { read, write, network: self.network, home: bare.home }
-                .launching(command))
+            let packages =
+                package_download::download(&needed, &self.folder, command, env, self.network)
+                    .await?;
+            let home = self
+                .folder
+                .join(self.connection.map_or("home".to_owned(), |it| format!("home-{it}")));
+            Ok(SandboxRules {
+                read: [needed, read].concat(),
+                write,
+                network: self.network,
+                home,
+                packages,
+            }
+            .launching(command))
         };
         confined
             .await
@@ -116,6 +124,7 @@ fn needed_by(command: &[String], path: &std::ffi::OsStr, folder: &Path) -> Vec<P
         programs.into_iter().chain(linked).chain(script).map(|file| installation_of(&file));
     places
         .chain(SYSTEM.split_whitespace().map(PathBuf::from))
+        .chain(CERTIFICATES.iter().filter_map(std::env::var_os).map(PathBuf::from))
         .filter_map(|it| fs::canonicalize(it).ok())
         .collect()
 }

@@ -11,12 +11,21 @@ pub const SUBCOMMAND: &str = "run-sandboxed";
 /// It stays this very program when an upgrade has replaced its file.
 const OWN_PROGRAM: &str = "/proc/self/exe";
 
+const PACKAGE_PLACES: [(&str, &str); 4] = [
+    ("npm_config_userconfig", ".npmrc"),
+    ("npm_config_cache", "npm"),
+    ("UV_CACHE_DIR", "uv"),
+    ("UV_PYTHON_INSTALL_DIR", "python"),
+];
+
 #[derive(Serialize, Deserialize)]
 pub struct SandboxRules {
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
     pub network: bool,
     pub home: PathBuf,
+    /// Where `npx` and `uvx` keep theirs.
+    pub packages: PathBuf,
 }
 
 impl SandboxRules {
@@ -30,10 +39,13 @@ impl SandboxRules {
 pub fn run(rules: &str, command: &[String]) -> anyhow::Result<Infallible> {
     let rules: SandboxRules = serde_json::from_str(rules)?;
     let (program, arguments) = command.split_first().context("the command is empty")?;
+    std::fs::create_dir_all(rules.home.join("tmp")).context("its home cannot be made")?;
     restrict(&rules).context("the sandbox cannot be enforced")?;
     let mut child = Command::new(program);
     child.args(arguments).env("HOME", &rules.home).env("TMPDIR", rules.home.join("tmp"));
-    child.env("npm_config_yes", "true");
+    child
+        .envs(PACKAGE_PLACES.map(|(name, place)| (name, rules.packages.join(place))))
+        .env("npm_config_yes", "true");
     if !rules.network {
         child.env("npm_config_offline", "true").env("UV_OFFLINE", "1");
     }
@@ -58,7 +70,11 @@ fn restrict(rules: &SandboxRules) -> anyhow::Result<()> {
     let ruleset = required
         .context("it needs Landlock, on Linux 6.2 or later")?
         .set_compatibility(CompatLevel::BestEffort);
-    let writable = rules.write.iter().cloned().chain([rules.home.clone(), "/dev/null".into()]);
+    let writable = rules.write.iter().cloned().chain([
+        rules.home.clone(),
+        rules.packages.clone(),
+        "/dev/null".into(),
+    ]);
     ruleset
         .scope(Scope::Signal)?
         .create()?

@@ -1,0 +1,88 @@
+//! The candidates for a query's words, with any word that no note has corrected first.
+
+use std::sync::Arc;
+
+use crate::app::notes::backends::{NOTES_PER_READ, off_runtime};
+use crate::app::notes::brain::Brain;
+use crate::domain::identity::Caller;
+use crate::domain::notes::search::{
+    IndexedNoteId, QueryTerm, UnknownWord, WordCandidates, WordQuery,
+};
+use crate::ports::Result;
+
+const MAX_CORRECTED_WORDS: usize = 3;
+const NOTES_PER_CORRECTION: usize = 12;
+
+impl Brain {
+    pub(super) async fn find_by_words(
+        &self,
+        caller: &Caller,
+        query: WordQuery,
+        members: &Arc<[IndexedNoteId]>,
+    ) -> Result<(WordQuery, Vec<IndexedNoteId>)> {
+        let (mut query, found) = self.look_up(query, members).await?;
+        let nothing_matches = found.notes.is_empty();
+        let unknown =
+            query.terms.iter_mut().enumerate().filter(|(at, _)| found.unknown.contains(at));
+        let unknown =
+            unknown.filter_map(|(_, term)| Some((UnknownWord::new(term, nothing_matches)?, term)));
+        let mut is_corrected = false;
+        for (word, term) in Vec::from_iter(unknown.take(MAX_CORRECTED_WORDS)) {
+            let corrected = self.corrected(caller, word, term.clone(), members).await?;
+            is_corrected |= corrected.forms != term.forms;
+            *term = corrected;
+        }
+        let (query, found) =
+            if is_corrected { self.look_up(query, members).await? } else { (query, found) };
+        Ok((query, found.notes))
+    }
+
+    async fn look_up(
+        &self,
+        mut query: WordQuery,
+        members: &Arc<[IndexedNoteId]>,
+    ) -> Result<(WordQuery, WordCandidates)> {
+        let (postings, members) =
+            (self.backends.index.postings(query.tokens()).await?, members.clone());
+        off_runtime(move || {
+            let found = query.find_among(&members, &postings);
+            (query, found)
+        })
+        .await
+    }
+
+    /// The words come from notes that the caller may see, so no hidden note can suggest one.
+    async fn corrected(
+        &self,
+        caller: &Caller,
+        word: UnknownWord,
+        mut term: QueryTerm,
+        members: &[IndexedNoteId],
+    ) -> Result<QueryTerm> {
+        let index = &self.backends.index;
+        let near = index.having_prefix(word.token_prefixes()).await?.into_iter().rev();
+        let near = Vec::from_iter(
+            near.filter(|note| members.binary_search(note).is_ok()).take(NOTES_PER_CORRECTION),
+        );
+        let paths = Vec::from_iter(index.paths(&near).await?.into_iter().map(|(_, path)| path));
+        let mut notes = Vec::new();
+        for paths in paths.chunks(NOTES_PER_READ) {
+            let found = self
+                .backends
+                .fetch(paths)
+                .await?
+                .into_iter()
+                .flatten()
+                .map(|(found, _)| found.note);
+            notes.extend(found.filter(|note| note.is_visible_to(caller)));
+        }
+        off_runtime(move || {
+            word.correct(
+                &mut term,
+                notes.iter().flat_map(|note| [note.path.as_str(), note.text().unwrap_or_default()]),
+            );
+            term
+        })
+        .await
+    }
+}

@@ -1,0 +1,75 @@
+use std::collections::HashMap;
+
+use super::index_token::IndexToken;
+use crate::domain::access::Classification;
+use crate::domain::identity::Caller;
+use crate::domain::primitives::{Folder, NotePath};
+
+/// A note's number in the index. A later number means indexed more recently.
+pub type IndexedNoteId = i64;
+
+/// For each token asked about, the notes that have it.
+pub type Postings = HashMap<IndexToken, Vec<IndexedNoteId>>;
+
+/// The notes that a request is about: those with at least one token from each group.
+#[derive(Clone)]
+pub struct NoteIndexFilter(Vec<Vec<IndexToken>>);
+
+impl NoteIndexFilter {
+    pub fn visible_to(caller: &Caller) -> Self {
+        let visible = Classification::ALL.into_iter().filter(|level| caller.may_hold(*level));
+        let visible = Self(vec![visible.map(IndexToken::classified).collect()]);
+        match &caller.connection().folders.read {
+            folders if folders.is_empty() || folders.iter().any(Folder::is_root) => visible,
+            folders => visible.having(folders.iter().map(IndexToken::below).collect()),
+        }
+    }
+
+    pub fn all() -> Self {
+        Self(vec![Classification::ALL.map(IndexToken::classified).into()])
+    }
+
+    /// The notes at any spelling of `path`, whoever may see them.
+    pub fn at(path: &NotePath) -> Self {
+        Self(vec![vec![IndexToken::at(path)]])
+    }
+
+    pub fn having(mut self, any: Vec<IndexToken>) -> Self {
+        self.0.push(any);
+        self
+    }
+
+    pub fn groups(&self) -> &[Vec<IndexToken>] {
+        &self.0
+    }
+
+    pub fn below(mut self, folder: &Folder) -> Self {
+        self.0.extend((!folder.is_root()).then(|| vec![IndexToken::below(folder)]));
+        self
+    }
+
+    pub fn tagged(mut self, tags: &[String]) -> Self {
+        self.0.extend(tags.iter().map(|tag| vec![IndexToken::tagged(tag)]));
+        self
+    }
+
+    pub fn tokens(&self) -> Vec<IndexToken> {
+        self.0.concat()
+    }
+
+    /// In ascending order. Postings come nearly so, which makes this far cheaper than a hash set.
+    pub fn members(&self, postings: &Postings) -> Vec<IndexedNoteId> {
+        let union = |group: &Vec<IndexToken>| {
+            let lists = group.iter().filter_map(|token| postings.get(token));
+            let mut notes: Vec<_> = lists.flatten().copied().collect();
+            notes.sort();
+            notes.dedup();
+            notes
+        };
+        let intersection = |so_far: Vec<_>, mut notes: Vec<_>| {
+            notes.retain(|note| so_far.binary_search(note).is_ok());
+            notes
+        };
+        self.0.iter().map(union).reduce(intersection).unwrap_or_default()
+    }
+}
