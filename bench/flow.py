@@ -32,7 +32,7 @@ def calls(rig: Rig, rounds: int, seconds: int) -> None:
         cost = (subject.servers[0].cpu_seconds() - cpu) / (subject.answered - answered)
         print(
             f"{name}: {median(each[at] for each in rates):,.0f} calls/s, {median(ratios):.3f} times"
-            f" the first ({min(ratios):.2f} to {max(ratios):.2f}); {cost * 1e6:.0f} µs of CPU a call"
+            f" the first ({min(ratios):.2f} to {max(ratios):.2f}); {cost * 1e6:.0f} µs of CPU each"
         )
         subject.check_ledger()
 

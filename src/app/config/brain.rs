@@ -10,6 +10,7 @@ use super::known_secrets::KnownSecrets;
 use super::search::SearchConfig;
 use super::secret::SecretSetting;
 use super::setting_types::ListSetting;
+use super::setting_types::is_plain_address;
 use crate::adapters::notes::gitea::{Branch, GiteaRepository, RepositoryName};
 use crate::domain::access::Classification;
 use crate::domain::notes::{ConfidentialTag, NotePolicy};
@@ -140,10 +141,4 @@ impl BrainSection {
         let branch = self.branch.take().unwrap_or_default();
         Ok(GiteaRepository { url, name, branch, token: token.into() })
     }
-}
-
-pub(super) fn is_plain_address(url: &Url) -> bool {
-    matches!(url.scheme(), "http" | "https")
-        && url.username().is_empty()
-        && url.password().or(url.query()).or(url.fragment()).is_none()
 }

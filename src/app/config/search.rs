@@ -6,11 +6,11 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use url::Url;
 
-use super::brain::is_plain_address;
 use super::install_settings::InstallSettings;
 use super::key_error::{ConfigKeyError, KeyErrorContext};
 use super::known_secrets::KnownSecrets;
 use super::secret::SecretSetting;
+use super::setting_types::is_plain_address;
 use crate::adapters::models::ModelSource;
 use crate::domain::access::Classification;
 use crate::domain::primitives::{Digest, Invalid, ZoneName, to_text};

@@ -122,3 +122,9 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for ListVisitor<T> {
         items.map(|item| T::deserialize(item.into_deserializer())).collect()
     }
 }
+
+pub fn is_plain_address(url: &url::Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+        && url.username().is_empty()
+        && url.password().or(url.query()).or(url.fragment()).is_none()
+}

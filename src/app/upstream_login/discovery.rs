@@ -9,7 +9,7 @@ use url::Url;
 
 use super::logins::UpstreamLogins;
 use crate::domain::oauth::upstream::{
-    AuthorizationServer, IssuedTokens, ProtectedResource, TokenClient, challenge_parameter,
+    AuthorizationServer, ProtectedResource, TokenClient, UpstreamTokens, challenge_parameter,
 };
 use crate::ports::external::{AuthorizationClient, AuthorizationMessage, AuthorizationReply};
 use crate::ports::{Result, Unavailable};
@@ -77,7 +77,7 @@ impl UpstreamLogins {
         &self,
         client: &TokenClient,
         mut form: Vec<(&'static str, String)>,
-    ) -> Result<Result<IssuedTokens, String>> {
+    ) -> Result<Result<UpstreamTokens, String>> {
         let basic = client
             .secret
             .clone()

@@ -123,7 +123,7 @@ impl Marks {
     }
 
     /// As the connection's next call would find them.
-    pub fn as_of(self, now: Time) -> Self {
+    pub fn unless_lapsed(self, now: Time) -> Self {
         if self.have_lapsed(now) { Self::default() } else { self }
     }
 }

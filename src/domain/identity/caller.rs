@@ -32,7 +32,7 @@ impl ConnectionSnapshot {
     }
     /// For showing what the connection's next call would meet.
     pub fn without_lapsed_marks(self, now: Time) -> Self {
-        Self { marks: self.marks.as_of(now), ..self }
+        Self { marks: self.marks.unless_lapsed(now), ..self }
     }
 
     /// Whether the connection is live, and its owner, if it has one, is still an enabled `owner`.

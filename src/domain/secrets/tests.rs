@@ -57,7 +57,7 @@ fn each_kind_is_found_in_prose_and_nothing_of_it_is_left() {
         ("tailscale-key", format!("tskey-auth-k1-{}", run(32))),
         ("url-password", format!("postgres://app:{}@db/app", run(12))),
         ("doorward-credential", format!("dw_key_{hex}")),
-        ("doorward-credential", format!("dw_ort_{}_{hex}", &hex[..32])),
+        ("doorward-credential", format!("dw_ort_{}_{hex}", hex.split_at(32).0)),
         ("url-password", format!("postgres://app:Xk9${}@db/app", run(12))),
         ("openrouter-key", format!("sk-or-v1-{hex}")),
         ("variable", format!("JWT_SECRET={hex}")),
@@ -121,7 +121,7 @@ fn a_known_value_is_found_as_json_and_urls_write_it() {
 
 #[test]
 fn json_is_read_as_its_receiver_reads_it() {
-    let escaped = format!(r#"{{"n":1.50,"a":["\u0067{}"]}}"#, &github_token()[1..]);
+    let escaped = format!(r#"{{"n":1.50,"a":["\u0067{}"]}}"#, github_token().split_at(1).1);
     let clean = detector().redact_json(&RawValue::from_string(escaped).unwrap()).unwrap();
     assert_eq!(clean.get(), r#"{"n":1.50,"a":["[REDACTED:github-token]"]}"#);
 

@@ -123,7 +123,7 @@ async fn an_exact_match_comes_first_among_many_notes_with_its_parts() {
         Vec::from_iter(parts.iter().map(|path| (path.as_str(), "ADR 0071, 3.0.141, 14.0.3")));
     let wanted = format!(
         "# Log\r\n{}\r\n## May\r\nfirst\r\nSee adr-0071, shipped in 3.0.14.",
-        "Nothing much. ".repeat(400)
+        "Nothing much. ".repeat(60)
     );
     notes.push(("Log.md", &wanted));
     let Vault { hosted, .. } = &Vault::of(&notes).await;

@@ -25,6 +25,8 @@ const LISTER_IDLE: Duration = Duration::from_secs(2);
 /// Unless the config says otherwise. A session that is open reads the lists twice a minute.
 const SESSION_IDLE: Duration = Duration::from_secs(600);
 
+type ConnectionAndLogin = (Option<ConnectionId>, Option<Digest>);
+
 pub struct UpstreamPool {
     name: UpstreamName,
     route: UpstreamDialer,
@@ -32,12 +34,12 @@ pub struct UpstreamPool {
     is_isolated: bool,
     lister: UpstreamClient,
     /// The one that was used last is at the back.
-    members: Mutex<LinkedHashMap<(Option<ConnectionId>, Option<Digest>), PoolMember>>,
+    members: Mutex<LinkedHashMap<ConnectionAndLogin, PoolMember>>,
 }
 
 struct PoolMember {
-    /// Each call in flight holds a reference to this.
-    client: Arc<Arc<UpstreamClient>>,
+    /// Its supervisor and each call in flight hold a reference to this.
+    client: Arc<UpstreamClient>,
     _supervisor: AbortOnDropHandle<()>,
 }
 
@@ -65,10 +67,7 @@ impl UpstreamPool {
     }
 
     /// At the limit, the member that has been unused longest makes room. The error is that limit.
-    fn member(
-        &self,
-        Action { caller, login, .. }: &Action,
-    ) -> Result<Arc<Arc<UpstreamClient>>, usize> {
+    fn member(&self, Action { caller, login, .. }: &Action) -> Result<Arc<UpstreamClient>, usize> {
         let (key, mut members) =
             ((self.is_isolated.then(|| caller.connection().id), *login), self.members.lock());
         if let Some(member) = members.to_back(&key) {
@@ -76,7 +75,7 @@ impl UpstreamPool {
         }
         let limit = if self.route.is_http() { MAX_SESSIONS } else { MAX_CHILDREN };
         if members.len() >= limit {
-            let unused = members.iter().find(|(_, member)| Arc::strong_count(&member.client) == 1);
+            let unused = members.iter().find(|(_, member)| Arc::strong_count(&member.client) <= 2);
             let unused = *unused.ok_or(limit)?.0;
             members.remove(&unused);
         }
@@ -87,7 +86,7 @@ impl UpstreamPool {
             _ => {}
         }
         let supervised = Arc::new(UpstreamClient::on_demand(self.name.clone(), route));
-        let client = Arc::new(supervised.clone());
+        let client = supervised.clone();
         let _supervisor =
             AbortOnDropHandle::new(tokio::spawn(async move { supervised.supervise().await }));
         members.insert(key, PoolMember { client: client.clone(), _supervisor });

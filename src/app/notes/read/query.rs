@@ -5,6 +5,7 @@ use std::{collections::HashSet, sync::Arc};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::query_by_words::WordSearch;
 use super::reading::NoteReading;
 use crate::app::notes::backends::{NOTES_PER_READ, off_runtime};
 use crate::app::notes::brain::Brain;
@@ -117,15 +118,10 @@ impl Brain {
 
     async fn find(&self, search: &NoteSearch, may_give_up: bool) -> Result<SearchResults> {
         let index = &self.backends.index;
-        let (selection, postings) =
-            (search.selection.clone(), index.postings(search.selection.tokens()).await?);
-        let members: Arc<[IndexedNoteId]> =
-            off_runtime(move || selection.members(&postings).into()).await?;
-        let ((words, by_words), (matches, pending)) = tokio::try_join!(
-            self.find_by_words(&search.caller, search.words.clone(), &members),
-            self.find_by_meaning(search.vector.clone(), &members),
-        )?;
-        let by_words = if search.mode == SearchMode::Meaning { Vec::new() } else { by_words };
+        let WordSearch { query: words, members, found } =
+            self.find_by_words(&search.caller, search.words.clone(), &search.selection).await?;
+        let (matches, pending) = self.find_by_meaning(search.vector.clone(), &members).await?;
+        let by_words = if search.mode == SearchMode::Meaning { Vec::new() } else { found.notes };
         let (words, mut candidates) =
             (Arc::new(words), in_turn(by_words, meaning_candidates(&matches)));
         let meaning = |note| {

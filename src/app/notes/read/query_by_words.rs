@@ -6,21 +6,30 @@ use crate::app::notes::backends::{NOTES_PER_READ, off_runtime};
 use crate::app::notes::brain::Brain;
 use crate::domain::identity::Caller;
 use crate::domain::notes::search::{
-    IndexedNoteId, QueryTerm, UnknownWord, WordCandidates, WordQuery,
+    IndexedNoteId, NoteIndexFilter, QueryTerm, UnknownWord, WordCandidates, WordQuery,
 };
 use crate::ports::Result;
 
 const MAX_CORRECTED_WORDS: usize = 3;
 const NOTES_PER_CORRECTION: usize = 12;
 
+pub struct WordSearch {
+    /// With each term's share, and any corrections.
+    pub query: WordQuery,
+    /// All the notes that are searched, in ascending order.
+    pub members: Arc<[IndexedNoteId]>,
+    pub found: WordCandidates,
+}
+
 impl Brain {
     pub(super) async fn find_by_words(
         &self,
         caller: &Caller,
         query: WordQuery,
-        members: &Arc<[IndexedNoteId]>,
-    ) -> Result<(WordQuery, Vec<IndexedNoteId>)> {
-        let (mut query, found) = self.look_up(query, members).await?;
+        selection: &NoteIndexFilter,
+    ) -> Result<WordSearch> {
+        let mut search = self.look_up(query, selection.clone()).await?;
+        let WordSearch { query, members, found } = &mut search;
         let nothing_matches = found.notes.is_empty();
         let unknown =
             query.terms.iter_mut().enumerate().filter(|(at, _)| found.unknown.contains(at));
@@ -32,21 +41,24 @@ impl Brain {
             is_corrected |= corrected.forms != term.forms;
             *term = corrected;
         }
-        let (query, found) =
-            if is_corrected { self.look_up(query, members).await? } else { (query, found) };
-        Ok((query, found.notes))
+        if is_corrected { self.look_up(search.query, selection.clone()).await } else { Ok(search) }
     }
 
+    /// In one request, so that a note has the same number in all postings.
     async fn look_up(
         &self,
         mut query: WordQuery,
-        members: &Arc<[IndexedNoteId]>,
-    ) -> Result<(WordQuery, WordCandidates)> {
-        let (postings, members) =
-            (self.backends.index.postings(query.tokens()).await?, members.clone());
+        selection: NoteIndexFilter,
+    ) -> Result<WordSearch> {
+        let postings =
+            self.backends.index.postings([query.tokens(), selection.tokens()].concat()).await?;
         off_runtime(move || {
-            let found = query.find_among(&members, &postings);
-            (query, found)
+            let members = selection.members(&postings);
+            WordSearch {
+                found: query.find_among(&members, &postings),
+                query,
+                members: members.into(),
+            }
         })
         .await
     }

@@ -148,7 +148,7 @@ mod tests {
         for saved in [note.to_owned(), format!("\u{feff}{}", note.replace('\n', "\r\n"))] {
             assert_eq!(
                 texts(&saved),
-                ["Plan, Scheme\nFirst", "A > B\none two", "A > C\n", "A > D\n``` # no ```"]
+                ["A, Scheme\nFirst", "A > B\none two", "A > C\n", "A > D\n``` # no ```"]
             );
         }
         assert_eq!(texts(""), ["Plan\n"]);

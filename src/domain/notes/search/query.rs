@@ -58,6 +58,11 @@ impl WordQuery {
         }
     }
 
+    /// Any form of such a query matches as exactly as the word itself.
+    pub fn is_one_word(&self) -> bool {
+        self.terms.len() == 1 && self.phrase.chars().all(char::is_alphanumeric)
+    }
+
     /// Whether the text has the query as it was written, or all of its identifiers.
     pub fn is_exactly_in(&self, text: &str) -> bool {
         let text = Vec::from_iter(plain(text).split_whitespace()).join(" ");

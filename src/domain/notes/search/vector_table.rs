@@ -7,9 +7,11 @@ use super::index_filter::IndexedNoteId;
 use super::passage::PassageDigest;
 use super::vector::Vector;
 
+type PassageVectors = Box<[(PassageDigest, Option<Vector>)]>;
+
 #[derive(Default)]
 pub struct VectorTable {
-    notes: BTreeMap<IndexedNoteId, Box<[(PassageDigest, Option<Vector>)]>>,
+    notes: BTreeMap<IndexedNoteId, PassageVectors>,
     /// Those that lack a vector, and have not been tried yet.
     waiting: BTreeSet<IndexedNoteId>,
     /// The index has told of every note up to this one.

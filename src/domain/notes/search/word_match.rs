@@ -57,8 +57,9 @@ impl WordMatch {
         let present =
             query.terms.iter().zip(&mentions).filter(|(_, (body, fields))| body + fields > 0.0);
         let coverage: f32 = present.map(|(term, _)| term.share).sum();
-        let is_exact = coverage > 0.0
-            && [note.text, note.path.stem()].iter().any(|text| query.is_exactly_in(text));
+        let is_in = |text| query.is_exactly_in(text);
+        let is_exact =
+            coverage > 0.0 && (query.is_one_word() || is_in(note.text) || is_in(note.path.stem()));
         Self { mentions, words, best_passage, coverage, is_exact }
     }
 

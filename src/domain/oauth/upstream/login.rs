@@ -36,7 +36,7 @@ pub struct TokenClient {
 }
 
 #[derive(Deserialize)]
-pub struct IssuedTokens {
+pub struct UpstreamTokens {
     pub access_token: String,
     refresh_token: Option<String>,
     /// Some servers write it as text.
@@ -94,7 +94,7 @@ impl UpstreamLogin {
     pub fn new(
         client: TokenClient,
         scopes: BTreeSet<String>,
-        tokens: IssuedTokens,
+        tokens: UpstreamTokens,
         now: Time,
     ) -> Self {
         let unused = Self {
@@ -108,7 +108,7 @@ impl UpstreamLogin {
     }
 
     /// A token that can be renewed is renewed early, so that none runs out on its way.
-    pub fn with(self, tokens: IssuedTokens, now: Time) -> Self {
+    pub fn with(self, tokens: UpstreamTokens, now: Time) -> Self {
         let refresh_token = tokens.refresh_token.or(self.refresh_token);
         let life = tokens
             .expires_in
