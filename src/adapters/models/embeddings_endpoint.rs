@@ -73,13 +73,13 @@ impl EmbeddingsEndpoint {
     }
 
     /// Not every server cuts a text to its model's limit, so that is done here.
-    async fn embed_one(&self, mut text: String) -> Result<Vector> {
+    async fn embed_one(&self, mut text: String) -> Result<Result<Vector>> {
         loop {
             match self.request(slice::from_ref(&text)).await? {
                 Err(_) if text.len() > SHORTEST_CUT => {
                     text.truncate(text.floor_char_boundary(text.len() / 2))
                 }
-                answer => return Ok(answer?.swap_remove(0)),
+                answer => return Ok(answer.map(|mut all| all.swap_remove(0))),
             }
         }
     }
@@ -92,16 +92,18 @@ fn fault(why: String) -> Unavailable {
 #[async_trait]
 impl Embedder for EmbeddingsEndpoint {
     async fn embed_query(&self, query: &str) -> Result<Vector> {
-        self.embed_one(query.to_owned()).await
+        self.embed_one(query.to_owned()).await?
     }
 
-    async fn embed_passages(&self, passages: Vec<String>) -> Result<Vec<Vector>> {
+    async fn embed_passages(&self, passages: Vec<String>) -> Result<Vec<Option<Vector>>> {
         if let Ok(vectors) = self.request(&passages).await? {
-            return Ok(vectors);
+            return Ok(vectors.into_iter().map(Some).collect());
         }
+        // If it takes this, the fault lies with a passage, which must hold up no other.
+        self.embed_query("Doorward").await?;
         let mut vectors = Vec::new();
         for passage in passages {
-            vectors.push(self.embed_one(passage).await?);
+            vectors.push(self.embed_one(passage).await?.ok());
         }
         Ok(vectors)
     }

@@ -81,10 +81,10 @@ impl Embedder for LocalEmbedder {
         Ok(Vector::new(&self.run(move |it| it.model.query(&query)).await?))
     }
 
-    async fn embed_passages(&self, passages: Vec<String>) -> Result<Vec<Vector>> {
+    async fn embed_passages(&self, passages: Vec<String>) -> Result<Vec<Option<Vector>>> {
         let vectors =
             self.run(move |it| it.background.install(|| it.model.passages(&passages))).await?;
-        Ok(vectors.iter().map(|it| Vector::new(it)).collect())
+        Ok(vectors.iter().map(|it| Some(Vector::new(it))).collect())
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Brain {
     pub(super) vectors: Option<Arc<VectorIndexer>>,
     pub(super) embedder_fault: ModelFault,
     pub(super) reranker_fault: ModelFault,
+    /// Why the last query was not embedded, and until when no other is tried.
+    pub(super) query_fault: parking_lot::Mutex<Option<(Unavailable, tokio::time::Instant)>>,
     pub(super) writer: NoteWriter,
     /// For all that reads notes, but for the writer, which is one task.
     pub(super) work_limiter: WorkLimiter,
@@ -33,7 +35,7 @@ impl Brain {
         let backends = Arc::new(backends);
         let indexer = Arc::new(Indexer::new(backends.clone()));
         let writer = NoteWriter::new(backends.clone(), indexer.clone());
-        let (embedder_fault, reranker_fault, work_limiter) = Default::default();
+        let (embedder_fault, reranker_fault, query_fault, work_limiter) = Default::default();
         let vectors = VectorIndexer::new(&backends);
         Arc::new(Self {
             writer,
@@ -42,6 +44,7 @@ impl Brain {
             vectors,
             embedder_fault,
             reranker_fault,
+            query_fault,
             work_limiter,
         })
     }

@@ -29,10 +29,10 @@ impl Embedder for FakeModels {
         Ok(letters(query))
     }
 
-    async fn embed_passages(&self, passages: Vec<String>) -> Result<Vec<Vector>> {
+    async fn embed_passages(&self, passages: Vec<String>) -> Result<Vec<Option<Vector>>> {
         match self.fails_on_passages.load(Relaxed) {
             true => Err(Unavailable::new("down")),
-            false => Ok(passages.iter().map(|it| letters(it)).collect()),
+            false => Ok(passages.iter().map(|it| Some(letters(it))).collect()),
         }
     }
 }

@@ -59,13 +59,13 @@ impl Brain {
 
     /// For the owner, as they count every note.
     pub(super) fn search_warnings(&self) -> Vec<String> {
-        let faults =
-            [("Search by meaning", &self.embedder_fault), ("Reranking", &self.reranker_fault)];
+        let of_a_query = self.query_fault.lock().clone().map(|(cause, _)| cause);
+        let faults = [
+            ("Search by meaning", self.embedder_fault.lock().clone().or(of_a_query)),
+            ("Reranking", self.reranker_fault.lock().clone()),
+        ];
         let faults = faults.into_iter().filter_map(|(what, fault)| {
-            Some(format!(
-                "{what} is held up, as {}. Search by words goes on.",
-                fault.lock().clone()?
-            ))
+            Some(format!("{what} is held up, as {}. Search by words goes on.", fault?))
         });
         let progress = self.vectors.as_ref().and_then(|vectors| {
             let table = vectors.table.read();

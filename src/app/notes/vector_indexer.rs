@@ -6,6 +6,7 @@ use parking_lot::RwLock;
 use tokio::{sync::Mutex, time::Instant};
 
 use super::backends::{BrainBackends, EmbeddingBackends, NOTES_PER_READ, off_runtime};
+use crate::domain::access::Classification;
 use crate::domain::notes::parse::ParsedNote;
 use crate::domain::notes::search::{IndexedNoteId, NoteIndexFilter, PassageDigest, VectorTable};
 use crate::ports::Result;
@@ -98,9 +99,11 @@ impl VectorIndexer {
         let wanted = Vec::from_iter(wanted.filter_map(|digest| texts.remove_entry(&digest)));
         for batch in wanted.chunks(PASSAGES_PER_REQUEST) {
             let (digests, texts): (Vec<_>, Vec<_>) = batch.iter().cloned().unzip();
-            let made = Vec::from_iter(
-                digests.into_iter().zip(self.own.embedder.embed_passages(texts).await?),
-            );
+            let made = digests.into_iter().zip(self.own.embedder.embed_passages(texts).await?);
+            let made = Vec::from_iter(made.filter_map(|(digest, vector)| Some((digest, vector?))));
+            if made.len() < batch.len() {
+                tracing::warn!(tenant = %self.backends.tenant, "the embedder refused a passage, which is found by its words alone");
+            }
             self.own.vectors.put(&made).await?;
             vectors.extend(made);
         }
@@ -128,6 +131,16 @@ impl VectorIndexer {
                     ParsedNote::new(&note.path, note.text().unwrap_or_default())
                         .embeddable(note.classification),
                 )
+            });
+            // A secret in a file's name does not raise its note.
+            let secrets = self
+                .backends
+                .configured
+                .secrets
+                .clone()
+                .filter(|_| clearance < Classification::Confidential);
+            let cut = cut.filter(move |(_, text)| {
+                secrets.as_ref().is_none_or(|it| it.find(text.as_bytes()).is_none())
             });
             texts.extend(off_runtime(move || Vec::from_iter(cut)).await?);
         }

@@ -15,8 +15,8 @@ pub trait Embedder: Send + Sync {
     /// Someone is waiting for this.
     async fn embed_query(&self, query: &str) -> Result<Vector>;
 
-    /// One for each text, in order. It yields to other work.
-    async fn embed_passages(&self, passages: Vec<String>) -> Result<Vec<Vector>>;
+    /// One for each text, in order, and `None` for a text that it will never take. It yields to other work.
+    async fn embed_passages(&self, passages: Vec<String>) -> Result<Vec<Option<Vector>>>;
 }
 
 /// It runs in this process, and so may read any note.

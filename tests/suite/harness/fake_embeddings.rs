@@ -9,7 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 const TOPICS: [&[&str]; 3] = [&["refund", "money"], &["heron", "bird"], &["merger", "takeover"]];
 const LONGEST_TEXT: usize = 700;
 
-/// An embeddings endpoint that knows three topics, turns long texts down, and remembers what it was sent.
+/// An embeddings endpoint that knows three topics, turns down a text that is long or has `POISON`, and remembers what it was sent.
 pub struct FakeEmbeddings {
     url: String,
     memory: Arc<Mutex<Memory>>,
@@ -35,7 +35,7 @@ impl FakeEmbeddings {
                 return Err(StatusCode::SERVICE_UNAVAILABLE);
             }
             memory.texts.extend(texts.clone());
-            if texts.iter().any(|text| text.len() > LONGEST_TEXT) {
+            if texts.iter().any(|text| text.len() > LONGEST_TEXT || text.contains("POISON")) {
                 return Err(StatusCode::INTERNAL_SERVER_ERROR);
             }
             let vector = |text: &str| {

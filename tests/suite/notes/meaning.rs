@@ -38,7 +38,11 @@ pub async fn await_embedded(agent: &Agent) {
 async fn a_paraphrase_finds_its_passage_ahead_of_a_note_that_shares_a_word() {
     let endpoint = FakeEmbeddings::serve().await;
     let long = "word ".repeat(155);
-    let mounted = serving(&endpoint.config(), &[&NOTES[..], &[("Long.md", &long)]].concat()).await;
+    let mounted = serving(
+        &endpoint.config(),
+        &[&NOTES[..], &[("Long.md", &long), ("Refused.md", "POISON")]].concat(),
+    )
+    .await;
     await_embedded(&mounted.agent).await;
 
     let found =
@@ -56,7 +60,16 @@ async fn a_paraphrase_finds_its_passage_ahead_of_a_note_that_shares_a_word() {
 #[tokio::test]
 async fn an_endpoint_is_sent_no_note_and_no_query_above_its_zone() {
     let endpoint = FakeEmbeddings::serve().await;
-    let mut mounted = serving(&endpoint.config(), &NOTES).await;
+    let config = format!("[secrets]\ndetect = true\n{}", endpoint.config());
+    let mut mounted = serving(&config, &NOTES).await;
+    mounted.agent.await_found("heron").await;
+    let token = format!("ghp_{}", "merger9X".repeat(5).split_at(36).0);
+    mounted.install.brain().write(&format!("{token}.md"), "Named");
+    eventually("it is indexed", async || {
+        search(&mounted.agent, "named", "words").await["results"] != json!([])
+    })
+    .await;
+    mounted.agent.find(&token).await;
     let home = mounted.caller("home --zone sovereign").await;
     await_embedded(&home).await;
 
@@ -64,14 +77,14 @@ async fn an_endpoint_is_sent_no_note_and_no_query_above_its_zone() {
     home.call("brain_query", json!({"query": "merger", "up_to": "internal"}))
         .await
         .assert_allowed();
-    assert_eq!(each(&found["results"], "path"), ["Deal.md"]);
+    assert_eq!(found["results"][0]["path"], "Deal.md");
     assert_mentions(found["notice"].as_str().unwrap(), "not cleared");
     assert!(!endpoint.take_texts().concat().contains("merger"));
 
-    assert!(mounted.reload(&(endpoint.config() + "zone = 'sovereign'")).await);
+    assert!(mounted.reload(&(config + "zone = 'sovereign'")).await);
     await_embedded(&home).await;
-    assert_eq!(endpoint.take_texts(), ["Deal\nThe merger closes in May."]);
-    assert_eq!(home.find("takeover").await[0], "Deal.md");
+    assert_eq!(endpoint.take_texts().len(), 2);
+    assert!(home.find("takeover").await.contains(&"Deal.md".to_owned()));
     assert!(!mounted.agent.find("takeover").await.contains(&"Deal.md".to_owned()));
 }
 

@@ -163,3 +163,42 @@ async fn a_prefix_or_a_typo_finds_its_word_only_when_nothing_matches_as_written(
     }
     assert!(hosted.find("rfnuds").await.is_empty());
 }
+
+#[tokio::test]
+async fn a_phrase_and_a_prefix_are_found_behind_many_likelier_notes() {
+    let paths = Vec::from_iter((0..70).map(|at| format!("z{at}.md")));
+    let mut notes = Vec::from_iter(
+        paths
+            .iter()
+            .map(|path| (path.as_str(), "A key. Rotation. Another key, an organ, a rotation.")),
+    );
+    let wanted =
+        format!("{}We agreed on key rotation for the organization.", "Nothing much. ".repeat(170));
+    notes.push(("Log.md", &wanted));
+    let Vault { hosted, .. } = &Vault::of(&notes).await;
+
+    for query in ["key rotation", "organiza"] {
+        assert_eq!(hosted.find(query).await[0], "Log.md", "{query}");
+    }
+}
+
+#[tokio::test]
+async fn a_result_points_at_the_line_that_matched() {
+    let note = "---\nstatus: quokka\n---\n## One\nlantern is red, red is lantern\n## Wombat care\n\nred\nthe red lantern";
+    let Vault { hosted, .. } = &Vault::of(&[("a.md", note)]).await;
+
+    for (query, section, line) in [
+        ("quokka", None, 2),
+        ("wombat", Some("Wombat care"), 6),
+        ("red lantern", Some("Wombat care"), 9),
+    ] {
+        let found = hosted.call("brain_query", json!({"query": query})).await.result()["results"]
+            [0]
+        .clone();
+        assert_eq!(
+            (found["section"].as_str(), found["line"].as_u64()),
+            (section, Some(line)),
+            "{query}"
+        );
+    }
+}

@@ -18,11 +18,14 @@ use crate::domain::notes::search::{
 };
 use crate::domain::primitives::{Folder, Invalid, NotePath};
 use crate::ports::Result;
+use crate::ports::notes::StoredNote;
 
 const DEFAULT_LIMIT: usize = 10;
 /// How many notes are scored beyond those that will be shown, unless they are over so many bytes in all.
 const SPARE_CANDIDATES: usize = 40;
 const SPARE_BYTES: usize = 4 << 20;
+/// If none of those has the query exactly, so many more that have all of its words are looked through.
+const EXACT_CANDIDATES: usize = 200;
 const ATTEMPTS: usize = 4;
 const NOT_INDEXED_YET: &str =
     "nothing was found, but the notes are not all indexed yet; try again in a minute";
@@ -51,6 +54,8 @@ struct NoteSearch {
 struct SearchResults {
     hits: Vec<SearchHit>,
     pending: usize,
+    /// Of the visible notes that were read.
+    bytes: usize,
     /// A note was indexed anew during the search, so the number that it ranked under led nowhere.
     was_overtaken: bool,
 }
@@ -121,7 +126,11 @@ impl Brain {
         let WordSearch { query: words, members, found } =
             self.find_by_words(&search.caller, search.words.clone(), &search.selection).await?;
         let (matches, pending) = self.find_by_meaning(search.vector.clone(), &members).await?;
-        let by_words = if search.mode == SearchMode::Meaning { Vec::new() } else { found.notes };
+        let (by_words, with_every_term) = if search.mode == SearchMode::Meaning {
+            Default::default()
+        } else {
+            (found.notes, found.with_every_term)
+        };
         let (words, mut candidates) =
             (Arc::new(words), in_turn(by_words, meaning_candidates(&matches)));
         let meaning = |note| {
@@ -130,7 +139,8 @@ impl Brain {
                 .map(|(_, it)| *it)
         };
 
-        let (mut found, mut bytes) = (SearchResults { pending, ..SearchResults::default() }, 0);
+        let (mut found, mut tried) =
+            (SearchResults { pending, ..SearchResults::default() }, HashSet::new());
         while found.hits.len() < search.limit {
             let numbers = Vec::from_iter(candidates.by_ref().take(search.limit + SPARE_CANDIDATES));
             let paths = index.paths(&numbers).await?;
@@ -138,43 +148,61 @@ impl Brain {
             if numbers.is_empty() || found.was_overtaken && may_give_up {
                 break;
             }
-            for notes in paths.chunks(NOTES_PER_READ) {
-                if bytes < SPARE_BYTES || found.hits.len() < search.limit {
-                    let notes =
-                        notes.iter().map(|(note, path)| (path.clone(), meaning(*note))).unzip();
-                    let (hits, read) = self.hits_among(search, words.clone(), notes).await?;
-                    found.hits.extend(hits);
-                    bytes += read;
-                }
-            }
+            tried.extend(numbers);
+            let notes = paths.into_iter().map(|(note, path)| (path, meaning(note))).collect();
+            self.add_hits(search, &words, notes, false, &mut found).await?;
+        }
+        let further = Vec::from_iter(
+            with_every_term.into_iter().filter(|note| !tried.contains(note)).take(EXACT_CANDIDATES),
+        );
+        if !further.is_empty() && !found.hits.iter().any(SearchHit::is_exact) {
+            let notes = index
+                .paths(&further)
+                .await?
+                .into_iter()
+                .map(|(note, path)| (path, meaning(note)))
+                .collect();
+            self.add_hits(search, &words, notes, true, &mut found).await?;
         }
         SearchHit::rank(&mut found.hits, &words, search.mode);
         Ok(found)
     }
 
-    /// With the bytes of the visible notes among them.
-    async fn hits_among(
+    async fn add_hits(
         &self,
         search: &NoteSearch,
-        words: Arc<WordQuery>,
-        (paths, meanings): (Vec<NotePath>, Vec<Option<MeaningMatch>>),
-    ) -> Result<(Vec<SearchHit>, usize)> {
-        let ((stored, policy), caller, mode) =
-            (self.backends.read(&paths).await?, search.caller.clone(), search.mode);
-        off_runtime(move || {
-            let (mut hits, mut bytes) = (Vec::new(), 0);
-            for ((path, stored), meaning) in paths.into_iter().zip(stored).zip(meanings) {
-                if let Some(note) = stored
-                    .map(|it| policy.classify(path, it.content))
-                    .filter(|it| it.is_visible_to(&caller))
-                {
-                    bytes += note.text().map_or(0, str::len);
-                    hits.extend(SearchHit::of(&note, &words, meaning, mode));
-                }
+        words: &Arc<WordQuery>,
+        notes: Vec<(NotePath, Option<MeaningMatch>)>,
+        only_exact: bool,
+        found: &mut SearchResults,
+    ) -> Result<()> {
+        for notes in notes.chunks(NOTES_PER_READ) {
+            if found.bytes >= SPARE_BYTES && (only_exact || found.hits.len() >= search.limit) {
+                break;
             }
-            (hits, bytes)
-        })
-        .await
+            let (paths, meanings): (Vec<_>, Vec<_>) = notes.iter().cloned().unzip();
+            let (stored, policy) = self.backends.read(&paths).await?;
+            let (caller, words, mode) = (search.caller.clone(), words.clone(), search.mode);
+            let judge = move |((path, stored), meaning): ((_, Option<StoredNote>), _)| {
+                let note = Some(policy.classify(path, stored?.content))
+                    .filter(|it| it.is_visible_to(&caller))?;
+                let text = note.text().unwrap_or_default();
+                let is_wanted = !only_exact || words.is_exactly_in(text);
+                Some((
+                    text.len(),
+                    is_wanted.then(|| SearchHit::of(&note, &words, meaning, mode)).flatten(),
+                ))
+            };
+            for (bytes, hit) in off_runtime(move || {
+                Vec::from_iter(paths.into_iter().zip(stored).zip(meanings).filter_map(judge))
+            })
+            .await?
+            {
+                found.bytes += bytes;
+                found.hits.extend(hit);
+            }
+        }
+        Ok(())
     }
 }
 

@@ -2,15 +2,17 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use crate::app::notes::backends::off_runtime;
 use crate::app::notes::brain::Brain;
 use crate::domain::access::Classification;
 use crate::domain::notes::search::{IndexedNoteId, MeaningMatch, SearchHit, Vector};
-use crate::ports::Result;
+use crate::ports::{Result, Unavailable};
 
 const MODEL_TIMEOUT: Duration = Duration::from_secs(5);
+/// So that not every search waits for a model that hangs.
+const PAUSE_AFTER_TIMEOUT: Duration = Duration::from_secs(15);
 const RERANKED_HITS: usize = 12;
 
 const NO_MODEL: &str = "This was a search by words alone, as no model is configured.";
@@ -36,11 +38,23 @@ impl Brain {
         if own.clearance < if has_secret { Classification::Confidential } else { clearance } {
             return Err(NOT_CLEARED);
         }
-        timeout(MODEL_TIMEOUT, own.embedder.embed_query(query))
-            .await
-            .ok()
-            .and_then(Result::ok)
-            .ok_or(MODEL_FAILED)
+        if self.query_fault.lock().as_ref().is_some_and(|(_, until)| Instant::now() < *until) {
+            return Err(MODEL_FAILED);
+        }
+        let (cause, pause) = match timeout(MODEL_TIMEOUT, own.embedder.embed_query(query)).await {
+            Ok(Ok(vector)) => {
+                *self.query_fault.lock() = None;
+                return Ok(vector);
+            }
+            Ok(Err(cause)) => (cause, Duration::ZERO),
+            Err(_) => {
+                (Unavailable::new("the model did not answer a query in time"), PAUSE_AFTER_TIMEOUT)
+            }
+        };
+        if self.query_fault.lock().replace((cause.clone(), Instant::now() + pause)).is_none() {
+            tracing::warn!(tenant = %self.backends.tenant, %cause, "a search went by words alone");
+        }
+        Err(MODEL_FAILED)
     }
 
     /// With how many of `members` are yet to be embedded.

@@ -11,7 +11,10 @@ use crate::domain::notes::search::{
 use crate::ports::Result;
 
 const MAX_CORRECTED_WORDS: usize = 3;
-const NOTES_PER_CORRECTION: usize = 12;
+/// The index suggests more than is near, so notes are read by the dozen until some have a correction.
+const NOTES_PER_TRY: usize = 12;
+const MAX_NOTES: usize = 240;
+const MAX_BYTES: usize = 4 << 20;
 
 pub struct WordSearch {
     /// With each term's share, and any corrections.
@@ -73,28 +76,38 @@ impl Brain {
     ) -> Result<QueryTerm> {
         let index = &self.backends.index;
         let near = index.having_prefix(word.token_prefixes()).await?.into_iter().rev();
-        let near = Vec::from_iter(
-            near.filter(|note| members.binary_search(note).is_ok()).take(NOTES_PER_CORRECTION),
-        );
+        let near =
+            Vec::from_iter(near.filter(|note| members.binary_search(note).is_ok()).take(MAX_NOTES));
         let paths = Vec::from_iter(index.paths(&near).await?.into_iter().map(|(_, path)| path));
-        let mut notes = Vec::new();
-        for paths in paths.chunks(NOTES_PER_READ) {
-            let found = self
-                .backends
-                .fetch(paths)
-                .await?
-                .into_iter()
-                .flatten()
-                .map(|(found, _)| found.note);
-            notes.extend(found.filter(|note| note.is_visible_to(caller)));
+        let (word, as_written, mut bytes) = (Arc::new(word), term.forms.clone(), 0);
+        for paths in paths.chunks(NOTES_PER_TRY) {
+            let mut notes = Vec::new();
+            for paths in paths.chunks(NOTES_PER_READ) {
+                let found = self
+                    .backends
+                    .fetch(paths)
+                    .await?
+                    .into_iter()
+                    .flatten()
+                    .map(|(found, _)| found.note);
+                notes.extend(found.filter(|note| note.is_visible_to(caller)));
+            }
+            bytes += notes.iter().map(|note| note.text().map_or(0, str::len)).sum::<usize>();
+            let word = word.clone();
+            term = off_runtime(move || {
+                word.correct(
+                    &mut term,
+                    notes
+                        .iter()
+                        .flat_map(|note| [note.path.as_str(), note.text().unwrap_or_default()]),
+                );
+                term
+            })
+            .await?;
+            if term.forms != as_written || bytes > MAX_BYTES {
+                break;
+            }
         }
-        off_runtime(move || {
-            word.correct(
-                &mut term,
-                notes.iter().flat_map(|note| [note.path.as_str(), note.text().unwrap_or_default()]),
-            );
-            term
-        })
-        .await
+        Ok(term)
     }
 }

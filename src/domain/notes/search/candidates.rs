@@ -7,6 +7,8 @@ use super::query::{QueryTerm, WordQuery};
 pub struct WordCandidates {
     /// Best first, and among equals the latest indexed.
     pub notes: Vec<IndexedNoteId>,
+    /// Those of them that have every term, and so may have the query exactly.
+    pub with_every_term: Vec<IndexedNoteId>,
     /// The places in the query of the terms that none of the notes has.
     pub unknown: Vec<usize>,
 }
@@ -20,7 +22,7 @@ impl WordQuery {
     /// Also sets each term's share, by its rarity among `members`, which are in ascending order. The
     /// database's own ranking counts every note, and would let hidden notes show in the order of visible ones.
     pub fn find_among(&mut self, members: &[IndexedNoteId], postings: &Postings) -> WordCandidates {
-        let (mut scores, mut unknown) = (vec![0_f32; members.len()], Vec::new());
+        let (mut scores, mut unknown) = (vec![(0_f32, 0); members.len()], Vec::new());
         for (at, term) in self.terms.iter_mut().enumerate() {
             let mut matches = Vec::new();
             for (token, weight) in term.tokens() {
@@ -39,7 +41,8 @@ impl WordQuery {
             term.share = (1.0 + (all - matching + 0.5) / (matching + 0.5)).ln();
             unknown.extend(matches.is_empty().then_some(at));
             for (place, weight) in matches {
-                if let Some(score) = scores.get_mut(place) {
+                if let Some((score, terms)) = scores.get_mut(place) {
+                    *terms += 1;
                     *score += term.share * term.certainty * weight.estimate();
                 }
             }
@@ -47,10 +50,17 @@ impl WordQuery {
         let total: f32 = self.terms.iter().map(|term| term.share).sum();
         self.terms.iter_mut().for_each(|term| term.share /= total);
         let mut ranked =
-            Vec::from_iter(members.iter().zip(scores).rev().filter(|(_, score)| *score > 0.0));
+            Vec::from_iter(members.iter().zip(scores).rev().filter(|(_, (_, terms))| *terms > 0));
         // Most scores are equal, and a stable sort is quick to pass over those.
-        ranked.sort_by(|(_, one), (_, other)| other.total_cmp(one));
-        WordCandidates { notes: ranked.into_iter().map(|(note, _)| *note).collect(), unknown }
+        ranked.sort_by(|(_, (one, _)), (_, (other, _))| other.total_cmp(one));
+        let having = |least| {
+            ranked
+                .iter()
+                .filter(move |(_, (_, terms))| *terms >= least)
+                .map(|(note, _)| **note)
+                .collect()
+        };
+        WordCandidates { notes: having(1), with_every_term: having(self.terms.len()), unknown }
     }
 }
 

@@ -3,13 +3,13 @@
 //! Ranks would make the best match by words count the same however weak it is, and so drown a strong
 //! match by meaning. So each kind of evidence is scored on a scale of its own, and the two are added.
 
-use super::excerpt::excerpt;
 use super::index_filter::IndexedNoteId;
+use super::matched_passage::MatchedPassage;
 use super::query::{SearchMode, WordQuery};
 use super::vector_table::{MeaningMatch, standard_scores};
 use super::word_match::WordMatch;
 use crate::domain::notes::content::Note;
-use crate::domain::notes::parse::{ParsedNote, lines, slice};
+use crate::domain::notes::parse::ParsedNote;
 use crate::domain::notes::shown_note::ShownNote;
 
 /// With this, one mention of every term weighs as much as a meaning that stands out by five deviations.
@@ -24,14 +24,6 @@ pub struct SearchHit {
     words: WordMatch,
     meaning: f32,
     score: f32,
-}
-
-pub struct MatchedPassage {
-    pub section: Option<String>,
-    /// Counted from 1, at the top of the file.
-    pub line: usize,
-    pub excerpt: String,
-    pub in_context: String,
 }
 
 impl SearchHit {
@@ -52,9 +44,15 @@ impl SearchHit {
         if strength > WORDS_WEIGHT * words.best_passage.1 * words.coverage && !words.is_exact {
             places.reverse();
         }
-        let passages = Vec::from_iter(
-            places.into_iter().flatten().filter_map(|at| MatchedPassage::at(at, &parsed, query)),
-        );
+        let passage_at = |at| {
+            let passage = MatchedPassage::at(at, &parsed, query)?;
+            Some(if by_words == Some(at) && words.best_passage.1 == 0.0 {
+                passage.or_property(&parsed, query)
+            } else {
+                passage
+            })
+        };
+        let passages = Vec::from_iter(places.into_iter().flatten().filter_map(passage_at));
         let hit = Self {
             note: ShownNote::of(note),
             title: parsed.title(),
@@ -64,6 +62,10 @@ impl SearchHit {
             score: 0.0,
         };
         (!hit.passages.is_empty()).then_some(hit)
+    }
+
+    pub fn is_exact(&self) -> bool {
+        self.words.is_exact
     }
 
     /// Sorts them best first, and keeps the order of equals.
@@ -119,23 +121,4 @@ pub fn meaning_candidates(matches: &[(IndexedNoteId, MeaningMatch)]) -> Vec<Inde
 /// It grows as the surprise of that score does, in a normal distribution.
 fn meaning_strength(standard_score: f32) -> f32 {
     standard_score + standard_score.max(0.0).powi(2) / 2.0
-}
-
-impl MatchedPassage {
-    fn at(place: usize, note: &ParsedNote, query: &WordQuery) -> Option<Self> {
-        let (passage, mut counter) = (note.passages().nth(place)?, query.counter());
-        let text = slice(note.text, passage.span.clone());
-        let matched = lines(text)
-            .map(|(at, line)| (std::cmp::Reverse(counter.count(line).present().count_ones()), at));
-        let start = passage.span.start + matched.min().map_or(0, |(_, at)| at);
-        Some(Self {
-            section: passage.headings.last().map(|heading| heading.trim().to_owned()),
-            line: lines(note.text).take_while(|(at, _)| *at <= start).count().max(1),
-            excerpt: excerpt(
-                if text.is_empty() { passage.headings.last().unwrap_or(&"") } else { text },
-                query,
-            ),
-            in_context: note.in_context(&passage),
-        })
-    }
 }

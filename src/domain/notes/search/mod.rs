@@ -10,6 +10,7 @@ mod fusion;
 mod index_filter;
 mod index_token;
 mod listing;
+mod matched_passage;
 mod passage;
 mod query;
 mod spelling;

@@ -11,7 +11,8 @@ use crate::domain::primitives::{Digest, Invalid};
 /// About 100 to 200 tokens, which is what small models were trained on.
 const SHORTEST_BYTES: usize = 400;
 const LONGEST_BYTES: usize = 800;
-const MAX_HEADING_CHARACTERS: usize = 200;
+/// Each passage repeats its headings.
+const MAX_HEADING_BYTES: usize = 300;
 /// The rest of a longer note is found by its words alone.
 const MAX_EMBEDDED_PASSAGES: usize = 1000;
 
@@ -21,6 +22,8 @@ pub struct Passage<'a> {
     pub headings: Vec<&'a str>,
     /// In the note's text. It is empty in a section that has only its heading.
     pub span: Range<usize>,
+    /// That of the innermost heading.
+    pub heading_span: Range<usize>,
     is_first: bool,
 }
 
@@ -34,7 +37,7 @@ impl ParsedNote<'_> {
         let sections = openings.zip(closings).flat_map(move |(opening, closing)| {
             if let Some(heading) = opening {
                 open.retain(|(level, _)| *level < heading.level);
-                open.push((heading.level, &heading.text));
+                open.push((heading.level, shortened(&heading.text)));
             }
             let start = opening.map_or(self.front_matter.body_start(), |it| it.span.end);
             let end = closing.map_or(self.text.len(), |it| it.span.start).max(start);
@@ -46,11 +49,13 @@ impl ParsedNote<'_> {
                 spans.push(opening.map_or(start..start, |it| it.span.start..it.span.start));
             }
             let headings = Vec::from_iter(open.iter().map(|(_, text)| *text));
-            spans.into_iter().map(move |span| (headings.clone(), span))
+            let heading_span = opening.map_or(0..0, |it| it.span.clone());
+            spans.into_iter().map(move |span| (headings.clone(), span, heading_span.clone()))
         });
-        sections.map(move |(headings, span)| Passage {
+        sections.map(move |(headings, span, heading_span)| Passage {
             headings,
             span,
+            heading_span,
             is_first: std::mem::take(&mut is_first),
         })
     }
@@ -62,10 +67,8 @@ impl ParsedNote<'_> {
         let names =
             names.into_iter().flatten().filter(|name| !passage.headings.contains(&name.as_str()));
         let context = [Vec::from_iter(names).join(", "), passage.headings.join(" > ")];
-        let context = context
-            .iter()
-            .filter(|it| !it.is_empty())
-            .map(|it| String::from_iter(it.chars().take(MAX_HEADING_CHARACTERS)) + "\n");
+        let context =
+            context.iter().filter(|it| !it.is_empty()).map(|it| format!("{}\n", shortened(it)));
         String::from_iter(context)
             + &Vec::from_iter(slice(self.text, passage.span.clone()).split_whitespace()).join(" ")
     }
@@ -87,6 +90,10 @@ impl ParsedNote<'_> {
             )
         })
     }
+}
+
+fn shortened(heading: &str) -> &str {
+    heading.split_at(heading.floor_char_boundary(MAX_HEADING_BYTES)).0
 }
 
 /// At the first blank line that leaves a passage long enough, else after a line, a sentence or a word.

@@ -40,7 +40,11 @@ impl WordQuery {
         let own = query_terms(query);
         let terms = if own.is_empty() { query_terms(&tags.join(" ")) } else { own };
         let term = |(term, word)| QueryTerm { word, forms: vec![term], certainty: 1.0, share: 0.0 };
-        let trimmed = |text: &str| text.trim_matches(|c: char| !c.is_alphanumeric()).to_owned();
+        // Punctuation around it is the sentence's, except in a name such as `C++` or `C#`.
+        let trimmed = |text: &str| {
+            let text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
+            text.trim_end_matches(|c: char| !c.is_alphanumeric() && !"+#".contains(c)).to_owned()
+        };
         let plain = plain(query);
         let is_identifier =
             |it: &String| it.contains(CONNECTORS) && it.contains(|c: char| c.is_ascii_digit());
@@ -152,6 +156,8 @@ mod tests {
             ("ADR-0071", "ADR-0017 and 0071", false),
             ("\"Key rotation\"", "about key\r\n  rotation, mostly", true),
             ("key rotation", "monkey rotation", false),
+            ("C++?", "I write C++.", true),
+            ("C++", "C# and vitamin C", false),
             ("東京", "明日は東京で", true),
             ("?", "?", false),
         ] {

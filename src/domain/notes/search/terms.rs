@@ -54,7 +54,14 @@ pub(super) fn plain(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
-    text.nfkd().default_case_fold().filter(|c| !('\u{300}'..='\u{36f}').contains(c)).nfc().collect()
+    text.nfkd().default_case_fold().filter(|c| !is_optional_mark(*c)).nfc().collect()
+}
+
+/// Accents, the points of Hebrew, and the vowel marks and the stretching of Arabic.
+fn is_optional_mark(c: char) -> bool {
+    matches!(c,
+        '\u{300}'..='\u{36F}' | '\u{591}'..='\u{5BD}' | '\u{5BF}' | '\u{5C1}' | '\u{5C2}' | '\u{5C7}'
+        | '\u{640}' | '\u{64B}'..='\u{65F}' | '\u{670}')
 }
 
 pub(super) fn stem(word: &str) -> String {
@@ -142,6 +149,7 @@ mod tests {
         assert!(finds("to be or to do", "to be"));
         assert!(finds("Dying skies, yelling at Élan", "die sky yell elan"));
         assert!(!finds("京都の東", "東京"));
+        assert!(finds("اللُّغَةُ العَرَبِيَّةُ שָׁלוֹם", "العربية שלום"));
         for (text, word) in [
             ("ខ្ញុំស្រឡាញ់ភាសាខ្មែរណាស់", "ភាសា"),
             ("ကျွန်တော်မြန်မာစာသင်နေသည်", "မြန်မာ"),

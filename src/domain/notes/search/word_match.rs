@@ -1,6 +1,7 @@
 //! BM25, over a note with its weighted fields and over its best passage.
 
 use super::index_token::{TermWeight, field_weights};
+use super::passage::Passage;
 use super::query::WordQuery;
 use crate::domain::notes::parse::{ParsedNote, slice};
 
@@ -60,6 +61,13 @@ impl WordMatch {
         let is_in = |text| query.is_exactly_in(text);
         let is_exact =
             coverage > 0.0 && (query.is_one_word() || is_in(note.text) || is_in(note.path.stem()));
+        if is_exact && !query.is_one_word() {
+            let has_it = |it: Passage| {
+                query.is_exactly_in(slice(note.text, it.span))
+                    || it.headings.last().is_some_and(|it| query.is_exactly_in(it))
+            };
+            best_passage.0 = note.passages().position(has_it).unwrap_or(best_passage.0);
+        }
         Self { mentions, words, best_passage, coverage, is_exact }
     }
 
