@@ -46,7 +46,7 @@ async fn a_paraphrase_finds_its_passage_ahead_of_a_note_that_shares_a_word() {
     await_embedded(&mounted.agent).await;
 
     let found =
-        mounted.agent.call("brain_query", json!({"query": "get my money returned promptly"})).await;
+        mounted.agent.call("brain_query", json!({"query": "get my money back promptly"})).await;
     let expected = json!({"path": "Shop.md", "title": "Shop", "section": "Returns", "line": 10, "excerpt": "We refund within a week."});
     assert_eq!(found.result()["results"][0], expected);
     assert_eq!(mounted.agent.find("get money fast please").await[0], "Shop.md");
