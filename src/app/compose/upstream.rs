@@ -81,7 +81,7 @@ impl Backends {
         Ok(self.connector.upstream(&config.mount.upstream, settings))
     }
 
-    fn logins(
+    pub fn logins(
         &self,
         tenant: &TenantName,
         config: &UpstreamConfig,
@@ -104,6 +104,7 @@ impl Backends {
             settings: settings.clone(),
             public_url: self.public_url()?,
             store: self.stores.logins.clone(),
+            identity: self.stores.identity.clone(),
             journal: self.stores.journal.clone(),
             leases: self.database.leases(),
             sealer: self.signer.clone(),
@@ -121,6 +122,11 @@ impl Backends {
                 ("the folder `secrets`".to_owned(), file.with_file_name("secrets")),
             ]
         });
+        let secrets = self
+            .config
+            .secret_files
+            .iter()
+            .map(|it| ("a secret of the config".to_owned(), it.clone()));
         Some(Sandbox {
             read: named.read,
             write: named.write,
@@ -132,7 +138,7 @@ impl Backends {
                 .join("sandboxes")
                 .join(tenant.as_str())
                 .join(config.mount.upstream.as_str()),
-            guarded: self.config.guarded_places().into_iter().chain(file).collect(),
+            guarded: self.config.guarded_places().into_iter().chain(file).chain(secrets).collect(),
         })
     }
 }

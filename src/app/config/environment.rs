@@ -1,4 +1,5 @@
 use std::{
+    cell::RefCell,
     collections::BTreeMap,
     ffi::OsString,
     path::{Path, PathBuf},
@@ -16,6 +17,8 @@ pub struct ProcessEnvironment {
     pub folder: PathBuf,
     pub home: Option<PathBuf>,
     pub platform_data_dir: Option<PathBuf>,
+    /// Those that have been read so far.
+    pub secret_files: RefCell<Vec<PathBuf>>,
 }
 
 impl ProcessEnvironment {
@@ -26,6 +29,7 @@ impl ProcessEnvironment {
             home: BaseDirs::new().map(|dirs| dirs.home_dir().to_owned()),
             platform_data_dir: ProjectDirs::from("", "", "doorward")
                 .map(|dirs| dirs.data_local_dir().to_owned()),
+            secret_files: RefCell::default(),
         })
     }
 

@@ -145,6 +145,7 @@ impl ConfigFile {
         Ok(Config {
             file: None,
             warnings: Vec::new(),
+            secret_files: Vec::new(),
             listen,
             public_url: self.public_url.map(|PublicUrl(url)| url),
             data_dir,

@@ -42,7 +42,7 @@ impl Config {
         let config = ConfigFile::read(document.table())
             .and_then(|written| written.resolve(&environment))
             .map_err(|fault| document.explain(&fault))?;
-        Ok(Self { file, warnings, ..config })
+        Ok(Self { file, warnings, secret_files: environment.secret_files.take(), ..config })
     }
 }
 

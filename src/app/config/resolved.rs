@@ -24,6 +24,7 @@ pub const SIGNING_KEY_FILE: &str = "signing.key";
 pub struct Config {
     pub file: Option<PathBuf>,
     pub warnings: Vec<String>,
+    pub secret_files: Vec<PathBuf>,
     pub listen: SocketAddr,
     pub public_url: Option<Url>,
     pub data_dir: PathBuf,

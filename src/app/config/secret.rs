@@ -31,7 +31,11 @@ impl SecretSetting {
         match self {
             Self::Text(secret) => Ok(secret),
             Self::Variable { env } => from_variable(&env, environment),
-            Self::File { file } => from_file(&environment.path(&file)?),
+            Self::File { file } => {
+                let path = environment.path(&file)?;
+                environment.secret_files.borrow_mut().push(path.clone());
+                from_file(&path)
+            }
         }
     }
 }

@@ -24,7 +24,8 @@ pub struct TenantConfig {
     pub brain: Option<BrainConfig>,
     /// In order of name.
     pub upstreams: Vec<UpstreamConfig>,
-    pub disabled_upstreams: Vec<UpstreamName>,
+    /// Each with its settings, if those are complete.
+    pub disabled_upstreams: BTreeMap<UpstreamName, Option<UpstreamConfig>>,
     pub policy: Policy,
     pub approvals: ApprovalPolicy,
     pub issuers: Vec<IssuerConfig>,
@@ -48,6 +49,14 @@ pub struct TenantSection {
     sinks: SinksSection,
 }
 
+impl TenantConfig {
+    /// Whether it is enabled or not.
+    pub fn upstream(&self, name: &UpstreamName) -> Option<&UpstreamConfig> {
+        let enabled = self.upstreams.iter().find(|it| it.mount.upstream == *name);
+        enabled.or_else(|| self.disabled_upstreams.get(name)?.as_ref())
+    }
+}
+
 impl TenantSection {
     pub fn resolve(
         self,
@@ -58,14 +67,14 @@ impl TenantSection {
         let mut brain = self.brain.resolve(name, install, &mut known).within("brain")?;
         let search = self.search.resolve(install, &mut known).within("search")?;
         let approvals = self.approvals.resolve(&install.limits).within("approvals")?;
-        let (mut upstreams, mut disabled_upstreams) = (Vec::new(), Vec::new());
+        let (mut upstreams, mut disabled_upstreams) = (Vec::new(), BTreeMap::new());
         for (name, section) in self.upstreams {
             let is_enabled = section.is_enabled();
             // One that is disabled may lack its secrets.
             let upstream = section.resolve(name.clone(), install, &mut known);
             match is_enabled {
                 true => upstreams.push(upstream.within(format!("upstreams.{name}"))?),
-                false => disabled_upstreams.push(name),
+                false => drop(disabled_upstreams.insert(name, upstream.ok())),
             }
         }
         let issuers = issuer::resolve(self.issuers)?;

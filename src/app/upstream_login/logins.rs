@@ -13,7 +13,7 @@ use crate::domain::primitives::{Digest, Principal, UserName, to_text};
 use crate::ports::Result;
 use crate::ports::external::{AuthorizationClient, Clock, Sealer};
 use crate::ports::store::{
-    Change, Commit, Journal, LeaseProvider, LoginChoice, LoginPlace, SealedLogin,
+    Change, Commit, IdentityReader, Journal, LeaseProvider, LoginChoice, LoginPlace, SealedLogin,
     UpstreamLoginStore, was_first,
 };
 
@@ -33,6 +33,7 @@ pub struct UpstreamLogins {
     pub settings: UpstreamAuthSettings,
     pub public_url: Url,
     pub store: Arc<dyn UpstreamLoginStore>,
+    pub identity: Arc<dyn IdentityReader>,
     pub journal: Arc<dyn Journal>,
     pub leases: Arc<dyn LeaseProvider>,
     pub sealer: Arc<dyn Sealer>,

@@ -55,7 +55,8 @@ impl UpstreamCredentials for UpstreamLogins {
                 Some(self.own_token(rejected).await.map_err(failed)?)
             }
             _ => {
-                self.current(choice(login), rejected).await.map_err(failed)?.map(|(_, login)| login)
+                let choice = self.choice(login).await.map_err(failed)?;
+                self.current(choice, rejected).await.map_err(failed)?.map(|(_, login)| login)
             }
         };
         let missing = || {
@@ -73,7 +74,9 @@ impl UpstreamCredentials for UpstreamLogins {
             return "wants a scope that its token lacks; set its `scopes`".to_owned();
         }
         let remember = async {
-            let Some((stored, _)) = self.find(choice(login)).await? else { return Ok(()) };
+            let Some((stored, _)) = self.find(self.choice(login).await?).await? else {
+                return Ok(());
+            };
             let _lease = self.lease(stored.id).await?;
             let Some((stored, mut login)) = self.find(LoginChoice::WithId(stored.id)).await? else {
                 return Ok(());
@@ -90,6 +93,26 @@ impl UpstreamCredentials for UpstreamLogins {
 }
 
 impl UpstreamLogins {
+    pub async fn can_list_tools(&self) -> Result<bool> {
+        Ok(self.find(self.choice(None).await?).await?.is_some())
+    }
+
+    /// Listing tools is nobody's call, so it borrows a login, but none of a user who is shut out.
+    async fn choice(&self, login: Option<Digest>) -> Result<LoginChoice<'static>> {
+        if let Some(id) = login {
+            return Ok(LoginChoice::WithId(id));
+        }
+        if self.settings.mode == UpstreamAuthMode::OauthPerUser {
+            let users = self.identity.users(&self.place.tenant).await?;
+            for user in users.iter().filter(|it| it.may_own_connections()) {
+                if let Some((stored, _)) = self.find(LoginChoice::Of(Some(&user.name))).await? {
+                    return Ok(LoginChoice::WithId(stored.id));
+                }
+            }
+        }
+        Ok(LoginChoice::Of(None))
+    }
+
     async fn current(
         &self,
         choice: LoginChoice<'_>,
@@ -160,8 +183,4 @@ impl UpstreamLogins {
     fn page(&self) -> String {
         format!("{}console/tools#upstreams", self.public_url)
     }
-}
-
-fn choice(login: Option<Digest>) -> LoginChoice<'static> {
-    login.map_or(LoginChoice::Any, LoginChoice::WithId)
 }

@@ -40,7 +40,6 @@ pub enum LoginChoice<'a> {
     /// A user's, or with `None` the one that all share.
     Of(Option<&'a UserName>),
     WithId(Digest),
-    /// The same one each time, while it lasts.
     Any,
 }
 

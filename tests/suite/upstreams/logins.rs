@@ -162,6 +162,24 @@ async fn each_users_calls_carry_their_own_token() {
 }
 
 #[tokio::test]
+async fn a_disabled_users_login_is_not_used_and_a_disabled_upstream_is_logged_out_of() {
+    let remote = Remote::with("").await;
+    let config = remote.config("oauth-per-user");
+    let mounted = gateway(Install::with(&config).await).await;
+    mounted.install.user("olga --role owner");
+    log_in(&mounted, "", async |address| remote.consent(address, "as-olga").await).await;
+    let state = async || mounted.install.list("upstream list").await[0]["state"].clone();
+    assert_ne!(state().await, "login required");
+
+    mounted.install.succeeds("user disable olga").await;
+    assert_eq!(state().await, "login required");
+
+    mounted.install.configure(&(config + "enabled = false"));
+    mounted.install.succeeds("upstream logout far --user olga").await;
+    assert_eq!(mounted.events("upstream.logout").await[0]["account"], "olga");
+}
+
+#[tokio::test]
 async fn a_login_ends_only_in_its_own_browser_and_begins_only_in_its_own_tenant() {
     let remote = Remote::with("").await;
     let mounted =

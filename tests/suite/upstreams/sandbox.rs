@@ -96,13 +96,15 @@ async fn a_sandbox_that_would_include_the_vault_or_a_missing_folder_stops_its_up
         (".", "its sandbox would include"),
         ("data/brains", "its sandbox would include"),
         ("keys", "would include the signing key"),
+        ("tokens", "would include a secret"),
         ("gone", "gone"),
     ] {
         let config = format!(
-            "signing_key.file = 'keys/sign'\n[upstreams.files]\ncommand = ['sh', '-c', 'echo > ran']\nsandbox = {{ write = ['{folder}'] }}"
+            "signing_key.file = 'keys/sign'\ntoken.file = 'tokens/agent'\n[upstreams.files]\ncommand = ['sh', '-c', 'echo > ran']\nsandbox = {{ write = ['{folder}'] }}"
         );
         let install = with_folders(&config).await;
         install.files.write("keys/sign", "ab".repeat(32));
+        install.files.write("tokens/agent", "cd".repeat(32));
 
         assert_mentions(&install.fails("check").await, cause);
         assert!(!install.files.path("ran").exists());

@@ -43,7 +43,7 @@ impl ConfigEditor {
             document: text.parse().ok().context("the config file has just changed; try again")?,
             has_crlf: text.contains("\r\n"),
             tenant: tenant.clone(),
-            existing: enabled.chain(&own.disabled_upstreams).cloned().collect(),
+            existing: enabled.chain(own.disabled_upstreams.keys()).cloned().collect(),
             detector: SecretDetector::new(Vec::new(), &[])?,
             secrets: BTreeMap::new(),
         })

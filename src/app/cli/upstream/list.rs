@@ -6,7 +6,6 @@ use crate::app::compose::Backends;
 use crate::app::tenants::MountedUpstream;
 use crate::domain::oauth::upstream::UpstreamAuthMode;
 use crate::domain::primitives::{TenantName, UpstreamName, escape_hidden};
-use crate::ports::store::LoginChoice;
 
 #[derive(Serialize)]
 struct UpstreamRow {
@@ -18,7 +17,7 @@ struct UpstreamRow {
 
 pub async fn run(backends: &Backends, tenant: &TenantName, as_json: bool) -> anyhow::Result<()> {
     let mut rows = join_all(backends.upstreams(tenant)?.iter().map(try_one)).await;
-    let disabled = backends.config.tenant(tenant)?.disabled_upstreams.iter().cloned();
+    let disabled = backends.config.tenant(tenant)?.disabled_upstreams.keys().cloned();
     rows.extend(disabled.map(|name| UpstreamRow {
         name,
         state: "disabled",
@@ -47,7 +46,7 @@ async fn try_one(MountedUpstream { mount, link, logins }: &MountedUpstream) -> U
         .as_ref()
         .filter(|it| it.settings.mode != UpstreamAuthMode::ClientCredentials)
     {
-        Some(it) => matches!(it.store.login(&it.place, LoginChoice::Any).await, Ok(None)),
+        Some(it) => matches!(it.can_list_tools().await, Ok(false)),
         None => false,
     };
     match catalog {

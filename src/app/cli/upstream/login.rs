@@ -13,6 +13,10 @@ pub async fn log_in(
     name: &UpstreamName,
     user: Option<UserName>,
 ) -> anyhow::Result<()> {
+    ensure!(
+        !backends.config.tenant(tenant)?.disabled_upstreams.contains_key(name),
+        "`{name}` is disabled; set its `enabled` to true first"
+    );
     let (logins, user) = logins_of(backends, tenant, name, user).await?;
     ensure!(
         logins.public_url.port() != Some(0),
@@ -62,8 +66,9 @@ pub async fn forget_all(
     tenant: &TenantName,
     name: &UpstreamName,
 ) -> anyhow::Result<()> {
-    let upstream = backends.upstreams(tenant)?.into_iter().find(|it| it.mount.upstream == *name);
-    if let Some(logins) = upstream.and_then(|it| it.logins) {
+    if let Some(upstream) = backends.config.tenant(tenant)?.upstream(name)
+        && let Some(logins) = backends.logins(tenant, upstream)?
+    {
         logins.log_out_all(&Principal::command_line()).await?;
     }
     Ok(())
@@ -76,12 +81,13 @@ async fn logins_of(
     name: &UpstreamName,
     named: Option<UserName>,
 ) -> anyhow::Result<(UpstreamLogins, Option<UserName>)> {
-    let upstream = backends.upstreams(tenant)?.into_iter().find(|it| it.mount.upstream == *name);
-    let upstream = upstream.with_context(|| {
-        format!("there is no enabled upstream `{name}`; see `doorward upstream list`")
+    let upstream = backends.config.tenant(tenant)?.upstream(name).with_context(|| {
+        format!(
+            "there is no upstream `{name}` with complete settings; see `doorward upstream list`"
+        )
     })?;
-    let logins = upstream
-        .logins
+    let logins = backends
+        .logins(tenant, upstream)?
         .with_context(|| format!("`{name}` has no login; set its `auth` to \"oauth\""))?;
     if logins.settings.mode != UpstreamAuthMode::OauthPerUser {
         ensure!(named.is_none(), "all share one login to `{name}`, so it takes no --user");

@@ -37,6 +37,7 @@ impl TestEnvironment {
 
     fn environment(&self, variables: Variables) -> ProcessEnvironment {
         ProcessEnvironment {
+            secret_files: Default::default(),
             variables: variables.iter().map(|(name, value)| (name.into(), value.into())).collect(),
             folder: self.0.path().to_owned(),
             home: Some(self.path("home")),
