@@ -47,8 +47,7 @@ impl VectorIndexer {
             {
                 stored.extend(self.own.vectors.get(digests).await?);
             }
-            let mut table = self.table.write();
-            notes.iter().for_each(|(note, passages)| table.add(*note, passages, &stored));
+            self.table.write().add(&notes, &stored);
             if notes.len() < NOTES_PER_LOAD as usize {
                 return Ok(());
             }

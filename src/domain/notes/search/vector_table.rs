@@ -27,18 +27,20 @@ pub struct MeaningMatch {
 }
 
 impl VectorTable {
+    /// `notes` are in ascending order, and all later than those that it has.
     pub fn add(
         &mut self,
-        note: IndexedNoteId,
-        passages: &[PassageDigest],
+        notes: &[(IndexedNoteId, Vec<PassageDigest>)],
         stored: &HashMap<PassageDigest, Vector>,
     ) {
-        self.notes.insert(
-            note,
-            passages.iter().map(|digest| (*digest, stored.get(digest).cloned())).collect(),
-        );
-        self.waiting.extend((!self.lacking(note).is_empty()).then_some(note));
-        self.latest = self.latest.max(note);
+        let first = self.latest + 1;
+        for (note, passages) in notes {
+            let vectors = passages.iter().map(|digest| (*digest, stored.get(digest).cloned()));
+            self.notes.insert(*note, vectors.collect());
+            self.waiting.extend((!self.lacking(*note).is_empty()).then_some(*note));
+            self.latest = self.latest.max(*note);
+        }
+        Vector::pack(self.notes.range_mut(first..).flat_map(|(_, all)| all).flat_map(|(_, it)| it));
     }
 
     /// The latest first, so that a fresh edit does not wait behind a whole vault.
@@ -56,6 +58,7 @@ impl VectorTable {
         for (digest, vector) in self.notes.get_mut(&note).into_iter().flatten() {
             *vector = vector.take().or_else(|| made.get(digest).cloned());
         }
+        Vector::pack(self.notes.get_mut(&note).into_iter().flatten().flat_map(|(_, it)| it));
         self.waiting.remove(&note);
     }
 
