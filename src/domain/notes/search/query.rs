@@ -69,7 +69,7 @@ impl WordQuery {
 
     /// Whether the text has the query as it was written, or all of its identifiers.
     pub fn is_exactly_in(&self, text: &str) -> bool {
-        let text = Vec::from_iter(plain(text).split_whitespace()).join(" ");
+        let text = Vec::from_iter(plain(text).split_ascii_whitespace()).join(" ");
         let has_identifiers = !self.identifiers.is_empty()
             && self.identifiers.iter().all(|it| holds_whole(&text, it));
         has_identifiers || !self.phrase.is_empty() && holds_whole(&text, &self.phrase)

@@ -51,10 +51,23 @@ pub(super) fn query_terms(query: &str) -> Vec<(String, String)> {
 
 /// Lower case, with accents dropped. Other combining marks, such as Japanese voicing, stay.
 pub(super) fn plain(text: &str) -> String {
-    if text.is_ascii() {
-        return text.to_ascii_lowercase();
+    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
+    // Folding is slow, and most texts need it for a few characters, with the one that each may join.
+    while let Some(start) = rest.bytes().position(|byte| !byte.is_ascii()) {
+        let length = rest.bytes().skip(start).take_while(|byte| !byte.is_ascii()).count();
+        let (taken, after) = rest.split_at(start + length);
+        let (ascii, other) = taken.split_at(start.saturating_sub(1));
+        plain.push_str(ascii);
+        plain.extend(folded(other));
+        rest = after;
     }
-    text.nfkd().default_case_fold().filter(|c| !is_optional_mark(*c)).nfc().collect()
+    plain.push_str(rest);
+    plain.make_ascii_lowercase();
+    plain
+}
+
+fn folded(text: &str) -> impl Iterator<Item = char> {
+    text.nfkd().default_case_fold().filter(|c| !is_optional_mark(*c)).nfc()
 }
 
 /// Accents, the points of Hebrew, and the vowel marks and the stretching of Arabic.
@@ -161,6 +174,20 @@ mod tests {
         }
         assert!(finds("See ADR-0071-tapes.md, for 3.0.14.", "adr_0071 3.0.14"));
         assert!(!finds("ADR 12 and ticket 0071", "ADR-0071"));
+    }
+
+    #[test]
+    fn folding_in_parts_is_folding_the_whole() {
+        let pieces = [
+            "", "A", "e ", "É", "\u{301}", "\u{338}", "=", "ẞ", "か", "\u{3099}", "ﬁ", "ᄀ", "ᅡ",
+            "Ａ",
+        ];
+        for one in pieces {
+            for text in pieces.iter().flat_map(|two| pieces.map(|three| [one, two, three].concat()))
+            {
+                assert_eq!(plain(&text), String::from_iter(folded(&text)));
+            }
+        }
     }
 
     #[test]
