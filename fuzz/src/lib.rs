@@ -45,7 +45,8 @@ pub fn json_rpc(bytes: &[u8]) {
             let canonical = ours.canonical();
             assert_eq!(serde_json::from_str::<Value>(&canonical).unwrap(), theirs);
             assert_eq!(parse(canonical.as_bytes()).unwrap().canonical(), canonical);
-            if let Ok(envelope::RpcEnvelope::Request { id, .. }) = envelope::RpcEnvelope::open(ours) {
+            if let Ok(envelope::RpcEnvelope::Request { id, .. }) = envelope::RpcEnvelope::open(ours)
+            {
                 assert!(theirs["jsonrpc"] == "2.0" && id.to_value() == theirs["id"]);
             }
         }
@@ -103,16 +104,16 @@ pub fn markdown(bytes: &[u8]) {
     }
     assert!(links_in(text).iter().all(|link| !link.target.is_empty()));
     let parsed = ParsedNote::new(&own.path, text);
-tokens_of(&own, &parsed);
-assert!(parsed.embeddable(own.classification).count() > 0);
+    tokens_of(&own, &parsed);
+    assert!(parsed.embeddable(own.classification).count() > 0);
     // Now and then, one that is long enough to be read in pieces.
     if let Some((head, tail)) = text.split_once('\u{1}').filter(|_| text.len() % 16 == 0) {
         let long = format!("{head}{}", tail.repeat(40_000 / (tail.len() + 1)));
         assert!(links_in(&long).iter().all(|link| !link.target.is_empty()));
     }
     let mut query = WordQuery::new(text.lines().next().unwrap_or_default(), &[]);
-query.find_among(&[1], &Default::default());
-SearchHit::of(&own, &query, None, SearchMode::Words);
+    query.find_among(&[1], &Default::default());
+    SearchHit::of(&own, &query, None, SearchMode::Words);
     let _ = LinkRewriter::new(&moving, &"Sub/C d.md".parse().unwrap(), &[]).rewrite_links(&own);
 }
 

@@ -83,8 +83,7 @@ async fn racing_reads_on_two_replicas_set_one_mark_that_both_see_and_the_ledger_
 }
 
 #[tokio::test]
-async fn an_upstream_marks_its_caller_before_any_progress_leaves_and_again_if_a_human_lifts_that_meanwhile()
- {
+async fn an_upstream_marks_its_caller_before_progress_leaves_and_again_if_that_is_lifted() {
     let config = format!("classification = 'confidential'\nzone = 'sovereign'\n{HOLD}");
     let mut fixture = FlowFixture::with("").await;
     fixture.reconfigure(&config).await;

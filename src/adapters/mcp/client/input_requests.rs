@@ -1,20 +1,30 @@
-//! An upstream of 2026-07-28 asks for input by its result. A caller of the older era cannot read that,
-//! so we put the questions to it in its own way, and make the next round for it.
+//! Putting an upstream's questions to a caller of the older era. An upstream of 2026-07-28 asks by its
+//! result, which that caller cannot read, so we also make the next round for it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Deserialize;
 
-use super::message::member;
+use super::message::{UpstreamQuestion, member};
 use crate::adapters::mcp::protocol::META_CAPABILITIES;
 use crate::domain::primitives::{Json, JsonObject, RawJsonObject};
-use crate::ports::tools::CallContext;
+use crate::ports::tools::{CallContext, InputRelay};
 
 #[derive(Deserialize)]
 struct InputRequest {
     method: String,
     #[serde(default)]
     params: RawJsonObject,
+}
+
+impl UpstreamQuestion {
+    /// The response to send, which may take as long as a human does.
+    pub async fn answer(self, relay: Option<Arc<dyn InputRelay>>) -> String {
+        match relay.filter(|relay| relay.kinds().cover(&self.method)) {
+            Some(relay) => Self::response(&self.id, relay.ask(&self.method, self.params).await),
+            None => self.answer_alone(),
+        }
+    }
 }
 
 /// `None` if the result is for the caller as it is. The error says why there is no answer.

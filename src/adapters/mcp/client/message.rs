@@ -1,15 +1,12 @@
 //! JSON-RPC, as a client writes and reads it.
 
-use std::sync::Arc;
-
 use reqwest::header::HeaderMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::domain::primitives::{RawJsonObject, to_text};
-use crate::ports::tools::InputRelay;
+use crate::domain::primitives::{JsonObject, RawJsonObject, to_text};
 
 pub const METHOD_NOT_FOUND: i64 = -32601;
 const INTERNAL_ERROR: i64 = -32603;
@@ -150,21 +147,18 @@ impl UpstreamMessage {
 /// A request that an upstream of the older era makes of its client.
 #[derive(Debug)]
 pub struct UpstreamQuestion {
-    id: Box<RawValue>,
-    method: String,
-    params: RawJsonObject,
+    pub id: Box<RawValue>,
+    pub method: String,
+    pub params: RawJsonObject,
 }
 
 impl UpstreamQuestion {
-    /// The response to send, which may take as long as a human does.
-    pub async fn answer(self, relay: Option<Arc<dyn InputRelay>>) -> String {
-        let Some(relay) = relay.filter(|relay| relay.kinds().cover(&self.method)) else {
-            return self.answer_alone();
+    pub fn response(id: &RawValue, answer: Result<JsonObject, &str>) -> String {
+        let (key, value) = match answer {
+            Ok(result) => ("result", json!(result)),
+            Err(why) => ("error", json!({"code": INTERNAL_ERROR, "message": why})),
         };
-        match relay.ask(&self.method, self.params).await {
-Ok(result) => json!({"jsonrpc": "2.0", "id": self.id, "result": result}),
-Err(why) => json!({"jsonrpc": "2.0", "id": self.id, "error": {"code": INTERNAL_ERROR, "message": why}}),
-}.to_string()
+        json!({"jsonrpc": "2.0", "id": id, key: value}).to_string()
     }
 
     /// When there is no client to ask.
