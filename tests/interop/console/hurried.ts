@@ -50,10 +50,13 @@ await withBrowser(async (open) => {
   await button("Approve").hover();
   const spot = await button("Approve").boundingBox();
   assert.ok(spot);
-  for (const pause of [0, 80, 250]) {
-    await page.waitForTimeout(pause);
-    await page.touchscreen.tap(spot.x + spot.width / 2, spot.y + spot.height / 2);
-  }
+  const tap = () => page.touchscreen.tap(spot.x + spot.width / 2, spot.y + spot.height / 2);
+  // With the page's timers stopped, the last tap is a quick one however busy the machine is.
+  await page.clock.pauseAt(Date.now() + 30_000);
+  await Promise.all([page.waitForEvent("load"), tap().then(tap)]);
+  await tap();
+  await page.clock.setSystemTime(Date.now());
+  await page.clock.resume();
   await page.goto(edit.link);
   await page.getByText("It runs once, when the agent asks again").waitFor();
   assert.equal((await remove("second")).verdict, "approval_required");
