@@ -31,6 +31,11 @@ impl ChildUpstream {
         format!("[upstreams.{name}]\ncommand = {command:?}\ndefault_risk = 'read'\n")
     }
 
+    /// From its next start on, it takes this long to read its first message.
+    pub fn delay_start(&self, seconds: u32) {
+        fs::write(self.folder.path().join("delay"), seconds.to_string()).unwrap();
+    }
+
     pub fn starts(&self) -> usize {
         self.lines("starts").len()
     }

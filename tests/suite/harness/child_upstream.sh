@@ -4,6 +4,7 @@
 cd "$1" || exit
 exec 3>lifeline
 echo started >>starts
+if [ -f delay ]; then sleep "$(cat delay)"; fi
 
 reply() { printf '{"jsonrpc":"2.0","id":%s,%s}\n' "$id" "$1"; }
 say() { reply '"result":{"content":[{"type":"text","text":"'"$1"'"}]}'; }

@@ -64,6 +64,31 @@ async fn a_child_that_crashes_in_a_call_is_restarted_and_the_call_is_not_repeate
 }
 
 #[tokio::test]
+async fn a_call_waits_for_a_child_that_is_slow_to_start_after_a_restart_or_a_crash() {
+    let child = ChildUpstream::new();
+    let mounted = Mounted::offering("sh_chatter", &child.config("sh")).await;
+    child.delay_start(7);
+
+    let mounted = mounted.restart().await;
+    assert_eq!(mounted.call("sh_chatter").await.text, "chattered");
+    mounted.call("sh_crash").await;
+    mounted.await_log("The upstream `sh`").await;
+    assert_eq!(mounted.call("sh_chatter").await.text, "chattered");
+}
+
+#[tokio::test]
+async fn a_call_that_cannot_wait_for_a_child_to_start_is_known_not_to_have_run() {
+    let child = ChildUpstream::new();
+    let mounted = Mounted::offering("sh_chatter", &(child.config("sh") + "timeout = '10s'")).await;
+    child.delay_start(90);
+
+    let mounted = mounted.restart().await;
+    let reply = mounted.call("sh_chatter").await;
+    assert_mentions(&reply.text, "did not run");
+    assert_eq!(mounted.outcome(&reply).await, "error");
+}
+
+#[tokio::test]
 async fn a_child_that_has_served_two_connections_has_its_log_messages_reach_neither() {
     let child = ChildUpstream::new();
     let mounted = Mounted::offering("sh_chatter", &child.config("sh")).await;

@@ -47,7 +47,9 @@ pub struct UpstreamConnectionState {
     pub timed_out: Notify,
     /// Notified when a call is waiting for a connection.
     pub wanted: Notify,
-    /// It was stopped on purpose, or has yet to start, so a call waits for as long as a start may take.
+    /// It was stopped on purpose, so only a call starts it again.
+    pub is_idle: AtomicBool,
+    /// It is to be started and no attempt has failed, so a call waits for as long as a start may take.
     pub is_starting: AtomicBool,
     pub last_call: Mutex<Instant>,
     calls: ArcSwap<TaskTracker>,
@@ -57,11 +59,12 @@ pub struct UpstreamConnectionState {
 }
 
 impl UpstreamConnectionState {
-    pub fn new(name: UpstreamName) -> Self {
+    pub fn new(name: UpstreamName, is_starting: bool) -> Self {
         Self {
             name,
             news: Arc::default(),
-            is_starting: AtomicBool::new(false),
+            is_idle: AtomicBool::new(false),
+            is_starting: AtomicBool::new(is_starting),
             last_call: Mutex::new(Instant::now()),
             asked: Notify::new(),
             timed_out: Notify::new(),
@@ -78,7 +81,8 @@ impl UpstreamConnectionState {
     }
 
     /// The connection. If there is none, this asks for an attempt now and gives its result.
-    pub async fn live(&self) -> Result<Arc<SessionWithCatalog>, String> {
+    /// It gives up well within `call_timeout`, past which a call would count as possibly run.
+    pub async fn live(&self, call_timeout: Duration) -> Result<Arc<SessionWithCatalog>, String> {
         let mut state = self.state.subscribe();
         let waiting = async {
             let mut was_tried = false;
@@ -97,7 +101,8 @@ impl UpstreamConnectionState {
             }
         };
         let wait = if self.is_starting.load(Relaxed) { STDIO_TIMEOUT } else { CONNECT_WAIT };
-        let outcome = tokio::time::timeout(wait, waiting).await.ok().flatten();
+        let outcome =
+            tokio::time::timeout(wait.min(call_timeout / 2), waiting).await.ok().flatten();
         outcome.unwrap_or_else(|| Err("is not connected yet".to_owned()))
     }
 

@@ -42,8 +42,9 @@ impl UpstreamSupervisor<'_> {
             let least_pause = match self.connect(&mut first).await {
                 Ok((live, driver)) => {
                     let outage = self.serve(live, driver).await;
+                    self.link.is_starting.fetch_or(!self.route.is_http(), Relaxed);
                     self.link.connecting();
-                    if self.link.is_starting.load(Relaxed) {
+                    if self.link.is_idle.swap(false, Relaxed) {
                         self.link.wanted.notified().await;
                         *self.link.last_call.lock() = Instant::now();
                         continue;
@@ -201,6 +202,7 @@ impl UpstreamSupervisor<'_> {
             }
             sleep_until(due.max(Instant::now() + LEAST_PAUSE)).await;
         }
+        self.link.is_idle.store(true, Relaxed);
         self.link.is_starting.store(true, Relaxed);
         // A wish for a connection from before this one was made must not start the next.
         self.link.wanted.notified().now_or_never();

@@ -41,7 +41,7 @@ pub struct UpstreamClient {
 impl UpstreamClient {
     pub fn new(name: UpstreamName, route: UpstreamDialer) -> Self {
         Self {
-            link: UpstreamConnectionState::new(name),
+            link: UpstreamConnectionState::new(name, !route.is_http()),
             route,
             slots: Semaphore::new(MAX_CALLS_IN_FLIGHT),
         }
@@ -71,7 +71,8 @@ impl UpstreamClient {
         action: &Action,
         context: &CallContext,
     ) -> Result<UpstreamResponse, TransportError> {
-        let turn = async { (self.slots.acquire().await, self.link.live().await) };
+        let turn =
+            async { (self.slots.acquire().await, self.link.live(action.tool.timeout).await) };
         let Some((_call_slot, live)) = context.cancelled.run_until_cancelled(turn).await else {
             return Err(TransportError::Declined(
                 "was not called, as the caller cancelled".to_owned(),
