@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::harness::{Answer, Era, FakeUpstream, Mounted, Script, assert_mentions, eventually};
+use crate::harness::{
+    Answer, Era, FakeUpstream, Install, Mounted, Script, assert_mentions, eventually,
+};
 
 #[tokio::test]
 async fn an_upstream_that_is_down_at_the_start_stops_nothing_and_joins_later() {
@@ -76,6 +78,20 @@ async fn an_upstream_that_restarts_in_another_era_is_followed() {
         mounted.await_working("up_read").await;
     }
     assert_eq!(upstream.calls().len(), 2);
+}
+
+#[tokio::test]
+async fn a_lost_answer_is_asked_for_again_before_the_older_era_is_tried() {
+    for failure in [Answer::Cut, Answer::Garble(502, "text/html", "Bad gateway")] {
+        let answers = [("server/discover".to_owned(), failure)].into();
+        let upstream =
+            FakeUpstream::with(Script { era: Era::Modern, answers, ..Script::default() });
+        let install = Install::with(&upstream.config("up")).await;
+        let _server = install.serve().await;
+        eventually("both eras are tried", async || upstream.count_requests() >= 3).await;
+        let methods = [0, 1, 2].map(|index| upstream.requests()[index].json["method"].clone());
+        assert_eq!(methods, ["server/discover", "server/discover", "initialize"]);
+    }
 }
 
 #[tokio::test]

@@ -169,7 +169,13 @@ impl UpstreamSession {
     /// Whether the upstream speaks the modern era. Older ones turn this down in many ways.
     async fn discover(&mut self) -> Result<bool, TransportError> {
         self.era = ProtocolEra::Modern;
-        match self.ask("server/discover", Value::Null).await {
+        let ask = || self.ask("server/discover", Value::Null);
+        let answer = match ask().await {
+            // One lost connection, such as an idle one that just closed, does not show the era.
+            Err(TransportError::Unanswered(_)) => ask().await,
+            answer => answer,
+        };
+        match answer {
             Ok(Ok(result)) => {
                 self.capabilities = member(&result, "capabilities").unwrap_or_default();
                 self.instructions = member(&result, "instructions");
