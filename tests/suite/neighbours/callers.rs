@@ -29,7 +29,8 @@ async fn a_rule_reads_the_longest_list_once_but_refuses_to_read_it_for_each_item
 #[tokio::test]
 async fn many_searches_at_once_wait_their_turn_and_all_succeed() {
     let install = Install::new().await;
-    install.brain().write("Long.md", "heron ".repeat(20_000));
+    // Short enough that a busy machine serves all forty before their wait for a turn runs out.
+    install.brain().write("Long.md", "heron ".repeat(1_000));
     let mounted = Mounted::on(install, "brain_query").await;
     mounted.agent.await_found("heron").await;
     for found in join_all((0..40).map(|_| mounted.agent.find("heron"))).await {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::task::JoinHandle;
+use tokio::task::{JoinHandle, coop::unconstrained};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -111,7 +111,8 @@ impl ToolRun<'_> {
             ended = AssertUnwindSafe(running).catch_unwind().instrument(span.clone()) => {
                 ended.unwrap_or_else(|_| ToolExecutionResult::unknown("The tool broke down"))
             }
-            () = sleep_until(&*stores.clock, deadline) => {
+            // A tool that always has more to read uses up the task's budget, which a timer needs too.
+            () = unconstrained(sleep_until(&*stores.clock, deadline)) => {
                 let timeout = humantime::format_duration(tool.timeout);
                 ToolExecutionResult::unknown(&format!(
                     "The tool did not answer within its timeout of {timeout}"

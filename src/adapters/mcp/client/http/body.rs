@@ -180,6 +180,8 @@ impl EventStream {
 
     /// The data of the next event.
     pub async fn next(&mut self) -> Result<Option<String>, TransportError> {
+        // One chunk can hold thousands of events, and timers and other calls must not wait for them all.
+        tokio::task::consume_budget().await;
         let event = self.stream.next().await.transpose().map_err(|fault| match fault {
             sse_stream::Error::Body(cause) => {
                 cause.downcast().map_or_else(|_| TransportError::garbled(), |failure| *failure)
@@ -235,6 +237,14 @@ mod tests {
             }
             assert_eq!(start.elapsed(), wait);
         }
+    }
+
+    #[tokio::test]
+    async fn a_chunk_of_many_events_is_not_read_in_one_step() {
+        let chunk = reply(vec!["data: on\n\n".repeat(10_000)], false);
+        let mut events = EventStream::new(chunk, &ReplyMemoryLimiter::new(LIMIT));
+        let reading = async { while let Ok(Some(_)) = events.next().await {} };
+        assert!(reading.now_or_never().is_none());
     }
 
     #[tokio::test]
