@@ -25,7 +25,7 @@ use domain::ledger::{
     note_in_line,
 };
 use domain::notes::links::{LinkRewriter, links_in};
-use domain::notes::parse::{FrontMatter, NoteLabel, ParsedNote};
+use domain::notes::parse::{FrontMatter, NoteLabel, ParsedNote, Section};
 use domain::notes::search::{ListCursor, SearchHit, SearchMode, WordQuery, tokens_of};
 use domain::notes::{Note, NoteContent};
 use domain::oauth::{OAuthClient, OAuthParameters, RedirectUri, RefreshToken, TokenRequestGrant};
@@ -100,7 +100,8 @@ pub fn markdown(bytes: &[u8]) {
     let document = ParsedNote::new(&own.path, text);
     assert!(!document.title().is_empty());
     for heading in document.outline.headings.iter().take(8) {
-        assert!(document.outline.section(&heading.text).is_none_or(|it| text.get(it).is_some()));
+        let section = Section::find(text, heading.written(text));
+        assert!(section.map_or(true, |it| text.get(it.span).is_some()));
     }
     assert!(links_in(text).iter().all(|link| !link.target.is_empty()));
     let parsed = ParsedNote::new(&own.path, text);

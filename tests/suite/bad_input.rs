@@ -110,7 +110,9 @@ async fn no_path_leads_out_of_the_brain() {
         }
         agent.read(&format!("{folder}/secret.md")).await.assert_refused("invalid_arguments");
     }
-    agent.read("secret.txt").await.assert_refused("invalid_arguments");
+    // It could be the name of a note, as `Node.js` is.
+    assert_eq!(agent.read("secret.txt").await.text, agent.read("absent.txt").await.text);
+    assert!(agent.read("secret.txt").await.is_error);
     install.assert_stored_nowhere("quokka").await;
 }
 

@@ -19,7 +19,8 @@ async fn among_several_tenants_a_command_that_names_none_says_which_it_took() {
 
 #[tokio::test]
 async fn no_tool_or_route_shows_one_tenant_the_data_of_another() {
-    let install = Install::with(TWO_TENANTS).await;
+    let install = Install::with(&TWO_TENANTS.replace("brain]", "brain]\nattachments = true")).await;
+    install.brain_of("b").write("merger.txt", "quokka");
     let key_a = install.key("agent --tenant a --zone sovereign --trust 100").await;
     let key_b = install.key("agent --tenant b").await;
     let server = install.serve().await;
@@ -34,12 +35,18 @@ async fn no_tool_or_route_shows_one_tenant_the_data_of_another() {
 
     assert_eq!(a.call("brain_list", json!({})).await.result()["notes"], json!([]));
     assert!(a.find("merger").await.is_empty());
+    assert_eq!(a.call("brain_outline", json!({})).await.result()["notes"], 0);
+    assert_mentions(
+        &install.run("brain undo --tenant a --connection agent --since 1h --yes").await.stderr,
+        "nothing to undo",
+    );
     for (tool, arguments) in [
         ("brain_history", json!({"path": path})),
         ("brain_links", json!({"path": path})),
         ("brain_read", json!({"path": path, "revision": replaced})),
         ("brain_restore", json!({"path": path, "revision": replaced})),
         ("brain_append", addition),
+        ("brain_attachment", json!({"path": "merger.txt"})),
     ] {
         assert_mentions(&a.call(tool, arguments).await.text, "there is no ");
     }
@@ -53,6 +60,7 @@ async fn no_tool_or_route_shows_one_tenant_the_data_of_another() {
                 let name = name.as_str().unwrap();
                 arguments[name] = match name {
                     "path" => target.as_str().into(),
+                    "paths" => json!([target]),
                     "to" => format!("Moved/{target}").into(),
                     "revision" => replaced.clone(),
                     _ => "merger".into(),

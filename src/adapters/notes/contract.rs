@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::domain::notes::NoteContent;
 use crate::domain::primitives::{NotePath, Principal};
-use crate::ports::notes::{ChangedNotes, Etag, NoteChange, NoteStore, NoteWriteError};
+use crate::ports::notes::{ChangedNotes, Etag, FileContent, NoteChange, NoteStore, NoteWriteError};
 
 pub const NOTE_BYTES: usize = 4096;
 /// Generous, yet shorter than a store's period, so that only a noticed edit passes.
@@ -27,6 +27,8 @@ macro_rules! suite {
             of_racing_creations_exactly_one_wins,
             only_markdown_outside_dot_paths_counts,
             a_note_that_is_not_text_or_too_large_says_so,
+            attachments_and_settings_are_read_and_are_no_notes,
+            it_is_quiet_only_while_it_has_nothing_to_report,
             a_reader_never_sees_part_of_a_note,
             an_outside_edit_is_reported_and_changes_the_stamp
         );
@@ -182,4 +184,41 @@ pub async fn an_outside_edit_is_reported_and_changes_the_stamp(subject: &impl St
     let changed = tokio::time::timeout(TIMEOUT, subject.store().changed()).await.unwrap();
     assert!([ChangedNotes::Anything, ChangedNotes::Notes(vec![path("a/b.md")])].contains(&changed));
     assert_ne!(etag(subject, "a/b.md").await, before);
+}
+
+pub async fn attachments_and_settings_are_read_and_are_no_notes(subject: &impl StoreUnderTest) {
+    let ([settings, ..], store) = (NotePath::of_settings(), subject.store());
+    for (at, bytes) in [("a/b.PNG", b"\x89P".as_slice()), ("LICENSE", b""), (".trash/c.png", b"")] {
+        subject.save_outside(at, bytes).await;
+    }
+    for version in ["{}", "{ }"] {
+        subject.save_outside(settings.as_str(), version.as_bytes()).await;
+        let read = store.read(std::slice::from_ref(&settings)).await.unwrap().remove(0);
+        assert_eq!(read.map(|it| it.content), text(version));
+    }
+    let picture = NotePath::of_attachment("a/b.PNG").unwrap();
+    assert_eq!(store.list_attachments().await.unwrap(), std::slice::from_ref(&picture));
+    assert_eq!(store.list().await.unwrap(), []);
+    for (limit, expected) in [(2, FileContent::Bytes(b"\x89P".into())), (1, FileContent::TooLarge)]
+    {
+        assert_eq!(store.read_attachment(&picture, limit).await.unwrap(), Some(expected));
+    }
+}
+
+pub async fn it_is_quiet_only_while_it_has_nothing_to_report(subject: &impl StoreUnderTest) {
+    let store = subject.store();
+    let becomes = async |is_quiet| {
+        while store.is_quiet().await.unwrap() != is_quiet {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    subject.save_outside("a.md", b"one").await;
+    store.changed().await;
+    assert!(!store.is_quiet().await.unwrap());
+    tokio::select! {
+        () = async { loop { store.changed().await; } } => {}
+        quiet = tokio::time::timeout(TIMEOUT, becomes(true)) => quiet.unwrap(),
+    }
+    subject.save_outside("a.md", b"other").await;
+    tokio::time::timeout(TIMEOUT, becomes(false)).await.unwrap();
 }

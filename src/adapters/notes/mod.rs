@@ -4,3 +4,4 @@
 mod contract;
 pub mod folder;
 pub mod gitea;
+pub mod pdf;

@@ -7,8 +7,9 @@ mod files;
 mod http_client;
 mod http_server;
 mod open_sockets;
+mod own_program;
 
 pub use self::{
     console_links::*, document_fetcher::*, files::*, http_client::*, http_server::*,
-    open_sockets::*,
+    open_sockets::*, own_program::*,
 };

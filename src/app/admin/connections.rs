@@ -62,7 +62,8 @@ impl AuthorizedAdmin<'_> {
             recent.extend(rows.first().and_then(|row| ParsedLedgerLine::read(&row.line)));
         }
         let holder = self.connections().holder(&summary.connection).await?;
-        Ok(ConnectionDetail { summary, holder, best_verdicts, recent })
+        let has_notes = self.tenant.settings.note_changes.is_some();
+        Ok(ConnectionDetail { has_notes, summary, holder, best_verdicts, recent })
     }
 
     pub(super) async fn create_key(

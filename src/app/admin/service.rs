@@ -15,15 +15,17 @@ use crate::app::upstream_login::UpstreamLogins;
 use crate::domain::access::Zones;
 use crate::domain::identity::{Connection, Human, Role};
 use crate::domain::ledger::{ChartPeriod, EntryFilter, LedgerRow, Receipt};
+use crate::domain::notes::{ChangeNumber, ChangeSelection};
 use crate::domain::oauth::upstream::LoginResponse;
 use crate::domain::primitives::{
-    ApprovalId, CallId, ConnectionId, Digest, Invalid, Time, UpstreamName,
+    ApprovalId, CallId, ConnectionId, Digest, Invalid, Time, UndoId, UpstreamName,
 };
 use crate::ports::Unavailable;
 use crate::ports::inbound::{
     ActivityOverview, AdminApi, AdminError, ApprovalDecision, ApprovalDetail, ApprovalQueue,
     ApprovalQueueFilter, ConnectionDetail, ConnectionSummary, ConnectionUpdate, CreateKeyRequest,
-    LedgerChainStatus, LedgerEntryBatch, PasskeyPrompt, ToolOverview, UndoDecision,
+    LedgerChainStatus, LedgerEntryBatch, NoteChangesView, PasskeyPrompt, ToolOverview,
+    UndoDecision,
 };
 use crate::ports::store::{ActivityStore, SessionStore};
 
@@ -194,6 +196,25 @@ impl AdminApi for AdminService {
         change: ConnectionUpdate,
     ) -> Result<(), AdminError> {
         self.authorize(human, Role::Owner)?.change_connection(id, change, self).await
+    }
+
+    async fn note_changes(
+        &self,
+        human: &Human,
+        connection: ConnectionId,
+        selection: ChangeSelection,
+        places: Range<usize>,
+    ) -> Result<NoteChangesView, AdminError> {
+        self.authorize(human, Role::Owner)?.note_changes(connection, selection, places).await
+    }
+
+    async fn undo_note_changes(
+        &self,
+        human: &Human,
+        selection: ChangeSelection,
+        through: ChangeNumber,
+    ) -> Result<Option<UndoId>, AdminError> {
+        self.authorize(human, Role::Owner)?.undo_note_changes(selection, through).await
     }
 
     async fn tools(&self, human: &Human) -> Result<ToolOverview, AdminError> {

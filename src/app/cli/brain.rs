@@ -1,9 +1,11 @@
 use anyhow::{Context, anyhow, ensure};
 use serde_json::json;
 
+use super::brain_undo::UndoCommand;
 use super::{act_as_agent, output};
 use crate::app::compose::Backends;
 use crate::domain::access::Classification;
+use crate::domain::identity::Human;
 use crate::domain::primitives::{ConnectionName, Folder, NotePath, TenantName, escape_hidden};
 
 #[derive(clap::Subcommand)]
@@ -16,6 +18,16 @@ pub enum BrainCommand {
         /// Print JSON
         #[arg(long)]
         json: bool,
+    },
+    /// Show what a connection changed, and put the notes back as they were
+    Undo(UndoCommand),
+    /// Erase the revisions that are kept of a deleted note
+    Purge {
+        /// Where the note last was, such as Projects/Plan.md
+        path: NotePath,
+        /// Do not ask
+        #[arg(long)]
+        yes: bool,
     },
     /// Build the search index anew from the notes, and embed the passages that have no vector
     Reindex,
@@ -34,6 +46,25 @@ impl BrainCommand {
                 let caller = act_as_agent::admit(backends, tenant, &connection).await?;
                 let caller = caller.map_err(|why| anyhow!("{why}, so it sees no note"))?;
                 list(&brain.visible_to(&caller).await.context("cannot read the notes")?, json)
+            }
+            Self::Undo(undo) => undo.run(backends, tenant, &brain).await,
+            Self::Purge { path, yes } => {
+                let (revisions, changes) = brain.kept_of(&path).await?;
+                let kept = format!(
+                    "{} and {}",
+                    output::counted(revisions, "revision"),
+                    output::counted(changes, "logged change")
+                );
+                output::confirm(yes, &format!("Erase {kept} for good?"))?;
+                brain
+                    .purge(
+                        &path,
+                        &Human::at_command_line(tenant.clone()),
+                        &*backends.stores.journal,
+                    )
+                    .await?;
+                eprintln!("Erased {kept}. Backups and a git history keep their own copies.");
+                Ok(())
             }
             Self::Release { folder } => {
                 let count = brain.release(&folder).await.context("cannot read the notes")?;

@@ -11,6 +11,7 @@ use super::{
     receipt, reload, restore, serve, sink, stdio, telemetry, tool, upstream, user,
 };
 use crate::adapters::mcp::client::stdio::sandbox_launcher;
+use crate::adapters::notes::pdf;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -66,7 +67,7 @@ enum Command {
     Tool(tool::ToolCommand),
     /// Show each check that a call would meet, and its verdict, without running it
     Explain(explain::ExplainCommand),
-    /// See the notes as a connection does, and rebuild their index
+    /// See the notes as a connection does, undo its changes, and rebuild the index
     #[command(subcommand)]
     Brain(brain::BrainCommand),
     /// Export and verify the ledger
@@ -90,6 +91,8 @@ enum Command {
     /// Move the database
     #[command(subcommand)]
     Db(db::DbCommand),
+    #[command(name = pdf::SUBCOMMAND, hide = true)]
+    ReadPdf,
     #[command(name = sandbox_launcher::SUBCOMMAND, hide = true)]
     RunSandboxed {
         /// What it may reach, as JSON
@@ -159,6 +162,7 @@ async fn dispatch(options: &GlobalOptions, command: Command) -> anyhow::Result<(
         Command::RunSandboxed { rules, command } => {
             sandbox_launcher::run(&rules, &command).map(drop)
         }
+        Command::ReadPdf => pdf::run(),
         Command::Stdio(stdio) => stdio.run(options).await,
         Command::Check => options.with_backends(check::run).await,
         Command::Health(health) => health.run(options).await,

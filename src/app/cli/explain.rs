@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use similar::TextDiff;
 
+use super::diff::print_change;
 use super::{act_as_agent, connect_upstreams, output};
 use crate::app::calls::CallApprovalContext;
 use crate::app::compose::Backends;
@@ -10,7 +10,6 @@ use crate::app::tenants::Tenant;
 use crate::domain::decision::{ApprovalMatch, PolicyDecision, PolicyInput};
 use crate::domain::primitives::{CallId, ConnectionName, Json, TenantName, escape_hidden};
 use crate::domain::tools::{Action, Arguments, CallTarget, Refusal, Verdict};
-use crate::ports::tools::NotePreview;
 
 #[derive(clap::Args)]
 pub struct ExplainCommand {
@@ -64,17 +63,6 @@ fn print_findings(input: &PolicyInput) -> anyhow::Result<()> {
         })?;
     }
     Ok(())
-}
-
-fn print_change(NotePreview { path, moved_to, before, after }: &NotePreview) -> anyhow::Result<()> {
-    if let Some(to) = moved_to {
-        output::line(escape_hidden(&format!("move {path} to {to}")))?;
-    }
-    let old_name = before.as_ref().map_or("/dev/null", |_| path);
-    let new_name = after.as_ref().map_or("/dev/null", |_| moved_to.as_ref().unwrap_or(path));
-    let (old, new) = (before.as_deref().unwrap_or_default(), after.as_deref().unwrap_or_default());
-    let diff = TextDiff::from_lines(old, new).unified_diff().header(old_name, new_name).to_string();
-    diff.lines().try_for_each(|line| output::line(escape_hidden(line)))
 }
 
 /// Matching only reads: it is committing its result that would spend or ask.

@@ -10,6 +10,7 @@ use crate::app::ledger::scan;
 use crate::app::stores::Stores;
 use crate::domain::access::Classification;
 use crate::domain::ledger::{ExportFilter, NoteRef, TimeBound};
+use crate::domain::primitives::Invalid;
 use crate::domain::primitives::{NotePath, TenantName};
 
 #[derive(clap::Subcommand)]
@@ -38,8 +39,8 @@ pub struct ExportCommand {
     /// Only calls that returned or changed a note with this classification
     #[arg(long, value_name = "C")]
     classification: Option<Classification>,
-    /// Only calls that returned or changed this note
-    #[arg(long, value_name = "PATH")]
+    /// Only calls that returned or changed this note or attachment
+    #[arg(long, value_name = "PATH", value_parser = note_or_attachment)]
     note: Option<NotePath>,
 }
 
@@ -94,4 +95,8 @@ impl ExportCommand {
         }
         Ok(out.flush()?)
     }
+}
+
+fn note_or_attachment(path: &str) -> Result<NotePath, Invalid> {
+    NotePath::of_attachment(path).map_or_else(|| path.parse(), Ok)
 }

@@ -1,5 +1,6 @@
 //! How commands write. Unlike `println!`, these return an error when the reader has gone.
 
+use std::io::IsTerminal;
 use std::io::{self, Write};
 
 use comfy_table::{Table, presets};
@@ -66,4 +67,20 @@ pub fn progress(doing: &'static str, total: u64) -> ProgressBar {
 /// As in `doorward ledger export | head`, which is no failure.
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// Goes on only with `--yes`, or if a person at the terminal says so.
+pub fn confirm(is_confirmed: bool, question: &str) -> anyhow::Result<()> {
+    if is_confirmed {
+        return Ok(());
+    }
+    anyhow::ensure!(std::io::stdin().is_terminal(), "nothing was changed; add --yes to go ahead");
+    eprint!("{question} [y/N] ");
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    anyhow::ensure!(
+        ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()),
+        "nothing was changed"
+    );
+    Ok(())
 }

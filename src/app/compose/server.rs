@@ -217,7 +217,7 @@ async fn serve_metrics(metrics: MetricsServer) {
 }
 
 fn capture_tool() -> anyhow::Result<serde_json::Value> {
-    let tools = Brain::tools(&Policy::default())?;
+    let tools = Brain::tools(&Policy::default(), false)?;
     let capture = tools.iter().find(|tool| tool.name == "capture").context("no capture tool")?;
     Ok(serde_json::from_str(capture.listing.get())?)
 }

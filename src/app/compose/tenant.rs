@@ -10,6 +10,7 @@ use super::backends::Backends;
 use super::reloadable_components::ReloadableComponents;
 use crate::adapters::notes::folder::FolderStore;
 use crate::adapters::notes::gitea::GiteaStore;
+use crate::adapters::notes::pdf::ChildPdfReader;
 use crate::adapters::support::{APPROVAL_PAGES, create_private_folder};
 use crate::app::calls::{guardian, held};
 use crate::app::config::{BrainConfig, NoteStoreConfig, TenantConfig};
@@ -43,9 +44,11 @@ impl<'a> TenantBuilder<'a> {
 
     pub fn tenant(&mut self, name: &TenantName, config: &TenantConfig) -> anyhow::Result<Tenant> {
         let mut sources = HashMap::<_, Arc<dyn ToolSource>>::new();
+        let mut note_changes = None;
         if let Some(brain) = &config.brain {
             let brain = self.brain(name, brain)?;
             self.brains.push((name.clone(), brain.clone()));
+            note_changes = Some(brain.clone() as _);
             sources.insert(ToolSourceId::Brain, brain);
         }
         let settings = TenantSettings {
@@ -56,6 +59,7 @@ impl<'a> TenantBuilder<'a> {
             approval_url: self.backends.public_url()?.join(APPROVAL_PAGES)?.into(),
             built_in: built_in_tools(config)?,
             built_in_sources: sources,
+            note_changes,
             upstreams: self.upstreams(name, config)?,
         };
         Ok(Tenant::new(settings, self.backends.stores.others.clone()))
@@ -80,8 +84,13 @@ impl<'a> TenantBuilder<'a> {
         config: &BrainConfig,
     ) -> anyhow::Result<Arc<Brain>> {
         let Backends { database, stores, .. } = self.backends;
-        let settings =
-            (tenant, config.store.fingerprint(), &config.policy, config.search.fingerprint());
+        let settings = (
+            tenant,
+            config.store.fingerprint(),
+            &config.policy,
+            config.search.fingerprint(),
+            config.time_zone.iana_name(),
+        );
         let embedding =
             self.components.embedding(self.earlier, self.backends, tenant, &config.search)?;
         let reranker = self.components.reranker(self.earlier, &config.search)?;
@@ -106,6 +115,8 @@ impl<'a> TenantBuilder<'a> {
                 index_changed: Default::default(),
                 embedding,
                 reranker,
+                pdf_reader: Arc::new(ChildPdfReader),
+                time_zone: config.time_zone.clone(),
                 archive: database.note_archive(tenant),
                 key: stores.key.clone(),
                 leases: database.leases(),
@@ -131,7 +142,11 @@ impl<'a> TenantBuilder<'a> {
 }
 
 pub fn built_in_tools(config: &TenantConfig) -> anyhow::Result<Vec<Arc<Tool>>> {
-    let tools = config.brain.as_ref().map(|_| Brain::tools(&config.policy)).transpose()?;
+    let tools = config
+        .brain
+        .as_ref()
+        .map(|brain| Brain::tools(&config.policy, brain.policy.attachments))
+        .transpose()?;
     let always = [held::tools(&config.policy)?, guardian::tools(&config.policy)?];
     Ok(tools.into_iter().chain(always).flatten().map(Arc::new).collect())
 }

@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use jiff::tz::TimeZone;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 use url::Url;
@@ -21,6 +22,7 @@ pub struct BrainConfig {
     pub store: NoteStoreConfig,
     pub policy: NotePolicy,
     pub search: SearchConfig,
+    pub time_zone: TimeZone,
 }
 
 #[derive(Debug, Clone)]
@@ -61,6 +63,8 @@ pub struct BrainSection {
     default_classification: Option<Classification>,
     confidential_folders: ListSetting<Folder>,
     confidential_tags: ListSetting<ConfidentialTag>,
+    attachments: bool,
+    time_zone: Option<String>,
 }
 
 /// Read as an identifier, since only then does an error list the choices.
@@ -117,9 +121,15 @@ impl BrainSection {
             note_bytes: install.limits.note_bytes,
             confidential_tags: self.confidential_tags.0,
             secrets: None,
+            attachments: self.attachments,
             displaced: Default::default(),
         };
-        Ok(Some(BrainConfig { store, policy, search: SearchConfig::default() }))
+        let named = self.time_zone.map(|name| TimeZone::get(name.trim())).transpose();
+        let named = named
+            .map_err(|_| "write the name of a time zone, such as \"Europe/Berlin\"")
+            .at("time_zone")?;
+        let time_zone = named.unwrap_or_else(TimeZone::system);
+        Ok(Some(BrainConfig { store, policy, search: SearchConfig::default(), time_zone }))
     }
 
     fn take_repository(

@@ -3,18 +3,20 @@ use std::{
     sync::Arc,
 };
 
+use jiff::{ZonedDateTime, tz::TimeZone};
 use tokio::sync::Notify;
 
 use super::mount_checked_store::MountCheckedStore;
 use super::vanished_folders::{ConfidentialFolderScan, VanishedFolderDetector, warning_of};
 use crate::domain::access::Classification;
+use crate::domain::notes::vault::VaultSettings;
 use crate::domain::notes::{
     ConfidentialFolderState, CurrentNote, DisplacedNotes, NoteEtags, NoteFingerprint, NotePolicy,
 };
 use crate::domain::primitives::{DigestKey, Folder, NotePath, TenantName};
 use crate::ports::external::Clock;
 use crate::ports::notes::{
-    Embedder, Etag, NoteArchive, NoteIndex, NoteStore, Reranker, StoredNote, VectorStore,
+    Embedder, Etag, NoteArchive, NoteIndex, NoteStore, PdfReader, Reranker, StoredNote, VectorStore,
 };
 use crate::ports::store::LeaseProvider;
 use crate::ports::{Result, Unavailable};
@@ -34,6 +36,9 @@ pub struct BrainBackends {
     pub index_changed: Notify,
     pub embedding: Option<EmbeddingBackends>,
     pub reranker: Option<Arc<dyn Reranker>>,
+    pub pdf_reader: Arc<dyn PdfReader>,
+    /// Where the owner's days begin.
+    pub time_zone: TimeZone,
     pub leases: Arc<dyn LeaseProvider>,
     pub archive: Arc<dyn NoteArchive>,
     pub clock: Arc<dyn Clock>,
@@ -62,6 +67,15 @@ impl BrainBackends {
         let paths = paths.to_vec();
         off_runtime(move || paths.into_iter().zip(stored).map(classify).collect()).await
     }
+
+    pub(super) fn local_time(&self) -> ZonedDateTime {
+        self.clock.now().timestamp().to_zoned_datetime(self.time_zone.clone())
+    }
+
+    pub(super) async fn settings(&self) -> Result<VaultSettings> {
+        let files = self.store.read(&NotePath::of_settings()).await?.into_iter();
+        Ok(VaultSettings::read(files.map(|file| Some(file?.content)).collect()))
+    }
 }
 
 /// Parsing a large note takes long enough to stall every other request on its thread.
@@ -82,7 +96,13 @@ impl BrainBackends {
     /// The only way to read notes that are to be classified: it returns a policy that covers them.
     pub async fn read(&self, paths: &[NotePath]) -> Result<(Vec<Option<StoredNote>>, NotePolicy)> {
         let mut stored = self.store.read(paths).await?;
-        let found = || paths.iter().zip(&stored).filter_map(|(path, it)| it.as_ref().map(|_| path));
+        let found = || {
+            paths
+                .iter()
+                .zip(&stored)
+                .filter_map(|(path, it)| it.as_ref().map(|_| path))
+                .filter(|path| path.is_note())
+        };
         if !self.configured.confidential_folders.is_empty() && !self.guard.knows(found()) {
             let _slot = self.guard.scanning.lock().await;
             if !self.guard.knows(found()) {
@@ -90,7 +110,7 @@ impl BrainBackends {
             }
             // One that has moved on again cannot be judged.
             for (path, note) in paths.iter().zip(&mut stored) {
-                note.take_if(|_| !self.guard.knows([path].into_iter()));
+                note.take_if(|_| path.is_note() && !self.guard.knows([path].into_iter()));
             }
         }
         Ok((stored, self.policy()))

@@ -4,6 +4,7 @@ use super::backends::BrainBackends;
 use super::error::BrainError;
 use super::finder::NoteFinder;
 use super::indexer::Indexer;
+use super::summary_cache::SummaryCache;
 use super::vector_indexer::VectorIndexer;
 use super::write::{NoteWriteTransaction, NoteWriter};
 use crate::app::tenants::WorkLimiter;
@@ -20,6 +21,7 @@ pub(super) type ModelFault = parking_lot::Mutex<Option<Unavailable>>;
 pub struct Brain {
     pub(super) backends: Arc<BrainBackends>,
     pub(super) indexer: Arc<Indexer>,
+    pub(super) summaries: SummaryCache,
     pub(super) vectors: Option<Arc<VectorIndexer>>,
     pub(super) embedder_fault: ModelFault,
     pub(super) reranker_fault: ModelFault,
@@ -41,6 +43,7 @@ impl Brain {
             writer,
             backends,
             indexer,
+            summaries: SummaryCache::default(),
             vectors,
             embedder_fault,
             reranker_fault,
@@ -49,8 +52,10 @@ impl Brain {
         })
     }
 
-    pub fn tools(policy: &Policy) -> Result<Vec<Tool>, Invalid> {
-        Tool::built_in(&ToolSourceId::Brain, include_str!("tools.json"), policy)
+    pub fn tools(policy: &Policy, has_attachments: bool) -> Result<Vec<Tool>, Invalid> {
+        let mut tools = Tool::built_in(&ToolSourceId::Brain, include_str!("tools.json"), policy)?;
+        tools.retain(|tool| has_attachments || tool.name != "brain_attachment");
+        Ok(tools)
     }
 
     /// Keeps the index current until this future is dropped.
@@ -68,7 +73,7 @@ impl Brain {
         let mut transaction = self.transaction();
         transaction.open(std::slice::from_ref(path)).await?;
         if transaction.working_set.visible(caller, path).is_none() {
-            transaction.open_spellings(path).await?;
+            transaction.open_spellings(std::slice::from_ref(path)).await?;
             *path = transaction.working_set.form_of(caller, &self.backends.policy(), path);
         }
         Ok(())

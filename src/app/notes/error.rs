@@ -1,4 +1,5 @@
 use crate::domain::limits::Overloaded;
+use crate::domain::notes::ShownNote;
 use crate::domain::notes::write::WriteDenial;
 use crate::domain::primitives::Invalid;
 use crate::ports::Unavailable;
@@ -8,6 +9,9 @@ use crate::ports::Unavailable;
 pub enum BrainError {
     #[error(transparent)]
     Denied(#[from] WriteDenial),
+    /// Its words list some notes or their headings, which counts as showing those notes.
+    #[error("{0}")]
+    WithChoices(Invalid, Vec<ShownNote>),
     #[error(
         "the note keeps changing or its path is not free, and nothing was changed; \
          try again shortly, or at another path"

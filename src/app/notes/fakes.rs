@@ -9,17 +9,23 @@ use std::{
 use async_trait::async_trait;
 use tokio::sync::Notify;
 
+use crate::domain::access::Classification;
 use crate::domain::notes::search::PassageDigest;
 use crate::domain::notes::search::{
-    IndexToken, IndexedNoteId, NoteIndexFilter, Postings, SortKey, SortOrder,
+    IndexToken, IndexedNoteId, NoteIndexFilter, NoteSummary, Postings, SortKey, SortOrder,
 };
-use crate::domain::notes::{ConfidentialFolderNote, IdempotencyRecord, NoteHistory, StoreLocation};
-use crate::domain::primitives::{Digest, Folder, NotePath, Principal, Time};
+use crate::domain::notes::{
+    ChangeNumber, ChangeSelection, ConfidentialFolderNote, IdempotencyRecord, LoggedChange,
+    NoteHistory, StoreLocation,
+};
+use crate::domain::primitives::{
+    ConnectionId, Digest, Folder, Invalid, NotePath, Principal, Time, UndoId,
+};
 use crate::domain::testing::fixtures::now;
 use crate::ports::external::Clock;
 use crate::ports::notes::{
-    ArchiveUpdate, ChangedNotes, Etag, IndexEntry, NoteArchive, NoteChange, NoteIndex, NoteStore,
-    NoteWriteError, StoredNote,
+    ArchiveUpdate, ChangedNotes, Etag, FileContent, IndexEntry, NoteArchive, NoteChange, NoteIndex,
+    NoteStore, NoteWriteError, PdfReader, StoredNote,
 };
 use crate::ports::store::{Lease, LeaseProvider};
 use crate::ports::{Result, Unavailable};
@@ -44,6 +50,9 @@ pub struct FakeState {
     pub texts: HashMap<Digest, String>,
     untrusted: Vec<Digest>,
     pub results: HashMap<Digest, IdempotencyRecord>,
+    /// Each with its batch and the text that it removed.
+    changes: BTreeMap<ChangeNumber, (Digest, LoggedChange, String)>,
+    attachment_floors: Vec<(String, Classification)>,
     /// The archive fails once it has taken this many more updates.
     pub archive_lasts: Option<usize>,
     /// Saved by an editor just before the next commit.
@@ -63,7 +72,9 @@ impl FakeBrain {
     }
 
     pub fn save(&self, path: &str, bytes: impl Into<Vec<u8>>) {
-        self.state().notes.insert(path.parse().unwrap(), bytes.into());
+        let setting = NotePath::of_settings().into_iter().find(|it| it.as_str() == path);
+        let path = setting.unwrap_or_else(|| NotePath::of_any_file(path).unwrap());
+        self.state().notes.insert(path, bytes.into());
     }
 
     fn index(&self) -> Result<MutexGuard<'_, FakeState>> {
@@ -72,6 +83,14 @@ impl FakeBrain {
 }
 
 impl FakeState {
+    fn changes_where(
+        &self,
+        is_wanted: impl Fn(&LoggedChange) -> bool,
+    ) -> Vec<(ChangeNumber, LoggedChange)> {
+        let all = self.changes.iter().map(|(number, (_, change, _))| (*number, change.clone()));
+        all.filter(|(_, change)| is_wanted(change)).collect()
+    }
+
     fn put(&mut self, entry: IndexEntry) {
         self.entries.retain(|_, old| old.path != entry.path);
         self.entries_put += 1;
@@ -90,7 +109,22 @@ impl NoteStore for FakeBrain {
     }
 
     async fn list(&self) -> Result<Vec<(NotePath, Etag)>> {
-        Ok(self.state().notes.iter().map(|(path, bytes)| (path.clone(), etag(bytes))).collect())
+        let state = self.state();
+        let notes = state.notes.iter().filter(|(path, _)| path.is_note());
+        Ok(notes.map(|(path, bytes)| (path.clone(), etag(bytes))).collect())
+    }
+
+    async fn list_attachments(&self) -> Result<Vec<NotePath>> {
+        Ok(self
+            .state()
+            .notes
+            .keys()
+            .filter_map(|it| NotePath::of_attachment(it.as_str()))
+            .collect())
+    }
+
+    async fn read_attachment(&self, path: &NotePath, _: usize) -> Result<Option<FileContent>> {
+        Ok(self.state().notes.get(path).cloned().map(FileContent::Bytes))
     }
 
     async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<StoredNote>>> {
@@ -201,6 +235,18 @@ impl NoteIndex for FakeBrain {
             .collect())
     }
 
+    async fn summaries(
+        &self,
+        after: IndexedNoteId,
+        limit: u32,
+    ) -> Result<Vec<(IndexedNoteId, NoteSummary)>> {
+        let state = self.index()?;
+        let later = state.entries.range(after + 1..).take(limit as usize);
+        Ok(later
+            .map(|(note, it)| (*note, it.summary.clone().at(it.path.clone(), it.modified)))
+            .collect())
+    }
+
     async fn passages(
         &self,
         after: IndexedNoteId,
@@ -257,6 +303,34 @@ impl NoteArchive for FakeBrain {
         Ok(revisions.iter().filter(|it| self.state().untrusted.contains(it)).copied().collect())
     }
 
+    async fn changes(
+        &self,
+        selection: ChangeSelection,
+    ) -> Result<Vec<(ChangeNumber, LoggedChange)>> {
+        Ok(self.state().changes_where(|it| match selection {
+            ChangeSelection::Since(connection, since) => {
+                it.connection == connection && it.time >= since && it.undo.is_none()
+            }
+            ChangeSelection::OfUndo(undo) => it.undo == Some(undo),
+        }))
+    }
+
+    async fn changes_at(&self, path: &NotePath) -> Result<Vec<(ChangeNumber, LoggedChange)>> {
+        Ok(self.state().changes_where(|it| it.path.key() == path.key()))
+    }
+
+    async fn removed_by(&self, change: ChangeNumber) -> Result<Option<String>> {
+        Ok(self.state().changes.get(&change).map(|(.., removed)| removed.clone()))
+    }
+
+    async fn undos(&self, _: ConnectionId) -> Result<Vec<(UndoId, Time)>> {
+        Ok(Vec::new())
+    }
+
+    async fn attachment_floors(&self, _: &[String]) -> Result<Vec<(String, Classification)>> {
+        Ok(self.state().attachment_floors.clone())
+    }
+
     async fn first_result(&self, key: &Digest, _: Time) -> Result<Option<IdempotencyRecord>> {
         Ok(self.state().results.get(key).cloned())
     }
@@ -266,6 +340,12 @@ impl NoteArchive for FakeBrain {
         if let Some(left) = &mut state.archive_lasts {
             *left = left.checked_sub(1).ok_or(Unavailable::new("down"))?;
         }
+        for (change, removed) in update.changes {
+            let number = state.changes.keys().last().map_or(1, |last| last + 1);
+            state.changes.insert(number, (update.batch, change, removed));
+        }
+        state.changes.retain(|_, (batch, ..)| Some(*batch) != update.retracted);
+        state.attachment_floors.extend(update.attachment_floors);
         state.histories.extend(update.histories);
         state.histories.retain(|_, history| !history.is_empty());
         state.texts.extend(update.texts);
@@ -276,6 +356,14 @@ impl NoteArchive for FakeBrain {
             state.results.extend(first.map(|first| (key, first)));
         }
         Ok(())
+    }
+}
+
+/// A "PDF" is its one page's text.
+#[async_trait]
+impl PdfReader for FakeBrain {
+    async fn pages(&self, pdf: Vec<u8>) -> Result<Vec<Option<String>>, Invalid> {
+        Ok(vec![String::from_utf8(pdf).ok()])
     }
 }
 

@@ -12,6 +12,8 @@ use crate::domain::notes::{CurrentNote, Note};
 use crate::domain::primitives::{Invalid, NotePath};
 use crate::ports::Result;
 
+pub const NOT_INDEXED: &str = "the notes are not all indexed yet; try again in a minute";
+
 /// Finds the notes that one caller may see.
 pub struct NoteFinder {
     backends: Arc<BrainBackends>,
@@ -26,9 +28,7 @@ impl NoteFinder {
         caller: &Arc<Caller>,
     ) -> Result<Self, BrainError> {
         if !indexer.caught_up().await {
-            return Err(
-                Invalid::new("the notes are not all indexed yet; try again in a minute").into()
-            );
+            return Err(Invalid::new(NOT_INDEXED).into());
         }
         Ok(Self { backends: backends.clone(), caller: caller.clone() })
     }

@@ -7,7 +7,10 @@ use std::{
     mem,
     panic::catch_unwind,
     slice,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -21,7 +24,7 @@ use super::backends::{BrainBackends, NOTES_PER_READ, off_runtime};
 use crate::domain::access::Classification;
 use crate::domain::notes::NotePolicy;
 use crate::domain::notes::parse::ParsedNote;
-use crate::domain::notes::search::{INDEX_FORMAT, tokens_of};
+use crate::domain::notes::search::{INDEX_FORMAT, IndexToken, StoredSummary, tokens_of};
 use crate::domain::primitives::{Digest, NotePath, to_text};
 use crate::ports::Result;
 use crate::ports::notes::{ChangedNotes, Etag, IndexEntry, NoteStore, StoredNote};
@@ -35,6 +38,7 @@ const BACK_OFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_jitter()
     .without_max_times();
 
+const MAX_LAGGING: usize = 500;
 const FULL_PASS_EVERY: Duration = Duration::from_secs(900);
 
 #[derive(Clone, Copy)]
@@ -51,6 +55,8 @@ pub struct Indexer {
     format_digest: String,
     /// What was indexed for the writer, and the store has yet to report. Each full pass empties it.
     written: Mutex<IndexedEtags>,
+    /// The index once refused a note, which no report of the store accounts for.
+    has_gaps: AtomicBool,
     caught_up: SetOnce<()>,
     first_wait: OnceCell<()>,
 }
@@ -62,6 +68,7 @@ impl Indexer {
             backends,
             format_digest,
             written: Mutex::default(),
+            has_gaps: AtomicBool::new(false),
             caught_up: SetOnce::new(),
             first_wait: OnceCell::new(),
         }
@@ -118,6 +125,14 @@ impl Indexer {
 
     pub fn has_caught_up(&self) -> bool {
         self.caught_up.initialized()
+    }
+
+    /// The notes that the index is wrong about just now, unless they are too many to read for one call.
+    pub async fn lagging(&self) -> Result<Option<Vec<NotePath>>> {
+        if !self.has_gaps.load(Relaxed) && self.backends.store.is_quiet().await? {
+            return Ok(Some(Vec::new()));
+        }
+        Ok(Some(self.stale().await?).filter(|stale| stale.len() <= MAX_LAGGING))
     }
 
     /// Indexes notes that were just written, without waiting for the store to report them.
@@ -205,6 +220,7 @@ impl Indexer {
             index.update(Vec::new(), vec![path.clone()]).await?;
             // The index may only just have come back.
             if let Err(cause) = self.update_one(&path).await {
+                self.has_gaps.store(true, Relaxed);
                 tracing::warn!(tenant = %self.backends.tenant, %cause, "the index refused a note");
             }
         }
@@ -254,18 +270,20 @@ impl IndexBatch {
                 self.gone.push(path);
                 continue;
             };
-            // A note that breaks a parser is indexed with no tokens, and so is never suggested.
+            // A note that breaks a parser is indexed as no more than unreadable, and so is never suggested.
             let parts = catch_unwind(|| {
                 let note = policy.classify(path.clone(), content);
                 let parsed = ParsedNote::new(&path, note.text().unwrap_or_default());
                 (
                     tokens_of(&note, &parsed),
                     parsed.embeddable(note.classification).map(|(digest, _)| digest).collect(),
+                    StoredSummary::of(&note, &parsed),
                 )
             });
-            let ((tokens, passages), etag) =
-                (parts.unwrap_or_default(), index_etag(format_digest, policy, &path, &etag));
-            self.put.push(IndexEntry { path, etag, modified, tokens, passages });
+            let broken = |_| (vec![IndexToken::unreadable()], Vec::new(), StoredSummary::default());
+            let ((tokens, passages, summary), etag) =
+                (parts.unwrap_or_else(broken), index_etag(format_digest, policy, &path, &etag));
+            self.put.push(IndexEntry { path, etag, modified, tokens, passages, summary });
         }
         self
     }

@@ -1,8 +1,11 @@
 //! The tools on the notes.
 
 mod admin;
+mod attachment_floors;
 mod backends;
 mod brain;
+mod change_review;
+mod daily;
 mod error;
 #[cfg(test)]
 mod fake_models;
@@ -11,9 +14,12 @@ mod fakes;
 mod finder;
 mod indexer;
 mod mount_checked_store;
+mod move_result;
+mod purge;
 mod read;
 mod request;
 mod search_models;
+mod summary_cache;
 #[cfg(test)]
 mod tests;
 mod tool_source;

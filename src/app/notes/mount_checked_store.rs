@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use crate::domain::notes::StoreLocation;
 use crate::domain::primitives::{Digest, Folder, NotePath, Principal};
 use crate::ports::notes::{
-    ChangedNotes, Etag, NoteArchive, NoteChange, NoteStore, NoteWriteError, StoredNote,
+    ChangedNotes, Etag, FileContent, NoteArchive, NoteChange, NoteStore, NoteWriteError, StoredNote,
 };
 use crate::ports::{Result, Unavailable};
 
@@ -70,6 +70,23 @@ impl NoteStore for MountCheckedStore {
             self.location().await?;
         }
         Ok(stored)
+    }
+
+    async fn list_attachments(&self) -> Result<Vec<NotePath>> {
+        self.location().await?;
+        self.store.list_attachments().await
+    }
+
+    async fn read_attachment(&self, path: &NotePath, limit: usize) -> Result<Option<FileContent>> {
+        self.store.read_attachment(path, limit).await
+    }
+
+    async fn remove_empty_folders(&self, folder: &Folder) -> Result<()> {
+        self.store.remove_empty_folders(folder).await
+    }
+
+    async fn is_quiet(&self) -> Result<bool> {
+        self.store.is_quiet().await
     }
 
     async fn has_empty_folder(&self, folder: &Folder) -> Result<bool> {

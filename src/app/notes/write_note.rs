@@ -1,6 +1,6 @@
 //! A write is planned to assess it or to show it, and planned afresh by the writer to carry it out.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::json;
 
@@ -22,29 +22,39 @@ impl Brain {
         permit: &Permit,
         write: NoteWrite,
     ) -> Result<ToolExecutionResult, BrainError> {
-        let (action, is_capture) = (permit.action(), matches!(write, NoteWrite::Capture(_)));
+        let action = permit.action();
         let request = NoteWriteRequest {
             approved: permit.spends().and_then(|approval| approval.change),
             planned_path: permit.notes().first().map(|(path, _)| path.clone()),
             may_change_lower: permit.flow().contains(&FlowCause::Confidential),
             ..self.request(action, write)
         };
-        let probes_text = request.write.probes_text();
+        let write = request.write.clone();
         let NoteWriteResult { written, touched } = self.writer.write(request).await?;
         let connection = action.caller.connection();
-        let result = match is_capture {
-            false => json!(written),
-            true => json!({
+        let result = match (&*write, &written.moved) {
+            (NoteWrite::Capture(_), _) => json!({
                 "path": written.path,
                 "classification": written.classification,
                 "principal": connection.principal,
                 "zone": connection.zone,
             }),
+            (_, Some(report)) => json!(self.finish_move(&write, &written, report).await),
+            (_, None) => json!(written),
         };
-        let shown =
-            probes_text.then(|| ShownNote::without_text(written.path, written.classification));
-        let handed = ShownNote::hand_over(shown.as_slice(), &[]);
-        Ok(ToolExecutionResult::ok(result).touching(touched).handing(handed))
+        let named = written
+            .named()
+            .filter_map(|(path, level)| Some((NotePath::of_any_file(path).ok()?, *level)));
+        let mut named = Vec::from_iter(named);
+        let own = write.probes_text().then_some((written.path, written.classification));
+        let shown = named
+            .iter()
+            .cloned()
+            .chain(own)
+            .map(|(path, level)| ShownNote::without_text(path, level));
+        let handed = ShownNote::hand_over(&Vec::from_iter(shown), &[]);
+        named.retain(|file| !touched.contains(file));
+        Ok(ToolExecutionResult::ok(result).touching([touched, named].concat()).handing(handed))
     }
 
     /// What cannot be told now is left to the writer, which makes every check again.
@@ -92,14 +102,11 @@ impl Brain {
         let (request, mut transaction) = (self.request(action, write), self.transaction());
         transaction.take(&request).await?;
         let preview = off_runtime(move || {
-            let NoteWriteTransaction { found, working_set, .. } = &transaction;
+            let NoteWriteTransaction { found, working_set, moved_from, .. } = &transaction;
             let text = |notes: &LoadedNotes, path: &NotePath| notes.text(path).map(str::to_owned);
-            let moved = match &*request.write {
-                NoteWrite::Move(moved) => Some(moved),
-                _ => None,
-            };
+            let moves = BTreeMap::from_iter(moved_from.iter().map(|(to, from)| (from, to)));
             let preview = |path: &NotePath| {
-                let to = moved.filter(|moved| moved.path == *path).map(|moved| &moved.to);
+                let to = moves.get(path).copied();
                 let name = match &*request.write {
                     NoteWrite::Capture(_) => format!("a new note in {}", path.folder()),
                     _ => path.as_str().to_owned(),
@@ -112,7 +119,7 @@ impl Brain {
                     after,
                 }
             };
-            let is_own = |path: &&NotePath| moved.is_none_or(|moved| moved.to != **path);
+            let is_own = |path: &&NotePath| !moved_from.contains_key(path);
             let mut notes: Vec<_> = transaction.changed().filter(is_own).map(preview).collect();
             notes.sort_by_key(|note| note.moved_to.is_none());
             let change = NoteChangeDigest::of(

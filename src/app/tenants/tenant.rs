@@ -24,6 +24,7 @@ use crate::domain::tools::upstream::{ResourceRouter, UnpinnedDefinition, Upstrea
 use crate::domain::tools::{
     Action, CallTarget, PredictedEffects, Quota, Registry, Tool, ToolKind, ToolSourceId,
 };
+use crate::ports::notes::NoteChangeReview;
 use crate::ports::store::{Change, Commit, Journal};
 use crate::ports::tools::{ChangePreview, ToolSource, Upstream};
 use crate::ports::{Result, Unavailable};
@@ -42,6 +43,7 @@ pub struct TenantSettings {
     pub approval_url: String,
     pub built_in: Vec<Arc<Tool>>,
     pub built_in_sources: HashMap<ToolSourceId, Arc<dyn ToolSource>>,
+    pub note_changes: Option<Arc<dyn NoteChangeReview>>,
     pub upstreams: Vec<MountedUpstream>,
 }
 

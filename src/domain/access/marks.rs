@@ -24,7 +24,7 @@ pub enum MarkKind {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum MarkSource {
-    Note(NotePath),
+    Note(#[serde(deserialize_with = "NotePath::deserialize_any")] NotePath),
     Tool(String),
     /// One that the connection wrote while it had the mark.
     Workflow,

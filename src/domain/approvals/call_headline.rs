@@ -51,6 +51,8 @@ pub fn headline(tool: &Tool, arguments: &Json) -> String {
         Some("brain_edit") => format!("Edit {path}"),
         Some("brain_set_properties") => format!("Set the properties of {path}"),
         Some("brain_move") => format!("Move {path} to {}", value("to")),
+        Some("brain_daily") if value("append").is_empty() => "Open a daily note".to_owned(),
+        Some("brain_daily") => format!("Add to a daily note: {}", value("append")),
         Some("brain_delete") => format!("Delete {path}"),
         Some("brain_restore") => format!("Restore an earlier {path}"),
         _ => from_name_and_arguments(tool, arguments),

@@ -17,7 +17,8 @@ use crate::domain::approvals::{
 use crate::domain::identity::{Caller, Connection, PasskeyPublicKey};
 use crate::domain::oauth::RevocationCause;
 use crate::domain::primitives::{
-    CallId, ConnectionId, Digest, DigestKey, PasskeyId, Principal, TenantName, Time, ZoneName,
+    CallId, ConnectionId, Digest, DigestKey, PasskeyId, Principal, TenantName, Time, UndoId,
+    ZoneName,
 };
 use crate::domain::tools::Outcome;
 
@@ -225,6 +226,14 @@ pub enum Event {
     #[serde(rename = "passkey.removed")]
     #[strum(serialize = "passkey.removed")]
     PasskeyRemoved { by: Principal, principal: Principal, passkey: PasskeyId },
+    /// Written before the notes change. A large undo has several.
+    #[serde(rename = "notes.undone")]
+    #[strum(serialize = "notes.undone")]
+    NotesUndone { by: Principal, connection: ConnectionId, undo: UndoId, notes: Vec<NoteRef> },
+    /// The kept texts of a deleted note are erased.
+    #[serde(rename = "notes.purged")]
+    #[strum(serialize = "notes.purged")]
+    NotesPurged { by: Principal, notes: Vec<NoteRef> },
 }
 
 impl Event {

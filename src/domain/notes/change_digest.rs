@@ -60,10 +60,15 @@ impl<'a> DiffHunk<'a> {
         let same = same.count();
         let below = removed.split_off(removed.len() - same);
         added.truncate(added.len() - same);
+        // A template may hold the time, and the arguments fix what is added to it.
+        if matches!(write, NoteWrite::Daily(_)) && before.is_none() {
+            added.clear();
+        }
         let text = before.unwrap_or_default();
         // The other writes name their own place: a property, a link, the end or the whole note.
         let place = match write {
             NoteWrite::Append(append) if append.section.is_some() => headings_above(text, start),
+            NoteWrite::Daily(daily) if daily.section.is_some() => headings_above(text, start),
             NoteWrite::Edit(_) => {
                 let first = removed.first().or(added.first()).copied().unwrap_or_default();
                 let mut place = [headings_above(text, start), context(&above, first)].concat();

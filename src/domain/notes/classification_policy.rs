@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::confidential_folders::DisplacedNotes;
 use super::content::{Note, NoteContent};
-use super::parse::{ParsedNote, Properties, label, label_in};
+use super::parse::{ParsedNote, Properties, label, label_in, leading_tag, tag_key};
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{Digest, Folder, Invalid, NotePath, normalize};
@@ -28,6 +28,8 @@ pub struct NotePolicy {
     pub confidential_tags: Vec<ConfidentialTag>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub secrets: Option<Arc<SecretDetector>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub attachments: bool,
     /// Not a setting: it follows the notes of any confidential folder that has vanished.
     #[serde(skip)]
     pub displaced: Arc<DisplacedNotes>,
@@ -41,7 +43,7 @@ impl std::str::FromStr for ConfidentialTag {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let tag = normalize(text.trim().trim_start_matches('#').trim_end_matches('/'));
+        let tag = tag_key(text.trim().trim_end_matches('/'));
         if tag.is_empty() || tag.contains(|c: char| c.is_whitespace() || "#*,".contains(c)) {
             return Err(Invalid::new(
                 "write one tag with no space or wildcard, such as \"private\", which covers all below it",
@@ -60,10 +62,16 @@ impl NotePolicy {
 
     /// What a note must be for what it holds: a secret, or a confidential tag.
     pub fn content_floor(&self, path: &NotePath, text: &str) -> Classification {
-        let has_secret = self.secrets.as_ref().is_some_and(|it| it.find(text.as_bytes()).is_some());
-        match has_secret || self.has_confidential_tag(path, text) {
+        match self.has_confidential_tag(path, text) {
             true => Classification::Confidential,
-            false => Classification::Public,
+            false => self.secret_floor(text.as_bytes()),
+        }
+    }
+
+    pub fn secret_floor(&self, bytes: &[u8]) -> Classification {
+        match self.secrets.as_ref().and_then(|it| it.find(bytes)) {
+            Some(_) => Classification::Confidential,
+            None => Classification::Public,
         }
     }
 
@@ -87,7 +95,7 @@ impl NotePolicy {
         let unparsed = note.front_matter.unparsed().map(normalize).unwrap_or_default();
         let declared = note.tags();
         let tags = declared.iter().map(String::as_str).chain(apparent_tags(text));
-        let tags = BTreeSet::from_iter(tags.map(|tag| normalize(tag) + "/"));
+        let tags = BTreeSet::from_iter(tags.map(|tag| tag_key(tag) + "/"));
         self.confidential_tags.iter().any(|ConfidentialTag(wanted)| {
             let below = format!("{wanted}/");
             unparsed.contains(wanted) || tags.iter().any(|tag| tag.starts_with(&below))
@@ -131,7 +139,8 @@ fn apparent_tags(text: &str) -> impl Iterator<Item = &str> {
         .clone()
         .zip(pieces.skip(1))
         .filter(|(before, _)| !before.ends_with(|c: char| c.is_alphanumeric() || c == '`'));
-    after_a_gap.filter_map(|(_, rest)| {
-        rest.split(|c: char| !c.is_alphanumeric() && !"-_/".contains(c)).next()
+    // `#private🔒` is a tag of its own, and is surely meant as `#private` too.
+    after_a_gap.map(|(_, rest)| leading_tag(rest)).flat_map(|tag| {
+        tag.split(|c: char| !c.is_alphanumeric() && !"-_/".contains(c)).take(1).chain([tag])
     })
 }

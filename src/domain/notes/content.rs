@@ -45,12 +45,6 @@ impl Note {
         caller.may_hold(self.classification) && caller.connection().folders.may_read(&self.path)
     }
 
-    /// Whether `mover` may respell its links to a moved note. The new path is as secret as that
-    /// note, so it goes into none that is classified lower.
-    pub fn may_be_rewritten(&self, mover: &Caller, moved: Classification) -> bool {
-        self.classification >= moved && mover.connection().folders.may_write(&self.path)
-    }
-
     pub fn text(&self) -> Result<&str, Invalid> {
         match &self.content {
             NoteContent::Text(text) => Ok(text),

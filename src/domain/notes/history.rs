@@ -51,6 +51,11 @@ impl NoteHistory {
         self.0.iter().filter_map(|revision| revision.kept)
     }
 
+    /// Where the text with these bytes is, if it is still kept.
+    pub fn text_id(&self, wanted: Digest) -> Option<Digest> {
+        self.0.iter().filter(|old| old.revision == wanted).find_map(|old| Some(old.kept?.id))
+    }
+
     /// Newest first, each classified as the higher of then and now. `floor` is the folder's.
     pub fn visible_to(
         &self,

@@ -71,7 +71,8 @@ impl IdempotencyRecord {
         if !caller.connection().folders.may_write(path) {
             return Err(WriteDenial::Outside);
         }
-        let level = policy.floor(path).max(*classification);
+        let named = self.written.named().map(|(_, level)| *level);
+        let level = named.fold(policy.floor(path).max(*classification), Ord::max);
         if caller.may_hold(level) { Ok(()) } else { Err(WriteDenial::Above(level)) }
     }
 

@@ -12,9 +12,11 @@ pub mod parse;
 pub mod search;
 mod shown_note;
 mod store_location;
+mod undo;
+pub mod vault;
 pub mod write;
 
 pub use self::{
     capture::*, change_digest::*, classification_policy::*, confidential_folders::*, content::*,
-    history::*, idempotency::*, shown_note::*, store_location::*,
+    history::*, idempotency::*, shown_note::*, store_location::*, undo::*,
 };

@@ -59,3 +59,8 @@ id! {
     /// Ours, where the authenticator has a credential id of its own.
     PasskeyId
 }
+
+id! {
+    /// One undoing of a connection's changes to the notes.
+    UndoId
+}

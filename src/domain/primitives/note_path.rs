@@ -1,5 +1,6 @@
 use std::{fmt, str::FromStr};
 
+use serde::{Deserialize, Deserializer, de::Error};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use unicode_normalization::UnicodeNormalization;
 
@@ -10,13 +11,50 @@ const MAX_SEGMENT_BYTES: usize = 255;
 const EXTENSION: &str = ".md";
 
 /// A note's place in the brain: relative, with `/`, ending in `.md`, and with no part that starts
-/// with a dot. Such a path cannot leave the brain or reach `.git` or `.obsidian`.
+/// with a dot. Such a path cannot leave the brain or reach `.git` or `.obsidian`. Parsing gives no
+/// other, so the paths of attachments and of settings take their own constructors.
 #[derive(
     Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr,
 )]
 pub struct NotePath(String);
 
+/// The vault's own settings that the server reads. No agent can name them.
+pub const SETTINGS_FILES: [&str; 3] =
+    [".obsidian/app.json", ".obsidian/daily-notes.json", ".obsidian/templates.json"];
+
 impl NotePath {
+    pub fn of_settings() -> [Self; 3] {
+        SETTINGS_FILES.map(|path| Self(path.to_owned()))
+    }
+
+    /// A note or an attachment.
+    pub fn of_any_file(path: &str) -> Result<Self, Invalid> {
+        check_segments(path).map(|()| Self(path.to_owned()))
+    }
+
+    /// An attachment is a file with any extension but `.md`.
+    pub fn of_attachment(path: &str) -> Option<Self> {
+        Self::of_any_file(path).ok().filter(|it| !it.is_note() && !it.extension().is_empty())
+    }
+
+    /// For stored records, which may name an attachment.
+    pub fn deserialize_any<'de, D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Self::of_any_file(&String::deserialize(from)?).map_err(D::Error::custom)
+    }
+
+    pub fn is_note(&self) -> bool {
+        without_extension(&self.0).is_some()
+    }
+
+    /// In lower case, and empty if there is none.
+    pub fn extension(&self) -> String {
+        self.file_name().rsplit_once('.').map_or("", |(_, end)| end).to_ascii_lowercase()
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -42,8 +80,7 @@ impl NotePath {
 
     /// The file's name without `.md`.
     pub fn stem(&self) -> &str {
-        let name = self.0.rsplit('/').next().unwrap_or_default();
-        without_extension(name).unwrap_or(name)
+        without_extension(self.file_name()).unwrap_or(self.file_name())
     }
 }
 
@@ -96,6 +133,15 @@ impl Folder {
 
     pub fn join(&self, name: &str) -> Result<NotePath, Invalid> {
         if self.is_root() { name.parse() } else { format!("{}/{name}", self.0).parse() }
+    }
+
+    /// Where a note below this folder would be if the folder were `to`.
+    pub fn relocate(&self, note: &NotePath, to: &Self) -> Result<NotePath, Invalid> {
+        to.join(note.0.splitn(self.depth() + 1, '/').last().unwrap_or_default())
+    }
+
+    fn depth(&self) -> usize {
+        self.ancestry().count()
     }
 
     /// This folder and each one above it, the root excepted.

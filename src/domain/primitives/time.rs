@@ -47,7 +47,7 @@ impl Time {
         self.timestamp().strftime("%Y-%m-%d").to_string()
     }
 
-    fn timestamp(self) -> jiff::Timestamp {
+    pub fn timestamp(self) -> jiff::Timestamp {
         jiff::Timestamp::from_millisecond(self.0).unwrap_or(jiff::Timestamp::MAX)
     }
 }

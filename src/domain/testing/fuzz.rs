@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::fixtures::seeded;
 use crate::domain::notes::links::links_in;
-use crate::domain::notes::parse::{FrontMatter, NoteLabel, ParsedNote};
+use crate::domain::notes::parse::{FrontMatter, NoteLabel, ParsedNote, Section};
 use crate::domain::primitives::{Json, JsonError, JsonLimits, NotePath, key_of};
 
 const SALT: &[&str] = &[
@@ -157,8 +157,8 @@ proptest! {
         prop_assert!(document.tags().iter().all(|tag| !tag.is_empty()));
         prop_assert!(links_in(&text).iter().all(|link| !link.target.is_empty()));
         for heading in &document.outline.headings {
-            let section = document.outline.section(&heading.text);
-            prop_assert!(section.is_none_or(|span| text.get(span).is_some()));
+            let section = Section::find(&text, heading.written(&text));
+            prop_assert!(section.map_or(true, |it| text.get(it.span).is_some()));
         }
     }
 }

@@ -24,8 +24,8 @@ use crate::domain::ledger::{
 };
 use crate::domain::notes::write::{LoadedNotes, NoteWrite, WrittenNote};
 use crate::domain::notes::{
-    ConfidentialFolderNote, CurrentNote, IdempotencyKey, IdempotencyRecord, NoteChangeDigest,
-    NoteContent, NoteHistory, NotePolicy, ReplicaReport,
+    ConfidentialFolderNote, CurrentNote, IdempotencyKey, IdempotencyRecord, LoggedChange,
+    NoteChangeDigest, NoteContent, NoteHistory, NotePolicy, ReplicaReport,
 };
 use crate::domain::oauth::{AccessToken, OAuthClient, RefreshToken, TokenFamily};
 use crate::domain::primitives::{
@@ -58,6 +58,7 @@ fn every_kind_of_record_is_read_and_written_back_byte_for_byte() {
             "folder_member" => rewritten::<ConfidentialFolderNote>,
             "idempotency_key" => rewritten::<IdempotencyRecord>,
             "mark" => rewritten::<Mark>,
+            "note_change" => rewritten::<LoggedChange>,
             "note_history" => rewritten::<NoteHistory>,
             "oauth_client" => rewritten::<OAuthClient>,
             "oauth_family" => rewritten::<TokenFamily>,
@@ -89,6 +90,7 @@ fn every_event_has_a_pinned_line() {
 fn note_policy() -> NotePolicy {
     NotePolicy {
         confidential_tags: Vec::new(),
+        attachments: false,
         secrets: None,
         default_classification: Classification::Internal,
         confidential_folders: vec!["Clients".parse().unwrap()],
@@ -146,7 +148,12 @@ fn every_keyed_digest_keeps_its_value() {
     let token = ConfiguredToken::for_agent(&"0123456789abcdef".repeat(2).into()).unwrap();
     let (path, idempotency) = ("Plan.md".parse().unwrap(), IdempotencyKey::of(&call, key).unwrap());
     let path_hash = NoteRef::path_hash(key, tenant, &path);
-    let written = WrittenNote { path, classification: Classification::Public, revision: path_hash };
+    let written = WrittenNote {
+        path,
+        classification: Classification::Public,
+        revision: path_hash,
+        moved: None,
+    };
     let counters = |source| {
         to_text(&Vec::from_iter(
             SignInAttemptLimit::at("ada", Some(ada), source, key).iter().map(|it| it.counter),

@@ -22,6 +22,8 @@ pub enum Outcome {
 pub enum ToolOutput {
     /// A built-in tool's result, which fits its output schema.
     Structured(serde_json::Value),
+    /// The same, and a picture or a file as a block of MCP content.
+    WithContent(serde_json::Value, serde_json::Value),
     /// Why the tool failed, and what to do next.
     Failure(String),
     /// An upstream's `result`.
@@ -34,7 +36,7 @@ impl ToolOutput {
     /// A built-in tool's result is left alone, as a note that holds a secret is confidential instead.
     fn redact(&mut self, secrets: &SecretDetector) {
         match self {
-            Self::Structured(_) => {}
+            Self::Structured(_) | Self::WithContent(..) => {}
             Self::Failure(why) => *why = secrets.redact(why).unwrap_or_else(|| mem::take(why)),
             Self::Relayed(members) | Self::RelayedError(members) => secrets.redact_members(members),
         }
@@ -42,7 +44,7 @@ impl ToolOutput {
 
     fn holds_a_secret(&self, secrets: &SecretDetector) -> bool {
         match self {
-            Self::Structured(_) => false,
+            Self::Structured(_) | Self::WithContent(..) => false,
             Self::Failure(why) => secrets.find(why.as_bytes()).is_some(),
             Self::Relayed(members) | Self::RelayedError(members) => {
                 secrets.find_in_json(members).is_some()

@@ -10,16 +10,17 @@ use url::Url;
 use super::admin_error::AdminError;
 use super::admin_views::{
     ActivityOverview, ApprovalDetail, ApprovalQueue, ApprovalQueueFilter, ConnectionDetail,
-    ConnectionSummary, LedgerChainStatus, LedgerEntryBatch, ToolOverview,
+    ConnectionSummary, LedgerChainStatus, LedgerEntryBatch, NoteChangesView, ToolOverview,
 };
 use super::approval_api::{ApprovalDecision, UndoDecision};
 use super::sign_in_api::PasskeyPrompt;
 use crate::domain::access::{Grant, NamePattern, Zones};
 use crate::domain::identity::{Connection, ConnectionEdit, Human};
 use crate::domain::ledger::{ChartPeriod, EntryFilter, LedgerRow, Receipt};
+use crate::domain::notes::{ChangeNumber, ChangeSelection};
 use crate::domain::oauth::upstream::LoginResponse;
 use crate::domain::primitives::{
-    ApprovalId, CallId, ConnectionId, ConnectionName, Digest, Time, UpstreamName,
+    ApprovalId, CallId, ConnectionId, ConnectionName, Digest, Time, UndoId, UpstreamName,
 };
 
 /// Every method checks the human's role and acts within their tenant, so that another tenant's id
@@ -114,6 +115,23 @@ pub trait AdminApi: Send + Sync {
         id: ConnectionId,
         change: ConnectionUpdate,
     ) -> Result<(), AdminError>;
+
+    /// What the connection changed in the notes, with the texts of these places among the files.
+    async fn note_changes(
+        &self,
+        human: &Human,
+        connection: ConnectionId,
+        selection: ChangeSelection,
+        places: Range<usize>,
+    ) -> Result<NoteChangesView, AdminError>;
+
+    /// Takes back the selected changes, as far as `through`. `None` if there was nothing to undo.
+    async fn undo_note_changes(
+        &self,
+        human: &Human,
+        selection: ChangeSelection,
+        through: ChangeNumber,
+    ) -> Result<Option<UndoId>, AdminError>;
 
     async fn tools(&self, human: &Human) -> Result<ToolOverview, AdminError>;
 

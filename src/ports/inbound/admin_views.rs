@@ -9,7 +9,9 @@ use crate::domain::approvals::{
 };
 use crate::domain::identity::{Connection, ConnectionStatus, RelyingParty};
 use crate::domain::ledger::{ChainError, IntervalCounts, ParsedLedgerLine, VerifierKey};
+use crate::domain::notes::{ChangeSet, ChangedFile};
 use crate::domain::oauth::AuthorizedClient;
+use crate::domain::primitives::UndoId;
 use crate::domain::primitives::{ApprovalId, CallId, Digest, Time, UpstreamName};
 use crate::domain::sinks::SinkStatus;
 use crate::domain::tools::policy::Risk;
@@ -131,6 +133,7 @@ pub struct ConnectionSummary {
 }
 
 pub struct ConnectionDetail {
+    pub has_notes: bool,
     pub summary: ConnectionSummary,
     pub holder: Option<AuthorizedClient>,
     /// Each tool with the best verdict that a call of it can get. Empty if it is shut out.
@@ -150,4 +153,13 @@ pub struct ToolOverview {
     pub collisions: Vec<String>,
     /// What the owner must attend to.
     pub warnings: Vec<String>,
+}
+
+pub struct NoteChangesView {
+    pub connection: Connection,
+    pub set: ChangeSet,
+    /// A page of its entries, each with its text before the changes and now, if that can be had.
+    pub page: Vec<(ChangedFile, Option<[Option<String>; 2]>)>,
+    /// The latest undos of this connection's changes.
+    pub undos: Vec<(UndoId, Time)>,
 }

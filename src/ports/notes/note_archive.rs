@@ -2,8 +2,12 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 
-use crate::domain::notes::{ConfidentialFolderNote, IdempotencyRecord, NoteHistory, StoreLocation};
-use crate::domain::primitives::{Digest, Folder, NotePath, Time};
+use crate::domain::access::Classification;
+use crate::domain::notes::{
+    ChangeNumber, ChangeSelection, ConfidentialFolderNote, IdempotencyRecord, LoggedChange,
+    NoteHistory, StoreLocation,
+};
+use crate::domain::primitives::{ConnectionId, Digest, Folder, NotePath, Time, UndoId};
 use crate::ports::unavailable::Result;
 
 /// What is remembered of the writes to one tenant's notes. Unlike the index, it cannot be rebuilt.
@@ -22,7 +26,25 @@ pub trait NoteArchive: Send + Sync {
     /// What an idempotency key led to, unless that has expired.
     async fn first_result(&self, key: &Digest, now: Time) -> Result<Option<IdempotencyRecord>>;
 
-    /// Makes all of the update durable, or none of it. It may drop results that have expired.
+    /// Oldest first.
+    async fn changes(
+        &self,
+        selection: ChangeSelection,
+    ) -> Result<Vec<(ChangeNumber, LoggedChange)>>;
+
+    /// Those at any spelling of this path, whoever made them.
+    async fn changes_at(&self, path: &NotePath) -> Result<Vec<(ChangeNumber, LoggedChange)>>;
+
+    /// The text that a change removed, unless the change has left the log.
+    async fn removed_by(&self, change: ChangeNumber) -> Result<Option<String>>;
+
+    /// The latest undos of a connection's changes, newest first.
+    async fn undos(&self, connection: ConnectionId) -> Result<Vec<(UndoId, Time)>>;
+
+    /// The floors that updates have set for any of these ends of attachments' paths.
+    async fn attachment_floors(&self, endings: &[String]) -> Result<Vec<(String, Classification)>>;
+
+    /// Makes all of the update durable, or none of it. It may drop results and changes that have expired.
     async fn update(&self, update: ArchiveUpdate, now: Time) -> Result<()>;
 
     /// Where the store with these settings was last found.
@@ -51,11 +73,22 @@ pub struct ArchiveUpdate {
     pub untrusted: Vec<Digest>,
     /// `None` frees the key.
     pub results: Vec<(Digest, Option<IdempotencyRecord>)>,
+    /// Added to the log in this order, each with the text that it removed.
+    pub changes: Vec<(LoggedChange, String)>,
+    /// Names those changes, for `retracted`.
+    pub batch: Digest,
+    pub retracted: Option<Digest>,
+    /// If it is set, all that this update drops must be gone from the database's own files too.
+    pub purged: Option<Vec<ChangeNumber>>,
+    pub attachment_floors: Vec<(String, Classification)>,
 }
 
 impl ArchiveUpdate {
     pub fn is_empty(&self) -> bool {
-        let Self { histories, texts, dropped_texts, untrusted, results } = self;
-        histories.len() + texts.len() + dropped_texts.len() + untrusted.len() + results.len() == 0
+        let Self { histories, texts, dropped_texts, untrusted, results, changes, .. } = self;
+        let rows = histories.len() + texts.len() + dropped_texts.len() + untrusted.len();
+        rows + results.len() + changes.len() + self.attachment_floors.len() == 0
+            && self.retracted.is_none()
+            && self.purged.is_none()
     }
 }

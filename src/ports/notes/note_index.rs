@@ -3,7 +3,8 @@ use std::collections::HashMap;
 use async_trait::async_trait;
 
 use crate::domain::notes::search::{
-    IndexToken, IndexedNoteId, NoteIndexFilter, PassageDigest, Postings, SortKey, SortOrder,
+    IndexToken, IndexedNoteId, NoteIndexFilter, NoteSummary, PassageDigest, Postings, SortKey,
+    SortOrder, StoredSummary,
 };
 use crate::domain::primitives::{NotePath, Time};
 use crate::ports::unavailable::Result;
@@ -43,6 +44,13 @@ pub trait NoteIndex: Send + Sync {
         after: IndexedNoteId,
         limit: u32,
     ) -> Result<Vec<(IndexedNoteId, Vec<PassageDigest>)>>;
+
+    /// The same for their summaries.
+    async fn summaries(
+        &self,
+        after: IndexedNoteId,
+        limit: u32,
+    ) -> Result<Vec<(IndexedNoteId, NoteSummary)>>;
 }
 
 pub struct IndexEntry {
@@ -51,4 +59,5 @@ pub struct IndexEntry {
     pub modified: Time,
     pub tokens: Vec<IndexToken>,
     pub passages: Vec<PassageDigest>,
+    pub summary: StoredSummary,
 }

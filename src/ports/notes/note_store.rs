@@ -14,8 +14,20 @@ pub trait NoteStore: Send + Sync {
     /// Every note, with its etag.
     async fn list(&self) -> Result<Vec<(NotePath, Etag)>>;
 
-    /// The current state of each path, in order; `None` where there is no note.
+    /// The current state of each path, in order; `None` where there is no note. It reads a canvas or
+    /// a file of settings in the same way.
     async fn read(&self, paths: &[NotePath]) -> Result<Vec<Option<StoredNote>>>;
+
+    /// Every file that [`NotePath::of_attachment`] takes.
+    async fn list_attachments(&self) -> Result<Vec<NotePath>>;
+
+    /// `None` where there is no file.
+    async fn read_attachment(&self, path: &NotePath, limit: usize) -> Result<Option<FileContent>>;
+
+    /// Removes the folder, and those below it, as far as they are empty.
+    async fn remove_empty_folders(&self, _folder: &Folder) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether a folder that holds no note is still there. Some stores keep no such folders.
     async fn has_empty_folder(&self, _folder: &Folder) -> Result<bool> {
@@ -32,6 +44,26 @@ pub trait NoteStore: Send + Sync {
     /// Waits until notes may have changed. It also returns now and then regardless, with
     /// [`ChangedNotes::Anything`], so that a missed event is made good.
     async fn changed(&self) -> ChangedNotes;
+
+    /// True only if a call of `changed` is waiting, and the store knows of nothing to report to it.
+    async fn is_quiet(&self) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum FileContent {
+    Bytes(Vec<u8>),
+    TooLarge,
+}
+
+impl From<FileContent> for NoteContent {
+    fn from(content: FileContent) -> Self {
+        match content {
+            FileContent::Bytes(bytes) => bytes.into(),
+            FileContent::TooLarge => Self::TooLarge,
+        }
+    }
 }
 
 /// Differs whenever a note's bytes do, and is cheaper to get than they are.

@@ -39,7 +39,7 @@ async fn a_change_that_differs_from_the_approved_one_goes_back_to_a_human() {
             "brain_append",
             json!({"section": "Todo", "content": "b"}),
             sections,
-            &format!("# June\n## Todo\n{sections}"),
+            &sections.replace("May", "June"),
         ),
     ] {
         let fixture = with_note(then).await;

@@ -44,6 +44,7 @@ impl Pages {
                 "/connections",
                 "/connections/new",
                 chat.trim_start_matches("/console"),
+                &format!("{}/changes", chat.trim_start_matches("/console")),
                 "/tools",
                 "/tools/definition?name=files_read",
             ]),

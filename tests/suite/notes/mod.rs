@@ -1,13 +1,17 @@
 //! The tools that change notes, on a vault that its owner has kept by hand.
 
+mod attachments;
+mod everyday;
 mod folders;
 mod history;
 mod idempotency;
 mod labels;
 mod links;
 mod meaning;
+mod moves;
 mod real_models;
 mod searching;
+mod undo;
 mod vanished_folders;
 mod writing;
 
@@ -28,8 +32,13 @@ struct Vault {
 
 impl Vault {
     async fn of(notes: &[(&str, &str)]) -> Self {
-        let config = "[brain]\nconfidential_folders = ['Clients']\n[limits]\nnote_bytes = 4096";
-        let install = Install::with(config).await;
+        Self::with("", notes).await
+    }
+
+    /// `config` goes on in the table `brain`.
+    async fn with(config: &str, notes: &[(&str, &str)]) -> Self {
+        let usual = "[limits]\nnote_bytes = 4096\n[brain]\nconfidential_folders = ['Clients']";
+        let install = Install::with(&format!("{usual}\n{config}")).await;
         let files = install.brain();
         notes.iter().for_each(|(path, text)| files.write(path, text));
         let hosted = install.key("hosted --trust 100").await;

@@ -53,7 +53,7 @@ async fn a_write_that_does_not_fit_says_what_to_do_and_changes_nothing() {
     for (tool, arguments, advice) in [
         ("brain_edit", json!({"path": path, "old": "one", "new": ""}), "single one out"),
         ("brain_edit", json!({"path": path, "old": "two", "new": ""}), "copy the passage"),
-        ("brain_append", json!({"path": path, "content": "x", "section": "A"}), "its headings"),
+        ("brain_append", json!({"path": path, "content": "x", "section": "A"}), "no headings"),
         ("brain_append", json!({"path": "Gone.md", "content": "x"}), "brain_query"),
         ("brain_move", json!({"path": path, "to": "broken.md"}), "choose another"),
         ("brain_set_properties", json!({"path": "Broken.md", "set": {"b": 1}}), "use brain_edit"),

@@ -71,7 +71,7 @@ fn replied(reply: CallReply) -> Response {
     let receipt = reply.recorded.then_some(reply.call);
     let verdict_fields = VerdictFields { verdict: reply.verdict(), receipt };
     match reply.answer {
-        CallResult::Ran(ToolOutput::Structured(result)) => {
+        CallResult::Ran(ToolOutput::Structured(result) | ToolOutput::WithContent(result, _)) => {
             (StatusCode::CREATED, Json(CaptureResponseBody { result, verdict_fields }))
                 .into_response()
         }

@@ -17,6 +17,7 @@ mod html_escaper;
 mod human_format;
 mod ledger;
 mod ledger_entry_text;
+mod note_changes;
 mod overview;
 mod page_layout;
 mod passkey_prompt;

@@ -42,6 +42,8 @@ pub enum SuccessMessage {
     Denied,
     PasskeyAdded,
     PasskeyRemoved,
+    Undone,
+    NothingToUndo,
 }
 
 pub struct Page<'a> {

@@ -5,7 +5,7 @@ use axum::{Router, middleware};
 use super::state::{ConsoleState, HOME};
 use super::{
     account, approval_queue, approvals, assets, connection_detail, connection_list, consent,
-    ledger, overview, security_headers, sign_in, tools, upstream_login,
+    ledger, note_changes, overview, security_headers, sign_in, tools, upstream_login,
 };
 use crate::adapters::http::oauth::server::AUTHORIZE;
 use crate::domain::oauth::upstream::{CLIENT_DOCUMENT, LOGIN_CALLBACK};
@@ -34,6 +34,10 @@ pub fn routes<S>(state: ConsoleState) -> Router<S> {
         .route(
             "/console/connections/{id}",
             get(connection_detail::show).post(connection_detail::change),
+        )
+        .route(
+            "/console/connections/{id}/changes",
+            get(note_changes::show).post(note_changes::undo),
         )
         .route(AUTHORIZE, get(consent::authorize))
         .route(consent::PATH, get(consent::show).post(consent::decide))

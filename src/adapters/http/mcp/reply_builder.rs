@@ -51,7 +51,11 @@ impl McpReplyBuilder {
         match reply.answer {
             CallResult::Ran(ToolOutput::Structured(value)) => McpResponse::result(
                 id,
-                &result::tool_result(*era, &to_text(&value), Some(&value), meta),
+                &result::tool_result(*era, &to_text(&value), Some(&value), None, meta),
+            ),
+            CallResult::Ran(ToolOutput::WithContent(value, file)) => McpResponse::result(
+                id,
+                &result::tool_result(*era, &to_text(&value), Some(&value), Some(&file), meta),
             ),
             CallResult::Ran(ToolOutput::Relayed(result)) => {
                 match upstream_reply::result(result, *era, target, meta.clone()) {
@@ -84,9 +88,10 @@ impl McpReplyBuilder {
     /// Only a tool's result can say that it failed.
     fn failed(&self, why: String, meta: ResultMeta) -> McpResponse {
         match self.target {
-            CallTarget::Tool(_) => {
-                McpResponse::result(&self.id, &result::tool_result(self.era, &why, None, meta))
-            }
+            CallTarget::Tool(_) => McpResponse::result(
+                &self.id,
+                &result::tool_result(self.era, &why, None, None, meta),
+            ),
             _ => McpResponse::error(&self.id, &RpcError::CallFailed { why, meta }),
         }
     }

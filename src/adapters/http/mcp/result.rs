@@ -61,10 +61,12 @@ pub fn tool_result<'a>(
     era: ProtocolEra,
     text: &'a str,
     structured_content: Option<&'a Value>,
+    file: Option<&'a Value>,
     meta: ResultMeta,
 ) -> impl Serialize {
     let texts = [Cow::Borrowed(text)].into_iter().chain(meta.notice.clone().map(Cow::Owned));
-    let content = texts.map(TextContent::new).collect();
+    let texts = texts.map(|text| ContentBlock::Text(TextContent::new(text)));
+    let content = file.map(ContentBlock::File).into_iter().chain(texts).collect();
     let is_error = structured_content.is_none();
     McpResultEnvelope::new(era, ToolResult { content, structured_content, is_error, meta })
 }
@@ -128,12 +130,19 @@ impl<T> McpResultEnvelope<T> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct ToolResult<'a> {
-    content: Vec<TextContent<'a>>,
+    content: Vec<ContentBlock<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     structured_content: Option<&'a Value>,
     is_error: bool,
     #[serde(rename = "_meta")]
     meta: ResultMeta,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum ContentBlock<'a> {
+    Text(TextContent<'a>),
+    File(&'a Value),
 }
 
 #[derive(Serialize)]

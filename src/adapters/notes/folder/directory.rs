@@ -49,13 +49,25 @@ impl OpenDirectory {
         })
     }
 
-    /// The names in this directory that are text.
-    pub fn names(&self) -> io::Result<Vec<String>> {
-        let mut names = Vec::new();
+    /// The names in this directory that are text, each with its kind if the file system gives that.
+    pub fn entries(&self) -> io::Result<Vec<(String, FileType)>> {
+        let mut entries = Vec::new();
         for entry in Dir::read_from(self)? {
-            names.extend(entry?.file_name().to_str().ok().map(str::to_owned));
+            let entry = entry?;
+            entries.extend(
+                entry.file_name().to_str().map(|name| (name.to_owned(), entry.file_type())),
+            );
         }
-        Ok(names)
+        Ok(entries)
+    }
+
+    /// Removes the directory `name` and those below it, but none that holds a file.
+    pub fn remove_empty(&self, name: &str) -> io::Result<()> {
+        let directory = self.child(name)?;
+        for (below, _) in directory.entries()?.iter().filter(|(name, _)| !name.starts_with('.')) {
+            directory.remove_empty(below).ok();
+        }
+        Ok(fs::unlinkat(self, name, AtFlags::REMOVEDIR)?)
     }
 
     pub fn stat(&self, name: &str) -> io::Result<Stat> {
@@ -113,10 +125,6 @@ impl AsFd for OpenDirectory {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }
-}
-
-pub fn file_name(note: &NotePath) -> &str {
-    note.as_str().rsplit('/').next().unwrap_or_default()
 }
 
 pub fn kind(stat: &Stat) -> FileType {

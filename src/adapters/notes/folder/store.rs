@@ -6,7 +6,9 @@ use tokio::task::spawn_blocking;
 use super::{directory::OpenDirectory, read, watch::FolderWatcher, write};
 use crate::domain::notes::StoreLocation;
 use crate::domain::primitives::{Folder, NotePath, Principal};
-use crate::ports::notes::{ChangedNotes, Etag, NoteChange, NoteStore, NoteWriteError, StoredNote};
+use crate::ports::notes::{
+    ChangedNotes, Etag, FileContent, NoteChange, NoteStore, NoteWriteError, StoredNote,
+};
 use crate::ports::{Result, Unavailable};
 
 pub struct FolderStore {
@@ -53,6 +55,25 @@ impl NoteStore for FolderStore {
         let (paths, limit) = (paths.to_vec(), self.note_bytes);
         self.reading(move |root| paths.iter().map(|path| read::note(root, path, limit)).collect())
             .await
+    }
+
+    async fn list_attachments(&self) -> Result<Vec<NotePath>> {
+        self.reading(read::list_attachments).await
+    }
+
+    async fn read_attachment(&self, path: &NotePath, limit: usize) -> Result<Option<FileContent>> {
+        let path = path.clone();
+        self.reading(move |root| Ok(read::file(root, &path, limit)?.map(|(content, ..)| content)))
+            .await
+    }
+
+    async fn remove_empty_folders(&self, folder: &Folder) -> Result<()> {
+        let folder = NotePath::of_any_file(&folder.to_string()).map_err(Unavailable::new)?;
+        self.reading(move |root| root.holding(&folder)?.remove_empty(folder.file_name())).await
+    }
+
+    async fn is_quiet(&self) -> Result<bool> {
+        Ok(self.watch.is_quiet())
     }
 
     async fn has_empty_folder(&self, folder: &Folder) -> Result<bool> {

@@ -52,6 +52,8 @@ struct PendingChanges {
     notes: HashSet<NotePath>,
     anything: bool,
     is_watched: bool,
+    /// Whoever follows the changes has come back for more.
+    is_awaited: bool,
     /// `None` until the first scan.
     next_scan: Option<Instant>,
 }
@@ -70,10 +72,12 @@ impl FolderWatcher {
             let Some(due) = next_scan.filter(|due| Instant::now() < *due) else {
                 return self.scan(next_scan.is_none()).await;
             };
+            self.inbox.pending.lock().is_awaited = true;
             if timeout_at(due, self.inbox.arrived.notified()).await.is_ok() {
                 sleep(DEBOUNCE).await;
                 let mut pending = self.inbox.pending.lock();
                 let notes = mem::take(&mut pending.notes);
+                pending.is_awaited = false;
                 if mem::take(&mut pending.anything) {
                     return ChangedNotes::Anything;
                 } else if !notes.is_empty() {
@@ -81,6 +85,11 @@ impl FolderWatcher {
                 }
             }
         }
+    }
+
+    pub fn is_quiet(&self) -> bool {
+        let pending = self.inbox.pending.lock();
+        pending.is_watched && pending.is_awaited && !pending.anything && pending.notes.is_empty()
     }
 
     async fn scan(&self, is_first: bool) -> ChangedNotes {

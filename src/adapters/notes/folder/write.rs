@@ -14,7 +14,7 @@ use rustix::{
     io::Errno,
 };
 
-use super::directory::{OpenDirectory, etag, file_name, kind};
+use super::directory::{OpenDirectory, etag, kind};
 use super::temp_file;
 use crate::ports::Unavailable;
 use crate::ports::notes::{NoteChange, NoteWriteError};
@@ -53,7 +53,7 @@ fn stage<'a>(
 
 /// The file that the change replaces, provided that it is the one expected.
 fn check(root: &OpenDirectory, change: &NoteChange) -> Result<Option<Stat>, NoteWriteError> {
-    let found = root.holding(&change.path).and_then(|folder| folder.stat(file_name(&change.path)));
+    let found = root.holding(&change.path).and_then(|folder| folder.stat(change.path.file_name()));
     let found = match found {
         Ok(stat) if kind(&stat) == FileType::RegularFile => Some(stat),
         Ok(_) => return Err(NoteWriteError::Conflict),
@@ -96,7 +96,7 @@ impl<'a> StagedFile<'a> {
     }
 
     fn commit(&self) -> io::Result<()> {
-        let (folder, name) = (&self.folder, file_name(&self.change.path));
+        let (folder, name) = (&self.folder, self.change.path.file_name());
         let Some(draft) = &self.draft else { return folder.remove(name) };
         if self.change.expected.is_some() {
             return Ok(fs::renameat(folder, draft, folder, name)?);

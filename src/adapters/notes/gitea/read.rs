@@ -8,7 +8,7 @@ use super::tree::{GitTree, GitTreeEntry};
 use crate::domain::notes::NoteContent;
 use crate::domain::primitives::{NotePath, Time};
 use crate::ports::Unavailable;
-use crate::ports::notes::StoredNote;
+use crate::ports::notes::{FileContent, StoredNote};
 
 /// Gitea cuts an answer short at 100 MiB, and sends no file over 10 MiB.
 const FILES_PER_REQUEST: usize = 8;
@@ -36,13 +36,26 @@ impl GiteaStore {
             let mut files = self.api.files(commit, &paths).await?.into_iter();
             for (path, entry, slot) in batch {
                 let note = files.next().flatten().and_then(|file| stored(file, entry));
-                let note =
-                    note.ok_or_else(|| Unavailable::new("Gitea left out a file it lists"))?;
+                let note = note.ok_or_else(left_out)?;
                 self.cache().keep(path, note.clone());
                 **slot = Some(note);
             }
         }
         Ok(notes)
+    }
+
+    pub(super) async fn read_file(
+        &self,
+        tree: &GitTree,
+        path: &NotePath,
+        limit: usize,
+    ) -> Result<Option<FileContent>, Unavailable> {
+        let Some(entry) = tree.note(path) else { return Ok(None) };
+        if entry.size > limit {
+            return Ok(Some(FileContent::TooLarge));
+        }
+        let file = self.api.files(tree.commit.as_deref().unwrap_or_default(), &[path]).await?.pop();
+        file.flatten().and_then(|file| content(&file, entry)).map(Some).ok_or_else(left_out)
     }
 
     fn at_hand(&self, path: &NotePath, entry: &GitTreeEntry) -> Option<StoredNote> {
@@ -59,10 +72,18 @@ impl GiteaStore {
 }
 
 fn stored(file: GiteaFile, entry: &GitTreeEntry) -> Option<StoredNote> {
-    let content = match file.content {
-        Some(encoded) => STANDARD.decode(encoded).ok()?.into(),
-        None => NoteContent::TooLarge,
-    };
     let modified = file.last_committer_date.unwrap_or(Time::from_millis(LONG_AGO));
-    (file.sha == entry.id).then(|| StoredNote { content, etag: entry.etag(), modified })
+    Some(StoredNote { content: content(&file, entry)?.into(), etag: entry.etag(), modified })
+}
+
+fn content(file: &GiteaFile, entry: &GitTreeEntry) -> Option<FileContent> {
+    match &file.content {
+        _ if file.sha != entry.id => None,
+        Some(encoded) => STANDARD.decode(encoded).ok().map(FileContent::Bytes),
+        None => Some(FileContent::TooLarge),
+    }
+}
+
+fn left_out() -> Unavailable {
+    Unavailable::new("Gitea left out a file it lists")
 }

@@ -13,7 +13,9 @@ use super::tree::GitTree;
 use crate::domain::notes::StoreLocation;
 use crate::domain::primitives::{NotePath, Principal};
 use crate::ports::Result;
-use crate::ports::notes::{ChangedNotes, Etag, NoteChange, NoteStore, NoteWriteError, StoredNote};
+use crate::ports::notes::{
+    ChangedNotes, Etag, FileContent, NoteChange, NoteStore, NoteWriteError, StoredNote,
+};
 
 const POLL_PAUSE: Duration = Duration::from_secs(3);
 const FULL_PASS_PERIOD: Duration = Duration::from_secs(600);
@@ -26,6 +28,8 @@ pub struct GiteaStore {
     latest: Mutex<Arc<GitTree>>,
     /// The tree up to which changes have been reported.
     reported: Mutex<Option<Arc<GitTree>>>,
+    /// That tree, once whoever follows the changes has come back for more.
+    awaited_at: parking_lot::Mutex<Option<Arc<GitTree>>>,
     /// Of overlapping commits to a branch, Gitea fails all but one.
     turn: Mutex<()>,
 }
@@ -39,6 +43,7 @@ impl GiteaStore {
             cache: Default::default(),
             latest: Mutex::default(),
             reported: Mutex::default(),
+            awaited_at: Default::default(),
             turn: Mutex::default(),
         }
     }
@@ -57,8 +62,11 @@ impl GiteaStore {
         let mut reported = self.reported.lock().await;
         loop {
             match (self.current().await, reported.as_ref()) {
-                (Ok(tree), Some(earlier)) if tree.commit == earlier.commit => {}
+                (Ok(tree), Some(earlier)) if tree.commit == earlier.commit => {
+                    *self.awaited_at.lock() = Some(tree);
+                }
                 (Ok(tree), _) => {
+                    *self.awaited_at.lock() = None;
                     return reported
                         .replace(tree.clone())
                         .map_or(ChangedNotes::Anything, |earlier| {
@@ -91,6 +99,19 @@ impl NoteStore for GiteaStore {
             return Ok(Vec::new());
         }
         self.read_from(&*self.current().await?, paths).await
+    }
+
+    async fn list_attachments(&self) -> Result<Vec<NotePath>> {
+        Ok(self.current().await?.attachments())
+    }
+
+    async fn read_attachment(&self, path: &NotePath, limit: usize) -> Result<Option<FileContent>> {
+        self.read_file(&*self.current().await?, path, limit).await
+    }
+
+    async fn is_quiet(&self) -> Result<bool> {
+        let head = self.api.head().await?;
+        Ok(self.awaited_at.lock().as_ref().is_some_and(|tree| tree.commit == head))
     }
 
     async fn write(

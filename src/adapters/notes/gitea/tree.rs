@@ -1,9 +1,10 @@
-//! What one commit holds, less its dot-paths.
+//! What one commit holds, less its dot-paths other than the vault's settings.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use super::api::{GiteaApi, GiteaError, GiteaTreeEntry};
-use crate::domain::primitives::NotePath;
+use crate::domain::primitives::{NotePath, SETTINGS_FILES};
 use crate::ports::notes::Etag;
 
 /// The default is an empty repository.
@@ -41,11 +42,13 @@ impl GitTree {
         while let Some((prefix, id)) = folders.pop() {
             let is_new = earlier.below(&prefix).next().is_none();
             for listed in api.tree(&id, is_new).await? {
-                if listed.path.split('/').any(|part| part.starts_with('.')) {
-                    continue;
-                }
                 let (path, entry) =
                     (format!("{prefix}{}", listed.path), GitTreeEntry::from(listed));
+                let is_setting =
+                    SETTINGS_FILES.iter().any(|file| Path::new(file).starts_with(&path));
+                if path.split('/').any(|part| part.starts_with('.')) && !is_setting {
+                    continue;
+                }
                 if entry.kind == GitEntryKind::Folder && !is_new {
                     let prefix = format!("{path}/");
                     if earlier.entries.get(&path) == Some(&entry) {
@@ -71,6 +74,11 @@ impl GitTree {
     pub fn notes(&self) -> Vec<(NotePath, Etag)> {
         let files = self.entries.iter().filter(|(_, entry)| entry.kind == GitEntryKind::File);
         files.filter_map(|(path, entry)| Some((path.parse().ok()?, entry.etag()))).collect()
+    }
+
+    pub fn attachments(&self) -> Vec<NotePath> {
+        let files = self.entries.iter().filter(|(_, entry)| entry.kind == GitEntryKind::File);
+        files.filter_map(|(path, _)| NotePath::of_attachment(path)).collect()
     }
 
     /// The notes that are in only one of the trees, or differ between them.

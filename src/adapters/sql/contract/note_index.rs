@@ -36,6 +36,7 @@ fn path(text: &str) -> NotePath {
 fn note(at: &str, terms: &str) -> IndexEntry {
     let tokens = terms.split_whitespace().map(token).collect();
     IndexEntry {
+        summary: Default::default(),
         path: path(at),
         etag: terms.to_owned(),
         modified: now(),

@@ -6,7 +6,7 @@ use sqlx::{
 use crate::ports::Unavailable;
 
 /// The last migration of the state that this binary has.
-pub const STATE_SCHEMA: i64 = 5;
+pub const STATE_SCHEMA: i64 = 6;
 
 macro_rules! embed {
     ($path:literal) => {
@@ -21,6 +21,7 @@ pub fn state() -> Migrator {
         ("standing approvals", embed!("state/0003_standing_approvals.sql")),
         ("marks", embed!("state/0004_marks.sql")),
         ("upstreams", embed!("state/0005_upstreams.sql")),
+        ("note changes", embed!("state/0006_note_changes.sql")),
     ])
 }
 
@@ -34,7 +35,11 @@ pub fn postgres_index() -> Migrator {
 
 /// The index has a history of its own, as on Postgres it shares a database with the state.
 fn index(sql: &'static str) -> Migrator {
-    let mut migrator = migrator(&[("index", sql), ("vectors", embed!("index/0002_vectors.sql"))]);
+    let mut migrator = migrator(&[
+        ("index", sql),
+        ("vectors", embed!("index/0002_vectors.sql")),
+        ("summaries", embed!("index/0003_summaries.sql")),
+    ]);
     migrator.dangerous_set_table_name("_index_migrations");
     migrator
 }

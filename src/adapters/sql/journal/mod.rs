@@ -10,4 +10,4 @@ mod standing_approvals;
 mod wal_eraser;
 mod writer;
 
-pub use self::queue::*;
+pub use self::{queue::*, wal_eraser::*};

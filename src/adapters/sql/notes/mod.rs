@@ -1,5 +1,6 @@
 //! The note index and the archive of revisions.
 
+mod change_log;
 mod note_archive;
 mod note_index;
 mod vector_store;

@@ -2,10 +2,18 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 
+use super::change_log::{self, path_key};
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, from_column, from_record, over_rows};
-use crate::domain::notes::{ConfidentialFolderNote, IdempotencyRecord, NoteHistory, StoreLocation};
-use crate::domain::primitives::{Digest, Folder, NotePath, TenantName, Time, to_text};
+use crate::adapters::sql::journal::WalEraser;
+use crate::domain::access::Classification;
+use crate::domain::notes::{
+    ChangeNumber, ChangeSelection, ConfidentialFolderNote, IdempotencyRecord, LoggedChange,
+    NoteHistory, StoreLocation,
+};
+use crate::domain::primitives::{
+    ConnectionId, Digest, Folder, NotePath, TenantName, Time, UndoId, to_text,
+};
 use crate::ports::notes::{ArchiveUpdate, NoteArchive};
 use crate::ports::{Result, Unavailable};
 
@@ -37,10 +45,45 @@ impl NoteArchive for SqlNoteArchive {
 
     async fn text(&self, id: &Digest) -> Result<Option<String>> {
         let query = Query::new("SELECT bytes FROM note_revisions WHERE tenant = $1 AND id = $2");
-        let found: Option<(Vec<u8>,)> =
-            self.database.reads.first(query.bind(&self.tenant).bind(id.to_string())).await?;
-        let text = found.map(|(bytes,)| String::from_utf8(bytes)).transpose();
-        text.map_err(|_| Unavailable::new("the database holds a damaged revision"))
+        self.text_from(query.bind(&self.tenant).bind(id.to_string())).await
+    }
+
+    async fn changes(
+        &self,
+        selection: ChangeSelection,
+    ) -> Result<Vec<(ChangeNumber, LoggedChange)>> {
+        self.changes_from(change_log::selected(&self.tenant, selection)).await
+    }
+
+    async fn changes_at(&self, path: &NotePath) -> Result<Vec<(ChangeNumber, LoggedChange)>> {
+        self.changes_from(change_log::at(&self.tenant, path)).await
+    }
+
+    async fn removed_by(&self, change: ChangeNumber) -> Result<Option<String>> {
+        let query =
+            Query::new("SELECT removed FROM note_changes WHERE tenant = $1 AND number = $2");
+        self.text_from(query.bind(&self.tenant).bind(change)).await
+    }
+
+    async fn undos(&self, connection: ConnectionId) -> Result<Vec<(UndoId, Time)>> {
+        let rows: Vec<(String, i64)> =
+            self.database.reads.all(change_log::undos(&self.tenant, connection)).await?;
+        rows.iter().map(|(undo, time)| Ok((from_column(undo)?, Time::from_millis(*time)))).collect()
+    }
+
+    async fn attachment_floors(&self, endings: &[String]) -> Result<Vec<(String, Classification)>> {
+        let query = over_rows!(
+            "SELECT ending, classification FROM attachment_floors
+             WHERE tenant = $1 AND ending IN (SELECT value->>0 FROM",
+            "$2",
+            ")"
+        );
+        let asked = BTreeMap::from_iter(endings.iter().map(|it| (Digest::of(it).to_string(), it)));
+        let query =
+            query.bind(&self.tenant).bind_json(&Vec::from_iter(asked.keys().map(|it| [it])));
+        let rows: Vec<(String, String)> = self.database.reads.all(query).await?;
+        let found = rows.iter().filter_map(|(digest, level)| Some((*asked.get(digest)?, level)));
+        found.map(|(ending, level)| Ok((ending.clone(), from_column(level)?))).collect()
     }
 
     async fn untrusted(&self, revisions: &[Digest]) -> Result<Vec<Digest>> {
@@ -64,14 +107,21 @@ impl NoteArchive for SqlNoteArchive {
         self.database.reads.record(query.bind(&self.tenant).bind(key.to_string()).bind(now)).await
     }
 
-    async fn update(&self, update: ArchiveUpdate, now: Time) -> Result<()> {
+    async fn update(&self, mut update: ArchiveUpdate, now: Time) -> Result<()> {
         let statements = [
+            change_log::updates(&self.tenant, &mut update, now),
+            self.put_attachment_floors(&update.attachment_floors),
             self.put_histories(&update.histories),
             self.put_texts(update.texts, &update.dropped_texts),
             self.put_untrusted(&update.untrusted),
             self.put_results(&update.results, now),
         ];
-        self.transaction(statements.into_iter().flatten().collect()).await
+        self.transaction(statements.into_iter().flatten().collect()).await?;
+        if update.purged.is_some() {
+            let writes = &self.database.writes;
+            WalEraser::new(writes.clone()).erase(&mut writes.session().await?).await;
+        }
+        Ok(())
     }
 
     async fn location(&self, configured: &Digest) -> Result<Option<StoreLocation>> {
@@ -125,6 +175,27 @@ impl NoteArchive for SqlNoteArchive {
 }
 
 impl SqlNoteArchive {
+    async fn text_from(&self, query: Query) -> Result<Option<String>> {
+        let found: Option<(Vec<u8>,)> = self.database.reads.first(query).await?;
+        let text = found.map(|(bytes,)| String::from_utf8(bytes)).transpose();
+        text.map_err(|_| Unavailable::new("the database holds a damaged revision"))
+    }
+
+    async fn changes_from(&self, query: Query) -> Result<Vec<(ChangeNumber, LoggedChange)>> {
+        let rows: Vec<(i64, String)> = self.database.reads.all(query).await?;
+        rows.into_iter().map(|(number, record)| Ok((number, from_record(&record)?))).collect()
+    }
+
+    fn put_attachment_floors(&self, floors: &[(String, Classification)]) -> Vec<Query> {
+        let add = over_rows!(
+            "INSERT INTO attachment_floors (tenant, ending, classification)
+             SELECT $1, value->>0, value->>1 FROM",
+            "$2",
+            "WHERE true ON CONFLICT DO NOTHING"
+        );
+        self.over(add, floors.iter().map(|(ending, level)| (Digest::of(ending), level))).collect()
+    }
+
     async fn transaction(&self, statements: Vec<Query>) -> Result<()> {
         let mut session = self.database.writes.session().await?;
         session.begin().await?;
@@ -213,9 +284,4 @@ impl SqlNoteArchive {
         let rows: Vec<_> = rows.collect();
         (!rows.is_empty()).then(|| statement.bind(&self.tenant).bind_json(&rows)).into_iter()
     }
-}
-
-/// Folding can make a path too long for an index.
-fn path_key(path: &NotePath) -> Digest {
-    Digest::of(path.key())
 }

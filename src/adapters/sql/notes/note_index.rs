@@ -10,11 +10,14 @@ use async_trait::async_trait;
 use tokio::time::{Instant, sleep};
 
 use crate::adapters::sql::database::Database;
-use crate::adapters::sql::engine::{Query, SqlPool, SqlSession, from_column, over_rows};
-use crate::domain::notes::search::{
-    IndexToken, IndexedNoteId, NoteIndexFilter, PassageDigest, Postings, SortKey, SortOrder,
+use crate::adapters::sql::engine::{
+    Query, SqlPool, SqlSession, from_column, from_record, over_rows,
 };
-use crate::domain::primitives::{Digest, NotePath, TenantName};
+use crate::domain::notes::search::{
+    IndexToken, IndexedNoteId, NoteIndexFilter, NoteSummary, PassageDigest, Postings, SortKey,
+    SortOrder, StoredSummary,
+};
+use crate::domain::primitives::{Digest, NotePath, TenantName, Time, to_text};
 use crate::ports::notes::{IndexEntry, NoteIndex};
 use crate::ports::{Result, Unavailable};
 
@@ -106,11 +109,19 @@ impl NoteIndex for SqlNoteIndex {
         };
         let notes: Vec<_> = put
             .iter()
-            .map(|entry| (&entry.path, &entry.etag, entry.modified.millis(), passages(entry)))
+            .map(|entry| {
+                (
+                    &entry.path,
+                    &entry.etag,
+                    entry.modified.millis(),
+                    passages(entry),
+                    to_text(&entry.summary),
+                )
+            })
             .collect();
         let add_notes = over_rows!(
-            "INSERT INTO notes (tenant, path, stamp, modified, passages)
-             SELECT $1, value->>0, value->>1, CAST(value->>2 AS BIGINT), value->>3 FROM",
+            "INSERT INTO notes (tenant, path, stamp, modified, passages, summary)
+             SELECT $1, value->>0, value->>1, CAST(value->>2 AS BIGINT), value->>3, value->>4 FROM",
             "$2",
             ""
         );
@@ -222,6 +233,25 @@ impl NoteIndex for SqlNoteIndex {
             self.pool.all(query.bind(&self.tenant).bind(after).bind(limit)).await?;
         let digests = |all: String| all.split_whitespace().map(from_column).collect::<Result<_>>();
         rows.into_iter().map(|(note, all)| Ok((note, digests(all)?))).collect()
+    }
+
+    async fn summaries(
+        &self,
+        after: IndexedNoteId,
+        limit: u32,
+    ) -> Result<Vec<(IndexedNoteId, NoteSummary)>> {
+        let query = Query::new(
+            "SELECT id, path, modified, summary FROM notes
+             WHERE tenant = $1 AND id > $2 ORDER BY id LIMIT $3",
+        );
+        let rows: Vec<(i64, String, i64, String)> =
+            self.pool.all(query.bind(&self.tenant).bind(after).bind(limit)).await?;
+        let read = |(note, path, modified, summary): (_, String, _, String)| {
+            let stored =
+                if summary.is_empty() { StoredSummary::default() } else { from_record(&summary)? };
+            Ok((note, stored.at(from_column(&path)?, Time::from_millis(modified))))
+        };
+        rows.into_iter().map(read).collect()
     }
 
     async fn paths(&self, notes: &[IndexedNoteId]) -> Result<Vec<(IndexedNoteId, NotePath)>> {

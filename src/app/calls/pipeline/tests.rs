@@ -120,6 +120,7 @@ fn pipeline(stores: Stores, source: Arc<dyn ToolSource>) -> Pipeline {
         policy_hash: Digest::of("policy"),
         built_in: tools.into_iter().map(Arc::new).collect(),
         built_in_sources: HashMap::from([(ToolSourceId::Brain, source)]),
+        note_changes: None,
         upstreams: Vec::new(),
         approvals: Default::default(),
         approval_url: String::new(),

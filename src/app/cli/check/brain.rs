@@ -26,8 +26,14 @@ pub async fn probe(
     let listed = store.list().await.context("cannot list the notes")?;
     let mut paths: Vec<_> = listed.into_iter().map(|(path, _)| path).collect();
     paths.sort_unstable();
-    for (path, doubt) in doubtful(&*store, &paths).await? {
-        output::warning(format!("{subject}: `{path}` counts as confidential, since {doubt}"));
+    for (path, doubt, is_text) in doubtful(&*store, &paths).await? {
+        let hides_files = config.policy.attachments && !is_text;
+        let also = if hides_files {
+            ". Until then so does every attachment, as it may link to any"
+        } else {
+            ""
+        };
+        output::warning(format!("{subject}: `{path}` counts as confidential, since {doubt}{also}"));
     }
     let vanished = brain.vanished_folders().await.context("cannot read the notes")?;
     for vanished in &vanished {
@@ -55,12 +61,15 @@ pub async fn probe(
 async fn doubtful<'a>(
     store: &dyn NoteStore,
     paths: &'a [NotePath],
-) -> anyhow::Result<Vec<(&'a NotePath, &'static str)>> {
+) -> anyhow::Result<Vec<(&'a NotePath, &'static str, bool)>> {
     let progress = output::progress("Reading the notes", paths.len() as u64);
     let mut found = Vec::new();
     for paths in paths.chunks(NOTES_PER_READ) {
         let notes = paths.iter().zip(store.read(paths).await.context("cannot read the notes")?);
-        found.extend(notes.filter_map(|(path, stored)| Some((path, doubt(&stored?.content)?))));
+        found.extend(notes.filter_map(|(path, stored)| {
+            let content = stored?.content;
+            Some((path, doubt(&content)?, matches!(content, NoteContent::Text(_))))
+        }));
         progress.inc(paths.len() as u64);
     }
     Ok(found)

@@ -8,12 +8,16 @@ use crate::app::notes::brain::Brain;
 use crate::app::notes::error::BrainError;
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
-use crate::domain::notes::parse::ParsedNote;
-use crate::domain::notes::search::{ListCursor, NoteIndexFilter, SortOrder};
+use crate::domain::notes::parse::{ParsedNote, Properties};
+use crate::domain::notes::search::{
+    ListCursor, NoteIndexFilter, NoteSummary, PropertyFilter, SortKey, SortOrder,
+};
 use crate::domain::notes::{CurrentNote, ShownNote};
-use crate::domain::primitives::{Folder, NotePath, Time};
+use crate::domain::primitives::{Folder, NotePath, Time, normalize, to_text};
 
-const DEFAULT_LIMIT: u32 = 100;
+const DEFAULT_LIMIT: usize = 100;
+const MAX_VALUE_BYTES: usize = 2000;
+const TOO_LONG: &str = "(too long for a list; read the note)";
 
 #[derive(Deserialize)]
 pub struct ListArguments {
@@ -22,7 +26,13 @@ pub struct ListArguments {
     #[serde(default)]
     sort: SortOrder,
     cursor: Option<ListCursor>,
-    limit: Option<u32>,
+    limit: Option<usize>,
+    #[serde(default)]
+    tags: Vec<String>,
+    #[serde(default, rename = "where")]
+    filter: PropertyFilter,
+    #[serde(default)]
+    properties: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -31,6 +41,8 @@ struct ListedNote {
     title: String,
     classification: Classification,
     modified: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    properties: Option<Properties>,
     #[serde(skip)]
     shown: ShownNote,
 }
@@ -39,34 +51,32 @@ impl Brain {
     pub async fn list(
         &self,
         caller: &Arc<Caller>,
-        list: ListArguments,
+        mut list: ListArguments,
     ) -> Result<NoteReading, BrainError> {
-        let mut after = list.cursor.map(|cursor| cursor.place_in(list.sort)).transpose()?;
+        let after = list.cursor.take().map(|cursor| cursor.place_in(list.sort)).transpose()?;
         let finder = self.finder(caller).await?;
-        let selection = NoteIndexFilter::visible_to(caller).below(&list.folder);
-        let limit = list.limit.unwrap_or(DEFAULT_LIMIT);
-        let (mut page, page_size) = (Vec::new(), limit as usize);
+        let excluded = self.backends.settings().await?.excluded_below(&list.folder);
+        let selection = NoteIndexFilter::visible_to(caller).below(&list.folder).tagged(&list.tags);
+        let (page_size, filter, list) =
+            (list.limit.unwrap_or(DEFAULT_LIMIT), list.filter.clone(), Arc::new(list));
+        let is_wanted = move |note: &NoteSummary, place: &SortKey| {
+            Some(place) > after.as_ref()
+                && filter.may_admit(|key| note.values(key))
+                && !excluded.contains(&note.path)
+        };
+        let (mut candidates, mut page) =
+            (self.candidates(&selection, list.sort, is_wanted).await?, Vec::new());
         // Only a visible note beyond the page shows that there is another page.
-        while page.len() <= page_size {
-            let places =
-                self.backends.index.list(&selection, list.sort, after.as_ref(), limit + 1).await?;
-            let paths: Vec<_> = places.iter().map(|place| place.path.clone()).collect();
-            let mut visible = finder
-                .among(&paths, |found| Some(ListedNote::of(found)))
-                .await?
-                .into_iter()
-                .peekable();
-            for place in &places {
+        while let Some(places) = candidates.take((page_size + 1).saturating_sub(page.len())) {
+            let (paths, asked) =
+                (Vec::from_iter(places.iter().map(|it| it.path.clone())), list.clone());
+            let visible = finder.among(&paths, move |found| ListedNote::of(found, &asked)).await?;
+            let mut visible = visible.into_iter().peekable();
+            for place in places {
                 page.extend(
-                    visible
-                        .next_if(|note| note.path == place.path)
-                        .map(|note| (place.clone(), note)),
+                    visible.next_if(|note| note.path == place.path).map(|note| (place, note)),
                 );
             }
-            if places.len() <= page_size {
-                break;
-            }
-            after = places.into_iter().last();
         }
         let has_more = page.len() > page_size;
         let (places, notes): (Vec<_>, Vec<_>) = page.into_iter().take(page_size).unzip();
@@ -81,14 +91,21 @@ impl Brain {
 }
 
 impl ListedNote {
-    fn of(CurrentNote { note, modified }: &CurrentNote) -> Self {
-        let title = ParsedNote::new(&note.path, note.text().unwrap_or_default()).title();
-        Self {
+    fn of(CurrentNote { note, modified }: &CurrentNote, asked: &ListArguments) -> Option<Self> {
+        let parsed = ParsedNote::new(&note.path, note.text().unwrap_or_default());
+        let value = |key: &String| {
+            let value = parsed.front_matter.values(&normalize(key)).next()?.clone();
+            let is_short = to_text(&value).len() <= MAX_VALUE_BYTES;
+            Some((key.clone(), if is_short { value } else { TOO_LONG.into() }))
+        };
+        asked.filter.admits(&parsed).then(|| Self {
             path: note.path.clone(),
-            title,
+            title: parsed.title(),
             classification: note.classification,
             modified: *modified,
+            properties: (!asked.properties.is_empty())
+                .then(|| asked.properties.iter().filter_map(value).collect()),
             shown: ShownNote::of(note),
-        }
+        })
     }
 }

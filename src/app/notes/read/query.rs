@@ -12,10 +12,12 @@ use crate::app::notes::brain::Brain;
 use crate::app::notes::error::BrainError;
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
+use crate::domain::notes::parse::ParsedNote;
 use crate::domain::notes::search::{
-    IndexedNoteId, MeaningMatch, NoteIndexFilter, SearchHit, SearchMode, Vector, WordQuery,
-    meaning_candidates,
+    IndexedNoteId, MeaningMatch, NoteIndexFilter, PropertyFilter, SearchHit, SearchMode, Vector,
+    WordQuery, meaning_candidates,
 };
+use crate::domain::notes::vault::ExcludedFiles;
 use crate::domain::primitives::{Folder, Invalid, NotePath};
 use crate::ports::Result;
 use crate::ports::notes::StoredNote;
@@ -39,6 +41,8 @@ pub struct QueryArguments {
     #[serde(default)]
     tags: Vec<String>,
     mode: Option<SearchMode>,
+    #[serde(default, rename = "where")]
+    filter: PropertyFilter,
 }
 
 struct NoteSearch {
@@ -47,6 +51,8 @@ struct NoteSearch {
     vector: Option<Vector>,
     mode: SearchMode,
     selection: NoteIndexFilter,
+    filter: PropertyFilter,
+    excluded: ExcludedFiles,
     limit: usize,
 }
 
@@ -78,6 +84,12 @@ impl Brain {
         asked: QueryArguments,
     ) -> Result<NoteReading, BrainError> {
         let has_text = asked.query.contains(char::is_alphanumeric);
+        if !has_text && asked.tags.is_empty() && !asked.filter.is_empty() {
+            return Err(Invalid::new(
+                "the query has no words; to go by `where` alone, use brain_list",
+            )
+            .into());
+        }
         let wanted = asked
             .mode
             .or(self.vectors.as_ref().map(|_| SearchMode::Hybrid))
@@ -95,6 +107,8 @@ impl Brain {
             vector,
             mode,
             selection: NoteIndexFilter::visible_to(caller).below(&asked.folder).tagged(&asked.tags),
+            excluded: self.backends.settings().await?.excluded_below(&asked.folder),
+            filter: asked.filter,
             limit: asked.limit.unwrap_or(DEFAULT_LIMIT),
         };
         let is_caught_up = self.indexer.caught_up().await;
@@ -123,8 +137,17 @@ impl Brain {
 
     async fn find(&self, search: &NoteSearch, may_give_up: bool) -> Result<SearchResults> {
         let index = &self.backends.index;
+        let mut selection = search.selection.clone();
+        if !search.filter.is_empty() {
+            let (all, filter) =
+                (self.summaries.of(&**index, &selection).await?, search.filter.clone());
+            let fitting =
+                all.into_iter().filter(move |(_, note)| filter.may_admit(|key| note.values(key)));
+            selection =
+                selection.among(off_runtime(|| fitting.map(|(note, _)| note).collect()).await?);
+        }
         let WordSearch { query: words, members, found } =
-            self.find_by_words(&search.caller, search.words.clone(), &search.selection).await?;
+            self.find_by_words(&search.caller, search.words.clone(), &selection).await?;
         let (matches, pending) = self.find_by_meaning(search.vector.clone(), &members).await?;
         let (by_words, with_every_term) = if search.mode == SearchMode::Meaning {
             Default::default()
@@ -172,10 +195,11 @@ impl Brain {
         &self,
         search: &NoteSearch,
         words: &Arc<WordQuery>,
-        notes: Vec<(NotePath, Option<MeaningMatch>)>,
+        mut notes: Vec<(NotePath, Option<MeaningMatch>)>,
         only_exact: bool,
         found: &mut SearchResults,
     ) -> Result<()> {
+        notes.retain(|(path, _)| !search.excluded.contains(path));
         for notes in notes.chunks(NOTES_PER_READ) {
             if found.bytes >= SPARE_BYTES && (only_exact || found.hits.len() >= search.limit) {
                 break;
@@ -183,11 +207,13 @@ impl Brain {
             let (paths, meanings): (Vec<_>, Vec<_>) = notes.iter().cloned().unzip();
             let (stored, policy) = self.backends.read(&paths).await?;
             let (caller, words, mode) = (search.caller.clone(), words.clone(), search.mode);
+            let filter = search.filter.clone();
             let judge = move |((path, stored), meaning): ((_, Option<StoredNote>), _)| {
                 let note = Some(policy.classify(path, stored?.content))
                     .filter(|it| it.is_visible_to(&caller))?;
                 let text = note.text().unwrap_or_default();
-                let is_wanted = !only_exact || words.is_exactly_in(text);
+                let is_wanted = (!only_exact || words.is_exactly_in(text))
+                    && (filter.is_empty() || filter.admits(&ParsedNote::new(&note.path, text)));
                 Some((
                     text.len(),
                     is_wanted.then(|| SearchHit::of(&note, &words, meaning, mode)).flatten(),

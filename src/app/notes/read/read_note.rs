@@ -1,21 +1,25 @@
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::json;
 
-use super::reading::NoteReading;
+use super::reading::{NoteReading, only_choice};
 use crate::app::notes::backends::off_runtime;
 use crate::app::notes::brain::Brain;
 use crate::app::notes::error::BrainError;
 use crate::domain::identity::Caller;
-use crate::domain::notes::parse::{ParsedNote, lines, slice};
-use crate::domain::notes::write::{NO_NOTE, NO_REVISION, NO_SECTION};
+use crate::domain::notes::links::{LinkTargets, NoteReference};
+use crate::domain::notes::parse::{Section, lines, slice};
+use crate::domain::notes::write::{NO_NOTE, NO_REVISION};
 use crate::domain::notes::{Note, ShownNote};
 use crate::domain::primitives::{Digest, Invalid, NotePath};
 
+const NO_NAME: &str = "there is no note with that name or alias; find its path with brain_query";
+
 #[derive(Deserialize)]
 pub struct ReadArguments {
-    pub path: NotePath,
+    pub path: NoteReference,
     section: Option<String>,
     #[serde(default)]
     offset: usize,
@@ -28,30 +32,60 @@ impl Brain {
         &self,
         caller: &Arc<Caller>,
         read: ReadArguments,
+        by_name: bool,
     ) -> Result<NoteReading, BrainError> {
-        let (note, missing) = match read.revision {
-            Some(old) => (self.transaction().old_note(caller, &read.path, old).await?, NO_REVISION),
+        let note = self.note(caller, &read.path, read.revision, by_name).await?;
+        off_runtime(move || read.answer(&note)).await?
+    }
+
+    /// A note that `caller` may see, as it is or as it was.
+    pub(super) async fn note(
+        &self,
+        caller: &Arc<Caller>,
+        reference: &NoteReference,
+        revision: Option<Digest>,
+        by_name: bool,
+    ) -> Result<Note, BrainError> {
+        let path = match reference {
+            NoteReference::Path(path) => path.clone(),
+            NoteReference::Link(link, _) => {
+                let named =
+                    self.finder(caller).await?.named(&BTreeSet::from([link.name()])).await?;
+                only_choice(LinkTargets::from_iter(named).all_named(link), by_name, NO_NAME)?
+            }
+        };
+        let (note, missing) = match revision {
+            Some(old) => (self.transaction().old_note(caller, &path, old).await?, NO_REVISION),
             None => {
-                let found = self.backends.fetch(std::slice::from_ref(&read.path)).await?.pop();
+                let found = self.backends.fetch(&[path]).await?.pop();
                 (found.flatten().map(|(found, _)| found.note), NO_NOTE)
             }
         };
-        let note = note.filter(|note| note.is_visible_to(caller));
-        let note = note.ok_or_else(|| Invalid::new(missing))?;
-        Ok(off_runtime(move || read.answer(&note)).await??)
+        Ok(note.filter(|note| note.is_visible_to(caller)).ok_or_else(|| Invalid::new(missing))?)
     }
 }
 
 impl ReadArguments {
-    fn answer(&self, note: &Note) -> Result<NoteReading, Invalid> {
-        let text = note.text()?;
-        let section = match &self.section {
-            Some(heading) => ParsedNote::new(&note.path, text).outline.section(heading),
-            None => Some(0..text.len()),
+    pub fn at(path: NotePath, section: Option<String>) -> Self {
+        Self { section, ..Self::whole(NoteReference::Path(path)) }
+    }
+
+    pub fn whole(path: NoteReference) -> Self {
+        Self { path, section: None, offset: 0, limit: None, revision: None }
+    }
+
+    fn answer(&self, note: &Note) -> Result<NoteReading, BrainError> {
+        let (text, shown) = (note.text()?, ShownNote::of(note));
+        let linked = match &self.path {
+            NoteReference::Link(_, section) => section.as_ref(),
+            NoteReference::Path(_) => None,
         };
-        let section = slice(text, section.ok_or_else(|| Invalid::new(NO_SECTION))?);
+        let section = match self.section.as_ref().or(linked).map(|it| Section::find(text, it)) {
+            Some(Ok(section)) => slice(text, section.span),
+            Some(Err(why)) => return Err(BrainError::WithChoices(why, vec![shown])),
+            None => text,
+        };
         let wanted = lines(section).skip(self.offset).take(self.limit.unwrap_or(usize::MAX));
-        let shown = ShownNote::of(note);
         let result = json!({
             "path": note.path,
             "content": wanted.map(|(_, line)| line).collect::<String>(),

@@ -27,12 +27,13 @@ const SOVEREIGN: &str = "sovereign";
 const SECRET: &str = "---\nclassification: confidential\n---\ntape";
 
 static TOOLS: LazyLock<Vec<Arc<Tool>>> = LazyLock::new(|| {
-    Brain::tools(&Default::default()).unwrap().into_iter().map(Arc::new).collect()
+    Brain::tools(&Default::default(), true).unwrap().into_iter().map(Arc::new).collect()
 });
 
 fn policy(confidential_folders: &[&str]) -> NotePolicy {
     NotePolicy {
         confidential_tags: Vec::new(),
+        attachments: true,
         secrets: None,
         default_classification: Classification::Internal,
         confidential_folders: confidential_folders.iter().map(|f| f.parse().unwrap()).collect(),
@@ -60,6 +61,8 @@ fn start_with(fake: &Arc<FakeBrain>, policy: NotePolicy) -> Arc<Brain> {
             vectors: it,
         }),
         reranker: models.map(|it| it as _),
+        pdf_reader: fake.clone(),
+        time_zone: jiff::tz::TimeZone::UTC,
         leases: fake.clone(),
         archive: fake.clone(),
         clock: fake.clone(),
@@ -99,7 +102,7 @@ async fn run(brain: &Brain, action: &Action) -> ToolExecutionResult {
 async fn call(brain: &Brain, zone: &str, tool: &str, arguments: Value) -> ToolExecutionResult {
     let action = action(zone, tool, &arguments);
     let execution = run(brain, &action).await;
-    if let ToolOutput::Structured(result) = &execution.output {
+    if let ToolOutput::Structured(result) | ToolOutput::WithContent(result, _) = &execution.output {
         let listing: Value = serde_json::from_str(action.tool.listing.get()).unwrap();
         assert!(jsonschema::is_valid(&listing["outputSchema"], result), "{result}");
     }

@@ -17,17 +17,39 @@ use crate::app::notes::fake_models::FakeModels;
 use crate::app::notes::fakes::FakeBrain;
 use crate::app::notes::*;
 use crate::domain::access::{Classification, FolderAccess};
-use crate::domain::identity::Connection;
-use crate::domain::notes::NotePolicy;
+use crate::domain::identity::{Connection, Human};
+use crate::domain::notes::{ChangeSelection, NotePolicy};
 use crate::domain::primitives::NotePath;
 use crate::domain::testing::fixtures;
+use crate::domain::tools::policy::Risk;
 use crate::domain::tools::{Outcome, Tool};
+use crate::ports::notes::NoteChangeReview;
+use crate::ports::store::MockJournal;
 use crate::ports::tools::ToolSource;
 
 const PATHS: [&str; 6] = ["a.md", "b.md", "B.md", "Notes/a.md", "Notes/c.md", "Clients/d.md"];
 const HIDDEN_PATHS: [&str; 4] = ["c.md", "Notes/b.md", "Notes/A.md", "Clients/a.md"];
+/// Besides the notes: the daily note is `Notes/c.md`, and its template is hidden.
+const FILES: [(&str, &str); 5] = [
+    ("p.png", "a picture"),
+    ("Notes/q.pdf", "a page"),
+    ("Notes/m.canvas", r#"{"nodes": [{"file": "a.md"}, {"text": "[[b]]"}]}"#),
+    ("Notes/n.base", r#"filters: 'file.hasLink("a")'"#),
+    (
+        ".obsidian/daily-notes.json",
+        r#"{"folder": "Notes", "format": "[c]", "template": "Clients/a"}"#,
+    ),
+];
+/// The first is hidden by its folder, and the others by a link from a hidden note.
+const HIDDEN_FILES: [(&str, &str); 4] = [
+    ("Clients/q.pdf", "a hidden page"),
+    ("Notes/x/p.png", "a hidden picture"),
+    ("Notes/h.png", "a hidden picture"),
+    ("Notes/h.canvas", r#"{"nodes": [{"file": "a.md"}]}"#),
+];
+const LINKS_TO_HIDDEN_FILES: &str = "![[x/p.png]] <img src=h.png> [[h.canvas]]\n\n";
 const LABELS: [&str; 3] = ["public", "internal", "confidential"];
-const PIECES: [&str; 12] = [
+const PIECES: [&str; 15] = [
     "---\n",
     "---\r\n",
     "\u{feff}",
@@ -40,6 +62,9 @@ const PIECES: [&str; 12] = [
     "tape disk #x\n",
     "[[a]] [[b]] [[Nick]]\n",
     "[c](c.md) [[Notes/b]]\n",
+    "- [ ] tape #y 📅 2027-01-01\n",
+    "- [x] disk ![](p.png)\n",
+    "status: open\n",
 ];
 
 #[derive(Debug, Clone)]
@@ -60,12 +85,15 @@ fn text() -> impl Strategy<Value = String> {
 fn step(paths: Vec<&'static str>) -> impl Strategy<Value = Step> {
     let paths = (select(paths.clone()), select(paths));
     let words = (text(), select(&PIECES), option::of(select(&LABELS)));
-    (0..17, paths, words, 0..3usize, option::weighted(0.2, "[ab]")).prop_map(
+    (0..28, paths, words, 0..3usize, option::weighted(0.2, "[ab]")).prop_map(
         |(kind, (path, to), (text, piece, label), nth, key)| {
             let put = json!({"path": path, "content": text, "classification": label});
             let relabel = json!({"path": path, "set": {"Classification": label}});
             let unlabel = json!({"path": path, "unset": ["classification"]});
             let folder = path.rsplit_once('/').map(|(folder, _)| folder);
+            let (name, tags) = (path.trim_end_matches(".md"), ["y"].repeat(nth % 2));
+            let filter = json!({"classification": {"not": label}});
+            let files = ["p.png", "x/p.png", "h.png", "q.pdf", "Clients/q.pdf", "m.canvas", "h.canvas"];
             let (tool, mut arguments, revision) = match kind {
                 0 => ("brain_write", put, None),
                 1 => ("brain_write", put, Some(0)),
@@ -81,11 +109,22 @@ fn step(paths: Vec<&'static str>) -> impl Strategy<Value = Step> {
                 13 => ("brain_links", json!({"path": path}), None),
                 14 => ("brain_history", json!({"path": path}), None),
                 15 => ("brain_list", json!({"folder": folder, "limit": nth + 1}), None),
-                _ => ("brain_query", json!({"query": "tape disk", "limit": nth + 1}), None),
+                16 => ("brain_query", json!({"query": "tape disk", "limit": nth + 1}), None),
+                17 => ("brain_query", json!({"query": "tape", "where": filter}), None),
+                18 => ("brain_list", json!({"where": filter, "tags": tags, "properties": ["classification"]}), None),
+                19 => ("brain_tasks", json!({"folder": folder, "tags": tags, "limit": nth + 1}), None),
+                20 => ("brain_outline", json!({"folder": folder, "limit": 4 * nth + 1}), None),
+                21 => ("brain_outline", json!({"path": ([path, name, "Nick"][nth])}), None),
+                22 => ("brain_read", json!({"path": ([name, "Nick", "[[b#Tape]]"][nth])}), None),
+                23 => ("brain_read_many", json!({"paths": [path, to, name]}), None),
+                24 => ("brain_attachment", json!({"path": (files[(text.len() + nth) % files.len()])}), None),
+                25 => ("brain_daily", json!({"append": (nth > 0).then_some(text)}), None),
+                26 => ("brain_edit", json!({"path": path, "section": "Tape", "new": text}), None),
+                _ => ("brain_move", json!({"path": (["Notes", "Notes/x", "New"][nth]), "to": (["New", "Notes/y", "Notes/x"][nth])}), None),
             };
             if kind <= 11 {
                 arguments["idempotency_key"] = json!(key);
-            } else if kind >= 13 {
+            } else if (13..=21).contains(&kind) {
                 arguments["up_to"] = json!(label);
             }
             Step { tool, arguments, revision }
@@ -159,7 +198,7 @@ fn notes(fake: &FakeBrain, policy: &NotePolicy) -> BTreeMap<NotePath, (String, C
         let note = policy.classify(path.clone(), bytes.into());
         (path, (note.text().unwrap_or_default().to_owned(), note.classification))
     };
-    fake.state().notes.clone().into_iter().map(read).collect()
+    fake.state().notes.clone().into_iter().filter(|(path, _)| path.is_note()).map(read).collect()
 }
 
 /// Each text gets a mark of its own, by which it is followed through moves, deletions and restores.
@@ -188,6 +227,7 @@ fn no_sequence_of_writes_lowers_a_classification() {
             {
                 *content = marked(content.as_str().unwrap()).into();
             }
+            FILES.iter().for_each(|(path, text)| fake.save(path, *text));
             let brain = start_with(&fake, policy.clone());
 
             for (number, step) in steps {
@@ -237,7 +277,18 @@ fn hidden_notes_change_nothing_that_a_lower_caller_sees() {
                 full.save(path, text);
             }
             for (path, (opening, text, _)) in HIDDEN_PATHS.iter().zip(&hidden) {
-                full.save(path, [opening, text.as_bytes()].concat());
+                full.save(
+                    path,
+                    [opening, LINKS_TO_HIDDEN_FILES.as_bytes(), text.as_bytes()].concat(),
+                );
+            }
+            HIDDEN_FILES.iter().for_each(|(path, text)| full.save(path, *text));
+            for fake in [&bare, &full] {
+                FILES.iter().for_each(|(path, text)| fake.save(path, *text));
+                // A note that cannot be read may link to any attachment, and so hides them all.
+                if hidden.iter().any(|(opening, ..)| opening == b"\xff") {
+                    fake.save("Unreadable.md", b"\xff");
+                }
             }
             let [without, with] = [&bare, &full].map(|fake| start(fake, &["Clients"]));
             for (path, _) in HIDDEN_PATHS.iter().zip(hidden).filter(|(_, (.., is_gone))| *is_gone) {
@@ -246,7 +297,7 @@ fn hidden_notes_change_nothing_that_a_lower_caller_sees() {
             settle(&bare).await;
             settle(&full).await;
             let mut secrets = full.state().notes.clone();
-            secrets.retain(|path, _| HIDDEN_PATHS.contains(&path.as_str()));
+            secrets.retain(|path, _| !bare.state().notes.contains_key(path));
 
             for (number, step) in steps {
                 if step.tool == "capture" || secrets.keys().any(|path| step.creates_at(path)) {
@@ -260,6 +311,33 @@ fn hidden_notes_change_nothing_that_a_lower_caller_sees() {
             assert_eq!(full.state().notes, secrets);
         },
     );
+}
+
+#[test]
+fn any_changes_are_undone_to_the_same_bytes_and_so_is_the_undo() {
+    let inputs = (vec(text(), PATHS.len()), vec(step(PATHS.to_vec()), 1..40));
+    let tools = |tool: &Tool| tool.policy.risk != Risk::Read;
+    check(inputs, tools, async |(texts, steps), succeeded| {
+        let fake = Arc::new(FakeBrain::default());
+        PATHS.iter().zip(texts).for_each(|(path, text)| fake.save(path, text));
+        FILES.iter().for_each(|(path, text)| fake.save(path, *text));
+        let (brain, before) = (start(&fake, &["Clients"]), fake.state().notes.clone());
+        for step in steps {
+            succeeded.extend(
+                (step.take(&brain, &caller(3)).await.1 == Outcome::Ok).then_some(step.tool),
+            );
+        }
+        let (after, mut journal) = (fake.state().notes.clone(), MockJournal::new());
+        journal.expect_commit().returning(|_| Ok(()));
+        let owner = Human::at_command_line(Default::default());
+        let undo =
+            async |selection| brain.undo(selection, i64::MAX, &owner, &journal).await.unwrap().0;
+
+        let id = undo(ChangeSelection::Since(caller(3).id, fixtures::now())).await;
+        assert_eq!(fake.state().notes, before);
+        undo(ChangeSelection::OfUndo(id)).await;
+        assert_eq!(fake.state().notes, after);
+    });
 }
 
 /// The model fails from some point on, so that notes are pending, and the hidden ones share passages with them.

@@ -6,13 +6,13 @@ use std::{collections::HashSet, mem};
 use super::transaction::NoteWriteTransaction;
 use crate::app::notes::error::BrainError;
 use crate::domain::notes::{NoteHistory, UnconfirmedNoteWrite};
-use crate::domain::primitives::{NotePath, Principal};
+use crate::domain::primitives::{Digest, NotePath, Principal};
 use crate::ports::Unavailable;
 use crate::ports::notes::{ArchiveUpdate, NoteChange, NoteStore, NoteWriteError};
 use crate::ports::store::Lease;
 
 impl NoteWriteTransaction {
-    pub(super) async fn commit(
+    pub async fn commit(
         mut self,
         authors: &[Principal],
         lease: &dyn Lease,
@@ -22,7 +22,12 @@ impl NoteWriteTransaction {
             lease.is_held().then_some(()).ok_or_else(lost)
         };
         require_lease()?;
-        let intent = self.intent();
+        let (mut intent, batch) = (self.intent(), Digest::of(rand::random::<[u8; 16]>()));
+        // A new note replaces nothing, so its entry in the log is not worth a sync of its own.
+        if !intent.is_empty() || self.logged.iter().any(|(change, _)| change.before.is_some()) {
+            (intent.changes, intent.batch) = (mem::take(&mut self.logged), batch);
+        }
+        let retracted = (!intent.changes.is_empty()).then_some(batch);
         self.archive(intent).await?;
         require_lease()?;
         let changes = self.changes();
@@ -31,11 +36,13 @@ impl NoteWriteTransaction {
         } else {
             self.backends.store.write(&changes, authors).await
         };
+        let changes = mem::take(&mut self.logged);
+        let retraction = || ArchiveUpdate { retracted, ..self.retraction() };
         let (closing, outcome) = match written {
-            Ok(()) => (self.confirmation(), Ok(())),
-            Err(NoteWriteError::Conflict) => (self.retraction(), Err(BrainError::Conflict)),
+            Ok(()) => (ArchiveUpdate { changes, batch, ..self.confirmation() }, Ok(())),
+            Err(NoteWriteError::Conflict) => (retraction(), Err(BrainError::Conflict)),
             Err(NoteWriteError::Failed(cause)) => {
-                (self.retraction(), Err(BrainError::NotWritten(cause)))
+                (retraction(), Err(BrainError::NotWritten(cause)))
             }
             Err(NoteWriteError::Uncertain(cause)) => return Err(BrainError::Uncertain(cause)),
         };
@@ -86,8 +93,9 @@ impl NoteWriteTransaction {
             histories: histories.map(|(path, history)| (path.clone(), history.clone())).collect(),
             results: results.collect(),
             texts,
-            dropped_texts: Vec::new(),
             untrusted: mem::take(&mut self.untrusted),
+            attachment_floors: self.attachment_floors.clone(),
+            ..ArchiveUpdate::default()
         }
     }
 

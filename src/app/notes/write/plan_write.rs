@@ -6,19 +6,12 @@ use std::sync::Arc;
 use super::transaction::NoteWriteTransaction;
 use crate::app::notes::backends::off_runtime;
 use crate::app::notes::error::BrainError;
-use crate::app::notes::finder::NoteFinder;
 use crate::domain::access::{Classification, FlowPolicy, MarkKind};
 use crate::domain::identity::Caller;
-use crate::domain::notes::links::{LinkTarget, LinkTargets, NoteLink, distinct_links};
-use crate::domain::notes::search::{NoteIndexFilter, SortOrder};
 use crate::domain::notes::write::{NoteWrite, WriteDenial, WritePlan, WritePlanner, WrittenNote};
-use crate::domain::notes::{IdempotencyKey, IdempotencyRecord, Note, NoteChangeDigest};
-use crate::domain::primitives::{Digest, Invalid, NotePath};
+use crate::domain::notes::{IdempotencyKey, IdempotencyRecord, NoteChangeDigest};
+use crate::domain::primitives::{Digest, NotePath};
 use crate::ports::{Result, Unavailable};
-
-/// The most notes that one move changes besides the moved one.
-const MAX_MENDED: usize = 500;
-const MAX_MENDED_MIB: usize = 16;
 
 /// A write that a caller asks for.
 #[derive(Clone)]
@@ -70,22 +63,32 @@ impl NoteWriteTransaction {
             (self.backends.clock.now(), request.caller.connection().principal.clone());
         let (before, key, checked) =
             (self.working_set.clone(), self.backends.key.clone(), request.clone());
+        let (policy, moved_from) = (self.backends.policy(), plan.moved_from.clone());
         let applied = off_runtime(move || {
+            let by = (checked.caller.connection().id, None);
+            let logged = before.logged(&plan.changes, &plan.moved_from, by, (now, rand::random()));
+            let floors = before.dropped_attachment_links(&policy, &plan);
             let tracks = checked.flow.tracks(MarkKind::Untrusted);
             let lineage = if tracks { before.lineage(&plan, &checked.write) } else { Vec::new() };
             let mut working_set = before.clone();
-            let replaced = working_set.apply(plan, &author, now);
+            let replaced = working_set.apply(plan.changes, &plan.moved_from, &author, now);
             let change = || NoteChangeDigest::of(&key, &checked.write, &before, &working_set);
             checked.approved.is_none_or(|shown| shown.covers(change())).then_some((
                 replaced,
                 working_set,
                 lineage,
+                logged,
+                floors,
             ))
         });
-        let (replaced, working_set, lineage) = applied.await?.ok_or(BrainError::NotAsApproved)?;
+        let (replaced, working_set, lineage, logged, floors) =
+            applied.await?.ok_or(BrainError::NotAsApproved)?;
         self.keep_untrusted(request, lineage).await?;
         self.working_set = working_set;
         self.replaced.extend(replaced);
+        self.logged.extend(logged);
+        self.attachment_floors.extend(floors);
+        self.moved_from.extend(moved_from);
         self.results
             .extend(request.key.map(|key| (key.id, key.remember(done.written.clone(), now))));
         Ok(done)
@@ -112,10 +115,13 @@ impl NoteWriteTransaction {
 
     pub async fn plan(&mut self, request: &NoteWriteRequest) -> Result<WritePlan, BrainError> {
         request.write.precheck(&request.caller, &self.backends.policy())?;
-        let targets = self.open_linking(request).await?;
+        let moving = self.open_move(&request.caller, &request.write).await?;
         self.open(&request.write.paths()).await?;
         if let Some(path) = request.write.claim() {
-            self.open_spellings(path).await?;
+            self.open_spellings(slice::from_ref(path)).await?;
+        }
+        if let NoteWrite::Daily(daily) = &*request.write {
+            self.open(daily.day.template.as_slice()).await?;
         }
         let old = match &*request.write {
             NoteWrite::Restore(old) => {
@@ -128,7 +134,7 @@ impl NoteWriteTransaction {
             policy: self.backends.policy(),
             working_set: self.working_set.clone(),
             marked_as: request.flow.marked_as(request.caller.marks()),
-            targets,
+            moving,
             old_text: old.and_then(|old| old.text().ok().map(str::to_owned)),
             now: self.backends.clock.now(),
             entropy: rand::random(),
@@ -170,58 +176,5 @@ impl NoteWriteTransaction {
         let first = self.backends.archive.first_result(&key.id, self.backends.clock.now()).await?;
         self.found_results.insert(key.id, first.clone());
         Ok(first)
-    }
-
-    /// Opens the notes and histories at `path` in any letter case or Unicode form.
-    pub async fn open_spellings(&mut self, path: &NotePath) -> Result<()> {
-        let places = self
-            .backends
-            .index
-            .list(&NoteIndexFilter::at(path), SortOrder::Path, None, u32::MAX)
-            .await?;
-        self.open_histories(slice::from_ref(path)).await?;
-        let known = places
-            .into_iter()
-            .map(|place| place.path)
-            .chain(self.working_set.histories.keys().cloned());
-        self.open(&known.filter(|other| other.key() == path.key()).collect::<Vec<_>>()).await
-    }
-
-    /// For a move, opens the notes that link to the moved one, and returns those that links may mean.
-    async fn open_linking(
-        &mut self,
-        request: &NoteWriteRequest,
-    ) -> Result<Vec<LinkTarget>, BrainError> {
-        let NoteWrite::Move(asked) = &*request.write else { return Ok(Vec::new()) };
-        self.open(slice::from_ref(&asked.path)).await?;
-        let moving = self.working_set.visible(&request.caller, &asked.path);
-        let Some(moving) = moving.cloned() else { return Ok(Vec::new()) };
-        let finder = NoteFinder::new(&self.backends, &self.indexer, &request.caller).await?;
-        let arrived = LinkTarget::of(&Note { path: asked.to.clone(), ..moving.clone() });
-        let own = LinkTarget::of(&moving);
-        let links =
-            off_runtime(move || distinct_links(moving.text().unwrap_or_default())).await??;
-        let names = links.iter().map(NoteLink::name).chain(own.names.clone()).chain(arrived.names);
-        let known = finder.named(&names.collect()).await?;
-
-        let targets: LinkTargets = known.iter().cloned().chain([own.clone()]).collect();
-        let (caller, names) = (request.caller.clone(), own.names.clone());
-        let rewritable = move |other: &Note| {
-            let may_rewrite = other.may_be_rewritten(&caller, own.classification);
-            let bytes = other.text().map_or(0, str::len);
-            (may_rewrite && targets.any_leads_to(&own.path, other))
-                .then(|| (other.path.clone(), bytes))
-        };
-        let (linking, bytes): (Vec<_>, Vec<_>) =
-            finder.linking(&names, rewritable).await?.into_iter().unzip();
-        if linking.len() > MAX_MENDED || bytes.iter().sum::<usize>() > MAX_MENDED_MIB << 20 {
-            let why = format!(
-                "over {MAX_MENDED} notes, or over {MAX_MENDED_MIB} MiB of them, link to this one; \
-                 ask the user to move it in their editor"
-            );
-            return Err(Invalid(why).into());
-        }
-        self.open(&linking).await?;
-        Ok(known)
     }
 }

@@ -1,14 +1,16 @@
 //! Fresh reads of the store and the archive, with planned writes laid over them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::slice;
 use std::sync::Arc;
 
 use crate::app::notes::backends::{BrainBackends, NOTES_PER_READ, off_runtime};
 use crate::app::notes::indexer::Indexer;
+use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
+use crate::domain::notes::search::{NoteIndexFilter, SortOrder};
 use crate::domain::notes::write::LoadedNotes;
-use crate::domain::notes::{IdempotencyRecord, Note, NoteContent};
+use crate::domain::notes::{IdempotencyRecord, LoggedChange, Note, NoteContent};
 use crate::domain::primitives::{Digest, NotePath};
 use crate::ports::Result;
 use crate::ports::notes::Etag;
@@ -27,6 +29,10 @@ pub struct NoteWriteTransaction {
     pub replaced: Vec<(Digest, String)>,
     /// Those of their new revisions that may hold strangers' text.
     pub untrusted: Vec<Digest>,
+    /// Their entries in the log of changes, each with the text that it removes.
+    pub logged: Vec<(LoggedChange, String)>,
+    pub attachment_floors: Vec<(String, Classification)>,
+    pub moved_from: BTreeMap<NotePath, NotePath>,
 }
 
 impl NoteWriteTransaction {
@@ -41,6 +47,9 @@ impl NoteWriteTransaction {
             results: HashMap::new(),
             replaced: Vec::new(),
             untrusted: Vec::new(),
+            logged: Vec::new(),
+            attachment_floors: Vec::new(),
+            moved_from: BTreeMap::new(),
         }
     }
 
@@ -75,6 +84,22 @@ impl NoteWriteTransaction {
             self.working_set.histories.entry(path).or_insert(history);
         }
         Ok(())
+    }
+
+    /// Opens the notes and histories at these paths in any letter case or Unicode form.
+    pub async fn open_spellings(&mut self, paths: &[NotePath]) -> Result<()> {
+        let places = self
+            .backends
+            .index
+            .list(&NoteIndexFilter::at(paths), SortOrder::Path, None, u32::MAX)
+            .await?;
+        self.open_histories(paths).await?;
+        let keys = BTreeSet::from_iter(paths.iter().map(NotePath::key));
+        let known = places
+            .into_iter()
+            .map(|place| place.path)
+            .chain(self.working_set.histories.keys().cloned());
+        self.open(&Vec::from_iter(known.filter(|other| keys.contains(&other.key())))).await
     }
 
     /// A revision that `caller` may see, classified as the higher of then and now.

@@ -56,6 +56,15 @@ impl NoteWriter {
         Self { worker: NoteWriteWorker { backends, indexer }, queue: OnceLock::new() }
     }
 
+    /// For the owner's own changes, which do not go through the queue.
+    pub async fn lease(&self) -> Result<Box<dyn Lease>, Unavailable> {
+        self.worker.lease().await
+    }
+
+    pub async fn index(&self, paths: Vec<NotePath>) {
+        self.worker.index(paths).await
+    }
+
     /// `Ok` means that the change is durable and, unless the index is failing, can be found.
     pub async fn write(&self, request: NoteWriteRequest) -> NoteWriteReply {
         let queue = self.queue.get_or_init(|| {
@@ -152,7 +161,8 @@ impl NoteWriteWorker {
 
     /// It is done under the lease, as the next write finds links and taken paths by the index.
     /// A failure here is made good when the store reports the change to the indexer.
-    async fn index(&self, paths: Vec<NotePath>) {
+    async fn index(&self, mut paths: Vec<NotePath>) {
+        paths.retain(NotePath::is_note);
         // In a task of its own, so that slow work goes on past the wait and is not done twice.
         let Self { backends, indexer } = self.clone();
         let indexing = tokio::spawn(async move {

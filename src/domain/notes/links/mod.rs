@@ -1,9 +1,11 @@
 //! Links between notes, as Obsidian writes them. None is read out of code.
 
+mod attachments;
 mod parse;
+mod reference;
 mod resolve;
 mod rewrite;
 #[cfg(test)]
 mod tests;
 
-pub use self::{parse::*, resolve::*, rewrite::*};
+pub use self::{attachments::*, parse::*, reference::*, resolve::*, rewrite::*};

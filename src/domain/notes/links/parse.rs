@@ -4,10 +4,11 @@ use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
-use crate::domain::notes::parse::{FrontMatter, markdown_chunks, slice, without_lone_cr};
+use crate::domain::notes::parse::{FrontMatter, lines, markdown_chunks, slice, without_lone_cr};
 use crate::domain::primitives::{Invalid, key_of, without_extension};
 
 const MAX_TARGETS: usize = 10_000;
+const MAX_LINKS_IN_A_PROPERTY: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum LinkSyntax {
@@ -27,6 +28,11 @@ pub struct NoteLink {
 }
 
 impl NoteLink {
+    /// As if `[[target]]` stood somewhere.
+    pub fn naming(target: &str) -> Self {
+        Self { target: target.to_owned(), syntax: LinkSyntax::Wiki, span: 0..0 }
+    }
+
     /// The folded file name or alias that this link must match, whichever note it leads to.
     pub fn name(&self) -> String {
         self.key().rsplit('/').next().unwrap_or_default().to_owned()
@@ -93,6 +99,13 @@ impl LinkScanner {
         let (start, mut body) = (FrontMatter::of(text).body_start(), Self::default());
         for (offset, piece) in markdown_chunks(&without_lone_cr(slice(text, start..text.len()))) {
             body.read(text, start + offset, &piece);
+        }
+        // A property may be a Markdown link too.
+        for (at, line) in lines(slice(text, 0..start)) {
+            let openings = line.match_indices("](").take(MAX_LINKS_IN_A_PROPERTY);
+            let closed = openings.filter(|(from, _)| slice(line, *from..line.len()).contains(')'));
+            let rests = closed.map(|(from, _)| at + from + 2..at + line.len());
+            body.links.extend(rests.filter_map(|rest| destination(text, rest)));
         }
         body
     }

@@ -14,7 +14,7 @@ use crate::domain::primitives::{NotePath, key_of, without_extension};
 pub struct LinkTarget {
     pub path: NotePath,
     pub classification: Classification,
-    /// Its file name and aliases, folded.
+    /// Its aliases and then its file name, folded.
     pub names: Vec<String>,
 }
 
@@ -27,6 +27,16 @@ impl LinkTarget {
             classification: note.classification,
             names: names.collect(),
         }
+    }
+
+    pub fn of_attachment(path: NotePath, classification: Classification) -> Self {
+        Self { names: vec![key_of(path.stem())], path, classification }
+    }
+
+    pub(super) fn moved_to(mut self, path: &NotePath, classification: Classification) -> Self {
+        self.names.pop();
+        self.names.push(key_of(path.stem()));
+        Self { path: path.clone(), classification, names: self.names }
     }
 }
 
@@ -49,7 +59,7 @@ impl FromIterator<LinkTarget> for LinkTargets {
     fn from_iter<I: IntoIterator<Item = LinkTarget>>(notes: I) -> Self {
         let mut targets = Self::default();
         for LinkTarget { path, classification, names } in notes {
-            let key = key_of(without_extension(path.as_str()).unwrap_or_default());
+            let key = key_of(without_extension(path.as_str()).unwrap_or(path.as_str()));
             for name in names {
                 let namesakes = targets.0.entry(name).or_default();
                 namesakes.insert(path.clone(), (key.clone(), classification));
@@ -69,16 +79,35 @@ impl LinkTargets {
         links.iter().any(|link| self.resolve(link, &source.path) == Some(path))
     }
 
+    /// All that fit best, for a link that stands in no note and so is nearer to none of them.
+    pub fn all_named(&self, link: &NoteLink) -> Vec<(&NotePath, Classification)> {
+        let fitting = Vec::from_iter(self.fitting(link, None));
+        let best = fitting.iter().map(|(reading, ..)| *reading).min();
+        let best = fitting.into_iter().filter(|(reading, ..)| Some(*reading) == best);
+        best.map(|(_, path, classification)| (path, classification)).collect()
+    }
+
     /// Of several notes that fit, one below the link's own folder wins, and then the shortest path.
     pub(super) fn find(
         &self,
         link: &NoteLink,
         source: &NotePath,
     ) -> Option<(LinkPathStyle, &NotePath, Classification)> {
-        let (wanted, folder) = (link.key(), source.folder());
-        let relative = beside(source, link.bare()).map(|path| key_of(&path));
+        let folder = source.folder();
+        self.fitting(link, Some(source)).min_by_key(|(reading, path, _)| {
+            (*reading, !folder.contains(path), path.as_str().len())
+        })
+    }
+
+    fn fitting<'a>(
+        &'a self,
+        link: &NoteLink,
+        source: Option<&NotePath>,
+    ) -> impl Iterator<Item = (LinkPathStyle, &'a NotePath, Classification)> {
+        let wanted = link.key();
+        let relative = source.and_then(|it| beside(it, link.bare())).map(|path| key_of(&path));
         let (ending, is_wiki) = (format!("/{wanted}"), link.syntax == LinkSyntax::Wiki);
-        let reading = |key: &String| match wanted.strip_prefix('/') {
+        let reading = move |key: &String| match wanted.strip_prefix('/') {
             _ if link.is_dotted() => {
                 (relative.as_ref() == Some(key)).then_some(LinkPathStyle::Relative)
             }
@@ -89,14 +118,8 @@ impl LinkTargets {
             None if key.ends_with(&ending) => Some(LinkPathStyle::Ending),
             None => (is_wiki && !wanted.contains('/')).then_some(LinkPathStyle::Alias),
         };
-        let fitting = self.0.get(&link.name())?.iter();
-        fitting
-            .filter_map(|(path, (key, classification))| {
-                Some((reading(key)?, path, *classification))
-            })
-            .min_by_key(|(reading, path, _)| {
-                (*reading, !folder.contains(path), path.as_str().len())
-            })
+        let namesakes = self.0.get(&link.name()).into_iter().flatten();
+        namesakes.filter_map(move |(path, (key, level))| Some((reading(key)?, path, *level)))
     }
 }
 

@@ -1,75 +1,167 @@
 //! Respells the links that a move would break, each in its own style.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use regex::Regex;
 
 use super::parse::{LinkSyntax, NoteLink, links_in};
 use super::resolve::{LinkPathStyle, LinkTarget, LinkTargets, beside};
+use crate::domain::access::Classification;
 use crate::domain::notes::content::Note;
 use crate::domain::notes::parse::slice;
-use crate::domain::primitives::{Invalid, NotePath, without_extension};
+use crate::domain::primitives::{Folder, Invalid, NotePath, key_of, to_text, without_extension};
 
 const ESCAPED_IN_BRACKETS: &AsciiSet =
     &CONTROLS.add(b'%').add(b'#').add(b'<').add(b'>').add(b':').add(b'|');
 const ESCAPED: &AsciiSet = &ESCAPED_IN_BRACKETS.add(b' ').add(b'(').add(b')');
 const NOT_IN_WIKILINKS: [char; 5] = ['[', ']', '|', '#', '^'];
 
-/// One move, and the notes that links can lead to before and after it.
-pub struct LinkRewriter<'a> {
-    from: &'a NotePath,
-    to: &'a NotePath,
+/// For each note that moves, its new path and the classification that it has there.
+pub type NoteMoves = BTreeMap<NotePath, (NotePath, Classification)>;
+
+/// The moves of one write, and the files that links can lead to before and after them.
+pub struct LinkRewriter {
+    moves: NoteMoves,
     before: LinkTargets,
     after: LinkTargets,
 }
 
-impl<'a> LinkRewriter<'a> {
-    pub fn new(moving: &'a Note, to: &'a NotePath, others: &[LinkTarget]) -> Self {
-        let others = || others.iter().filter(|other| other.path != moving.path).cloned();
-        let moved = Note { path: to.clone(), ..moving.clone() };
+pub struct RewrittenText {
+    pub text: String,
+    /// False if a link no longer leads where it did, since the new path may not be spelt out here.
+    pub is_whole: bool,
+}
+
+/// What becomes of one link.
+enum LinkRepair {
+    NotNeeded,
+    Respelt(String),
+    Withheld,
+}
+
+impl LinkRewriter {
+    /// `known` includes the notes that move.
+    pub fn new(moves: NoteMoves, known: &[LinkTarget]) -> Self {
+        let moved = |target: &LinkTarget| match moves.get(&target.path) {
+            Some((to, classification)) => target.clone().moved_to(to, *classification),
+            None => target.clone(),
+        };
         Self {
-            from: &moving.path,
-            to,
-            before: others().chain([LinkTarget::of(moving)]).collect(),
-            after: others().chain([LinkTarget::of(&moved)]).collect(),
+            before: known.iter().cloned().collect(),
+            after: known.iter().map(moved).collect(),
+            moves,
+        }
+    }
+
+    /// Whether any link of this file would lead elsewhere. `folder` is the one that moves, if any.
+    pub fn affects(&self, file: &Note, folder: Option<&Folder>) -> bool {
+        let Ok(text) = file.text() else { return false };
+        match file.path.extension().as_str() {
+            "base" => self.is_named_in_base(text, folder),
+            _ => !self.rewrite_links(file).is_ok_and(|it| it.is_whole && it.text == text),
         }
     }
 
     /// The text of `note`, with its links leading where they did.
-    pub fn rewrite_links(&self, note: &Note) -> Result<String, Invalid> {
-        let text = note.text()?;
-        let (mut rewritten, mut copied) = (String::new(), 0);
-        for link in links_in(text) {
-            let Some(target) = self.rewritten_link(&link, note) else { continue };
-            rewritten.push_str(slice(text, copied..link.span.start));
-            rewritten.push_str(&escaped(&target, link.syntax, slice(text, link.span.clone()))?);
-            copied = link.span.end;
+    pub fn rewrite_links(&self, note: &Note) -> Result<RewrittenText, Invalid> {
+        match note.path.extension().as_str() {
+            "canvas" => self.rewrite_canvas(note),
+            _ => self.rewrite_markdown(note.text()?, note),
         }
-        Ok(rewritten + slice(text, copied..text.len()))
     }
 
-    fn rewritten_link(&self, link: &NoteLink, note: &Note) -> Option<String> {
-        let is_moving = note.path == *self.from;
-        let home = if is_moving { self.to } else { &note.path };
-        let (reading, wanted) = match self.before.find(link, &note.path) {
-            Some((reading, path, _)) if path == self.from => (reading, self.to),
-            _ if !is_moving => return None,
-            // The path of a note that is classified higher must not be spelt out in this one.
-            Some((reading, path, level)) if level <= note.classification => (reading, path),
-            _ => return rebased(link, self.from, self.to),
+    /// A base is a query, which cannot be respelt safely. This says if it quotes a name or a folder that moves.
+    pub fn is_named_in_base(&self, base: &str, folder: Option<&Folder>) -> bool {
+        let quoted = base.split(['"', '\'', '[', ']', '|']).map(|part| key_of(part.trim()));
+        let quoted =
+            BTreeSet::from_iter(quoted.map(|it| without_extension(&it).unwrap_or(&it).to_owned()));
+        let mut changed = self.moves.iter().flat_map(|(from, (to, _))| {
+            let name = (key_of(from.stem()) != key_of(to.stem())).then(|| key_of(from.stem()));
+            name.into_iter().chain(without_extension(from.as_str()).map(key_of))
+        });
+        let below = folder.map(|folder| folder.key() + "/");
+        changed.any(|name| quoted.contains(&name))
+            || below
+                .is_some_and(|below| quoted.iter().any(|it| format!("{it}/").starts_with(&below)))
+    }
+
+    fn rewrite_markdown(&self, text: &str, note: &Note) -> Result<RewrittenText, Invalid> {
+        let (mut rewritten, mut copied, mut is_whole) = (String::new(), 0, true);
+        for link in links_in(text) {
+            match self.repair(&link, note) {
+                LinkRepair::NotNeeded => {}
+                LinkRepair::Withheld => is_whole = false,
+                LinkRepair::Respelt(target) => {
+                    rewritten.push_str(slice(text, copied..link.span.start));
+                    rewritten.push_str(&escaped(
+                        &target,
+                        link.syntax,
+                        slice(text, link.span.clone()),
+                    )?);
+                    copied = link.span.end;
+                }
+            }
+        }
+        Ok(RewrittenText { text: rewritten + slice(text, copied..text.len()), is_whole })
+    }
+
+    /// A card is a file by its whole path, or Markdown. Only those strings of the JSON change.
+    fn rewrite_canvas(&self, canvas: &Note) -> Result<RewrittenText, Invalid> {
+        static CARD: LazyLock<Option<Regex>> =
+            LazyLock::new(|| Regex::new(r#""(file|text)"\s*:\s*("(?:[^"\\]|\\.)*")"#).ok());
+        let (text, mut rewritten, mut copied, mut is_whole) =
+            (canvas.text()?, String::new(), 0, true);
+        for card in CARD.iter().flat_map(|card| card.captures_iter(text)) {
+            let (Some(kind), Some(value)) = (card.get(1), card.get(2)) else { continue };
+            let Ok(old) = serde_json::from_str::<String>(value.as_str()) else { continue };
+            let is_card = |from: &&NotePath| from.key() == key_of(&old);
+            let new = match kind.as_str() {
+                "text" => self.rewrite_markdown(&old, canvas)?,
+                _ => match self.moves.keys().find(is_card).and_then(|from| self.moves.get(from)) {
+                    Some((to, level)) if *level <= canvas.classification => {
+                        RewrittenText { text: to.to_string(), is_whole: true }
+                    }
+                    moved => RewrittenText { text: old.clone(), is_whole: moved.is_none() },
+                },
+            };
+            is_whole &= new.is_whole;
+            if new.text != old {
+                rewritten.extend([slice(text, copied..value.start()), &to_text(&new.text)]);
+                copied = value.end();
+            }
+        }
+        Ok(RewrittenText { text: rewritten + slice(text, copied..text.len()), is_whole })
+    }
+
+    fn repair(&self, link: &NoteLink, note: &Note) -> LinkRepair {
+        let after =
+            |path: &NotePath, level| self.moves.get(path).cloned().unwrap_or((path.clone(), level));
+        let (home, own_level) = &after(&note.path, note.classification);
+        let rebased = || rebased(link, &note.path, home).map(LinkRepair::Respelt);
+        let Some((reading, path, level)) = self.before.find(link, &note.path) else {
+            return rebased().unwrap_or(LinkRepair::NotNeeded);
         };
+        let (wanted, level) = &after(path, level);
         let leads_there = |link: &NoteLink| {
             self.after.find(link, home).is_some_and(|(now, path, _)| {
                 path == wanted && (reading != LinkPathStyle::Relative || now == reading)
             })
         };
         if leads_there(link) {
-            return None;
+            return LinkRepair::NotNeeded;
+        } else if level > own_level {
+            // The path of a file that is classified higher must not be spelt out in this one.
+            let is_as_written = path == wanted && reading == LinkPathStyle::Relative;
+            return rebased().filter(|_| is_as_written).unwrap_or(LinkRepair::Withheld);
         }
         let has_extension = without_extension(&link.target).is_some();
         let whole = without_extension(wanted.as_str()).filter(|_| !has_extension);
         let whole = whole.unwrap_or(wanted.as_str());
         let name = whole.rsplit('/').next().unwrap_or(whole);
         let spellings = match reading {
-            LinkPathStyle::Relative => return Some(relative(link, home, whole)),
+            LinkPathStyle::Relative => return LinkRepair::Respelt(relative(link, home, whole)),
             _ if link.target.starts_with('/') => vec![],
             _ if link.target.contains('/') => vec![whole],
             _ => vec![name, whole],
@@ -77,7 +169,7 @@ impl<'a> LinkRewriter<'a> {
         let mut spellings = spellings.into_iter().map(str::to_owned);
         let fitting =
             spellings.find(|new| leads_there(&NoteLink { target: new.clone(), ..link.clone() }));
-        Some(fitting.unwrap_or_else(|| format!("/{whole}")))
+        LinkRepair::Respelt(fitting.unwrap_or_else(|| format!("/{whole}")))
     }
 }
 
@@ -85,7 +177,7 @@ impl<'a> LinkRewriter<'a> {
 fn rebased(link: &NoteLink, from: &NotePath, to: &NotePath) -> Option<String> {
     let is_to_note = link.syntax != LinkSyntax::Wiki && without_extension(&link.target).is_some();
     let is_relative = link.is_dotted() || is_to_note && !link.target.starts_with('/');
-    let meant = beside(from, &link.target).filter(|_| is_relative)?;
+    let meant = beside(from, &link.target).filter(|_| is_relative && from != to)?;
     (beside(to, &link.target).as_ref() != Some(&meant)).then(|| relative(link, to, &meant))
 }
 

@@ -1,8 +1,10 @@
+use super::attachments::attachment_links;
 use super::parse::links_in;
 use super::resolve::{LinkTarget, LinkTargets};
 use super::rewrite::LinkRewriter;
 use crate::domain::access::Classification;
 use crate::domain::notes::content::{Note, NoteContent};
+use crate::domain::primitives::NotePath;
 
 fn note(path: &str, text: &str) -> Note {
     let classification = if path.starts_with("Clients") {
@@ -15,6 +17,11 @@ fn note(path: &str, text: &str) -> Note {
 
 fn targets(paths: &[&str]) -> Vec<LinkTarget> {
     paths.iter().map(|path| LinkTarget::of(&note(path, ""))).collect()
+}
+
+fn rewriter(moving: &Note, to: &str, others: &[&str]) -> LinkRewriter {
+    let moves = [(moving.path.clone(), (to.parse().unwrap(), note(to, "").classification))];
+    LinkRewriter::new(moves.into(), &[targets(others), vec![LinkTarget::of(moving)]].concat())
 }
 
 #[test]
@@ -55,17 +62,17 @@ fn a_link_leads_where_obsidian_takes_it() {
 
 #[test]
 fn a_rewritten_link_keeps_its_style() {
-    let (moving, to) =
-        (note("a/Old.md", "---\naliases: [Nick]\n---\n"), "b/New \u{e9}.md".parse().unwrap());
-    let rewriter = LinkRewriter::new(&moving, &to, &targets(&["c/Old.md"]));
+    let moving = note("a/Old.md", "---\naliases: [Nick]\n---\n");
+    let rewriter = rewriter(&moving, "b/New \u{e9}.md", &["c/Old.md"]);
     for (before, after) in [
         ("[[Old#H|x]] ![[ old.md ]]\r\n", "[[New \u{e9}#H|x]] ![[ New \u{e9}.md ]]\r\n"),
         ("[[a/Old]] [[./Old]]", "[[b/New \u{e9}]] [[../b/New \u{e9}]]"),
         ("[x](Old.md#h) [x](<./Old.md>)", "[x](../b/New%20\u{e9}.md#h) [x](<../b/New \u{e9}.md>)"),
+        ("---\nsee: \"[x](Old.md)\"\n---\n", "---\nsee: \"[x](../b/New%20\u{e9}.md)\"\n---\n"),
         ("[x](/a/Old.md)", "[x](/b/New%20\u{e9}.md)"),
         ("[[Nick]] [[c/Old]] `[[Old]]`", "[[Nick]] [[c/Old]] `[[Old]]`"),
     ] {
-        assert_eq!(rewriter.rewrite_links(&note("a/x.md", before)).unwrap(), after);
+        assert_eq!(rewriter.rewrite_links(&note("a/x.md", before)).unwrap().text, after);
     }
 }
 
@@ -73,10 +80,42 @@ fn a_rewritten_link_keeps_its_style() {
 fn a_moved_notes_own_links_still_lead_where_they_did_and_name_nothing_higher() {
     let moving =
         note("a/x.md", "[p](Plan.md) [[Plan]] [[Acme]] ![](./p.png) ![[p.png]] [g](Gone.md)");
-    let to = "b/x.md".parse().unwrap();
-    let others = targets(&["a/Plan.md", "b/Plan.md", "Clients/Acme.md", "b/deeper/down/Acme.md"]);
+    let others = ["a/Plan.md", "b/Plan.md", "Clients/Acme.md", "b/deeper/down/Acme.md"];
+    let rewritten = rewriter(&moving, "b/x.md", &others).rewrite_links(&moving).unwrap();
+    assert!(!rewritten.is_whole);
     assert_eq!(
-        LinkRewriter::new(&moving, &to, &others).rewrite_links(&moving).unwrap(),
+        rewritten.text,
         "[p](../a/Plan.md) [[a/Plan]] [[Acme]] ![](../a/p.png) ![[p.png]] [g](../a/Gone.md)"
     );
+}
+
+#[test]
+fn a_link_that_the_moved_note_would_take_over_keeps_its_own_target() {
+    let (rewriter, other) =
+        (rewriter(&note("x.md", ""), "Plan.md", &["a/Plan.md"]), note("y.md", "[[Plan]]"));
+    assert!(rewriter.affects(&other, None));
+    assert_eq!(rewriter.rewrite_links(&other).unwrap().text, "[[a/Plan]]");
+}
+
+#[test]
+fn a_canvas_keeps_every_byte_but_its_links() {
+    let canvas = |name: &str| {
+        format!(
+            r#"{{"nodes":[{{"file": "{name}.md"}},	{{"text":"\"file\":\"Old.md\"\n[[{name}]]"}},{{"text":"\u00e9"}}]}}"#
+        )
+    };
+    let path = NotePath::of_attachment("Map.canvas").unwrap();
+    let board = Note { path, ..note("a.md", &canvas("Old")) };
+    let rewritten = |to| rewriter(&note("Old.md", ""), to, &[]).rewrite_links(&board).unwrap();
+    assert_eq!(rewritten("New.md").text, canvas("New"));
+    let withheld = rewritten("Clients/New.md");
+    assert_eq!((withheld.text, withheld.is_whole), (canvas("Old"), false));
+}
+
+#[test]
+fn an_attachment_is_meant_by_a_link_by_html_and_by_a_property() {
+    let text = "---\ncover: art/A.jpg\n---\n![[B.png|200]] [c](../x/C%20c.pdf#page=2) [[Note]] \
+        <IMG SRC='./d.gif'> <a href=\"https://example.org/e.png\">";
+    let found = Vec::from_iter(attachment_links(text, &links_in(text)));
+    assert_eq!(found, ["art/a.jpg", "b.png", "d.gif", "x/c c.pdf"]);
 }

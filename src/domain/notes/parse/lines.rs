@@ -34,3 +34,19 @@ pub fn line_ending(text: &str) -> &'static str {
 pub fn slice(text: &str, range: std::ops::Range<usize>) -> &str {
     text.get(range).unwrap_or_default()
 }
+
+/// Where the line that holds `at` starts, past any byte order mark.
+pub fn line_start(text: &str, at: usize) -> usize {
+    slice(text, 0..at).trim_end_matches(|c| !matches!(c, '\r' | '\n' | '\u{feff}')).len()
+}
+
+/// Gives the number of the line at each position, from 1. The positions must not go back.
+pub fn line_numbers(text: &str) -> impl FnMut(usize) -> usize {
+    let (mut starts, mut number) = (lines(text).map(|(start, _)| start).peekable(), 0);
+    move |at| {
+        while starts.next_if(|start| *start <= at).is_some() {
+            number += 1;
+        }
+        number
+    }
+}

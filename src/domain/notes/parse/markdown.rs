@@ -4,71 +4,129 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::lines::{slice, without_lone_cr};
+use super::comments::CommentMarks;
+use super::lines::{line_start, slice, without_lone_cr};
 use super::split_long_text::markdown_chunks;
-use crate::domain::primitives::normalize;
+use super::tags::leading_tag;
 
 #[derive(Debug, Default)]
 pub struct Outline {
+    /// Not those in a quotation, a list, a comment or a formula, which open no section.
     pub headings: Vec<Heading>,
-    /// Inline `#tags`, without the `#`.
-    pub tags: Vec<String>,
-    length: usize,
+    /// Inline `#tags`, without the `#`, each with its position.
+    pub tags: Vec<(usize, String)>,
+    /// The first line of each task, from its `[`.
+    pub tasks: Vec<Range<usize>>,
+    pub blocks: Vec<MarkedBlock>,
+    comment_marks: CommentMarks,
 }
 
 #[derive(Debug)]
 pub struct Heading {
     pub level: usize,
+    /// As it is rendered.
     pub text: String,
     pub span: Range<usize>,
+}
+
+/// A paragraph, a list item or a whole block that is marked `^id`.
+#[derive(Debug)]
+pub struct MarkedBlock {
+    pub id: String,
+    pub span: Range<usize>,
+    pub is_item: bool,
+}
+
+impl Heading {
+    /// With its markup, and without its `#` marks or its underline.
+    pub fn written<'a>(&self, text: &'a str) -> &'a str {
+        let source = slice(text, self.span.clone()).trim();
+        if let Some((above, _)) = source.rsplit_once(['\r', '\n']) {
+            return above.trim();
+        }
+        let source = source.trim_start_matches('#');
+        let unclosed = source.trim_end_matches('#');
+        if unclosed.ends_with([' ', '\t']) { unclosed.trim() } else { source.trim() }
+    }
 }
 
 impl Outline {
     /// Reads `text` from the byte `body_start` on. Positions count from the start of `text`.
     pub fn of(text: &str, body_start: usize) -> Self {
-        let mut outline = Self { length: text.len(), ..Self::default() };
+        let (mut outline, mut last_block) = (Self::default(), 0..0);
         for (offset, piece) in
             markdown_chunks(&without_lone_cr(slice(text, body_start..text.len())))
         {
-            outline.read(text, body_start + offset, &piece);
+            outline.read(text, body_start + offset, &piece, &mut last_block);
         }
+        let comments = outline.comment_marks.paired(text);
+        outline.headings.retain(|heading| !comments.cover(heading.span.start));
+        outline.tasks.retain(|task| !comments.cover(task.start));
         outline
     }
 
-    fn read(&mut self, text: &str, start: usize, markdown: &str) {
+    fn read(&mut self, text: &str, start: usize, markdown: &str, block: &mut Range<usize>) {
         let options = Options::ENABLE_WIKILINKS | Options::ENABLE_TABLES | Options::ENABLE_MATH;
         let (mut heading, mut in_code, mut prose) = (None::<Heading>, false, 0..0);
-        for (event, span) in Parser::new_ext(markdown, options).into_offset_iter() {
-            let span = span.start + start..span.end + start;
-            if let (Some(heading), Event::Text(part) | Event::Code(part)) = (&mut heading, &event) {
-                heading.text.push_str(part);
+        let (mut depth, mut items, mut block_before) = (0, Vec::new(), block.start);
+        for (event, own) in Parser::new_ext(markdown, options).into_offset_iter() {
+            let span = own.start + start..own.end + start;
+            match (&mut heading, &event) {
+                (Some(it), Event::Text(part) | Event::Code(part) | Event::InlineMath(part)) => {
+                    it.text.push_str(part)
+                }
+                (Some(it), Event::SoftBreak | Event::HardBreak) => it.text.push(' '),
+                _ => {}
             }
             match event {
-                Event::Start(Tag::Heading { level, .. }) => {
-                    heading = Some(Heading { level: level as usize, text: String::new(), span });
+                Event::Start(tag) => {
+                    if depth == 0 {
+                        block_before = std::mem::replace(block, span.clone()).start;
+                    }
+                    match tag {
+                        Tag::Heading { level, .. } if depth == 0 => {
+                            let span = line_start(text, span.start)..span.end;
+                            heading =
+                                Some(Heading { level: level as usize, text: String::new(), span });
+                        }
+                        Tag::CodeBlock(_) => in_code = true,
+                        Tag::Item => {
+                            // The span of an item that a tab indents starts on the line before.
+                            let item = slice(markdown, own).trim_start_matches(is_margin);
+                            items.push(span.end - item.len()..span.end);
+                            self.tasks.extend(task_in(item, span.end));
+                        }
+                        _ => {}
+                    }
+                    depth += 1;
                 }
-                Event::End(TagEnd::Heading(_)) => self.headings.extend(heading.take()),
-                Event::Start(Tag::CodeBlock(_)) => in_code = true,
-                Event::End(TagEnd::CodeBlock) => in_code = false,
-                // The parser splits text at punctuation, so adjacent pieces are read as one.
-                Event::Text(_) if !in_code && span.start == prose.end => prose.end = span.end,
+                Event::End(tag) => {
+                    depth -= 1;
+                    match tag {
+                        TagEnd::Heading(_) => self.headings.extend(heading.take()),
+                        TagEnd::CodeBlock => in_code = false,
+                        TagEnd::Item => drop(items.pop()),
+                        _ => {}
+                    }
+                }
                 Event::Text(_) if !in_code => {
-                    self.read_tags(text, std::mem::replace(&mut prose, span))
+                    if let Some(id) = block_id(text, &span) {
+                        let stands_alone = span.start == block.start && span.len() == id.len() + 1;
+                        let whole = if stands_alone { block_before } else { block.start };
+                        let span = items.last().cloned().unwrap_or(whole..block.end);
+                        let (id, is_item) = (id.to_owned(), !items.is_empty());
+                        self.blocks.push(MarkedBlock { id, span, is_item });
+                    }
+                    // The parser splits text at punctuation, so adjacent pieces are read as one.
+                    match span.start == prose.end {
+                        true => prose.end = span.end,
+                        false => self.read_prose(text, std::mem::replace(&mut prose, span)),
+                    }
                 }
                 _ => {}
             }
         }
-        self.read_tags(text, prose);
-    }
-
-    /// The first section with this heading, up to the next heading of the same or a higher level.
-    pub fn section(&self, title: &str) -> Option<Range<usize>> {
-        let wanted = [normalize(title), normalize(title.trim().trim_start_matches('#'))];
-        let mut rest =
-            self.headings.iter().skip_while(|heading| !wanted.contains(&normalize(&heading.text)));
-        let heading = rest.next()?;
-        let next = rest.find(|later| later.level <= heading.level);
-        Some(heading.span.start..next.map_or(self.length, |next| next.span.start))
+        self.read_prose(text, prose);
     }
 
     /// The headings of the sections that hold the byte before `at`, outermost first.
@@ -81,23 +139,45 @@ impl Outline {
         open.into_iter().map(|heading| heading.text).collect()
     }
 
-    fn read_tags(&mut self, text: &str, prose: Range<usize>) {
+    fn read_prose(&mut self, text: &str, prose: Range<usize>) {
+        self.comment_marks.find(text, prose.clone());
         let starts_a_word = |at: usize| {
             // Emphasis or a quotation may open just before it.
             let opens = |c| c == '\u{feff}' || at == prose.start && "*_>".contains(c);
             !slice(text, 0..at).ends_with(|c: char| !c.is_whitespace() && !opens(c))
         };
         for (at, _) in slice(text, prose.clone()).match_indices('#') {
-            let after = slice(text, prose.start + at + 1..prose.end);
-            let tag = after
-                .split(|c: char| !c.is_alphanumeric() && !"_-/".contains(c))
-                .next()
-                .unwrap_or_default();
-            if starts_a_word(prose.start + at) && tag.contains(|c: char| !c.is_ascii_digit()) {
-                self.tags.push(tag.to_owned());
+            let at = prose.start + at;
+            let tag = leading_tag(slice(text, at + 1..prose.end));
+            if starts_a_word(at) && tag.contains(|c: char| !c.is_ascii_digit()) {
+                self.tags.push((at, tag.to_owned()));
             }
         }
     }
+}
+
+fn is_margin(c: char) -> bool {
+    c.is_whitespace() || c == '>'
+}
+
+/// The rest of the item's first line, if that opens with a checkbox. The item ends at `end`.
+fn task_in(item: &str, end: usize) -> Option<Range<usize>> {
+    let rest = item.split_once([' ', '\t', '\r', '\n'])?.1.trim_start_matches([' ', '\t']);
+    let line = rest.split(['\r', '\n']).next()?;
+    let mut inside = line.strip_prefix('[')?.chars();
+    let (_mark, after) = (inside.next()?, inside.as_str().strip_prefix(']')?);
+    let is_on_first_line = !slice(item, 0..item.len() - rest.len()).contains(['\r', '\n']);
+    (is_on_first_line && after.starts_with([' ', '\t']))
+        .then(|| end - rest.len()..end - rest.len() + line.len())
+}
+
+/// The `^id` that this text ends its line with.
+fn block_id<'a>(text: &'a str, span: &Range<usize>) -> Option<&'a str> {
+    let (before, id) = slice(text, span.clone()).trim_end().rsplit_once('^')?;
+    let is_id = !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let after = slice(text, span.end..text.len()).trim_start_matches([' ', '\t']);
+    let ends_line = after.is_empty() || after.starts_with(['\r', '\n']);
+    (is_id && ends_line && (before.is_empty() || before.ends_with([' ', '\t']))).then_some(id)
 }
 
 #[cfg(test)]
@@ -106,20 +186,34 @@ mod tests {
 
     #[test]
     fn tags_come_from_prose_only() {
-        let note = "#first and #work/q_1_a, not #12, a#b, \\#no or `#code`.\n\n```\n#fenced\n```\n[x](y#anchor) #日本";
+        let note = "#first and #work/q_1_a, not #12, a#b, \\#no or `#code`.\n\n```\n#fenced\n```\n\
+            [x](y#anchor) #日本。 #📚 #plan/🔥hot #हिन्दी #👩‍💻! #cafe\u{301}…";
+        let expected =
+            ["first", "work/q_1_a", "日本", "📚", "plan/🔥hot", "हिन्दी", "👩‍💻", "cafe\u{301}"];
         for ending in ["\n", "\r\n", "\r"] {
             let tags = Outline::of(&note.replace('\n', ending), 0).tags;
-            assert_eq!(tags, ["first", "work/q_1_a", "日本"], "{ending:?}");
+            assert_eq!(Vec::from_iter(tags.iter().map(|(_, tag)| tag)), expected, "{ending:?}");
         }
     }
 
     #[test]
-    fn a_section_runs_to_the_next_heading_of_its_level() {
-        let note = "# A\n## The `Plan`\none\n```\n## not a heading\n```\n### Deep\ntwo\n## Next\n";
-        let section = Outline::of(note, 0).section("## the plan").unwrap();
-        assert_eq!(
-            slice(note, section),
-            "## The `Plan`\none\n```\n## not a heading\n```\n### Deep\ntwo\n"
-        );
+    fn what_only_looks_like_a_heading_is_none() {
+        for inner in [
+            "> [!note]\n> ## Inner",
+            "- ## Inner",
+            "- item\n\n  ## Inner",
+            "```\n## Inner\n```",
+            "    ## Inner",
+            "%%\n## Inner\n%%",
+            "%% draft\n\n## Inner\n\n- [ ] no task\n\n%%",
+            "$$\na\n=\nb\n$$",
+            "<!--\n\n## Inner\n-->",
+        ] {
+            let note = format!("## One\n\n100%% sure, for $$\n\n{inner}\n\n ## Two ##\n\n50%%\n");
+            let outline = Outline::of(&note, 0);
+            let found = outline.headings.iter().map(|heading| heading.written(&note));
+            assert_eq!(Vec::from_iter(found), ["One", "Two"], "{inner}");
+            assert!(outline.tasks.is_empty());
+        }
     }
 }

@@ -39,14 +39,17 @@ impl<'a> ParsedNote<'a> {
 
     /// The tags of the front matter and of the body, without `#`.
     pub fn tags(&self) -> Vec<String> {
+        let (listed, mut seen) = (self.listed_tags(), std::collections::HashSet::new());
+        let all = listed.iter().chain(self.outline.tags.iter().map(|(_, tag)| tag));
+        all.filter(|tag| seen.insert(*tag)).cloned().collect()
+    }
+
+    /// Those of the front matter.
+    pub fn listed_tags(&self) -> Vec<String> {
         let listed = self.front_matter.texts(&["tags", "tag"]);
-        let listed = listed
-            .iter()
-            .flat_map(|tags| tags.split([',', ' ']))
-            .map(|tag| tag.trim_start_matches('#'));
-        let mut seen = std::collections::HashSet::new();
-        let all = listed.chain(self.outline.tags.iter().map(String::as_str));
-        all.filter(|tag| !tag.is_empty() && seen.insert(*tag)).map(str::to_owned).collect()
+        let tags = listed.iter().flat_map(|tags| tags.split([',', ' ']));
+        let tags = tags.map(|tag| tag.trim_start_matches('#'));
+        tags.filter(|tag| !tag.is_empty()).map(str::to_owned).collect()
     }
 
     pub fn body(&self) -> &'a str {

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use super::index_token::IndexToken;
 use crate::domain::access::Classification;
@@ -13,12 +13,16 @@ pub type Postings = HashMap<IndexToken, Vec<IndexedNoteId>>;
 
 /// The notes that a request is about: those with at least one token from each group.
 #[derive(Clone)]
-pub struct NoteIndexFilter(Vec<Vec<IndexToken>>);
+pub struct NoteIndexFilter {
+    groups: Vec<Vec<IndexToken>>,
+    /// In ascending order. Only [`Self::members`] minds it.
+    only: Option<Arc<[IndexedNoteId]>>,
+}
 
 impl NoteIndexFilter {
     pub fn visible_to(caller: &Caller) -> Self {
         let visible = Classification::ALL.into_iter().filter(|level| caller.may_hold(*level));
-        let visible = Self(vec![visible.map(IndexToken::classified).collect()]);
+        let visible = Self::any_of(visible.map(IndexToken::classified).collect());
         match &caller.connection().folders.read {
             folders if folders.is_empty() || folders.iter().any(Folder::is_root) => visible,
             folders => visible.having(folders.iter().map(IndexToken::below).collect()),
@@ -26,35 +30,44 @@ impl NoteIndexFilter {
     }
 
     pub fn all() -> Self {
-        Self(vec![Classification::ALL.map(IndexToken::classified).into()])
+        Self::any_of(Classification::ALL.map(IndexToken::classified).into())
     }
 
-    /// The notes at any spelling of `path`, whoever may see them.
-    pub fn at(path: &NotePath) -> Self {
-        Self(vec![vec![IndexToken::at(path)]])
+    /// The notes with any of these tokens, whoever may see them.
+    pub fn any_of(tokens: Vec<IndexToken>) -> Self {
+        Self { groups: vec![tokens], only: None }
+    }
+
+    /// The notes at any spelling of these paths, whoever may see them.
+    pub fn at(paths: &[NotePath]) -> Self {
+        Self::any_of(paths.iter().map(IndexToken::at).collect())
+    }
+
+    pub fn among(self, notes: Arc<[IndexedNoteId]>) -> Self {
+        Self { only: Some(notes), ..self }
     }
 
     pub fn having(mut self, any: Vec<IndexToken>) -> Self {
-        self.0.push(any);
+        self.groups.push(any);
         self
     }
 
     pub fn groups(&self) -> &[Vec<IndexToken>] {
-        &self.0
+        &self.groups
     }
 
     pub fn below(mut self, folder: &Folder) -> Self {
-        self.0.extend((!folder.is_root()).then(|| vec![IndexToken::below(folder)]));
+        self.groups.extend((!folder.is_root()).then(|| vec![IndexToken::below(folder)]));
         self
     }
 
     pub fn tagged(mut self, tags: &[String]) -> Self {
-        self.0.extend(tags.iter().map(|tag| vec![IndexToken::tagged(tag)]));
+        self.groups.extend(tags.iter().map(|tag| vec![IndexToken::tagged(tag)]));
         self
     }
 
     pub fn tokens(&self) -> Vec<IndexToken> {
-        self.0.concat()
+        self.groups.concat()
     }
 
     /// In ascending order. Postings come nearly so, which makes this far cheaper than a hash set.
@@ -70,6 +83,7 @@ impl NoteIndexFilter {
             notes.retain(|note| so_far.binary_search(note).is_ok());
             notes
         };
-        self.0.iter().map(union).reduce(intersection).unwrap_or_default()
+        let only = self.only.as_deref().map(<[_]>::to_vec);
+        self.groups.iter().map(union).chain(only).reduce(intersection).unwrap_or_default()
     }
 }

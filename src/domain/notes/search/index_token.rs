@@ -6,12 +6,12 @@ use std::collections::HashMap;
 use super::terms::count_terms;
 use crate::domain::access::Classification;
 use crate::domain::notes::content::Note;
-use crate::domain::notes::links::{LinkTarget, links_in};
-use crate::domain::notes::parse::ParsedNote;
-use crate::domain::primitives::{Digest, Folder, NotePath, normalize};
+use crate::domain::notes::links::{LinkTarget, attachment_links, links_in};
+use crate::domain::notes::parse::{ParsedNote, tag_key, tag_with_parents};
+use crate::domain::primitives::{Digest, Folder, NotePath};
 
 /// Part of every index etag. Raising it rebuilds the index at the next start.
-pub const INDEX_FORMAT: u32 = 5;
+pub const INDEX_FORMAT: u32 = 6;
 
 /// Body text of this many terms counts as being of average length.
 const TYPICAL_TERMS: f32 = 300.0;
@@ -44,7 +44,7 @@ impl IndexToken {
     }
 
     pub fn tagged(tag: &str) -> Self {
-        Self::hashed('t', &normalize(tag.trim().trim_start_matches('#')))
+        Self::hashed('t', &tag_key(tag))
     }
 
     /// The note at this path, in any spelling.
@@ -60,6 +60,11 @@ impl IndexToken {
     /// A note with a link to this folded name.
     pub fn linking(name: &str) -> Self {
         Self::hashed('l', name)
+    }
+
+    /// A note whose links cannot be known.
+    pub fn unreadable() -> Self {
+        Self("unreadable".to_owned())
     }
 
     pub fn as_str(&self) -> &str {
@@ -135,13 +140,14 @@ pub fn tokens_of(note: &Note, document: &ParsedNote) -> Vec<IndexToken> {
     let tags = document.tags();
     let mut tokens = vec![IndexToken::classified(note.classification), IndexToken::at(&note.path)];
     tokens.extend(LinkTarget::of(note).names.iter().map(|name| IndexToken::named(name)));
-    tokens.extend(links_in(text).iter().map(|link| IndexToken::linking(&link.name())));
+    let links = links_in(text);
+    tokens.extend(links.iter().map(|link| IndexToken::linking(&link.name())));
+    let attachments = attachment_links(text, &links);
+    tokens
+        .extend(attachments.iter().filter_map(|it| it.rsplit('/').next()).map(IndexToken::linking));
+    tokens.extend(note.text().is_err().then(IndexToken::unreadable));
     tokens.extend(note.path.folder().ancestry().map(|folder| IndexToken::below(&folder)));
-    for tag in &tags {
-        // A search for `work` also finds `work/meetings`.
-        let parents = tag.match_indices('/').take(16).filter_map(|(at, _)| tag.get(..at));
-        tokens.extend(parents.chain([tag.as_str()]).map(IndexToken::tagged));
-    }
+    tokens.extend(tags.iter().flat_map(|tag| tag_with_parents(tag)).map(IndexToken::tagged));
     tokens.extend(
         term_weights(document, &tags).iter().map(|(term, weight)| IndexToken::term(term, *weight)),
     );

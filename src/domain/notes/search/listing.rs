@@ -8,6 +8,8 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::domain::primitives::{Invalid, NotePath};
 
+pub const NO_CURSOR: &str = "give a `next_cursor` exactly as it came, or none";
+
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Deserialize, strum::Display, strum::EnumString,
 )]
@@ -34,6 +36,30 @@ impl SortOrder {
 pub struct SortKey {
     pub rank: i64,
     pub path: NotePath,
+}
+
+/// The place of the last task that was shown.
+#[derive(SerializeDisplay, DeserializeFromStr)]
+pub struct TaskCursor {
+    pub path: NotePath,
+    pub line: usize,
+}
+
+impl fmt::Display for TaskCursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.path, self.line)
+    }
+}
+
+impl FromStr for TaskCursor {
+    type Err = Invalid;
+
+    fn from_str(cursor: &str) -> Result<Self, Invalid> {
+        let read = |(path, line): (&str, &str)| {
+            Some(Self { path: path.parse().ok()?, line: line.parse().ok()? })
+        };
+        cursor.rsplit_once(':').and_then(read).ok_or_else(|| Invalid::new(NO_CURSOR))
+    }
 }
 
 /// The place of the last note that was shown, which tells of no other.
@@ -80,6 +106,6 @@ impl FromStr for ListCursor {
                 place: SortKey { rank: rank.parse().ok()?, path: path.parse().ok()? },
             })
         };
-        read().ok_or_else(|| Invalid::new("give a `next_cursor` exactly as it came, or none"))
+        read().ok_or_else(|| Invalid::new(NO_CURSOR))
     }
 }

@@ -11,15 +11,19 @@ mod index_filter;
 mod index_token;
 mod listing;
 mod matched_passage;
+mod overview;
 mod passage;
+mod property_filter;
+mod property_value;
 mod query;
 mod spelling;
+mod summary;
 mod terms;
 mod vector;
 mod vector_table;
 mod word_match;
 
 pub use self::{
-    candidates::*, fusion::*, index_filter::*, index_token::*, listing::*, passage::*, query::*,
-    spelling::*, vector::*, vector_table::*,
+    candidates::*, fusion::*, index_filter::*, index_token::*, listing::*, overview::*, passage::*,
+    property_filter::*, query::*, spelling::*, summary::*, vector::*, vector_table::*,
 };

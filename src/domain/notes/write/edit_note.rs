@@ -4,7 +4,7 @@ use super::classify_draft::{NoteDraft, refuse_lowering};
 use super::denial::{NO_REVISION, WriteDenial};
 use super::edit_text;
 use super::planner::WritePlanner;
-use super::request::{AppendToNote, EditNote, PutNote, RestoreNote, SetProperties};
+use super::request::{AppendToNote, EditNote, OpenDailyNote, PutNote, RestoreNote, SetProperties};
 use crate::domain::access::Classification;
 use crate::domain::notes::classification_policy::{label_property, revision};
 use crate::domain::notes::content::Note;
@@ -41,10 +41,36 @@ impl WritePlanner {
 
     pub(super) fn edit(
         &self,
-        EditNote { path, old, new, revision }: &EditNote,
+        EditNote { path, old, section, new, all, revision }: &EditNote,
     ) -> Result<Note, WriteDenial> {
-        let note = self.at_revision(path, *revision)?;
-        self.succeed(note, edit_text::replace_once(note.text()?, old, new)?)
+        let (note, section) = (self.at_revision(path, *revision)?, section.as_deref());
+        let text = match old {
+            Some(old) => edit_text::replace(note.text()?, section, (old, new), *all),
+            None => edit_text::replace_section(note.text()?, section.unwrap_or_default(), new),
+        };
+        self.succeed(note, text?)
+    }
+
+    /// A template that the caller may not see is a missing one.
+    pub(super) fn daily(
+        &self,
+        OpenDailyNote { day, append, section }: &OpenDailyNote,
+    ) -> Result<Note, WriteDenial> {
+        let (path, template) = (&day.path, day.template.as_ref().and_then(|it| self.visible(it)));
+        let (mut text, inherited) = match self.visible(path) {
+            Some(note) => (note.text()?.to_owned(), Some(note.classification)),
+            None => (
+                day.fill_in(template.map_or(Ok(""), Note::text)?),
+                self.vacant(path, None)?
+                    .max(template.map(|it| it.classification))
+                    .max(Some(self.marked_as)),
+            ),
+        };
+        if let Some(content) = append {
+            text = edit_text::append(&text, content, section.as_deref())?;
+        }
+        let inherited = inherited.max(append.as_deref().and_then(label_in));
+        self.settle(NoteDraft { path, text, declared: None, inherited })
     }
 
     pub(super) fn set_properties(&self, request: &SetProperties) -> Result<Note, WriteDenial> {

@@ -8,7 +8,9 @@ use crate::domain::identity::Caller;
 use crate::domain::notes::classification_policy::{NotePolicy, revision};
 use crate::domain::notes::content::Note;
 use crate::domain::notes::history::{CurrentNote, NoteHistory, Revision};
-use crate::domain::primitives::{Digest, NotePath, Principal, Time};
+use crate::domain::notes::undo::{LoggedChange, PartOfMove};
+use crate::domain::notes::vault::dropped_attachment_links;
+use crate::domain::primitives::{ConnectionId, Digest, NotePath, Principal, Time, UndoId};
 
 /// The part of the brain that has been looked at, hidden notes included.
 #[derive(Clone, Default)]
@@ -100,9 +102,12 @@ impl LoadedNotes {
     /// The revision of each text that the plan makes, with that of the text that it is made from.
     pub fn lineage(&self, plan: &WritePlan, write: &NoteWrite) -> Vec<(Digest, Option<Digest>)> {
         let lineage = |PlannedChange { path, note }: &PlannedChange| {
-            let moved = plan.moved_from.as_ref().filter(|_| *path == plan.written.path);
+            let moved = plan.moved_from.get(path);
             let source = match write {
                 NoteWrite::Restore(restored) => Some(restored.revision),
+                NoteWrite::Daily(daily) if self.note(path).is_none() => {
+                    daily.day.template.as_ref().and_then(|template| self.revision(template))
+                }
                 _ => self.revision(moved.unwrap_or(path)),
             };
             Some((revision(note.as_ref()?.text().ok()?), source))
@@ -110,16 +115,58 @@ impl LoadedNotes {
         plan.changes.iter().filter_map(lineage).collect()
     }
 
+    /// The entries of the log for these changes, each with the text that it removes.
+    pub fn logged(
+        &self,
+        changes: &[PlannedChange],
+        moved_from: &BTreeMap<NotePath, NotePath>,
+        by: (ConnectionId, Option<UndoId>),
+        (now, entropy): (Time, [u8; 16]),
+    ) -> Vec<(LoggedChange, String)> {
+        let logged = changes.iter().filter_map(|PlannedChange { path, note }| {
+            let texts @ [before, after] =
+                [self.text(path), note.as_ref().and_then(|it| it.text().ok())];
+            let (mut change, removed) = LoggedChange::new(path.clone(), texts, by, now);
+            change.part_of_move = (!moved_from.is_empty()).then(|| PartOfMove {
+                id: Digest::of(entropy),
+                is_moved: before.is_none() || after.is_none(),
+                from: moved_from.get(path).cloned(),
+            });
+            (before != after).then_some((change, removed))
+        });
+        logged.collect()
+    }
+
+    /// A move keeps its links, if in another spelling.
+    pub fn dropped_attachment_links(
+        &self,
+        policy: &NotePolicy,
+        plan: &WritePlan,
+    ) -> Vec<(String, Classification)> {
+        let changes = plan.changes.iter().filter(|_| plan.moved_from.is_empty());
+        let replaced = changes.filter_map(|it| Some((self.note(&it.path)?, it.note.as_ref())));
+        replaced
+            .flat_map(|(before, after)| dropped_attachment_links(policy, before, after))
+            .collect()
+    }
+
     /// Carries the plan out. Returns the replaced texts, each under the id that it is kept by.
     pub fn apply(
         &mut self,
-        plan: WritePlan,
+        changes: Vec<PlannedChange>,
+        moved_from: &BTreeMap<NotePath, NotePath>,
         author: &Principal,
         now: Time,
     ) -> Vec<(Digest, String)> {
         let (mut replaced, mut moving) = (Vec::new(), None);
-        for PlannedChange { path, note } in plan.changes {
+        for PlannedChange { path, note } in changes {
             if self.note(&path).map(|old| &old.content) == note.as_ref().map(|new| &new.content) {
+                continue;
+            }
+            // No tool reads a canvas's history, so the log of changes is all that it has.
+            if !path.is_note() {
+                self.notes
+                    .insert(path, note.map(|note| Arc::new(CurrentNote { note, modified: now })));
                 continue;
             }
             let mut history =
@@ -133,13 +180,21 @@ impl LoadedNotes {
                 None => history.end(),
             }
             // A move's plan has the note leave, and then arrive.
-            if plan.moved_from.as_ref() == Some(&path) {
+            if note.is_none() && moved_from.values().any(|from| *from == path) {
                 moving = Some(std::mem::take(&mut history));
             }
             self.histories.insert(path.clone(), Arc::new(history));
             self.notes.insert(path, note.map(|note| Arc::new(CurrentNote { note, modified: now })));
         }
         replaced
+    }
+
+    /// For an attachment, whose classification depends on other files.
+    pub fn raise(&mut self, path: &NotePath, to: Classification) {
+        if let Some(Some(current)) = self.notes.get_mut(path) {
+            let note = &mut Arc::make_mut(current).note;
+            note.classification = note.classification.max(to);
+        }
     }
 
     fn current(&self, path: &NotePath) -> Option<&CurrentNote> {

@@ -2,13 +2,12 @@ use std::sync::Arc;
 
 use super::denial::{NO_NOTE, NOT_KEPT, WriteDenial};
 use super::loaded_notes::LoadedNotes;
-use super::plan::{PlannedChange, WritePlan};
+use super::plan::{MoveContext, PlannedChange, WritePlan};
 use super::request::NoteWrite;
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
 use crate::domain::notes::classification_policy::NotePolicy;
 use crate::domain::notes::content::Note;
-use crate::domain::notes::links::LinkTarget;
 use crate::domain::primitives::{NotePath, Time};
 
 /// All that a plan depends on besides its request.
@@ -18,8 +17,7 @@ pub struct WritePlanner {
     pub working_set: LoadedNotes,
     /// The least that a new note is classified as, for what the caller has been handed.
     pub marked_as: Classification,
-    /// For a move: the visible notes that the links in question might lead to.
-    pub targets: Vec<LinkTarget>,
+    pub moving: MoveContext,
     /// For a restore: the text of the revision.
     pub old_text: Option<String>,
     pub now: Time,
@@ -53,7 +51,9 @@ impl WritePlanner {
                 WritePlan::putting(self.set_properties(properties)?)
             }
             NoteWrite::Restore(restore) => WritePlan::putting(self.restore(restore)?),
-            NoteWrite::Move(request) => self.relocate(request),
+            NoteWrite::Daily(daily) => WritePlan::putting(self.daily(daily)?),
+            NoteWrite::Move(_) => self.relocate(None),
+            NoteWrite::MoveFolder(folder) => self.relocate(Some(folder)),
             NoteWrite::Delete(delete) => {
                 let gone = PlannedChange { path: delete.path.clone(), note: None };
                 WritePlan::about(self.existing(&delete.path)?, vec![gone])

@@ -8,7 +8,8 @@ use crate::domain::identity::Caller;
 use crate::domain::notes::capture::CaptureNote;
 use crate::domain::notes::classification_policy::NotePolicy;
 use crate::domain::notes::parse::{Properties, label, label_in};
-use crate::domain::primitives::{Digest, Invalid, NotePath, normalize};
+use crate::domain::notes::vault::DailyNote;
+use crate::domain::primitives::{Digest, Folder, Invalid, NotePath, normalize};
 
 pub enum NoteWrite {
     Capture(CaptureNote),
@@ -17,6 +18,8 @@ pub enum NoteWrite {
     Edit(EditNote),
     SetProperties(SetProperties),
     Move(MoveNote),
+    MoveFolder(MoveFolder),
+    Daily(OpenDailyNote),
     Delete(DeleteNote),
     Restore(RestoreNote),
 }
@@ -39,8 +42,11 @@ pub struct AppendToNote {
 #[derive(Deserialize)]
 pub struct EditNote {
     pub path: NotePath,
-    pub old: String,
+    pub old: Option<String>,
+    pub section: Option<String>,
     pub new: String,
+    #[serde(default)]
+    pub all: bool,
     pub revision: Option<Digest>,
 }
 
@@ -60,6 +66,19 @@ pub struct MoveNote {
 }
 
 #[derive(Deserialize)]
+pub struct MoveFolder {
+    pub path: Folder,
+    pub to: Folder,
+}
+
+/// Makes the note if it is missing, and adds any text.
+pub struct OpenDailyNote {
+    pub day: DailyNote,
+    pub append: Option<String>,
+    pub section: Option<String>,
+}
+
+#[derive(Deserialize)]
 pub struct DeleteNote {
     pub path: NotePath,
 }
@@ -74,7 +93,8 @@ impl NoteWrite {
     /// The paths that the request names.
     pub fn paths(&self) -> Vec<NotePath> {
         match self {
-            Self::Capture(_) => Vec::new(),
+            Self::Capture(_) | Self::MoveFolder(_) => Vec::new(),
+            Self::Daily(daily) => vec![daily.day.path.clone()],
             Self::Move(MoveNote { path, to }) => vec![path.clone(), to.clone()],
             Self::Put(PutNote { path, .. })
             | Self::Append(AppendToNote { path, .. })
@@ -88,7 +108,8 @@ impl NoteWrite {
     /// The path of the note that it is about.
     pub fn subject(&mut self) -> Option<&mut NotePath> {
         match self {
-            Self::Capture(_) => None,
+            Self::Capture(_) | Self::MoveFolder(_) => None,
+            Self::Daily(daily) => Some(&mut daily.day.path),
             Self::Put(PutNote { path, .. })
             | Self::Append(AppendToNote { path, .. })
             | Self::Edit(EditNote { path, .. })
@@ -101,7 +122,17 @@ impl NoteWrite {
 
     /// Whether its outcome tells what the note holds, as when a passage is or is not found.
     pub fn probes_text(&self) -> bool {
-        matches!(self, Self::Edit(_) | Self::Append(AppendToNote { section: Some(_), .. }))
+        matches!(self, Self::Edit(_)) || self.names_a_section()
+    }
+
+    /// If it fails, it may list the note's headings.
+    pub fn names_a_section(&self) -> bool {
+        matches!(
+            self,
+            Self::Append(AppendToNote { section: Some(_), .. })
+                | Self::Edit(EditNote { section: Some(_), .. })
+                | Self::Daily(OpenDailyNote { section: Some(_), .. })
+        )
     }
 
     /// The path at which it may make a note.
@@ -109,6 +140,7 @@ impl NoteWrite {
         match self {
             Self::Put(PutNote { path, revision: None, .. })
             | Self::Restore(RestoreNote { path, .. })
+            | Self::Daily(OpenDailyNote { day: DailyNote { path, .. }, .. })
             | Self::Move(MoveNote { to: path, .. }) => Some(path),
             _ => None,
         }
@@ -116,11 +148,18 @@ impl NoteWrite {
 
     /// The denials that are the same whatever the brain holds.
     pub fn precheck(&self, caller: &Caller, policy: &NotePolicy) -> Result<(), WriteDenial> {
+        if let Self::MoveFolder(MoveFolder { path, to }) = self {
+            let [path, to] =
+                [path, to].map(|folder| folder.join("a.md").map_err(WriteDenial::Invalid));
+            self.stated().map_err(WriteDenial::Invalid)?;
+            return Self::Move(MoveNote { path: path?, to: to? }).precheck(caller, policy);
+        }
         let (connection, paths) = (caller.connection(), self.paths());
         // Changing a note tells of it, and so needs the right to read it too.
         let is_within = |path: &NotePath| {
             connection.folders.may_write(path)
-                && (connection.folders.may_read(path) || self.claim() == Some(path))
+                && (connection.folders.may_read(path)
+                    || self.claim() == Some(path) && !matches!(self, Self::Daily(_)))
         };
         if !paths.iter().all(is_within) {
             return Err(WriteDenial::Outside);
@@ -143,8 +182,23 @@ impl NoteWrite {
             Self::Put(put) => return Ok(put.classification.max(label_in(&put.content))),
             Self::Append(append) if append.content.is_empty() => "`content` is empty",
             Self::Append(append) => return Ok(label_in(&append.content)),
-            Self::Edit(edit) if edit.old.is_empty() => {
+            Self::Edit(EditNote { old: Some(old), .. }) if old.is_empty() => {
                 "`old` is empty; to add text, use brain_append"
+            }
+            Self::Edit(EditNote { old: None, section: None, .. }) => {
+                "give `old`, `section` or both"
+            }
+            Self::Daily(daily) => return Ok(daily.append.as_deref().and_then(label_in)),
+            Self::MoveFolder(MoveFolder { path, .. }) if path.is_root() => {
+                "`path` names no note or folder"
+            }
+            Self::MoveFolder(MoveFolder { path, to }) if path == to => {
+                "`to` is where the folder already is"
+            }
+            Self::MoveFolder(MoveFolder { path, to })
+                if to.key().starts_with(&(path.key() + "/")) =>
+            {
+                "a folder cannot move into itself"
             }
             Self::Move(MoveNote { path, to }) if path == to => "`to` is where the note already is",
             Self::SetProperties(properties) => return properties.label(),

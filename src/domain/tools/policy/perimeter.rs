@@ -4,10 +4,15 @@
 const DECIDING: [&str; 3] = ["approve", "authorize", "human_decision"];
 
 /// Reserved whether or not the tenant has these tools, so that adding a brain displaces nothing.
-const BUILT_IN: [&str; 21] = [
+const BUILT_IN: [&str; 26] = [
     "capture",
     "brain_query",
     "brain_read",
+    "brain_read_many",
+    "brain_outline",
+    "brain_tasks",
+    "brain_daily",
+    "brain_attachment",
     "brain_list",
     "brain_links",
     "brain_history",

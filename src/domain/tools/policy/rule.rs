@@ -43,6 +43,13 @@ pub enum RuleResult {
     Refused(RuleName),
 }
 
+impl Rule {
+    /// A rule on a path cannot see the path that a name or a folder stands for.
+    pub fn mentions(&self, argument: &str) -> bool {
+        self.when.split(|c: char| !c.is_alphanumeric()).any(|word| word == argument)
+    }
+}
+
 impl RuleResult {
     pub fn of(rules: &[Arc<Rule>], tool: &str, arguments: &Json, connection: &Connection) -> Self {
         if rules.is_empty() {

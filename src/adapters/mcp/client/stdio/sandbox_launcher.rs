@@ -5,11 +5,10 @@ use std::{convert::Infallible, os::unix::process::CommandExt, path::PathBuf, pro
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
+use crate::adapters::support::own_program;
 use crate::domain::primitives::to_text;
 
 pub const SUBCOMMAND: &str = "run-sandboxed";
-/// It stays this very program when an upgrade has replaced its file.
-const OWN_PROGRAM: &str = "/proc/self/exe";
 
 const PACKAGE_PLACES: [(&str, &str); 4] = [
     ("npm_config_userconfig", ".npmrc"),
@@ -30,9 +29,7 @@ pub struct SandboxRules {
 
 impl SandboxRules {
     pub fn launching(&self, command: &[String]) -> Vec<String> {
-        let own = std::env::current_exe().ok().filter(|_| !cfg!(target_os = "linux"));
-        let own = own.map_or(OWN_PROGRAM.to_owned(), |it| it.display().to_string());
-        [&[own, SUBCOMMAND.to_owned(), to_text(self), "--".to_owned()], command].concat()
+        [&[own_program(), SUBCOMMAND.to_owned(), to_text(self), "--".to_owned()], command].concat()
     }
 }
 

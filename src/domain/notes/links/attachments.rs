@@ -1,0 +1,43 @@
+//! Which attachments a note may mean. This decides their classification, so it errs towards more.
+
+use std::{collections::BTreeSet, sync::LazyLock};
+
+use percent_encoding::percent_decode_str;
+use regex::Regex;
+
+use super::parse::NoteLink;
+use crate::domain::notes::parse::FrontMatter;
+use crate::domain::primitives::{NotePath, key_of};
+
+/// The folded end of each path that the note gives for an attachment: in its `links`, in HTML, or as a
+/// property's plain value.
+pub fn attachment_links(text: &str, links: &[NoteLink]) -> BTreeSet<String> {
+    static IN_HTML: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r#"(?i-u:src|href|data|poster)\s*=\s*(?:"([^"<>]+)"|'([^'<>]+)'|([^\s"'<>]+))"#)
+            .ok()
+    });
+    let in_html =
+        IN_HTML.iter().filter(|_| text.contains('<')).flat_map(|it| it.captures_iter(text));
+    let in_html = in_html.filter_map(|found| found.iter().skip(1).flatten().next());
+    let in_html = in_html.filter_map(|it| it.as_str().split(['#', '?']).next());
+    let in_html = in_html.map(|it| percent_decode_str(it).decode_utf8_lossy().into_owned());
+    let properties = FrontMatter::of(text).searchable_text();
+    let written = links.iter().map(|link| link.target.clone()).chain(in_html);
+    written.chain(properties.lines().map(str::to_owned)).filter_map(|it| ending(&it)).collect()
+}
+
+/// Each ending by which a note may mean this attachment.
+pub fn endings_of(attachment: &NotePath) -> Vec<String> {
+    let key = attachment.key();
+    let starts = [0].into_iter().chain(key.match_indices('/').map(|(at, _)| at + 1));
+    starts.filter_map(|at| key.get(at..)).map(str::to_owned).collect()
+}
+
+/// What follows the last `..`, which is the same from whichever folder it is read.
+fn ending(target: &str) -> Option<String> {
+    let parts = target.rsplit(['/', '\\']).take_while(|part| *part != "..");
+    let mut parts = Vec::from_iter(parts.filter(|part| !["", "."].contains(part)));
+    parts.reverse();
+    let path = NotePath::of_attachment(&parts.join("/")).filter(|_| !target.contains("://"))?;
+    Some(key_of(path.as_str()))
+}
