@@ -11,14 +11,17 @@ use crate::domain::primitives::{NotePath, key_of};
 use crate::ports::Result;
 
 impl BrainBackends {
-    /// Those of these attachments that `caller` may see, as far as their place and the links to them go.
+    /// Of all attachments, the wanted ones that `caller` may see, as far as their place and the links to them go.
     pub(super) async fn visible_attachments(
         &self,
         indexer: &Indexer,
         caller: &Caller,
-        mut paths: Vec<NotePath>,
+        all: Vec<NotePath>,
+        is_wanted: impl Fn(&NotePath) -> bool,
     ) -> Result<Vec<LinkTarget>> {
-        paths.retain(|path| caller.connection().folders.may_read(path));
+        let readable =
+            |path: &&NotePath| is_wanted(path) && caller.connection().folders.may_read(path);
+        let paths = Vec::from_iter(all.iter().filter(readable).cloned());
         if paths.is_empty() {
             return Ok(Vec::new());
         }
@@ -41,9 +44,12 @@ impl BrainBackends {
         let linking = NoteIndexFilter::any_of(names.collect())
             .having(higher.map(IndexToken::classified).collect());
         let linking = self.index.list(&linking, SortOrder::Path, None, u32::MAX).await?;
-        let notes = Vec::from_iter(
-            lagging.into_iter().flatten().chain(linking.into_iter().map(|it| it.path)),
-        );
+        let is_raised =
+            |path: &NotePath| self.configured.floor(path) > self.configured.default_classification;
+        let canvases =
+            all.into_iter().filter(|path| path.extension() == "canvas" && is_raised(path));
+        let linking = linking.into_iter().map(|it| it.path);
+        let notes = Vec::from_iter(lagging.into_iter().flatten().chain(linking).chain(canvases));
         for notes in notes.chunks(NOTES_PER_READ) {
             if paths
                 .iter()

@@ -40,7 +40,7 @@ impl NoteChangeReview for Brain {
         else {
             return Ok(None);
         };
-        let Some(wanted) = origin.before else { return Ok(Some([None, now])) };
+        let Some(wanted) = origin.before else { return Ok(now.map(|now| [None, Some(now)])) };
         let mut before = self.text_before(origin, there).await?.flatten();
         if before.is_none() && file.path.is_note() {
             let histories = self.backends.archive.histories(slice::from_ref(&file.path)).await?;

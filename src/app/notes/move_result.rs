@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::brain::Brain;
 use crate::domain::notes::write::{MoveFolder, MoveReport, NoteWrite, WrittenNote};
+use crate::domain::primitives::Folder;
 use crate::ports::notes::NoteStore;
 
 #[derive(Serialize)]
@@ -16,8 +17,8 @@ pub struct MoveResult<'a> {
     moved: Option<usize>,
     mended: Vec<&'a str>,
     left: Vec<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    notice: Option<String>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    notice: String,
 }
 
 impl Brain {
@@ -31,13 +32,8 @@ impl Brain {
         let from = match write {
             NoteWrite::MoveFolder(MoveFolder { path, .. }) => {
                 // An empty confidential folder says that its notes were moved out on purpose.
-                if !self
-                    .backends
-                    .configured
-                    .confidential_folders
-                    .iter()
-                    .any(|it| it.ancestry().any(|it| it.key() == path.key()))
-                {
+                let confidential = self.backends.configured.confidential_folders.iter();
+                if confidential.flat_map(Folder::ancestry).all(|it| it.key() != path.key()) {
                     self.backends.store.remove_empty_folders(path).await.ok();
                 }
                 path.to_string()
@@ -46,15 +42,11 @@ impl Brain {
         };
         let is_a_setting = self.backends.settings().await.is_ok_and(|it| it.depend_on(&from));
         let notices = [
-            is_a_setting
-                .then(|| "The vault's settings still name the old path; tell the user.".to_owned()),
-            (report.attachments_left > 0).then(|| {
-                format!(
-                    "Attachments are not moved: {} stay in the old folder; tell the user.",
-                    report.attachments_left
-                )
-            }),
+            is_a_setting.then_some("The vault's settings still name the old path; tell the user."),
+            // They have no label to keep their classification with. Whether there are any may be a secret.
+            report.folder.as_ref().map(|_| "Any attachments stay in the old folder."),
         ];
+        let notice = Vec::from_iter(notices.into_iter().flatten()).join(" ");
         let paths =
             |files: &'a [(String, _)]| files.iter().map(|(path, _)| path.as_str()).collect();
         MoveResult {
@@ -65,7 +57,7 @@ impl Brain {
             moved: report.folder.as_ref().map(|(_, notes)| *notes),
             mended: paths(&report.mended),
             left: paths(&report.left),
-            notice: notices.into_iter().flatten().reduce(|all, next| all + " " + &next),
+            notice,
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::parse::{FrontMatter, Outline, lines};
-use super::write::{LoadedNotes, NoteWrite};
+use super::write::{LoadedNotes, NoteWrite, OpenDailyNote};
 use crate::domain::primitives::{Digest, DigestKey, DigestPurpose, to_text};
 
 /// As many as a diff shows.
@@ -29,7 +29,13 @@ impl NoteChangeDigest {
         if hunks.is_empty() || matches!(write, NoteWrite::Capture(_)) {
             return Self::default();
         }
-        Self(key.digest(DigestPurpose::Change, &[to_text(&hunks).as_bytes()]))
+        let mut shown = to_text(&hunks);
+        if let NoteWrite::Daily(OpenDailyNote { day, .. }) = write
+            && before.note(&day.path).is_none()
+        {
+            shown += &to_text(&day.template.as_ref().and_then(|it| before.revision(it)));
+        }
+        Self(key.digest(DigestPurpose::Change, &[shown.as_bytes()]))
     }
 
     /// Whether approving this change covers the one that the call would make now.
@@ -60,7 +66,7 @@ impl<'a> DiffHunk<'a> {
         let same = same.count();
         let below = removed.split_off(removed.len() - same);
         added.truncate(added.len() - same);
-        // A template may hold the time, and the arguments fix what is added to it.
+        // A template may hold the time. Its revision and the arguments fix the rest.
         if matches!(write, NoteWrite::Daily(_)) && before.is_none() {
             added.clear();
         }

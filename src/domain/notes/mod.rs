@@ -2,6 +2,7 @@
 
 mod capture;
 mod change_digest;
+mod change_log;
 mod classification_policy;
 mod confidential_folders;
 mod content;
@@ -17,6 +18,6 @@ pub mod vault;
 pub mod write;
 
 pub use self::{
-    capture::*, change_digest::*, classification_policy::*, confidential_folders::*, content::*,
-    history::*, idempotency::*, shown_note::*, store_location::*, undo::*,
+    capture::*, change_digest::*, change_log::*, classification_policy::*, confidential_folders::*,
+    content::*, history::*, idempotency::*, shown_note::*, store_location::*, undo::*,
 };

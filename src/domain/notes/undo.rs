@@ -1,54 +1,11 @@
-//! The log of what each connection changed, and the way back.
+//! What a run of changes made of each file, and which of them can be taken back.
 
-use std::collections::{BTreeMap, HashSet};
-use std::time::Duration;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-
-use super::classification_policy::revision;
-use crate::domain::primitives::{ConnectionId, Digest, NotePath, Time, UndoId};
-
-pub const CHANGES_KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
+use super::change_log::{ChangeNumber, LoggedChange, PartOfMove};
+use crate::domain::primitives::{ConnectionId, Digest, NotePath, Time};
 
 const MAX_MOVES_FOLLOWED: usize = 100;
-
-/// The log's order, which unlike time is the same on every replica.
-pub type ChangeNumber = i64;
-
-/// One change of one file. With the text that it removed, it leads from the file as it was afterwards
-/// to the file as it was before, so an append to a long note takes no room.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct LoggedChange {
-    #[serde(deserialize_with = "NotePath::deserialize_any")]
-    pub path: NotePath,
-    pub time: Time,
-    pub connection: ConnectionId,
-    /// Set if it is part of an undo of that connection's changes.
-    pub undo: Option<UndoId>,
-    /// Revisions; `None` is no file.
-    pub before: Option<Digest>,
-    pub after: Option<Digest>,
-    /// The bytes of the new text that stand where the removed ones were.
-    added: (usize, usize),
-    /// Set on each change of a move.
-    pub part_of_move: Option<PartOfMove>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct PartOfMove {
-    pub id: Digest,
-    /// False for a file whose links were mended.
-    pub is_moved: bool,
-    /// For the note's arrival.
-    pub from: Option<NotePath>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum ChangeSelection {
-    /// What the connection itself changed from that time on.
-    Since(ConnectionId, Time),
-    OfUndo(UndoId),
-}
 
 /// The files that are not as they were before the selected changes, the latest changed first.
 pub struct ChangeSet {
@@ -76,36 +33,15 @@ pub struct ChangedFile {
 pub enum WhyNotUndone {
     #[error("someone else has changed it since")]
     ChangedByOthers,
-    #[error("it is part of a move, and someone else has changed a moved note since")]
+    #[error(
+        "it is part of a move, and someone else has changed, moved or purged a moved note since"
+    )]
     MoveIsLeft,
 }
 
 impl LoggedChange {
-    /// With the text that it removed.
-    pub fn new(
-        path: NotePath,
-        [before, after]: [Option<&str>; 2],
-        (connection, undo): (ConnectionId, Option<UndoId>),
-        time: Time,
-    ) -> (Self, String) {
-        let (old, new) = (before.unwrap_or_default(), after.unwrap_or_default());
-        let start = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
-        let (old, rest) = (
-            old.split_at(old.floor_char_boundary(start)).1,
-            new.split_at(new.floor_char_boundary(start)).1,
-        );
-        let same = old.bytes().rev().zip(rest.bytes().rev()).take_while(|(a, b)| a == b).count();
-        let (removed, kept) = old.split_at(old.ceil_char_boundary(old.len() - same));
-        let added = (new.len() - rest.len(), new.len() - kept.len());
-        let (before, after) = (before.map(revision), after.map(revision));
-        (
-            Self { path, time, connection, undo, before, after, added, part_of_move: None },
-            removed.to_owned(),
-        )
-    }
-
     /// The two halves of a move that is undone are a move again, the other way.
-    pub fn undoing(self, set: &ChangeSet, file: &ChangedFile) -> Self {
+    pub fn undoing(mut self, set: &ChangeSet, file: &ChangedFile) -> Self {
         let arrived = set.files.iter().find(|other| other.moved_from.as_ref() == Some(&file.path));
         let origin = file.moved_from.as_ref().or(arrived.map(|_| &file.path));
         let part_of_move = origin.map(|origin| PartOfMove {
@@ -113,17 +49,8 @@ impl LoggedChange {
             is_moved: true,
             from: arrived.map(|it| it.path.clone()),
         });
-        Self { part_of_move, ..self }
-    }
-
-    /// Turns the text after this change into the text before it. False if it is not that text.
-    pub fn take_back(&self, text: &mut String, removed: &str) -> bool {
-        let (start, end) = self.added;
-        let fits = text.get(start..end).is_some();
-        if fits {
-            text.replace_range(start..end, removed);
-        }
-        fits
+        self.part_of_move = part_of_move;
+        self
     }
 }
 
@@ -143,21 +70,7 @@ impl ChangeSet {
                 Vec::from_iter(changes.iter().filter_map(|(_, it)| it.part_of_move.clone()));
             Some((ChangedFile::of(now.get(&path).copied(), path, changes)?, moves))
         }));
-        // Half of a move undone would bring back a copy of a note that its owner may since have hidden.
-        let mut left = HashSet::new();
-        loop {
-            let known = left.len();
-            for (file, moves) in &mut files {
-                if file.way_back.is_ok() && moves.iter().any(|part| left.contains(&part.id)) {
-                    file.way_back = Err(WhyNotUndone::MoveIsLeft);
-                }
-                let own = moves.iter().filter(|part| part.is_moved && file.way_back.is_err());
-                left.extend(own.map(|part| part.id));
-            }
-            if left.len() == known {
-                break;
-            }
-        }
+        leave_broken_moves(&mut files);
         let mut files = Vec::from_iter(files.into_iter().map(|(file, _)| file));
         // A note that moved twice came from where it was first.
         let stops = files.iter().filter(|file| file.before.is_none());
@@ -167,7 +80,8 @@ impl ChangeSet {
                 std::iter::successors(file.moved_from.take(), |from| stops.get(from)?.clone());
             file.moved_from = trail.take(MAX_MOVES_FOLLOWED).last();
         }
-        files.retain(|file| file.now != file.before);
+        // One that is as it was may still have lost what someone else wrote in between.
+        files.retain(|it| it.now != it.before || it.way_back == Err(WhyNotUndone::ChangedByOthers));
         let gone = HashSet::<_>::from_iter(
             files.iter().filter(|it| it.after.is_none()).map(|it| it.path.clone()),
         );
@@ -193,6 +107,40 @@ impl ChangeSet {
             .iter()
             .find(|other| Some(&other.path) == file.moved_from.as_ref())
             .unwrap_or(file)
+    }
+}
+
+/// Half of a move undone would lose the note, or bring back a copy of one that its owner has since hidden.
+fn leave_broken_moves(files: &mut [(ChangedFile, Vec<PartOfMove>)]) {
+    // A note's departure and its arrival, each by its move and its old path, and whether it would be taken back.
+    let (mut departures, mut arrivals) = (HashMap::new(), Vec::new());
+    for (file, moves) in &*files {
+        let steps = file.way_back.iter().flatten().filter_map(|(_, it)| it.part_of_move.as_ref());
+        let steps = HashSet::<_>::from_iter(steps.map(|part| part.id));
+        for PartOfMove { id, from, .. } in moves.iter().filter(|part| part.is_moved) {
+            match from {
+                Some(from) => arrivals.push(((*id, from), steps.contains(id))),
+                None => drop(departures.insert((*id, &file.path), steps.contains(id))),
+            }
+        }
+    }
+    let broken = arrivals.iter().filter(|(moved, is_taken_back)| match departures.get(moved) {
+        Some(comes_back) => *comes_back && !is_taken_back,
+        None => true,
+    });
+    let mut left = HashSet::<_>::from_iter(broken.map(|((id, _), _)| *id));
+    loop {
+        let known = left.len();
+        for (file, moves) in &mut *files {
+            if file.way_back.is_ok() && moves.iter().any(|part| left.contains(&part.id)) {
+                file.way_back = Err(WhyNotUndone::MoveIsLeft);
+            }
+            let own = moves.iter().filter(|part| part.is_moved && file.way_back.is_err());
+            left.extend(own.map(|part| part.id));
+        }
+        if left.len() == known {
+            return;
+        }
     }
 }
 
@@ -238,21 +186,55 @@ impl ChangedFile {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-
     use super::*;
-    use crate::domain::testing::fixtures::{connection, now, seeded};
+    use crate::domain::notes::classification_policy::revision;
+    use crate::domain::testing::fixtures::{connection, now};
 
-    proptest! {
-        #![proptest_config(seeded(500))]
+    fn change(
+        path: &str,
+        texts: [Option<&str>; 2],
+        moved_from: Option<Option<&str>>,
+    ) -> LoggedChange {
+        let by = (connection("chat").id, None);
+        let (mut change, _) = LoggedChange::new(path.parse().unwrap(), texts, by, now());
+        change.part_of_move = moved_from.map(|from| PartOfMove {
+            id: Digest::default(),
+            is_moved: true,
+            from: from.map(|it| it.parse().unwrap()),
+        });
+        change
+    }
 
-        #[test]
-        fn any_change_is_taken_back_to_the_same_bytes(before in "[aéè€₭\r\n]{0,8}", after in "[aéè€₭\r\n]{0,8}") {
-            let (path, by) = ("a.md".parse().unwrap(), (connection("chat").id, None));
-            let (change, removed) = LoggedChange::new(path, [Some(&before), Some(&after)], by, now());
-            let mut text = after.clone();
-            prop_assert!(change.take_back(&mut text, &removed));
-            prop_assert_eq!(text, before);
-        }
+    /// Each listed file, and whether it would be undone.
+    fn listed(changes: &[LoggedChange], present: &[&str]) -> Vec<(String, bool)> {
+        let now = present.iter().map(|path| (path.parse().unwrap(), revision("x"))).collect();
+        let set = ChangeSet::new((1..).zip(changes.iter().cloned()).collect(), &now);
+        set.files.iter().map(|file| (file.path.to_string(), file.way_back.is_ok())).collect()
+    }
+
+    #[test]
+    fn half_a_move_is_never_undone_but_an_undo_that_was_cut_short_is_finished() {
+        let moved = [
+            change("A.md", [Some("x"), None], Some(None)),
+            change("B.md", [None, Some("x")], Some(Some("A.md"))),
+        ];
+        assert_eq!(listed(&moved, &["B.md"]), [("A.md".into(), true), ("B.md".into(), true)]);
+        assert_eq!(listed(&moved, &[]), [("A.md".into(), false)], "the owner moved it on");
+        assert_eq!(
+            listed(&moved[1..], &["B.md"]),
+            [("B.md".into(), false)],
+            "the old path was purged"
+        );
+        assert_eq!(listed(&moved, &["A.md", "B.md"]), [("B.md".into(), true)]);
+        assert_eq!(listed(&moved, &["A.md"]), []);
+    }
+
+    #[test]
+    fn a_new_note_that_was_deleted_with_the_owners_words_in_it_is_listed() {
+        let changes = [
+            change("A.md", [None, Some("x")], None),
+            change("A.md", [Some("x and mine"), None], None),
+        ];
+        assert_eq!(listed(&changes, &[]), [("A.md".into(), false)]);
     }
 }

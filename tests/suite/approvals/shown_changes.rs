@@ -57,6 +57,17 @@ async fn a_change_that_differs_from_the_approved_one_goes_back_to_a_human() {
 }
 
 #[tokio::test]
+async fn a_daily_note_goes_back_to_a_human_when_its_template_changes() {
+    let fixture = with_note("At {{time:x}}").await;
+    fixture.install.brain().write(".obsidian/daily-notes.json", r#"{"template": "Pay"}"#);
+    let open = async || fixture.agent.call("brain_daily", json!({"date": "2027-01-02"})).await;
+    fixture.approve(&HeldCall::of(&open().await)).await;
+    fixture.install.brain().write("Pay.md", "Never shown, at {{time:x}}");
+    fixture.approve(&HeldCall::of(&open().await)).await;
+    open().await.result();
+}
+
+#[tokio::test]
 async fn the_same_change_still_runs_in_a_note_that_changed_elsewhere() {
     let grown = format!("Intro\n\n{PAY}Carol: new");
     for (tool, arguments, now, then) in [

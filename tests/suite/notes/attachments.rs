@@ -72,7 +72,8 @@ async fn each_kind_of_file_comes_in_its_own_form_and_a_bad_pdf_harms_nothing() {
 
 #[tokio::test]
 async fn an_attachment_is_as_high_as_any_note_that_links_to_it_and_no_tool_lowers_it() {
-    let files = ["Clients/a.png", "b.png", "c.png", "d.png"].map(|path| (path, "picture"));
+    let files = ["Clients/a.png", "b.png", "c.png", "d.png", "Art/e.png", "f.png"]
+        .map(|path| (path, "picture"));
     let vault = Vault::with("attachments = true\n[flow]\nconfidential = 'hold'", &files).await;
     let missing = get(&vault.hosted, "none.png").await.text;
     let is_hidden = async |path| get(&vault.hosted, path).await.text == missing;
@@ -95,6 +96,21 @@ async fn an_attachment_is_as_high_as_any_note_that_links_to_it_and_no_tool_lower
         .result();
     vault.sovereign.call("brain_delete", json!({"path": "Diary.md"})).await.result();
     assert!(is_hidden("b.png").await && is_hidden("c.png").await && !is_hidden("d.png").await);
+
+    // A note of that name takes the link over, and takes it along.
+    vault.files.write("Second.md", format!("{SECRET}![[e.png]]"));
+    vault.files.write("e.png.md", SECRET);
+    vault.sovereign.await_found("second").await;
+    vault.sovereign.await_found("png").await;
+    vault
+        .sovereign
+        .call("brain_move", json!({"path": "e.png.md", "to": "Other.md"}))
+        .await
+        .result();
+    assert!(is_hidden("e.png").await);
+
+    vault.files.write("Clients/Board.canvas", r#"{"nodes": [{"type": "file", "file": "f.png"}]}"#);
+    assert!(is_hidden("f.png").await);
 
     vault.files.write("Latin.md", b"caf\xe9");
     assert!(is_hidden("d.png").await);

@@ -52,7 +52,7 @@ async fn a_folder_moves_with_the_links_in_it_and_to_it_but_without_what_is_hidde
         *relocate("a/", "Later/B").await.result(),
         json!({
             "path": "Later/B", "moved": 2, "mended": ["Top.md"], "left": [],
-            "notice": "Attachments are not moved: 1 stay in the old folder; tell the user.",
+            "notice": "Any attachments stay in the old folder.",
         })
     );
     assert_eq!(

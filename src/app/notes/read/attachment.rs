@@ -69,9 +69,10 @@ impl Brain {
             return Err(Invalid::new("that is a note; read it with brain_read").into());
         };
         self.finder(caller).await?;
-        let (mut paths, name) = (self.backends.store.list_attachments().await?, link.name());
-        paths.retain(|path| key_of(path.file_name()) == name);
-        let mut namesakes = self.backends.visible_attachments(&self.indexer, caller, paths).await?;
+        let (all, name) = (self.backends.store.list_attachments().await?, link.name());
+        let is_named = |path: &NotePath| key_of(path.file_name()) == name;
+        let mut namesakes =
+            self.backends.visible_attachments(&self.indexer, caller, all, is_named).await?;
         // What a file holds can hide it too, and another of that name then fits best.
         let (mut choices, mut opened) = (Vec::new(), None);
         while choices.is_empty() {

@@ -61,7 +61,7 @@ impl NoteWriteTransaction {
                 !sources.contains(&file.path) && rewriter.affects(file, moved_folder.as_ref());
             is_affected.then(|| (file.path.clone(), file.text().map_or(0, str::len)))
         });
-        let (mut attachments, shared) =
+        let (attachments, shared) =
             (self.backends.store.list_attachments().await?, affected.clone());
         let mut linking = finder.linking(&names, move |note| shared(note)).await?;
         let boards =
@@ -69,14 +69,13 @@ impl NoteWriteTransaction {
         let mut boards =
             finder.among(&Vec::from_iter(boards.cloned()), move |it| affected(&it.note)).await?;
 
-        let is_below = |path: &NotePath| folder.as_ref().is_some_and(|it| it.contains(path));
-        attachments.retain(|path| {
-            is_below(path)
-                || linked.contains(&key_of(path.file_name()))
-                || boards.iter().any(|it| it.0 == *path)
-        });
-        let attachments =
-            self.backends.visible_attachments(&self.indexer, caller, attachments).await?;
+        let is_wanted = |path: &NotePath| {
+            linked.contains(&key_of(path.file_name())) || boards.iter().any(|it| it.0 == *path)
+        };
+        let attachments = self
+            .backends
+            .visible_attachments(&self.indexer, caller, attachments, is_wanted)
+            .await?;
         boards.retain(|(path, _)| attachments.iter().any(|it| it.path == *path));
         linking.extend(boards);
         self.open(&within_limits(linking, "link to it; ask the user to move it in their editor")?)
@@ -85,9 +84,8 @@ impl NoteWriteTransaction {
             self.found.raise(path, *classification);
             self.working_set.raise(path, *classification);
         }
-        let attachments_left = attachments.iter().filter(|it| is_below(&it.path)).count();
         targets.extend(attachments);
-        Ok(MoveContext { paths, targets, attachments_left })
+        Ok(MoveContext { paths, targets })
     }
 
     /// Each visible note below the folder, and where it would go.

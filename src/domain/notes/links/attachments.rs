@@ -5,7 +5,8 @@ use std::{collections::BTreeSet, sync::LazyLock};
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 
-use super::parse::NoteLink;
+use super::canvas::canvas_cards;
+use super::parse::{NoteLink, links_in};
 use crate::domain::notes::parse::FrontMatter;
 use crate::domain::primitives::{NotePath, key_of};
 
@@ -22,8 +23,19 @@ pub fn attachment_links(text: &str, links: &[NoteLink]) -> BTreeSet<String> {
     let in_html = in_html.filter_map(|it| it.as_str().split(['#', '?']).next());
     let in_html = in_html.map(|it| percent_decode_str(it).decode_utf8_lossy().into_owned());
     let properties = FrontMatter::of(text).searchable_text();
-    let written = links.iter().map(|link| link.target.clone()).chain(in_html);
+    let written =
+        links.iter().flat_map(|link| link.target.split('?').take(1).chain([&*link.target]));
+    let written = written.map(str::to_owned).chain(in_html);
     written.chain(properties.lines().map(str::to_owned)).filter_map(|it| ending(&it)).collect()
+}
+
+/// The same for a canvas.
+pub fn attachments_on_canvas(canvas: &str) -> BTreeSet<String> {
+    let linked = canvas_cards(canvas).flat_map(|card| match card.is_file {
+        true => ending(&card.value).into_iter().collect(),
+        false => attachment_links(&card.value, &links_in(&card.value)),
+    });
+    linked.collect()
 }
 
 /// Each ending by which a note may mean this attachment.

@@ -1,6 +1,7 @@
 //! Links between notes, as Obsidian writes them. None is read out of code.
 
 mod attachments;
+mod canvas;
 mod parse;
 mod reference;
 mod resolve;

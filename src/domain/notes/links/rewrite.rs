@@ -1,11 +1,10 @@
 //! Respells the links that a move would break, each in its own style.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use regex::Regex;
 
+use super::canvas::{CanvasCard, canvas_cards};
 use super::parse::{LinkSyntax, NoteLink, links_in};
 use super::resolve::{LinkPathStyle, LinkTarget, LinkTargets, beside};
 use crate::domain::access::Classification;
@@ -107,29 +106,23 @@ impl LinkRewriter {
         Ok(RewrittenText { text: rewritten + slice(text, copied..text.len()), is_whole })
     }
 
-    /// A card is a file by its whole path, or Markdown. Only those strings of the JSON change.
     fn rewrite_canvas(&self, canvas: &Note) -> Result<RewrittenText, Invalid> {
-        static CARD: LazyLock<Option<Regex>> =
-            LazyLock::new(|| Regex::new(r#""(file|text)"\s*:\s*("(?:[^"\\]|\\.)*")"#).ok());
+        let moves =
+            HashMap::<_, _>::from_iter(self.moves.iter().map(|(from, to)| (from.key(), to)));
         let (text, mut rewritten, mut copied, mut is_whole) =
             (canvas.text()?, String::new(), 0, true);
-        for card in CARD.iter().flat_map(|card| card.captures_iter(text)) {
-            let (Some(kind), Some(value)) = (card.get(1), card.get(2)) else { continue };
-            let Ok(old) = serde_json::from_str::<String>(value.as_str()) else { continue };
-            let is_card = |from: &&NotePath| from.key() == key_of(&old);
-            let new = match kind.as_str() {
-                "text" => self.rewrite_markdown(&old, canvas)?,
-                _ => match self.moves.keys().find(is_card).and_then(|from| self.moves.get(from)) {
-                    Some((to, level)) if *level <= canvas.classification => {
-                        RewrittenText { text: to.to_string(), is_whole: true }
-                    }
-                    moved => RewrittenText { text: old.clone(), is_whole: moved.is_none() },
-                },
+        for CanvasCard { is_file, value: old, span } in canvas_cards(text) {
+            let new = match is_file.then(|| moves.get(&key_of(&old))) {
+                None => self.rewrite_markdown(&old, canvas)?,
+                Some(Some((to, level))) if *level <= canvas.classification => {
+                    RewrittenText { text: to.to_string(), is_whole: true }
+                }
+                Some(moved) => RewrittenText { text: old.clone(), is_whole: moved.is_none() },
             };
             is_whole &= new.is_whole;
             if new.text != old {
-                rewritten.extend([slice(text, copied..value.start()), &to_text(&new.text)]);
-                copied = value.end();
+                rewritten.extend([slice(text, copied..span.start), &to_text(&new.text)]);
+                copied = span.end;
             }
         }
         Ok(RewrittenText { text: rewritten + slice(text, copied..text.len()), is_whole })

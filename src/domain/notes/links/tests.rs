@@ -114,8 +114,8 @@ fn a_canvas_keeps_every_byte_but_its_links() {
 
 #[test]
 fn an_attachment_is_meant_by_a_link_by_html_and_by_a_property() {
-    let text = "---\ncover: art/A.jpg\n---\n![[B.png|200]] [c](../x/C%20c.pdf#page=2) [[Note]] \
+    let text = "---\ncover: art/A.jpg\n---\n![[B.png|200]] [c](../x/C%20c.pdf#page=2) [[Note]] ![](f.png?raw=1) \
         <IMG SRC='./d.gif'> <a href=\"https://example.org/e.png\">";
     let found = Vec::from_iter(attachment_links(text, &links_in(text)));
-    assert_eq!(found, ["art/a.jpg", "b.png", "d.gif", "x/c c.pdf"]);
+    assert_eq!(found, ["art/a.jpg", "b.png", "d.gif", "f.png", "f.png?raw=1", "x/c c.pdf"]);
 }

@@ -13,6 +13,7 @@ use super::tags::leading_tag;
 pub struct Outline {
     /// Not those in a quotation, a list, a comment or a formula, which open no section.
     pub headings: Vec<Heading>,
+    pub commented_headings: Vec<Heading>,
     /// Inline `#tags`, without the `#`, each with its position.
     pub tags: Vec<(usize, String)>,
     /// The first line of each task, from its `[`.
@@ -53,14 +54,15 @@ impl Heading {
 impl Outline {
     /// Reads `text` from the byte `body_start` on. Positions count from the start of `text`.
     pub fn of(text: &str, body_start: usize) -> Self {
-        let (mut outline, mut last_block) = (Self::default(), 0..0);
+        let (mut outline, mut last_block) = (Self::default(), body_start..body_start);
         for (offset, piece) in
             markdown_chunks(&without_lone_cr(slice(text, body_start..text.len())))
         {
             outline.read(text, body_start + offset, &piece, &mut last_block);
         }
         let comments = outline.comment_marks.paired(text);
-        outline.headings.retain(|heading| !comments.cover(heading.span.start));
+        outline.commented_headings =
+            outline.headings.extract_if(.., |it| comments.cover(it.span.start)).collect();
         outline.tasks.retain(|task| !comments.cover(task.start));
         outline
     }
@@ -81,7 +83,11 @@ impl Outline {
             match event {
                 Event::Start(tag) => {
                     if depth == 0 {
-                        block_before = std::mem::replace(block, span.clone()).start;
+                        let last = std::mem::replace(block, span.clone());
+                        let is_heading =
+                            self.headings.last().is_some_and(|it| it.span.end == last.end);
+                        block_before =
+                            if is_heading || last.is_empty() { span.start } else { last.start };
                     }
                     match tag {
                         Tag::Heading { level, .. } if depth == 0 => {
@@ -108,6 +114,11 @@ impl Outline {
                         TagEnd::Item => drop(items.pop()),
                         _ => {}
                     }
+                }
+                // A block of HTML runs on to the next blank line, past a comment's closing mark.
+                Event::Html(line) if line.trim() == "%%" => {
+                    self.read_prose(text, std::mem::take(&mut prose));
+                    self.comment_marks.find(text, span);
                 }
                 Event::Text(_) if !in_code => {
                     if let Some(id) = block_id(text, &span) {
@@ -206,6 +217,7 @@ mod tests {
             "    ## Inner",
             "%%\n## Inner\n%%",
             "%% draft\n\n## Inner\n\n- [ ] no task\n\n%%",
+            "%%\n<div>draft</div>\n%%",
             "$$\na\n=\nb\n$$",
             "<!--\n\n## Inner\n-->",
         ] {

@@ -1,6 +1,6 @@
 //! Finding the part of a note that a `section` argument names.
 
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
 use super::front_matter::FrontMatter;
 use super::lines::line_start;
@@ -22,6 +22,8 @@ pub enum SectionKind {
     Heading {
         level: usize,
         body_start: usize,
+        /// It would end sooner if a heading in a comment or a formula counted.
+        is_uncertain: bool,
     },
     Block {
         id: String,
@@ -41,6 +43,7 @@ enum HeadingComparison {
 struct HeadingSearch<'a> {
     text: &'a str,
     headings: &'a [Heading],
+    commented: &'a [Heading],
     /// For each heading, the place of the one that it is under.
     parents: Vec<Option<usize>>,
 }
@@ -61,20 +64,20 @@ impl Section {
             (Some(_), Some(_)) => Err(Invalid::new(
                 "several blocks of the note have that id; name a heading, or leave `section` out",
             )),
-            _ => HeadingSearch::new(text, &outline.headings).find(asked),
+            _ => HeadingSearch::new(text, &outline).find(asked),
         }
     }
 }
 
 impl<'a> HeadingSearch<'a> {
-    fn new(text: &'a str, headings: &'a [Heading]) -> Self {
+    fn new(text: &'a str, Outline { headings, commented_headings, .. }: &'a Outline) -> Self {
         let (mut parents, mut open) = (Vec::new(), Vec::<(usize, usize)>::new());
         for (at, heading) in headings.iter().enumerate() {
             open.retain(|(_, level)| *level < heading.level);
             parents.push(open.last().map(|(parent, _)| *parent));
             open.push((at, heading.level));
         }
-        Self { text, headings, parents }
+        Self { text, headings, commented: commented_headings, parents }
     }
 
     fn find(&self, asked: &str) -> Result<Section, Invalid> {
@@ -102,10 +105,11 @@ impl<'a> HeadingSearch<'a> {
     fn section(&self, at: usize) -> Option<Section> {
         let (Heading { level, span, .. }, later) = self.headings.get(at..)?.split_first()?;
         let next = later.iter().find(|next| next.level <= *level);
-        Some(Section {
-            span: span.start..next.map_or(self.text.len(), |next| next.span.start),
-            kind: SectionKind::Heading { level: *level, body_start: span.end },
-        })
+        let whole = span.start..next.map_or(self.text.len(), |next| next.span.start);
+        let is_uncertain =
+            self.commented.iter().any(|it| it.level <= *level && whole.contains(&it.span.start));
+        let kind = SectionKind::Heading { level: *level, body_start: span.end, is_uncertain };
+        Some(Section { span: whole, kind })
     }
 
     fn fitting(&self, asked: &str, among: &[usize]) -> Vec<usize> {
@@ -118,11 +122,11 @@ impl<'a> HeadingSearch<'a> {
             readings.into_iter().chain([(level > 0).then_some((bare, None))]).flatten()
         {
             for comparison in [AsWritten, Folded, AsInLinks] {
-                let name = comparison.key(name);
+                let (name, mut known) = (comparison.key(name), HashMap::new());
                 let fits = |at: &usize| {
                     level.is_none_or(|level| {
                         self.headings.get(*at).is_some_and(|it| it.level == level)
-                    }) && self.is_named(*at, &name, comparison)
+                    }) && self.is_named(*at, &name, comparison, &mut known)
                 };
                 let found = Vec::from_iter(among.iter().copied().filter(fits));
                 if !found.is_empty() {
@@ -133,40 +137,44 @@ impl<'a> HeadingSearch<'a> {
         Vec::new()
     }
 
-    /// Whether `name` is the heading's own, after those of any that it is under.
-    fn is_named(&self, at: usize, name: &str, comparison: HeadingComparison) -> bool {
-        // What is left of the name without this heading's; `Some(None)` if that is nothing.
-        let strip = |name: &'_ str, heading: &Heading| {
-            let rendered = (comparison != HeadingComparison::AsWritten).then_some(&*heading.text);
-            [heading.written(self.text)].into_iter().chain(rendered).find_map(|form| {
-                let form = match comparison {
-                    HeadingComparison::AsInLinks => comparison.key(&form.replace('#', " ")),
-                    _ => comparison.key(form),
-                };
-                match name.strip_suffix(&form)? {
-                    "" => Some(None),
-                    rest => rest.strip_suffix('#').map(|rest| Some(rest.len())),
-                }
-            })
-        };
-        let mut chain = self.chain(at);
-        let Some(mut left) = chain.next().and_then(|own| strip(name, own)) else { return false };
-        for above in chain {
-            let Some(rest) = left.and_then(|length| name.get(..length)) else { break };
-            left = strip(rest, above).unwrap_or(left);
+    /// Whether `name` is the heading's own, after those of any that it is under. Those are
+    /// compared once for each heading below them, so their keys are kept in `known`.
+    fn is_named(
+        &self,
+        at: usize,
+        name: &str,
+        comparison: HeadingComparison,
+        known: &mut HashMap<usize, Vec<String>>,
+    ) -> bool {
+        let Some(mut left) = without_last(name, &self.keys(at, comparison)) else { return false };
+        for above in self.chain(at).skip(1) {
+            let Some(rest) = left else { break };
+            let keys = known.entry(above).or_insert_with(|| self.keys(above, comparison));
+            left = without_last(rest, keys).unwrap_or(left);
         }
         left.is_none()
     }
 
-    /// The heading, and then each one that it is under.
-    fn chain(&self, at: usize) -> impl Iterator<Item = &Heading> {
-        let places = std::iter::successors(Some(at), |at| *self.parents.get(*at)?);
-        places.filter_map(|at| self.headings.get(at))
+    fn keys(&self, at: usize, comparison: HeadingComparison) -> Vec<String> {
+        let Some(heading) = self.headings.get(at) else { return Vec::new() };
+        let rendered = (comparison != HeadingComparison::AsWritten).then_some(&*heading.text);
+        let key = |form: &str| match comparison {
+            HeadingComparison::AsInLinks => comparison.key(&form.replace('#', " ")),
+            _ => comparison.key(form),
+        };
+        [heading.written(self.text)].into_iter().chain(rendered).map(key).collect()
+    }
+
+    /// The heading's place, and then that of each one that it is under.
+    fn chain(&self, at: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(at), |at| *self.parents.get(*at)?)
     }
 
     /// The shortest name that tells it from its namesakes.
     fn own_name(&self, at: usize, namesakes: &[usize]) -> Option<String> {
-        let mut chain = Vec::from_iter(self.chain(at).map(|it| it.written(self.text)));
+        let mut chain = Vec::from_iter(
+            self.chain(at).filter_map(|at| Some(self.headings.get(at)?.written(self.text))),
+        );
         chain.reverse();
         let paths =
             (0..chain.len() - 1).rev().filter_map(|from| Some(chain.get(from..)?.join("#")));
@@ -199,6 +207,14 @@ impl HeadingComparison {
         };
         Vec::from_iter(name.split('#').map(part)).join("#")
     }
+}
+
+/// What is left of `name` without its last heading, if that has one of these keys. `Some(None)` is nothing.
+fn without_last<'a>(name: &'a str, keys: &[String]) -> Option<Option<&'a str>> {
+    keys.iter().find_map(|key| match name.strip_suffix(key)? {
+        "" => Some(None),
+        rest => rest.strip_suffix('#').map(Some),
+    })
 }
 
 /// `Todo[2]` is the second that `Todo` fits.
@@ -276,6 +292,9 @@ mod tests {
             [("^a", "One\ntwo ^a"), ("#^B", "\t- y ^b\n\t\t- z"), ("^c-1", "> quoted\n\n^c-1")]
         {
             assert_eq!(read(note, id).unwrap().trim_end(), block);
+        }
+        for above in ["---\na: 1\n---\n", "text\n# Heading\n"] {
+            assert_eq!(read(&format!("{above}\n^id"), "^id").unwrap(), "^id");
         }
         assert!(read(note, "^d").is_err() && read(note, "^e").is_err());
     }

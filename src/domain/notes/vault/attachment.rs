@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::domain::access::Classification;
 use crate::domain::notes::classification_policy::NotePolicy;
 use crate::domain::notes::content::Note;
-use crate::domain::notes::links::{attachment_links, endings_of, links_in};
+use crate::domain::notes::links::{attachment_links, attachments_on_canvas, endings_of, links_in};
 use crate::domain::primitives::NotePath;
 
 pub const MAX_ATTACHMENT_BYTES: usize = 16 << 20;
@@ -22,11 +22,14 @@ pub struct AttachmentFloors {
 }
 
 impl AttachmentFloors {
+    /// A note, or a canvas.
     pub fn add_note(&mut self, note: &Note) {
         let Ok(text) = note.text() else { return self.is_incomplete = true };
-        self.add(
-            attachment_links(text, &links_in(text)).into_iter().map(|it| (it, note.classification)),
-        );
+        let linked = match note.path.is_note() {
+            true => attachment_links(text, &links_in(text)),
+            false => attachments_on_canvas(text),
+        };
+        self.add(linked.into_iter().map(|ending| (ending, note.classification)));
     }
 
     pub fn add(&mut self, floors: impl IntoIterator<Item = (String, Classification)>) {

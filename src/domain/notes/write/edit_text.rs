@@ -28,7 +28,14 @@ pub fn replace_section(text: &str, section: &str, new: &str) -> Result<String, I
     let Section { span, kind } = Section::find(text, section)?;
     let whole = said(text, span.clone());
     Ok(match kind {
-        SectionKind::Heading { level, body_start } => {
+        // A stray mark can make a comment of what the owner sees as the next sections.
+        SectionKind::Heading { is_uncertain: true, .. } => {
+            return Err(Invalid::new(
+                "a heading between `%%` or `$$` marks makes it unclear where that section ends, so it \
+                 was not replaced; give the text to replace as `old`",
+            ));
+        }
+        SectionKind::Heading { level, body_start, .. } => {
             let opening = Outline::of(new, 0).headings.into_iter().next();
             let has_heading = opening.is_some_and(|it| {
                 it.level == level && slice(new, 0..it.span.start).trim().is_empty()
@@ -164,6 +171,12 @@ mod tests {
         ] {
             assert_eq!(replace_section(text, section, new).unwrap(), expected);
         }
+    }
+
+    #[test]
+    fn a_section_whose_end_a_stray_comment_mark_hides_is_not_replaced() {
+        let text = "# One\nold %% start\n\nmore\n%%\n# Two\nkeep %% c %%\n";
+        assert!(replace_section(text, "One", "x").is_err());
     }
 
     #[test]

@@ -5,10 +5,10 @@ use super::plan::{PlannedChange, WritePlan};
 use super::request::NoteWrite;
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
+use crate::domain::notes::change_log::{LoggedChange, PartOfMove};
 use crate::domain::notes::classification_policy::{NotePolicy, revision};
 use crate::domain::notes::content::Note;
 use crate::domain::notes::history::{CurrentNote, NoteHistory, Revision};
-use crate::domain::notes::undo::{LoggedChange, PartOfMove};
 use crate::domain::notes::vault::dropped_attachment_links;
 use crate::domain::primitives::{ConnectionId, Digest, NotePath, Principal, Time, UndoId};
 
@@ -137,14 +137,17 @@ impl LoadedNotes {
         logged.collect()
     }
 
-    /// A move keeps its links, if in another spelling.
+    /// A moved note is compared with itself at its new path.
     pub fn dropped_attachment_links(
         &self,
         policy: &NotePolicy,
         plan: &WritePlan,
     ) -> Vec<(String, Classification)> {
-        let changes = plan.changes.iter().filter(|_| plan.moved_from.is_empty());
-        let replaced = changes.filter_map(|it| Some((self.note(&it.path)?, it.note.as_ref())));
+        let changes =
+            plan.changes.iter().filter(|it| it.note.is_some() || plan.moved_from.is_empty());
+        let replaced = changes.filter_map(|PlannedChange { path, note }| {
+            Some((self.note(plan.moved_from.get(path).unwrap_or(path))?, note.as_ref()))
+        });
         replaced
             .flat_map(|(before, after)| dropped_attachment_links(policy, before, after))
             .collect()

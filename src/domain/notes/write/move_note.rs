@@ -1,5 +1,7 @@
 //! Moving notes, and rewriting the links that this would break.
 
+use std::collections::HashSet;
+
 use super::classify_draft::NoteDraft;
 use super::denial::{NO_FOLDER, WriteDenial};
 use super::plan::{MoveReport, PlannedChange, WritePlan, WrittenNote};
@@ -8,6 +10,7 @@ use super::request::MoveFolder;
 use crate::domain::notes::content::{Note, NoteContent};
 use crate::domain::notes::links::{LinkRewriter, LinkTarget, NoteMoves};
 use crate::domain::notes::parse::FrontMatter;
+use crate::domain::primitives::NotePath;
 
 impl WritePlanner {
     pub(super) fn relocate(&self, folder: Option<&MoveFolder>) -> Result<WritePlan, WriteDenial> {
@@ -62,7 +65,6 @@ impl WritePlanner {
             }
         }
         report.folder = folder.map(|it| (it.to.to_string(), moves.len()));
-        report.attachments_left = self.moving.attachments_left;
         let plan = WritePlan::about(&first, changes)?;
         Ok(WritePlan {
             written: WrittenNote { moved: Some(Box::new(report)), ..plan.written },
@@ -72,13 +74,21 @@ impl WritePlanner {
     }
 
     fn moves(&self) -> Result<NoteMoves, WriteDenial> {
-        let (mut moves, mut taken) = (NoteMoves::new(), std::collections::HashSet::new());
+        let (mut moves, mut taken) = (NoteMoves::new(), HashSet::new());
+        // Looking a path up in all its spellings is slow, and few are in use.
+        let histories =
+            self.working_set.histories.iter().filter(|(_, history)| !history.is_empty());
+        let used = self
+            .working_set
+            .present()
+            .map(|note| &note.path)
+            .chain(histories.map(|(path, _)| path));
+        let used = HashSet::<_>::from_iter(used.map(NotePath::key));
         for (from, to) in &self.moving.paths {
             let note = self.existing(from)?;
-            let inherited = self
-                .vacant(to, Some(from))?
-                .unwrap_or(note.classification)
-                .max(note.classification);
+            let deleted =
+                if used.contains(&to.key()) { self.vacant(to, Some(from))? } else { None };
+            let inherited = deleted.map_or(note.classification, |it| it.max(note.classification));
             let own = self.policy.classify_write(&self.caller, to, note.text()?, None);
             if !taken.insert(to.key()) {
                 return Err(WriteDenial::does_not_apply(

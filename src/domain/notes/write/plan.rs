@@ -27,7 +27,6 @@ pub struct MoveReport {
     pub mended: Vec<(String, Classification)>,
     /// Those with a link that no longer leads where it did.
     pub left: Vec<(String, Classification)>,
-    pub attachments_left: usize,
 }
 
 /// What a move needs to know besides the notes that are loaded. All of it is visible to its caller.
@@ -37,8 +36,6 @@ pub struct MoveContext {
     pub paths: Vec<(NotePath, NotePath)>,
     /// The files that the links in question might lead to.
     pub targets: Vec<LinkTarget>,
-    /// A folder's attachments have no label to keep their classification with, so they stay.
-    pub attachments_left: usize,
 }
 
 impl WrittenNote {
