@@ -10,6 +10,7 @@ use async_trait::async_trait;
 use pdf_extract::{Document, PlainTextOutput, output_doc_page};
 use rustix::process::{Resource, Rlimit, setrlimit};
 use tokio::{io::AsyncWriteExt, process::Command, sync::Semaphore, time::timeout};
+use unicode_normalization::char::decompose_compatible;
 
 use crate::adapters::support::own_program;
 use crate::domain::primitives::Invalid;
@@ -85,7 +86,19 @@ fn pages(pdf: &[u8]) -> PdfPages {
         if bytes > TEXT_BYTES {
             return Err(format!("the PDF has over {} MiB of text", TEXT_BYTES >> 20));
         }
-        pages.push(is_read.then(|| text.trim().to_owned()));
+        pages.push(is_read.then(|| without_ligatures(text.trim())));
     }
     Ok(pages)
+}
+
+/// A model would not find `office` in `oﬃce`.
+fn without_ligatures(text: &str) -> String {
+    let mut plain = String::new();
+    for c in text.chars() {
+        match c {
+            'ﬀ'..='ﬆ' => decompose_compatible(c, |letter| plain.push(letter)),
+            _ => plain.push(c),
+        }
+    }
+    plain
 }

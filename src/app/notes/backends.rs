@@ -59,10 +59,19 @@ impl BrainBackends {
         &self,
         paths: &[NotePath],
     ) -> Result<Vec<Option<(CurrentNote, Etag)>>> {
+        self.fetch_as(paths, |note, etag| (note, etag)).await
+    }
+
+    /// What `convert` makes of each, off the async workers.
+    pub(super) async fn fetch_as<T: Send + 'static>(
+        &self,
+        paths: &[NotePath],
+        convert: impl Fn(CurrentNote, Etag) -> T + Send + 'static,
+    ) -> Result<Vec<Option<T>>> {
         let (stored, policy) = self.read(paths).await?;
         let classify = move |(path, stored): (NotePath, Option<StoredNote>)| {
             let StoredNote { content, etag, modified } = stored?;
-            Some((CurrentNote { note: policy.classify(path, content), modified }, etag))
+            Some(convert(CurrentNote { note: policy.classify(path, content), modified }, etag))
         };
         let paths = paths.to_vec();
         off_runtime(move || paths.into_iter().zip(stored).map(classify).collect()).await

@@ -10,6 +10,7 @@ use super::read::ReadArguments;
 use super::request::BrainRequest;
 use crate::domain::notes::vault::{DailyNote, NamedDay};
 use crate::domain::notes::write::{NoteWrite, OpenDailyNote, WriteDenial};
+use crate::domain::primitives::Invalid;
 use crate::domain::tools::Action;
 
 #[derive(Deserialize)]
@@ -35,13 +36,15 @@ impl Brain {
 
         let found = self.backends.fetch(slice::from_ref(&day.path)).await?.pop().flatten();
         let append = append.filter(|text| !text.is_empty());
-        let is_a_read = match found.is_some_and(|(it, _)| it.note.is_visible_to(&action.caller)) {
-            true => append.is_none(),
-            false => create == Some(false),
-        };
-        Ok(match is_a_read {
-            true => BrainRequest::Read(ReadArguments::at(day.path, section)),
-            false => BrainRequest::Write(NoteWrite::Daily(OpenDailyNote { day, append, section })),
-        })
+        let is_there = found.is_some_and(|(it, _)| it.note.is_visible_to(&action.caller));
+        match (is_there, create) {
+            (false, Some(false)) => {
+                Err(Invalid::new("there is no note for that day, and none was made").into())
+            }
+            (true, _) if append.is_none() => {
+                Ok(BrainRequest::Read(ReadArguments::at(day.path, section)))
+            }
+            _ => Ok(BrainRequest::Write(NoteWrite::Daily(OpenDailyNote { day, append, section }))),
+        }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::backends::{BrainBackends, NOTES_PER_READ, off_runtime};
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+use super::backends::{BrainBackends, NOTES_PER_READ};
 use super::error::BrainError;
 use super::indexer::Indexer;
 use crate::domain::identity::Caller;
@@ -55,15 +57,16 @@ impl NoteFinder {
         paths: &[NotePath],
         pick: impl Fn(&CurrentNote) -> Option<T> + Send + Sync + 'static,
     ) -> Result<Vec<T>> {
-        let (pick, mut picked) = (Arc::new(pick), Vec::new());
-        for paths in paths.chunks(NOTES_PER_READ) {
-            let found = self.backends.fetch(paths).await?.into_iter().flatten();
+        let pick = Arc::new(pick);
+        let reads = Vec::from_iter(paths.chunks(NOTES_PER_READ).map(|paths| {
             let (pick, caller) = (pick.clone(), self.caller.clone());
-            let visible = found.filter(move |(found, _)| found.note.is_visible_to(&caller));
-            let work = move || visible.filter_map(|(found, _)| pick(&found)).collect::<Vec<_>>();
-            picked.extend(off_runtime(work).await?);
-        }
-        Ok(picked)
+            self.backends.fetch_as(paths, move |found, _| {
+                found.note.is_visible_to(&caller).then(|| pick(&found))
+            })
+        }));
+        // Some are parsed while the next are read.
+        let picked: Vec<_> = stream::iter(reads).buffered(2).try_concat().await?;
+        Ok(picked.into_iter().flatten().flatten().flatten().collect())
     }
 
     async fn having<T: Send + 'static>(

@@ -1,6 +1,6 @@
 //! The index's summaries of the notes, in memory from their first use on.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
@@ -17,9 +17,8 @@ pub struct SummaryCache(Mutex<LoadedSummaries>);
 
 #[derive(Default)]
 struct LoadedSummaries {
-    /// A note that is indexed anew has a new number, and its old one is no longer asked for.
-    by_number: HashMap<IndexedNoteId, Arc<NoteSummary>>,
-    last: IndexedNoteId,
+    /// In ascending order. A note that is indexed anew has a new number, and its old one is no longer asked for.
+    by_number: Vec<(IndexedNoteId, Arc<NoteSummary>)>,
     /// With more entries than this, most are old, and all are loaded afresh.
     limit: usize,
 }
@@ -39,8 +38,9 @@ impl SummaryCache {
             let mut loaded = self.0.lock().await;
             loaded.catch_up(index).await?;
             // One is missing only if it was indexed twice in this very moment.
+            let mut all = loaded.by_number.iter();
             let found =
-                members.into_iter().map(|note| Some((note, loaded.by_number.get(&note)?.clone())));
+                members.into_iter().map(|wanted| all.find(|(note, _)| *note == wanted).cloned());
             if let Some(all) = found.collect() {
                 return Ok(all);
             }
@@ -55,9 +55,9 @@ impl LoadedSummaries {
             *self = Self::default();
         }
         loop {
-            let page = index.summaries(self.last, NOTES_PER_LOAD).await?;
+            let last = self.by_number.last().map_or(0, |(note, _)| *note);
+            let page = index.summaries(last, NOTES_PER_LOAD).await?;
             let is_last = page.len() < NOTES_PER_LOAD as usize;
-            self.last = page.last().map_or(self.last, |(note, _)| *note);
             self.by_number
                 .extend(page.into_iter().map(|(note, summary)| (note, Arc::new(summary))));
             if is_last {

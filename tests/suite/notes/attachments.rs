@@ -49,14 +49,14 @@ async fn each_kind_of_file_comes_in_its_own_form_and_a_bad_pdf_harms_nothing() {
     ];
     let config = "attachments = true\n[secrets]\ndetect = true\npatterns = ['ACME-[0-9]{4}']";
     let vault = Vault::with(config, &files).await;
-    vault.files.write("Art/Café.png", b"\x89PNG");
+    vault.files.write("Art/Café.jpg", b"\x89PNG");
     vault.files.write("Talk.ogg", b"\xffOgg");
     let hosted = &vault.hosted;
     let block = async |agent, path| get(agent, path).await.http.rpc_result()["content"][0].clone();
     let modern = hosted.through(Door::ModernMcp);
     for agent in [hosted, &modern] {
         assert_eq!(
-            block(agent, "![[café.png|200]]").await,
+            block(agent, "![[café.jpg|200]]").await,
             json!({"type": "image", "mimeType": "image/png", "data": "iVBORw=="})
         );
     }

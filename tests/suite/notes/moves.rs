@@ -38,7 +38,7 @@ async fn a_folder_moves_with_the_links_in_it_and_to_it_but_without_what_is_hidde
         ("A/Hidden.md", super::SECRET),
         ("A/p.png", "picture"),
         ("Top.md", "[[A/Deep/Two|x]] [[One]]"),
-        ("Taken/One.md", "other"),
+        ("Taken/One.md", "```base\nfilters: file.inFolder('A')\n```"),
     ])
     .await;
     let relocate =
@@ -51,7 +51,7 @@ async fn a_folder_moves_with_the_links_in_it_and_to_it_but_without_what_is_hidde
     assert_eq!(
         *relocate("a/", "Later/B").await.result(),
         json!({
-            "path": "Later/B", "moved": 2, "mended": ["Top.md"], "left": [],
+            "path": "Later/B", "moved": 2, "mended": ["Top.md"], "left": ["Taken/One.md"],
             "notice": "Any attachments stay in the old folder.",
         })
     );

@@ -120,7 +120,9 @@ async fn the_console_undoes_what_it_showed_once_and_only_for_an_owner() {
     std::fs::remove_file(vault.files.path(&later)).unwrap();
     assert_undone(&vault);
     assert_mentions(&ada.page(&places[0]).await, "nothing left to undo");
-    assert_mentions(&ada.page(&places[1]).await, "Take back this undo");
+    let undone = ada.page(&places[1]).await;
+    assert_mentions(&undone, "Take back this undo");
+    assert_mentions(&captured(&undone, "(?s)not put back:(.*?)</p>"), "Shared.md");
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ use super::posted_form::PostedForm;
 use super::viewer::Viewer;
 use crate::domain::ledger::TimeBound;
 use crate::domain::notes::{ChangeSelection, ChangedFile};
-use crate::domain::primitives::{ConnectionId, Invalid, Time, UndoId};
+use crate::domain::primitives::{ConnectionId, Invalid, NotePath, Time, UndoId};
 use crate::ports::inbound::{AdminError, NoteChangesView};
 
 const FILES_PER_PAGE: usize = 50;
@@ -30,6 +30,9 @@ struct NoteChangesPage<'a> {
     since: Option<Time>,
     undo: Option<UndoId>,
     files: Vec<(&'a ChangedFile, Option<Diff>)>,
+    /// After an undo: the files that it did not put back, and the query of the page that shows them.
+    not_undone: Vec<NotePath>,
+    rest: String,
     undoable: usize,
     left: usize,
     /// The query of the next page.
@@ -50,7 +53,15 @@ pub async fn undo(
     let (selection, through) = (selected(&form, id, viewer.now)?, form.required("through")?);
     let query = match viewer.state.api.undo_note_changes(&viewer.human, selection, through).await {
         Ok(Some(undo)) => {
-            FormFields::default().with("undo", undo).with("done", SuccessMessage::Undone)
+            let (done, name, undone) = match selection {
+                ChangeSelection::Since(_, since) => {
+                    (SuccessMessage::Undone, "of_since", since.to_string())
+                }
+                ChangeSelection::OfUndo(undo) => {
+                    (SuccessMessage::UndoTakenBack, "of_undo", undo.to_string())
+                }
+            };
+            FormFields::default().with("undo", undo).with(name, undone).with("done", done)
         }
         Ok(None) => query_of(selection).with("done", SuccessMessage::NothingToUndo),
         Err(error) => return page(&viewer, id, &form, Some(error)).await,
@@ -95,6 +106,13 @@ async fn page(
         ChangeSelection::Since(_, since) => (Some(since), None),
         ChangeSelection::OfUndo(undo) => (None, Some(undo)),
     };
+    let of_since = form.optional("of_since")?.map(|since| ChangeSelection::Since(id, since));
+    let (mut not_undone, mut rest) = (Vec::new(), String::new());
+    if let Some(undone) = of_since.or(form.optional("of_undo")?.map(ChangeSelection::OfUndo)) {
+        let set = viewer.state.api.note_changes(&viewer.human, id, undone, 0..0).await?.set;
+        not_undone.extend(set.entries().into_iter().map(|file| file.path.clone()));
+        rest = query_of(undone).to_query();
+    }
     let left = entries.iter().filter(|file| file.way_back.is_err()).count();
     let sheet = NoteChangesPage {
         viewer,
@@ -103,6 +121,8 @@ async fn page(
         since,
         undo,
         files: view.page.iter().map(|(file, texts)| (file, texts.as_ref().map(diff))).collect(),
+        not_undone,
+        rest,
         undoable: entries.len() - left,
         left,
         older: (entries.len() > end).then(|| query_of(selection).with("from", end).to_query()),

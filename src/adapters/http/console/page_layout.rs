@@ -43,6 +43,7 @@ pub enum SuccessMessage {
     PasskeyAdded,
     PasskeyRemoved,
     Undone,
+    UndoTakenBack,
     NothingToUndo,
 }
 

@@ -13,7 +13,7 @@ use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
 use crate::domain::notes::ShownNote;
 use crate::domain::notes::links::{LinkTarget, LinkTargets, NoteReference};
-use crate::domain::notes::vault::{IMAGES, MAX_ATTACHMENT_BYTES, PDF, media_type};
+use crate::domain::notes::vault::{MAX_ATTACHMENT_BYTES, PDF, image_type, media_type};
 use crate::domain::primitives::{Invalid, NotePath, key_of};
 use crate::ports::notes::{FileContent, NoteStore};
 
@@ -150,24 +150,29 @@ impl Brain {
 impl OpenAttachment {
     fn answer(self, first_page: usize) -> Result<(NoteReading, Option<Value>), BrainError> {
         let Self { path, classification, content } = self;
-        let (media_type, shown) =
-            (media_type(&path), vec![ShownNote::without_text(path.clone(), classification)]);
+        let shown = vec![ShownNote::without_text(path.clone(), classification)];
+        let fault = |why| BrainError::WithChoices(why, shown.clone());
+        let content = content.map_err(fault)?;
+        let image =
+            if let AttachmentContent::Binary(bytes) = &content { image_type(bytes) } else { None };
+        let media_type = image.unwrap_or(media_type(&path));
         let resource = |form: &str, body: String| {
             let uri = format!("brain:///{}", utf8_percent_encode(path.as_str(), NON_ALPHANUMERIC));
             json!({"type": "resource", "resource": {"uri": uri, "mimeType": media_type, form: body}})
         };
-        let image = |bytes: &[u8]| json!({"type": "image", "mimeType": media_type, "data": BASE64_STANDARD.encode(bytes)});
-        let is_image = IMAGES.contains(&media_type);
-        let (pdf, file) =
-            match content.map_err(|why| BrainError::WithChoices(why, shown.clone()))? {
-                AttachmentContent::Pages(pages) => (Some(PdfText::new(&pages, first_page)), None),
-                AttachmentContent::Text(text) if is_image => (None, Some(image(text.as_bytes()))),
-                AttachmentContent::Binary(bytes) if is_image => (None, Some(image(&bytes))),
-                AttachmentContent::Text(text) => (None, Some(resource("text", text))),
-                AttachmentContent::Binary(bytes) => {
-                    (None, Some(resource("blob", BASE64_STANDARD.encode(bytes))))
-                }
-            };
+        let (pdf, file) = match content {
+            AttachmentContent::Pages(pages) if first_page > pages.len() => {
+                return Err(fault(Invalid(format!("the PDF ends at page {}", pages.len()))));
+            }
+            AttachmentContent::Pages(pages) => (Some(PdfText::new(&pages, first_page)), None),
+            AttachmentContent::Text(text) => (None, Some(resource("text", text))),
+            AttachmentContent::Binary(bytes) => {
+                let data = BASE64_STANDARD.encode(bytes);
+                let picture =
+                    image.map(|it| json!({"type": "image", "mimeType": it, "data": data}));
+                (None, Some(picture.unwrap_or_else(|| resource("blob", data))))
+            }
+        };
         let result = json!(AttachmentResult { path: &path, classification, media_type, pdf });
         Ok((NoteReading { result, shown }, file))
     }

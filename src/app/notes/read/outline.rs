@@ -1,6 +1,6 @@
 //! A note's headings, or the folders, tags and properties of the whole brain.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use super::reading::NoteReading;
 use crate::app::notes::backends::off_runtime;
 use crate::app::notes::brain::Brain;
 use crate::app::notes::error::BrainError;
-use crate::app::notes::finder::NOT_INDEXED;
+use crate::app::notes::finder::{NOT_INDEXED, NoteFinder};
 use crate::domain::identity::Caller;
 use crate::domain::notes::links::NoteReference;
 use crate::domain::notes::parse::{Heading, ParsedNote, line_numbers};
@@ -35,7 +35,7 @@ pub struct OutlineArguments {
 }
 
 /// The notes that were read for this call. `None` is one that is gone or hidden.
-type FreshNotes = HashMap<NotePath, Option<(Arc<NoteSummary>, ShownNote)>>;
+type FreshNotes = BTreeMap<NotePath, Option<(Arc<NoteSummary>, ShownNote)>>;
 
 impl Brain {
     pub async fn outline(
@@ -66,62 +66,48 @@ impl Brain {
         places: Range<usize>,
     ) -> Result<NoteReading, BrainError> {
         let finder = self.finder(caller).await?;
-        let mut unread = self.indexer.lagging().await?.ok_or_else(|| Invalid::new(NOT_INDEXED))?;
-        unread.retain(|path| folder.contains(path));
+        let mut lagging = self.indexer.lagging().await?.ok_or_else(|| Invalid::new(NOT_INDEXED))?;
+        lagging.retain(|path| folder.contains(path));
         let excluded = self.backends.settings().await?.excluded_below(&folder);
         let selection = NoteIndexFilter::visible_to(caller).below(&folder);
         let indexed = self.summaries.of(&*self.backends.index, &selection).await?;
         let mut notes = Vec::from_iter(indexed.into_iter().map(|(_, note)| note));
-        let (mut fresh, mut counted) = (FreshNotes::new(), None::<VaultOverview>);
+        let mut corrections = read_fresh(&finder, lagging).await?;
         for _ in 0..ATTEMPTS {
-            let found = finder.among(&unread, summarize).await?.into_iter();
-            fresh.extend(unread.drain(..).map(|path| (path, None)));
-            fresh.extend(found.map(|it| (it.0.path.clone(), Some(it))));
             let (excluded, places) = (excluded.clone(), places.clone());
             let overview;
-            (notes, fresh, overview) = off_runtime(move || {
-                let is_as_indexed = correct(&mut notes, &fresh);
+            (notes, overview) = off_runtime(move || {
+                notes.retain(|note| !corrections.contains_key(&note.path));
+                notes.extend(corrections.into_values().flatten().map(|(note, _)| note));
                 notes.retain(|note| !excluded.contains(&note.path));
-                let overview = counted
-                    .filter(|_| is_as_indexed)
-                    .unwrap_or_else(|| VaultOverview::of(&notes, places));
-                (notes, fresh, overview)
+                let overview = VaultOverview::of(&notes, places);
+                (notes, overview)
             })
             .await?;
-            unread
-                .extend(overview.examples.iter().filter(|path| !fresh.contains_key(path)).cloned());
-            if unread.is_empty() {
-                let shown =
-                    overview.examples.iter().filter_map(|path| Some(fresh.remove(path)??.1));
+            corrections = read_fresh(&finder, overview.examples.keys().cloned().collect()).await?;
+            let fresh = corrections.values().map(|read| read.as_ref().map(|(note, _)| note));
+            if fresh.eq(overview.examples.values().map(Some)) {
+                let shown = corrections.into_values().flatten().map(|(_, shown)| shown).collect();
                 return Ok(NoteReading {
-                    shown: shown.collect(),
+                    shown,
                     result: paged(json!(overview), overview.next_place),
                 });
             }
-            counted = Some(overview);
         }
         Err(Invalid::new(NOT_INDEXED).into())
     }
 }
 
-fn summarize(
-    CurrentNote { note, modified }: &CurrentNote,
-) -> Option<(Arc<NoteSummary>, ShownNote)> {
-    let parsed = ParsedNote::new(&note.path, note.text().unwrap_or_default());
-    Some((
-        StoredSummary::of(note, &parsed).at(note.path.clone(), *modified).into(),
-        ShownNote::of(note),
-    ))
-}
-
-/// Puts what was read in place of what was indexed. True if that changed nothing.
-fn correct(notes: &mut Vec<Arc<NoteSummary>>, fresh: &FreshNotes) -> bool {
-    let mut old = Vec::from_iter(notes.extract_if(.., |note| fresh.contains_key(&note.path)));
-    let mut new = Vec::from_iter(fresh.values().flatten().map(|(note, _)| note.clone()));
-    [&mut old, &mut new].into_iter().for_each(|all| all.sort_by(|a, b| a.path.cmp(&b.path)));
-    let is_same = old == new;
-    notes.extend(new);
-    is_same
+async fn read_fresh(finder: &NoteFinder, paths: Vec<NotePath>) -> Result<FreshNotes, BrainError> {
+    let summarize = |CurrentNote { note, modified }: &CurrentNote| {
+        let parsed = ParsedNote::new(&note.path, note.text().unwrap_or_default());
+        let summary = StoredSummary::of(note, &parsed).at(note.path.clone(), *modified);
+        Some((note.path.clone(), Some((Arc::new(summary), ShownNote::of(note)))))
+    };
+    let found = finder.among(&paths, summarize).await?;
+    let mut fresh = FreshNotes::from_iter(paths.into_iter().map(|path| (path, None)));
+    fresh.extend(found);
+    Ok(fresh)
 }
 
 fn headings(note: &Note, places: Range<usize>) -> Result<NoteReading, Invalid> {

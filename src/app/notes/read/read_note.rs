@@ -15,7 +15,7 @@ use crate::domain::notes::write::{NO_NOTE, NO_REVISION};
 use crate::domain::notes::{Note, ShownNote};
 use crate::domain::primitives::{Digest, Invalid, NotePath};
 
-const NO_NAME: &str = "there is no note with that name or alias; find its path with brain_query";
+const NO_NAME: &str = "there is no note with that name or alias; find its path with brain_query or, for a picture or a PDF, use brain_attachment if it is offered";
 
 #[derive(Deserialize)]
 pub struct ReadArguments {

@@ -15,7 +15,7 @@ use crate::domain::notes::{CurrentNote, ShownNote};
 use crate::domain::primitives::{Folder, NotePath};
 
 const DEFAULT_LIMIT: usize = 200;
-const NOTES_AT_A_TIME: usize = 16;
+const NOTES_AT_A_TIME: usize = 24;
 
 #[derive(Deserialize)]
 pub struct TasksArguments {

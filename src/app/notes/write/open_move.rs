@@ -45,7 +45,8 @@ impl NoteWriteTransaction {
         let finder = NoteFinder::new(&self.backends, &self.indexer, caller).await?;
         let own = Vec::from_iter(moving.iter().map(LinkTarget::of));
         let arriving = destinations.iter().map(|to| key_of(to.stem()));
-        let names = Vec::from_iter(own.iter().flat_map(|it| it.names.clone()).chain(arriving));
+        let mut names = Vec::from_iter(own.iter().flat_map(|it| it.names.clone()).chain(arriving));
+        names.extend(folder.as_ref().and_then(|it| it.key().rsplit('/').next().map(str::to_owned)));
         let mut linked = off_runtime(move || linked_names(&moving)).await??;
         linked.extend(names.iter().cloned());
         let mut targets = finder.named(&linked).await?;
@@ -54,11 +55,10 @@ impl NoteWriteTransaction {
             let (from, to) = paths.iter().find(|(from, _)| *from == it.path)?;
             Some((from.clone(), (to.clone(), it.classification)))
         });
-        let rewriter = LinkRewriter::new(moves.collect(), &[targets.clone(), own.clone()].concat());
-        let moved_folder = folder.clone();
+        let rewriter =
+            LinkRewriter::new(moves.collect(), folder, &[targets.clone(), own.clone()].concat());
         let affected = Arc::new(move |file: &Note| {
-            let is_affected =
-                !sources.contains(&file.path) && rewriter.affects(file, moved_folder.as_ref());
+            let is_affected = !sources.contains(&file.path) && rewriter.affects(file);
             is_affected.then(|| (file.path.clone(), file.text().map_or(0, str::len)))
         });
         let (attachments, shared) =

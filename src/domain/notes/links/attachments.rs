@@ -1,31 +1,20 @@
 //! Which attachments a note may mean. This decides their classification, so it errs towards more.
 
-use std::{collections::BTreeSet, sync::LazyLock};
-
-use percent_encoding::percent_decode_str;
-use regex::Regex;
+use std::collections::BTreeSet;
 
 use super::canvas::canvas_cards;
 use super::parse::{NoteLink, links_in};
+use super::unmendable::html_targets;
 use crate::domain::notes::parse::FrontMatter;
 use crate::domain::primitives::{NotePath, key_of};
 
 /// The folded end of each path that the note gives for an attachment: in its `links`, in HTML, or as a
 /// property's plain value.
 pub fn attachment_links(text: &str, links: &[NoteLink]) -> BTreeSet<String> {
-    static IN_HTML: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r#"(?i-u:src|href|data|poster)\s*=\s*(?:"([^"<>]+)"|'([^'<>]+)'|([^\s"'<>]+))"#)
-            .ok()
-    });
-    let in_html =
-        IN_HTML.iter().filter(|_| text.contains('<')).flat_map(|it| it.captures_iter(text));
-    let in_html = in_html.filter_map(|found| found.iter().skip(1).flatten().next());
-    let in_html = in_html.filter_map(|it| it.as_str().split(['#', '?']).next());
-    let in_html = in_html.map(|it| percent_decode_str(it).decode_utf8_lossy().into_owned());
     let properties = FrontMatter::of(text).searchable_text();
     let written =
         links.iter().flat_map(|link| link.target.split('?').take(1).chain([&*link.target]));
-    let written = written.map(str::to_owned).chain(in_html);
+    let written = written.map(str::to_owned).chain(html_targets(text));
     written.chain(properties.lines().map(str::to_owned)).filter_map(|it| ending(&it)).collect()
 }
 

@@ -8,5 +8,6 @@ mod resolve;
 mod rewrite;
 #[cfg(test)]
 mod tests;
+mod unmendable;
 
-pub use self::{attachments::*, parse::*, reference::*, resolve::*, rewrite::*};
+pub use self::{attachments::*, parse::*, reference::*, resolve::*, rewrite::*, unmendable::*};

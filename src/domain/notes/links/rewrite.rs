@@ -7,6 +7,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use super::canvas::{CanvasCard, canvas_cards};
 use super::parse::{LinkSyntax, NoteLink, links_in};
 use super::resolve::{LinkPathStyle, LinkTarget, LinkTargets, beside};
+use super::unmendable::{bare_key, html_targets, quoted_in_base, quoted_in_embedded_bases};
 use crate::domain::access::Classification;
 use crate::domain::notes::content::Note;
 use crate::domain::notes::parse::slice;
@@ -23,13 +24,16 @@ pub type NoteMoves = BTreeMap<NotePath, (NotePath, Classification)>;
 /// The moves of one write, and the files that links can lead to before and after them.
 pub struct LinkRewriter {
     moves: NoteMoves,
+    /// Their old paths, folded and without `.md`.
+    old_paths: HashMap<String, NotePath>,
+    folder: Option<Folder>,
     before: LinkTargets,
     after: LinkTargets,
 }
 
 pub struct RewrittenText {
     pub text: String,
-    /// False if a link no longer leads where it did, since the new path may not be spelt out here.
+    /// False if a link no longer leads where it did, as it cannot or may not be respelt.
     pub is_whole: bool,
 }
 
@@ -41,8 +45,8 @@ enum LinkRepair {
 }
 
 impl LinkRewriter {
-    /// `known` includes the notes that move.
-    pub fn new(moves: NoteMoves, known: &[LinkTarget]) -> Self {
+    /// `known` includes the notes that move, and `folder` is the one that moves, if any.
+    pub fn new(moves: NoteMoves, folder: Option<Folder>, known: &[LinkTarget]) -> Self {
         let moved = |target: &LinkTarget| match moves.get(&target.path) {
             Some((to, classification)) => target.clone().moved_to(to, *classification),
             None => target.clone(),
@@ -50,44 +54,59 @@ impl LinkRewriter {
         Self {
             before: known.iter().cloned().collect(),
             after: known.iter().map(moved).collect(),
+            old_paths: moves.keys().map(|from| (bare_key(from.as_str()), from.clone())).collect(),
+            folder,
             moves,
         }
     }
 
-    /// Whether any link of this file would lead elsewhere. `folder` is the one that moves, if any.
-    pub fn affects(&self, file: &Note, folder: Option<&Folder>) -> bool {
-        let Ok(text) = file.text() else { return false };
-        match file.path.extension().as_str() {
-            "base" => self.is_named_in_base(text, folder),
-            _ => !self.rewrite_links(file).is_ok_and(|it| it.is_whole && it.text == text),
-        }
+    /// Whether any link of this file would lead elsewhere.
+    pub fn affects(&self, file: &Note) -> bool {
+        let is_same =
+            |text| self.rewrite_links(file).is_ok_and(|it| it.is_whole && it.text == text);
+        file.text().is_ok_and(|text| !is_same(text))
     }
 
     /// The text of `note`, with its links leading where they did.
     pub fn rewrite_links(&self, note: &Note) -> Result<RewrittenText, Invalid> {
+        let text = note.text()?;
         match note.path.extension().as_str() {
             "canvas" => self.rewrite_canvas(note),
-            _ => self.rewrite_markdown(note.text()?, note),
+            "base" => Ok(RewrittenText {
+                text: text.to_owned(),
+                is_whole: !self.changes_any(&quoted_in_base(text)),
+            }),
+            _ => self.rewrite_markdown(text, note),
         }
     }
 
-    /// A base is a query, which cannot be respelt safely. This says if it quotes a name or a folder that moves.
-    pub fn is_named_in_base(&self, base: &str, folder: Option<&Folder>) -> bool {
-        let quoted = base.split(['"', '\'', '[', ']', '|']).map(|part| key_of(part.trim()));
-        let quoted =
-            BTreeSet::from_iter(quoted.map(|it| without_extension(&it).unwrap_or(&it).to_owned()));
-        let mut changed = self.moves.iter().flat_map(|(from, (to, _))| {
-            let name = (key_of(from.stem()) != key_of(to.stem())).then(|| key_of(from.stem()));
-            name.into_iter().chain(without_extension(from.as_str()).map(key_of))
-        });
-        let below = folder.map(|folder| folder.key() + "/");
-        changed.any(|name| quoted.contains(&name))
-            || below
-                .is_some_and(|below| quoted.iter().any(|it| format!("{it}/").starts_with(&below)))
+    /// Whether any of these is a path or a folder that moves, or a name that changes.
+    fn changes_any(&self, quoted: &BTreeSet<String>) -> bool {
+        let renamed = self.moves.iter().filter(|_| !quoted.is_empty());
+        let mut names = renamed.map(|(from, (to, _))| [from, to].map(|it| key_of(it.stem())));
+        let below = self.folder.as_ref().map(|folder| folder.key() + "/");
+        let is_below =
+            |it: &String| below.as_ref().is_some_and(|below| format!("{it}/").starts_with(below));
+        quoted.iter().any(|it| self.old_paths.contains_key(it) || is_below(it))
+            || names.any(|[old, new]| old != new && quoted.contains(&old))
+    }
+
+    fn breaks_html(&self, text: &str, source: &NotePath) -> bool {
+        let leaves_folder =
+            self.moves.get(source).is_some_and(|(to, _)| to.folder() != source.folder());
+        html_targets(text).any(|target| {
+            let mut readings = beside(source, &target)
+                .into_iter()
+                .chain([target.trim_start_matches('/').to_owned()]);
+            leaves_folder && !target.starts_with('/')
+                || readings.any(|it| self.old_paths.contains_key(&bare_key(&it)))
+        })
     }
 
     fn rewrite_markdown(&self, text: &str, note: &Note) -> Result<RewrittenText, Invalid> {
-        let (mut rewritten, mut copied, mut is_whole) = (String::new(), 0, true);
+        let (mut rewritten, mut copied) = (String::new(), 0);
+        let mut is_whole = !self.breaks_html(text, &note.path)
+            && !self.changes_any(&quoted_in_embedded_bases(text));
         for link in links_in(text) {
             match self.repair(&link, note) {
                 LinkRepair::NotNeeded => {}
@@ -107,12 +126,12 @@ impl LinkRewriter {
     }
 
     fn rewrite_canvas(&self, canvas: &Note) -> Result<RewrittenText, Invalid> {
-        let moves =
-            HashMap::<_, _>::from_iter(self.moves.iter().map(|(from, to)| (from.key(), to)));
+        let moved =
+            |path: &str| self.moves.get(self.old_paths.get(&key_of(without_extension(path)?))?);
         let (text, mut rewritten, mut copied, mut is_whole) =
             (canvas.text()?, String::new(), 0, true);
         for CanvasCard { is_file, value: old, span } in canvas_cards(text) {
-            let new = match is_file.then(|| moves.get(&key_of(&old))) {
+            let new = match is_file.then(|| moved(&old)) {
                 None => self.rewrite_markdown(&old, canvas)?,
                 Some(Some((to, level))) if *level <= canvas.classification => {
                     RewrittenText { text: to.to_string(), is_whole: true }

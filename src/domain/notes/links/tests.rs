@@ -21,7 +21,7 @@ fn targets(paths: &[&str]) -> Vec<LinkTarget> {
 
 fn rewriter(moving: &Note, to: &str, others: &[&str]) -> LinkRewriter {
     let moves = [(moving.path.clone(), (to.parse().unwrap(), note(to, "").classification))];
-    LinkRewriter::new(moves.into(), &[targets(others), vec![LinkTarget::of(moving)]].concat())
+    LinkRewriter::new(moves.into(), None, &[targets(others), vec![LinkTarget::of(moving)]].concat())
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn a_moved_notes_own_links_still_lead_where_they_did_and_name_nothing_higher() {
 fn a_link_that_the_moved_note_would_take_over_keeps_its_own_target() {
     let (rewriter, other) =
         (rewriter(&note("x.md", ""), "Plan.md", &["a/Plan.md"]), note("y.md", "[[Plan]]"));
-    assert!(rewriter.affects(&other, None));
+    assert!(rewriter.affects(&other));
     assert_eq!(rewriter.rewrite_links(&other).unwrap().text, "[[a/Plan]]");
 }
 
@@ -118,4 +118,16 @@ fn an_attachment_is_meant_by_a_link_by_html_and_by_a_property() {
         <IMG SRC='./d.gif'> <a href=\"https://example.org/e.png\">";
     let found = Vec::from_iter(attachment_links(text, &links_in(text)));
     assert_eq!(found, ["art/a.jpg", "b.png", "d.gif", "f.png", "f.png?raw=1", "x/c c.pdf"]);
+}
+
+#[test]
+fn a_link_in_html_or_in_a_base_is_left_and_said_to_be() {
+    let moving = note("A/Old.md", "<img src='p.png'>");
+    let rewriter = rewriter(&moving, "B/New.md", &[]);
+    let others = ["<a href=\"../A/Old.md\">", "```base\nfilters: file.hasLink(\"old\")\n```"];
+    for file in others.map(|text| note("C/x.md", text)).iter().chain([&moving]) {
+        let rewritten = rewriter.rewrite_links(file).unwrap();
+        assert_eq!((rewritten.text.as_str(), rewritten.is_whole), (file.text().unwrap(), false));
+    }
+    assert!(!rewriter.affects(&note("C/x.md", "<a href='https://example.org/A/Old.md'> \"Old\"")));
 }

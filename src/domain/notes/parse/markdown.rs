@@ -120,8 +120,17 @@ impl Outline {
                     self.read_prose(text, std::mem::take(&mut prose));
                     self.comment_marks.find(text, span);
                 }
+                // It also runs on over a heading, which the editor still shows as one.
+                Event::Html(line) if depth == 1 && !is_raw_html(slice(text, block.clone())) => {
+                    let level = line.len() - line.trim_start_matches('#').len();
+                    if (1..=6).contains(&level) && line.split_at(level).1.starts_with([' ', '\t']) {
+                        let heading = Heading { level, text: String::new(), span };
+                        self.headings
+                            .push(Heading { text: heading.written(text).to_owned(), ..heading });
+                    }
+                }
                 Event::Text(_) if !in_code => {
-                    if let Some(id) = block_id(text, &span) {
+                    if let Some(id) = block_id(text, &span).filter(|_| heading.is_none()) {
                         let stands_alone = span.start == block.start && span.len() == id.len() + 1;
                         let whole = if stands_alone { block_before } else { block.start };
                         let span = items.last().cloned().unwrap_or(whole..block.end);
@@ -153,8 +162,8 @@ impl Outline {
     fn read_prose(&mut self, text: &str, prose: Range<usize>) {
         self.comment_marks.find(text, prose.clone());
         let starts_a_word = |at: usize| {
-            // Emphasis or a quotation may open just before it.
-            let opens = |c| c == '\u{feff}' || at == prose.start && "*_>".contains(c);
+            // Emphasis, a quotation or a table's cell may open just before it.
+            let opens = |c| c == '\u{feff}' || at == prose.start && "*_>|".contains(c);
             !slice(text, 0..at).ends_with(|c: char| !c.is_whitespace() && !opens(c))
         };
         for (at, _) in slice(text, prose.clone()).match_indices('#') {
@@ -165,6 +174,14 @@ impl Outline {
             }
         }
     }
+}
+
+/// Whether a block of HTML is one that ends only at its closing tag, and holds no Markdown.
+fn is_raw_html(block: &str) -> bool {
+    let opens_with = |tag: &str| {
+        block.trim_start().get(..tag.len()).is_some_and(|it| it.eq_ignore_ascii_case(tag))
+    };
+    ["<!", "<pre", "<script", "<style", "<textarea"].into_iter().any(opens_with)
 }
 
 fn is_margin(c: char) -> bool {
@@ -205,6 +222,13 @@ mod tests {
             let tags = Outline::of(&note.replace('\n', ending), 0).tags;
             assert_eq!(Vec::from_iter(tags.iter().map(|(_, tag)| tag)), expected, "{ending:?}");
         }
+    }
+
+    #[test]
+    fn a_heading_right_below_a_line_of_html_is_one() {
+        let headings =
+            Outline::of("## A\n<br>\n## B\nb\n</details>\r\n### C #\r\n#no\n", 0).headings;
+        assert_eq!(Vec::from_iter(headings.iter().map(|it| &it.text)), ["A", "B", "C"]);
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! Finding the part of a note that a `section` argument names.
 
-use std::{collections::HashMap, ops::Range};
+use std::{borrow::Cow, collections::HashMap, ops::Range, sync::LazyLock};
+
+use regex::Regex;
 
 use super::front_matter::FrontMatter;
 use super::lines::line_start;
@@ -157,12 +159,13 @@ impl<'a> HeadingSearch<'a> {
 
     fn keys(&self, at: usize, comparison: HeadingComparison) -> Vec<String> {
         let Some(heading) = self.headings.get(at) else { return Vec::new() };
-        let rendered = (comparison != HeadingComparison::AsWritten).then_some(&*heading.text);
+        let rendered = (comparison != HeadingComparison::AsWritten)
+            .then(|| without_obsidian_marks(&heading.text));
         let key = |form: &str| match comparison {
             HeadingComparison::AsInLinks => comparison.key(&form.replace('#', " ")),
             _ => comparison.key(form),
         };
-        [heading.written(self.text)].into_iter().chain(rendered).map(key).collect()
+        [heading.written(self.text)].into_iter().chain(rendered.as_deref()).map(key).collect()
     }
 
     /// The heading's place, and then that of each one that it is under.
@@ -207,6 +210,13 @@ impl HeadingComparison {
         };
         Vec::from_iter(name.split('#').map(part)).join("#")
     }
+}
+
+/// Obsidian does not render a comment, a block's id, or the marks that highlight and strike out.
+fn without_obsidian_marks(heading: &str) -> Cow<'_, str> {
+    static MARKS: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"%%.*?%%|==|~~| \^[A-Za-z0-9-]+$").ok());
+    MARKS.as_ref().map_or(heading.into(), |marks| marks.replace_all(heading, ""))
 }
 
 /// What is left of `name` without its last heading, if that has one of these keys. `Some(None)` is nothing.
@@ -261,6 +271,8 @@ mod tests {
             ("Step 1: go", &["Step 1 go"]),
             ("#idea", &["Top##idea"]),
             ("List[1]", &[]),
+            ("^up", &[]),
+            ("==Hi== %%c%% ^id", &["Hi"]),
         ] {
             let section = format!("## {heading}\r\ntext\r\n");
             let note = format!("\u{feff}# Top\r\n{section}## Other\r\n");

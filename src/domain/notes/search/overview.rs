@@ -1,7 +1,7 @@
 //! The folders, tags and properties that are in use, and how many notes have each.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -23,14 +23,14 @@ pub struct VaultOverview {
     pub next_place: Option<usize>,
     /// Notes that between them have every name, and the highest classification that was counted.
     #[serde(skip)]
-    pub examples: BTreeSet<NotePath>,
+    pub examples: BTreeMap<NotePath, Arc<NoteSummary>>,
 }
 
 #[derive(Clone, Copy)]
 struct NameCount<'a> {
     name: &'a str,
     notes: usize,
-    example: &'a NotePath,
+    example: &'a Arc<NoteSummary>,
 }
 
 #[derive(Default)]
@@ -43,19 +43,21 @@ impl VaultOverview {
         for note in notes {
             let path = note.path.as_str();
             let above = path.match_indices('/').filter_map(|(at, _)| path.get(..at));
-            above.for_each(|folder| folders.add(folder, &note.path));
-            note.tags.iter().for_each(|tag| tags.add(tag, &note.path));
-            note.properties.iter().for_each(|it| properties.add(&it.key, &note.path));
+            above.for_each(|folder| folders.add(folder, note));
+            note.tags.iter().for_each(|tag| tags.add(tag, note));
+            note.properties.iter().for_each(|it| properties.add(&it.key, note));
         }
         let mut folders = Vec::from_iter(folders.0.into_values());
         folders.sort_by_cached_key(|it| (it.name.matches('/').count(), it.name));
         let lists = [folders, tags.most_used(), properties.most_used()];
-        let highest = notes.iter().min_by_key(|it| (Reverse(it.classification), &it.path));
-        let mut examples = BTreeSet::from_iter(highest.map(|note| note.path.clone()));
+        let example = |note: &Arc<NoteSummary>| (note.path.clone(), note.clone());
+        let mut examples = BTreeMap::from_iter(
+            notes.iter().min_by_key(|it| Reverse(it.classification)).map(example),
+        );
         let next_place = lists.iter().any(|list| list.len() > places.end).then_some(places.end);
         let [folders, tags, properties] = lists.map(|list| {
             let page = list.iter().skip(places.start).take(places.len());
-            examples.extend(page.clone().map(|it| it.example.clone()));
+            examples.extend(page.clone().map(|it| example(it.example)));
             page.map(|it| (it.name.to_owned(), it.notes)).collect()
         });
         Self { notes: notes.len(), folders, tags, properties, next_place, examples }
@@ -63,10 +65,8 @@ impl VaultOverview {
 }
 
 impl<'a> NameCounts<'a> {
-    fn add(&mut self, name: &'a str, note: &'a NotePath) {
-        let count = self.0.entry(name).or_insert(NameCount { name, notes: 0, example: note });
-        count.notes += 1;
-        count.example = count.example.min(note);
+    fn add(&mut self, name: &'a str, note: &'a Arc<NoteSummary>) {
+        self.0.entry(name).or_insert(NameCount { name, notes: 0, example: note }).notes += 1;
     }
 
     /// The spellings of one name count together, under the most used one.

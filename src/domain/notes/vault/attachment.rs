@@ -10,8 +10,6 @@ use crate::domain::primitives::NotePath;
 
 pub const MAX_ATTACHMENT_BYTES: usize = 16 << 20;
 pub const PDF: &str = "application/pdf";
-/// The pictures that models take.
-pub const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /// For the end of each path, the highest note that links to it.
 #[derive(Default)]
@@ -65,12 +63,20 @@ pub fn dropped_attachment_links(
     old.difference(&new).map(|ending| (ending.clone(), before.classification)).collect()
 }
 
+/// The type of a picture that models take. Their APIs refuse one whose name gives another type than its bytes.
+pub fn image_type(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        _ => None,
+    }
+}
+
+/// For any other file.
 pub fn media_type(attachment: &NotePath) -> &'static str {
     match attachment.extension().as_str() {
-        "png" => "image/png",
-        "jpg" | "jpeg" => "image/jpeg",
-        "gif" => "image/gif",
-        "webp" => "image/webp",
         "avif" => "image/avif",
         "bmp" => "image/bmp",
         "svg" => "image/svg+xml",

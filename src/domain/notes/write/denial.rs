@@ -6,7 +6,7 @@ pub const NOT_KEPT: &str = "the note's front matter would not hold its classific
      was changed; read the note, and repair its front matter with brain_edit or brain_write";
 
 pub const NO_NOTE: &str = "there is no note at that path; find the exact path with brain_query";
-pub const NO_FOLDER: &str = "there is no note in a folder at that path; brain_outline lists the folders, and a note's path ends in .md";
+pub const NO_FOLDER: &str = "there is no note in a folder at that path; brain_outline lists the folders, a note's path ends in .md, and attachments cannot be moved";
 pub const NO_REVISION: &str = "there is no such revision at that path; brain_history lists them";
 
 /// Why a write is not made.

@@ -15,7 +15,8 @@ use crate::domain::primitives::NotePath;
 impl WritePlanner {
     pub(super) fn relocate(&self, folder: Option<&MoveFolder>) -> Result<WritePlan, WriteDenial> {
         let moves = self.moves()?;
-        let rewriter = LinkRewriter::new(moves.clone(), &self.targets());
+        let rewriter =
+            LinkRewriter::new(moves.clone(), folder.map(|it| it.path.clone()), &self.targets());
         let (mut changes, mut report) = (Vec::new(), MoveReport::default());
         for (from, (path, classification)) in &moves {
             let rewritten = rewriter.rewrite_links(self.existing(from)?)?;
@@ -43,12 +44,6 @@ impl WritePlanner {
             else {
                 continue;
             };
-            if other.path.extension() == "base" {
-                report.left.extend(
-                    rewriter.is_named_in_base(before, folder.map(|it| &it.path)).then_some(named),
-                );
-                continue;
-            }
             let rewritten = rewriter.rewrite_links(other)?;
             let is_changed = rewritten.text != before;
             let is_mended = is_changed && self.caller.connection().folders.may_write(&other.path);
