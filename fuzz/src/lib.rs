@@ -24,8 +24,9 @@ use domain::ledger::{
     ChainVerifier, Checkpoint, ParsedLedgerLine, Receipt, TimeBound, VerifierKey, note_in_file,
     note_in_line,
 };
-use domain::notes::links::{LinkRewriter, links_in};
+use domain::notes::links::{LinkRewriter, LinkTarget, links_in};
 use domain::notes::parse::{FrontMatter, NoteLabel, ParsedNote, Section};
+use domain::notes::search::StoredSummary;
 use domain::notes::search::{ListCursor, SearchHit, SearchMode, WordQuery, tokens_of};
 use domain::notes::{Note, NoteContent};
 use domain::oauth::{OAuthClient, OAuthParameters, RedirectUri, RefreshToken, TokenRequestGrant};
@@ -115,7 +116,9 @@ pub fn markdown(bytes: &[u8]) {
     let mut query = WordQuery::new(text.lines().next().unwrap_or_default(), &[]);
     query.find_among(&[1], &Default::default());
     SearchHit::of(&own, &query, None, SearchMode::Words);
-    let _ = LinkRewriter::new(&moving, &"Sub/C d.md".parse().unwrap(), &[]).rewrite_links(&own);
+    let moves = [(moving.path.clone(), ("Sub/C d.md".parse().unwrap(), moving.classification))];
+    let _ = LinkRewriter::new(moves.into(), None, &[LinkTarget::of(&moving)]).rewrite_links(&own);
+    let _ = StoredSummary::of(&own, &document);
 }
 
 /// Entries, exports, checkpoints, keys and receipts. Only what was signed verifies.
