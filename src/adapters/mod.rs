@@ -6,6 +6,7 @@ pub mod keys;
 pub mod mcp;
 pub mod models;
 pub mod notes;
+pub mod oidc;
 pub mod sinks;
 pub mod sql;
 pub mod support;

@@ -14,6 +14,9 @@ pub enum AuthorityChangeError {
     Invalid(#[from] Invalid),
     #[error(transparent)]
     Unknown(#[from] UnknownName),
+    /// It is as was asked, so a form that is sent twice has not failed.
+    #[error("{0}")]
+    Already(String),
     /// Authority has changed since the human who asked was admitted, and they may be so no longer.
     #[error("something else changed at the same moment, so nothing was done; try again")]
     Stale,
@@ -69,9 +72,8 @@ impl From<AuthorityChangeError> for AdminError {
             AuthorityChangeError::Unknown(unknown) => Invalid(unknown.why).into(),
             AuthorityChangeError::Commit(CommitError::Unavailable(cause)) => cause.into(),
             AuthorityChangeError::Stale
-            | AuthorityChangeError::Commit(CommitError::Conflict(_)) => {
-                Self::Outdated(AuthorityChangeError::Stale.to_string())
-            }
+            | AuthorityChangeError::Commit(CommitError::Conflict(_)) => Self::Stale,
+            AuthorityChangeError::Already(what) => Self::Outdated(what),
         }
     }
 }

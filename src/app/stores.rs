@@ -4,8 +4,8 @@ use super::receipts::ReceiptService;
 use crate::domain::primitives::DigestKey;
 use crate::ports::external::Clock;
 use crate::ports::store::{
-    ApprovalReader, CallJournal, IdentityReader, Journal, LedgerReader, OAuthStore,
-    UpstreamLoginStore,
+    ApprovalReader, CallJournal, IdentityReader, Journal, LedgerReader, OAuthStore, PersonStore,
+    SsoLoginStore, UpstreamLoginStore,
 };
 
 /// The database, as an agent's call and background work see it. Nothing here changes authority.
@@ -26,6 +26,8 @@ pub struct AuthorityStores {
     pub journal: Arc<dyn Journal>,
     pub oauth: Arc<dyn OAuthStore>,
     pub logins: Arc<dyn UpstreamLoginStore>,
+    pub people: Arc<dyn PersonStore>,
+    pub sso_logins: Arc<dyn SsoLoginStore>,
     pub others: Stores,
 }
 

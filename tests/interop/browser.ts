@@ -41,8 +41,15 @@ export async function press(page: Page, name: string | RegExp): Promise<void> {
   await Promise.all([page.waitForEvent("load"), control.click()]);
 }
 
-/** `page` must be at the sign-in form. */
-export async function signIn(page: Page, name: string, password: string): Promise<void> {
+/** `page` must be at the sign-in form. With no password, it goes by way of `oidc-provider.ts`. */
+export async function signIn(page: Page, name: string, password?: string): Promise<void> {
+  if (password === undefined) {
+    await press(page, "Use single sign-on");
+    await page.getByLabel("Account").fill(name);
+    await page.getByRole("button", { name: "Continue" }).click();
+    await page.waitForURL((url) => /^\/console(?!\/sso)/.test(url.pathname));
+    return;
+  }
   await page.getByLabel("Name").fill(name);
   await page.getByLabel("Password").fill(password);
   await press(page, "Sign in");

@@ -32,6 +32,8 @@ type Report = {
   protocolVersion: string | null;
   results: Outcome[];
   asked?: unknown[];
+  /** The last that it got by signing in. */
+  accessToken?: string;
   error?: Failure;
 };
 
@@ -219,6 +221,7 @@ try {
     );
     report.results.push(...(await Promise.all(copies)));
   }
+  if (signIn) report.accessToken = signIn.provider.tokens()?.access_token;
   await connection.close();
 } catch (error) {
   report.error = describe(error);

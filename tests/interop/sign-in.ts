@@ -12,7 +12,8 @@ import type {
   StoredOAuthTokens,
 } from "@modelcontextprotocol/client";
 
-export type Owner = { name: string; password: string };
+/** With no password, they use single sign-on. */
+export type Owner = { name: string; password?: string };
 
 export async function prepareSignIn(clientName: string, owner: Owner) {
   const callback = createServer((_, res) => res.end("You can close this tab."));

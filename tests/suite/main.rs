@@ -44,6 +44,7 @@ mod replicas;
 mod signing_key;
 mod sinks;
 mod stdio;
+mod teams;
 mod telemetry;
 mod tenants;
 mod upgrading;

@@ -11,7 +11,8 @@ services:
       DATABASE_URL: postgres://doorward:${POSTGRES_PASSWORD}@postgres/doorward
       SIGNING_KEY: ${SIGNING_KEY:?set it in .env, from `openssl rand -hex 32`}
     volumes:
-      - notes:/data
+      # Each replica has its own, for its search index.
+      - /data
       # The folder, since a mount of the file would not follow an editor that replaces it.
       - .:/etc/doorward:ro
     depends_on:
@@ -43,6 +44,5 @@ services:
     restart: unless-stopped
 
 volumes:
-  notes:
   database:
   certificates:

@@ -23,3 +23,8 @@ spec:
           lifecycle:
             preStop:
               sleep: { seconds: 5 }
+      volumes:
+        # Only what a replica can make again, such as its search index.
+        - name: data
+          persistentVolumeClaim: null
+          emptyDir: {}

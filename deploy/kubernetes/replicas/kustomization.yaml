@@ -1,4 +1,4 @@
-# Three replicas on a Postgres of yours. The volume now holds only notes, and all replicas mount it.
+# Three replicas on a Postgres of yours. It holds the notes too, so they share no volume.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: doorward

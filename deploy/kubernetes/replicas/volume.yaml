@@ -1,7 +1,5 @@
-# Needs a storage class that can be shared. With the notes in Gitea, an emptyDir will do instead.
+$patch: delete
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
   name: doorward
-spec:
-  accessModes: [ReadWriteMany]

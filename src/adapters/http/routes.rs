@@ -11,11 +11,11 @@ use tokio_util::sync::CancellationToken;
 use super::api::{approvals, capture, client_setup, health, receipts};
 use super::oauth::resource_metadata;
 use super::shared::{AgentRoutesState, HumanApis, host_guard, no_such_path, wrong_method};
-use super::{console, mcp, oauth};
+use super::{admin, console, mcp, oauth};
 use crate::adapters::support::serve_routes;
 
 pub fn router(state: AgentRoutesState, humans: HumanApis) -> Router {
-    let HumanApis { api, console, sign_in, consent } = humans;
+    let HumanApis { api, console, directory, sign_in, consent } = humans;
     let state = Arc::new(state);
     let mcp = mcp::handler(state.clone());
     Router::new()
@@ -35,12 +35,18 @@ pub fn router(state: AgentRoutesState, humans: HumanApis) -> Router {
         .route("/mcp/claude-skill/SKILL.md", get(client_setup::claude_skill))
         .route("/mcp/openai-connector.json", get(client_setup::openai_connector))
         .merge(approvals::routes(api, state.settings.clone()))
+        .merge(admin::routes(admin::AdminRoutesState {
+            api: console.clone(),
+            directory: directory.clone(),
+            settings: state.settings.clone(),
+        }))
         .fallback(no_such_path)
         .method_not_allowed_fallback(wrong_method)
         .layer(host_guard::cors())
         // Outside CORS, because no other origin may read a page.
         .merge(console::routes(console::ConsoleState {
             api: console,
+            directory,
             sign_in,
             consent,
             settings: state.settings.clone(),

@@ -45,14 +45,14 @@ macro_rules! suite {
         }
     };
 }
-pub(super) use suite;
+pub(in crate::adapters) use suite;
 
 pub fn path(text: &str) -> NotePath {
     text.parse().unwrap()
 }
 
 pub fn change(at: &str, expected: Option<Etag>, text: Option<&str>) -> NoteChange {
-    NoteChange { path: path(at), expected, text: text.map(str::to_owned) }
+    NoteChange { path: path(at), expected, bytes: text.map(Vec::from), modified: None }
 }
 
 pub async fn write(

@@ -1,7 +1,7 @@
 //! Where notes are kept.
 
 #[cfg(test)]
-mod contract;
+pub(super) mod contract;
 pub mod folder;
 pub mod gitea;
 pub mod pdf;

@@ -42,7 +42,7 @@ impl Database {
         let (options, mut connection) = first_contact(url).await?;
 
         // Each takes an advisory lock, so replicas that start together migrate in turn.
-        for migrator in [migrate::state(), migrate::postgres_index()] {
+        for migrator in [migrate::postgres_state(), migrate::postgres_index()] {
             migrator.run(&mut connection).await.map_err(migrate::explain)?;
         }
         connection.close().await.map_err(Unavailable::new)?;

@@ -11,8 +11,8 @@ use crate::ports::Unavailable;
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 const MIGRATED: &str = "a newer version of Doorward has migrated the database; upgrade this one";
 
-/// A tenant, and the index and hash in hex of the last entry of its ledger.
-type LastLedgerEntry = (String, i64, String);
+/// A tenant, the index and hash in hex of the last entry of its ledger, and when it was last erased.
+type LastLedgerEntry = (String, i64, String, i64);
 
 impl WriteFence {
     /// Fails unless the database itself says that this process may write to it.
@@ -67,11 +67,12 @@ impl Database {
         let mut session = self.reads.session().await?;
         self.reads.fence.require_open(&mut session).await?;
         let query = Query::new(
-            "SELECT name, idx, substr(hashes, 1, 32) FROM tenants JOIN ledger ON tenant = name
+            "SELECT name, idx, substr(hashes, 1, 32), erased_at FROM tenants JOIN ledger ON tenant = name
                AND idx = (SELECT max(idx) FROM ledger WHERE tenant = name)",
         );
-        let rows = session.all::<(String, i64, Vec<u8>)>(query).await?.into_iter();
-        let newest: Vec<_> = rows.map(|(name, at, hash)| (name, at, hex::encode(hash))).collect();
+        let rows = session.all::<(String, i64, Vec<u8>, i64)>(query).await?.into_iter();
+        let newest: Vec<_> =
+            rows.map(|(name, at, hash, erased)| (name, at, hex::encode(hash), erased)).collect();
         if newest != *seen && is_any_lost(&mut session, seen).await? {
             return Ok(true);
         }
@@ -95,7 +96,7 @@ async fn is_any_lost(session: &mut SqlSession, seen: &[LastLedgerEntry]) -> Resu
         "SELECT value->>2, (SELECT substr(hashes, 1, 32) FROM ledger
                             WHERE tenant = value->>0 AND idx = CAST(value->>1 AS BIGINT)) FROM",
         "$1",
-        ""
+        "WHERE NOT EXISTS (SELECT 1 FROM tenants WHERE name = value->>0 AND erased_at > CAST(value->>3 AS BIGINT))"
     );
     let rows: Vec<(String, Option<Vec<u8>>)> = session.all(query.bind_json(&seen)).await?;
     Ok(rows.into_iter().any(|(then, now)| now.map(hex::encode) != Some(then)))

@@ -42,7 +42,7 @@ impl Database {
         let index = options(&index_file)?
             .synchronous(SqliteSynchronous::Normal)
             .busy_timeout(INDEX_TIMEOUT / 2);
-        apply(migrate::state(), &state).await?;
+        apply(migrate::sqlite_state(), &state).await?;
         apply(migrate::sqlite_index(), &index).await?;
 
         let write_queue = Arc::new(SqliteWriterLock::open(&locks.join("turnstile"))?);

@@ -101,6 +101,7 @@ impl AuthorizationClient for HttpClientPool {
             |text: &str| String::from_iter(form_urlencoded::byte_serialize(text.as_bytes()));
         let request = match request {
             AuthorizationMessage::Get => client.get(to.clone()),
+            AuthorizationMessage::GetWithBearer(token) => client.get(to.clone()).bearer_auth(token),
             AuthorizationMessage::Json(body) => client.post(to.clone()).json(&body),
             AuthorizationMessage::Form(fields, basic) => {
                 let form =

@@ -18,7 +18,7 @@ use crate::ports::inbound::{
 };
 
 impl AdminService {
-    async fn admit_token(&self, bearer: Option<&str>) -> Result<ApprovalReview, ApprovalError> {
+    async fn review_by(&self, bearer: Option<&str>) -> Result<ApprovalReview, ApprovalError> {
         let config = self.config.load_full();
         if let Some(bearer) = bearer
             && let Some(human) = self.holder(bearer, &config).await?
@@ -31,7 +31,7 @@ impl AdminService {
         Err(if is_open { ApprovalError::Unauthenticated } else { ApprovalError::NoHumanToken })
     }
 
-    async fn holder(
+    pub(super) async fn holder(
         &self,
         bearer: &str,
         config: &RuntimeConfig,
@@ -40,18 +40,24 @@ impl AdminService {
             return Ok(Some(Human::operator(name.clone())));
         }
         let Some(token) = human_token_digest(bearer) else { return Ok(None) };
-        Ok(self.stores.identity.user_by_token(&token).await?.and_then(Human::admit))
+        Ok(self
+            .stores
+            .identity
+            .user_by_token(&token)
+            .await?
+            .and_then(Human::admit)
+            .map(|it| it.confirmed(true)))
     }
 }
 
 #[async_trait]
 impl ApprovalApi for AdminService {
     async fn admit_approver(&self, bearer: Option<&str>) -> Result<(), ApprovalError> {
-        Ok(self.admit_token(bearer).await?.human.require(Role::Approver)?)
+        Ok(self.review_by(bearer).await?.human.reach(Role::Approver).map(drop)?)
     }
 
     async fn pending(&self, bearer: Option<&str>) -> Result<ApprovalViews, ApprovalError> {
-        let open = self.admit_token(bearer).await?.open().await?;
+        let open = self.review_by(bearer).await?.open().await?;
         Ok(open.try_filter(|view| ready(view.approval.state == ApprovalState::Pending)).boxed())
     }
 
@@ -60,12 +66,12 @@ impl ApprovalApi for AdminService {
         bearer: Option<&str>,
         decision: &ApprovalDecision,
     ) -> Result<Approval, ApprovalError> {
-        let attempt = || async { self.admit_token(bearer).await?.decide(decision).await };
+        let attempt = || async { self.review_by(bearer).await?.decide(decision).await };
         retry(MAX_ATTEMPTS, |it| matches!(it, Err(ApprovalError::Stale)), attempt).await
     }
 
     async fn standing(&self, bearer: Option<&str>) -> Result<Vec<StandingApproval>, ApprovalError> {
-        self.admit_token(bearer).await?.standing().await
+        self.review_by(bearer).await?.standing().await
     }
 
     async fn undo(
@@ -74,7 +80,7 @@ impl ApprovalApi for AdminService {
         request: ApprovalId,
         undo: &UndoDecision,
     ) -> Result<(), ApprovalError> {
-        let attempt = || async { self.admit_token(bearer).await?.undo(request, undo).await };
+        let attempt = || async { self.review_by(bearer).await?.undo(request, undo).await };
         retry(MAX_ATTEMPTS, |it| matches!(it, Err(ApprovalError::Stale)), attempt).await
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::authorized_admin::AuthorizedAdmin;
 use crate::app::approvals::close_moot;
+use crate::app::identity::labels;
 use crate::domain::approvals::{Approval, ApprovalState, StandingApproval, headline};
 use crate::domain::primitives::{ApprovalId, normalize};
 use crate::ports::Result;
@@ -18,7 +19,7 @@ impl AuthorizedAdmin<'_> {
         filter: &ApprovalQueueFilter,
         places: Range<usize>,
     ) -> Result<ApprovalQueue, AdminError> {
-        let mut ids = self.open_requests().await?;
+        let mut ids = self.review().open_ids().await?;
         if *filter != ApprovalQueueFilter::default() {
             let mut passing = Vec::new();
             for id in ids.into_iter().take(MAX_SEARCHED) {
@@ -32,24 +33,28 @@ impl AuthorizedAdmin<'_> {
         for id in ids.iter().skip(start).take(length) {
             listed.extend(self.summary(*id).await?);
         }
-        let (standing, passkeys) = (self.review().standing().await?, self.passkey_use().await?);
+        let (standing, passkeys) = (self.review().standing().await?, self.passkey_use());
         Ok(ApprovalQueue { listed, start, total: ids.len(), standing, passkeys })
     }
 
     /// The first other request on which this human's decision is wanted.
-    pub(super) async fn next_after(&self, current: ApprovalId) -> Result<Option<ApprovalId>> {
-        for id in
-            self.open_requests().await?.into_iter().take(MAX_SEARCHED).filter(|id| *id != current)
+    pub(super) async fn next_after(
+        &self,
+        current: ApprovalId,
+    ) -> Result<Option<ApprovalId>, AdminError> {
+        for id in self
+            .review()
+            .open_ids()
+            .await?
+            .into_iter()
+            .take(MAX_SEARCHED)
+            .filter(|id| *id != current)
         {
             if self.summary(id).await?.is_some_and(|it| it.awaits_this_human && !it.is_covered) {
                 return Ok(Some(id));
             }
         }
         Ok(None)
-    }
-
-    async fn open_requests(&self) -> Result<Vec<ApprovalId>> {
-        self.stores.approvals.open_requests(self.human.tenant(), self.stores.clock.now()).await
     }
 
     async fn summary(&self, id: ApprovalId) -> Result<Option<ApprovalSummary>> {
@@ -65,9 +70,16 @@ impl AuthorizedAdmin<'_> {
             };
             is_covered = self.tenant.standing_about(action).await?.iter().any(covers);
         }
-        let would_count =
-            approval.may_be_approved_by(self.human.principal(), approval.change, policy);
+        let would_count = approval.may_be_approved_by(
+            self.human.principal(),
+            &self.human.groups(),
+            approval.change,
+            policy,
+        );
+        let labels =
+            labels(self.stores, self.human.tenant(), vec![approval.principal.clone()]).await?;
         Ok(Some(ApprovalSummary {
+            who: labels.of(&approval.principal),
             headline: action.as_ref().map_or("A call that can no longer run".to_owned(), |it| {
                 headline(&it.tool, it.arguments.json())
             }),
@@ -81,8 +93,8 @@ impl AuthorizedAdmin<'_> {
 }
 
 fn passes(summary: &ApprovalSummary, filter: &ApprovalQueueFilter) -> bool {
-    let ApprovalSummary { approval: Approval { tool, principal, .. }, headline, .. } = summary;
-    let text = normalize(&format!("{headline} {tool} {principal}"));
+    let ApprovalSummary { approval: Approval { tool, .. }, headline, who, .. } = summary;
+    let text = normalize(&format!("{headline} {tool} {who}"));
     filter.risk.is_none_or(|risk| summary.risk == Some(risk))
         && filter.text.split_whitespace().all(|word| text.contains(&normalize(word)))
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::authorized_admin::AuthorizedAdmin;
 use crate::app::approvals::ApprovalReview;
+use crate::app::identity::{ConnectionAdmin, while_unchanged};
 use crate::domain::access::{Grant, NamePattern, Trust};
 use crate::domain::approvals::{
     Approval, ApprovalChoice, ApprovalState, DecisionToSign, HumanDecision, action_digest,
@@ -45,11 +46,11 @@ impl AuthorizedAdmin<'_> {
         denials.truncate(DENIALS_SHOWN);
         Ok(ApprovalDetail {
             state,
-            clearance: self.config.zones.clearance(&approval.zone),
+            clearance: self.config.admission.zones.clearance(&approval.zone),
             claims: review.claims(&approval).await?,
             preview_now,
             why_not_theirs: approval
-                .may_be_approved_by(self.human.principal(), change, policy)
+                .may_be_approved_by(self.human.principal(), &self.human.groups(), change, policy)
                 .err(),
             approvals: approval.approvals(policy),
             standing_max: approval.may_stand(policy).ok().map(|()| policy.standing_max),
@@ -59,7 +60,7 @@ impl AuthorizedAdmin<'_> {
             runs: self.runs(&approval).await?,
             denials,
             next: self.next_after(id).await?,
-            passkeys: self.passkey_use().await?,
+            passkeys: self.passkey_use(),
             approval,
         })
     }
@@ -95,7 +96,14 @@ impl AuthorizedAdmin<'_> {
             let grant =
                 Grant { autonomy_floor_override: Some(Trust::at_most(0)), ..Grant::default() };
             let (name, exactly) = (&caller.connection().name, NamePattern::exactly(&tool.name)?);
-            self.connections().grant(name, &exactly, Some(grant)).await?;
+            // The decision is made, so only this part may be repeated.
+            let (zones, exactly) = (&self.config.admission.zones, &exactly);
+            let granting = |human| async move {
+                Ok(ConnectionAdmin::of(self.stores, zones, &human)
+                    .grant(name, exactly, Some(grant))
+                    .await?)
+            };
+            while_unchanged(self.stores, self.human, granting).await?;
         }
         Ok(())
     }
@@ -118,7 +126,7 @@ impl AuthorizedAdmin<'_> {
         Ok(PasskeyPrompt {
             rp_id: review.relying_party.as_ref().ok_or(PasskeyError::NoRelyingParty)?.id.clone(),
             challenge,
-            credentials: review.passkeys().await?.into_iter().map(|it| it.credential).collect(),
+            credentials: review.passkeys().iter().map(|it| it.credential.clone()).collect(),
             batch: if batch.len() > 1 { batch } else { Vec::new() },
             issued: None,
         })
@@ -185,12 +193,12 @@ impl AuthorizedAdmin<'_> {
         Ok((action_digest(&self.stores.key, &action) == approval.action_digest).then_some(action))
     }
 
-    pub(super) async fn passkey_use(&self) -> Result<PasskeyRequirement> {
-        let has_one = !self.review().passkeys().await?.is_empty();
-        Ok(PasskeyRequirement {
+    pub(super) fn passkey_use(&self) -> PasskeyRequirement {
+        let has_one = !self.review().passkeys().is_empty();
+        PasskeyRequirement {
             relying_party: self.config.relying_party.clone().filter(|_| has_one),
             is_required: self.tenant.settings.approvals.requires_passkey,
-        })
+        }
     }
 
     pub(super) fn review(&self) -> ApprovalReview {

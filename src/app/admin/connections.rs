@@ -3,76 +3,95 @@ use std::sync::Arc;
 use secrecy::SecretString;
 
 use super::authorized_admin::AuthorizedAdmin;
-use crate::app::identity::{ConnectionAdmin, NewApiKey, confirm_zone};
+use crate::app::identity::{ConnectionAdmin, NewApiKey, UserAdmin, confirm_zone};
+use crate::app::retry::AuthorityChangeError;
+use crate::app::stores::Stores;
 use crate::domain::access::Scopes;
 use crate::domain::decision::best_case_verdict;
-use crate::domain::identity::{Caller, Connection, ConnectionSnapshot};
+use crate::domain::identity::{
+    AdmissionRules, Caller, Connection, ConnectionSnapshot, PersonLimits, Reach, Role,
+};
 use crate::domain::ledger::ParsedLedgerLine;
-use crate::domain::primitives::{ConnectionId, UserName};
+use crate::domain::primitives::{ConnectionId, Principal, ZoneName};
+use crate::domain::tools::{Tool, is_offered};
 use crate::ports::Result;
 use crate::ports::inbound::{
-    AdminError, ConnectionDetail, ConnectionSummary, ConnectionUpdate, CreateKeyRequest, SignInApi,
+    AdminError, ConnectionDetail, ConnectionSummary, ConnectionUpdate, CreateKeyRequest,
+    PersonUpdate, SignInApi,
 };
+use crate::ports::store::{ActivityStore, ConnectionQuery};
 
 impl AuthorizedAdmin<'_> {
-    pub(super) async fn statuses(
+    pub(super) async fn find_connections(
         &self,
-        is_wanted: impl Fn(&Connection) -> bool,
+        query: ConnectionQuery,
     ) -> Result<Vec<ConnectionSummary>> {
-        let (_, list) = self.connections().list().await?;
-        let wanted: Vec<_> = list.iter().filter(|(connection, _)| is_wanted(connection)).collect();
-        let ids: Vec<_> = wanted.iter().map(|(connection, _)| connection.id).collect();
-        let connection_activity =
-            self.activity.connection_activity(self.human.tenant(), &ids).await?;
-        let users = self.stores.identity.users(self.human.tenant()).await?;
-        let may_own = |name: &UserName| {
-            users.iter().any(|user| user.name == *name && user.may_own_connections())
-        };
-        let mut marks = self.connections().marks().await?;
-        let statuses = wanted.into_iter().map(|(connection, status)| ConnectionSummary {
-            is_orphaned: !connection.owner.as_ref().is_none_or(may_own),
-            last_use: connection_activity
-                .get(&connection.id)
-                .and_then(|activity| activity.last_use),
-            marks: marks.remove(&connection.id).unwrap_or_default(),
-            connection: connection.clone(),
-            status,
-        });
-        Ok(statuses.collect())
+        let query = ConnectionQuery { person: self.reach.person().or(query.person), ..query };
+        let found = self.stores.identity.find_connections(self.human.tenant(), &query).await?;
+        summarize(self.stores, self.activity, &self.config.admission, found).await
     }
 
     pub(super) async fn connection(
         &self,
         id: ConnectionId,
     ) -> Result<ConnectionDetail, AdminError> {
-        let summary = self.statuses(|connection| connection.id == id).await?.pop();
-        let summary = summary.ok_or(AdminError::NotFound)?;
+        let (tenant, snapshot) = (self.human.tenant(), self.snapshot(id).await?);
         let mut best_verdicts = Vec::new();
-        if let Some(caller) = self.caller(&summary.connection).await? {
+        if let Some(caller) = self.admit(Some(snapshot.clone())) {
             let registry = self.tenant.registry(caller.version()).await?;
-            for tool in registry.entries() {
+            // A member is not shown the tools that are kept from them.
+            let is_shown = |tool: &&Arc<Tool>| {
+                matches!(self.reach, Reach::Everyone) || is_offered(&caller, tool)
+            };
+            for tool in registry.entries().filter(is_shown) {
                 best_verdicts.push((tool.clone(), best_case_verdict(caller.clone(), tool.clone())));
             }
         }
-        let activity =
-            self.activity.connection_activity(self.human.tenant(), &[id]).await?.remove(&id);
+        let activity = self.activity.connection_activity(tenant, &[id]).await?.remove(&id);
         let mut recent = Vec::new();
         for index in activity.unwrap_or_default().recent.into_iter().rev() {
-            let rows = self.stores.ledger.rows(self.human.tenant(), index, 1).await?;
-            recent.extend(rows.first().and_then(|row| ParsedLedgerLine::read(&row.line)));
+            let rows = self.stores.ledger.rows(tenant, index, 1).await?;
+            recent.extend(
+                rows.first()
+                    .filter(|row| row.index == index)
+                    .and_then(|row| ParsedLedgerLine::read(&row.line)),
+            );
         }
-        let holder = self.connections().holder(&summary.connection).await?;
-        let has_notes = self.tenant.settings.note_changes.is_some();
-        Ok(ConnectionDetail { has_notes, summary, holder, best_verdicts, recent })
+        let holder = self.connections().holder(&snapshot.connection).await?;
+        let summary = summarize(self.stores, self.activity, &self.config.admission, vec![snapshot])
+            .await?
+            .pop();
+        let (has_notes, zones) =
+            (self.tenant.settings.note_changes.is_some(), self.config.admission.zones.clone());
+        Ok(ConnectionDetail {
+            has_notes,
+            zones,
+            summary: summary.ok_or(AdminError::NotFound)?,
+            holder,
+            best_verdicts,
+            recent,
+        })
     }
 
     pub(super) async fn create_key(
         &self,
-        CreateKeyRequest { name, settings, lifetime }: CreateKeyRequest,
+        request: CreateKeyRequest,
     ) -> Result<(Connection, SecretString), AdminError> {
-        let owner = self.human.user().cloned();
-        let key = NewApiKey { name, settings, scopes: Scopes::all(), lifetime, owner };
-        Ok(self.connections().create_key(&key).await?)
+        let CreateKeyRequest { name, mut settings, lifetime, scopes, owner } = request;
+        if owner.is_some() {
+            self.human.require(Role::Owner)?;
+        } else {
+            let terms = self.config.terms_for(self.human)?;
+            let trust = *settings.trust.get_or_insert(terms.usual_trust());
+            terms.require(&settings.zone.clone().unwrap_or_else(ZoneName::us_nexus), trust)?;
+            self.connections().require_room_for(self.human).await?;
+        }
+        let (owner, scopes) =
+            (owner.or(self.human.user().cloned()), scopes.unwrap_or_else(Scopes::all));
+        Ok(self
+            .connections()
+            .create_key(&NewApiKey { name, settings, scopes, lifetime, owner })
+            .await?)
     }
 
     pub(super) async fn change_connection(
@@ -81,44 +100,97 @@ impl AuthorizedAdmin<'_> {
         change: ConnectionUpdate,
         sign_in: &dyn SignInApi,
     ) -> Result<(), AdminError> {
-        let connections = self.connections();
-        let (_, list) = connections.list().await?;
-        let connection @ Connection { name, .. } = list.with_id(id).ok_or(AdminError::NotFound)?;
-        // A name is reused, and a page about its old holder must not change the new one.
-        if !list.find(name).is_ok_and(|holder| holder.id == id) {
-            return Err(AdminError::Outdated(
-                "this connection has ended, and cannot be changed".into(),
-            ));
+        let (connections, connection) = (self.connections(), self.snapshot(id).await?.connection);
+        if !matches!(change, ConnectionUpdate::Revoke | ConnectionUpdate::LiftMarks(_)) {
+            self.human.require(Role::Owner)?;
         }
+        let name = &connection.name;
+        // A name is reused, and a page about its old holder must not change the new one.
+        let is_current = connections.named(name).await?.1.find(name).is_ok_and(|it| it.id == id);
         match change {
+            ConnectionUpdate::Person(change) => {
+                self.change_person(&connection.require_person()?, &change).await.map(drop)?
+            }
+            _ if !is_current => {
+                return Err(AdminError::Outdated(
+                    "this connection has ended, and cannot be changed".into(),
+                ));
+            }
             ConnectionUpdate::Edit(settings, password) => {
                 if let Some(zone) = &settings.zone
-                    && connections.needs_password(connection, zone).await?
+                    && connections.needs_password(&connection, zone).await?
                 {
                     confirm_zone(sign_in, self.human, zone, password).await?;
                 }
-                connections.edit(name, &settings).await?
+                connections.edit(name, &settings).await.map(drop)?
             }
-            ConnectionUpdate::Grant(glob, grant) => connections.grant(name, &glob, grant).await?,
+            ConnectionUpdate::Grant(glob, grant) => {
+                connections.grant(name, &glob, grant).await.map(drop)?
+            }
             ConnectionUpdate::LiftMarks(shown) => {
-                return Ok(connections.lift_marks(name, Some(shown)).await.map(drop)?);
+                connections.lift_marks(name, shown).await.map(drop)?
             }
-            ConnectionUpdate::Revoke => connections.revoke(name).await?,
-        };
+            ConnectionUpdate::Revoke => connections.revoke(name).await.map(drop)?,
+        }
         Ok(())
     }
 
-    /// The caller that this connection would be now, unless it is shut out.
-    pub(super) async fn caller(&self, connection: &Connection) -> Result<Option<Arc<Caller>>> {
-        Ok(self.admit(self.stores.identity.by_credential(&connection.credential).await?))
+    pub(super) async fn change_person(
+        &self,
+        person: &Principal,
+        change: &PersonUpdate,
+    ) -> Result<PersonLimits, AdminError> {
+        match UserAdmin::of(self.stores, self.human).change_person(person, change).await {
+            Err(AuthorityChangeError::Already(_)) => {
+                Ok(self.stores.people.limits(self.human.tenant(), person).await?)
+            }
+            changed => Ok(changed?),
+        }
     }
 
+    pub(super) async fn snapshot(
+        &self,
+        id: ConnectionId,
+    ) -> Result<ConnectionSnapshot, AdminError> {
+        let found = self.stores.identity.by_id(self.human.tenant(), id).await?;
+        found.filter(|it| self.reach.covers(&it.connection)).ok_or(AdminError::NotFound)
+    }
+
+    /// The caller that this connection would be now, unless it is shut out.
     pub(super) fn admit(&self, snapshot: Option<ConnectionSnapshot>) -> Option<Arc<Caller>> {
         let now = self.stores.clock.now();
-        Caller::admit(snapshot?.without_lapsed_marks(now), &self.config.zones, now).map(Arc::new)
+        Caller::admit(snapshot?.without_lapsed_marks(now), &self.config.admission, now)
+            .map(Arc::new)
     }
 
     pub(super) fn connections(&self) -> ConnectionAdmin<'_> {
-        ConnectionAdmin::of(self.stores, &self.config.zones, self.human)
+        ConnectionAdmin::of(self.stores, &self.config.admission.zones, self.human)
     }
+}
+
+/// The connections, all of one tenant, as a list shows them.
+pub async fn summarize(
+    stores: &Stores,
+    activity: &dyn ActivityStore,
+    rules: &AdmissionRules,
+    found: Vec<ConnectionSnapshot>,
+) -> Result<Vec<ConnectionSummary>> {
+    let Some(ConnectionSnapshot { tenant, .. }) = found.first() else { return Ok(Vec::new()) };
+    let (ids, now) = (Vec::from_iter(found.iter().map(|it| it.connection.id)), stores.clock.now());
+    let activity = activity.connection_activity(tenant, &ids).await?;
+    let summary = |snapshot: ConnectionSnapshot| {
+        let (profile, caller) =
+            (snapshot.profile(&rules.profiles), Caller::admit(snapshot.clone(), rules, now));
+        ConnectionSummary {
+            status: snapshot.status(now),
+            is_orphaned: snapshot.is_orphaned() || profile.is_err(),
+            last_use: activity.get(&snapshot.connection.id).and_then(|it| it.last_use),
+            trust: caller.map_or(snapshot.connection.trust, |it| it.connection().trust),
+            profile: profile.ok().flatten(),
+            marks: snapshot.marks.unless_lapsed(now),
+            limits: snapshot.limits,
+            connection: snapshot.connection,
+        }
+    };
+    Ok(found.into_iter().map(summary).collect())
 }

@@ -1,9 +1,16 @@
 use super::authorized_admin::AuthorizedAdmin;
-use crate::app::ledger::scan;
-use crate::domain::ledger::{ChartPeriod, EntryFilter, ParsedLedgerLine};
-use crate::domain::primitives::Digest;
-use crate::ports::Result;
-use crate::ports::inbound::{ActivityOverview, LedgerChainStatus, LedgerEntryBatch};
+use crate::app::identity::{labels, principal_filter};
+use crate::app::ledger::{export, scan};
+use crate::domain::identity::Reach;
+use crate::domain::ledger::{
+    ChartPeriod, EntryFilter, ExportFilter, ExportQuery, ParsedLedgerLine, PrincipalFilter,
+};
+use crate::domain::primitives::{Digest, Invalid};
+use crate::ports::inbound::{
+    ActivityOverview, AdminError, ExportPage, FeedQuery, LedgerChainStatus, LedgerEntryBatch,
+};
+use crate::ports::store::ConnectionQuery;
+use crate::ports::{Result, Unavailable};
 
 const PAGE_ENTRIES: usize = 40;
 const ROWS_PER_READ: u64 = 250;
@@ -23,13 +30,18 @@ impl AuthorizedAdmin<'_> {
 
     pub(super) async fn feed(
         &self,
-        filter: &EntryFilter,
+        FeedQuery { topic, connection, who, tool }: &FeedQuery,
         before: Option<u64>,
     ) -> Result<LedgerEntryBatch> {
+        let who = self.who(who.as_deref(), true).await?;
+        let is_unknown_person = who.as_ref().is_some_and(|who| !who.names_somebody());
+        let filter =
+            EntryFilter { topic: *topic, connection: *connection, who, tool: tool.clone() };
         let (ledger, tenant) = (&self.stores.ledger, self.human.tenant());
         let size = ledger.size(tenant).await?;
         let mut feed = LedgerEntryBatch {
             size,
+            is_unknown_person,
             rest: before.unwrap_or(size).min(size),
             ..LedgerEntryBatch::default()
         };
@@ -49,6 +61,64 @@ impl AuthorizedAdmin<'_> {
             feed.rest = from;
         }
         Ok(LedgerEntryBatch { is_cut_short: floor > 0, ..feed })
+    }
+
+    pub(super) async fn export(
+        &self,
+        query: &ExportQuery,
+        from: u64,
+        limit: u32,
+    ) -> Result<ExportPage, AdminError> {
+        let (stores, tenant) = (self.stores, self.human.tenant());
+        let who = self.who(query.principal.as_deref(), false).await?;
+        if who.as_ref().is_some_and(|who| !who.names_somebody()) {
+            return Err(Invalid::new(
+                "`principal` matches no person, connection or principal of this tenant",
+            )
+            .into());
+        }
+        let filter = ExportFilter::new(query, who, (&stores.key, tenant), stores.clock.now());
+        let size = stores.ledger.size(tenant).await?;
+        let (mut rows, mut next, end) = (Vec::new(), from, size.min(from.saturating_add(WINDOW)));
+        while next < end && rows.len() < limit as usize {
+            let span = next..end.min(next + ROWS_PER_READ);
+            next = span.end;
+            rows.extend(
+                export::matching(&*stores.ledger, tenant, &filter, span)
+                    .await?
+                    .map_err(Unavailable::new)?,
+            );
+        }
+        let next = rows.get(limit as usize).map_or(next, |row| row.index);
+        rows.truncate(limit as usize);
+        let entries = rows.iter().filter_map(|row| ParsedLedgerLine::read(&row.line));
+        let labels =
+            labels(stores, tenant, entries.flat_map(|it| it.principals()).collect()).await?;
+        Ok(ExportPage { rows, next: Some(next).filter(|next| *next < size), labels })
+    }
+
+    /// A member sees only the calls of their own connections.
+    pub(super) async fn may_see_entry(&self) -> Result<impl Fn(&ParsedLedgerLine) -> bool + use<>> {
+        let mut own = None;
+        if let Reach::Only(person) = self.reach {
+            let found = self
+                .stores
+                .identity
+                .find_connections(self.human.tenant(), &ConnectionQuery::of(person))
+                .await?;
+            own = Some(Vec::from_iter(found.iter().map(|it| Some(it.connection.id))));
+        }
+        Ok(move |entry: &ParsedLedgerLine| {
+            own.as_ref().is_none_or(|own| own.contains(&entry.connection))
+        })
+    }
+
+    async fn who(&self, text: Option<&str>, is_partial: bool) -> Result<Option<PrincipalFilter>> {
+        let Some(text) = text else { return Ok(None) };
+        let operator = self.config.human_token.as_ref().map(|(_, name)| name);
+        principal_filter(self.stores, self.human.tenant(), text, is_partial, operator)
+            .await
+            .map(Some)
     }
 
     /// Rereads the last entries below `before`, or else the newest.

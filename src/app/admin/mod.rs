@@ -5,10 +5,12 @@ mod approval_queue;
 mod approvals;
 mod authorized_admin;
 mod connections;
+mod directory;
 mod ledger;
 mod note_changes;
 mod service;
 mod sign_in;
+mod sso_sign_in;
 mod tools;
 
-pub use self::{service::*, sign_in::*};
+pub use self::{connections::summarize, directory::*, service::*, sign_in::*};

@@ -1,8 +1,10 @@
 use std::ops::Range;
 
 use super::authorized_admin::AuthorizedAdmin;
+use crate::app::retry::AuthorityChangeError;
+use crate::domain::access::Classification;
 use crate::domain::notes::{ChangeNumber, ChangeSelection};
-use crate::domain::primitives::{ConnectionId, UndoId};
+use crate::domain::primitives::{ConnectionId, NotePath, UndoId};
 use crate::ports::Unavailable;
 use crate::ports::inbound::{AdminError, NoteChangesView};
 use crate::ports::store::CommitError;
@@ -18,8 +20,7 @@ impl AuthorizedAdmin<'_> {
         places: Range<usize>,
     ) -> Result<NoteChangesView, AdminError> {
         let review = self.tenant.settings.note_changes.as_ref().ok_or(AdminError::NotFound)?;
-        let (_, list) = self.connections().list().await?;
-        let connection = list.with_id(id).ok_or(AdminError::NotFound)?.clone();
+        let connection = self.snapshot(id).await?.connection;
         let set = review.changed_files(selection).await?;
         if matches!(selection, ChangeSelection::OfUndo(_)) && set.connection != Some(id) {
             return Err(AdminError::NotFound);
@@ -31,6 +32,20 @@ impl AuthorizedAdmin<'_> {
             page.push((file.clone(), texts));
         }
         Ok(NoteChangesView { connection, set, page, undos: review.undos(id).await? })
+    }
+
+    pub(super) async fn label_note(
+        &self,
+        path: &NotePath,
+        label: Classification,
+    ) -> Result<(), AdminError> {
+        let review = self.tenant.settings.note_changes.clone().ok_or(AdminError::NotFound)?;
+        let (human, journal, path) =
+            (self.human.clone(), self.stores.journal.clone(), path.clone());
+        let labelling =
+            tokio::spawn(async move { review.label(&path, label, &human, &*journal).await });
+        let labelled = labelling.await.map_err(Unavailable::new)?;
+        Ok(labelled.map_err(AuthorityChangeError::from)?.map(drop)?)
     }
 
     pub(super) async fn undo_note_changes(

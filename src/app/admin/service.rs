@@ -7,27 +7,28 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use super::authorized_admin::AuthorizedAdmin;
-use crate::app::identity::CurrentConfig;
+use crate::app::identity::{CurrentConfig, SsoUsers, labels, while_unchanged};
 use crate::app::sinks::SinkDelivery;
 use crate::app::stores::AuthorityStores;
 use crate::app::tenants::Tenant;
 use crate::app::upstream_login::UpstreamLogins;
-use crate::domain::access::Zones;
-use crate::domain::identity::{Connection, Human, Role};
-use crate::domain::ledger::{ChartPeriod, EntryFilter, LedgerRow, Receipt};
+use crate::domain::access::{Classification, Zones};
+use crate::domain::identity::{Connection, Human, PersonLabels, Role};
+use crate::domain::ledger::{ChartPeriod, EntryFilter, ExportQuery, LedgerRow, Receipt};
 use crate::domain::notes::{ChangeNumber, ChangeSelection};
 use crate::domain::oauth::upstream::LoginResponse;
 use crate::domain::primitives::{
-    ApprovalId, CallId, ConnectionId, Digest, Invalid, Time, UndoId, UpstreamName,
+    ApprovalId, CallId, ConnectionId, Digest, Invalid, NotePath, Principal, Time, UndoId,
+    UpstreamName,
 };
 use crate::ports::Unavailable;
 use crate::ports::inbound::{
     ActivityOverview, AdminApi, AdminError, ApprovalDecision, ApprovalDetail, ApprovalQueue,
-    ApprovalQueueFilter, ConnectionDetail, ConnectionSummary, ConnectionUpdate, CreateKeyRequest,
-    LedgerChainStatus, LedgerEntryBatch, NoteChangesView, PasskeyPrompt, ToolOverview,
-    UndoDecision,
+    ApprovalQueueFilter, ConnectionDetail, ConnectionSummary, ConnectionTerms, ConnectionUpdate,
+    CreateKeyRequest, ExportPage, FeedQuery, LedgerChainStatus, LedgerEntryBatch, NoteChangesView,
+    PasskeyPrompt, ToolOverview, UndoDecision,
 };
-use crate::ports::store::{ActivityStore, SessionStore};
+use crate::ports::store::{ActivityStore, ConnectionQuery, SessionStore};
 
 /// Each takes 19 MiB and a core, which a flood of sign-ins must not take from the agents' calls.
 const PASSWORD_CHECKS_AT_ONCE: usize = 2;
@@ -38,6 +39,7 @@ pub struct AdminService {
     activity: Arc<dyn ActivityStore>,
     delivery: Arc<SinkDelivery>,
     pub(super) config: CurrentConfig,
+    pub(super) sso_users: SsoUsers,
     pub(super) password_checks: Arc<Semaphore>,
     /// For known browsers, which do not queue behind strangers.
     pub(super) known_password_checks: Arc<Semaphore>,
@@ -49,7 +51,7 @@ impl AdminService {
         sessions: Arc<dyn SessionStore>,
         activity: Arc<dyn ActivityStore>,
         delivery: Arc<SinkDelivery>,
-        config: CurrentConfig,
+        sso_users: SsoUsers,
     ) -> Self {
         let password_checks = Arc::new(Semaphore::new(PASSWORD_CHECKS_AT_ONCE));
         Self {
@@ -57,22 +59,41 @@ impl AdminService {
             sessions,
             activity,
             delivery,
-            config,
+            config: sso_users.config.clone(),
+            sso_users,
             password_checks,
             known_password_checks: Arc::new(Semaphore::new(1)),
         }
     }
 
-    fn authorize<'a>(
+    pub(super) fn authorize<'a>(
         &'a self,
         human: &'a Human,
         needed: Role,
     ) -> Result<AuthorizedAdmin<'a>, AdminError> {
         human.require(needed)?;
+        self.authorize_own(human, needed)
+    }
+
+    /// Also for a member, who then reaches only their own connections.
+    fn authorize_own<'a>(
+        &'a self,
+        human: &'a Human,
+        needed: Role,
+    ) -> Result<AuthorizedAdmin<'a>, AdminError> {
+        let reach = human.reach(needed)?;
         let config = self.config.load_full();
         let tenant = config.tenants.get(human.tenant()).ok_or(AdminError::NotFound)?.clone();
         let Self { stores, activity, delivery, .. } = self;
-        Ok(AuthorizedAdmin { human, tenant, config, stores, activity: &**activity, delivery })
+        Ok(AuthorizedAdmin {
+            human,
+            reach,
+            tenant,
+            config,
+            stores,
+            activity: &**activity,
+            delivery,
+        })
     }
 }
 
@@ -93,24 +114,42 @@ impl AdminApi for AdminService {
     async fn feed(
         &self,
         human: &Human,
-        filter: &EntryFilter,
+        query: &FeedQuery,
         before: Option<u64>,
     ) -> Result<LedgerEntryBatch, AdminError> {
-        Ok(self.authorize(human, Role::Auditor)?.feed(filter, before).await?)
+        Ok(self.authorize(human, Role::Auditor)?.feed(query, before).await?)
+    }
+
+    async fn export(
+        &self,
+        human: &Human,
+        query: &ExportQuery,
+        from: u64,
+        limit: u32,
+    ) -> Result<ExportPage, AdminError> {
+        self.authorize(human, Role::Auditor)?.export(query, from, limit).await
+    }
+
+    async fn labels(
+        &self,
+        human: &Human,
+        principals: Vec<Principal>,
+    ) -> Result<PersonLabels, AdminError> {
+        Ok(labels(&self.stores, human.tenant(), principals).await?)
     }
 
     async fn call(&self, human: &Human, id: CallId) -> Result<Vec<LedgerRow>, AdminError> {
-        let AuthorizedAdmin { stores, .. } = self.authorize(human, Role::Auditor)?;
-        stores
+        let may_see = self.authorize_own(human, Role::Auditor)?.may_see_entry().await?;
+        self.stores
             .receipts
-            .rows_of_call(human.tenant(), id, |_| true)
+            .rows_of_call(human.tenant(), id, may_see)
             .await?
             .ok_or(AdminError::NotFound)
     }
 
     async fn receipt(&self, human: &Human, id: CallId) -> Result<Receipt, AdminError> {
-        let AuthorizedAdmin { stores, .. } = self.authorize(human, Role::Auditor)?;
-        stores.receipts.of_call(human.tenant(), id, |_| true).await?.ok_or(AdminError::NotFound)
+        let may_see = self.authorize_own(human, Role::Auditor)?.may_see_entry().await?;
+        self.stores.receipts.of_call(human.tenant(), id, may_see).await?.ok_or(AdminError::NotFound)
     }
 
     async fn chain(
@@ -127,8 +166,8 @@ impl AdminApi for AdminService {
     }
 
     async fn pending(&self, human: &Human) -> Result<u32, AdminError> {
-        let AuthorizedAdmin { stores, .. } = self.authorize(human, Role::Approver)?;
-        Ok(stores.approvals.count_all_pending(human.tenant(), self.now()).await?)
+        let person = human.reach(Role::Approver)?.person();
+        Ok(self.stores.approvals.count_all_pending(human.tenant(), person, self.now()).await?)
     }
 
     async fn requests(
@@ -137,15 +176,18 @@ impl AdminApi for AdminService {
         filter: &ApprovalQueueFilter,
         places: Range<usize>,
     ) -> Result<ApprovalQueue, AdminError> {
-        self.authorize(human, Role::Approver)?.queue(filter, places).await
+        self.authorize_own(human, Role::Approver)?.queue(filter, places).await
     }
 
     async fn request(&self, human: &Human, id: ApprovalId) -> Result<ApprovalDetail, AdminError> {
-        self.authorize(human, Role::Approver)?.request(id).await
+        self.authorize_own(human, Role::Approver)?.request(id).await
     }
 
     async fn decide(&self, human: &Human, decision: &ApprovalDecision) -> Result<(), AdminError> {
-        self.authorize(human, Role::Approver)?.decide(decision).await
+        let work = |human| async move {
+            self.authorize_own(&human, Role::Approver)?.decide(decision).await
+        };
+        while_unchanged(&self.stores, human, work).await
     }
 
     async fn challenge(
@@ -153,7 +195,7 @@ impl AdminApi for AdminService {
         human: &Human,
         decisions: &[ApprovalDecision],
     ) -> Result<PasskeyPrompt, AdminError> {
-        self.authorize(human, Role::Approver)?.challenge(decisions).await
+        self.authorize_own(human, Role::Approver)?.challenge(decisions).await
     }
 
     async fn undo(
@@ -162,15 +204,23 @@ impl AdminApi for AdminService {
         request: ApprovalId,
         undo: &UndoDecision,
     ) -> Result<(), AdminError> {
-        Ok(self.authorize(human, Role::Approver)?.review().undo(request, undo).await?)
+        let work = |human| async move {
+            let review = self.authorize_own(&human, Role::Approver)?.review();
+            Ok(review.undo(request, undo).await?)
+        };
+        while_unchanged(&self.stores, human, work).await
     }
 
-    fn zones(&self, human: &Human) -> Result<Zones, AdminError> {
-        Ok(self.authorize(human, Role::Owner)?.config.zones.clone())
+    fn terms(&self, human: &Human) -> Result<ConnectionTerms, AdminError> {
+        Ok(self.authorize_own(human, Role::Owner)?.config.terms_for(human)?)
     }
 
-    async fn connections(&self, human: &Human) -> Result<Vec<ConnectionSummary>, AdminError> {
-        Ok(self.authorize(human, Role::Owner)?.statuses(|_| true).await?)
+    async fn connections(
+        &self,
+        human: &Human,
+        query: ConnectionQuery,
+    ) -> Result<Vec<ConnectionSummary>, AdminError> {
+        Ok(self.authorize_own(human, Role::Owner)?.find_connections(query).await?)
     }
 
     async fn connection(
@@ -178,7 +228,7 @@ impl AdminApi for AdminService {
         human: &Human,
         id: ConnectionId,
     ) -> Result<ConnectionDetail, AdminError> {
-        self.authorize(human, Role::Owner)?.connection(id).await
+        self.authorize_own(human, Role::Owner)?.connection(id).await
     }
 
     async fn create_key(
@@ -186,7 +236,11 @@ impl AdminApi for AdminService {
         human: &Human,
         request: CreateKeyRequest,
     ) -> Result<(Connection, SecretString), AdminError> {
-        self.authorize(human, Role::Owner)?.create_key(request).await
+        let request = &request;
+        let work = |human| async move {
+            self.authorize_own(&human, Role::Owner)?.create_key(request.clone()).await
+        };
+        while_unchanged(&self.stores, human, work).await
     }
 
     async fn change_connection(
@@ -195,7 +249,13 @@ impl AdminApi for AdminService {
         id: ConnectionId,
         change: ConnectionUpdate,
     ) -> Result<(), AdminError> {
-        self.authorize(human, Role::Owner)?.change_connection(id, change, self).await
+        let change = &change;
+        let work = |human| async move {
+            self.authorize_own(&human, Role::Owner)?
+                .change_connection(id, change.clone(), self)
+                .await
+        };
+        while_unchanged(&self.stores, human, work).await
     }
 
     async fn note_changes(
@@ -217,8 +277,20 @@ impl AdminApi for AdminService {
         self.authorize(human, Role::Owner)?.undo_note_changes(selection, through).await
     }
 
+    async fn label_note(
+        &self,
+        human: &Human,
+        path: &NotePath,
+        label: Classification,
+    ) -> Result<(), AdminError> {
+        let work = |human| async move {
+            self.authorize(&human, Role::Owner)?.label_note(path, label).await
+        };
+        while_unchanged(&self.stores, human, work).await
+    }
+
     async fn tools(&self, human: &Human) -> Result<ToolOverview, AdminError> {
-        Ok(self.authorize(human, Role::Owner)?.tools().await?)
+        Ok(self.authorize_own(human, Role::Owner)?.tools().await?)
     }
 
     async fn accept_tool(
@@ -227,7 +299,10 @@ impl AdminApi for AdminService {
         name: &str,
         shown: Digest,
     ) -> Result<(), AdminError> {
-        self.authorize(human, Role::Owner)?.accept_tool(name, shown).await
+        let work = |human| async move {
+            self.authorize(&human, Role::Owner)?.accept_tool(name, shown).await
+        };
+        while_unchanged(&self.stores, human, work).await
     }
 
     async fn log_in_upstream(
@@ -236,7 +311,7 @@ impl AdminApi for AdminService {
         upstream: &UpstreamName,
         browser: Digest,
     ) -> Result<Url, AdminError> {
-        let logins = logins_of(&self.authorize(human, Role::Owner)?.tenant, upstream)?;
+        let logins = self.authorize_own(human, Role::Owner)?.logins_at(upstream)?.clone();
         let begun = logins.begin(human.user(), human.principal(), Some(browser)).await;
         Ok(begun.map_err(|why| Invalid(format!("cannot log in to `{upstream}`: {why}")))?.0)
     }
@@ -246,7 +321,7 @@ impl AdminApi for AdminService {
         human: &Human,
         upstream: &UpstreamName,
     ) -> Result<(), AdminError> {
-        let logins = logins_of(&self.authorize(human, Role::Owner)?.tenant, upstream)?;
+        let logins = self.authorize_own(human, Role::Owner)?.logins_at(upstream)?.clone();
         Ok(logins.log_out(human.user(), human.principal()).await.map(drop)?)
     }
 

@@ -5,17 +5,22 @@ use std::time::Duration;
 use async_trait::async_trait;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::timeout;
+use url::Url;
 
 use super::service::AdminService;
 use crate::app::identity::{UserAdmin, verify_password};
 use crate::app::stores::Stores;
+use crate::domain::access::Groups;
 use crate::domain::identity::{
     ConsoleSession, Human, INVITATION_LIFE, NewCredential, Passkey, PasskeyCreation, PasskeyError,
     PasskeyResponse, Password, RelyingParty, Role, SignInAttemptLimit, SignInChallenge,
-    SignInSource, User, UserSnapshot, device_token, is_device_of,
+    SignInSource, SsoAttempt, User, UserSnapshot, device_token, is_device_of, read_sign_in_name,
 };
-use crate::domain::primitives::{Digest, PasskeyId, Principal, TenantName, UserName};
-use crate::ports::inbound::{AdminError, PasskeyPrompt, SessionTokens, SignInApi, SignInClient};
+use crate::domain::primitives::{Digest, Invalid, PasskeyId, Principal, TenantName, UserName};
+use crate::ports::external::SsoResponse;
+use crate::ports::inbound::{
+    AdminError, PasskeyPrompt, SessionTokens, SignInApi, SignInClient, SignInOptions,
+};
 use crate::ports::store::SessionStore;
 use crate::ports::{Result, Unavailable};
 
@@ -39,14 +44,36 @@ pub async fn invite_first_owner(
 
 #[async_trait]
 impl SignInApi for AdminService {
+    fn options(&self) -> SignInOptions {
+        let config = self.config.load();
+        SignInOptions { has_tenants: config.tenants.len() > 1, sso_tenants: config.sso.len() }
+    }
+
+    async fn begin_sso(
+        &self,
+        tenant: Option<TenantName>,
+        is_confirmation: bool,
+    ) -> Result<(SsoAttempt, Url), AdminError> {
+        self.sso_page(tenant, is_confirmation).await
+    }
+
+    async fn finish_sso(
+        &self,
+        attempt: &SsoAttempt,
+        response: &SsoResponse,
+    ) -> Result<SessionTokens, AdminError> {
+        self.sso_session(attempt, response).await
+    }
+
     async fn sign_in(
         &self,
         name: &str,
         password: SecretString,
         from: SignInClient,
     ) -> Result<SessionTokens, AdminError> {
-        let user = self.check_password(name, password, Some(&from)).await?;
-        Ok(self.open_session(&user, None).await?)
+        let UserSnapshot { tenant, user, .. } =
+            self.check_password(name, password, Some(&from)).await?;
+        Ok(self.open_session(&tenant, &user, |session| session).await?)
     }
 
     fn relying_party(&self) -> Option<RelyingParty> {
@@ -56,10 +83,8 @@ impl SignInApi for AdminService {
     async fn passkey_prompt(&self, human: Option<&Human>) -> Result<PasskeyPrompt, AdminError> {
         let issued =
             SignInChallenge { issued_at: self.stores.clock.now(), nonce: Digest(rand::random()) };
-        let enrolled = match human {
-            Some(human) => self.passkeys(human).await?,
-            None => Vec::new(),
-        };
+        let enrolled =
+            human.and_then(Human::account).map(|it| it.passkeys.clone()).unwrap_or_default();
         Ok(PasskeyPrompt {
             rp_id: self.relying_party().ok_or(PasskeyError::NoRelyingParty)?.id,
             challenge: issued.digest(&self.stores.key),
@@ -76,16 +101,18 @@ impl SignInApi for AdminService {
         issued: SignInChallenge,
     ) -> Result<SessionTokens, AdminError> {
         let relying_party = self.relying_party().ok_or(PasskeyError::NoRelyingParty)?;
-        let user = self.enabled_user(name).await?.ok_or(PasskeyError::Unknown)?;
+        // For a user of single sign-on it would go round whatever their provider asks of them.
+        let holds_it = |user: &User| {
+            user.sso.is_none()
+                && user.passkeys.iter().any(|it| it.credential == response.credential)
+        };
+        let mut accounts = self.accounts(name).await?.into_iter();
+        let account = accounts.find(|it| it.user.disabled_at.is_none() && holds_it(&it.user));
+        let UserSnapshot { tenant, user, .. } = account.ok_or(PasskeyError::Unknown)?;
         let passkey =
             relying_party.verify(&user.passkeys, response, &issued.digest(&self.stores.key))?;
         self.use_up(issued).await?;
-        Ok(self.open_session(&user, Some(passkey.id)).await?)
-    }
-
-    async fn passkeys(&self, human: &Human) -> Result<Vec<Passkey>> {
-        let user = self.enabled_user(human.user().map_or("", UserName::as_str)).await?;
-        Ok(user.map(|user| user.passkeys).unwrap_or_default())
+        Ok(self.open_session(&tenant, &user, |session| session.opened_by(Some(passkey.id))).await?)
     }
 
     async fn enroll_passkey(
@@ -103,18 +130,23 @@ impl SignInApi for AdminService {
         let id = PasskeyId::new(now, rand::random());
         let make =
             |enrolled: &[_]| relying_party.enroll(enrolled, created, &challenge, label, (id, now));
-        Ok(self.users(human).add_passkey(human.user().ok_or(AdminError::NotFound)?, make).await?)
+        Ok(UserAdmin::of(&self.stores, human)
+            .add_passkey(human.user().ok_or(AdminError::NotFound)?, make)
+            .await?)
     }
 
     async fn remove_passkey(&self, human: &Human, id: PasskeyId) -> Result<(), AdminError> {
-        Ok(self.users(human).remove_passkey(human.user().ok_or(AdminError::NotFound)?, id).await?)
+        Ok(UserAdmin::of(&self.stores, human)
+            .remove_passkey(human.user().ok_or(AdminError::NotFound)?, id)
+            .await?)
     }
 
     async fn admit(&self, session: &str) -> Result<Option<Human>> {
         let Some(session) = self.sessions.session(&Digest::of(session)).await? else {
             return Ok(None);
         };
-        let account = self.account(&session.user).await?;
+        let account =
+            self.accounts_of(session.tenant.as_ref(), &session.user).await?.into_iter().next();
         Ok(account.and_then(|account| session.admit(account, self.stores.clock.now())))
     }
 
@@ -127,8 +159,18 @@ impl SignInApi for AdminService {
         human: &Human,
         password: SecretString,
     ) -> Result<(), AdminError> {
-        let name = human.user().ok_or(AdminError::WrongPassword)?;
-        self.check_password(name.as_str(), password, None).await.map(drop)
+        match human.user() {
+            _ if human.is_confirmed() => Ok(()),
+            Some(_) if human.uses_sso() => Err(Invalid::new(
+                "this needs a fresh sign-in; choose “Confirm that it is you”, and do it again",
+            )
+            .into()),
+            Some(name) => self
+                .check_password(&format!("{}/{name}", human.tenant()), password, None)
+                .await
+                .map(drop),
+            None => Err(AdminError::WrongPassword),
+        }
     }
 
     async fn change_password(
@@ -139,7 +181,8 @@ impl SignInApi for AdminService {
     ) -> Result<SessionTokens, AdminError> {
         self.confirm_password(human, current).await?;
         let name = human.user().ok_or(AdminError::WrongPassword)?;
-        Ok(self.open_session(&self.users(human).set_password(name, new).await?, None).await?)
+        let user = UserAdmin::of(&self.stores, human).set_password(name, new).await?;
+        Ok(self.open_session(human.tenant(), &user, |session| session).await?)
     }
 
     async fn check_invitation(&self, invitation: &str) -> Result<(), AdminError> {
@@ -166,7 +209,9 @@ impl SignInApi for AdminService {
             by: Principal::of_user(name),
             expected_version,
         };
-        Ok(self.open_session(&users.create(name, Role::Owner, Some(password)).await?, None).await?)
+        let user =
+            users.create(name, Role::Owner.into(), Groups::default(), Some(password)).await?;
+        Ok(self.open_session(tenant, &user, |session| session).await?)
     }
 }
 
@@ -178,13 +223,14 @@ impl AdminService {
         name: &str,
         guess: SecretString,
         from: Option<&SignInClient>,
-    ) -> Result<User, AdminError> {
-        let user = self.enabled_user(name).await?;
+    ) -> Result<UserSnapshot, AdminError> {
+        let account = self.accounts(name).await?.into_iter().find(|it| it.user.sso.is_none());
+        let account = account.filter(|it| it.user.disabled_at.is_none());
+        let user = account.as_ref().map(|it| &it.user);
         let key = &self.stores.key;
         let source = from.map_or(SignInSource::Session, |SignInClient { address, device }| {
             let token = device.as_ref().map(ExposeSecret::expose_secret);
-            let known =
-                token.filter(|token| user.as_ref().is_some_and(|it| is_device_of(it, token, key)));
+            let known = token.filter(|token| user.is_some_and(|it| is_device_of(it, token, key)));
             known.map_or(SignInSource::Address(address), SignInSource::Device)
         });
         let checks = match source {
@@ -193,40 +239,43 @@ impl AdminService {
         };
         let slot = timeout(QUEUE_TIMEOUT, checks.clone().acquire_owned()).await;
         let slot = slot.map_err(|_| AdminError::Overloaded)?.map_err(Unavailable::new)?;
-        let counts = SignInAttemptLimit::at(name, user.as_ref(), source, key);
+        let counts = SignInAttemptLimit::at(name, user, source, key);
         for attempts in &counts {
             if !self.sessions.take_attempt(attempts, self.stores.clock.now()).await? {
                 return Err(AdminError::Throttled);
             }
         }
-        let stored = user.as_ref().and_then(|user| user.password_hash.clone());
+        let stored = user.and_then(|user| user.password_hash.clone());
         // The turn goes with the work, which a client that hangs up does not stop.
         let check = tokio::task::spawn_blocking(move || {
             let _slot = slot;
             verify_password(&guess, stored.as_deref())
         });
         let fits = check.await.map_err(Unavailable::new)?;
-        let user = user.filter(|_| fits).ok_or(AdminError::WrongPassword)?;
+        let account = account.filter(|_| fits).ok_or(AdminError::WrongPassword)?;
         for attempts in &counts {
             self.sessions.reset_attempts(attempts).await?;
         }
-        Ok(user)
+        Ok(account)
     }
 
-    /// A user whose tenant has left the config has no account.
-    async fn account(&self, name: &UserName) -> Result<Option<UserSnapshot>> {
-        let account = self.stores.identity.user_named(name).await?;
-        Ok(account.filter(|account| self.config.load().tenants.contains_key(&account.tenant)))
+    /// Oldest first. A user whose tenant has left the config has no account.
+    async fn accounts_of(
+        &self,
+        tenant: Option<&TenantName>,
+        name: &UserName,
+    ) -> Result<Vec<UserSnapshot>> {
+        let mut accounts = match tenant {
+            Some(tenant) => Vec::from_iter(self.stores.identity.user_named(tenant, name).await?),
+            None => self.stores.identity.users_named(name).await?,
+        };
+        accounts.retain(|account| self.config.load().tenants.contains_key(&account.tenant));
+        Ok(accounts)
     }
 
-    async fn enabled_user(&self, name: &str) -> Result<Option<User>> {
-        let Ok(name) = name.trim().parse() else { return Ok(None) };
-        Ok(self.account(&name).await?.map(|it| it.user).filter(|user| user.disabled_at.is_none()))
-    }
-
-    fn users<'a>(&'a self, human: &'a Human) -> UserAdmin<'a> {
-        let (by, expected_version) = (human.principal().clone(), human.expected_version());
-        UserAdmin { stores: &self.stores, tenant: human.tenant(), by, expected_version }
+    async fn accounts(&self, typed: &str) -> Result<Vec<UserSnapshot>> {
+        let Some((tenant, name)) = read_sign_in_name(typed) else { return Ok(Vec::new()) };
+        self.accounts_of(tenant.as_ref(), &name).await
     }
 
     async fn use_up(&self, issued: SignInChallenge) -> Result<(), AdminError> {
@@ -237,12 +286,15 @@ impl AdminService {
         }
     }
 
-    async fn open_session(&self, user: &User, passkey: Option<PasskeyId>) -> Result<SessionTokens> {
+    pub(super) async fn open_session(
+        &self,
+        tenant: &TenantName,
+        user: &User,
+        how: impl FnOnce(ConsoleSession) -> ConsoleSession,
+    ) -> Result<SessionTokens> {
         let (NewCredential { secret, digest }, now) =
             (NewCredential::session(rand::random()), self.stores.clock.now());
-        self.sessions
-            .begin(&digest, &ConsoleSession::open(user, now).opened_by(passkey), now)
-            .await?;
+        self.sessions.begin(&digest, &how(ConsoleSession::open(tenant, user, now)), now).await?;
         let device = device_token(user, &format!("{:x}", rand::random::<u64>()), &self.stores.key);
         Ok(SessionTokens { session: secret, device: device.into() })
     }

@@ -2,13 +2,22 @@ use std::collections::BTreeMap;
 
 use super::authorized_admin::AuthorizedAdmin;
 use crate::app::tenants::{MountedUpstream, PinTracker};
+use crate::app::upstream_login::UpstreamLogins;
+use crate::domain::identity::Reach;
 use crate::domain::oauth::upstream::UpstreamAuthMode;
-use crate::domain::primitives::Digest;
+use crate::domain::primitives::{Digest, UpstreamName};
 use crate::ports::Unavailable;
 use crate::ports::inbound::{AdminError, ToolOverview};
 
 impl AuthorizedAdmin<'_> {
     pub(super) async fn tools(&self) -> Result<ToolOverview, Unavailable> {
+        let mut logins = BTreeMap::new();
+        for at in self.logins() {
+            logins.insert(at.place.upstream.clone(), at.has_login(self.human.user()).await?);
+        }
+        if let Reach::Only(_) = self.reach {
+            return Ok(ToolOverview { logins, ..ToolOverview::default() });
+        }
         let registry = self.tenant.current_registry().await?;
         let (waiting, collisions) =
             (self.tenant.unpinned().await?, self.tenant.collisions().await?);
@@ -19,12 +28,6 @@ impl AuthorizedAdmin<'_> {
         let sources = self.tenant.settings.built_in_sources.values();
         let open_flow = self.connections().flow_warning(&registry).await?;
         let warnings = sources.flat_map(|source| source.warnings()).chain(open_flow).collect();
-        let mut logins = BTreeMap::new();
-        for at in self.tenant.settings.upstreams.iter().filter_map(|it| it.logins.as_ref()) {
-            if at.settings.mode != UpstreamAuthMode::ClientCredentials {
-                logins.insert(at.place.upstream.clone(), at.has_login(self.human.user()).await?);
-            }
-        }
         Ok(ToolOverview {
             tools: registry.entries().cloned().collect(),
             waiting,
@@ -32,6 +35,20 @@ impl AuthorizedAdmin<'_> {
             logins,
             collisions,
             warnings,
+        })
+    }
+
+    pub(super) fn logins_at(&self, upstream: &UpstreamName) -> Result<&UpstreamLogins, AdminError> {
+        self.logins().find(|at| at.place.upstream == *upstream).ok_or(AdminError::NotFound)
+    }
+
+    /// A login that all share is an owner's to change.
+    fn logins(&self) -> impl Iterator<Item = &UpstreamLogins> {
+        let all = self.tenant.settings.upstreams.iter().filter_map(|it| it.logins.as_ref());
+        all.filter(|at| match at.settings.mode {
+            UpstreamAuthMode::OauthPerUser => true,
+            UpstreamAuthMode::Oauth => matches!(self.reach, Reach::Everyone),
+            UpstreamAuthMode::ClientCredentials => false,
         })
     }
 

@@ -9,8 +9,8 @@ use crate::app::stores::AuthorityStores;
 use crate::domain::approvals::{
     AgentJustification, Approval, ApprovalPolicy, ApprovalView, StandingApproval,
 };
-use crate::domain::identity::{Human, Passkey, RelyingParty, Role};
-use crate::domain::primitives::ApprovalId;
+use crate::domain::identity::{Human, Passkey, Reach, RelyingParty, Role};
+use crate::domain::primitives::{ApprovalId, ConnectionId};
 use crate::ports::Result;
 use crate::ports::inbound::{ApprovalError, ApprovalViews};
 
@@ -25,15 +25,25 @@ pub struct ApprovalReview {
 impl ApprovalReview {
     /// The requests that are pending, or approved and not yet spent.
     pub async fn open(self) -> Result<ApprovalViews, ApprovalError> {
-        self.human.require(Role::Approver)?;
-        let now = self.stores.clock.now();
-        let ids = self.stores.approvals.open_requests(self.human.tenant(), now).await?;
+        let ids = self.open_ids().await?;
         let shared = Arc::new(self);
         let views = stream::iter(ids).map(Ok).try_filter_map(move |id| {
             let approvals = shared.clone();
             async move { approvals.view(id).await }
         });
         Ok(views.boxed())
+    }
+
+    /// The soonest to expire first. A member has only those of their own connections.
+    pub async fn open_ids(&self) -> Result<Vec<ApprovalId>, ApprovalError> {
+        let (person, now) = (self.human.reach(Role::Approver)?.person(), self.stores.clock.now());
+        Ok(self.stores.approvals.open_requests(self.human.tenant(), person, now).await?)
+    }
+
+    async fn reaches(&self, id: ConnectionId) -> Result<bool, ApprovalError> {
+        let own @ Reach::Only(_) = self.human.reach(Role::Approver)? else { return Ok(true) };
+        let found = self.stores.identity.by_id(self.human.tenant(), id).await?;
+        Ok(found.is_some_and(|it| own.covers(&it.connection)))
     }
 
     async fn view(&self, id: ApprovalId) -> Result<Option<ApprovalView>> {
@@ -56,28 +66,25 @@ impl ApprovalReview {
     }
 
     pub async fn find(&self, id: ApprovalId) -> Result<Approval, ApprovalError> {
-        self.human.require(Role::Approver)?;
-        close_moot::current_request(&self.stores, self.human.tenant(), id)
-            .await?
-            .ok_or(ApprovalError::NotFound)
+        self.human.reach(Role::Approver)?;
+        match close_moot::current_request(&self.stores, self.human.tenant(), id).await? {
+            Some(request) if self.reaches(request.connection).await? => Ok(request),
+            _ => Err(ApprovalError::NotFound),
+        }
     }
 
     pub async fn standing(&self) -> Result<Vec<StandingApproval>, ApprovalError> {
-        self.human.require(Role::Approver)?;
-        let now = self.stores.clock.now();
-        let mut standing = self.stores.approvals.standing(self.human.tenant(), None, now).await?;
-        standing.retain(|it| it.is_live(&self.policy, now));
-        Ok(standing)
+        self.human.reach(Role::Approver)?;
+        let (now, mut live) = (self.stores.clock.now(), Vec::new());
+        for standing in self.stores.approvals.standing(self.human.tenant(), None, now).await? {
+            if standing.is_live(&self.policy, now) && self.reaches(standing.connection).await? {
+                live.push(standing);
+            }
+        }
+        Ok(live)
     }
 
-    pub async fn passkeys(&self) -> Result<Vec<Passkey>> {
-        let Some(name) = self.human.user() else { return Ok(Vec::new()) };
-        Ok(self
-            .stores
-            .identity
-            .user_named(name)
-            .await?
-            .map(|it| it.user.passkeys)
-            .unwrap_or_default())
+    pub fn passkeys(&self) -> &[Passkey] {
+        self.human.account().map_or(&[], |user| &user.passkeys)
     }
 }

@@ -38,7 +38,7 @@ pub async fn current_request(
 /// To follow a change of authority, which stands even if this fails: [`current_request`] then makes up for it.
 pub async fn close_moot_requests(stores: &Stores, tenant: &TenantName, changed_tools: &[String]) {
     let closed = async {
-        for id in stores.approvals.open_requests(tenant, stores.clock.now()).await? {
+        for id in stores.approvals.open_requests(tenant, None, stores.clock.now()).await? {
             close_if_moot(stores, tenant, id, changed_tools).await?;
         }
         for standing in stores.approvals.standing(tenant, None, stores.clock.now()).await? {

@@ -63,6 +63,7 @@ impl ApprovalReview {
             }),
             change: decision.page.map(|page| page.change),
             extent: decision.extent(),
+            groups: request.requirements.quorum.relevant(&self.human.groups()),
             passkey: signature.as_ref().map(|signature| signature.passkey),
             ..HumanDecision::new(
                 decision.choice,
@@ -147,8 +148,8 @@ impl ApprovalReview {
             return Ok(None);
         };
         let relying_party = self.relying_party.as_ref().ok_or(PasskeyError::NoRelyingParty)?;
-        let enrolled = self.passkeys().await?;
-        let passkey = relying_party.verify(&enrolled, response, &statement.challenge(batch)?)?.id;
+        let enrolled = self.passkeys();
+        let passkey = relying_party.verify(enrolled, response, &statement.challenge(batch)?)?.id;
         let (batch, assertion) = (batch.clone(), response.assertion.clone());
         Ok(Some(DecisionSignature {
             passkey,

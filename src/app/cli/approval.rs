@@ -11,6 +11,7 @@ use super::{approval_text, output};
 use crate::adapters::http::api::{ApprovalBody, StandingBody};
 use crate::app::approvals::ApprovalReview;
 use crate::app::compose::Backends;
+use crate::app::identity::labels;
 use crate::domain::approvals::{
     ApprovalChoice, ApprovalState, Comment, StandingApproval, StandingApprovalTerms,
 };
@@ -206,7 +207,8 @@ async fn print(
 ) -> anyhow::Result<()> {
     let mut is_empty = true;
     while let Some(view) = views.try_next().await? {
-        output::line(approval_text::text(&view, tenant, backends.stores.clock.now())?)?;
+        let who = labels(&backends.stores, tenant, vec![view.approval.principal.clone()]).await?;
+        output::line(approval_text::text(&view, &who, tenant, backends.stores.clock.now())?)?;
         is_empty = false;
     }
     if is_empty {

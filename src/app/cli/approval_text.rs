@@ -3,6 +3,7 @@
 use std::{fmt::Write, time::Duration};
 
 use crate::domain::approvals::{AgentJustification, Approval, ApprovalState, ApprovalView};
+use crate::domain::identity::PersonLabels;
 use crate::domain::primitives::{TenantName, Time, escape_hidden};
 
 /// With its gutter, a quoted line fits 80 columns. If the terminal broke it, the agent could choose
@@ -11,7 +12,12 @@ const QUOTE_COLUMNS: usize = 76;
 const ARGUMENT: char = '|';
 const CLAIM: char = '>';
 
-pub fn text(view: &ApprovalView, tenant: &TenantName, now: Time) -> anyhow::Result<String> {
+pub fn text(
+    view: &ApprovalView,
+    labels: &PersonLabels,
+    tenant: &TenantName,
+    now: Time,
+) -> anyhow::Result<String> {
     let ApprovalView { approval, held, claims, approvals, may_stand } = view;
     let Approval { id, action_digest: digest, state, .. } = approval;
     let left = Duration::from_secs(now.until(approval.expires_at).as_secs());
@@ -20,7 +26,7 @@ pub fn text(view: &ApprovalView, tenant: &TenantName, now: Time) -> anyhow::Resu
     for (label, fact) in [
         ("Request", id.to_string()),
         ("State", format!("{state}, with {} left", humantime::format_duration(left))),
-        ("Who", approval.principal.to_string()),
+        ("Who", labels.of(&approval.principal)),
         ("Zone", approval.zone.to_string()),
         ("Tool", format!("{}{only}", approval.tool)),
         ("Why", approval.reason.clone()),

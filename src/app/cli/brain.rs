@@ -1,12 +1,15 @@
+use std::path::PathBuf;
+
 use anyhow::{Context, anyhow, ensure};
 use serde_json::json;
 
 use super::brain_undo::UndoCommand;
-use super::{act_as_agent, output};
+use super::{act_as_agent, brain_transfer, output};
 use crate::app::compose::Backends;
 use crate::domain::access::Classification;
 use crate::domain::identity::Human;
 use crate::domain::primitives::{ConnectionName, Folder, NotePath, TenantName, escape_hidden};
+use crate::ports::notes::NoteChangeReview;
 
 #[derive(clap::Subcommand)]
 pub enum BrainCommand {
@@ -28,6 +31,28 @@ pub enum BrainCommand {
         /// Do not ask
         #[arg(long)]
         yes: bool,
+    },
+    /// Give a note a label; only this, or editing its file, lowers one
+    Label {
+        /// Such as Projects/Plan.md
+        path: NotePath,
+        /// public, internal or confidential
+        classification: Classification,
+    },
+    /// Copy a folder's notes and attachments into the store, byte for byte
+    Import {
+        /// Such as an Obsidian vault, or what `brain export` wrote
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// Replace the files that the store has with other content
+        #[arg(long)]
+        replace: bool,
+    },
+    /// Copy the store's notes and attachments into a folder, byte for byte
+    Export {
+        /// It is made if it is missing, and none of its files is replaced
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
     },
     /// Build the search index anew from the notes, and embed the passages that have no vector
     Reindex,
@@ -77,6 +102,19 @@ impl BrainCommand {
                     output::counted(count, "note")
                 );
                 Ok(())
+            }
+            Self::Label { path, classification } => {
+                let human = Human::at_command_line(tenant.clone());
+                let before =
+                    brain.label(&path, classification, &human, &*backends.stores.journal).await??;
+                eprintln!("The note was {before}, and is now {classification}.");
+                Ok(())
+            }
+            Self::Import { folder, replace } => {
+                brain_transfer::import(backends, tenant, &brain, &folder, replace).await
+            }
+            Self::Export { folder } => {
+                brain_transfer::export(backends, tenant, &brain, &folder).await
             }
             Self::Reindex => {
                 let count = brain.reindex().await.context("cannot index the notes")?;

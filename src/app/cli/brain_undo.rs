@@ -37,7 +37,7 @@ impl UndoCommand {
         let selection = match self.connection.zip(self.since) {
             Some((name, since)) => {
                 let (_, list) =
-                    backends.connections(tenant, human.principal().clone()).list().await?;
+                    backends.connections(tenant, human.principal().clone()).named(&name).await?;
                 ChangeSelection::Since(
                     list.find_even_if_revoked(&name)?.id,
                     since.start(backends.stores.clock.now()),

@@ -2,10 +2,12 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 
 use super::output;
+use crate::adapters::http::admin::ClientBody;
 use crate::app::compose::Backends;
-use crate::app::oauth::{NewOAuthClient, OAuthClientAdmin, OAuthClientSnapshot};
+use crate::app::oauth::{OAuthClientAdmin, OAuthClientSnapshot};
 use crate::domain::oauth::RedirectUri;
 use crate::domain::primitives::{ConnectionName, Principal, TenantName, ZoneName};
+use crate::ports::inbound::NewOAuthClient;
 
 #[derive(clap::Subcommand)]
 pub enum ClientCommand {
@@ -68,21 +70,12 @@ impl ClientCommand {
     }
 }
 
-/// Field by field, so that the secret's digest is not among them.
 fn list(register: &OAuthClientSnapshot, as_json: bool) -> anyhow::Result<()> {
     let status = |is_live: &bool| if *is_live { "live" } else { "revoked" };
     if as_json {
-        let described = register.clients.iter().map(|(client, registration, is_live)| {
-            json!({
-                "name": registration.name,
-                "client_id": client.id,
-                "redirects": client.redirects,
-                "has_secret": client.secret.is_some(),
-                "standing": status(is_live),
-                "created_at": registration.created_at,
-            })
-        });
-        return output::json(&described.collect::<Vec<_>>());
+        return output::json(&Vec::from_iter(
+            register.clients.iter().cloned().map(ClientBody::from),
+        ));
     }
     let rows = register.clients.iter().map(|(client, registration, is_live)| {
         let redirects = client.redirects.iter().map(RedirectUri::to_string);

@@ -8,7 +8,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use super::options::GlobalOptions;
 use super::{
     approval, backup, brain, check, client, connection, db, explain, health, key, ledger, output,
-    receipt, reload, restore, serve, sink, stdio, telemetry, tool, upstream, user,
+    receipt, reload, restore, serve, sink, stdio, telemetry, tenant, tool, upstream, user,
 };
 use crate::adapters::mcp::client::stdio::sandbox_launcher;
 use crate::adapters::notes::pdf;
@@ -54,7 +54,7 @@ enum Command {
     /// Register and revoke OAuth clients by hand
     #[command(subcommand)]
     Client(client::ClientCommand),
-    /// Manage the people who approve and audit
+    /// Add, change and disable users, and see who has come from an identity provider
     #[command(subcommand)]
     User(user::UserCommand),
     /// Review held calls, and approve or deny them
@@ -67,7 +67,7 @@ enum Command {
     Tool(tool::ToolCommand),
     /// Show each check that a call would meet, and its verdict, without running it
     Explain(explain::ExplainCommand),
-    /// See the notes as a connection does, undo its changes, and rebuild the index
+    /// Import, export and label notes, see them as a connection does, and undo its changes
     #[command(subcommand)]
     Brain(brain::BrainCommand),
     /// Export and verify the ledger
@@ -88,6 +88,9 @@ enum Command {
         /// The shell that will read it
         shell: clap_complete::Shell,
     },
+    /// Erase a tenant
+    #[command(subcommand)]
+    Tenant(tenant::TenantCommand),
     /// Move the database
     #[command(subcommand)]
     Db(db::DbCommand),
@@ -187,6 +190,7 @@ async fn dispatch(options: &GlobalOptions, command: Command) -> anyhow::Result<(
             clap_complete::generate(shell, &mut Cli::command(), "doorward", &mut script);
             output::line(String::from_utf8(script)?)
         }
+        Command::Tenant(it) => options.with_backends(async |all| it.run(all).await).await,
         Command::Db(db) => db.run(options).await,
     }
 }

@@ -2,13 +2,18 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
-use super::{connect_upstreams, output};
+use super::connection_list::{folder_names, grant_names, limit_names};
+use super::{connect_upstreams, connection_list, output};
 use crate::app::compose::Backends;
+use crate::app::identity::{UserAdmin, labels};
 use crate::domain::access::{Classification, Grant, GrantEntry, Mark, Marks, NamePattern, Trust};
-use crate::domain::identity::{Connection, ConnectionEdit, ConnectionList, ConnectionStatus, User};
+use crate::domain::identity::{
+    Connection, ConnectionEdit, ConnectionList, ConnectionStatus, Human, User,
+};
 use crate::domain::primitives::{
     ConnectionId, ConnectionName, Folder, Invalid, Principal, TenantName, ZoneName, escape_hidden,
 };
+use crate::ports::inbound::PersonUpdate;
 
 #[derive(clap::Subcommand)]
 pub enum ConnectionCommand {
@@ -24,6 +29,9 @@ pub enum ConnectionCommand {
         name: ConnectionName,
         #[command(flatten)]
         settings: ConnectionOptions,
+        /// For its person, under every client, now and later; it can then only restrict
+        #[arg(long)]
+        person: bool,
     },
     /// Allow, deny or limit some tools for one connection; the last match wins
     Grant {
@@ -33,6 +41,9 @@ pub enum ConnectionCommand {
         glob: NamePattern,
         #[command(flatten)]
         options: GrantOptions,
+        /// For its person, under every client, now and later; it can then only restrict
+        #[arg(long)]
+        person: bool,
     },
     /// Lift a connection's marks, once its agent has started a new conversation
     Clear {
@@ -43,6 +54,9 @@ pub enum ConnectionCommand {
     Revoke {
         /// A name from `connection list`
         name: ConnectionName,
+        /// Shut its person out under every client, now and later, until `user enable`
+        #[arg(long)]
+        person: bool,
     },
 }
 
@@ -71,11 +85,6 @@ type FolderList = Vec<Folder>;
 
 fn parse_folders(list: &str) -> Result<FolderList, Invalid> {
     list.split(',').filter(|folder| !folder.trim().is_empty()).map(str::parse).collect()
-}
-
-fn folder_names(folders: &[Folder]) -> String {
-    let names = folders.iter().map(Folder::to_string);
-    names.reduce(|earlier, later| format!("{earlier}, {later}")).unwrap_or("all".to_owned())
 }
 
 #[derive(clap::Args)]
@@ -112,18 +121,19 @@ impl ConnectionCommand {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
         let connections = backends.connections(tenant, Principal::command_line());
         match self {
-            Self::List { json } => {
-                let users = backends.stores.identity.users(tenant).await?;
-                let (all, marks) = (connections.list().await?.1, connections.marks().await?);
-                return list(&all, &users, &marks, json);
+            Self::List { json } => return connection_list::print(backends, tenant, json).await,
+            Self::Set { name, settings, person: true } => {
+                change_person(backends, tenant, &name, PersonUpdate::Edit(settings.into())).await?
             }
-            Self::Set {
-                name,
-                settings:
-                    ConnectionOptions { zone, trust, write_floor, read_folders, write_folders },
-            } => {
-                let change =
-                    ConnectionEdit { zone, trust, write_floor, read_folders, write_folders };
+            Self::Grant { name, glob, options, person: true } => {
+                change_person(backends, tenant, &name, PersonUpdate::Grant(glob, options.grant()))
+                    .await?
+            }
+            Self::Revoke { name, person: true } => {
+                change_person(backends, tenant, &name, PersonUpdate::Disable).await?
+            }
+            Self::Set { name, settings, person: false } => {
+                let change = ConnectionEdit::from(settings);
                 let Connection { zone, trust, write_floor, folders, .. } =
                     connections.edit(&name, &change).await?;
                 eprintln!(
@@ -142,9 +152,9 @@ impl ConnectionCommand {
                     );
                 }
             }
-            Self::Grant { name, glob, options } => {
+            Self::Grant { name, glob, options, person: false } => {
                 let connection = connections.grant(&name, &glob, options.grant()).await?;
-                eprintln!("The grants of `{name}`: {}.", grants(&connection));
+                eprintln!("The grants of `{name}`: {}.", grant_names(&connection.grants));
                 // The grant stands, so what follows can only warn.
                 if !options.clear
                     && let Err(doubt) = require_match(backends, tenant, &glob).await
@@ -164,9 +174,14 @@ impl ConnectionCommand {
                 }
                 eprintln!("`{name}` has no marks.");
             }
-            Self::Revoke { name } => {
-                connections.revoke(&name).await?;
+            Self::Revoke { name, person: false } => {
+                let revoked = connections.revoke(&name).await?;
                 eprintln!("Revoked `{name}`.");
+                if revoked.identity().is_some() {
+                    output::warning(
+                        "its person can still come through another client; to stop that, add --person",
+                    );
+                }
             }
         }
         Ok(())
@@ -185,104 +200,31 @@ async fn require_match(
     Ok(())
 }
 
-fn grants(connection: &Connection) -> String {
-    let described = connection.grants.iter().map(|GrantEntry { pattern, grant }| {
-        let options = [
-            grant.allowed.map(|allowed| if allowed { "allow" } else { "deny" }.to_owned()),
-            grant.autonomy_floor_override.map(|floor| format!("floor {floor}")),
-            grant.max_calls_per_hour.map(|calls| format!("{calls} an hour")),
-        ];
-        format!("{pattern} ({})", options.into_iter().flatten().collect::<Vec<_>>().join(", "))
-    });
-    described.reduce(|earlier, later| format!("{earlier}; {later}")).unwrap_or("none".to_owned())
-}
-
-fn mark_names(marks: &[Mark]) -> String {
-    let names = marks.iter().map(|mark| mark.kind.to_string());
-    names.reduce(|earlier, later| format!("{earlier}, {later}")).unwrap_or("none".to_owned())
-}
-
-fn owner(connection: &Connection, users: &[User]) -> String {
-    let Some(name) = &connection.owner else { return "none".to_owned() };
-    let may_own = users.iter().any(|user| user.name == *name && user.may_own_connections());
-    if may_own { name.to_string() } else { format!("{name} (disabled)") }
-}
-
-fn list(
-    list: &ConnectionList,
-    users: &[User],
-    marks: &HashMap<ConnectionId, Marks>,
-    as_json: bool,
+async fn change_person(
+    backends: &Backends,
+    tenant: &TenantName,
+    name: &ConnectionName,
+    change: PersonUpdate,
 ) -> anyhow::Result<()> {
-    let marks_of =
-        |connection: &Connection| marks.get(&connection.id).map_or(&[][..], |it| &it.all);
-    if as_json {
-        let all = list.iter().map(|(it, status)| described(it, status, marks_of(it)));
-        return output::json(&Vec::from_iter(all));
+    let (_, list) = backends.connections(tenant, Principal::command_line()).named(name).await?;
+    let person = list.find_even_if_revoked(name)?.require_person()?;
+    let limits = UserAdmin::of(&backends.stores, &Human::at_command_line(tenant.clone()))
+        .change_person(&person, &change)
+        .await?;
+    let who = labels(&backends.stores, tenant, vec![person.clone()]).await?.of(&person);
+    let who = escape_hidden(&who);
+    match change {
+        PersonUpdate::Disable => eprintln!(
+            "{who} is shut out under every client. To undo that: doorward user enable {person}"
+        ),
+        _ => eprintln!("Under every client, {who} has these limits: {}.", limit_names(&limits)),
     }
-    let rows = list.iter().map(|(connection, status)| {
-        [
-            connection.name.to_string(),
-            connection.principal.to_string(),
-            connection
-                .identity()
-                .map_or("none".into(), |it| escape_hidden(&it.subject).into_owned()),
-            connection.zone.to_string(),
-            connection.trust.to_string(),
-            connection.write_floor.to_string(),
-            folder_names(&connection.folders.read),
-            folder_names(connection.folders.writable()),
-            owner(connection, users),
-            status.to_string(),
-            connection.expires_at.map_or_else(|| "never".to_owned(), |end| end.date()),
-            mark_names(marks_of(connection)),
-            grants(connection),
-        ]
-    });
-    output::table(
-        [
-            "NAME",
-            "PRINCIPAL",
-            "SUBJECT",
-            "ZONE",
-            "TRUST",
-            "WRITE FLOOR",
-            "READS",
-            "WRITES",
-            "OWNER",
-            "STANDING",
-            "EXPIRES",
-            "MARKS",
-            "GRANTS",
-        ],
-        rows,
-    )
+    Ok(())
 }
 
-/// Field by field, so that the credential's digest is not among them.
-fn described(
-    connection: &Connection,
-    status: ConnectionStatus,
-    marks: &[Mark],
-) -> serde_json::Value {
-    json!({
-        "id": connection.id,
-        "name": connection.name,
-        "kind": connection.kind.to_string(),
-        "principal": connection.principal,
-        "identity": connection.identity(),
-        "zone": connection.zone,
-        "trust": connection.trust,
-        "scopes": connection.scopes,
-        "write_floor": connection.write_floor,
-        "read_folders": connection.folders.read,
-        "write_folders": connection.folders.write,
-        "grants": connection.grants,
-        "owner": connection.owner,
-        "standing": status,
-        "marks": marks,
-        "created_at": connection.created_at,
-        "expires_at": connection.expires_at,
-        "revoked_at": connection.revoked_at,
-    })
+impl From<ConnectionOptions> for ConnectionEdit {
+    fn from(options: ConnectionOptions) -> Self {
+        let ConnectionOptions { zone, trust, write_floor, read_folders, write_folders } = options;
+        Self { zone, trust, write_floor, read_folders, write_folders }
+    }
 }

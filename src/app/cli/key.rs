@@ -24,7 +24,7 @@ pub enum KeyCommand {
         /// What kinds of request it may make
         #[arg(long, value_delimiter = ',', default_values_t = Scope::ALL)]
         scopes: Vec<Scope>,
-        /// A user with the role owner; the key stops working if they are disabled
+        /// An owner or a member; the key stops working if they are disabled
         #[arg(long, value_name = "USER")]
         owner: Option<UserName>,
         /// How long it lasts, such as 90d [default: until revoked]

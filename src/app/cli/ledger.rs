@@ -6,12 +6,16 @@ use std::{
 use futures_util::TryStreamExt;
 
 use super::{ledger_verify::VerifyCommand, options::GlobalOptions, output};
-use crate::app::ledger::scan;
+use crate::app::compose::Backends;
+use crate::app::identity::{labels, principal_filter};
+use crate::app::ledger::{export, scan};
 use crate::app::stores::Stores;
 use crate::domain::access::Classification;
-use crate::domain::ledger::{ExportFilter, NoteRef, TimeBound};
-use crate::domain::primitives::Invalid;
+use crate::domain::ledger::{ExportFilter, ExportQuery, NoteRef, PrincipalFilter, TimeBound};
+use crate::domain::primitives::{Invalid, Principal, escape_hidden};
 use crate::domain::primitives::{NotePath, TenantName};
+
+const ROWS_PER_READ: u64 = 2000;
 
 #[derive(clap::Subcommand)]
 pub enum LedgerCommand {
@@ -33,14 +37,14 @@ pub struct ExportCommand {
     /// Up to and including this time or date
     #[arg(long, value_name = "T")]
     until: Option<TimeBound>,
-    /// Only entries about this principal, such as key:laptop, or made by it
+    /// Only entries about this person or principal, or made by them: a name, an e-mail address or key:laptop
     #[arg(long, value_name = "P")]
     principal: Option<String>,
     /// Only calls that returned or changed a note with this classification
     #[arg(long, value_name = "C")]
     classification: Option<Classification>,
     /// Only calls that returned or changed this note or attachment
-    #[arg(long, value_name = "PATH", value_parser = note_or_attachment)]
+    #[arg(long, value_name = "PATH", value_parser = NotePath::of_note_or_attachment)]
     note: Option<NotePath>,
 }
 
@@ -48,7 +52,7 @@ impl LedgerCommand {
     pub(super) async fn run(self, options: &GlobalOptions) -> anyhow::Result<()> {
         match self {
             Self::Export(export) => {
-                options.with_tenant(async |all, tenant| export.run(&all.stores, tenant).await).await
+                options.with_tenant(async |all, tenant| export.run(all, tenant).await).await
             }
             Self::Verify(verify) => verify.run(options).await,
             Self::Checkpoint => {
@@ -68,27 +72,25 @@ async fn key(stores: &Stores) -> anyhow::Result<()> {
 }
 
 impl ExportCommand {
-    async fn run(self, stores: &Stores, tenant: &TenantName) -> anyhow::Result<()> {
-        let (ledger, now) = (&*stores.ledger, stores.clock.now());
-        let filter = ExportFilter {
-            since: self.since.map(|since| since.start(now)),
-            until: self.until.map(|until| until.end(now)),
-            principal: self.principal,
-            classification: self.classification,
-            path_hash: self.note.map(|path| NoteRef::path_hash(&stores.key, tenant, &path)),
+    async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
+        let (Self { since, until, principal, classification, note }, stores) =
+            (self, &backends.stores);
+        let query = ExportQuery { since, until, principal, classification, note };
+        let who = match &query.principal {
+            Some(text) => Some(whom(backends, tenant, text).await?),
+            None => None,
         };
-        let size = ledger.size(tenant).await?;
-        let (mut rows, mut out) =
-            (pin!(scan::rows(ledger, tenant, 0..size)), BufWriter::new(io::stdout()));
-        // An intent stands for its notes only until its outcome names them.
-        let unfinished = match filter.wants_a_note() {
-            true => Some(scan::unfinished(ledger, tenant, size).await?),
-            false => None,
-        };
-        while let Some(row) = rows.try_next().await? {
-            let is_superseded = row.key.part == "call.allowed"
-                && unfinished.as_ref().is_some_and(|open| !open.contains(&row.index));
-            if !is_superseded && filter.passes(&row)? {
+        let filter = ExportFilter::new(&query, who, (&stores.key, tenant), stores.clock.now());
+        let (size, mut out) = (stores.ledger.size(tenant).await?, BufWriter::new(io::stdout()));
+        for from in (0..size).step_by(ROWS_PER_READ as usize) {
+            for row in export::matching(
+                &*stores.ledger,
+                tenant,
+                &filter,
+                from..size.min(from + ROWS_PER_READ),
+            )
+            .await??
+            {
                 out.write_all(&row.line)?;
                 out.write_all(b"\n")?;
             }
@@ -97,6 +99,25 @@ impl ExportCommand {
     }
 }
 
-fn note_or_attachment(path: &str) -> Result<NotePath, Invalid> {
-    NotePath::of_attachment(path).map_or_else(|| path.parse(), Ok)
+/// Says whom the name stands for, since the entries have only digests.
+async fn whom(
+    backends: &Backends,
+    tenant: &TenantName,
+    text: &str,
+) -> anyhow::Result<PrincipalFilter> {
+    let operator = Some(&backends.config.human_principal);
+    let who = principal_filter(&backends.stores, tenant, text, false, operator).await?;
+    if !who.names_somebody() {
+        let why = format!(
+            "`{}` matches no person, connection or principal of the tenant `{tenant}`; see `doorward user people` and `doorward connection list`",
+            escape_hidden(text)
+        );
+        // A script that asks about a principal before it has any entry must go on working.
+        anyhow::ensure!(text.contains(':') || text == Principal::of_static_token().as_str(), why);
+        output::warning(why);
+    }
+    for (principal, label) in labels(&backends.stores, tenant, who.principals.clone()).await?.0 {
+        eprintln!("{} is {principal} in the ledger.", escape_hidden(&label));
+    }
+    Ok(who)
 }

@@ -5,12 +5,14 @@ mod approval;
 mod approval_text;
 mod backup;
 mod brain;
+mod brain_transfer;
 mod brain_undo;
 mod check;
 mod client;
 mod commands;
 mod connect_upstreams;
 mod connection;
+mod connection_list;
 mod db;
 mod diff;
 mod explain;
@@ -30,10 +32,12 @@ mod sink;
 mod startup_banner;
 mod stdio;
 mod telemetry;
+mod tenant;
 #[cfg(test)]
 mod tests;
 mod tool;
 mod upstream;
 mod user;
+mod user_list;
 
 pub use self::commands::*;

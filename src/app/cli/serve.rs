@@ -51,7 +51,7 @@ async fn run(backends: &Backends) -> anyhow::Result<()> {
 }
 
 pub const NO_CREDENTIAL: &str = "no agent has a credential, and there is no anonymous mode; \
-    run `doorward key create NAME`, set `token`, add an issuer, or for OAuth run \
+    run `doorward key create NAME`, set `token`, add an issuer or `[sso]`, or for OAuth run \
     `doorward user create NAME --role owner`";
 
 /// Revoked keys count: an owner who revoked them all does not want a new one printed to a log.
@@ -61,7 +61,10 @@ pub async fn has_credential(backends: &Backends) -> anyhow::Result<bool> {
     }
     // An owner can let an agent in by consent. A local start prints its first key all the same.
     let takes_consent = backends.server_config()?.is_some() && !backends.config.is_local();
-    for tenant in backends.config.tenants.keys() {
+    for (tenant, config) in &backends.config.tenants {
+        if config.sso.is_some() {
+            return Ok(true);
+        }
         if takes_consent
             && backends.stores.identity.users(tenant).await?.iter().any(User::may_own_connections)
         {

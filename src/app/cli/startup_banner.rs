@@ -43,6 +43,7 @@ fn text(
             text += &format!("  Notes    {}\n", path.display())
         }
         Some(NoteStoreConfig::Gitea(gitea)) => text += &format!("  Notes    {}\n", gitea.place()),
+        Some(NoteStoreConfig::Database) => text += "  Notes    in the database\n",
         None => {}
     }
     if let Some(metrics) = metrics_url(server) {

@@ -5,6 +5,7 @@ use serde::Serialize;
 use similar::TextDiff;
 
 use super::{connect_upstreams, output};
+use crate::adapters::http::admin::ToolBody;
 use crate::app::compose::Backends;
 use crate::app::tenants::{PinTracker, Tenant};
 use crate::domain::access::{Classification, NamePattern, Trust};
@@ -46,30 +47,6 @@ enum ToolSubcommand {
     },
 }
 
-#[derive(Clone, Copy, Serialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-enum ToolState {
-    Pinned,
-    New,
-    Changed,
-    Forbidden,
-}
-
-#[derive(Serialize)]
-struct ToolRow<'a> {
-    name: &'a str,
-    kind: ToolKind,
-    upstream: Option<&'a UpstreamName>,
-    risk: Risk,
-    autonomy_floor: Trust,
-    requires_approval: bool,
-    classification: Classification,
-    max_calls_per_hour: Option<u32>,
-    state: ToolState,
-    digest: Digest,
-}
-
 impl ToolCommand {
     pub async fn run(self, backends: &Backends, tenant: &TenantName) -> anyhow::Result<()> {
         let tenant = connect_upstreams::tenant(backends, tenant, self.refresh).await?;
@@ -85,14 +62,14 @@ impl ToolCommand {
 
 async fn list(tenant: &Tenant, as_json: bool) -> anyhow::Result<()> {
     let (registry, waiting) = (tenant.current_registry().await?, tenant.unpinned().await?);
-    let mut rows: Vec<_> = registry.entries().map(|tool| ToolRow::of(tool, &waiting)).collect();
-    rows.sort_by_key(|row| (row.upstream, row.kind, row.name));
+    let mut rows: Vec<_> = registry.entries().map(|tool| ToolBody::new(tool, &waiting)).collect();
+    rows.sort_by_key(|row| (row.upstream.clone(), row.kind, row.name.clone()));
     tenant.collisions().await?.iter().for_each(output::warning);
     if as_json {
         return output::json(&rows);
     }
     let header = ["NAME", "UPSTREAM", "RISK", "FLOOR", "CLASSIFICATION", "STATE"];
-    output::table(header, rows.iter().map(ToolRow::cells))
+    output::table(header, rows.iter().map(cells))
 }
 
 async fn diff(tenant: &Tenant, name: &str) -> anyhow::Result<()> {
@@ -138,45 +115,13 @@ fn legible(definition: &Definition) -> anyhow::Result<String> {
     Ok(pretty.lines().map(|line| format!("{}\n", escape_hidden(line))).collect())
 }
 
-impl<'a> ToolRow<'a> {
-    fn of(tool: &'a Tool, waiting: &BTreeMap<String, Vec<UnpinnedDefinition>>) -> Self {
-        let Tool { name, policy, .. } = tool;
-        let state = match waiting.get(name).and_then(|claimants| claimants.first()) {
-            _ if policy.forbidden => ToolState::Forbidden,
-            Some(UnpinnedDefinition { pinned: None, .. }) => ToolState::New,
-            Some(UnpinnedDefinition { pinned: Some(_), .. }) => ToolState::Changed,
-            None => ToolState::Pinned,
-        };
-        Self {
-            name,
-            kind: tool.kind,
-            upstream: if let ToolSourceId::Upstream(name) = &tool.source {
-                Some(name)
-            } else {
-                None
-            },
-            risk: policy.risk,
-            autonomy_floor: policy.autonomy_floor,
-            requires_approval: policy.requires_approval,
-            classification: policy.classification,
-            max_calls_per_hour: policy.max_calls_per_hour,
-            state,
-            digest: tool.digest,
-        }
-    }
-
-    fn cells(&self) -> [String; 6] {
-        [
-            self.name.to_owned(),
-            self.upstream.map_or("-", UpstreamName::as_str).to_owned(),
-            self.risk.to_string(),
-            if self.requires_approval {
-                "approval".into()
-            } else {
-                self.autonomy_floor.to_string()
-            },
-            self.classification.to_string(),
-            self.state.to_string(),
-        ]
-    }
+fn cells(tool: &ToolBody) -> [String; 6] {
+    [
+        tool.name.clone(),
+        tool.upstream.clone().unwrap_or("-".to_owned()),
+        tool.risk.clone(),
+        if tool.requires_approval { "approval".into() } else { tool.autonomy_floor.to_string() },
+        tool.classification.clone(),
+        tool.state.to_owned(),
+    ]
 }

@@ -1,22 +1,28 @@
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use secrecy::ExposeSecret;
 use serde_json::json;
 
-use super::{output, password::PasswordSource};
+use super::{output, password::PasswordSource, user_list};
 use crate::app::compose::Backends;
-use crate::app::identity::UserAdmin;
-use crate::domain::identity::{Passkey, Role, User};
+use crate::app::identity::{UserAdmin, labels};
+use crate::domain::access::Groups;
+use crate::domain::identity::{Passkey, Role, Roles, User, UserEdit};
 use crate::domain::primitives::{PasskeyId, Principal, TenantName, UserName, escape_hidden};
+use crate::ports::inbound::PersonUpdate;
 
 #[derive(clap::Subcommand)]
 pub enum UserCommand {
     /// Add a user
     Create {
-        /// Unique in the install, whatever its letter case
+        /// Unique in its tenant, whatever its letter case
         name: UserName,
-        /// auditor (reads the ledger), approver (also decides) or owner (also owns connections)
+        /// member (connects their own clients), auditor (reads the ledger), approver (also decides) or
+        /// owner (also manages); an auditor or an approver may be a member too, as in approver,member
         #[arg(long)]
-        role: Role,
+        role: Roles,
+        /// For profiles, rules and a tool's approvers
+        #[arg(long, value_name = "GROUP,…", value_delimiter = ',')]
+        groups: Vec<String>,
         #[command(flatten)]
         password: PasswordSource,
     },
@@ -25,6 +31,24 @@ pub enum UserCommand {
         /// Print JSON
         #[arg(long)]
         json: bool,
+    },
+    /// Show everyone whom an identity provider has vouched for, by single sign-on or by a JWT
+    People {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Change a local user's roles or groups
+    #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
+    Set {
+        /// A name from `user list`
+        name: UserName,
+        /// As for `user create`
+        #[arg(long, group = "change")]
+        role: Option<Roles>,
+        /// All of them; "" for none
+        #[arg(long, value_name = "GROUP,…", value_delimiter = ',', group = "change")]
+        groups: Option<Vec<String>>,
     },
     /// Set a user's password
     Passwd {
@@ -35,18 +59,18 @@ pub enum UserCommand {
     },
     /// Let a disabled user back in, with no password, token or passkey; their connections work again
     Enable {
-        /// A name from `user list`
-        name: UserName,
+        /// A name from `user list`, or a name, e-mail address or principal from `user people`
+        name: String,
     },
     /// List and remove a user's passkeys, which they enrol in the console
     #[command(subcommand)]
     Passkey(PasskeyCommand),
-    /// Shut a user out, with every connection that they own
+    /// Shut someone out of the console and under every client, now and later
     Disable {
-        /// A name from `user list`
-        name: UserName,
+        /// A name from `user list`, or a name, e-mail address or principal from `user people`
+        name: String,
     },
-    /// Print a token for /human/*, once; it replaces the user's earlier one
+    /// Print a token for /human/* and /admin/*, once; it replaces the user's earlier one
     Token {
         /// A name from `user list`
         name: UserName,
@@ -85,7 +109,7 @@ impl UserCommand {
             expected_version: None,
         };
         match self {
-            Self::Create { name, role, password } => {
+            Self::Create { name, role, groups, password } => {
                 let password = password.optional()?;
                 let access = match password {
                     Some(_) => "who can sign in to the console".to_owned(),
@@ -93,10 +117,27 @@ impl UserCommand {
                         format!("with no password. For a token, run `doorward user token {name}`")
                     }
                 };
-                users.create(&name, role, password).await?;
+                users.create(&name, role, Groups::from_iter(groups), password).await?;
                 eprintln!("Made the {role} `{name}`, {access}.");
             }
-            Self::List { json } => list(&backends.stores.identity.users(tenant).await?, json)?,
+            Self::List { json } => user_list::users(backends, tenant, json).await?,
+            Self::People { json } => user_list::people(backends, tenant, json).await?,
+            Self::Set { name, role, groups } => {
+                let user = users
+                    .edit(&name, &UserEdit { roles: role, groups: groups.map(Groups::from_iter) })
+                    .await?;
+                let groups = if user.groups.is_empty() {
+                    "no group".to_owned()
+                } else {
+                    format!("the groups {}", user.groups)
+                };
+                eprintln!("`{name}` has the role {}, and is in {groups}.", user.roles);
+                if !user.may_own_connections() {
+                    eprintln!(
+                        "Any connections that they own are shut out, as that takes the role member or owner."
+                    );
+                }
+            }
             Self::Passwd { name, password } => {
                 let user = users.set_password(&name, password.required()?).await?;
                 eprintln!("Set the password of `{name}`.");
@@ -108,20 +149,29 @@ impl UserCommand {
                 }
             }
             Self::Enable { name } => {
-                users.enable(&name).await?;
+                let person = users.person_called(&name).await?;
+                users.change_person(&person, &PersonUpdate::Enable).await?;
                 eprintln!("Enabled `{name}`, and any connections that they own.");
-                eprintln!("To let them sign in, run `doorward user passwd {name}`.");
+                if !person.is_subject() {
+                    eprintln!("To let them sign in, run `doorward user passwd {name}`.");
+                }
             }
             Self::Passkey(PasskeyCommand::List { name, json }) => {
-                list_passkeys(&users.named(&name).await?.user.passkeys, json)?
+                user_list::passkeys(&users.named(&name).await?.user.passkeys, json)?
             }
             Self::Passkey(PasskeyCommand::Remove { name, id }) => {
                 users.remove_passkey(&name, id).await?;
                 eprintln!("Removed that passkey of `{name}`.");
             }
             Self::Disable { name } => {
-                users.disable(&name).await?;
-                eprintln!("Disabled `{name}`, and any connections that they own.");
+                let person = users.person_called(&name).await?;
+                users.change_person(&person, &PersonUpdate::Disable).await?;
+                let who =
+                    labels(&backends.stores, tenant, vec![person.clone()]).await?.0.remove(&person);
+                eprintln!(
+                    "Disabled `{}`, and any connections that they own.",
+                    escape_hidden(&who.unwrap_or(name))
+                );
             }
             Self::Token { name } => {
                 let token = users.issue_token(&name).await?;
@@ -134,75 +184,32 @@ impl UserCommand {
         Ok(())
     }
 
+    /// The one tenant that has a user of that name.
     async fn implied_tenant(&self, backends: &Backends) -> anyhow::Result<TenantName> {
-        let (Self::Passwd { name, .. }
-        | Self::Disable { name }
-        | Self::Enable { name }
-        | Self::Token { name }
-        | Self::Passkey(
-            PasskeyCommand::List { name, .. } | PasskeyCommand::Remove { name, .. },
-        )) = self
-        else {
+        let name = match self {
+            Self::Create { .. } | Self::List { .. } | Self::People { .. } => None,
+            Self::Disable { name } | Self::Enable { name } => name.parse().ok(),
+            Self::Passwd { name, .. }
+            | Self::Set { name, .. }
+            | Self::Token { name }
+            | Self::Passkey(
+                PasskeyCommand::List { name, .. } | PasskeyCommand::Remove { name, .. },
+            ) => Some(name.clone()),
+        };
+        let mut tenants = Vec::new();
+        if let Some(name) = &name {
+            tenants.extend(
+                backends.stores.identity.users_named(name).await?.into_iter().map(|it| it.tenant),
+            );
+            let listed = Vec::from_iter(tenants.iter().map(TenantName::as_str)).join(", ");
+            ensure!(
+                tenants.len() < 2,
+                "each of these tenants has a user `{name}`: {listed}; give --tenant"
+            );
+        }
+        if tenants.is_empty() {
             super::options::mention_other_tenants(&backends.config);
-            return Ok(TenantName::default());
-        };
-        let account = backends.stores.identity.user_named(name).await?;
-        Ok(account
-            .with_context(|| format!("there is no user `{name}`; see `doorward user list`"))?
-            .tenant)
+        }
+        Ok(tenants.pop().unwrap_or_default())
     }
-}
-
-fn list(users: &[User], as_json: bool) -> anyhow::Result<()> {
-    if as_json {
-        return output::json(&users.iter().map(described).collect::<Vec<_>>());
-    }
-    let yes_or_no = |is_set| if is_set { "yes" } else { "no" }.to_owned();
-    let rows = users.iter().map(|user| {
-        [
-            user.name.to_string(),
-            user.role.to_string(),
-            status(user).to_owned(),
-            yes_or_no(user.password_hash.is_some()),
-            yes_or_no(user.token.is_some()),
-            user.created_at.date(),
-        ]
-    });
-    output::table(["NAME", "ROLE", "STANDING", "PASSWORD", "TOKEN", "CREATED"], rows)
-}
-
-fn list_passkeys(passkeys: &[Passkey], as_json: bool) -> anyhow::Result<()> {
-    if as_json {
-        let described = |it: &Passkey| {
-            let (Passkey { id, label, created_at, .. }, fingerprint) = (it, it.key.fingerprint());
-            json!({"id": id, "label": label, "fingerprint": fingerprint, "created_at": created_at})
-        };
-        return output::json(&Vec::from_iter(passkeys.iter().map(described)));
-    }
-    let rows = passkeys.iter().map(|it| {
-        [
-            it.id.to_string(),
-            escape_hidden(&it.label).into_owned(),
-            it.key.fingerprint(),
-            it.created_at.date(),
-        ]
-    });
-    output::table(["ID", "LABEL", "FINGERPRINT", "CREATED"], rows)
-}
-
-fn status(user: &User) -> &'static str {
-    if user.disabled_at.is_some() { "disabled" } else { "enabled" }
-}
-
-/// Field by field, so that no hash is among them.
-fn described(user: &User) -> serde_json::Value {
-    json!({
-        "name": user.name,
-        "role": user.role,
-        "standing": status(user),
-        "has_password": user.password_hash.is_some(),
-        "has_token": user.token.is_some(),
-        "created_at": user.created_at,
-        "disabled_at": user.disabled_at,
-    })
 }

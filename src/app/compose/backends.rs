@@ -62,7 +62,14 @@ impl Backends {
             key,
         };
         let delivery = SinkDelivery::new(others.clone(), store.clone(), database.leases());
-        let stores = AuthorityStores { journal, oauth: store.clone(), logins: store, others };
+        let stores = AuthorityStores {
+            journal,
+            oauth: store.clone(),
+            logins: store.clone(),
+            people: store.clone(),
+            sso_logins: store,
+            others,
+        };
         Ok(Self {
             delivery: Arc::new(delivery),
             issuer_pool: Arc::default(),

@@ -1,14 +1,16 @@
-//! Builds what checks JWTs. Nothing is fetched here, so a dead issuer holds up no start.
+//! Builds what checks JWTs and signs users in. Nothing is fetched here, so a dead issuer holds up no start.
 
 use std::{collections::HashMap, sync::Arc};
 
 use super::{backends::Backends, reloadable_components::ComponentCache};
 use crate::adapters::http::shared::{OAuthSettings, resource_url};
 use crate::adapters::keys::jwks::{JwksCache, JwksSource, JwksVerifier};
-use crate::app::config::IssuerConfig;
-use crate::app::identity::JwtAuthenticator;
-use crate::domain::identity::TrustedIssuers;
+use crate::adapters::oidc::OidcClient;
+use crate::app::config::{IssuerConfig, SsoConfig};
+use crate::app::identity::{JwtAuthenticator, SingleSignOn};
+use crate::domain::identity::{SSO_CALLBACK, TrustedIssuers};
 use crate::domain::oauth::{OAuthMode, OAuthServerConfig};
+use crate::domain::primitives::TenantName;
 
 impl Backends {
     pub fn jwks_cache(&self, issuer: &IssuerConfig) -> JwksCache {
@@ -36,9 +38,30 @@ impl Backends {
         if accepted.is_empty() {
             return Ok(None);
         }
-        let issuers = TrustedIssuers { resource: resource_url(&self.public_url()?), accepted };
+        let issuers = TrustedIssuers {
+            resource: resource_url(&self.public_url()?),
+            accepted,
+            profiles: self.config.admission().profiles,
+        };
         let verifier = Arc::new(JwksVerifier(jwks_caches));
         Ok(Some(Arc::new(JwtAuthenticator::new(self.stores.clone(), issuers, verifier))))
+    }
+
+    /// For each tenant that has it.
+    pub fn sso(&self) -> anyhow::Result<HashMap<TenantName, SingleSignOn>> {
+        let callback = self.public_url()?.join(SSO_CALLBACK)?;
+        let configured = self
+            .config
+            .tenants
+            .iter()
+            .filter_map(|(name, it)| Some((name.clone(), it.sso.clone()?)));
+        let made = configured.map(|(name, SsoConfig { policy, client, .. })| {
+            let (http, clock) = (self.issuer_pool.clone(), self.stores.clock.clone());
+            let provider =
+                Arc::new(OidcClient::new(&policy, client, callback.clone(), http, clock));
+            (name, SingleSignOn { policy, provider })
+        });
+        Ok(made.collect())
     }
 
     /// `None` unless Doorward is an issuer itself.

@@ -9,7 +9,7 @@ use super::backends::Backends;
 use super::reloadable_components::ReloadableComponents;
 use super::tasks::{BackgroundTasks, TaskHandle};
 use super::tenant::TenantBuilder;
-use crate::app::identity::{JwtAuthenticator, RuntimeConfig};
+use crate::app::identity::{JwtAuthenticator, RuntimeConfig, SingleSignOn};
 use crate::app::operations::{GaugeReader, ReplicaMonitor};
 use crate::app::sinks::SinkRoute;
 use crate::app::tenants::{PinTracker, Tenant};
@@ -22,6 +22,7 @@ pub struct LoadedConfig {
     pub components: ReloadableComponents,
     replica: Arc<ReplicaMonitor>,
     jwt: Option<Arc<JwtAuthenticator>>,
+    sso: HashMap<TenantName, SingleSignOn>,
     server_config: Option<Arc<OAuthServerConfig>>,
     routes: Vec<Arc<SinkRoute>>,
     tenants: HashMap<TenantName, Arc<Tenant>>,
@@ -43,6 +44,7 @@ impl LoadedConfig {
         let (mut components, replica) =
             (builder.components, Arc::new(backends.replica(builder.brains)));
         let jwt = backends.jwt(&mut components.jwks_caches, &earlier.jwks_caches)?;
+        let sso = backends.sso()?;
         let server_config = backends.server_config()?.map(Arc::new);
         let routes = backends.cached_routes(&mut components.routes, &earlier.routes)?;
         backends.delivery.register(&routes).await.context("cannot record where the sinks start")?;
@@ -55,13 +57,14 @@ impl LoadedConfig {
         }
         // Last, because it shuts the old token out.
         adopt_static_token(&backends).await.context("cannot record the static token")?;
-        Ok(Self { backends, components, replica, jwt, server_config, routes, tenants })
+        Ok(Self { backends, components, replica, jwt, sso, server_config, routes, tenants })
     }
 
     pub fn config(&self) -> RuntimeConfig {
         let config = &self.backends.config;
         RuntimeConfig {
-            zones: config.zones.clone(),
+            admission: config.admission(),
+            sso: self.sso.clone(),
             token: config.token.clone(),
             human_token: config.human_token.clone().map(|it| (it, config.human_principal.clone())),
             relying_party: self

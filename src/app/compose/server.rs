@@ -20,7 +20,7 @@ use crate::adapters::support::listen;
 use crate::adapters::telemetry::MetricsServer;
 use crate::app::admin::AdminService;
 use crate::app::calls::pipeline::Pipeline;
-use crate::app::identity::CurrentConfig;
+use crate::app::identity::{CurrentConfig, SsoUsers};
 use crate::app::ledger::ActivityCounter;
 use crate::app::notes::Brain;
 use crate::app::oauth::OAuthService;
@@ -90,12 +90,18 @@ impl Server {
             (Arc::new(ArcSwap::from_pointee(loaded.config())), Arc::new(database.clone()));
         let pipeline =
             Arc::new(Pipeline::new(stores.others.clone(), loaded.config(), shutdown.clone()));
+        let sso_users = SsoUsers {
+            stores: stores.clone(),
+            sealer: loaded.backends.signer.clone(),
+            leases: database.leases(),
+            config: config.clone(),
+        };
         let admin = Arc::new(AdminService::new(
             stores.clone(),
             store.clone(),
             store.clone(),
             delivery.clone(),
-            config.clone(),
+            sso_users.clone(),
         ));
         let oauth = Arc::new(OAuthService::new(
             stores.clone(),
@@ -106,6 +112,7 @@ impl Server {
         let apis = HumanApis {
             api: admin.clone(),
             console: admin.clone(),
+            directory: admin.clone(),
             sign_in: admin,
             consent: oauth.clone(),
         };
@@ -126,6 +133,7 @@ impl Server {
             tasks.keep("sinks", delivery, SinkDelivery::run),
             tasks.keep("activity", &Arc::new(counter), ActivityCounter::run_count_loop),
             tasks.keep("grants", &oauth, OAuthService::run_sweep_loop),
+            tasks.keep("single sign-on", &sso_users, SsoUsers::run_recheck_loop),
         ];
         let _metrics = metrics.map(|metrics| tasks.spawn(serve_metrics(metrics)));
         let requests = database.clone();

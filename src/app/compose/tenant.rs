@@ -95,7 +95,7 @@ impl<'a> TenantBuilder<'a> {
             self.components.embedding(self.earlier, self.backends, tenant, &config.search)?;
         let reranker = self.components.reranker(self.earlier, &config.search)?;
         self.components.brains.keep_or_make(&self.earlier.brains, &settings, || {
-            let store = match (open_store(config), &config.store) {
+            let store = match (self.backends.open_store(tenant, config), &config.store) {
                 (Err(cause), NoteStoreConfig::Folder { path, .. }) if self.may_lack_notes => {
                     tracing::error!(%tenant, "this tenant's notes are unavailable: {cause:#}");
                     Arc::new(FolderStore::awaiting(path, config.policy.note_bytes))
@@ -137,6 +137,10 @@ impl<'a> TenantBuilder<'a> {
             config.approvals,
             issuers,
         ));
+        // Left out where there are none, so that an upgrade does not change the hash.
+        let team = (&config.profiles, config.sso.as_ref().map(|sso| &sso.policy));
+        let has_team = !config.profiles.all.is_empty() || config.sso.is_some();
+        let settings = if has_team { settings + &to_text(&team) } else { settings };
         self.backends.stores.key.digest(DigestPurpose::Settings, &[settings.as_bytes()])
     }
 }
@@ -149,18 +153,6 @@ pub fn built_in_tools(config: &TenantConfig) -> anyhow::Result<Vec<Arc<Tool>>> {
         .transpose()?;
     let always = [held::tools(&config.policy)?, guardian::tools(&config.policy)?];
     Ok(tools.into_iter().chain(always).flatten().map(Arc::new).collect())
-}
-
-pub fn open_store(brain: &BrainConfig) -> anyhow::Result<Arc<dyn NoteStore>> {
-    let note_bytes = brain.policy.note_bytes;
-    Ok(match &brain.store {
-        NoteStoreConfig::Folder { path, is_default } => {
-            Arc::new(open_folder(path, *is_default, note_bytes)?)
-        }
-        NoteStoreConfig::Gitea(repository) => {
-            Arc::new(GiteaStore::new(repository.clone(), note_bytes))
-        }
-    })
 }
 
 fn open_folder(path: &Path, is_default: bool, note_bytes: usize) -> anyhow::Result<FolderStore> {
@@ -178,6 +170,25 @@ fn open_folder(path: &Path, is_default: bool, note_bytes: usize) -> anyhow::Resu
 }
 
 impl Backends {
+    fn open_store(
+        &self,
+        tenant: &TenantName,
+        brain: &BrainConfig,
+    ) -> anyhow::Result<Arc<dyn NoteStore>> {
+        let note_bytes = brain.policy.note_bytes;
+        Ok(match &brain.store {
+            NoteStoreConfig::Folder { path, is_default } => {
+                Arc::new(open_folder(path, *is_default, note_bytes)?)
+            }
+            NoteStoreConfig::Database => {
+                self.database.note_store(tenant, note_bytes, self.stores.clock.clone())
+            }
+            NoteStoreConfig::Gitea(repository) => {
+                Arc::new(GiteaStore::new(repository.clone(), note_bytes))
+            }
+        })
+    }
+
     /// The tenant as the server would have it, with nothing started.
     pub fn tenant(&self, name: &TenantName) -> anyhow::Result<Tenant> {
         TenantBuilder::new(self, &ReloadableComponents::default())

@@ -33,6 +33,7 @@ pub enum NoteStoreConfig {
         is_default: bool,
     },
     Gitea(GiteaRepository),
+    Database,
 }
 
 impl NoteStoreConfig {
@@ -44,6 +45,7 @@ impl NoteStoreConfig {
     pub fn fingerprint(&self) -> Digest {
         Digest::of(match self {
             Self::Folder { path, is_default } => to_text(&(path.as_os_str(), is_default)),
+            Self::Database => "database".to_owned(),
             Self::Gitea(gitea) => {
                 to_text(&(&gitea.url, gitea.place(), gitea.token.expose_secret()))
             }
@@ -72,11 +74,12 @@ pub struct BrainSection {
 #[serde(
     variant_identifier,
     rename_all = "lowercase",
-    expecting = "one of `folder`, `gitea`, `none`"
+    expecting = "one of `folder`, `gitea`, `database`, `none`"
 )]
 enum NoteStoreKind {
     Folder,
     Gitea,
+    Database,
     None,
 }
 
@@ -102,6 +105,7 @@ impl BrainSection {
                 ));
             }
             (Some(NoteStoreKind::None), _) => return Ok(None),
+            (Some(NoteStoreKind::Database), _) => NoteStoreConfig::Database,
             (Some(NoteStoreKind::Gitea), _) => {
                 let repository = self.take_repository(install)?;
                 known.add(repository.token.expose_secret());

@@ -7,7 +7,7 @@ use url::Url;
 
 use super::key_error::{ConfigKeyError, KeyErrorContext, Within};
 use super::setting_types::ListSetting;
-use crate::domain::access::Scope;
+use crate::domain::access::{Scope, Unmatched};
 use crate::domain::identity::jwt::JwtAlgorithm;
 use crate::domain::identity::{JwtIssuer, SovereignSubject};
 use crate::domain::primitives::{Invalid, is_protected};
@@ -31,6 +31,9 @@ pub struct IssuerSection {
     default_scopes: ListSetting<Scope>,
     #[serde(default)]
     sovereign: Vec<SovereignSubjectSection>,
+    groups_claim: Option<String>,
+    #[serde(default)]
+    unmatched: Unmatched,
 }
 
 #[derive(Deserialize)]
@@ -59,13 +62,7 @@ pub fn resolve(sections: Vec<IssuerSection>) -> Result<Vec<IssuerConfig>, Config
 
 impl IssuerSection {
     fn resolve(self) -> Result<IssuerConfig, ConfigKeyError> {
-        let address = protected_url(&self.issuer).at("issuer")?;
-        if address.query().is_some() || address.fragment().is_some() {
-            return Err(ConfigKeyError::new(
-                "issuer",
-                "write it as tokens have it in `iss`, with no query",
-            ));
-        }
+        let url = issuer_url(&self.issuer).at("issuer")?;
         let audiences = self.audiences.map(|ListSetting(audiences)| {
             at_least_one(audiences)?
                 .iter()
@@ -83,7 +80,14 @@ impl IssuerSection {
             .enumerate()
             .map(|(at, entry)| entry.resolve().within(format!("sovereign[{at}]")));
         let trusted = JwtIssuer {
-            url: self.issuer.trim().to_owned(),
+            url,
+            groups_claim: self
+                .groups_claim
+                .as_deref()
+                .map(filled)
+                .transpose()
+                .at("groups_claim")?,
+            unmatched: self.unmatched,
             audiences: audiences.transpose().at("audiences")?,
             algorithms: at_least_one(algorithms).at("algorithms")?,
             claims: claims.collect::<Result<_, _>>()?,
@@ -104,6 +108,14 @@ impl SovereignSubjectSection {
     }
 }
 
+pub(super) fn issuer_url(text: &str) -> Result<String, Invalid> {
+    let address = protected_url(text)?;
+    if address.query().is_some() || address.fragment().is_some() {
+        return Err(Invalid::new("write it as tokens have it in `iss`, with no query"));
+    }
+    Ok(text.trim().to_owned())
+}
+
 fn protected_url(text: &str) -> Result<Url, Invalid> {
     let is_bare = |url: &Url| url.username().is_empty() && url.password().is_none();
     Url::parse(text).ok().filter(|url| is_protected(url) && is_bare(url)).ok_or_else(|| {
@@ -116,7 +128,7 @@ fn at_least_one<T>(items: Vec<T>) -> Result<Vec<T>, Invalid> {
     some.ok_or_else(|| Invalid::new("list at least one, or leave the key out for its default"))
 }
 
-fn filled(text: &str) -> Result<String, Invalid> {
+pub(super) fn filled(text: &str) -> Result<String, Invalid> {
     match text.trim() {
         "" => Err(Invalid::new("a value here cannot be empty")),
         text => Ok(text.to_owned()),

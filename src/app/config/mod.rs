@@ -19,6 +19,7 @@ mod merged_document;
 mod misspelt_variables;
 mod oauth;
 mod policy;
+mod profiles;
 mod read_table;
 mod reload;
 mod resolved;
@@ -27,6 +28,7 @@ mod search;
 mod secret;
 mod setting_types;
 mod sink;
+mod sso;
 mod telemetry;
 mod tenant;
 mod tenant_store_overlap;
@@ -37,5 +39,5 @@ mod upstream_folder_access;
 
 pub use self::{
     brain::*, database::*, issuer::*, known_secrets::*, merged_document::DEFAULT_FILE, resolved::*,
-    search::*, sink::*, telemetry::*, tenant::*, upstream::*,
+    search::*, sink::*, sso::*, telemetry::*, tenant::*, upstream::*,
 };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::key_error::{ConfigKeyError, KeyErrorContext, Within};
-use super::setting_types::{BoundedSetting, CountSetting};
+use super::setting_types::{BoundedSetting, CountSetting, ListSetting};
 use crate::domain::access::{Classification, NamePattern};
 use crate::domain::primitives::RuleName;
 use crate::domain::tools::policy::{Risk, Rule, RuleEffect, ToolOverride, ToolPolicyLayer};
@@ -25,6 +25,7 @@ pub struct ToolSection {
     forbidden: bool,
     quorum: Option<BoundedSetting<CountSetting, MAX_QUORUM>>,
     not_owner: Option<bool>,
+    approvers: Option<ListSetting<String>>,
     untrusted: Option<bool>,
     sends: Option<bool>,
 }
@@ -81,6 +82,7 @@ impl ToolSection {
             forbidden: self.forbidden,
             quorum: self.quorum.map(|needed| needed.0 as u32),
             not_owner: self.not_owner,
+            approvers: self.approvers.map(ListSetting::groups).transpose().at("approvers")?,
             untrusted: self.untrusted,
             sends: self.sends,
         };

@@ -12,8 +12,8 @@ use super::{
     brain::NoteStoreConfig, database::DatabaseLocation, issuer::IssuerConfig, limits::LimitsConfig,
     listen, oauth::OAuthConfig, telemetry::TelemetryConfig, tenant::TenantConfig,
 };
-use crate::domain::access::Zones;
-use crate::domain::identity::ConfiguredToken;
+use crate::domain::access::{TenantProfiles, Zones};
+use crate::domain::identity::{AdmissionRules, ConfiguredToken};
 use crate::domain::primitives::{Invalid, Principal, TenantName, ZoneName};
 
 /// In `data_dir`, unless `signing_key` is set.
@@ -53,6 +53,16 @@ impl Config {
         listen::is_loopback(self.listen) && self.public_url.is_none()
     }
 
+    pub fn admission(&self) -> AdmissionRules {
+        let profiles = self.tenants.iter().map(|(name, it)| (name.clone(), it.profiles.clone()));
+        AdmissionRules { zones: self.zones.clone(), profiles: TenantProfiles(profiles.collect()) }
+    }
+
+    /// The folders in `data_dir` that hold only this tenant's files.
+    pub fn own_folders(&self, tenant: &TenantName) -> [PathBuf; 2] {
+        ["brains", "sandboxes"].map(|kind| self.data_dir.join(kind).join(tenant.as_str()))
+    }
+
     /// Every tenant's issuers, with the default tenant's first.
     pub fn issuers(&self) -> impl Iterator<Item = (&TenantName, &IssuerConfig)> {
         let mut tenants: Vec<_> = self.tenants.iter().collect();
@@ -64,7 +74,7 @@ impl Config {
     pub fn note_folders(&self) -> impl Iterator<Item = (&TenantName, &Path)> {
         self.tenants.iter().filter_map(|(name, tenant)| match &tenant.brain.as_ref()?.store {
             NoteStoreConfig::Folder { path, .. } => Some((name, path.as_path())),
-            NoteStoreConfig::Gitea(_) => None,
+            NoteStoreConfig::Gitea(_) | NoteStoreConfig::Database => None,
         })
     }
 

@@ -9,6 +9,7 @@ use serde::{
 };
 use serde_with::DeserializeFromStr;
 
+use crate::domain::access::Groups;
 use crate::domain::primitives::Invalid;
 
 /// A whole number. The `config` crate would also make one of `true` or `1.5`.
@@ -127,4 +128,11 @@ pub fn is_plain_address(url: &url::Url) -> bool {
     matches!(url.scheme(), "http" | "https")
         && url.username().is_empty()
         && url.password().or(url.query()).or(url.fragment()).is_none()
+}
+
+impl ListSetting<String> {
+    pub fn groups(self) -> Result<Groups, Invalid> {
+        let groups = Some(Groups::from_iter(self.0)).filter(|groups| !groups.is_empty());
+        groups.ok_or_else(|| Invalid::new("list at least one group"))
+    }
 }

@@ -10,10 +10,13 @@ use super::install_settings::InstallSettings;
 use super::issuer::{IssuerConfig, IssuerSection};
 use super::key_error::{ConfigKeyError, Within};
 use super::policy::{RuleSection, ToolSection};
+use super::profiles::ProfileSection;
 use super::search::SearchSection;
 use super::sink::{SinkConfigs, SinksSection};
+use super::sso::{SsoConfig, SsoSection};
 use super::upstream::{UpstreamConfig, UpstreamSection};
-use super::{issuer, policy};
+use super::{issuer, policy, profiles};
+use crate::domain::access::Profiles;
 use crate::domain::approvals::ApprovalPolicy;
 use crate::domain::primitives::{TenantName, UpstreamName};
 use crate::domain::tools::policy::Policy;
@@ -29,6 +32,8 @@ pub struct TenantConfig {
     pub policy: Policy,
     pub approvals: ApprovalPolicy,
     pub issuers: Vec<IssuerConfig>,
+    pub sso: Option<SsoConfig>,
+    pub profiles: Profiles,
     /// Its own, and those of `[all_tenants]`.
     pub sinks: SinkConfigs,
 }
@@ -46,6 +51,8 @@ pub struct TenantSection {
     tools: Vec<ToolSection>,
     rules: Vec<RuleSection>,
     issuers: Vec<IssuerSection>,
+    sso: Option<SsoSection>,
+    profiles: Vec<ProfileSection>,
     sinks: SinksSection,
 }
 
@@ -78,6 +85,13 @@ impl TenantSection {
             }
         }
         let issuers = issuer::resolve(self.issuers)?;
+        let sso = self.sso.map(|sso| sso.resolve(install, &mut known)).transpose().within("sso")?;
+        let unmatched = sso.as_ref().and_then(|sso| {
+            let same = issuers.iter().find(|it| it.trusted.url == sso.policy.issuer);
+            sso.unmatched.or(same.map(|it| it.trusted.unmatched))
+        });
+        let all = profiles::resolve(self.profiles, install.zones)?;
+        let profiles = Profiles { all, unmatched: unmatched.unwrap_or_default() };
         let sinks = self.sinks.resolve(install.sinks, install.environment)?;
         for (key, value) in sinks.values().flat_map(|sink| &sink.settings.0) {
             known.add_named(key, value.expose_secret(), false);
@@ -92,6 +106,16 @@ impl TenantSection {
             brain.policy.secrets = policy.secrets.clone();
             brain.search = search;
         }
-        Ok(TenantConfig { brain, upstreams, disabled_upstreams, policy, approvals, issuers, sinks })
+        Ok(TenantConfig {
+            brain,
+            upstreams,
+            disabled_upstreams,
+            policy,
+            approvals,
+            issuers,
+            sso,
+            profiles,
+            sinks,
+        })
     }
 }

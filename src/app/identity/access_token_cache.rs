@@ -48,12 +48,12 @@ impl AccessTokenCache {
         if config.server_config.is_none() {
             return Err(CallError::Unauthenticated);
         }
-        let (zones, now) = (&config.zones, stores.clock.now());
+        let (rules, now) = (&config.admission, stores.clock.now());
         let caller = (stores.identity.by_access_token(token).await?)
             .filter(|(snapshot, _)| config.tenants.contains_key(&snapshot.tenant))
             .and_then(|(snapshot, token)| {
                 let grant = token.grant(&snapshot.connection);
-                Caller::admit(snapshot, zones, now)?.with_token(grant, zones, now)
+                Caller::admit(snapshot, rules, now)?.with_token(grant, rules, now)
             })
             .map(Arc::new);
         match &caller {

@@ -90,7 +90,7 @@ impl AgentAuthenticator {
         let jwt = self.jwt()?;
         let claims = jwt.verify(token).await?;
         let (tenant, grant) = jwt.validate(&claims)?;
-        if self.remembered(&grant.credential).is_none() {
+        if self.remembered(&grant.credential).is_none() || jwt.has_news(&claims, &grant) {
             jwt.register(tenant, &claims, &grant).await?;
         }
         let stored = self.snapshot(&grant.credential).await?;
@@ -111,7 +111,7 @@ impl AgentAuthenticator {
         stored: &Caller,
         grant: TokenPermissions,
     ) -> Result<Arc<Caller>, CallError> {
-        let caller = stored.with_token(grant, &self.config.zones, self.stores.clock.now());
+        let caller = stored.with_token(grant, &self.config.admission, self.stores.clock.now());
         caller.map(Arc::new).ok_or(CallError::Unauthenticated)
     }
 
@@ -135,7 +135,7 @@ impl AgentAuthenticator {
         let now = self.stores.clock.now();
         let caller = (self.stores.identity.by_credential(credential).await?)
             .filter(|snapshot| self.config.tenants.contains_key(&snapshot.tenant))
-            .and_then(|snapshot| Caller::admit(snapshot, &self.config.zones, now))
+            .and_then(|snapshot| Caller::admit(snapshot, &self.config.admission, now))
             .map(Arc::new);
         let mut known = self.known.write();
         match &caller {

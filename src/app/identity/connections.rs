@@ -13,7 +13,7 @@ use crate::domain::access::{AuthorityVersion, Grant, Marks, NamePattern, Scopes,
 use crate::domain::decision::open_flow_warning;
 use crate::domain::identity::{
     ConfiguredToken, Connection, ConnectionEdit, ConnectionKind, ConnectionList, ConnectionStatus,
-    Human, JwtIssuer, NewCredential,
+    Human, JwtIssuer, NewCredential, Role, User,
 };
 use crate::domain::ledger::{ConnectionEntryFields, Event};
 use crate::domain::oauth::{AuthorizedClient, ZoneReauthRequirement};
@@ -23,7 +23,9 @@ use crate::domain::primitives::{
 use crate::domain::tools::Registry;
 use crate::ports::Result;
 use crate::ports::inbound::{AdminError, SignInApi};
-use crate::ports::store::{Change, Commit};
+use crate::ports::store::{Change, Commit, ConnectionQuery};
+
+const MAX_PER_MEMBER: usize = 50;
 
 pub struct ConnectionAdmin<'a> {
     pub stores: &'a AuthorityStores,
@@ -50,18 +52,58 @@ impl<'a> ConnectionAdmin<'a> {
             (human.tenant(), human.principal().clone(), human.expected_version());
         Self { stores, zones, tenant, by, expected_version }
     }
+    /// The whole tenant's, for the few changes that touch many.
     pub async fn list(&self) -> Result<(AuthorityVersion, ConnectionList)> {
         let (version, connections) = self.stores.identity.connections(self.tenant).await?;
         Ok((version, ConnectionList::new(connections, self.stores.clock.now())))
     }
 
+    pub async fn matching(
+        &self,
+        query: &ConnectionQuery,
+    ) -> Result<(AuthorityVersion, ConnectionList)> {
+        let version = self.stores.identity.version(self.tenant).await?;
+        let found = self.stores.identity.find_connections(self.tenant, query).await?;
+        let connections = found.into_iter().rev().map(|it| it.connection).collect();
+        Ok((version, ConnectionList::new(connections, self.stores.clock.now())))
+    }
+
+    /// All that have had this name.
+    pub async fn named(&self, name: &ConnectionName) -> Result<(AuthorityVersion, ConnectionList)> {
+        self.matching(&ConnectionQuery::named(name)).await
+    }
+
+    /// Each connection has a share of the server, so a member may not make them without end.
+    pub async fn require_room_for(&self, human: &Human) -> Result<(), AuthorityChangeError> {
+        let own =
+            ConnectionQuery { is_revoked: Some(false), ..ConnectionQuery::of(human.principal()) };
+        if human.require(Role::Owner).is_err()
+            && self.matching(&own).await?.1.live().count() >= MAX_PER_MEMBER
+        {
+            return Err(Invalid(format!(
+                "a member may have {MAX_PER_MEMBER} live connections; revoke one first"
+            ))
+            .into());
+        }
+        Ok(())
+    }
+
     /// What `[flow]` leaves open to the tenant's connections as they are.
     pub async fn flow_warning(&self, registry: &Registry) -> Result<Option<String>> {
-        let (_, list) = self.list().await?;
-        let mut live = list.iter().filter(|(_, status)| *status == ConnectionStatus::Live);
-        let has_sovereign =
-            live.any(|(connection, _)| self.zones.is_above_hosted(&connection.zone));
-        Ok(open_flow_warning(registry).filter(|_| has_sovereign))
+        let Some(warning) = open_flow_warning(registry) else { return Ok(None) };
+        for (zone, _) in self.zones.iter().filter(|(zone, _)| self.zones.is_above_hosted(zone)) {
+            let (zone, is_revoked) = (Some(zone.clone()), Some(false));
+            let latest = ConnectionQuery {
+                zone,
+                is_revoked,
+                limit: Some(100),
+                ..ConnectionQuery::default()
+            };
+            if self.matching(&latest).await?.1.live().next().is_some() {
+                return Ok(Some(warning));
+            }
+        }
+        Ok(None)
     }
 
     /// The secret is returned this once, and stored nowhere.
@@ -76,10 +118,13 @@ impl<'a> ConnectionAdmin<'a> {
         connection.scopes = key.scopes.clone();
         connection.expires_at = key.lifetime.map(|lifetime| connection.created_at.plus(lifetime));
         let connection = retry_on_conflict(|| async {
-            let (version, list) = self.list().await?;
+            let (version, list) = self.named(&key.name).await?;
             list.require_free(&key.name)?;
-            let owned =
-                Connection { owner: self.owner(key.owner.as_ref()).await?, ..connection.clone() };
+            let owned = self
+                .owner(key.owner.as_ref())
+                .await?
+                .iter()
+                .fold(connection.clone(), Connection::owned_by);
             self.record(version, &owned, Event::ConnectionCreated).await.map(|()| owned)
         })
         .await?;
@@ -92,7 +137,7 @@ impl<'a> ConnectionAdmin<'a> {
         change: &ConnectionEdit,
     ) -> Result<Connection, AuthorityChangeError> {
         retry_on_conflict(|| async {
-            let (version, list) = self.list().await?;
+            let (version, list) = self.named(name).await?;
             let before = list.find(name)?;
             let after = before.clone().edited(change.clone(), self.zones)?;
             self.needs_password(before, &after.zone).await?;
@@ -131,20 +176,9 @@ impl<'a> ConnectionAdmin<'a> {
         grant: Option<Grant>,
     ) -> Result<Connection, AuthorityChangeError> {
         self.change(name, Event::ConnectionChanged, |mut connection| {
-            match grant {
-                Some(grant) => connection.grants.set(pattern, grant),
-                None => _ = connection.grants.remove(pattern)?,
-            }
-            Ok(connection)
+            connection.grants.change(pattern, grant).map(|()| connection)
         })
         .await
-    }
-
-    /// Those that have not lapsed.
-    pub async fn marks(&self) -> Result<HashMap<ConnectionId, Marks>> {
-        let mut marks = self.stores.identity.marks(self.tenant).await?;
-        marks.retain(|_, marks| !marks.have_lapsed(self.stores.clock.now()));
-        Ok(marks)
     }
 
     /// Returns the marks that were lifted. `shown` is when the newest that a page showed was set.
@@ -154,10 +188,12 @@ impl<'a> ConnectionAdmin<'a> {
         shown: Option<Time>,
     ) -> Result<Marks, AuthorityChangeError> {
         retry_on_conflict(|| async {
-            let (version, list) = self.list().await?;
+            let (version, list) = self.named(name).await?;
             require_version(self.expected_version, version)?;
             let connection = list.find(name)?;
-            let marks = self.marks().await?.remove(&connection.id).unwrap_or_default();
+            let found = self.stores.identity.by_id(self.tenant, connection.id).await?;
+            let marks =
+                found.map(|it| it.marks.unless_lapsed(self.stores.clock.now())).unwrap_or_default();
             if shown.is_some() && marks.newest() > shown {
                 return Err(Invalid::new(
                     "it has a new mark since you opened this page, so none was lifted",
@@ -185,58 +221,6 @@ impl<'a> ConnectionAdmin<'a> {
         .await
     }
 
-    /// Brings the connection `static` in line with the config. A new token takes over the old one's
-    /// settings; a token that was revoked stays revoked.
-    pub async fn adopt_static_token(
-        &self,
-        token: &ConfiguredToken,
-        zone: &ZoneName,
-    ) -> Result<ConnectionStatus, AuthorityChangeError> {
-        let credential = token.stored_digest(&self.stores.key);
-        let name = ConnectionName::of_static_token();
-        retry_on_conflict(|| async {
-            let (version, list) = self.list().await?;
-            if list.has_revoked(&credential) {
-                return Ok(ConnectionStatus::Revoked);
-            }
-            let known = list.find(&name).ok();
-            let fresh = || self.new_connection(name.clone(), ConnectionKind::Static, credential);
-            let wanted = Connection {
-                credential,
-                zone: zone.clone(),
-                ..known.cloned().unwrap_or_else(fresh)
-            };
-            match known {
-                None => self.record(version, &wanted, Event::ConnectionCreated).await?,
-                Some(known) if *known == wanted => {}
-                Some(_) => self.record(version, &wanted, Event::ConnectionChanged).await?,
-            }
-            Ok(ConnectionStatus::Live)
-        })
-        .await
-    }
-
-    /// Brings the zone that this issuer's connections show in line with the config. No request
-    /// waits for it or depends on it, but the ledger and whoever lists them should not be misled.
-    pub async fn follow_issuer(&self, issuer: &JwtIssuer) -> Result<(), AuthorityChangeError> {
-        let moved = |connection: &Connection| issuer.rezoned(connection);
-        let (_, list) = self.list().await?;
-        let stale: Vec<_> = list.iter().filter_map(|(connection, _)| moved(connection)).collect();
-        for Connection { credential, .. } in stale {
-            retry_on_conflict(|| async {
-                let found = self.stores.identity.by_credential(&credential).await?;
-                match found.and_then(|found| Some((found.version, moved(&found.connection)?))) {
-                    Some((version, to)) => {
-                        self.record(version, &to, Event::ConnectionChanged).await
-                    }
-                    None => Ok(()),
-                }
-            })
-            .await?;
-        }
-        Ok(())
-    }
-
     async fn change(
         &self,
         name: &ConnectionName,
@@ -244,7 +228,7 @@ impl<'a> ConnectionAdmin<'a> {
         edit: impl Fn(Connection) -> Result<Connection, Invalid>,
     ) -> Result<Connection, AuthorityChangeError> {
         retry_on_conflict(|| async {
-            let (version, list) = self.list().await?;
+            let (version, list) = self.named(name).await?;
             let before = list.find(name)?;
             let after = edit(before.clone())?;
             if after != *before {
@@ -255,21 +239,20 @@ impl<'a> ConnectionAdmin<'a> {
         .await
     }
 
-    /// The name as its user spells it.
-    async fn owner(
-        &self,
-        name: Option<&UserName>,
-    ) -> Result<Option<UserName>, AuthorityChangeError> {
+    async fn owner(&self, name: Option<&UserName>) -> Result<Option<User>, AuthorityChangeError> {
         let Some(name) = name else { return Ok(None) };
         let Self { stores, tenant, expected_version, .. } = *self;
         let users = UserAdmin { stores, tenant, by: self.by.clone(), expected_version };
         let user = users.enabled(name).await?.user;
         if !user.may_own_connections() {
-            let why =
-                format!("`{name}` is an {}, and only an `owner` can own a connection", user.role);
+            let why = format!(
+                "`{name}` is {} as {}, and only an `owner` or a `member` can own a connection",
+                user.status(),
+                user.roles
+            );
             return Err(Invalid(why).into());
         }
-        Ok(Some(user.name))
+        Ok(Some(user))
     }
 
     pub fn new_connection(
@@ -282,7 +265,7 @@ impl<'a> ConnectionAdmin<'a> {
         Connection::new(ConnectionId::new(now, rand::random()), name, kind, credential, now)
     }
 
-    async fn record(
+    pub(super) async fn record(
         &self,
         expected_version: AuthorityVersion,
         connection: &Connection,
@@ -314,7 +297,7 @@ pub async fn confirm_zone(
     zone: &ZoneName,
     password: SecretString,
 ) -> Result<(), AdminError> {
-    if password.expose_secret().is_empty() {
+    if password.expose_secret().is_empty() && !human.uses_sso() && !human.is_confirmed() {
         return Err(Invalid(format!("the zone `{zone}` needs your password")).into());
     }
     sign_in.confirm_password(human, password).await

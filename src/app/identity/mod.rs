@@ -2,11 +2,16 @@
 
 mod access_token_cache;
 mod agent_authenticator;
+mod configured_connections;
 mod connections;
 mod jwt_authenticator;
+mod people;
+mod person_names;
 mod runtime_config;
+mod sso_users;
 mod users;
 
 pub use self::{
-    agent_authenticator::*, connections::*, jwt_authenticator::*, runtime_config::*, users::*,
+    agent_authenticator::*, connections::*, jwt_authenticator::*, person_names::*,
+    runtime_config::*, sso_users::*, users::*,
 };

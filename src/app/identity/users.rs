@@ -7,15 +7,17 @@ use argon2::{
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::app::approvals::close_moot_requests;
-use crate::app::retry::{AuthorityChangeError, require_version, retry_on_conflict};
-use crate::app::stores::AuthorityStores;
-use crate::domain::access::AuthorityVersion;
+use crate::app::retry::{AuthorityChangeError, MAX_ATTEMPTS, require_version, retry_on_conflict};
+use crate::app::stores::{AuthorityStores, Stores};
+use crate::domain::access::{AuthorityVersion, Groups};
 use crate::domain::identity::{
-    NewCredential, Passkey, PasskeyError, Password, Role, User, UserSnapshot,
+    Human, NewCredential, Passkey, PasskeyError, Password, Role, Roles, User, UserEdit,
+    UserSnapshot,
 };
 use crate::domain::ledger::{Event, UserCredential, UserEntryFields};
 use crate::domain::primitives::{Invalid, PasskeyId, Principal, TenantName, UnknownName, UserName};
 use crate::ports::Unavailable;
+use crate::ports::inbound::AdminError;
 use crate::ports::store::{Change, Commit};
 
 pub struct UserAdmin<'a> {
@@ -28,23 +30,30 @@ pub struct UserAdmin<'a> {
     pub expected_version: Option<AuthorityVersion>,
 }
 
-impl UserAdmin<'_> {
+impl<'a> UserAdmin<'a> {
+    /// Those of the human's own tenant, as they may change them.
+    pub fn of(stores: &'a AuthorityStores, human: &'a Human) -> Self {
+        let (by, expected_version) = (human.principal().clone(), human.expected_version());
+        Self { stores, tenant: human.tenant(), by, expected_version }
+    }
+
     pub async fn create(
         &self,
         name: &UserName,
-        role: Role,
+        roles: Roles,
+        groups: Groups,
         password: Option<Password>,
     ) -> Result<User, AuthorityChangeError> {
-        let mut user = User::new(name.clone(), role, self.stores.clock.now());
+        let mut user = User { groups, ..User::new(name.clone(), roles, self.stores.clock.now()) };
         let credential = password.as_ref().map(|_| UserCredential::Password);
         if let Some(password) = password {
             user.password_hash = Some(hash(password).await?);
         }
         retry_on_conflict(|| async {
             let version = self.stores.identity.version(self.tenant).await?;
-            if self.stores.identity.user_named(name).await?.is_some() {
+            if self.stores.identity.user_named(self.tenant, name).await?.is_some() {
                 return Err(Invalid(format!(
-                    "the user `{name}` already exists; a name is never used twice, in any tenant or letter case"
+                    "the user `{name}` already exists; a name is never used twice in a tenant, in any letter case"
                 ))
                 .into());
             }
@@ -59,9 +68,8 @@ impl UserAdmin<'_> {
         password: Password,
     ) -> Result<User, AuthorityChangeError> {
         let hash = hash(password).await?;
-        self.change(name, Event::UserChanged, Some(UserCredential::Password), |user| User {
-            password_hash: Some(hash.clone()),
-            ..user
+        self.change(name, Event::UserChanged, Some(UserCredential::Password), |user| {
+            user.require_local().map(|()| User { password_hash: Some(hash.clone()), ..user })
         })
         .await
     }
@@ -69,7 +77,7 @@ impl UserAdmin<'_> {
     /// Replaces any earlier token. The secret is returned this once, and stored nowhere.
     pub async fn issue_token(&self, name: &UserName) -> Result<SecretString, AuthorityChangeError> {
         let NewCredential { secret, digest } = NewCredential::human_token(rand::random());
-        let holding = |user| User { token: Some(digest), ..user };
+        let holding = |user| Ok(User { token: Some(digest), ..user });
         self.change(name, Event::UserChanged, Some(UserCredential::Token), holding).await?;
         Ok(secret)
     }
@@ -109,31 +117,33 @@ impl UserAdmin<'_> {
         retry_on_conflict(|| async {
             let UserSnapshot { version, mut user, .. } = self.enabled(name).await?;
             require_version(self.expected_version, version)?;
-            let event = edit(&mut user.passkeys, self.by.clone(), Principal::of_user(&user.name))?;
+            let principal = user.principal();
+            let event = edit(&mut user.passkeys, self.by.clone(), principal)?;
             let commit = Commit::of(self.tenant, event).with(Change::User(Box::new(user)));
             Ok(self.stores.journal.commit(commit.at_version(version)).await?)
         })
         .await
     }
 
-    pub async fn enable(&self, name: &UserName) -> Result<(), AuthorityChangeError> {
-        retry_on_conflict(|| async {
-            let UserSnapshot { version, user, .. } = self.named(name).await?;
-            if user.disabled_at.is_none() {
-                return Err(Invalid(format!("the user `{name}` is not disabled")).into());
+    /// It holds from their next request, for their connections too.
+    pub async fn edit(
+        &self,
+        name: &UserName,
+        change: &UserEdit,
+    ) -> Result<User, AuthorityChangeError> {
+        let edit = |user: User| {
+            if user.principal() == self.by
+                && change.roles.is_some_and(|roles| !roles.has(Role::Owner))
+            {
+                return Err(Invalid::new(
+                    "you cannot give up your own role `owner`; ask another owner",
+                ));
             }
-            // What opened the account before may be why it was disabled.
-            let user = User::new(user.name, user.role, user.created_at);
-            self.record(version, user, Event::UserChanged, None).await.map(drop)
-        })
-        .await
-    }
-
-    pub async fn disable(&self, name: &UserName) -> Result<(), AuthorityChangeError> {
-        let disabled_at = Some(self.stores.clock.now());
-        self.change(name, Event::UserDisabled, None, |user| User { disabled_at, ..user }).await?;
+            user.edited(change.clone())
+        };
+        let user = self.change(name, Event::UserChanged, None, edit).await?;
         close_moot_requests(self.stores, self.tenant, &[]).await;
-        Ok(())
+        Ok(user)
     }
 
     pub async fn enabled(&self, name: &UserName) -> Result<UserSnapshot, AuthorityChangeError> {
@@ -142,9 +152,9 @@ impl UserAdmin<'_> {
     }
 
     pub async fn named(&self, name: &UserName) -> Result<UserSnapshot, AuthorityChangeError> {
-        let found = self.stores.identity.user_named(name).await?;
+        let found = self.stores.identity.user_named(self.tenant, name).await?;
         let why = format!("there is no user `{name}` in the tenant `{}`", self.tenant);
-        Ok(found.filter(|it| it.tenant == *self.tenant).ok_or(UnknownName { kind: "user", why })?)
+        Ok(found.ok_or(UnknownName { kind: "user", why })?)
     }
 
     async fn change(
@@ -152,16 +162,19 @@ impl UserAdmin<'_> {
         name: &UserName,
         event: fn(UserEntryFields) -> Event,
         credential: Option<UserCredential>,
-        edit: impl Fn(User) -> User,
+        edit: impl Fn(User) -> Result<User, Invalid>,
     ) -> Result<User, AuthorityChangeError> {
         retry_on_conflict(|| async {
             let UserSnapshot { version, user, .. } = self.enabled(name).await?;
-            self.record(version, edit(user), event, credential).await
+            match edit(user.clone())? {
+                edited if edited == user => Ok(user),
+                edited => self.record(version, edited, event, credential).await,
+            }
         })
         .await
     }
 
-    async fn record(
+    pub(super) async fn record(
         &self,
         expected_version: AuthorityVersion,
         user: User,
@@ -169,12 +182,39 @@ impl UserAdmin<'_> {
         credential: Option<UserCredential>,
     ) -> Result<User, AuthorityChangeError> {
         require_version(self.expected_version, expected_version)?;
-        let commit =
-            Commit::of(self.tenant, event(UserEntryFields::new(&self.by, &user, credential)));
-        let change = Change::User(Box::new(user.clone()));
-        self.stores.journal.commit(commit.at_version(expected_version).with(change)).await?;
+        let commit = self.saving(user.clone(), event, credential);
+        self.stores.journal.commit(commit.at_version(expected_version)).await?;
         Ok(user)
     }
+
+    pub(super) fn saving(
+        &self,
+        user: User,
+        event: fn(UserEntryFields) -> Event,
+        credential: Option<UserCredential>,
+    ) -> Commit {
+        let entry = event(UserEntryFields::new(&self.by, &user, credential));
+        Commit::of(self.tenant, entry).with(Change::User(user.into()))
+    }
+}
+
+/// In a busy tenant, authority changes all the time. This does the work again for as long as none of
+/// those changes is to the human who asks.
+pub async fn while_unchanged<T, F: Future<Output = Result<T, AdminError>>>(
+    stores: &Stores,
+    human: &Human,
+    work: impl Fn(Human) -> F,
+) -> Result<T, AdminError> {
+    let mut human = human.clone();
+    for _ in 1..MAX_ATTEMPTS {
+        match work(human.clone()).await {
+            Err(AdminError::Stale) => {}
+            done => return done,
+        }
+        let now = stores.identity.user_of(human.tenant(), human.principal()).await?;
+        human = now.and_then(|now| human.readmit(now)).ok_or(AdminError::Stale)?;
+    }
+    Err(AdminError::Stale)
 }
 
 /// Argon2 is slow on purpose, so it stays off the threads that serve requests.

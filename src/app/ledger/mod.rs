@@ -2,6 +2,7 @@
 
 mod activity_counter;
 mod call_recovery;
+pub mod export;
 pub mod scan;
 
 pub use self::{activity_counter::*, call_recovery::*};

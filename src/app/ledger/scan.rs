@@ -28,20 +28,6 @@ pub fn rows<'a>(
     pages.try_flatten()
 }
 
-/// The indexes of the intents below `size` that have no outcome.
-pub async fn unfinished(
-    ledger: &dyn LedgerReader,
-    tenant: &TenantName,
-    size: u64,
-) -> Result<HashSet<u64>> {
-    let mut found = HashSet::new();
-    for from in (0..size).step_by(PAGE_ROWS as usize) {
-        let rows = ledger.unfinished(tenant, from..size.min(from + PAGE_ROWS)).await?;
-        found.extend(rows.iter().map(|row| row.index));
-    }
-    Ok(found)
-}
-
 /// Checks the entries in `span` against each other, and against the hashes stored before them.
 pub async fn verify(
     stores: &Stores,

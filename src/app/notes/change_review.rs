@@ -9,13 +9,14 @@ use super::backends::{NOTES_PER_READ, off_runtime};
 use super::brain::Brain;
 use super::error::BrainError;
 use super::write::NoteWriteTransaction;
+use crate::domain::access::Classification;
 use crate::domain::identity::Human;
 use crate::domain::ledger::{Event, NoteRef};
 use crate::domain::notes::write::PlannedChange;
 use crate::domain::notes::{
     ChangeNumber, ChangeSelection, ChangeSet, ChangedFile, NoteContent, revision,
 };
-use crate::domain::primitives::{ConnectionId, Digest, NotePath, Time, UndoId};
+use crate::domain::primitives::{ConnectionId, Digest, Invalid, NotePath, Time, UndoId};
 use crate::ports::notes::{NoteChangeReview, NoteStore};
 use crate::ports::store::{Commit, CommitError, Conflict, Journal};
 use crate::ports::{Result, Unavailable};
@@ -110,15 +111,20 @@ impl NoteChangeReview for Brain {
                     ..Commit::of(by.tenant(), event)
                 })
                 .await?;
-            transaction.commit(slice::from_ref(by.principal()), &*lease).await.map_err(
-                |failure| match failure {
-                    BrainError::Conflict => CommitError::from(Conflict::RecordChanged),
-                    other => Unavailable::new(other).into(),
-                },
-            )?;
+            transaction.commit(slice::from_ref(by.principal()), &*lease).await?;
             self.writer.index(paths).await;
         }
         Ok((undo, set))
+    }
+
+    async fn label(
+        &self,
+        path: &NotePath,
+        label: Classification,
+        by: &Human,
+        journal: &dyn Journal,
+    ) -> Result<Result<Classification, Invalid>, CommitError> {
+        self.relabel(path, label, by, journal).await
     }
 }
 

@@ -3,6 +3,7 @@ use crate::domain::notes::ShownNote;
 use crate::domain::notes::write::WriteDenial;
 use crate::domain::primitives::Invalid;
 use crate::ports::Unavailable;
+use crate::ports::store::{CommitError, Conflict};
 
 /// Why a tool gave no result. A backend's own words go to the log, never to the caller.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -43,5 +44,15 @@ impl From<Overloaded> for BrainError {
 impl From<Invalid> for BrainError {
     fn from(why: Invalid) -> Self {
         Self::Denied(why.into())
+    }
+}
+
+/// For an owner's own change to the notes.
+impl From<BrainError> for CommitError {
+    fn from(failure: BrainError) -> Self {
+        match failure {
+            BrainError::Conflict => Conflict::RecordChanged.into(),
+            other => Unavailable::new(other).into(),
+        }
     }
 }

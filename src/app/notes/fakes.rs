@@ -149,9 +149,9 @@ impl NoteStore for FakeBrain {
         if changes.iter().any(|change| found(&change.path) != change.expected) {
             return Err(NoteWriteError::Conflict);
         }
-        for NoteChange { path, text, .. } in changes {
+        for NoteChange { path, bytes, .. } in changes {
             state.notes.remove(path);
-            state.notes.extend(text.clone().map(|text| (path.clone(), text.into())));
+            state.notes.extend(bytes.clone().map(|bytes| (path.clone(), bytes)));
         }
         state.commits += 1;
         Ok(())

@@ -17,15 +17,17 @@ mod mount_checked_store;
 mod move_result;
 mod purge;
 mod read;
+mod relabel;
 mod request;
 mod search_models;
 mod summary_cache;
 #[cfg(test)]
 mod tests;
 mod tool_source;
+mod transfer;
 mod vanished_folders;
 mod vector_indexer;
 mod write;
 mod write_note;
 
-pub use self::{backends::*, brain::*, mount_checked_store::*, vanished_folders::*};
+pub use self::{backends::*, brain::*, mount_checked_store::*, transfer::*, vanished_folders::*};

@@ -4,7 +4,7 @@ use secrecy::SecretString;
 
 use crate::app::approvals::close_moot_requests;
 use crate::app::identity::ConnectionAdmin;
-use crate::app::retry::{AuthorityChangeError, retry_on_conflict};
+use crate::app::retry::{AuthorityChangeError, require_version, retry_on_conflict};
 use crate::domain::access::AuthorityVersion;
 use crate::domain::identity::{
     Connection, ConnectionKind, ConnectionList, ConnectionStatus, NewCredential,
@@ -15,18 +15,11 @@ use crate::domain::primitives::{
     ClientId, ConnectionName, Invalid, Principal, UnknownName, ZoneName,
 };
 use crate::ports::Unavailable;
+use crate::ports::inbound::NewOAuthClient;
 use crate::ports::store::{Commit, OAuthChange};
 
 pub struct OAuthClientAdmin<'a> {
     pub connections: ConnectionAdmin<'a>,
-}
-
-pub struct NewOAuthClient {
-    pub name: ConnectionName,
-    /// With none, it uses client credentials.
-    pub redirects: Vec<RedirectUri>,
-    pub zone: ZoneName,
-    pub has_secret: bool,
 }
 
 /// A tenant's clients and connections at one version of its authority.
@@ -67,6 +60,9 @@ impl OAuthClientAdmin<'_> {
     ) -> Result<(ClientId, Option<SecretString>), AuthorityChangeError> {
         let ConnectionAdmin { stores, zones, tenant, .. } = self.connections;
         zones.require(&zone)?;
+        if redirects.is_empty() && !has_secret {
+            return Err(Invalid::new("a client with no secret needs a redirect").into());
+        }
         let issued = has_secret.then(|| NewCredential::client_secret(rand::random()));
         let registration = ManualRegistration {
             tenant: tenant.clone(),
@@ -90,6 +86,7 @@ impl OAuthClientAdmin<'_> {
                 ))
                 .into());
             }
+            require_version(self.connections.expected_version, listed.version)?;
             let mut commit = self.saving(listed.version, &client, &name, Event::ClientCreated);
             if let Some(credential) = client.own_credential() {
                 listed.list.require_free(&name)?;
@@ -128,6 +125,7 @@ impl OAuthClientAdmin<'_> {
             });
             let (revoked, version) =
                 (OAuthClient { registration, ..client.clone() }, listed.version);
+            require_version(self.connections.expected_version, version)?;
             let mut commit = self.saving(version, &revoked, name, Event::ClientRevoked);
             let is_held = |(connection, status): &(&Connection, ConnectionStatus)| {
                 *status == ConnectionStatus::Live && connection.client.as_ref() == Some(&client.id)

@@ -1,4 +1,4 @@
-//! An owner lets a client in, or turns it away.
+//! A user lets a client in, or turns it away.
 
 use std::sync::Arc;
 
@@ -7,9 +7,11 @@ use secrecy::SecretString;
 use url::Url;
 
 use super::service::OAuthService;
-use crate::app::identity::{ConnectionAdmin, confirm_zone};
+use crate::app::identity::{ConnectionAdmin, confirm_zone, while_unchanged};
 use crate::app::retry::AuthorityChangeError;
-use crate::domain::identity::{ConnectionEdit, ConnectionKind, Human, NewCredential, Role};
+use crate::domain::identity::{
+    Connection, ConnectionEdit, ConnectionKind, Human, NewCredential, Role,
+};
 use crate::domain::ledger::{ConnectionEntryFields, Event};
 use crate::domain::oauth::{
     AuthorizationRequest, ClientRegistration, ConsentConnectionChoice, METADATA_BYTES, OAuthClient,
@@ -19,7 +21,10 @@ use crate::domain::primitives::{ClientId, Digest, Invalid, Json, JsonLimits};
 use crate::ports::inbound::{
     AdminError, ConsentAnswer, ConsentApi, ConsentError, ConsentOptions, OAuthApi, OAuthError,
 };
-use crate::ports::store::OAuthChange;
+use crate::ports::store::{ConnectionQuery, OAuthChange};
+
+/// Of a user's latest connections, how many the page looks among for one to reuse.
+const MAX_OFFERED: u32 = 100;
 
 #[async_trait]
 impl ConsentApi for OAuthService {
@@ -37,18 +42,25 @@ impl ConsentApi for OAuthService {
         human: &Human,
         query: &OAuthParameters,
     ) -> Result<ConsentOptions, ConsentError> {
-        let (request, zones) =
-            (self.request(human, query).await?, self.config.load().zones.clone());
-        let connections = ConnectionAdmin::of(&self.stores, &zones, human);
-        let (_, list) = connections.list().await?;
+        let (request, terms) =
+            (self.request(human, query).await?, self.config.load().terms_for(human)?);
+        let zones = &terms.zones;
+        let connections = ConnectionAdmin::of(&self.stores, zones, human);
+        let (_, list) = connections
+            .matching(&ConnectionQuery { limit: Some(MAX_OFFERED), ..unrevoked_of(human) })
+            .await?;
         let mut earlier = Vec::new();
-        for connection in request.reusable(&list, human, &zones) {
+        for connection in request.reusable(&list, human, zones) {
             earlier
                 .extend(connections.holder(connection).await?.map(|it| (connection.clone(), it)));
         }
-        let own = request.own(&earlier, &zones).cloned();
+        let own = request.own(&earlier, zones).cloned();
         earlier.sort_by_key(|(connection, _)| own.as_ref() != Some(connection));
-        Ok(ConsentOptions { name: request.suggested_name(&list), request, zones, own, earlier })
+        let stem = request.name_stem(human);
+        let alike =
+            ConnectionQuery { is_revoked: Some(false), ..ConnectionQuery::containing(&stem) };
+        let name = connections.matching(&alike).await?.1.free_name(&stem);
+        Ok(ConsentOptions { name, request, terms, own, earlier })
     }
 
     async fn answer(
@@ -59,9 +71,15 @@ impl ConsentApi for OAuthService {
     ) -> Result<Url, ConsentError> {
         let request = self.request(human, query).await?;
         Ok(match answer {
-            ConsentAnswer::Allow { choice, password } => request
-                .redirect_target
-                .granting(&self.grant(human, &request, choice, password).await?),
+            ConsentAnswer::Allow { choice, password } => {
+                let (request, choice, password) = (&request, &choice, &password);
+                let grant = |human| async move {
+                    self.grant(&human, request, choice.clone(), password.clone()).await
+                };
+                request
+                    .redirect_target
+                    .granting(&while_unchanged(&self.stores, human, grant).await?)
+            }
             ConsentAnswer::Deny => request
                 .redirect_target
                 .refusing(&OAuthErrorCode::AccessDenied.because("the owner declined")),
@@ -81,14 +99,14 @@ impl OAuthService {
         Ok((server_config, id, document))
     }
 
-    /// The role is checked first, so that only an owner can make the server fetch anything.
+    /// The role is checked first, so that no stranger can make the server fetch anything.
     async fn request(
         &self,
         human: &Human,
         query: &OAuthParameters,
     ) -> Result<AuthorizationRequest, ConsentError> {
         let (server_config, id, document) = self.named_client(query)?;
-        human.require(Role::Owner)?;
+        human.require(Role::Member)?;
         let client = match document {
             Some(url) => self.fetched_client(id, &url).await?,
             None => self.stored_client(&id).await?,
@@ -120,9 +138,14 @@ impl OAuthService {
         choice: ConsentConnectionChoice,
         password: SecretString,
     ) -> Result<SecretString, AdminError> {
-        let zones = self.config.load().zones.clone();
+        let terms = self.config.load().terms_for(human)?;
+        let zones = terms.zones.clone();
         let connections = ConnectionAdmin::of(&self.stores, &zones, human);
-        let (version, list) = connections.list().await?;
+        let bearing = match &choice {
+            ConsentConnectionChoice::New { name, .. } => ConnectionQuery::named(name),
+            ConsentConnectionChoice::Earlier(_) => unrevoked_of(human),
+        };
+        let (version, list) = connections.matching(&bearing).await?;
         let event: fn(ConnectionEntryFields) -> Event = match choice {
             ConsentConnectionChoice::New { .. } => Event::ConnectionCreated,
             ConsentConnectionChoice::Earlier(_) => Event::ConnectionChanged,
@@ -130,6 +153,8 @@ impl OAuthService {
         let placed = match choice {
             ConsentConnectionChoice::New { name, zone, trust } => {
                 list.require_free(&name)?;
+                terms.require(&zone, trust)?;
+                connections.require_room_for(human).await?;
                 // Its tokens are what find it, so nobody holds this credential.
                 let credential = Digest(rand::random());
                 let settings = ConnectionEdit {
@@ -138,7 +163,11 @@ impl OAuthService {
                     ..ConnectionEdit::default()
                 };
                 let fresh = connections.new_connection(name, ConnectionKind::Consent, credential);
-                fresh.edited(settings, &zones)?
+                human
+                    .account()
+                    .into_iter()
+                    .fold(fresh, Connection::owned_by)
+                    .edited(settings, &zones)?
             }
             ConsentConnectionChoice::Earlier(id) => {
                 let mut reusable = request.reusable(&list, human, &zones).into_iter();
@@ -147,7 +176,7 @@ impl OAuthService {
                     .ok_or_else(|| Invalid::new("this client cannot take over that connection"))?
             }
         };
-        let connection = request.holding(placed, human);
+        let connection = request.holding(placed);
         if request.step_up(&connection.zone, &zones).needs_password()? {
             confirm_zone(&*self.sign_in, human, &connection.zone, password).await?;
         }
@@ -170,4 +199,8 @@ impl OAuthService {
         self.stores.journal.commit(commit).await.map_err(AuthorityChangeError::from)?;
         Ok(code.secret)
     }
+}
+
+fn unrevoked_of(human: &Human) -> ConnectionQuery {
+    ConnectionQuery { is_revoked: Some(false), ..ConnectionQuery::of(human.principal()) }
 }

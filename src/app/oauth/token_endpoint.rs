@@ -181,7 +181,11 @@ impl TokenEndpoint<'_> {
     }
 
     fn admit(&self, snapshot: ConnectionSnapshot) -> Option<Caller> {
-        Caller::admit(snapshot, &self.server.config.load().zones, self.server.stores.clock.now())
+        Caller::admit(
+            snapshot,
+            &self.server.config.load().admission,
+            self.server.stores.clock.now(),
+        )
     }
 
     /// Comes before any look at the grant: `invalid_client` is what makes a client register again.

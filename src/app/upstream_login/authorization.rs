@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use url::Url;
 
-use super::discovery::{DiscoveredServer, error_code};
+use super::discovery::DiscoveredServer;
 use super::logins::UpstreamLogins;
 use crate::domain::oauth::upstream::{
     CLIENT_DOCUMENT, LOGIN_CALLBACK, LOGIN_TIME, LoginResponse, PendingLogin, TokenClient,
@@ -153,7 +153,7 @@ impl UpstreamLogins {
         let request = AuthorizationMessage::Json(client_metadata(callback, method).into());
         let reply = self.http.send(&self.url, endpoint, request).await?;
         let registered: RegistrationReply = serde_json::from_slice(&reply.body).map_err(|_| {
-            let code = error_code(&reply).unwrap_or_else(|| format!("HTTP {}", reply.status));
+            let code = reply.error_code().unwrap_or_else(|| format!("HTTP {}", reply.status));
             Unavailable(format!(
                 "its authorization server refused to register the redirect {callback}: {code}"
             ))

@@ -78,21 +78,13 @@ impl UpstreamLogins {
         client: &TokenClient,
         mut form: Vec<(&'static str, String)>,
     ) -> Result<Result<UpstreamTokens, String>> {
-        let basic = client
-            .secret
-            .clone()
-            .filter(|_| !client.posts_secret)
-            .map(|it| (client.id.clone(), it));
         form.push(("resource", client.resource.clone()));
-        if basic.is_none() {
-            form.push(("client_id", client.id.clone()));
-            form.extend(client.secret.clone().map(|secret| ("client_secret", secret)));
-        }
+        let basic = client.authenticate(&mut form);
         let reply = self
             .http
             .send(&self.url, &client.endpoint, AuthorizationMessage::Form(form, basic))
             .await?;
-        match (serde_json::from_slice(&reply.body), error_code(&reply)) {
+        match (serde_json::from_slice(&reply.body), reply.error_code()) {
             (Ok(tokens), _) if reply.status < 300 => Ok(Ok(tokens)),
             (_, Some(code)) if reply.status < 429 && code != "temporarily_unavailable" => {
                 Ok(Err(code))
@@ -113,14 +105,4 @@ impl UpstreamLogins {
         }
         Ok(None)
     }
-}
-
-/// Only the code: its description is free text, and may repeat what was sent.
-pub fn error_code(reply: &AuthorizationReply) -> Option<String> {
-    #[derive(Deserialize)]
-    struct ErrorBody {
-        error: String,
-    }
-    let ErrorBody { error } = serde_json::from_slice(&reply.body).ok()?;
-    Some(error.chars().take_while(|c| c.is_ascii_lowercase() || *c == '_').take(40).collect())
 }

@@ -7,6 +7,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::Mutex;
 use url::Url;
 
+use crate::domain::identity::UserSnapshot;
 use crate::domain::ledger::{Event, LoginEntryFields};
 use crate::domain::oauth::upstream::{UpstreamAuthMode, UpstreamLogin};
 use crate::domain::primitives::{Digest, Principal, UserName, to_text};
@@ -69,7 +70,8 @@ impl UpstreamLogins {
     }
 
     pub(super) async fn remove(&self, stored: &SealedLogin, by: &Principal) -> Result<bool> {
-        let commit = Commit::of(&self.place.tenant, Event::UpstreamLogout(self.entry(stored, by)));
+        let commit =
+            Commit::of(&self.place.tenant, Event::UpstreamLogout(self.entry(stored, by).await?));
         was_first(self.journal.commit(commit.with(Change::Logout(stored.id))).await)
     }
 
@@ -82,7 +84,8 @@ impl UpstreamLogins {
         let stored = self
             .sealed(SealedLogin { id: Digest(rand::random()), account, sealed: Vec::new() }, login)
             .await?;
-        let commit = Commit::of(&self.place.tenant, Event::UpstreamLogin(self.entry(&stored, by)));
+        let commit =
+            Commit::of(&self.place.tenant, Event::UpstreamLogin(self.entry(&stored, by).await?));
         was_first(self.journal.commit(commit.with(Change::Login(self.place.clone(), stored))).await)
             .map(drop)
     }
@@ -123,17 +126,21 @@ impl UpstreamLogins {
         Ok(SealedLogin { sealed: self.seal(&owner_of(&stored), login).await?, ..stored })
     }
 
-    fn entry(
-        &self,
-        SealedLogin { id, account, .. }: &SealedLogin,
-        by: &Principal,
-    ) -> LoginEntryFields {
-        LoginEntryFields {
+    async fn entry(&self, login: &SealedLogin, by: &Principal) -> Result<LoginEntryFields> {
+        let user = match &login.account {
+            Some(name) => self.identity.user_named(&self.place.tenant, name).await?,
+            None => None,
+        };
+        let account = user.map(|UserSnapshot { user, .. }| match user.sso {
+            Some(_) => user.principal().to_string(),
+            None => user.name.to_string(),
+        });
+        Ok(LoginEntryFields {
             by: by.clone(),
             upstream: self.place.upstream.clone(),
-            account: account.clone(),
-            login: *id,
-        }
+            account,
+            login: login.id,
+        })
     }
 }
 

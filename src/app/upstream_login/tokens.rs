@@ -24,8 +24,7 @@ impl UpstreamCredentials for UpstreamLogins {
     }
 
     async fn login_for(&self, caller: &Caller) -> Result<Result<Option<Digest>, String>> {
-        let (name, account) =
-            (&self.place.upstream, self.account(caller.connection().owner.as_ref()));
+        let (name, account) = (&self.place.upstream, self.account(caller.user()));
         let who = match (self.settings.mode, account) {
             (UpstreamAuthMode::ClientCredentials, _) => return Ok(Ok(None)),
             (UpstreamAuthMode::OauthPerUser, None) => {

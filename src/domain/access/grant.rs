@@ -13,6 +13,29 @@ pub struct Grant {
 }
 
 impl Grant {
+    /// Only what makes it stricter than a tool with this floor and this limit.
+    pub fn restrictions(self, floor: Trust, calls: Option<u32>) -> Self {
+        Self {
+            allowed: self.allowed.filter(|allowed| !allowed),
+            autonomy_floor_override: self.autonomy_floor_override.filter(|own| *own > floor),
+            max_calls_per_hour: self
+                .max_calls_per_hour
+                .filter(|own| calls.is_none_or(|it| *own < it)),
+        }
+    }
+
+    /// For each setting that both have, the stricter.
+    pub fn and(self, other: Self) -> Self {
+        let calls = self.max_calls_per_hour.into_iter().chain(other.max_calls_per_hour);
+        Self {
+            allowed: self.allowed.into_iter().chain(other.allowed).min(),
+            autonomy_floor_override: self
+                .autonomy_floor_override
+                .max(other.autonomy_floor_override),
+            max_calls_per_hour: calls.min(),
+        }
+    }
+
     fn over(self, earlier: Self) -> Self {
         Self {
             allowed: self.allowed.or(earlier.allowed),
@@ -49,7 +72,16 @@ impl Grants {
         self.0.push(GrantEntry { pattern: pattern.clone(), grant: grant.over(earlier) });
     }
 
-    pub fn remove(&mut self, pattern: &NamePattern) -> Result<Grant, Invalid> {
+    /// `None` clears the grant for exactly that glob.
+    pub fn change(&mut self, pattern: &NamePattern, grant: Option<Grant>) -> Result<(), Invalid> {
+        match grant {
+            Some(grant) => self.set(pattern, grant),
+            None => _ = self.remove(pattern)?,
+        }
+        Ok(())
+    }
+
+    fn remove(&mut self, pattern: &NamePattern) -> Result<Grant, Invalid> {
         let at = self.0.iter().position(|granted| granted.pattern == *pattern);
         let at = at.ok_or_else(|| Invalid(format!("there is no grant for exactly `{pattern}`")))?;
         Ok(self.0.remove(at).grant)

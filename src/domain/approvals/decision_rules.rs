@@ -3,7 +3,8 @@
 use super::approval::{Approval, ApprovalCloseReason, ApprovalState};
 use super::human_decision::{ApprovalChoice, Comment, HumanDecision};
 use super::policy::ApprovalPolicy;
-use super::requirements::{Quorum, count_humans};
+use super::requirements::{NotEligible, Quorum, count_humans};
+use crate::domain::access::Groups;
 use crate::domain::notes::NoteChangeDigest;
 use crate::domain::primitives::{Digest, Principal, Time};
 use crate::domain::tools::{Refusal, Verdict};
@@ -16,8 +17,8 @@ pub enum ApprovalDecisionError {
     Already(ApprovalState),
     #[error("your approval is counted already; this call needs another person's")]
     AlreadyCounted,
-    #[error("this call must be approved by a user who does not own its connection")]
-    NotEligible,
+    #[error(transparent)]
+    NotEligible(#[from] NotEligible),
     #[error("an approval must be signed with a passkey, in the console")]
     NeedsPasskey,
     #[error("the request is {0}, and has no denial that stands")]
@@ -50,7 +51,7 @@ impl Approval {
         self.change = decided.change.or(self.change);
         decided.change = self.change;
         if approves {
-            self.may_be_approved_by(&decided.by, self.change, policy)?;
+            self.may_be_approved_by(&decided.by, &decided.groups, self.change, policy)?;
             if policy.requires_passkey && decided.passkey.is_none() {
                 return Err(ApprovalDecisionError::NeedsPasskey);
             }
@@ -70,14 +71,14 @@ impl Approval {
     pub fn may_be_approved_by(
         &self,
         by: &Principal,
+        groups: &Groups,
         change: Option<NoteChangeDigest>,
         policy: &ApprovalPolicy,
     ) -> Result<(), ApprovalDecisionError> {
         let quorum = &self.requirements.quorum;
         let earlier = || self.approvers(change, quorum, policy);
-        if !quorum.admits(by) {
-            Err(ApprovalDecisionError::NotEligible)
-        } else if count_humans(earlier().chain([by])) == count_humans(earlier()) {
+        quorum.admit(by, groups)?;
+        if count_humans(earlier().chain([by])) == count_humans(earlier()) {
             Err(ApprovalDecisionError::AlreadyCounted)
         } else {
             Ok(())
@@ -104,7 +105,7 @@ impl Approval {
             it.choice == ApprovalChoice::Approve
                 && it.change.is_none_or(|seen| Some(seen) == change)
                 && (it.passkey.is_some() || !policy.requires_passkey)
-                && quorum.admits(&it.by)
+                && quorum.admit(&it.by, &it.groups).is_ok()
         };
         self.decisions.iter().filter(counts).map(|it| &it.by)
     }

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::access::Groups;
 use crate::domain::notes::NoteChangeDigest;
 use crate::domain::primitives::{Digest, Invalid, PasskeyId, Principal, Time};
 
@@ -36,6 +37,9 @@ pub struct HumanDecision {
     pub extent: ApprovalExtent,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub passkey: Option<PasskeyId>,
+    /// Those of their groups that the request asks for.
+    #[serde(default, skip_serializing_if = "Groups::is_empty")]
+    pub groups: Groups,
 }
 
 /// What an approval allows beyond its one call. By default that is nothing.
@@ -75,6 +79,7 @@ impl HumanDecision {
             change: None,
             extent: ApprovalExtent::default(),
             passkey: None,
+            groups: Groups::default(),
         }
     }
 }

@@ -11,7 +11,7 @@ use super::call_headline::names_a_target;
 use super::human_decision::{Comment, HumanDecision, StandingApprovalLimits};
 use super::policy::ApprovalPolicy;
 use super::requirements::{HoldCause, Quorum};
-use crate::domain::access::{Grant, Trust};
+use crate::domain::access::{Grant, Groups, Trust};
 use crate::domain::primitives::{
     ApprovalId, ConnectionId, Digest, DigestKey, DigestPurpose, Invalid, Json, Principal, Time,
     ZoneName, escape_hidden, to_text,
@@ -70,6 +70,9 @@ pub struct StandingApproval {
     pub is_withdrawn: bool,
     /// For the agent, from whoever withdrew it.
     pub message: Option<Comment>,
+    /// Those of its approver's groups that the request asked for.
+    #[serde(default, skip_serializing_if = "Groups::is_empty")]
+    groups: Groups,
 }
 
 /// The same for all of a connection's calls, from one zone, of one definition of a tool.
@@ -121,11 +124,14 @@ impl Approval {
         }
     }
 
-    /// Whether a grant would let such calls run. No grant lifts a rule, or a floor for all tenants.
+    /// Whether a grant would let such calls run. No grant lifts a rule, a profile, a person's limits or
+    /// a floor for all tenants.
     pub fn may_become_a_grant(&self, Action { caller, tool, .. }: &Action) -> bool {
         let lowest = Grant { autonomy_floor_override: Some(Trust::at_most(0)), ..Grant::default() };
         self.requirements.holds.iter().eq([&HoldCause::Trust])
-            && self.requirements.quorum.excluded.is_none()
+            && self.requirements.quorum.admits_anyone()
+            && caller.profile().is_none()
+            && caller.person_grants().for_tool(&tool.name).autonomy_floor_override.is_none()
             && tool.policy.floor_under(&lowest) <= caller.connection().trust
     }
 }
@@ -181,6 +187,7 @@ impl StandingApproval {
             ends_at: decided.at.plus(terms.duration),
             is_withdrawn: false,
             message: None,
+            groups: decided.groups.clone(),
         })
     }
 
@@ -204,7 +211,7 @@ impl StandingApproval {
 
     /// Whether, while it is live, it lets an action that it is about run in spite of these holds.
     pub fn lifts(&self, holds: &BTreeSet<HoldCause>, action: &Action) -> bool {
-        holds.is_subset(&self.holds) && Quorum::of(action).admits(&self.by)
+        holds.is_subset(&self.holds) && Quorum::of(action).admit(&self.by, &self.groups).is_ok()
     }
 
     pub fn withdrawn(self, message: Option<Comment>) -> Self {

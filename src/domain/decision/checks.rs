@@ -11,7 +11,7 @@ use crate::domain::identity::Caller;
 use crate::domain::primitives::{Invalid, Json, JsonObject, RuleName, Time};
 use crate::domain::tools::policy::RuleResult;
 use crate::domain::tools::{
-    Action, Arguments, PredictedEffects, Quota, Refusal, Tool, ToolSourceId, Verdict,
+    Action, Arguments, PredictedEffects, Quota, Refusal, Tool, ToolSourceId, Verdict, grant_for,
 };
 
 #[derive(Debug)]
@@ -89,7 +89,7 @@ const STATIC_CHECKS: usize = 9;
 
 impl PolicyInput {
     pub fn new(action: Action, facts: PolicyFacts) -> Self {
-        let grant = action.caller.connection().grants.for_tool(&action.tool.name);
+        let grant = grant_for(&action.caller, &action.tool);
         let (fits_schema, rule_result, flow_findings, params) = Default::default();
         Self {
             fits_schema,
@@ -179,7 +179,7 @@ impl PolicyInput {
     fn rule_result(&self) -> &RuleResult {
         let Action { caller, tool, arguments, .. } = &self.action;
         self.rule_result.get_or_init(|| {
-            RuleResult::of(&tool.policy.rules, &tool.name, arguments.json(), caller.connection())
+            RuleResult::of(&tool.policy.rules, &tool.name, arguments.json(), caller)
         })
     }
 

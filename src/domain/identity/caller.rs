@@ -1,66 +1,61 @@
+use std::sync::Arc;
+
 use super::connection::{Connection, ConnectionStatus};
+use super::connection_snapshot::ConnectionSnapshot;
 use super::token_permissions::{TokenPermissions, VerifiedToken};
 use super::user::User;
-use crate::domain::access::{AuthorityVersion, Classification, Marks, Zones};
-use crate::domain::primitives::{TenantName, Time};
+use crate::domain::access::{
+    AuthorityVersion, Classification, Grants, Groups, Marks, Profile, TenantProfiles, Zones,
+};
+use crate::domain::primitives::{TenantName, Time, UserName};
 
-/// A connection as it stood at one version of its tenant's authority.
-#[derive(Debug, Clone)]
-pub struct ConnectionSnapshot {
-    pub tenant: TenantName,
-    pub version: AuthorityVersion,
-    pub connection: Connection,
-    /// The user whom the connection names as its owner.
-    pub owner: Option<User>,
-    /// Whether any call of the connection was ever held. Until one is, no approval can bear on it.
-    pub has_been_held: bool,
-    /// As stored, so they may have lapsed.
-    pub marks: Marks,
-}
-
-impl ConnectionSnapshot {
-    #[cfg(test)]
-    pub fn new(tenant: TenantName, version: AuthorityVersion, connection: Connection) -> Self {
-        Self {
-            tenant,
-            version,
-            connection,
-            owner: None,
-            has_been_held: false,
-            marks: Marks::default(),
-        }
-    }
-    /// For showing what the connection's next call would meet.
-    pub fn without_lapsed_marks(self, now: Time) -> Self {
-        Self { marks: self.marks.unless_lapsed(now), ..self }
-    }
-
-    /// Whether the connection is live, and its owner, if it has one, is still an enabled `owner`.
-    pub fn is_live(&self, now: Time) -> bool {
-        self.connection.status(now) == ConnectionStatus::Live
-            && (self.connection.owner.is_none()
-                || self.owner.as_ref().is_some_and(User::may_own_connections))
-    }
+/// What the config says that a stored connection is worth.
+#[derive(Debug, Clone, Default)]
+pub struct AdmissionRules {
+    pub zones: Zones,
+    pub profiles: TenantProfiles,
 }
 
 /// An agent whose credential passed check 1. All of it is derived from what the server has stored:
 /// no part of a request but the credential goes into it.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Caller {
     snapshot: ConnectionSnapshot,
+    /// The snapshot's, within its profile and its person's limits.
+    connection: Connection,
+    profile: Option<Arc<Profile>>,
     clearance: Classification,
     /// `None` if it holds the connection's own credential.
     proof: Option<VerifiedToken>,
 }
 
 impl Caller {
-    pub fn admit(snapshot: ConnectionSnapshot, zones: &Zones, now: Time) -> Option<Self> {
-        let clearance = zones.clearance(&snapshot.connection.zone);
-        snapshot.is_live(now).then_some(Self { snapshot, clearance, proof: None })
+    pub fn admit(snapshot: ConnectionSnapshot, rules: &AdmissionRules, now: Time) -> Option<Self> {
+        let AdmissionRules { zones, profiles } = rules;
+        let profile = snapshot.profile(profiles).ok().filter(|_| snapshot.is_live(now))?;
+        let (mut connection, limits) = (snapshot.connection.clone(), &snapshot.limits);
+        let mut clearance = zones.clearance(&connection.zone);
+        if let Some(profile) = &profile {
+            connection.trust = connection.trust_under(profile.trust);
+            connection.folders.keep_within(&profile.folders);
+            if profile.zone.is_some() || connection.identity().is_none() {
+                clearance = clearance.min(profile.clearance(zones));
+            }
+        }
+        connection.trust = connection.trust.min(limits.trust.unwrap_or(connection.trust));
+        connection.write_floor =
+            connection.write_floor.max(limits.write_floor.unwrap_or(connection.write_floor));
+        connection.folders.keep_within(&limits.folders);
+        Some(Self { snapshot, connection, profile, clearance, proof: None })
     }
 
     /// This connection, on the terms of one token. `None` if the token is for another.
-    pub fn with_token(&self, grant: TokenPermissions, zones: &Zones, now: Time) -> Option<Self> {
+    pub fn with_token(
+        &self,
+        grant: TokenPermissions,
+        rules: &AdmissionRules,
+        now: Time,
+    ) -> Option<Self> {
         if grant.credential != self.connection().credential {
             return None;
         }
@@ -68,8 +63,9 @@ impl Caller {
         let connection = &mut snapshot.connection;
         connection.zone = grant.zone.unwrap_or_else(|| connection.zone.clone());
         connection.scopes = grant.scopes;
+        connection.groups = grant.groups.unwrap_or_default();
         connection.expires_at = connection.expires_at.into_iter().chain([grant.expires_at]).min();
-        Some(Self { proof: Some(grant.proof), ..Self::admit(snapshot, zones, now)? })
+        Some(Self { proof: Some(grant.proof), ..Self::admit(snapshot, rules, now)? })
     }
 
     pub fn proof(&self) -> Option<&VerifiedToken> {
@@ -90,7 +86,24 @@ impl Caller {
     }
 
     pub fn connection(&self) -> &Connection {
-        &self.snapshot.connection
+        &self.connection
+    }
+
+    /// The user whose logins at upstreams it uses.
+    pub fn user(&self) -> Option<&UserName> {
+        self.snapshot.user.as_ref().filter(|it| it.may_own_connections()).map(|it| &it.name)
+    }
+
+    pub fn groups(&self) -> &Groups {
+        self.snapshot.owner().map_or(&self.connection.groups, |owner| &owner.groups)
+    }
+
+    pub fn profile(&self) -> Option<&Profile> {
+        self.profile.as_deref()
+    }
+
+    pub fn person_grants(&self) -> &Grants {
+        &self.snapshot.limits.grants
     }
 
     pub fn has_been_held(&self) -> bool {
@@ -103,8 +116,7 @@ impl Caller {
 
     /// As it would be in a zone that is cleared no higher than `limit`.
     pub fn cleared_up_to(&self, limit: Classification) -> Self {
-        let (snapshot, proof) = (self.snapshot.clone(), self.proof.clone());
-        Self { snapshot, clearance: self.clearance.min(limit), proof }
+        Self { clearance: self.clearance.min(limit), ..self.clone() }
     }
 
     pub fn clearance(&self) -> Classification {
@@ -119,7 +131,7 @@ impl Caller {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::identity::user::Role;
+    use crate::domain::identity::Role;
     use crate::domain::testing::fixtures::{connection, now, user};
 
     #[test]
@@ -128,14 +140,14 @@ mod tests {
         let is_admitted = |owner| {
             let connection = Connection { owner: Some(ada.name.clone()), ..connection("chat") };
             let snapshot = ConnectionSnapshot {
-                owner,
+                user: owner,
                 ..ConnectionSnapshot::new(TenantName::default(), AuthorityVersion(1), connection)
             };
-            Caller::admit(snapshot, &Zones::default(), now()).is_some()
+            Caller::admit(snapshot, &AdmissionRules::default(), now()).is_some()
         };
         assert!(is_admitted(Some(ada.clone())));
         assert!(!is_admitted(Some(User { disabled_at: Some(now()), ..ada.clone() })));
-        assert!(!is_admitted(Some(User { role: Role::Approver, ..ada.clone() })));
+        assert!(!is_admitted(Some(User { roles: Role::Approver.into(), ..ada.clone() })));
         assert!(!is_admitted(None));
     }
 }

@@ -3,7 +3,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::jwt::JwtIdentity;
-use crate::domain::access::{Classification, FolderAccess, Grants, Scopes, Trust, Zones};
+use super::role::Role;
+use super::user::User;
+use crate::domain::access::{Classification, FolderAccess, Grants, Groups, Scopes, Trust, Zones};
 use crate::domain::primitives::{
     ClientId, ConnectionId, ConnectionName, Digest, Folder, Invalid, Principal, Time, UserName,
     ZoneName,
@@ -26,7 +28,7 @@ pub struct Connection {
     #[serde(default)]
     pub folders: FolderAccess,
     pub grants: Grants,
-    /// A user of the same tenant. The connection works only while they are an enabled `owner`.
+    /// A user of the same tenant. The connection works only while they may own one.
     pub owner: Option<UserName>,
     /// The client of the built-in authorization server that holds it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -34,6 +36,12 @@ pub struct Connection {
     pub created_at: Time,
     pub expires_at: Option<Time>,
     pub revoked_at: Option<Time>,
+    /// For a JWT, those of its latest token. They are only for humans to read: each token brings its own.
+    #[serde(default, skip_serializing_if = "Groups::is_empty")]
+    pub groups: Groups,
+    /// A human chose this JWT's trust, so it does not follow a profile's upwards.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_trust_set: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -101,6 +109,8 @@ impl Connection {
             created_at: now,
             expires_at: None,
             revoked_at: None,
+            groups: Groups::default(),
+            is_trust_set: false,
         }
     }
 
@@ -109,6 +119,35 @@ impl Connection {
     pub fn carry_over(self, former: Self) -> Option<Self> {
         let Self { trust, write_floor, folders, grants, revoked_at, .. } = former;
         revoked_at.is_none().then_some(Self { trust, write_floor, folders, grants, ..self })
+    }
+
+    /// A name that a member chose could pose as another's, so their connections go by their own principal.
+    pub fn owned_by(self, user: &User) -> Self {
+        let is_named = user.sso.is_none() && user.roles.has(Role::Owner);
+        let principal = if is_named { self.principal } else { user.principal() };
+        Self { owner: Some(user.name.clone()), principal, ..self }
+    }
+
+    /// Who stands behind it, if anyone does.
+    pub fn person(&self) -> Option<Principal> {
+        let own = Some(self.principal.clone()).filter(Principal::is_person);
+        own.or_else(|| self.owner.as_ref().map(Principal::of_user))
+    }
+
+    pub fn require_person(&self) -> Result<Principal, Invalid> {
+        self.person().ok_or_else(|| {
+            Invalid(format!(
+                "`{}` has no owner and no subject, so no person stands behind it",
+                self.name
+            ))
+        })
+    }
+
+    /// The trust that it has under a profile with this much.
+    pub fn trust_under(&self, most: Trust) -> Trust {
+        let is_own =
+            self.identity().is_none() || self.is_trust_set || self.trust != Trust::default();
+        if is_own { self.trust.min(most) } else { most }
     }
 
     pub fn identity(&self) -> Option<&JwtIdentity> {
@@ -146,6 +185,7 @@ impl Connection {
             }
             self.zone = zone;
         }
+        self.is_trust_set |= change.trust.is_some() && self.identity().is_some();
         self.trust = change.trust.unwrap_or(self.trust);
         self.write_floor = change.write_floor.unwrap_or(self.write_floor);
         self.folders.read = change.read_folders.unwrap_or(self.folders.read);

@@ -1,7 +1,8 @@
 use super::connection::{Connection, ConnectionKind, ConnectionStatus};
 use crate::domain::primitives::{ConnectionId, ConnectionName, Digest, Invalid, Time, UnknownName};
 
-/// All of a tenant's connections, oldest first, and the rules for their names.
+/// Some of a tenant's connections, oldest first, and the rules for their names. Each rule needs all
+/// those that have the name which it is asked about.
 pub struct ConnectionList {
     connections: Vec<Connection>,
     now: Time,
@@ -16,8 +17,8 @@ impl ConnectionList {
         self.connections.iter().map(|connection| (connection, connection.status(self.now)))
     }
 
-    pub fn with_id(&self, id: ConnectionId) -> Option<&Connection> {
-        self.connections.iter().find(|connection| connection.id == id)
+    pub fn live(&self) -> impl Iterator<Item = &Connection> {
+        self.connections.iter().filter(|it| it.status(self.now) == ConnectionStatus::Live)
     }
 
     /// The live connection of that name, or else the last one that expired under it.
@@ -48,6 +49,13 @@ impl ConnectionList {
             )));
         }
         Ok(())
+    }
+
+    /// `stem`, numbered if that is taken.
+    pub fn free_name(&self, stem: &str) -> Option<ConnectionName> {
+        let numbered = (2..100).map(|number| format!("{stem}-{number}"));
+        let mut names = [stem.to_owned()].into_iter().chain(numbered).flat_map(|name| name.parse());
+        names.find(|name| self.require_free(name).is_ok())
     }
 
     pub fn has_revoked(&self, credential: &Digest) -> bool {

@@ -8,7 +8,7 @@ use url::{Position, Url};
 use super::connection::Connection;
 use super::jwt::{JwtAlgorithm, JwtClaims, JwtIdentity, JwtRejection};
 use super::token_permissions::{TokenPermissions, VerifiedToken};
-use crate::domain::access::Scopes;
+use crate::domain::access::{Scopes, TenantProfiles, Unmatched};
 use crate::domain::primitives::{
     DigestKey, TenantName, Time, ZoneName, is_loopback, is_same_server,
 };
@@ -16,6 +16,7 @@ use crate::domain::primitives::{
 /// How far an issuer's clock may be ahead. Expiry has no such grace: a client just refreshes.
 const CLOCK_SKEW: Duration = Duration::from_secs(60);
 const ANY: &str = "*";
+pub const GROUPS_CLAIM: &str = "groups";
 
 /// The terms on which one tenant accepts one issuer's tokens.
 #[derive(Debug, Clone, Serialize)]
@@ -28,6 +29,11 @@ pub struct JwtIssuer {
     pub claims: BTreeMap<String, String>,
     pub default_scopes: Scopes,
     pub sovereign: Vec<SovereignSubject>,
+    /// `None` for `groups`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub groups_claim: Option<String>,
+    #[serde(skip_serializing_if = "Unmatched::is_allow")]
+    pub unmatched: Unmatched,
 }
 
 /// A subject whose data stays at home when it comes through this client. Either may be `*`.
@@ -42,6 +48,7 @@ pub struct TrustedIssuers {
     /// The URL of this server's MCP door.
     pub resource: String,
     pub accepted: Vec<(TenantName, JwtIssuer)>,
+    pub profiles: TenantProfiles,
 }
 
 impl JwtIssuer {
@@ -93,7 +100,13 @@ impl TrustedIssuers {
         if claims.not_before.is_some_and(|start| start > now.plus(CLOCK_SKEW)) {
             return Err(JwtRejection("it is not valid yet"));
         }
+        let claim = issuer.groups_claim.as_deref().unwrap_or(GROUPS_CLAIM);
+        let groups = claims.groups(claim).unwrap_or_default();
+        if !issuer.unmatched.is_allow() && self.profiles.matching(tenant, &groups).is_none() {
+            return Err(JwtRejection("no profile matches its groups, and `unmatched` is \"deny\""));
+        }
         let grant = TokenPermissions {
+            groups: Some(groups),
             proof: VerifiedToken::Jwt(claims.clone()),
             credential: claims.identity.credential(tenant, key),
             zone: Some(issuer.zone_of(&claims.identity)),

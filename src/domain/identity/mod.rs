@@ -3,15 +3,20 @@
 mod caller;
 mod connection;
 mod connection_list;
+mod connection_snapshot;
 mod credential;
+mod human;
 mod issuer;
 pub mod jwt;
 mod passkey;
+mod person;
+mod role;
 mod session;
+mod sso;
 pub mod token_permissions;
 mod user;
 
 pub use self::{
-    caller::*, connection::*, connection_list::*, credential::*, issuer::*, passkey::*, session::*,
-    token_permissions::*, user::*,
+    caller::*, connection::*, connection_list::*, connection_snapshot::*, credential::*, human::*,
+    issuer::*, passkey::*, person::*, role::*, session::*, sso::*, token_permissions::*, user::*,
 };

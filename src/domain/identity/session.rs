@@ -2,12 +2,17 @@
 
 use std::time::Duration;
 
-use super::user::{Human, User, UserSnapshot};
-use crate::domain::primitives::{Digest, DigestKey, DigestPurpose, PasskeyId, Time, UserName};
+use super::human::Human;
+use super::user::{User, UserSnapshot};
+use crate::domain::primitives::{
+    Digest, DigestKey, DigestPurpose, PasskeyId, TenantName, Time, UserName,
+};
 
 pub const SESSION_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 pub const DEVICE_LIFE: Duration = Duration::from_secs(365 * 24 * 3600);
 pub const INVITATION_LIFE: Duration = Duration::from_secs(3600);
+/// How long a sign-in at the provider stands in for typing a password again.
+pub const CONFIRMATION_LIFE: Duration = Duration::from_secs(5 * 60);
 
 /// Stored under the digest of its token. Use does not extend it.
 #[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -19,16 +24,24 @@ pub struct ConsoleSession {
     /// The passkey that opened it, if one did. Removing that ends it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     passkey: Option<PasskeyId>,
+    /// `None` in a session from when a user's name was unique in the install.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<TenantName>,
+    /// When the provider says that they last proved who they are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    authenticated_at: Option<Time>,
 }
 
 impl ConsoleSession {
-    pub fn open(user: &User, now: Time) -> Self {
+    pub fn open(tenant: &TenantName, user: &User, now: Time) -> Self {
         let expires_at = now.plus(SESSION_LIFE);
         Self {
             user: user.name.clone(),
             expires_at,
             password: password_digest(Some(user)),
             passkey: None,
+            tenant: Some(tenant.clone()),
+            authenticated_at: None,
         }
     }
 
@@ -36,12 +49,17 @@ impl ConsoleSession {
         Self { passkey, ..self }
     }
 
+    pub fn authenticated_at(self, authenticated_at: Option<Time>) -> Self {
+        Self { authenticated_at, ..self }
+    }
+
     /// `account` is the session's user as they are now.
     pub fn admit(&self, account: UserSnapshot, now: Time) -> Option<Human> {
         let holds = now < self.expires_at
             && self.password == password_digest(Some(&account.user))
             && self.passkey.is_none_or(|id| account.user.passkeys.iter().any(|it| it.id == id));
-        Human::admit(account).filter(|_| holds)
+        let is_recent = self.authenticated_at.is_some_and(|at| now < at.plus(CONFIRMATION_LIFE));
+        Some(Human::admit(account).filter(|_| holds)?.confirmed(is_recent))
     }
 }
 
@@ -70,7 +88,9 @@ impl SignInAttemptLimit {
 
     /// The counts that a guess goes against, in turn.
     pub fn at(name: &str, user: Option<&User>, from: SignInSource, key: &DigestKey) -> Vec<Self> {
-        let (name, password) = (name.trim().to_ascii_lowercase(), password_digest(user));
+        // However it was typed, so that each spelling does not bring guesses of its own.
+        let name = name.rsplit('/').next().unwrap_or_default().trim().to_ascii_lowercase();
+        let password = password_digest(user);
         let count = |source: &str, limit| Self {
             counter: key
                 .digest(DigestPurpose::SignIn, &[name.as_bytes(), &password.0, source.as_bytes()]),
@@ -101,7 +121,9 @@ pub fn is_device_of(user: &User, token: &str, key: &DigestKey) -> bool {
 }
 
 fn password_digest(user: Option<&User>) -> Digest {
-    Digest::of(user.and_then(|user| user.password_hash.as_deref()).unwrap_or_default())
+    let password = user.and_then(|user| user.password_hash.as_deref()).unwrap_or_default();
+    user.and_then(|user| user.sso.as_ref())
+        .map_or_else(|| Digest::of(password), |it| it.session_salt)
 }
 
 /// A passkey's challenge for signing in or for enrolling. It is derived, so that asking for one
@@ -128,17 +150,27 @@ impl SignInChallenge {
     }
 }
 
+/// A name as it is typed at sign-in: `NAME`, or `TENANT/NAME`.
+pub fn read_sign_in_name(typed: &str) -> Option<(Option<TenantName>, UserName)> {
+    match typed.split_once('/') {
+        Some((tenant, name)) => {
+            Some((Some(tenant.trim().to_lowercase().parse().ok()?), name.trim().parse().ok()?))
+        }
+        None => Some((None, typed.trim().parse().ok()?)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::domain::access::AuthorityVersion;
-    use crate::domain::primitives::TenantName;
+
     use crate::domain::testing::fixtures::{now, user};
 
     #[test]
     fn a_session_ends_with_its_time_its_password_or_its_user() {
         let ada = User { password_hash: Some("first".into()), ..user("ada") };
-        let session = ConsoleSession::open(&ada, now());
+        let session = ConsoleSession::open(&TenantName::default(), &ada, now());
         let admits = |user, time| {
             let account =
                 UserSnapshot { tenant: TenantName::default(), version: AuthorityVersion(1), user };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::jwt::JwtClaims;
-use crate::domain::access::Scopes;
+use crate::domain::access::{Groups, Scopes};
 use crate::domain::primitives::{Digest, Time, ZoneName};
 
 /// What a token proved, whatever the config. It travels with the caller, which keeps no secret.
@@ -22,6 +22,8 @@ pub struct TokenPermissions {
     pub credential: Digest,
     /// `None` leaves the connection's own.
     pub zone: Option<ZoneName>,
+    /// `None` leaves those of the connection's owner.
+    pub groups: Option<Groups>,
     pub scopes: Scopes,
     pub expires_at: Time,
 }

@@ -1,93 +1,160 @@
-//! Humans. They are another type than agents, and neither's credential opens the other's door.
+//! A user's account.
 
-use std::{ops::RangeInclusive, str::FromStr};
+use std::{ops::RangeInclusive, sync::Arc};
 
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
-use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::passkey::Passkey;
-use crate::domain::access::AuthorityVersion;
+use super::person::Subject;
+use super::role::{Role, Roles};
+use crate::domain::access::{AuthorityVersion, Groups, Profile, TenantProfiles, Unmatched};
 use crate::domain::primitives::{Digest, Invalid, Principal, TenantName, Time, UserName};
 
 const PASSWORD_CHARACTERS: RangeInclusive<usize> = 8..=1024;
-
-/// Each role may do all that the ones before it may.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    SerializeDisplay,
-    DeserializeFromStr,
-    strum::Display,
-)]
-#[strum(serialize_all = "lowercase")]
-pub enum Role {
-    /// Reads the ledger.
-    Auditor,
-    /// Also decides on held calls.
-    Approver,
-    /// Also manages connections.
-    Owner,
-}
-
-impl FromStr for Role {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let mut all = [Self::Auditor, Self::Approver, Self::Owner].into_iter();
-        all.find(|role| role.to_string().eq_ignore_ascii_case(text.trim()))
-            .ok_or_else(|| Invalid::new("a role is `auditor`, `approver` or `owner`"))
-    }
-}
 
 /// A user is disabled but never deleted, so a name in the ledger always means one person.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct User {
     pub name: UserName,
-    pub role: Role,
+    #[serde(flatten)]
+    pub roles: Roles,
     /// In the PHC string format.
     pub password_hash: Option<String>,
-    /// The digest of the user's one token for `/human/*`.
+    /// The digest of the user's one token for `/human/*` and `/admin/*`.
     pub token: Option<Digest>,
     pub created_at: Time,
     pub disabled_at: Option<Time>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passkeys: Vec<Passkey>,
+    #[serde(default, skip_serializing_if = "Groups::is_empty")]
+    pub groups: Groups,
+    /// `None` for a local user.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sso: Option<SsoAccount>,
 }
+
+/// What ties a user to their identity provider.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SsoAccount {
+    pub subject: Subject,
+    /// The provider no longer vouches for them. It ends when the provider does so again.
+    pub is_suspended: bool,
+    /// Stands in for a password in their sessions, which a new one ends.
+    pub session_salt: Digest,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum UserStatus {
+    Enabled,
+    Disabled,
+    Suspended,
+}
+
+/// What an owner may change on a local user. `None` leaves a setting as it is.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct UserEdit {
+    pub roles: Option<Roles>,
+    pub groups: Option<Groups>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("no profile matches the groups of `{0}`, so they cannot connect a client")]
+pub struct NoProfile(UserName);
 
 impl User {
     /// With no password and no token.
-    pub fn new(name: UserName, role: Role, now: Time) -> Self {
+    pub fn new(name: UserName, roles: impl Into<Roles>, now: Time) -> Self {
         Self {
             name,
-            role,
+            roles: roles.into(),
             password_hash: None,
             token: None,
             created_at: now,
             disabled_at: None,
             passkeys: Vec::new(),
+            groups: Groups::default(),
+            sso: None,
+        }
+    }
+
+    /// The ledger knows a user of single sign-on only by a digest, which their JWTs have too.
+    pub fn principal(&self) -> Principal {
+        self.sso
+            .as_ref()
+            .map_or_else(|| Principal::of_user(&self.name), |it| it.subject.principal())
+    }
+
+    pub fn status(&self) -> UserStatus {
+        match (self.disabled_at, &self.sso) {
+            (Some(_), _) => UserStatus::Disabled,
+            (None, Some(SsoAccount { is_suspended: true, .. })) => UserStatus::Suspended,
+            (None, _) => UserStatus::Enabled,
         }
     }
 
     /// A connection works only while this holds of its owner.
     pub fn may_own_connections(&self) -> bool {
-        self.disabled_at.is_none() && self.role == Role::Owner
+        self.status() == UserStatus::Enabled && self.roles.has(Role::Member)
+    }
+
+    /// What bounds their connections. Only an owner can be without a profile.
+    pub fn profile(
+        &self,
+        tenant: &TenantName,
+        profiles: &TenantProfiles,
+    ) -> Result<Option<Arc<Profile>>, NoProfile> {
+        match (profiles.matching(tenant, &self.groups), profiles.unmatched(tenant)) {
+            (Some(profile), _) => Ok(Some(profile)),
+            (None, _) if self.roles.has(Role::Owner) => Ok(None),
+            (None, Unmatched::Allow) => Ok(Some(Arc::default())),
+            (None, Unmatched::Deny) => Err(NoProfile(self.name.clone())),
+        }
+    }
+
+    /// A password or a role that was set here would outlast their removal at the provider.
+    pub fn require_local(&self) -> Result<(), Invalid> {
+        self.sso.as_ref().map_or(Ok(()), |_| {
+            Err(Invalid(format!(
+                "`{}` uses single sign-on, so their password, roles and groups are set at the provider",
+                self.name
+            )))
+        })
+    }
+
+    pub fn edited(self, UserEdit { roles, groups }: UserEdit) -> Result<Self, Invalid> {
+        self.require_local()?;
+        Ok(Self {
+            roles: roles.unwrap_or(self.roles),
+            groups: groups.unwrap_or(self.groups),
+            ..self
+        })
+    }
+
+    /// With no credential and no session, as what opened the account may be why it was disabled.
+    pub fn enabled_again(self, session_salt: Digest) -> Self {
+        let sso = self.sso.map(|account| SsoAccount { session_salt, ..account });
+        Self { groups: self.groups, sso, ..Self::new(self.name, self.roles, self.created_at) }
+    }
+}
+
+impl From<NoProfile> for Invalid {
+    fn from(why: NoProfile) -> Self {
+        Self(why.to_string())
     }
 }
 
 /// Without the password's hash.
 impl std::fmt::Debug for User {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "User({}, {})", self.name, self.role)
+        write!(f, "User({}, {})", self.name, self.roles)
     }
 }
 
 /// A password that may be set.
+#[derive(Clone)]
 pub struct Password(SecretString);
 
 impl Password {
@@ -110,81 +177,6 @@ pub struct UserSnapshot {
     pub tenant: TenantName,
     pub version: AuthorityVersion,
     pub user: User,
-}
-
-/// A person who has proved who they are. No agent's credential can make one.
-#[derive(Debug, Clone)]
-pub struct Human {
-    tenant: TenantName,
-    principal: Principal,
-    user: Option<UserName>,
-    role: Role,
-    expected_version: Option<AuthorityVersion>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("this needs the role `{0}`")]
-pub struct LacksRole(pub Role);
-
-impl Human {
-    pub fn admit(UserSnapshot { tenant, version, user }: UserSnapshot) -> Option<Self> {
-        let principal = Principal::of_user(&user.name);
-        user.disabled_at.is_none().then_some(Self {
-            tenant,
-            principal,
-            user: Some(user.name),
-            role: user.role,
-            expected_version: Some(version),
-        })
-    }
-
-    /// Whoever holds the config's `human_token`.
-    pub fn operator(principal: Principal) -> Self {
-        Self {
-            tenant: TenantName::default(),
-            principal,
-            user: None,
-            role: Role::Approver,
-            expected_version: None,
-        }
-    }
-
-    /// A shell on the server can do anything anyway.
-    pub fn at_command_line(tenant: TenantName) -> Self {
-        Self {
-            tenant,
-            principal: Principal::command_line(),
-            user: None,
-            role: Role::Owner,
-            expected_version: None,
-        }
-    }
-
-    pub fn tenant(&self) -> &TenantName {
-        &self.tenant
-    }
-
-    pub fn principal(&self) -> &Principal {
-        &self.principal
-    }
-
-    /// The operator and the command line are no user.
-    pub fn user(&self) -> Option<&UserName> {
-        self.user.as_ref()
-    }
-
-    pub fn role(&self) -> Role {
-        self.role
-    }
-
-    /// The version at which a user was found enabled. What they commit depends on it.
-    pub fn expected_version(&self) -> Option<AuthorityVersion> {
-        self.expected_version
-    }
-
-    pub fn require(&self, role: Role) -> Result<(), LacksRole> {
-        if self.role >= role { Ok(()) } else { Err(LacksRole(role)) }
-    }
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::domain::access::{Classification, Grants, Scopes, Trust};
-use crate::domain::identity::{Connection, Role, User};
+use crate::domain::identity::{Connection, PersonLimits, Role, Roles, User, UserStatus};
 use crate::domain::primitives::{
     ConnectionId, Digest, DigestKey, DigestPurpose, Principal, Time, UpstreamName, UserName,
     ZoneName, to_text,
@@ -33,6 +33,7 @@ pub struct ConnectionEntryFields {
     pub scopes: Scopes,
     pub write_floor: Classification,
     pub grants: Grants,
+    /// A user of single sign-on is its `principal`, and is never named.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<UserName>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -52,7 +53,7 @@ impl ConnectionEntryFields {
             scopes: connection.scopes.clone(),
             write_floor: connection.write_floor,
             grants: connection.grants.clone(),
-            owner: connection.owner.clone(),
+            owner: connection.owner.clone().filter(|_| !connection.principal.is_subject()),
             expires_at: connection.expires_at,
             settings_hash: key.digest(DigestPurpose::Settings, &[to_text(connection).as_bytes()]),
         }
@@ -74,7 +75,10 @@ pub struct ClientEntryFields {
 pub struct UserEntryFields {
     pub by: Principal,
     pub principal: Principal,
-    pub role: Role,
+    #[serde(flatten)]
+    pub roles: Roles,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub suspended: bool,
     /// The credential that the change set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub credential: Option<UserCredential>,
@@ -92,8 +96,9 @@ impl UserEntryFields {
     pub fn new(by: &Principal, user: &User, credential: Option<UserCredential>) -> Self {
         Self {
             by: by.clone(),
-            principal: Principal::of_user(&user.name),
-            role: user.role,
+            principal: user.principal(),
+            roles: user.roles,
+            suspended: user.status() == UserStatus::Suspended,
             credential,
         }
     }
@@ -104,8 +109,33 @@ impl UserEntryFields {
 pub struct LoginEntryFields {
     pub by: Principal,
     pub upstream: UpstreamName,
-    /// Whose login it is, unless all share it.
+    /// Whose login it is, unless all share it: a local user's name, or another's principal.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub account: Option<UserName>,
+    pub account: Option<String>,
     pub login: Digest,
+}
+
+/// A person's limits as a change left them.
+#[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(serde::Deserialize))]
+pub struct PersonEntryFields {
+    pub by: Principal,
+    pub principal: Principal,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trust: Option<Trust>,
+    pub grants: Grants,
+    /// Covers every limit, including those that would reveal a path.
+    pub settings_hash: Digest,
+}
+
+impl PersonEntryFields {
+    pub fn new(by: &Principal, person: &Principal, limits: &PersonLimits, key: &DigestKey) -> Self {
+        Self {
+            by: by.clone(),
+            principal: person.clone(),
+            trust: limits.trust,
+            grants: limits.grants.clone(),
+            settings_hash: key.digest(DigestPurpose::Settings, &[to_text(limits).as_bytes()]),
+        }
+    }
 }

@@ -6,11 +6,12 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use super::admin_records::{
-    ClientEntryFields, ConnectionEntryFields, LoginEntryFields, PinEntryFields, UserEntryFields,
+    ClientEntryFields, ConnectionEntryFields, LoginEntryFields, PersonEntryFields, PinEntryFields,
+    UserEntryFields,
 };
 use super::call_records::{ApprovalEntryFields, CallDecisionRecord, CallEntryFields, NoteRef};
 use super::lookup_key::LedgerLookupKey;
-use crate::domain::access::{Mark, MarkKind, MarkSource, Marks};
+use crate::domain::access::{Classification, Mark, MarkKind, MarkSource, Marks};
 use crate::domain::approvals::{
     Approval, ApprovalChoice, ApprovalCloseReason, ApprovalExtent, DecisionSignature, HumanDecision,
 };
@@ -215,6 +216,16 @@ pub enum Event {
     #[serde(rename = "user.disabled")]
     #[strum(serialize = "user.disabled")]
     UserDisabled(UserEntryFields),
+    #[serde(rename = "person.changed")]
+    #[strum(serialize = "person.changed")]
+    PersonChanged(PersonEntryFields),
+    #[serde(rename = "person.revoked")]
+    #[strum(serialize = "person.revoked")]
+    PersonRevoked(PersonEntryFields),
+    #[serde(rename = "person.restored")]
+    #[strum(serialize = "person.restored")]
+    PersonRestored(PersonEntryFields),
+
     #[serde(rename = "passkey.enrolled")]
     #[strum(serialize = "passkey.enrolled")]
     PasskeyEnrolled {
@@ -234,6 +245,18 @@ pub enum Event {
     #[serde(rename = "notes.purged")]
     #[strum(serialize = "notes.purged")]
     NotesPurged { by: Principal, notes: Vec<NoteRef> },
+    /// Written before the label changes, with the note as it was classified until then.
+    #[serde(rename = "notes.labelled")]
+    #[strum(serialize = "notes.labelled")]
+    NotesLabelled { by: Principal, notes: Vec<NoteRef>, label: Classification },
+    /// Written before the first file is.
+    #[serde(rename = "notes.imported")]
+    #[strum(serialize = "notes.imported")]
+    NotesImported { by: Principal, files: usize },
+    /// Likewise.
+    #[serde(rename = "notes.exported")]
+    #[strum(serialize = "notes.exported")]
+    NotesExported { by: Principal, files: usize },
 }
 
 impl Event {

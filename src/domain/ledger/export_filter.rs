@@ -2,11 +2,12 @@
 
 use std::{str::FromStr, time::Duration};
 
+use super::principal_filter::PrincipalFilter;
 use super::{
     call_records::NoteRef, head::LedgerRow, parsed_line::ParsedLedgerLine, verify_chain::ChainError,
 };
 use crate::domain::access::Classification;
-use crate::domain::primitives::{Digest, Invalid, Time};
+use crate::domain::primitives::{Digest, DigestKey, Invalid, NotePath, TenantName, Time};
 
 const REST_OF_DAY: Duration = Duration::from_millis(24 * 60 * 60 * 1000 - 1);
 
@@ -48,19 +49,44 @@ impl FromStr for TimeBound {
     }
 }
 
+/// A filter as a person gives it.
+#[derive(Debug, Clone, Default)]
+pub struct ExportQuery {
+    pub since: Option<TimeBound>,
+    pub until: Option<TimeBound>,
+    pub principal: Option<String>,
+    pub classification: Option<Classification>,
+    pub note: Option<NotePath>,
+}
+
 /// An entry passes if it meets every condition that is set.
 #[derive(Default, PartialEq)]
 pub struct ExportFilter {
     pub since: Option<Time>,
     pub until: Option<Time>,
-    /// Whom the entry is about, or who made the change or the decision.
-    pub principal: Option<String>,
+    pub principal: Option<PrincipalFilter>,
     /// One and the same note must have this and `path_hash`.
     pub classification: Option<Classification>,
     pub path_hash: Option<Digest>,
 }
 
 impl ExportFilter {
+    /// `who` is whom the query's `principal` stands for.
+    pub fn new(
+        query: &ExportQuery,
+        who: Option<PrincipalFilter>,
+        (key, tenant): (&DigestKey, &TenantName),
+        now: Time,
+    ) -> Self {
+        Self {
+            since: query.since.map(|since| since.start(now)),
+            until: query.until.map(|until| until.end(now)),
+            principal: who,
+            classification: query.classification,
+            path_hash: query.note.as_ref().map(|path| NoteRef::path_hash(key, tenant, path)),
+        }
+    }
+
     pub fn wants_a_note(&self) -> bool {
         self.classification.is_some() || self.path_hash.is_some()
     }
@@ -70,17 +96,16 @@ impl ExportFilter {
         if *self == Self::default() {
             return Ok(true);
         }
-        let ParsedLedgerLine { time, principal, by, notes, .. } =
-            ParsedLedgerLine::read(&row.line).ok_or(ChainError::Unreadable(row.index))?;
-        let names = |wanted| principal.iter().chain(&by).any(|name| name.as_str() == wanted);
+        let entry = ParsedLedgerLine::read(&row.line).ok_or(ChainError::Unreadable(row.index))?;
+        let ParsedLedgerLine { time, notes, .. } = &entry;
         let is_wanted = |note: &NoteRef| {
             self.classification.is_none_or(|wanted| note.classification == wanted)
                 && self.path_hash.is_none_or(|wanted| note.path_hash == wanted)
         };
 
-        Ok(self.since.is_none_or(|since| since <= time)
-            && self.until.is_none_or(|until| time <= until)
-            && self.principal.as_deref().is_none_or(names)
+        Ok(self.since.is_none_or(|since| since <= *time)
+            && self.until.is_none_or(|until| *time <= until)
+            && self.principal.as_ref().is_none_or(|who| who.passes(&entry))
             && (!self.wants_a_note() || notes.iter().any(is_wanted)))
     }
 }

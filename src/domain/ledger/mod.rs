@@ -5,11 +5,13 @@ mod admin_records;
 mod call_records;
 pub mod checkpoint;
 mod entry;
+mod entry_filter;
 mod export_filter;
 mod head;
 mod lookup_key;
 mod merkle_tree;
 mod parsed_line;
+mod principal_filter;
 mod receipt;
 mod receipt_approvals;
 mod receipt_error;
@@ -20,6 +22,7 @@ mod verify;
 mod verify_chain;
 
 pub use self::{
-    activity::*, admin_records::*, call_records::*, checkpoint::*, entry::*, export_filter::*,
-    head::*, lookup_key::*, merkle_tree::*, parsed_line::*, receipt::*, verify::*, verify_chain::*,
+    activity::*, admin_records::*, call_records::*, checkpoint::*, entry::*, entry_filter::*,
+    export_filter::*, head::*, lookup_key::*, merkle_tree::*, parsed_line::*, principal_filter::*,
+    receipt::*, verify::*, verify_chain::*,
 };

@@ -78,17 +78,6 @@ pub enum EntryCategory {
     Change,
 }
 
-/// An entry passes if it meets every condition that is set.
-#[derive(Debug, Default, PartialEq)]
-pub struct EntryFilter {
-    pub topic: Option<EntryCategory>,
-    pub connection: Option<ConnectionId>,
-    /// A part of the name of whom the entry is about, or of who made the change or the decision.
-    pub who: String,
-    /// A part of the tool's name.
-    pub tool: String,
-}
-
 impl ParsedLedgerLine {
     /// `None` for a line that is damaged, or is not an entry.
     pub fn read(line: &[u8]) -> Option<Self> {
@@ -104,6 +93,11 @@ impl ParsedLedgerLine {
     /// The notes that the call returned or changed.
     pub fn touched_notes(&self) -> &[NoteRef] {
         if self.verdict.is_some() { &[] } else { &self.notes }
+    }
+
+    /// Whom it is about, and who made the change or the decision.
+    pub fn principals(&self) -> Vec<Principal> {
+        self.principal.iter().chain(&self.by).cloned().collect()
     }
 
     pub fn subject(&self) -> Option<CallEntryFields> {
@@ -154,19 +148,4 @@ impl EntryCategory {
             _ => Self::Refused,
         }
     }
-}
-
-impl EntryFilter {
-    pub fn passes(&self, summary: &ParsedLedgerLine) -> bool {
-        let mut names = summary.principal.iter().chain(&summary.by);
-        !summary.is_routine()
-            && self.topic.is_none_or(|topic| summary.is_about(topic))
-            && self.connection.is_none_or(|connection| summary.connection == Some(connection))
-            && (self.who.is_empty() || names.any(|name| has_part(name.as_str(), &self.who)))
-            && has_part(summary.tool.as_deref().unwrap_or_default(), &self.tool)
-    }
-}
-
-fn has_part(name: &str, part: &str) -> bool {
-    part.is_empty() || name.to_lowercase().contains(&part.to_lowercase())
 }

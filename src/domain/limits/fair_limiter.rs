@@ -6,7 +6,7 @@ use std::{collections::HashMap, hash::Hash, sync::Arc};
 
 use parking_lot::Mutex;
 
-use crate::domain::identity::Caller;
+use crate::domain::identity::{AdmissionRules, Caller};
 use crate::domain::primitives::{ConnectionId, TenantName};
 
 pub struct FairLimiter {
@@ -106,7 +106,7 @@ mod tests {
         let connection = Connection { id, ..connection("chat") };
         let authority =
             ConnectionSnapshot::new(tenant.parse().unwrap(), AuthorityVersion(1), connection);
-        Arc::new(Caller::admit(authority, &Zones::default(), now()).unwrap())
+        Arc::new(Caller::admit(authority, &AdmissionRules::default(), now()).unwrap())
     }
 
     fn all_it_can(limiter: &Arc<FairLimiter>, caller: &Arc<Caller>) -> Vec<LimiterReservation> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::confidential_folders::DisplacedNotes;
 use super::content::{Note, NoteContent};
-use super::parse::{ParsedNote, Properties, label, label_in, leading_tag, tag_key};
+use super::parse::{FrontMatter, ParsedNote, Properties, label, label_in, leading_tag, tag_key};
 use crate::domain::access::Classification;
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{Digest, Folder, Invalid, NotePath, normalize};
@@ -143,4 +143,23 @@ fn apparent_tags(text: &str) -> impl Iterator<Item = &str> {
     after_a_gap.map(|(_, rest)| leading_tag(rest)).flat_map(|tag| {
         tag.split(|c: char| !c.is_alphanumeric() && !"-_/".contains(c)).take(1).chain([tag])
     })
+}
+
+impl NotePolicy {
+    /// The note with the label that its owner gives it, which alone may be lower than the old one.
+    pub fn relabel(&self, note: &Note, label: Classification) -> Result<Note, Invalid> {
+        let text = FrontMatter::of(note.text()?).edit_or_add(&label_property(label), &[]);
+        let text = text.map_err(|_| Invalid::new("its front matter is not plain `key: value` YAML; export the note, correct it and import it"))?;
+        self.check_size(&text)?;
+        let why = if self.floor(&note.path) > label {
+            "it lies in a confidential folder, which no label undoes"
+        } else if self.content_floor(&note.path, &text) > label {
+            "it holds a secret or a confidential tag, which no label undoes"
+        } else if label_in(&text) != Some(label) {
+            "it has a second label outside its front matter; remove that first"
+        } else {
+            return Ok(self.classify(note.path.clone(), NoteContent::Text(text)));
+        };
+        Err(Invalid::new(why))
+    }
 }

@@ -1,11 +1,13 @@
-//! What an owner may give a client.
+//! What a user may give a client.
 
 use super::{client::OAuthClient, redirect_uri::RedirectUri, request::AuthorizationRequest};
 use crate::domain::access::{Trust, Zones};
 use crate::domain::identity::{
-    Connection, ConnectionKind, ConnectionList, ConnectionStatus, Human,
+    Connection, ConnectionKind, ConnectionList, ConnectionStatus, Human, Role,
 };
-use crate::domain::primitives::{ClientId, ConnectionId, ConnectionName, Invalid, ZoneName};
+use crate::domain::primitives::{
+    ClientId, ConnectionId, ConnectionName, Invalid, UserName, ZoneName,
+};
 
 /// Leaves room for a number within a name's limit.
 const SUGGESTED_BYTES: usize = 48;
@@ -70,10 +72,14 @@ impl AuthorizationRequest {
     }
 
     /// No more than this client may have had before, in whatever zone.
-    pub fn suggested_trust(&self, reusable: &[(Connection, AuthorizedClient)]) -> Trust {
+    pub fn suggested_trust(
+        &self,
+        reusable: &[(Connection, AuthorizedClient)],
+        usual: Trust,
+    ) -> Trust {
         let earlier =
             reusable.iter().filter(|(_, it)| it.id == self.client.id || self.looks_like(it));
-        earlier.map(|(connection, _)| connection.trust).fold(Trust::default(), Trust::min)
+        earlier.map(|(connection, _)| connection.trust).fold(usual, Trust::min)
     }
 
     fn looks_like(&self, holder: &AuthorizedClient) -> bool {
@@ -87,15 +93,18 @@ impl AuthorizationRequest {
         self.client.registration().map_or_else(ZoneName::us_nexus, |by_hand| by_hand.zone.clone())
     }
 
-    /// The client's name as a connection's, numbered if that is taken.
-    pub fn suggested_name(&self, list: &ConnectionList) -> Option<ConnectionName> {
-        let words = self.client.name.split(|c: char| !c.is_ascii_alphanumeric());
-        let mut stem = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    /// What a connection's name starts with. In a team many connect the same client, so theirs
+    /// start with their own name.
+    pub fn name_stem(&self, owner: &Human) -> String {
+        let in_a_team = owner.uses_sso() || owner.require(Role::Owner).is_err();
+        let user = owner.user().filter(|_| in_a_team).map_or("", UserName::as_str);
+        let mut stem = [user.split('@').next().unwrap_or_default(), &self.client.name]
+            .map(|name| Vec::from_iter(name.split(|c: char| !c.is_ascii_alphanumeric())))
+            .concat();
+        stem.retain(|word| !word.is_empty());
+        let mut stem = stem.join("-").to_lowercase();
         stem.truncate(SUGGESTED_BYTES);
-        let stem = if stem.is_empty() { "client".to_owned() } else { stem.to_lowercase() };
-        let numbered = (2..100).map(|number| format!("{stem}-{number}"));
-        let mut names = [stem.clone()].into_iter().chain(numbered).flat_map(|name| name.parse());
-        names.find(|name| list.require_free(name).is_ok())
+        if stem.is_empty() { "client".to_owned() } else { stem }
     }
 
     /// An owner can hand on only what an earlier consent of their own made.
@@ -115,11 +124,10 @@ impl AuthorizationRequest {
     }
 
     /// The connection as this client holds it.
-    pub fn holding(&self, connection: Connection, owner: &Human) -> Connection {
+    pub fn holding(&self, connection: Connection) -> Connection {
         Connection {
             scopes: self.scopes.clone(),
             client: Some(self.client.id.clone()),
-            owner: owner.user().cloned(),
             ..connection
         }
     }

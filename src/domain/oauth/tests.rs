@@ -10,7 +10,7 @@ use super::request::AuthorizationError;
 use super::token::{CodeOrRefreshToken, narrowed};
 use super::token_family::{RevocationCause, TokenRedeemOutcome};
 use crate::domain::access::{Scope, Scopes, Zones};
-use crate::domain::identity::ConnectionList;
+use crate::domain::identity::{ConnectionList, Human};
 use crate::domain::primitives::{Digest, DigestKey, TenantName, ZoneName};
 use crate::domain::testing::fixtures::{connection, json, now};
 
@@ -173,7 +173,10 @@ fn the_suggested_name_is_a_free_one() {
     let list = ConnectionList::new(vec![connection("my-app"), connection("my-app-2")], now());
     let suggested = |name: &str| {
         let client = OAuthClient { name: name.into(), ..client("app", LOCAL) };
-        request(client, SOUND_QUERY).unwrap().suggested_name(&list).unwrap().to_string()
+        let owner = Human::at_command_line(TenantName::default());
+        list.free_name(&request(client, SOUND_QUERY).unwrap().name_stem(&owner))
+            .unwrap()
+            .to_string()
     };
     assert_eq!(["My App!", "東京", "Static"].map(suggested), ["my-app-3", "client", "static-2"]);
 }

@@ -50,7 +50,7 @@ impl AccessToken {
         let Self { digest, scopes, expires_at, .. } = self;
         let (proof, credential) =
             (token_permissions::VerifiedToken::AccessToken(digest), connection.credential);
-        TokenPermissions { proof, credential, zone: None, scopes, expires_at }
+        TokenPermissions { proof, credential, zone: None, groups: None, scopes, expires_at }
     }
 }
 

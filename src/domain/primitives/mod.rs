@@ -9,11 +9,12 @@ mod json;
 mod name;
 mod normalize;
 mod note_path;
+mod principal;
 mod time;
 mod url_checks;
 mod validation_error;
 
 pub use self::{
     base64_url::*, client_id::*, digest::*, escape_hidden_chars::*, id::*, json::*, name::*,
-    normalize::*, note_path::*, time::*, url_checks::*, validation_error::*,
+    normalize::*, note_path::*, principal::*, time::*, url_checks::*, validation_error::*,
 };

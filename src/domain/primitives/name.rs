@@ -2,6 +2,7 @@ use std::{fmt, str::FromStr, sync::Arc};
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
+use super::principal::Principal;
 use super::{digest::Digest, validation_error::Invalid};
 
 const MAX_LENGTH: usize = 64;
@@ -76,7 +77,7 @@ name! {
     RuleName, "a rule", "letters, digits, `-`, `_`, `.` and `@`", in_given_name
 }
 name! {
-    /// Unique in the install, whatever its letter case.
+    /// Unique in its tenant, whatever its letter case.
     UserName, "a user", "letters, digits, `-`, `_`, `.` and `@`", in_given_name
 }
 name! {
@@ -87,6 +88,11 @@ name! {
 name! {
     /// Whoever holds the config's `human_token`. With no `:`, it cannot pose as a user or a key.
     OperatorName, "the operator", "letters, digits, `-`, `_`, `.` and `@`", in_given_name
+}
+
+name! {
+    /// What a group's connections get, as the config names it.
+    ProfileName, "a profile", "letters, digits, `-`, `_`, `.` and `@`", in_given_name
 }
 
 impl Default for TenantName {
@@ -110,6 +116,13 @@ impl UserName {
     pub fn key(&self) -> String {
         self.0.to_ascii_lowercase()
     }
+
+    /// What to call a user who is made at sign-in, best first. The last is all but sure to be free.
+    pub fn candidates(nickname: &str, email: Option<&str>, person: &Principal) -> Vec<Self> {
+        let (stem, digits) = (name_part(nickname, 48), Digest::of(person.as_str()).short(4));
+        let all = [Some(stem.clone()), email.map(str::to_owned), Some(format!("{stem}.{digits}"))];
+        all.into_iter().flatten().flat_map(|name| name.parse()).collect()
+    }
 }
 
 impl Default for OperatorName {
@@ -130,76 +143,19 @@ impl ConnectionName {
 
     /// Such as `alice@homelab-cli.1a2b3c4d`. The digits tell apart those that would read alike.
     pub fn of_subject(nickname: &str, client: &str, credential: &Digest) -> Self {
-        let part = |text: &str, length| match text
-            .trim_start_matches(|c: char| !c.is_ascii_alphanumeric())
-        {
-            "" => "unnamed".to_owned(),
-            text => {
-                text.chars().take(length).map(|c| if in_given_name(c) { c } else { '-' }).collect()
-            }
-        };
-        let client = client.trim_start_matches("https://");
-        Self(format!("{}@{}.{}", part(nickname, 32), part(client, 22), credential.short(4)).into())
+        let (nickname, client) = (name_part(nickname, 32), client.trim_start_matches("https://"));
+        Self(format!("{nickname}@{}.{}", name_part(client, 22), credential.short(4)).into())
+    }
+
+    /// The same for every spelling of one name.
+    pub fn key(&self) -> String {
+        self.0.to_ascii_lowercase()
     }
 }
 
-/// Who did something, as notes and the ledger name them.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Principal(Arc<str>);
-
-impl Principal {
-    pub fn of_static_token() -> Self {
-        Self("static".into())
-    }
-
-    pub fn of_key(name: &ConnectionName) -> Self {
-        Self(format!("key:{name}").into())
-    }
-
-    pub fn of_subject(hash: &Digest) -> Self {
-        Self(format!("oauth:{}", hash.short(16)).into())
-    }
-
-    pub fn of_client(name: &ConnectionName) -> Self {
-        Self(format!("client:{name}").into())
-    }
-
-    pub fn of_user(name: &UserName) -> Self {
-        Self(format!("user:{name}").into())
-    }
-
-    pub fn of_operator(name: OperatorName) -> Result<Self, Invalid> {
-        let taken = [Self::command_line(), Self::server(), Self::of_static_token()];
-        if taken.iter().any(|taken| taken.0.eq_ignore_ascii_case(&name.0)) {
-            return Err(Invalid(format!(
-                "`{name}` means someone else in the ledger; choose another name"
-            )));
-        }
-        Ok(Self(name.0))
-    }
-
-    /// Whoever has a shell on the server.
-    /// The command line and the config's `human_token` could be anyone.
-    pub fn is_user(&self) -> bool {
-        self.0.starts_with("user:")
-    }
-
-    pub fn command_line() -> Self {
-        Self("cli".into())
-    }
-
-    /// The server, acting on its config or on the passing of time.
-    pub fn server() -> Self {
-        Self("server".into())
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl fmt::Display for Principal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
+fn name_part(text: &str, length: usize) -> String {
+    match text.trim_start_matches(|c: char| !c.is_ascii_alphanumeric()) {
+        "" => "unnamed".to_owned(),
+        text => text.chars().take(length).map(|c| if in_given_name(c) { c } else { '-' }).collect(),
     }
 }

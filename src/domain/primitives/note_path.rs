@@ -37,6 +37,10 @@ impl NotePath {
         Self::of_any_file(path).ok().filter(|it| !it.is_note() && !it.extension().is_empty())
     }
 
+    pub fn of_note_or_attachment(path: &str) -> Result<Self, Invalid> {
+        Self::of_attachment(path).map_or_else(|| path.parse(), Ok)
+    }
+
     /// For stored records, which may name an attachment.
     pub fn deserialize_any<'de, D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         Self::of_any_file(&String::deserialize(from)?).map_err(D::Error::custom)

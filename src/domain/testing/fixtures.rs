@@ -6,7 +6,9 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, value::to_raw_value};
 
 use crate::domain::access::{AuthorityVersion, Classification, Zones};
-use crate::domain::identity::{Caller, Connection, ConnectionKind, ConnectionSnapshot, Role, User};
+use crate::domain::identity::{
+    AdmissionRules, Caller, Connection, ConnectionKind, ConnectionSnapshot, Role, User,
+};
 use crate::domain::primitives::{ConnectionId, Digest, Json, JsonLimits, TenantName, Time};
 use crate::domain::tools::policy::{Policy, Risk, Rule, RuleEffect};
 use crate::domain::tools::upstream::{
@@ -43,7 +45,7 @@ pub fn user(name: &str) -> User {
 
 pub fn caller(connection: Connection) -> Arc<Caller> {
     let snapshot = ConnectionSnapshot::new(TenantName::default(), AuthorityVersion(1), connection);
-    Arc::new(Caller::admit(snapshot, &Zones::default(), now()).unwrap())
+    Arc::new(Caller::admit(snapshot, &AdmissionRules::default(), now()).unwrap())
 }
 
 pub fn action(connection: Connection, tool: Tool, arguments: &str) -> Action {

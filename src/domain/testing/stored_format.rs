@@ -17,7 +17,7 @@ use crate::domain::approvals::{
 use crate::domain::identity::jwt::{JwtAlgorithm, JwtIdentity};
 use crate::domain::identity::{
     ConfiguredToken, Connection, ConnectionKind, ConsoleSession, JwtIssuer, SignInAttemptLimit,
-    SignInSource, SovereignSubject, User, device_token,
+    SignInSource, SovereignSubject, User, device_token, {Person, PersonLimits},
 };
 use crate::domain::ledger::{
     ConnectionEntryFields, ConnectionRecentUse, Event, LedgerEntry, NoteRef, Receipt, salt,
@@ -63,6 +63,8 @@ fn every_kind_of_record_is_read_and_written_back_byte_for_byte() {
             "oauth_client" => rewritten::<OAuthClient>,
             "oauth_family" => rewritten::<TokenFamily>,
             "oauth_token" => rewritten::<AccessToken>,
+            "person" => rewritten::<Person>,
+            "person_limits" => rewritten::<PersonLimits>,
             "pins" => rewritten::<Pins>,
             "proposal" => rewritten::<Proposal>,
             "receipt" => rewritten::<Receipt>,
@@ -114,6 +116,8 @@ fn settings() -> String {
         algorithms: vec![JwtAlgorithm::EdDsa],
         claims: BTreeMap::new(),
         default_scopes: Scopes::all(),
+        groups_claim: None,
+        unmatched: Default::default(),
         sovereign: vec![SovereignSubject { subject: "s".into(), client: "c".into() }],
     };
     let policy =

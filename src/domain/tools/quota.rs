@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::tool::Tool;
+use super::tool::{Tool, grant_for};
 use crate::domain::identity::Caller;
 use crate::domain::primitives::ConnectionId;
 
@@ -33,7 +33,7 @@ impl Quota {
 
     pub fn on(caller: &Caller, tool: &Tool) -> Option<Self> {
         let connection = caller.connection();
-        let granted = connection.grants.for_tool(&tool.name).max_calls_per_hour;
+        let granted = grant_for(caller, tool).max_calls_per_hour;
         let limit = granted.or(tool.policy.max_calls_per_hour)?;
         let limit = limit.min(tool.policy.global.max_calls_per_hour.unwrap_or(limit));
         Some(Self { connection: connection.id, counter: tool.name.clone(), limit, window: HOUR })

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::exposure::ToolExposure;
 use super::policy::{EffectivePolicy, Policy, Risk};
 use super::schema::InputSchema;
-use crate::domain::access::{Classification, HandedData, MarkKind, MarkSource, Scope};
+use crate::domain::access::{Classification, Grant, HandedData, MarkKind, MarkSource, Scope};
 use crate::domain::identity::Caller;
 use crate::domain::primitives::{Digest, Invalid, Json, JsonLimits, UpstreamName};
 
@@ -175,5 +175,16 @@ pub fn is_offered(caller: &Caller, tool: &Tool) -> bool {
     !tool.policy.forbidden
         && tool.is_pinned
         && caller.may_hold(tool.policy.classification)
-        && caller.connection().grants.for_tool(&tool.name).allowed != Some(false)
+        && grant_for(caller, tool).allowed != Some(false)
+}
+
+/// The connection's own grant for a tool. Under a profile it can only narrow, as a person's always does.
+pub fn grant_for(caller: &Caller, Tool { name, policy, .. }: &Tool) -> Grant {
+    let narrowing =
+        |grant: Grant| grant.restrictions(policy.autonomy_floor, policy.max_calls_per_hour);
+    let own = caller.connection().grants.for_tool(name);
+    let own = caller.profile().map_or(own, |profile| {
+        narrowing(own).and(Grant { allowed: Some(profile.allows_tool(name)), ..Grant::default() })
+    });
+    own.and(narrowing(caller.person_grants().for_tool(name)))
 }

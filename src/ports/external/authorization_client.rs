@@ -18,6 +18,7 @@ pub trait AuthorizationClient: Send + Sync {
 
 pub enum AuthorizationMessage {
     Get,
+    GetWithBearer(String),
     Json(serde_json::Value),
     /// With a client's id and secret, if those go in a header.
     Form(Vec<(&'static str, String)>, Option<(String, String)>),
@@ -28,4 +29,16 @@ pub struct AuthorizationReply {
     /// The header `WWW-Authenticate`, or empty.
     pub challenge: String,
     pub body: Vec<u8>,
+}
+
+impl AuthorizationReply {
+    /// Only the code: its description is free text, and may repeat what was sent.
+    pub fn error_code(&self) -> Option<String> {
+        #[derive(serde::Deserialize)]
+        struct ErrorBody {
+            error: String,
+        }
+        let ErrorBody { error } = serde_json::from_slice(&self.body).ok()?;
+        Some(error.chars().take_while(|c| c.is_ascii_lowercase() || *c == '_').take(40).collect())
+    }
 }

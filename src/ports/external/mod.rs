@@ -4,12 +4,13 @@ mod authorization_client;
 mod backup;
 mod clock;
 mod document_fetcher;
+mod identity_provider;
 mod sealer;
 mod signer;
 mod sink;
 mod token_verifier;
 
 pub use self::{
-    authorization_client::*, backup::*, clock::*, document_fetcher::*, sealer::*, signer::*,
-    sink::*, token_verifier::*,
+    authorization_client::*, backup::*, clock::*, document_fetcher::*, identity_provider::*,
+    sealer::*, signer::*, sink::*, token_verifier::*,
 };

@@ -1,4 +1,4 @@
-//! What the console may ask for a human. No agent can reach it.
+//! What the console and `/admin/*` may ask for a human. No agent can reach it.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -10,22 +10,26 @@ use url::Url;
 use super::admin_error::AdminError;
 use super::admin_views::{
     ActivityOverview, ApprovalDetail, ApprovalQueue, ApprovalQueueFilter, ConnectionDetail,
-    ConnectionSummary, LedgerChainStatus, LedgerEntryBatch, NoteChangesView, ToolOverview,
+    ConnectionSummary, ConnectionTerms, ExportPage, FeedQuery, LedgerChainStatus, LedgerEntryBatch,
+    NoteChangesView, ToolOverview,
 };
 use super::approval_api::{ApprovalDecision, UndoDecision};
+use super::directory_api::PersonUpdate;
 use super::sign_in_api::PasskeyPrompt;
-use crate::domain::access::{Grant, NamePattern, Zones};
-use crate::domain::identity::{Connection, ConnectionEdit, Human};
-use crate::domain::ledger::{ChartPeriod, EntryFilter, LedgerRow, Receipt};
+use crate::domain::access::{Classification, Grant, NamePattern, Scopes, Zones};
+use crate::domain::identity::{Connection, ConnectionEdit, Human, PersonLabels};
+use crate::domain::ledger::{ChartPeriod, EntryFilter, ExportQuery, LedgerRow, Receipt};
 use crate::domain::notes::{ChangeNumber, ChangeSelection};
 use crate::domain::oauth::upstream::LoginResponse;
 use crate::domain::primitives::{
-    ApprovalId, CallId, ConnectionId, ConnectionName, Digest, Time, UndoId, UpstreamName,
+    ApprovalId, CallId, ConnectionId, ConnectionName, Digest, NotePath, Principal, Time, UndoId,
+    UpstreamName, UserName,
 };
+use crate::ports::store::ConnectionQuery;
 
 /// Every method checks the human's role and acts within their tenant, so that another tenant's id
-/// is [`AdminError::NotFound`]. A change is made only if authority is as it was when they were
-/// admitted. No method reads more than a bounded part of the ledger.
+/// is [`AdminError::NotFound`], as is anyone else's for a member. A change is made only if the human is
+/// as they were when they were admitted. No method reads more than a bounded part of the ledger.
 #[async_trait]
 pub trait AdminApi: Send + Sync {
     /// By the clock that requests expire by.
@@ -41,9 +45,25 @@ pub trait AdminApi: Send + Sync {
     async fn feed(
         &self,
         human: &Human,
-        filter: &EntryFilter,
+        query: &FeedQuery,
         before: Option<u64>,
     ) -> Result<LedgerEntryBatch, AdminError>;
+
+    /// The entries that pass, from the index `from` on. A page may be short, or empty, before the end.
+    async fn export(
+        &self,
+        human: &Human,
+        query: &ExportQuery,
+        from: u64,
+        limit: u32,
+    ) -> Result<ExportPage, AdminError>;
+
+    /// For principals that the human has been shown.
+    async fn labels(
+        &self,
+        human: &Human,
+        principals: Vec<Principal>,
+    ) -> Result<PersonLabels, AdminError>;
 
     /// The entries of the call's receipt, in order.
     async fn call(&self, human: &Human, id: CallId) -> Result<Vec<LedgerRow>, AdminError>;
@@ -91,10 +111,14 @@ pub trait AdminApi: Send + Sync {
         undo: &UndoDecision,
     ) -> Result<(), AdminError>;
 
-    fn zones(&self, human: &Human) -> Result<Zones, AdminError>;
+    fn terms(&self, human: &Human) -> Result<ConnectionTerms, AdminError>;
 
-    /// Oldest first, live or not.
-    async fn connections(&self, human: &Human) -> Result<Vec<ConnectionSummary>, AdminError>;
+    /// Newest first.
+    async fn connections(
+        &self,
+        human: &Human,
+        query: ConnectionQuery,
+    ) -> Result<Vec<ConnectionSummary>, AdminError>;
 
     async fn connection(
         &self,
@@ -102,7 +126,7 @@ pub trait AdminApi: Send + Sync {
         id: ConnectionId,
     ) -> Result<ConnectionDetail, AdminError>;
 
-    /// The key is owned by its maker. Its secret is returned this once.
+    /// Its secret is returned this once.
     async fn create_key(
         &self,
         human: &Human,
@@ -133,6 +157,15 @@ pub trait AdminApi: Send + Sync {
         through: ChangeNumber,
     ) -> Result<Option<UndoId>, AdminError>;
 
+    /// Gives a note a label, which may be lower than the one that it has.
+    async fn label_note(
+        &self,
+        human: &Human,
+        path: &NotePath,
+        label: Classification,
+    ) -> Result<(), AdminError>;
+
+    /// A member gets only the upstreams at which each user logs in.
     async fn tools(&self, human: &Human) -> Result<ToolOverview, AdminError>;
 
     /// Pins the tool's waiting definition, if it is still the one that was `shown`.
@@ -160,18 +193,27 @@ pub trait AdminApi: Send + Sync {
     ) -> Result<UpstreamName, AdminError>;
 }
 
+#[derive(Clone)]
 pub struct CreateKeyRequest {
     pub name: ConnectionName,
     pub settings: ConnectionEdit,
     pub lifetime: Option<Duration>,
+    /// `None` for all.
+    pub scopes: Option<Scopes>,
+    /// `None` for its maker. Only an owner may name another.
+    pub owner: Option<UserName>,
 }
 
+/// A member may only revoke their own, and lift their marks.
+#[derive(Clone)]
 pub enum ConnectionUpdate {
     /// The password is looked at only if the zone is raised.
     Edit(ConnectionEdit, SecretString),
     /// `None` clears the grant for exactly that glob.
     Grant(NamePattern, Option<Grant>),
     /// With the time of the newest mark that its human was shown.
-    LiftMarks(Time),
+    LiftMarks(Option<Time>),
     Revoke,
+    /// For its person, under every client.
+    Person(PersonUpdate),
 }

@@ -15,12 +15,19 @@ pub enum AdminError {
     /// What the human saw is no longer so. Nothing was changed.
     #[error("{0}")]
     Outdated(String),
+    /// Authority changed between reading and committing. Nothing was changed.
+    #[error("something else changed at the same moment, so nothing was done; try again")]
+    Stale,
     #[error("the name or the password is wrong")]
     WrongPassword,
     #[error("there have been too many attempts with this name; try again in 15 minutes")]
     Throttled,
     #[error("too many people are signing in; try again in a moment")]
     Overloaded,
+    #[error(
+        "single sign-on does not work just now, and the server's log says why; try again, or sign in as a local user"
+    )]
+    ProviderFailed,
     #[error(transparent)]
     Unavailable(#[from] Unavailable),
 }
@@ -34,9 +41,8 @@ impl From<ApprovalError> for AdminError {
             ApprovalError::NotFound
             | ApprovalError::NoHumanToken
             | ApprovalError::Unauthenticated => Self::NotFound,
-            ApprovalError::Undecidable(_) | ApprovalError::Stale => {
-                Self::Outdated(error.to_string())
-            }
+            ApprovalError::Undecidable(_) => Self::Outdated(error.to_string()),
+            ApprovalError::Stale => Self::Stale,
         }
     }
 }

@@ -3,16 +3,20 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::domain::access::{Classification, Marks};
+use crate::domain::access::{Classification, Marks, Profile, Trust, Zones};
 use crate::domain::approvals::{
     AgentJustification, Approval, ApprovalDecisionError, ApprovalState, StandingApproval,
 };
-use crate::domain::identity::{Connection, ConnectionStatus, RelyingParty};
-use crate::domain::ledger::{ChainError, IntervalCounts, ParsedLedgerLine, VerifierKey};
+use crate::domain::identity::{
+    Connection, ConnectionStatus, PersonLabels, PersonLimits, RelyingParty,
+};
+use crate::domain::ledger::{
+    ChainError, EntryCategory, IntervalCounts, LedgerRow, ParsedLedgerLine, VerifierKey,
+};
 use crate::domain::notes::{ChangeSet, ChangedFile};
 use crate::domain::oauth::AuthorizedClient;
-use crate::domain::primitives::UndoId;
 use crate::domain::primitives::{ApprovalId, CallId, Digest, Time, UpstreamName};
+use crate::domain::primitives::{ConnectionId, Invalid, UndoId, ZoneName};
 use crate::domain::sinks::SinkStatus;
 use crate::domain::tools::policy::Risk;
 use crate::domain::tools::upstream::UnpinnedDefinition;
@@ -38,6 +42,18 @@ pub struct LedgerEntryBatch {
     pub is_cut_short: bool,
     /// How many of the entries that were looked at are damaged.
     pub unreadable: usize,
+    /// Nobody is known by the name that was asked for.
+    pub is_unknown_person: bool,
+}
+
+/// As an auditor gives it. See `EntryFilter`.
+#[derive(Default, PartialEq)]
+pub struct FeedQuery {
+    pub topic: Option<EntryCategory>,
+    pub connection: Option<ConnectionId>,
+    /// A part of a name, an e-mail address or a principal.
+    pub who: Option<String>,
+    pub tool: String,
 }
 
 pub struct LedgerChainStatus {
@@ -80,6 +96,8 @@ pub struct ApprovalSummary {
     /// Without its arguments.
     pub approval: Approval,
     pub headline: String,
+    /// Its caller, by name.
+    pub who: String,
     /// `None` if the call can no longer run.
     pub risk: Option<Risk>,
     /// How many count towards its quorum.
@@ -125,15 +143,51 @@ pub struct CallPreview {
 pub struct ConnectionSummary {
     pub connection: Connection,
     pub status: ConnectionStatus,
-    /// It is shut out because its owner is disabled.
+    /// It is shut out because its owner is disabled or suspended, or has lost their role or their profile.
     pub is_orphaned: bool,
     /// Its latest call. Listing tools leaves no trace.
     pub last_use: Option<Time>,
     pub marks: Marks,
+    pub profile: Option<Arc<Profile>>,
+    /// As its profile and its person's limits leave it.
+    pub trust: Trust,
+    pub limits: PersonLimits,
+}
+
+/// What a human may give a new connection.
+pub struct ConnectionTerms {
+    pub zones: Zones,
+    pub profile: Option<Arc<Profile>>,
+}
+
+/// A stretch of the ledger, oldest first.
+pub struct ExportPage {
+    pub rows: Vec<LedgerRow>,
+    /// The index to go on from, unless that is the end.
+    pub next: Option<u64>,
+    pub labels: PersonLabels,
+}
+
+impl ConnectionTerms {
+    pub fn allows(&self, zone: &ZoneName) -> bool {
+        self.profile.as_ref().is_none_or(|profile| profile.allows_zone(zone, &self.zones))
+    }
+
+    pub fn require(&self, zone: &ZoneName, trust: Trust) -> Result<(), Invalid> {
+        self.zones.require(zone)?;
+        self.profile
+            .as_ref()
+            .map_or(Ok(()), |profile| profile.require_within(zone, trust, &self.zones))
+    }
+
+    pub fn usual_trust(&self) -> Trust {
+        self.profile.as_ref().map(|profile| profile.trust).unwrap_or_default()
+    }
 }
 
 pub struct ConnectionDetail {
     pub has_notes: bool,
+    pub zones: Zones,
     pub summary: ConnectionSummary,
     pub holder: Option<AuthorizedClient>,
     /// Each tool with the best verdict that a call of it can get. Empty if it is shut out.
@@ -142,6 +196,7 @@ pub struct ConnectionDetail {
     pub recent: Vec<ParsedLedgerLine>,
 }
 
+#[derive(Default)]
 pub struct ToolOverview {
     pub tools: Vec<Arc<Tool>>,
     /// By governed name. In a collision, a name has several.

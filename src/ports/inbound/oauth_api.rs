@@ -7,6 +7,7 @@ use secrecy::SecretString;
 use url::Url;
 
 use super::admin_error::AdminError;
+use super::admin_views::ConnectionTerms;
 use crate::domain::access::{Scopes, Zones};
 use crate::domain::identity::{Connection, Human};
 use crate::domain::oauth::{
@@ -50,7 +51,7 @@ pub trait ConsentApi: Send + Sync {
     /// Rejects what it can before anyone signs in. It fetches nothing.
     async fn precheck(&self, query: &OAuthParameters) -> Result<(), ConsentError>;
 
-    /// For an owner only, as is the answer.
+    /// For an owner or a member only, as is the answer.
     async fn offer(
         &self,
         human: &Human,
@@ -91,10 +92,10 @@ pub enum OAuthError {
     Throttled(Duration),
 }
 
-/// What the owner chooses from.
+/// What the user chooses from.
 pub struct ConsentOptions {
     pub request: AuthorizationRequest,
-    pub zones: Zones,
+    pub terms: ConnectionTerms,
     pub name: Option<ConnectionName>,
     /// The connection that this client had before.
     pub own: Option<Connection>,

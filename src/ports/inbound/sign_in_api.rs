@@ -2,12 +2,15 @@
 
 use async_trait::async_trait;
 use secrecy::SecretString;
+use url::Url;
 
 use super::admin_error::AdminError;
 use crate::domain::identity::{
     Human, Passkey, PasskeyCreation, PasskeyResponse, Password, RelyingParty, SignInChallenge,
+    SsoAttempt,
 };
-use crate::domain::primitives::{Base64Url, Digest, PasskeyId, UserName};
+use crate::domain::primitives::{Base64Url, Digest, PasskeyId, TenantName, UserName};
+use crate::ports::external::SsoResponse;
 use crate::ports::unavailable::Result;
 
 /// The two tokens for a browser to keep. They are returned once, and stored nowhere.
@@ -20,6 +23,14 @@ pub struct SessionTokens {
 pub struct SignInClient {
     pub address: String,
     pub device: Option<SecretString>,
+}
+
+/// What the sign-in page offers. It names no tenant.
+#[derive(Clone, Copy)]
+pub struct SignInOptions {
+    pub has_tenants: bool,
+    /// How many have single sign-on.
+    pub sso_tenants: usize,
 }
 
 /// What a browser needs to ask a passkey for a signature, or to make one.
@@ -36,6 +47,23 @@ pub struct PasskeyPrompt {
 
 #[async_trait]
 pub trait SignInApi: Send + Sync {
+    fn options(&self) -> SignInOptions;
+
+    /// Returns what the browser must keep, and where it goes. The tenant may be left out if only one
+    /// has single sign-on, or for `default`.
+    async fn begin_sso(
+        &self,
+        tenant: Option<TenantName>,
+        is_confirmation: bool,
+    ) -> Result<(SsoAttempt, Url), AdminError>;
+
+    async fn finish_sso(
+        &self,
+        attempt: &SsoAttempt,
+        response: &SsoResponse,
+    ) -> Result<SessionTokens, AdminError>;
+
+    /// `name` may be `TENANT/NAME`, and otherwise means the oldest user who has it.
     /// An unknown name, a disabled user and a wrong password get the same answer for the same work.
     async fn sign_in(
         &self,
@@ -58,8 +86,6 @@ pub trait SignInApi: Send + Sync {
         issued: SignInChallenge,
     ) -> Result<SessionTokens, AdminError>;
 
-    async fn passkeys(&self, human: &Human) -> Result<Vec<Passkey>>;
-
     /// It needs the password, so that a borrowed browser cannot add one.
     async fn enroll_passkey(
         &self,
@@ -77,7 +103,8 @@ pub trait SignInApi: Send + Sync {
 
     async fn sign_out(&self, session: &str) -> Result<()>;
 
-    /// For a step that a borrowed browser must not take. Guesses are limited as at sign-in.
+    /// For a step that a borrowed browser must not take. Guesses are limited as at sign-in. One
+    /// who is confirmed needs none, and a user of single sign-on must be.
     async fn confirm_password(
         &self,
         human: &Human,

@@ -1,8 +1,9 @@
 use async_trait::async_trait;
 
+use crate::domain::access::Classification;
 use crate::domain::identity::Human;
 use crate::domain::notes::{ChangeNumber, ChangeSelection, ChangeSet, ChangedFile};
-use crate::domain::primitives::{ConnectionId, Time, UndoId};
+use crate::domain::primitives::{ConnectionId, Invalid, NotePath, Time, UndoId};
 use crate::ports::store::{CommitError, Journal};
 use crate::ports::unavailable::Result;
 
@@ -30,4 +31,14 @@ pub trait NoteChangeReview: Send + Sync {
         by: &Human,
         journal: &dyn Journal,
     ) -> Result<(UndoId, ChangeSet), CommitError>;
+
+    /// Gives a note this label, even a lower one, once the ledger has it. Returns what it was classified
+    /// as before, or why no label would make it that.
+    async fn label(
+        &self,
+        path: &NotePath,
+        label: Classification,
+        by: &Human,
+        journal: &dyn Journal,
+    ) -> Result<Result<Classification, Invalid>, CommitError>;
 }

@@ -83,7 +83,9 @@ pub struct NoteChange {
     /// What must be there now; `None` for nothing.
     pub expected: Option<Etag>,
     /// What to put there; `None` deletes.
-    pub text: Option<String>,
+    pub bytes: Option<Vec<u8>>,
+    /// `None` for now. Not every store can keep another time.
+    pub modified: Option<Time>,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 use crate::domain::approvals::{Approval, Proposal, StandingApproval, Workflow};
 use crate::domain::primitives::{
-    ApprovalId, ConnectionId, Digest, ProposalId, TenantName, Time, WorkflowId,
+    ApprovalId, ConnectionId, Digest, Principal, ProposalId, TenantName, Time, WorkflowId,
 };
 use crate::ports::unavailable::Result;
 
@@ -26,14 +26,25 @@ pub trait ApprovalReader: Send + Sync {
 
     async fn count_pending(&self, connection: ConnectionId, now: Time) -> Result<u32>;
 
-    async fn count_all_pending(&self, tenant: &TenantName, now: Time) -> Result<u32>;
+    /// Of the whole tenant, or of one person's connections.
+    async fn count_all_pending(
+        &self,
+        tenant: &TenantName,
+        person: Option<Principal>,
+        now: Time,
+    ) -> Result<u32>;
 
     /// The same for each tenant that has any.
     async fn pending_by_tenant(&self, now: Time) -> Result<HashMap<TenantName, u32>>;
 
-    /// A tenant's pending and approved requests, the soonest to expire first. Their arguments may
-    /// be large, so they are to be read one at a time.
-    async fn open_requests(&self, tenant: &TenantName, now: Time) -> Result<Vec<ApprovalId>>;
+    /// A tenant's pending and approved requests, or one person's, the soonest to expire first. Their
+    /// arguments may be large, so they are to be read one at a time.
+    async fn open_requests(
+        &self,
+        tenant: &TenantName,
+        person: Option<Principal>,
+        now: Time,
+    ) -> Result<Vec<ApprovalId>>;
 
     /// A connection's requests in any state, newest first.
     async fn requests_by(&self, connection: ConnectionId, limit: u32) -> Result<Vec<ApprovalId>>;

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use async_trait::async_trait;
 
 use crate::domain::ledger::{Checkpoint, CheckpointOrigin, TreeHead, VerifierKey};
@@ -29,6 +31,8 @@ pub struct SigningIdentity {
     pub key: Option<VerifierKey>,
     /// The ledgers go on in another database.
     pub is_sealed: bool,
+    /// When each tenant was last erased. A new one of that name signs under another origin.
+    pub erased: HashMap<TenantName, u64>,
 }
 
 impl SigningIdentity {
@@ -36,7 +40,7 @@ impl SigningIdentity {
         CheckpointOrigin {
             install: self.install.clone(),
             tenant: tenant.clone(),
-            epoch: self.epoch,
+            epoch: self.epoch.max(self.erased.get(tenant).copied().unwrap_or_default()),
         }
     }
 }

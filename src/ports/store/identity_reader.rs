@@ -5,7 +5,10 @@ use async_trait::async_trait;
 use crate::domain::access::{AuthorityVersion, Marks};
 use crate::domain::identity::{Connection, ConnectionSnapshot, User, UserSnapshot};
 use crate::domain::oauth::AccessToken;
-use crate::domain::primitives::{ConnectionId, Digest, TenantName, Time, UpstreamName, UserName};
+use crate::domain::primitives::{
+    ConnectionId, ConnectionName, Digest, Principal, TenantName, Time, UpstreamName, UserName,
+    ZoneName,
+};
 use crate::domain::tools::Quota;
 use crate::domain::tools::upstream::Pins;
 use crate::ports::unavailable::Result;
@@ -35,11 +38,32 @@ pub trait IdentityReader: Send + Sync {
     async fn connections(&self, tenant: &TenantName)
     -> Result<(AuthorityVersion, Vec<Connection>)>;
 
-    /// The marks of each connection that has any, lapsed or not.
-    async fn marks(&self, tenant: &TenantName) -> Result<HashMap<ConnectionId, Marks>>;
+    /// Newest first.
+    async fn find_connections(
+        &self,
+        tenant: &TenantName,
+        query: &ConnectionQuery,
+    ) -> Result<Vec<ConnectionSnapshot>>;
 
-    /// The user with this name in any letter case, in whichever tenant, enabled or not.
-    async fn user_named(&self, name: &UserName) -> Result<Option<UserSnapshot>>;
+    /// The user with this name in any letter case, enabled or not.
+    async fn user_named(
+        &self,
+        tenant: &TenantName,
+        name: &UserName,
+    ) -> Result<Option<UserSnapshot>>;
+
+    /// The same in every tenant, oldest first.
+    async fn users_named(&self, name: &UserName) -> Result<Vec<UserSnapshot>>;
+
+    /// The user who has this principal, enabled or not.
+    async fn user_of(
+        &self,
+        tenant: &TenantName,
+        person: &Principal,
+    ) -> Result<Option<UserSnapshot>>;
+
+    /// In order of name. The text is also looked for in what their provider calls them.
+    async fn find_users(&self, tenant: &TenantName, query: &NameQuery) -> Result<Vec<User>>;
 
     /// The user who holds this token, in whichever tenant, enabled or not.
     async fn user_by_token(&self, token: &Digest) -> Result<Option<UserSnapshot>>;
@@ -66,4 +90,47 @@ pub trait IdentityReader: Send + Sync {
 
     /// The uses within the quota's window before `now`.
     async fn quota_used(&self, quota: &Quota, now: Time) -> Result<u32>;
+}
+
+/// A connection is found if it meets every condition that is set.
+#[derive(Debug, Clone, Default)]
+pub struct ConnectionQuery {
+    pub name: Option<ConnectionName>,
+    /// A part of its name, or of its person's.
+    pub text: Option<String>,
+    pub person: Option<Principal>,
+    pub zone: Option<ZoneName>,
+    pub is_revoked: Option<bool>,
+    pub before: Option<ConnectionId>,
+    pub limit: Option<u32>,
+}
+
+/// A page of users or people.
+#[derive(Debug, Clone, Default)]
+pub struct NameQuery {
+    /// A part of a name, in any letter case.
+    pub text: Option<String>,
+    /// The last of the page before.
+    pub after: Option<String>,
+    pub limit: Option<u32>,
+}
+
+impl ConnectionQuery {
+    pub fn named(name: &ConnectionName) -> Self {
+        Self { name: Some(name.clone()), ..Self::default() }
+    }
+
+    pub fn containing(text: &str) -> Self {
+        Self { text: Some(text.to_owned()), ..Self::default() }
+    }
+
+    pub fn of(person: &Principal) -> Self {
+        Self { person: Some(person.clone()), ..Self::default() }
+    }
+}
+
+impl NameQuery {
+    pub fn containing(text: &str) -> Self {
+        Self { text: Some(text.to_owned()), ..Self::default() }
+    }
 }

@@ -9,16 +9,19 @@ mod journal;
 mod lease;
 mod ledger_reader;
 mod oauth;
+mod people;
 mod reloads;
 mod replicas;
 mod restore_epoch;
 mod sessions;
 mod sink_health;
+mod sso_logins;
 mod state_change;
 mod upstream_logins;
 
 pub use self::{
     activity_summaries::*, approval_reader::*, checkpoints::*, committed_permit::*,
-    identity_reader::*, journal::*, lease::*, ledger_reader::*, oauth::*, reloads::*, replicas::*,
-    restore_epoch::*, sessions::*, sink_health::*, state_change::*, upstream_logins::*,
+    identity_reader::*, journal::*, lease::*, ledger_reader::*, oauth::*, people::*, reloads::*,
+    replicas::*, restore_epoch::*, sessions::*, sink_health::*, sso_logins::*, state_change::*,
+    upstream_logins::*,
 };

@@ -4,8 +4,8 @@ use super::oauth::OAuthChange;
 use super::upstream_logins::{LoginPlace, SealedLogin};
 use crate::domain::access::Mark;
 use crate::domain::approvals::{Approval, Proposal, StandingApproval, Workflow};
-use crate::domain::identity::{Connection, User};
-use crate::domain::primitives::{ApprovalId, ConnectionId, Digest, Time, UpstreamName};
+use crate::domain::identity::{Connection, PersonLimits, User};
+use crate::domain::primitives::{ApprovalId, ConnectionId, Digest, Principal, Time, UpstreamName};
 use crate::domain::tools::Quota;
 use crate::domain::tools::upstream::Pins;
 
@@ -18,8 +18,9 @@ pub enum Change {
     /// A connection whose name cannot clash, and so whose making bears on no other decision. A
     /// conflict if its credential is taken.
     ProvisionConnection(Box<Connection>),
-    /// Adds the user, or replaces the one with that name. It is a conflict if another tenant has it.
+    /// Adds the user, or replaces the one with that name.
     User(Box<User>),
+    PersonLimits(Principal, Box<PersonLimits>),
     OAuth(Box<OAuthChange>),
     /// Replaces an upstream's pins.
     Pins(UpstreamName, Pins),
@@ -89,7 +90,11 @@ impl Change {
     /// Whether this moves the tenant's version on, so that earlier decisions are made again.
     pub fn alters_authority(&self) -> bool {
         match self {
-            Self::Connection(_) | Self::User(_) | Self::Pins(..) | Self::LiftMarks(_) => true,
+            Self::Connection(_)
+            | Self::User(_)
+            | Self::PersonLimits(..)
+            | Self::Pins(..)
+            | Self::LiftMarks(_) => true,
             Self::Call(change) => matches!(
                 change,
                 CallStateChange::Request { is_first: true, .. }

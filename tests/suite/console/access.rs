@@ -46,6 +46,8 @@ impl Pages {
                 chat.trim_start_matches("/console"),
                 &format!("{}/changes", chat.trim_start_matches("/console")),
                 "/tools",
+                "/users",
+                "/users/olga",
                 "/tools/definition?name=files_read",
             ]),
             held_call,
@@ -146,7 +148,7 @@ async fn no_user_sees_or_changes_another_tenant() {
 
     for path in pages.all() {
         let seen = stranger.get(path).await;
-        let names_ours = path.contains('-') || path.contains("files_");
+        let names_ours = path.contains('-') || path.contains("files_") || path.contains("olga");
         assert_eq!(seen.status, if names_ours { 404 } else { 200 }, "{path}");
         for ours in [SECRET, "key:chat", ">chat<", "files_"] {
             assert_omits(&seen.text, ours);

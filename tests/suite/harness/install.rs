@@ -12,6 +12,8 @@ use tempfile::TempDir;
 
 use super::{Database, Folder, PASSWORD, Server, process::Process, wait::block_on};
 
+const KEY_FILE: &str = "data/signing.key";
+
 /// Everything that one deployment keeps: its config, database and notes.
 pub struct Install {
     pub database: Database,
@@ -67,6 +69,14 @@ impl Install {
         };
         install.configure(config);
         install
+    }
+
+    /// The same config, Postgres database and signing key, in a folder of its own.
+    pub fn replica_on_another_disk(&self) -> Self {
+        let replica = Self::on_sqlite(&self.files.read("doorward.toml"));
+        replica.files.write(KEY_FILE, self.files.read(KEY_FILE));
+        replica.skip_final_verification();
+        replica
     }
 
     /// Replaces the config. The port, data folder and database are added unless it sets them.

@@ -33,8 +33,13 @@ impl NodeServer {
         Self::start(&["bearer-proxy.ts", target, token]).await
     }
 
-    /// Ends TLS for the replicas that `folder` names; see `tls-proxy.ts`.
+    /// Ends TLS for the replicas that `folder` names, and leaves `proxy.crt` there; see `tls-proxy.ts`.
     pub async fn tls_proxy(folder: &Path) -> Self {
+        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=proxy \
+            -addext subjectAltName=IP:127.0.0.1 -keyout proxy.key -out proxy.crt";
+        let mut openssl = Command::new("openssl");
+        openssl.args(request.split_whitespace()).current_dir(folder);
+        assert!(openssl.output().await.unwrap().status.success());
         let proxy = Self::start(&["tls-proxy.ts", folder.to_str().unwrap()]).await;
         Self { url: proxy.url.replacen("http", "https", 1), ..proxy }
     }

@@ -26,8 +26,8 @@ impl Person {
 
     /// The holder of the session that this response opened.
     pub async fn given(server: &Server, response: &Response) -> Self {
-        assert_eq!(response.status, 303, "{response:?}");
-        let cookie = response.header("set-cookie").split(';').next().unwrap().to_owned();
+        assert!([200, 303].contains(&response.status), "{response:?}");
+        let cookie = response.cookie("doorward_session");
         let person = Self { cookie, ..Self::signed_out(server) };
         let form_token = hidden_field(&person.page("/console/account").await, "form_token");
         Self { form_token, ..person }

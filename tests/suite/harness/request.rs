@@ -99,6 +99,14 @@ impl Response {
         self.headers.get(name).map_or("", |value| value.to_str().unwrap())
     }
 
+    /// The `name=value` that it sets.
+    #[track_caller]
+    pub fn cookie(&self, name: &str) -> String {
+        let mut set = self.headers.get_all("set-cookie").iter().map(|it| it.to_str().unwrap());
+        let found = set.find(|it| it.contains(name)).unwrap_or_else(|| panic!("{self:?}"));
+        found.split(';').next().unwrap().to_owned()
+    }
+
     /// The body, or an event stream's last message. Null if that is not JSON.
     pub fn json(&self) -> Value {
         let message = if self.header("content-type").starts_with("text/event-stream") {

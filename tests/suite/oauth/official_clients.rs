@@ -18,7 +18,8 @@ async fn signs_in_calls_and_refreshes(client: OfficialClient, install: &Install,
     late["after_seconds"] = (TOKEN_SECONDS + 1).into();
     let owner = json!({"name": "ada", "password": PASSWORD});
     let job = json!({"url": url, "owner": owner, "steps": [capture, late]});
-    let report = client.take_trusting(job, Some(&install.files.path("proxy.crt"))).await;
+    let certificate = url.starts_with("https").then(|| install.files.path("proxy.crt"));
+    let report = client.take_trusting(job, certificate.as_deref()).await;
 
     assert_eq!(install.brain().notes().len(), 2, "{report}");
     let ledger = install.ledger().await;
@@ -32,11 +33,6 @@ async fn signs_in_calls_and_refreshes(client: OfficialClient, install: &Install,
 async fn prepared() -> Install {
     let install = Install::with(&with_short_tokens("")).await;
     install.user("ada --role owner");
-    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=proxy \
-        -addext subjectAltName=IP:127.0.0.1 -keyout proxy.key -out proxy.crt";
-    let mut openssl = Command::new("openssl");
-    openssl.args(request.split_whitespace()).current_dir(install.files.path(""));
-    assert!(openssl.output().unwrap().status.success());
     install
 }
 

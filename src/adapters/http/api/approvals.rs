@@ -99,7 +99,7 @@ pub async fn decide(
     state.api.admit_approver(bearer).await?;
     let Path(request) = id.map_err(|_| ApprovalError::NotFound)?;
     let DecisionRequest { decision: choice, action_digest, rationale, message, standing } =
-        match read(&headers, body, &state.settings.load_full()).await {
+        match body::read_object(&headers, body, &state.settings.load_full()).await {
             Ok(sent) => sent,
             Err(problem) => return Ok(problem.into_response()),
         };
@@ -163,7 +163,13 @@ pub async fn withdraw(
     let Path(request) = id.map_err(|_| ApprovalError::NotFound)?;
     let message = match body.size_hint().exact() {
         Some(0) => None,
-        _ => match read::<WithdrawalRequest>(&headers, body, &state.settings.load_full()).await {
+        _ => match body::read_object::<WithdrawalRequest>(
+            &headers,
+            body,
+            &state.settings.load_full(),
+        )
+        .await
+        {
             Ok(sent) => sent.message,
             Err(problem) => return Ok(problem.into_response()),
         },
@@ -196,22 +202,6 @@ pub async fn take_back(
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn read<T: DeserializeOwned>(
-    headers: &HeaderMap,
-    body: Body,
-    settings: &HttpSettings,
-) -> Result<T, Problem> {
-    let invalid = |why| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, why);
-    match body::decode(headers, body, settings, &RequestCapacityGuard::of_a_human()).await {
-        Ok(sent @ Json::Object(_)) => serde_path_to_error::deserialize(sent.to_value())
-            .map_err(|fault| invalid(fault.to_string())),
-        Ok(_) => Err(invalid(
-            "send an object; for a decision, with `decision` and `actionDigest`".to_owned(),
-        )),
-        Err(fault) => Err(Problem::new(fault.status(), fault.to_string())),
-    }
-}
-
 impl IntoResponse for ApprovalError {
     fn into_response(self) -> Response {
         let problem = |status| Problem::new(status, self.to_string());
@@ -223,7 +213,7 @@ impl IntoResponse for ApprovalError {
             Self::NotFound => problem(StatusCode::NOT_FOUND),
             Self::LacksRole(_)
             | Self::Undecidable(
-                ApprovalDecisionError::NotEligible | ApprovalDecisionError::NeedsPasskey,
+                ApprovalDecisionError::NotEligible(_) | ApprovalDecisionError::NeedsPasskey,
             ) => problem(StatusCode::FORBIDDEN),
             Self::Invalid(_) => problem(StatusCode::UNPROCESSABLE_ENTITY),
             Self::Undecidable(_) => problem(StatusCode::CONFLICT),

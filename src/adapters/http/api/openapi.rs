@@ -8,6 +8,7 @@ use strum::VariantNames;
 use utoipa::OpenApi;
 
 use super::{approvals, capture, health, receipts};
+use crate::adapters::http::admin;
 use crate::adapters::http::shared::{AgentRoutesState, VerdictFields};
 use crate::domain::tools::Verdict;
 
@@ -45,6 +46,7 @@ pub async fn document(State(state): State<Arc<AgentRoutesState>>) -> Json<Value>
     let security = json!({
         "agent": bearer("An API key, the static token, or an OAuth access token"),
         "human": bearer("`human_token`, or what `doorward user token` prints"),
+        "owner": bearer("What `doorward user token` prints for an owner"),
     });
     let url = state.settings.load().public_url.as_str().trim_end_matches('/').to_owned();
     let additions = [
@@ -57,7 +59,7 @@ pub async fn document(State(state): State<Arc<AgentRoutesState>>) -> Json<Value>
         ("/components/schemas/Receipt/properties", "request_salt", text.clone()),
         schema("ProvenEntry", object([("line", &text), ("proof", &proof)])),
     ];
-    let mut document = json!(OpenApiRoutes::openapi());
+    let mut document = json!(OpenApiRoutes::openapi().merge_from(admin::description()));
     for (place, key, value) in additions {
         if let Some(Value::Object(members)) = document.pointer_mut(place) {
             members.insert(key.to_owned(), value);

@@ -75,12 +75,9 @@ async fn renewed_session(viewer: &Viewer, form: &FormFields) -> Result<SessionTo
 }
 
 async fn page(viewer: &Viewer, error: Option<AdminError>) -> Response {
-    let sign_in = &viewer.state.sign_in;
-    match sign_in.passkeys(&viewer.human).await {
-        Ok(passkeys) => {
-            let content = AccountPage { viewer, passkeys, relying_party: sign_in.relying_party() };
-            Page::of(viewer, MenuSection::Account, "Account").after(error).showing(&content)
-        }
-        Err(cause) => AdminError::from(cause).into_response(),
-    }
+    let error = error.or(viewer.meet(vec![viewer.human.principal().clone()]).await.err());
+    let passkeys = viewer.human.account().map(|it| it.passkeys.clone()).unwrap_or_default();
+    let content =
+        AccountPage { viewer, passkeys, relying_party: viewer.state.sign_in.relying_party() };
+    Page::of(viewer, MenuSection::Account, "Account").after(error).showing(&content)
 }

@@ -8,6 +8,7 @@ use super::page_layout::{MenuSection, Page, SuccessMessage};
 use super::posted_form::PostedForm;
 use super::viewer::Viewer;
 use super::{decision_form, human_format, page_layout, passkey_prompt};
+use crate::adapters::http::shared::explained;
 use crate::domain::approvals::ApprovalState;
 use crate::ports::inbound::{AdminError, ApprovalQueue, ApprovalQueueFilter, ApprovalSummary};
 
@@ -60,7 +61,7 @@ pub async fn decide(PostedForm { viewer, form }: PostedForm) -> Result<Response,
         }
         Some(first) if failed == all => first,
         Some(first) => {
-            let (made, (_, why)) = (all - failed, page_layout::explained(first));
+            let (made, (_, why)) = (all - failed, explained(first));
             AdminError::Outdated(format!(
                 "{made} of the {all} were decided. The first of the rest was not: {why}"
             ))
@@ -80,6 +81,9 @@ async fn page(
     let from: usize = query.optional("from")?.unwrap_or(0);
     let places = from..from.saturating_add(PAGE_REQUESTS);
     let queue = viewer.state.api.requests(&viewer.human, &filter, places).await?;
+    viewer
+        .meet(queue.standing.iter().flat_map(|it| [it.principal.clone(), it.by.clone()]).collect())
+        .await?;
     let at = |from: usize| {
         format!("{PATH}?{}", query.clone().with("from", from).with("done", "").to_query())
     };

@@ -84,6 +84,9 @@ async fn page(
     error: Option<AdminError>,
 ) -> Result<Response, AdminError> {
     let file = viewer.state.api.request(&viewer.human, id).await?;
+    let deciders =
+        file.denials.iter().chain([&file.approval]).flat_map(|it| &it.decisions).map(|it| &it.by);
+    viewer.meet(deciders.chain([&file.approval.principal]).cloned().collect()).await?;
     let held = file.approval.held.as_ref();
     let arguments = held.map(|held| held.read_arguments()).transpose().map_err(Unavailable::new)?;
     let answers = held.map_or(Ok(None), |held| held.read_answers()).map_err(Unavailable::new)?;

@@ -11,11 +11,11 @@ use super::path_id::PathId;
 use super::posted_form::PostedForm;
 use super::viewer::Viewer;
 use crate::domain::access::{Classification, Grant, NamePattern, Trust, Zones};
-use crate::domain::identity::{Connection, ConnectionEdit, ConnectionStatus};
+use crate::domain::identity::{Connection, ConnectionEdit, ConnectionStatus, PersonLimits};
 use crate::domain::oauth::ZoneReauthRequirement;
 use crate::domain::primitives::{ConnectionId, Folder, Invalid, ZoneName};
 use crate::domain::tools::Verdict;
-use crate::ports::inbound::{AdminError, ConnectionDetail, ConnectionUpdate};
+use crate::ports::inbound::{AdminError, ConnectionDetail, ConnectionUpdate, PersonUpdate};
 
 #[derive(Template)]
 #[template(path = "connection.html")]
@@ -24,7 +24,7 @@ struct ConnectionPage<'a> {
     form: FormFields,
     /// The settings as they are, so that a form sets only those that its user changed.
     saved: FormFields,
-    zones: Zones,
+    zones: &'a Zones,
     file: &'a ConnectionDetail,
     connection: &'a Connection,
     is_live: bool,
@@ -60,6 +60,8 @@ async fn apply(
     let done = match change {
         ConnectionUpdate::Revoke => SuccessMessage::Revoked,
         ConnectionUpdate::LiftMarks(_) => SuccessMessage::MarksLifted,
+        ConnectionUpdate::Person(PersonUpdate::Disable) => SuccessMessage::Disabled,
+        ConnectionUpdate::Person(PersonUpdate::Enable) => SuccessMessage::Enabled,
         _ => SuccessMessage::Saved,
     };
     viewer.state.api.change_connection(&viewer.human, id, change).await.map(|()| done)
@@ -76,12 +78,18 @@ fn requested(form: &FormFields) -> Result<ConnectionUpdate, Invalid> {
         "settings" => {
             Ok(ConnectionUpdate::Edit(connection_edit(&form.edited())?, form.secret("password")))
         }
+        "grant" if !form.text("for_person").is_empty() => Ok(ConnectionUpdate::Person(
+            PersonUpdate::Grant(form.required("tools")?, Some(grant(form)?)),
+        )),
+        "reset_person" => Ok(ConnectionUpdate::Person(PersonUpdate::Reset)),
+        "disable_person" => Ok(ConnectionUpdate::Person(PersonUpdate::Disable)),
+        "enable_person" => Ok(ConnectionUpdate::Person(PersonUpdate::Enable)),
         "grant" => Ok(ConnectionUpdate::Grant(form.required("tools")?, Some(grant(form)?))),
         "clear" => Ok(ConnectionUpdate::Grant(form.required("tools")?, None)),
         "allow" => for_one_tool(true, Some(0)),
         "ask" => for_one_tool(true, Some(100)),
         "deny" => for_one_tool(false, None),
-        "lift" => Ok(ConnectionUpdate::LiftMarks(form.required("newest_mark")?)),
+        "lift" => Ok(ConnectionUpdate::LiftMarks(Some(form.required("newest_mark")?))),
         "revoke" => Ok(ConnectionUpdate::Revoke),
         _ => Err(Invalid::new("this form asks for no change")),
     }
@@ -118,16 +126,17 @@ async fn page(
     let (api, human) = (&viewer.state.api, &viewer.human);
     let file = api.connection(human, id).await?;
     let connection = &file.summary.connection;
+    viewer.meet(Vec::from_iter(connection.person())).await?;
     let sheet = ConnectionPage {
         viewer,
         form: form.edited().over(settings(connection)),
         saved: settings(connection),
-        zones: api.zones(human)?,
+        zones: &file.zones,
         file: &file,
         connection,
         is_live: file.summary.status == ConnectionStatus::Live,
         why_zone_is_fixed: connection.why_zone_is_fixed().map(|why| why.0),
-        recent: LedgerEntryList { viewer, entries: &file.recent },
+        recent: LedgerEntryList::new(viewer, &file.recent).await?,
     };
     let page = Page::of(viewer, MenuSection::Connections, connection.name.as_str());
     Ok(page.after(error).showing(&sheet))
@@ -146,16 +155,31 @@ fn settings(connection: &Connection) -> FormFields {
 
 impl ConnectionPage<'_> {
     fn step_up(&self, zone: &ZoneName) -> ZoneReauthRequirement {
-        ZoneReauthRequirement::of_move(
-            self.connection,
-            self.file.holder.as_ref(),
-            zone,
-            &self.zones,
-        )
+        ZoneReauthRequirement::of_move(self.connection, self.file.holder.as_ref(), zone, self.zones)
     }
 
     fn is_closed(&self, zone: &ZoneName) -> bool {
         self.step_up(zone) == ZoneReauthRequirement::Forbidden
+    }
+
+    fn why_closed(&self) -> &str {
+        "Not for this client, since its access went to a site or an app that could pass it on."
+    }
+
+    fn person_limits(&self) -> Vec<String> {
+        let PersonLimits { trust, write_floor, folders, grants, .. } = &self.file.summary.limits;
+        let listed = |verb: &str, folders: &[Folder]| {
+            let names = Vec::from_iter(folders.iter().map(Folder::to_string)).join(", ");
+            (!folders.is_empty()).then(|| format!("{verb} only {names}"))
+        };
+        let settings = [
+            trust.map(|most| format!("trust at most {most}")),
+            write_floor.map(|floor| format!("writes are at least {floor}")),
+            listed("reads", &folders.read),
+            listed("writes", &folders.write),
+        ];
+        let grants = grants.iter().map(|it| format!("{}: {}", it.pattern, Self::policy(&it.grant)));
+        settings.into_iter().flatten().chain(grants).collect()
     }
 
     fn may_rise(&self) -> bool {

@@ -13,9 +13,11 @@ use super::viewer::Viewer;
 use crate::adapters::http::api::{ClientInstructions, client_instructions};
 use crate::domain::access::{Classification, Trust, Zones};
 use crate::domain::identity::{Connection, ConnectionStatus};
-use crate::domain::primitives::ZoneName;
-use crate::ports::inbound::{AdminError, ConnectionSummary, CreateKeyRequest};
+use crate::domain::primitives::{ConnectionId, ZoneName};
+use crate::ports::inbound::{AdminError, ConnectionSummary, ConnectionTerms, CreateKeyRequest};
+use crate::ports::store::ConnectionQuery;
 
+const PAGE_CONNECTIONS: usize = 50;
 const LIFETIMES: [(&str, &str); 5] = [
     ("", "Never"),
     ("7d", "In 7 days"),
@@ -30,6 +32,9 @@ struct ConnectionListPage<'a> {
     viewer: &'a Viewer,
     live: Vec<ConnectionSummary>,
     ended: Vec<ConnectionSummary>,
+    /// The queries of the next pages of those that are not revoked, and of those that are.
+    older: Option<String>,
+    more_ended: Option<String>,
 }
 
 #[derive(Template)]
@@ -37,7 +42,8 @@ struct ConnectionListPage<'a> {
 struct NewKeyPage<'a> {
     viewer: &'a Viewer,
     form: FormFields,
-    zones: Zones,
+    zones: &'a Zones,
+    terms: &'a ConnectionTerms,
 }
 
 #[derive(Template)]
@@ -49,17 +55,61 @@ struct KeyCreatedPage<'a> {
 }
 
 impl NewKeyPage<'_> {
-    /// A key goes only where its maker takes it.
-    fn is_closed(&self, _: &ZoneName) -> bool {
-        false
+    fn is_closed(&self, zone: &ZoneName) -> bool {
+        !self.terms.allows(zone)
+    }
+
+    fn why_closed(&self) -> &str {
+        "Your profile does not allow it."
     }
 }
 
 pub async fn list(viewer: Viewer) -> Result<Response, AdminError> {
-    let all = viewer.state.api.connections(&viewer.human).await?.into_iter().rev();
-    let (live, ended) = all.partition(|status| status.status == ConnectionStatus::Live);
-    let listing = ConnectionListPage { viewer: &viewer, live, ended };
+    let (before, is_revoked) =
+        (viewer.query.optional("before")?, viewer.query.optional("revoked")?);
+    let (mut all, mut older, mut more_ended) = (Vec::new(), None, None);
+    if is_revoked != Some(true) {
+        (all, older) = some(&viewer, false, before).await?;
+    }
+    if is_revoked != Some(false) {
+        let revoked;
+        (revoked, more_ended) = some(&viewer, true, before).await?;
+        all.extend(revoked);
+    }
+    viewer.meet(all.iter().filter_map(|it| it.connection.person()).collect()).await?;
+    let (live, ended) = all.into_iter().partition(|it| it.status == ConnectionStatus::Live);
+    let listing = ConnectionListPage { viewer: &viewer, live, ended, older, more_ended };
     Ok(Page::of(&viewer, MenuSection::Connections, "Connections").showing(&listing))
+}
+
+/// A page of connections, and the query of the next.
+async fn some(
+    viewer: &Viewer,
+    is_revoked: bool,
+    before: Option<ConnectionId>,
+) -> Result<(Vec<ConnectionSummary>, Option<String>), AdminError> {
+    let query = ConnectionQuery {
+        text: viewer.query.optional("text")?,
+        person: viewer.query.optional("person")?,
+        is_revoked: Some(is_revoked),
+        before,
+        limit: Some(PAGE_CONNECTIONS as u32 + 1),
+        ..ConnectionQuery::default()
+    };
+    let mut found = viewer.state.api.connections(&viewer.human, query).await?;
+    let has_more = found.len() > PAGE_CONNECTIONS;
+    found.truncate(PAGE_CONNECTIONS);
+    let next = |last: &ConnectionSummary| {
+        viewer
+            .query
+            .clone()
+            .with("done", "")
+            .with("revoked", is_revoked)
+            .with("before", last.connection.id)
+            .to_query()
+    };
+    let next = found.last().filter(|_| has_more).map(next);
+    Ok((found, next))
 }
 
 pub async fn new_key(viewer: Viewer) -> Result<Response, AdminError> {
@@ -87,6 +137,8 @@ async fn create(
         name: form.required("name")?,
         settings: connection_edit(form)?,
         lifetime,
+        scopes: None,
+        owner: None,
     };
     viewer.state.api.create_key(&viewer.human, order).await
 }
@@ -96,12 +148,9 @@ fn offer_page(
     form: &FormFields,
     error: Option<AdminError>,
 ) -> Result<Response, AdminError> {
+    let terms = &viewer.state.api.terms(&viewer.human)?;
     let defaults =
-        FormFields::default().with("zone", ZoneName::us_nexus()).with("trust", Trust::default());
-    let new_key = NewKeyPage {
-        viewer,
-        form: form.over(defaults),
-        zones: viewer.state.api.zones(&viewer.human)?,
-    };
+        FormFields::default().with("zone", ZoneName::us_nexus()).with("trust", terms.usual_trust());
+    let new_key = NewKeyPage { viewer, form: form.over(defaults), zones: &terms.zones, terms };
     Ok(Page::of(viewer, MenuSection::Connections, "New key").after(error).showing(&new_key))
 }

@@ -1,4 +1,4 @@
-//! The browser's part of OAuth: the authorization endpoint, and the page where an owner answers.
+//! The browser's part of OAuth: the authorization endpoint, and the page where a user answers.
 
 use askama::Template;
 use axum::{
@@ -33,15 +33,22 @@ struct ConsentPage<'a> {
 
 impl ConsentPage<'_> {
     fn is_closed(&self, zone: &ZoneName) -> bool {
-        self.offer.request.step_up(zone, &self.offer.zones) == ZoneReauthRequirement::Forbidden
+        self.offer.request.step_up(zone, &self.offer.terms.zones)
+            == ZoneReauthRequirement::Forbidden
+            || !self.offer.terms.allows(zone)
     }
 
     fn needs_password(&self, zone: &ZoneName) -> bool {
-        self.offer.request.step_up(zone, &self.offer.zones) == ZoneReauthRequirement::WithPassword
+        self.offer.request.step_up(zone, &self.offer.terms.zones)
+            == ZoneReauthRequirement::WithPassword
     }
 
     fn may_rise(&self) -> bool {
-        self.offer.zones.iter().any(|(zone, _)| self.needs_password(zone))
+        self.offer
+            .terms
+            .zones
+            .iter()
+            .any(|(zone, _)| self.needs_password(zone) && !self.is_closed(zone))
     }
 
     fn may_reuse_a_higher_zone(&self) -> bool {
@@ -106,11 +113,17 @@ async fn offer_page(
     error: Option<AdminError>,
 ) -> Result<Response, ConsentError> {
     let offer = viewer.state.consent.offer(&viewer.human, &query(uri)).await?;
+    viewer.meet(vec![viewer.human.principal().clone()]).await?;
     let defaults = FormFields::default()
         .with("name", offer.name.as_ref().map_or("", |name| name.as_str()))
         .with("connection", offer.own.as_ref().map(|own| own.id.to_string()).unwrap_or_default())
-        .with("zone", offer.request.suggested_zone())
-        .with("trust", offer.request.suggested_trust(&offer.earlier));
+        .with(
+            "zone",
+            Some(offer.request.suggested_zone())
+                .filter(|it| offer.terms.allows(it))
+                .unwrap_or_else(ZoneName::us_nexus),
+        )
+        .with("trust", offer.request.suggested_trust(&offer.earlier, offer.terms.usual_trust()));
     let consent = ConsentPage { viewer, offer: &offer, form: form.over(defaults) };
     let page = Page::bare("Connect a client").after(error).showing(&consent);
     Ok((security_headers::allow_form_redirects(), page).into_response())

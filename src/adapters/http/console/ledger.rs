@@ -8,7 +8,7 @@ use super::viewer::Viewer;
 use super::{human_format, ledger_entry_text, page_layout};
 use crate::domain::ledger::{EntryCategory, EntryFilter, LedgerRow, ParsedLedgerLine};
 use crate::domain::primitives::{CallId, to_text};
-use crate::ports::inbound::{AdminError, LedgerChainStatus, LedgerEntryBatch};
+use crate::ports::inbound::{AdminError, FeedQuery, LedgerChainStatus, LedgerEntryBatch};
 
 const TOPICS: [(EntryCategory, &str); 7] = [
     (EntryCategory::Allowed, "Allowed calls"),
@@ -54,10 +54,10 @@ impl LedgerPage<'_> {
 
 pub async fn feed(viewer: Viewer) -> Result<Response, AdminError> {
     let query = &viewer.query;
-    let filter = EntryFilter {
+    let filter = FeedQuery {
         topic: query.optional("topic")?,
         connection: query.optional("connection")?,
-        who: query.text("who").to_owned(),
+        who: query.optional("who")?,
         tool: query.text("tool").to_owned(),
     };
     let before = query.optional("before")?;
@@ -65,8 +65,8 @@ pub async fn feed(viewer: Viewer) -> Result<Response, AdminError> {
     Ok(Page::of(&viewer, MenuSection::Ledger, "Ledger").showing(&LedgerPage {
         viewer: &viewer,
         feed: &feed,
-        entries: LedgerEntryList { viewer: &viewer, entries: &feed.entries },
-        is_filtered: filter != EntryFilter::default(),
+        entries: LedgerEntryList::new(&viewer, &feed.entries).await?,
+        is_filtered: filter != FeedQuery::default(),
         is_newest: before.is_none(),
     }))
 }
@@ -77,6 +77,9 @@ pub async fn call(viewer: Viewer, PathId(id): PathId<CallId>) -> Result<Response
         (ParsedLedgerLine::read(&row.line), String::from_utf8_lossy(&row.line).into_owned())
     };
     let steps: Vec<_> = rows.iter().map(step).collect();
+    viewer
+        .meet(steps.iter().flat_map(|(entry, _)| entry).flat_map(|it| it.principals()).collect())
+        .await?;
     let start = steps.iter().flat_map(|(entry, _)| entry).find(|entry| entry.call == Some(id));
     let call =
         CallPage { viewer: &viewer, id, start: start.ok_or(AdminError::NotFound)?, steps: &steps };

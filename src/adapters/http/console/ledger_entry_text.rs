@@ -9,12 +9,13 @@ use crate::domain::access::Classification;
 use crate::domain::approvals::ApprovalChoice;
 use crate::domain::ledger::{EntryCategory, ParsedLedgerLine};
 use crate::domain::tools::Outcome;
+use crate::ports::inbound::AdminError;
 
 #[derive(Template)]
 #[template(path = "entries.html")]
 pub struct LedgerEntryList<'a> {
-    pub viewer: &'a Viewer,
-    pub entries: &'a [ParsedLedgerLine],
+    viewer: &'a Viewer,
+    entries: &'a [ParsedLedgerLine],
 }
 
 /// A word for an entry, and the class that colours it.
@@ -23,7 +24,15 @@ pub struct LedgerEntryBadge {
     pub word: &'static str,
 }
 
-impl LedgerEntryList<'_> {
+impl<'a> LedgerEntryList<'a> {
+    pub async fn new(
+        viewer: &'a Viewer,
+        entries: &'a [ParsedLedgerLine],
+    ) -> Result<Self, AdminError> {
+        viewer.meet(entries.iter().flat_map(ParsedLedgerLine::principals).collect()).await?;
+        Ok(Self { viewer, entries })
+    }
+
     fn link(&self, entry: &ParsedLedgerLine) -> Option<String> {
         let approval = entry.approval.filter(|_| self.viewer.decides());
         let connection = entry.connection.filter(|_| self.viewer.manages());
@@ -62,7 +71,7 @@ fn headline(entry: &ParsedLedgerLine) -> Option<String> {
 }
 
 /// The rest that is worth a glance.
-pub fn details(entry: &ParsedLedgerLine) -> Vec<String> {
+pub fn details(viewer: &Viewer, entry: &ParsedLedgerLine) -> Vec<String> {
     let refusal =
         entry.verdict().filter(|verdict| EntryCategory::of(*verdict) == EntryCategory::Refused);
     let notes = Classification::ALL.into_iter().rev().filter_map(|class| {
@@ -80,7 +89,7 @@ pub fn details(entry: &ParsedLedgerLine) -> Vec<String> {
         entry.mark.clone(),
         (!entry.marks.is_empty()).then(|| entry.marks.join(", ")),
         entry.why.as_ref().map(|why| human_format::constant(why).to_lowercase()),
-        entry.by.as_ref().map(|by| format!("by {by}")),
+        entry.by.as_ref().map(|by| format!("by {}", viewer.name_of(by))),
         entry.signature.as_ref().map(|_| "signed with a passkey".to_owned()),
         entry.standing.map(|it| {
             format!("standing for {}", human_format::span(Duration::from_secs(it.seconds)))

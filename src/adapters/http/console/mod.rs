@@ -28,9 +28,11 @@ mod security_headers;
 mod session_cookie;
 mod sign_in;
 mod sign_in_redirect;
+mod sso;
 mod state;
 mod tools;
 mod upstream_login;
+mod users;
 mod viewer;
 
 pub use self::{routes::*, state::*};

@@ -1,5 +1,5 @@
 use askama::Template;
-use axum::response::Response;
+use axum::response::{IntoResponse, Redirect, Response};
 
 use super::chart::VerdictChart;
 use super::human_format;
@@ -7,7 +7,7 @@ use super::ledger_entry_text::LedgerEntryList;
 use super::page_layout::{MenuSection, Page};
 use super::viewer::{Viewer, if_entitled};
 use crate::domain::ledger::{ChartPeriod, EntryFilter};
-use crate::ports::inbound::{ActivityOverview, AdminError, ToolOverview};
+use crate::ports::inbound::{ActivityOverview, AdminError, FeedQuery, ToolOverview};
 
 const LATEST_ENTRIES: usize = 6;
 const PERIODS: [(ChartPeriod, &str); 3] = [
@@ -30,17 +30,20 @@ struct OverviewPage<'a> {
 
 pub async fn show(viewer: Viewer) -> Result<Response, AdminError> {
     let (api, human) = (&viewer.state.api, &viewer.human);
+    if !viewer.audits() {
+        return Ok(Redirect::to("/console/connections").into_response());
+    }
     let shown = viewer.query.text("period").parse().unwrap_or_default();
     let overview = api.overview(human, shown).await?;
-    let mut latest = api.feed(human, &EntryFilter::default(), None).await?.entries;
+    let mut latest = api.feed(human, &FeedQuery::default(), None).await?.entries;
     latest.truncate(LATEST_ENTRIES);
-    let tools = if_entitled(api.tools(human).await)?;
+    let tools = if viewer.manages() { Some(api.tools(human).await?) } else { None };
     Ok(Page::of(&viewer, MenuSection::Overview, "Overview").showing(&OverviewPage {
         viewer: &viewer,
         periods: PERIODS.map(|(period, label)| (period, label, period == shown)),
         overview: &overview,
         chart: VerdictChart::of(&overview.steps),
-        latest: LedgerEntryList { viewer: &viewer, entries: &latest },
+        latest: LedgerEntryList::new(&viewer, &latest).await?,
         tools,
     }))
 }

@@ -10,11 +10,10 @@ use axum::{
 };
 
 use super::{assets, human_format, sign_in_redirect::NOTHING_DONE, viewer::Viewer};
+use crate::adapters::http::shared::explained;
 use crate::domain::primitives::TenantName;
 use crate::ports::Unavailable;
 use crate::ports::inbound::AdminError;
-
-const UNAVAILABLE: &str = "the server cannot answer this now, and its log says why; try again";
 
 const SIGN_IN_HAD_ENDED: &str =
     "your sign-in had ended, so what you sent was not done; do it again";
@@ -25,6 +24,7 @@ pub enum MenuSection {
     Approvals,
     Connections,
     Tools,
+    Users,
     Ledger,
     Account,
 }
@@ -45,6 +45,9 @@ pub enum SuccessMessage {
     Undone,
     UndoTakenBack,
     NothingToUndo,
+    Disabled,
+    Enabled,
+    UserAdded,
 }
 
 pub struct Page<'a> {
@@ -105,17 +108,18 @@ impl<'a> Page<'a> {
 impl PageLayout<'_> {
     fn sections(viewer: &Viewer) -> Vec<MenuSection> {
         let all = [
-            (MenuSection::Overview, true),
+            (MenuSection::Overview, viewer.audits()),
             (MenuSection::Approvals, viewer.decides()),
-            (MenuSection::Connections, viewer.manages()),
-            (MenuSection::Tools, viewer.manages()),
-            (MenuSection::Ledger, true),
+            (MenuSection::Connections, viewer.connects()),
+            (MenuSection::Tools, viewer.connects()),
+            (MenuSection::Users, viewer.manages()),
+            (MenuSection::Ledger, viewer.audits()),
         ];
         all.into_iter().filter_map(|(section, is_open)| is_open.then_some(section)).collect()
     }
 
     fn role_label(viewer: &Viewer) -> String {
-        let (role, tenant) = (viewer.human.role(), viewer.human.tenant());
+        let (role, tenant) = (viewer.human.roles(), viewer.human.tenant());
         if *tenant == TenantName::default() {
             role.to_string()
         } else {
@@ -149,21 +153,6 @@ pub fn error_page(status: StatusCode, why: &str) -> Response {
 pub fn download(name: &str, media_type: &str, body: String) -> Response {
     let disposition = format!(r#"attachment; filename="{name}""#);
     ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], body).into_response()
-}
-
-pub fn explained(error: AdminError) -> (StatusCode, String) {
-    let status = match &error {
-        AdminError::LacksRole(_) | AdminError::WrongPassword => StatusCode::FORBIDDEN,
-        AdminError::NotFound => StatusCode::NOT_FOUND,
-        AdminError::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
-        AdminError::Outdated(_) => StatusCode::CONFLICT,
-        AdminError::Throttled | AdminError::Overloaded => StatusCode::TOO_MANY_REQUESTS,
-        AdminError::Unavailable(Unavailable(cause)) => {
-            tracing::warn!(%cause, "the console cannot answer");
-            return (StatusCode::SERVICE_UNAVAILABLE, UNAVAILABLE.to_owned());
-        }
-    };
-    (status, error.to_string())
 }
 
 impl IntoResponse for AdminError {

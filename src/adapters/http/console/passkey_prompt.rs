@@ -7,6 +7,7 @@ use axum::{
 use serde_json::json;
 
 use super::{form_fields::FormFields, page_layout};
+use crate::adapters::http::shared::explained;
 use crate::domain::identity::PasskeyPublicKey;
 use crate::domain::primitives::Base64Url;
 use crate::ports::inbound::{AdminError, PasskeyPrompt};
@@ -27,7 +28,7 @@ pub fn respond(prompt: Result<PasskeyPrompt, AdminError>) -> Response {
         }))
         .into_response(),
         Err(error) => {
-            let (status, why) = page_layout::explained(error);
+            let (status, why) = explained(error);
             (status, Json(json!({"error": why}))).into_response()
         }
     }

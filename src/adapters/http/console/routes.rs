@@ -2,12 +2,14 @@ use axum::response::Redirect;
 use axum::routing::{any, get, post};
 use axum::{Router, middleware};
 
+use super::sign_in_redirect::SSO_PATH;
 use super::state::{ConsoleState, HOME};
 use super::{
     account, approval_queue, approvals, assets, connection_detail, connection_list, consent,
-    ledger, note_changes, overview, security_headers, sign_in, tools, upstream_login,
+    ledger, note_changes, overview, security_headers, sign_in, sso, tools, upstream_login, users,
 };
 use crate::adapters::http::oauth::server::AUTHORIZE;
+use crate::domain::identity::SSO_CALLBACK;
 use crate::domain::oauth::upstream::{CLIENT_DOCUMENT, LOGIN_CALLBACK};
 use crate::ports::inbound::AdminError;
 
@@ -20,6 +22,10 @@ pub fn routes<S>(state: ConsoleState) -> Router<S> {
         .route("/console/welcome", get(sign_in::welcome).post(sign_in::create_owner))
         .route("/console/sign-in", get(sign_in::show).post(sign_in::enter))
         .route("/console/sign-out", post(account::sign_out))
+        .route(SSO_PATH, get(sso::begin))
+        .route(SSO_CALLBACK, get(sso::callback))
+        .route("/console/users", get(users::list).post(users::create))
+        .route("/console/users/{name}", get(users::show).post(users::change))
         .route("/console/account", get(account::show).post(account::change_password))
         .route("/console/account/passkeys", get(account::show).post(account::change_passkeys))
         .route("/console/approvals", get(approval_queue::show).post(approval_queue::decide))

@@ -9,14 +9,17 @@ use cookie::{Cookie, SameSite};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::state::{ConsoleState, HOME};
-use crate::domain::identity::{DEVICE_LIFE, SESSION_LIFE};
+use crate::domain::identity::{DEVICE_LIFE, SESSION_LIFE, SSO_ATTEMPT_LIFE};
 use crate::domain::oauth::upstream::{LOGIN_CALLBACK, LOGIN_TIME};
+use crate::domain::primitives::Digest;
 use crate::ports::inbound::SessionTokens;
 
 const SESSION: &str = "doorward_session";
 const DEVICE: &str = "doorward_device";
 /// Shows that this browser began a login at an upstream.
 const LOGIN: &str = "doorward_upstream_login";
+/// With a digest of its `state`, so that each tab has its own.
+const SSO: &str = "doorward_sso_";
 
 pub fn read(state: &ConsoleState, headers: &HeaderMap) -> Option<SecretString> {
     find(&name(state, SESSION), headers)
@@ -32,6 +35,28 @@ pub fn read_login(state: &ConsoleState, headers: &HeaderMap) -> Option<SecretStr
 
 pub fn login_header(state: &ConsoleState, value: &str) -> (HeaderName, String) {
     header(state, LOGIN, value, LOGIN_TIME)
+}
+
+pub fn read_sso(
+    state: &ConsoleState,
+    headers: &HeaderMap,
+    sso_state: &str,
+) -> Option<SecretString> {
+    find(&name(state, &sso_cookie(sso_state)), headers)
+}
+
+/// `None` removes it.
+pub fn sso_header(
+    state: &ConsoleState,
+    sso_state: &str,
+    value: Option<&str>,
+) -> (HeaderName, String) {
+    let life = value.map_or(Duration::ZERO, |_| SSO_ATTEMPT_LIFE);
+    header(state, &sso_cookie(sso_state), value.unwrap_or_default(), life)
+}
+
+fn sso_cookie(sso_state: &str) -> String {
+    format!("{SSO}{}", Digest::of(sso_state).short(4))
 }
 
 fn find(name: &str, headers: &HeaderMap) -> Option<SecretString> {

@@ -13,13 +13,17 @@ use secrecy::ExposeSecret;
 
 use super::form_fields::FormFields;
 use super::page_layout::Page;
-use super::sign_in_redirect::{NOTHING_DONE, is_return};
+use super::security_headers::allow_form_redirects;
+use super::sign_in_redirect::{NOTHING_DONE, SIGN_IN_PATH, is_return};
 use super::state::{ConsoleState, HOME};
 use super::{passkey_prompt, session_cookie};
 use crate::adapters::support::OpenSocket;
 use crate::domain::identity::{Password, RelyingParty};
 use crate::domain::primitives::Invalid;
-use crate::ports::inbound::{AdminError, SessionTokens, SignInClient};
+use crate::ports::inbound::{AdminError, SessionTokens, SignInClient, SignInOptions};
+
+/// In the place of a success message, for a browser that came back from the provider with no cookie.
+pub const SSO_LAPSED: &str = "lapsed";
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
@@ -28,6 +32,11 @@ struct SignInPage<'a> {
     relying_party: Option<RelyingParty>,
     /// A form was sent after its session had ended.
     is_after_a_form: bool,
+    has_sso_lapsed: bool,
+    options: SignInOptions,
+    /// Where a sign-in leads.
+    next: &'a str,
+    action: String,
 }
 
 #[derive(Template)]
@@ -37,14 +46,28 @@ struct FirstOwnerPage<'a> {
 }
 
 pub async fn show(State(state): State<ConsoleState>, uri: Uri) -> Response {
-    page(&state, &uri, &FormFields::default(), None)
+    let query = FormFields::of_query(&uri);
+    page(&state, &query, &FormFields::default().with("tenant", query.text("tenant")), None)
 }
 
-fn page(state: &ConsoleState, uri: &Uri, form: &FormFields, error: Option<AdminError>) -> Response {
-    let is_after_a_form = FormFields::of_query(uri).text("done") == NOTHING_DONE;
-    let content =
-        SignInPage { form, relying_party: state.sign_in.relying_party(), is_after_a_form };
-    Page::bare("Sign in").after(error).showing(&content)
+pub fn page(
+    state: &ConsoleState,
+    query: &FormFields,
+    form: &FormFields,
+    error: Option<AdminError>,
+) -> Response {
+    let (options, next) = (state.sign_in.options(), query.text("next"));
+    let content = SignInPage {
+        form,
+        relying_party: state.sign_in.relying_party(),
+        is_after_a_form: query.text("done") == NOTHING_DONE,
+        has_sso_lapsed: query.text("done") == SSO_LAPSED,
+        options,
+        next,
+        action: format!("{SIGN_IN_PATH}?{}", FormFields::default().with("next", next).to_query()),
+    };
+    let page = Page::bare("Sign in").after(error).showing(&content);
+    ((options.sso_tenants > 1).then(allow_form_redirects), page).into_response()
 }
 
 pub async fn enter(
@@ -63,19 +86,25 @@ pub async fn enter(
     if passkey_prompt::is_asked_for(&form) {
         return passkey_prompt::respond(state.sign_in.passkey_prompt(None).await);
     }
+    let name =
+        match Some(form.text("tenant")).filter(|it| !it.is_empty()).unwrap_or(query.text("tenant"))
+        {
+            tenant if tenant.is_empty() || form.text("name").contains('/') => {
+                form.text("name").to_owned()
+            }
+            tenant => format!("{tenant}/{}", form.text("name")),
+        };
     let session = async {
         match form.json("passkey")?.zip(form.json("issued")?) {
             Some((response, issued)) => {
-                state.sign_in.sign_in_by_passkey(form.text("name"), &response, issued).await
+                state.sign_in.sign_in_by_passkey(&name, &response, issued).await
             }
-            None => {
-                state.sign_in.sign_in(form.text("name"), form.secret("password"), browser).await
-            }
+            None => state.sign_in.sign_in(&name, form.secret("password"), browser).await,
         }
     };
     match session.await {
         Ok(session) => session_cookie::set_and_go(&state, &session, next),
-        Err(error) => page(&state, &uri, &form, Some(error)),
+        Err(error) => page(&state, &query, &form, Some(error)),
     }
 }
 

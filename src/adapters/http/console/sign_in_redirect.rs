@@ -8,6 +8,7 @@ use axum::{
 use super::form_fields::FormFields;
 
 pub const SIGN_IN_PATH: &str = "/console/sign-in";
+pub const SSO_PATH: &str = "/console/sso";
 
 /// In the place of a success message, for a form that came with no session.
 pub const NOTHING_DONE: &str = "nothing";
@@ -31,5 +32,6 @@ pub fn redirect_to_sign_in(method: &Method, page: &Uri) -> Response {
 pub fn is_return(page: &str) -> bool {
     page.starts_with("/console/")
         && page != "/console/sign-out"
+        && !page.starts_with(SSO_PATH)
         && page.bytes().all(|byte| byte.is_ascii_graphic())
 }

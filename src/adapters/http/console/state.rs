@@ -3,7 +3,7 @@ use std::sync::Arc;
 use arc_swap::ArcSwap;
 
 use crate::adapters::http::shared::HttpSettings;
-use crate::ports::inbound::{AdminApi, ConsentApi, SignInApi};
+use crate::ports::inbound::{AdminApi, ConsentApi, DirectoryApi, SignInApi};
 
 pub const HOME: &str = "/console";
 
@@ -11,6 +11,7 @@ pub const HOME: &str = "/console";
 #[derive(Clone)]
 pub struct ConsoleState {
     pub api: Arc<dyn AdminApi>,
+    pub directory: Arc<dyn DirectoryApi>,
     pub sign_in: Arc<dyn SignInApi>,
     pub consent: Arc<dyn ConsentApi>,
     pub settings: Arc<ArcSwap<HttpSettings>>,

@@ -5,14 +5,16 @@ use axum::{
     http::request::Parts,
     response::{IntoResponse, Response},
 };
+use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
+use super::sign_in_redirect::SSO_PATH;
 use super::{
     form_fields::FormFields, human_format, session_cookie, sign_in_redirect::redirect_to_sign_in,
     state::ConsoleState,
 };
-use crate::domain::identity::{Human, Role};
-use crate::domain::primitives::{Digest, Time};
+use crate::domain::identity::{Human, PersonLabels, Role};
+use crate::domain::primitives::{Digest, Principal, Time};
 use crate::ports::inbound::AdminError;
 
 /// A signed-in human. Anyone else is sent to sign in, and from there back.
@@ -24,6 +26,9 @@ pub struct Viewer {
     /// How many requests wait for this human's decision.
     pub pending: u32,
     pub now: Time,
+    /// This page, to come back to.
+    pub address: String,
+    labels: Mutex<PersonLabels>,
 }
 
 impl Viewer {
@@ -34,7 +39,33 @@ impl Viewer {
 
     /// For leaving out links that would be refused. The API is what refuses.
     pub fn decides(&self) -> bool {
-        self.human.require(Role::Approver).is_ok()
+        self.human.reach(Role::Approver).is_ok()
+    }
+
+    pub fn audits(&self) -> bool {
+        self.human.require(Role::Auditor).is_ok()
+    }
+
+    pub fn connects(&self) -> bool {
+        self.human.require(Role::Member).is_ok()
+    }
+
+    /// Looks up what the people on this page are called, for [`Self::name_of`].
+    pub async fn meet(&self, principals: Vec<Principal>) -> Result<(), AdminError> {
+        let found = self.state.api.labels(&self.human, principals).await?;
+        self.labels.lock().0.extend(found.0);
+        Ok(())
+    }
+
+    pub fn name_of(&self, principal: &Principal) -> String {
+        self.labels.lock().of(principal)
+    }
+
+    /// Leads through the provider's sign-in and back here.
+    pub fn confirmation_address(&self) -> String {
+        let query =
+            FormFields::default().with("tenant", self.human.tenant()).with("confirm", "yes");
+        format!("{SSO_PATH}?{}", query.with("next", &self.address).to_query())
     }
 
     pub fn manages(&self) -> bool {
@@ -56,7 +87,16 @@ impl Viewer {
         };
         let pending = if_entitled(state.api.pending(&human).await)?.unwrap_or(0);
         let (query, now) = (FormFields::of_query(&parts.uri), state.api.now());
-        Ok(Some(Self { human, state: state.clone(), session, query, pending, now }))
+        Ok(Some(Self {
+            human,
+            state: state.clone(),
+            session,
+            query,
+            pending,
+            now,
+            address: parts.uri.to_string(),
+            labels: Mutex::default(),
+        }))
     }
 }
 

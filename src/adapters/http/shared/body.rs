@@ -7,8 +7,10 @@ use axum::{
     http::{HeaderMap, StatusCode, header::CONTENT_ENCODING},
 };
 use futures_util::TryStreamExt;
+use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
+use super::problem_response::Problem;
 use super::{
     problem_response::OVERLOADED, request_limiter::RequestCapacityGuard, state::HttpSettings,
 };
@@ -100,4 +102,19 @@ async fn read(
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)
+}
+
+/// What a human's token sends.
+pub async fn read_object<T: DeserializeOwned>(
+    headers: &HeaderMap,
+    body: Body,
+    settings: &HttpSettings,
+) -> Result<T, Problem> {
+    let invalid = |why| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, why);
+    match decode(headers, body, settings, &RequestCapacityGuard::of_a_human()).await {
+        Ok(sent @ Json::Object(_)) => serde_path_to_error::deserialize(sent.to_value())
+            .map_err(|fault| invalid(fault.to_string())),
+        Ok(_) => Err(invalid("send a JSON object".to_owned())),
+        Err(fault) => Err(Problem::new(fault.status(), fault.to_string())),
+    }
 }

@@ -1,5 +1,6 @@
 //! What several groups of routes share.
 
+mod admin_status;
 mod agent_request;
 pub mod bearer;
 pub mod body;
@@ -14,6 +15,6 @@ mod state;
 mod wrong_method;
 
 pub use self::{
-    agent_request::*, bearer::*, body::*, held_call_body::*, oauth_settings::*,
+    admin_status::*, agent_request::*, bearer::*, body::*, held_call_body::*, oauth_settings::*,
     problem_response::*, request_limiter::*, state::*, wrong_method::*,
 };

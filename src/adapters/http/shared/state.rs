@@ -5,7 +5,9 @@ use url::Url;
 
 use super::{oauth_settings::OAuthSettings, request_limiter::RequestLimiter};
 use crate::domain::primitives::JsonLimits;
-use crate::ports::inbound::{AdminApi, AgentApi, ApprovalApi, ConsentApi, OAuthApi, SignInApi};
+use crate::ports::inbound::{
+    AdminApi, AgentApi, ApprovalApi, ConsentApi, DirectoryApi, OAuthApi, SignInApi,
+};
 
 pub const SERVER_NAME: &str = "doorward";
 
@@ -24,6 +26,7 @@ pub struct HttpSettings {
 pub struct HumanApis {
     pub api: Arc<dyn ApprovalApi>,
     pub console: Arc<dyn AdminApi>,
+    pub directory: Arc<dyn DirectoryApi>,
     pub sign_in: Arc<dyn SignInApi>,
     pub consent: Arc<dyn ConsentApi>,
 }

@@ -16,6 +16,7 @@ use rustix::{
 
 use super::directory::{OpenDirectory, etag, kind};
 use super::temp_file;
+use crate::domain::primitives::Time;
 use crate::ports::Unavailable;
 use crate::ports::notes::{NoteChange, NoteWriteError};
 
@@ -43,7 +44,7 @@ fn stage<'a>(
     let replaced: Result<Vec<_>, _> = check_all();
     let mut staged = Vec::new();
     for (change, replaced) in changes.iter().zip(replaced?) {
-        if change.text.is_some() || replaced.is_some() {
+        if change.bytes.is_some() || replaced.is_some() {
             staged.push(StagedFile::new(root, change, replaced).map_err(failed)?);
         }
     }
@@ -81,7 +82,7 @@ impl<'a> StagedFile<'a> {
         replaced: Option<Stat>,
     ) -> io::Result<Self> {
         let mut staged = Self { change, folder: root.made_for(&change.path)?, draft: None };
-        if let Some(text) = &change.text {
+        if let Some(bytes) = &change.bytes {
             let name = temp_file::new_name();
             let mode = Mode::from_raw_mode(if replaced.is_some() { 0o600 } else { 0o666 });
             let mut file = staged.folder.create(&name, mode)?;
@@ -89,7 +90,10 @@ impl<'a> StagedFile<'a> {
             if let Some(replaced) = replaced {
                 copy_access(&replaced, &file)?;
             }
-            file.write_all(text.as_bytes())?;
+            file.write_all(bytes)?;
+            if let Some(time) = change.modified {
+                file.set_modified(std::time::UNIX_EPOCH + Time::default().until(time))?;
+            }
             file.sync_all()?;
         }
         Ok(staged)

@@ -79,14 +79,14 @@ impl GitAuthor {
 }
 
 impl<'a> FileChange<'a> {
-    fn of(NoteChange { path, expected, text }: &'a NoteChange) -> Self {
-        let operation = match (expected, text) {
+    fn of(NoteChange { path, expected, bytes, .. }: &'a NoteChange) -> Self {
+        let operation = match (expected, bytes) {
             (None, _) => "create",
             (Some(_), Some(_)) => "update",
             (Some(_), None) => "delete",
         };
         let sha = expected.as_ref().map(|Etag(blob)| blob.as_str());
-        Self { operation, path, sha, content: text.as_ref().map(|text| STANDARD.encode(text)) }
+        Self { operation, path, sha, content: bytes.as_ref().map(|bytes| STANDARD.encode(bytes)) }
     }
 }
 
@@ -123,9 +123,9 @@ pub fn status_of(changes: &[&NoteChange], tree: &GitTree) -> GitCommitStatus {
 }
 
 pub fn is_done(change: &NoteChange, tree: &GitTree) -> bool {
-    match (&change.text, tree.note(&change.path)) {
-        (Some(text), Some(entry)) => is_blob_of(&entry.id, text),
-        (text, entry) => text.is_none() && entry.is_none(),
+    match (&change.bytes, tree.note(&change.path)) {
+        (Some(bytes), Some(entry)) => is_blob_of(&entry.id, bytes),
+        (bytes, entry) => bytes.is_none() && entry.is_none(),
     }
 }
 
@@ -134,11 +134,11 @@ fn is_pending(change: &NoteChange, tree: &GitTree) -> bool {
 }
 
 /// A repository names its objects by SHA-1 or by SHA-256.
-fn is_blob_of(id: &str, text: &str) -> bool {
-    let header = format!("blob {}\0", text.len());
+fn is_blob_of(id: &str, bytes: &[u8]) -> bool {
+    let header = format!("blob {}\0", bytes.len());
     id == if id.len() == SHA1_DIGITS {
-        hex::encode(Sha1::new().chain_update(header).chain_update(text).finalize())
+        hex::encode(Sha1::new().chain_update(header).chain_update(bytes).finalize())
     } else {
-        hex::encode(Sha256::new().chain_update(header).chain_update(text).finalize())
+        hex::encode(Sha256::new().chain_update(header).chain_update(bytes).finalize())
     }
 }

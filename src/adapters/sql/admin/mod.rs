@@ -1,4 +1,5 @@
 //! Copying and restoring a whole database.
 
 mod copy;
+mod erase;
 mod restore;

@@ -163,8 +163,8 @@ async fn requests_are_listed_by_their_state_and_time(test_db: &TestDatabase) {
         ids.push(request.id);
     }
 
-    assert_eq!(database.open_requests(&acme(), after(59)).await.unwrap(), ids[..2]);
-    assert_eq!(database.open_requests(&acme(), after(60)).await.unwrap(), ids[1..2]);
+    assert_eq!(database.open_requests(&acme(), None, after(59)).await.unwrap(), ids[..2]);
+    assert_eq!(database.open_requests(&acme(), None, after(60)).await.unwrap(), ids[1..2]);
     assert_eq!(database.requests_by(connection("agent").id, 2).await.unwrap(), [ids[3], ids[2]]);
     assert_eq!(database.expiring(after(60)).await.unwrap(), [(acme(), ids[0])]);
     assert_eq!(database.expiring(after(99)).await.unwrap().len(), 3);
@@ -187,7 +187,7 @@ async fn an_approval_is_read_and_changed_only_in_its_tenant(test_db: &TestDataba
             .pop(),
         None
     );
-    assert_eq!(database.open_requests(&globex(), now()).await.unwrap(), []);
+    assert_eq!(database.open_requests(&globex(), None, now()).await.unwrap(), []);
     assert_eq!(database.approval(&acme(), request.id).await.unwrap(), Some(request));
 }
 

@@ -43,5 +43,8 @@ async fn an_index_from_a_newer_version_is_refused(test_db: &TestDatabase) {
 
 #[test]
 fn the_fence_knows_the_last_migration() {
-    assert_eq!(migrate::state().iter().map(|it| it.version).max(), Some(migrate::STATE_SCHEMA));
+    assert_eq!(
+        migrate::sqlite_state().iter().map(|it| it.version).max(),
+        Some(migrate::STATE_SCHEMA)
+    );
 }

@@ -35,6 +35,7 @@ mod lease;
 mod ledger;
 mod migrate;
 mod note_index;
+mod note_store;
 mod oauth;
 mod test_database;
 mod users;

@@ -8,7 +8,7 @@ use crate::domain::testing::fixtures::{connection, now, user};
 use crate::ports::store::{Change, Commit, CommitError, IdentityReader, Journal};
 
 on_both_databases! {
-    a_name_belongs_to_one_tenant_in_any_letter_case,
+    a_name_is_one_users_in_each_tenant_in_any_letter_case,
     only_the_latest_token_finds_its_user,
     a_connection_comes_with_its_owner_as_they_are_now,
     another_tenants_user_owns_nothing,
@@ -19,20 +19,19 @@ fn storing(user: &User) -> Commit {
     Commit::of(&acme(), event).with(Change::User(Box::new(user.clone())))
 }
 
-async fn a_name_belongs_to_one_tenant_in_any_letter_case(test_db: &TestDatabase) {
+async fn a_name_is_one_users_in_each_tenant_in_any_letter_case(test_db: &TestDatabase) {
     let (database, journal) = test_db.open_with_journal().await;
     for name in ["Zoe", "Ada"] {
         journal.commit(storing(&user(name))).await.unwrap();
     }
-    let second = journal.commit(in_globex(storing(&user("ADA")))).await;
-    assert!(matches!(second, Err(CommitError::Conflict(_))));
-    let found = database.user_named(&user("aDa").name).await.unwrap().unwrap();
+    journal.commit(in_globex(storing(&user("ADA")))).await.unwrap();
+    let found = database.user_named(&acme(), &user("aDa").name).await.unwrap().unwrap();
     assert_eq!(
         (found.tenant, found.version, found.user),
         (acme(), AuthorityVersion(2), user("Ada"))
     );
     assert_eq!(database.users(&acme()).await.unwrap(), ["Ada", "Zoe"].map(user));
-    assert_eq!(database.users(&globex()).await.unwrap(), []);
+    assert_eq!(database.users(&globex()).await.unwrap(), [user("ADA")]);
 }
 
 async fn only_the_latest_token_finds_its_user(test_db: &TestDatabase) {
@@ -57,7 +56,7 @@ async fn a_connection_comes_with_its_owner_as_they_are_now(test_db: &TestDatabas
         let ada = User { disabled_at, ..user("Ada") };
         journal.commit(storing(&ada)).await.unwrap();
         let found = database.by_credential(&key.credential).await.unwrap().unwrap();
-        assert_eq!((found.version, found.owner), (AuthorityVersion(version), Some(ada)));
+        assert_eq!((found.version, found.user), (AuthorityVersion(version), Some(ada)));
     }
 }
 
@@ -66,5 +65,5 @@ async fn another_tenants_user_owns_nothing(test_db: &TestDatabase) {
     let key = Connection { owner: Some(user("ada").name), ..connection("key") };
     journal.commit(in_globex(storing(&user("ada")))).await.unwrap();
     journal.commit(saving(&key)).await.unwrap();
-    assert_eq!(database.by_credential(&key.credential).await.unwrap().unwrap().owner, None);
+    assert_eq!(database.by_credential(&key.credential).await.unwrap().unwrap().user, None);
 }

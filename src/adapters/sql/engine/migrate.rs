@@ -6,7 +6,7 @@ use sqlx::{
 use crate::ports::Unavailable;
 
 /// The last migration of the state that this binary has.
-pub const STATE_SCHEMA: i64 = 6;
+pub const STATE_SCHEMA: i64 = 8;
 
 macro_rules! embed {
     ($path:literal) => {
@@ -14,7 +14,15 @@ macro_rules! embed {
     };
 }
 
-pub fn state() -> Migrator {
+pub fn sqlite_state() -> Migrator {
+    state(embed!("state/sqlite/0008_connection_columns.sql"))
+}
+
+pub fn postgres_state() -> Migrator {
+    state(embed!("state/postgres/0008_connection_columns.sql"))
+}
+
+fn state(connection_columns: &'static str) -> Migrator {
     migrator(&[
         ("state", embed!("state/0001_state.sql")),
         ("fences", embed!("state/0002_fences.sql")),
@@ -22,6 +30,8 @@ pub fn state() -> Migrator {
         ("marks", embed!("state/0004_marks.sql")),
         ("upstreams", embed!("state/0005_upstreams.sql")),
         ("note changes", embed!("state/0006_note_changes.sql")),
+        ("teams", embed!("state/0007_teams.sql")),
+        ("connection columns", connection_columns),
     ])
 }
 

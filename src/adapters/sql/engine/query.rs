@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{Arguments, Encode, Type};
 
-use crate::domain::primitives::{Digest, TenantName, Time, to_text};
+use crate::domain::primitives::{Digest, TenantName, Time, normalize, to_text};
 use crate::ports::{Result, Unavailable};
 
 pub struct Query {
@@ -49,6 +49,23 @@ impl Query {
     pub fn bind(mut self, value: impl Into<SqlValue>) -> Self {
         self.values.push(value.into());
         self
+    }
+
+    /// Adds this part of the statement if there is a value, for which each `?` in it stands.
+    pub fn optionally(self, sql: &'static str, value: Option<impl Into<SqlValue>>) -> Self {
+        let Some(value) = value else { return self };
+        let sql = sql.replace('?', &format!("${}", self.values.len() + 1));
+        self.extended(&sql).bind(value)
+    }
+
+    pub fn then(self, sql: &'static str) -> Self {
+        self.extended(sql)
+    }
+
+    fn extended(self, sql: &str) -> Self {
+        let [sqlite, postgres] =
+            [self.sqlite, self.postgres].map(|it| format!("{it} {sql}").into());
+        Self { sqlite, postgres, values: self.values }
     }
 
     pub fn bind_json(self, value: &impl Serialize) -> Self {
@@ -115,4 +132,14 @@ pub fn from_record<T: DeserializeOwned>(record: &str) -> Result<T> {
 /// Reads a column that was written with `Display`.
 pub fn from_column<T: std::str::FromStr>(text: &str) -> Result<T> {
     text.parse().map_err(|_| Unavailable::new("the database holds a damaged value"))
+}
+
+/// In folded form, and with no control character, as Postgres refuses a NUL.
+pub fn searchable(text: &str) -> String {
+    normalize(text.trim()).replace(char::is_control, "")
+}
+
+/// The pattern for `LIKE … ESCAPE '\'` that finds this text within a [`searchable`] one.
+pub fn containing(text: &str) -> String {
+    format!("%{}%", searchable(text).replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_"))
 }

@@ -15,24 +15,37 @@ pub async fn apply(
     let query = match change {
         Change::Call(change) => prepare(session, tenant, change).await?,
         Change::Connection(connection) | Change::ProvisionConnection(connection) => Query::new(
-            "INSERT INTO connections (tenant, id, credential, record, owner)
-             VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (id) DO UPDATE SET credential = $3, record = $4, owner = $5
+            "INSERT INTO connections (tenant, id, credential, record, owner, name, person, zone, is_revoked)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+             ON CONFLICT (id) DO UPDATE
+             SET credential = $3, record = $4, owner = $5, person = $7, zone = $8, is_revoked = $9
              WHERE connections.tenant = $1",
         )
         .bind(tenant)
         .bind(connection.id.to_string())
         .bind(&connection.credential)
         .bind_json(connection)
-        .bind(connection.owner.as_ref().map(UserName::key)),
+        .bind(connection.owner.as_ref().map(UserName::key))
+        .bind(connection.name.key())
+        .bind(connection.person().map(|person| person.key()))
+        .bind(connection.zone.as_str())
+        .bind(i64::from(connection.revoked_at.is_some())),
         Change::User(user) => Query::new(
-            "INSERT INTO users (tenant, name, token, record) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (name) DO UPDATE SET token = $3, record = $4 WHERE users.tenant = $1",
+            "INSERT INTO users (tenant, name, token, record, person) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (tenant, name) DO UPDATE SET token = $3, record = $4 WHERE users.person = $5",
         )
         .bind(tenant)
         .bind(user.name.key())
         .bind(user.token.map(|token| token.to_string()))
-        .bind_json(user),
+        .bind_json(user)
+        .bind(user.principal().key()),
+        Change::PersonLimits(person, limits) => Query::new(
+            "INSERT INTO person_limits (tenant, person, record) VALUES ($1, $2, $3)
+             ON CONFLICT (tenant, person) DO UPDATE SET record = $3",
+        )
+        .bind(tenant)
+        .bind(person.key())
+        .bind_json(limits),
         Change::Pins(upstream, pins) => {
             let record = to_text(pins);
             Query::new(

@@ -25,6 +25,7 @@ pub struct JournalWriter {
     /// What this writer last saw committed. Others may have moved on since.
     version: AuthorityVersion,
     head: LedgerHead,
+    erased_at: i64,
     /// Whether nobody else had written when it last looked. While others do, guessing only wastes
     /// a statement, and the lock gives each writer its turn.
     is_alone: bool,
@@ -39,7 +40,17 @@ impl JournalWriter {
         eraser: Arc<WalEraser>,
     ) -> Self {
         let (version, head) = Default::default();
-        Self { tenant, pool, clock, eraser, version, head, is_alone: false, is_failing: false }
+        Self {
+            tenant,
+            pool,
+            clock,
+            eraser,
+            version,
+            head,
+            erased_at: 0,
+            is_alone: false,
+            is_failing: false,
+        }
     }
 
     /// One result for each commit, in order.
@@ -154,13 +165,16 @@ impl JournalWriter {
         Ok(results)
     }
 
-    async fn lock(&self, session: &mut SqlSession) -> Result<AuthorityVersion, SqlError> {
+    async fn lock(&mut self, session: &mut SqlSession) -> Result<AuthorityVersion, SqlError> {
         loop {
             let query = Query::either(
-                "SELECT authority_version FROM tenants WHERE name = $1",
-                "SELECT authority_version FROM tenants WHERE name = $1 FOR NO KEY UPDATE",
+                "SELECT authority_version, erased_at FROM tenants WHERE name = $1",
+                "SELECT authority_version, erased_at FROM tenants WHERE name = $1 FOR NO KEY UPDATE",
             );
-            if let Some((version,)) = session.first(query.bind(&self.tenant)).await? {
+            if let Some((version, erased_at)) = session.first(query.bind(&self.tenant)).await? {
+                if erased_at > self.erased_at {
+                    (self.erased_at, self.head) = (erased_at, LedgerHead::default());
+                }
                 self.pool.fence.require_open(session).await?;
                 return Ok(AuthorityVersion(version));
             }

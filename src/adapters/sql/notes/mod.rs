@@ -3,4 +3,5 @@
 mod change_log;
 mod note_archive;
 mod note_index;
+mod note_store;
 mod vector_store;

@@ -6,7 +6,7 @@ use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, from_column, from_record};
 use crate::domain::approvals::{Approval, Proposal, StandingApproval, Workflow};
 use crate::domain::primitives::{
-    ApprovalId, ConnectionId, Digest, ProposalId, TenantName, Time, WorkflowId,
+    ApprovalId, ConnectionId, Digest, Principal, ProposalId, TenantName, Time, WorkflowId,
 };
 use crate::ports::Result;
 use crate::ports::store::ApprovalReader;
@@ -50,11 +50,16 @@ impl ApprovalReader for Database {
         self.reads.count(query.bind(connection.to_string()).bind(now)).await
     }
 
-    async fn count_all_pending(&self, tenant: &TenantName, now: Time) -> Result<u32> {
+    async fn count_all_pending(
+        &self,
+        tenant: &TenantName,
+        person: Option<Principal>,
+        now: Time,
+    ) -> Result<u32> {
         let query = Query::new(
             "SELECT count(*) FROM approvals WHERE lapses_at > $2 AND tenant = $1 AND state = 'pending'",
         );
-        self.reads.count(query.bind(tenant).bind(now)).await
+        self.reads.count(of_person(query.bind(tenant).bind(now), person)).await
     }
 
     async fn pending_by_tenant(&self, now: Time) -> Result<HashMap<TenantName, u32>> {
@@ -65,12 +70,17 @@ impl ApprovalReader for Database {
         Ok(self.pairs(query.bind(now)).await?.into_iter().collect())
     }
 
-    async fn open_requests(&self, tenant: &TenantName, now: Time) -> Result<Vec<ApprovalId>> {
+    async fn open_requests(
+        &self,
+        tenant: &TenantName,
+        person: Option<Principal>,
+        now: Time,
+    ) -> Result<Vec<ApprovalId>> {
         let query = Query::new(
-            "SELECT id FROM approvals WHERE lapses_at > $2 AND tenant = $1 AND state IN ('pending', 'approved')
-             ORDER BY lapses_at",
+            "SELECT id FROM approvals WHERE lapses_at > $2 AND tenant = $1 AND state IN ('pending', 'approved')",
         );
-        self.approval_ids(query.bind(tenant).bind(now)).await
+        let query = of_person(query.bind(tenant).bind(now), person);
+        self.approval_ids(query.then("ORDER BY lapses_at")).await
     }
 
     async fn requests_by(&self, connection: ConnectionId, limit: u32) -> Result<Vec<ApprovalId>> {
@@ -145,4 +155,9 @@ impl ApprovalReader for Database {
         let query = Query::new("SELECT record FROM proposals WHERE tenant = $1 AND id = $2");
         self.reads.record(query.bind(tenant).bind(id.to_string())).await
     }
+}
+
+fn of_person(query: Query, person: Option<Principal>) -> Query {
+    let own = "AND connection IN (SELECT id FROM connections WHERE tenant = $1 AND person = ?)";
+    query.optionally(own, person.map(|it| it.key()))
 }

@@ -13,7 +13,11 @@ impl CheckpointStore for Database {
         let row = self.reads.first::<(String, i64, Option<String>, Option<i64>)>(query).await?;
         let (install, epoch, key, sealed_at) =
             row.ok_or_else(|| Unavailable::new("the database's `install` table is empty"))?;
+        let erased = Query::new("SELECT name, erased_at FROM tenants WHERE erased_at > 0");
+        let erased = self.reads.all::<(String, i64)>(erased).await?.into_iter();
+        let erased = erased.map(|(name, at)| Ok((from_column(&name)?, at.unsigned_abs())));
         Ok(SigningIdentity {
+            erased: erased.collect::<Result<_>>()?,
             install,
             epoch: epoch.unsigned_abs(),
             key: key.as_deref().map(from_column).transpose()?,
@@ -44,7 +48,9 @@ impl CheckpointStore for Database {
         }
         let query = Query::new(
             "INSERT INTO signed_heads (tenant, epoch, size, root)
-             SELECT $1, epoch, $3, $4 FROM install WHERE epoch = $2 AND sealed_at IS NULL
+             SELECT $1, $2, $3, $4 FROM install, (SELECT coalesce(max(erased_at), 0) AS erased_at
+                                                  FROM tenants WHERE name = $1) AS own
+             WHERE $2 = CASE WHEN erased_at > epoch THEN erased_at ELSE epoch END AND sealed_at IS NULL
              ON CONFLICT (tenant, epoch) DO UPDATE SET size = $3, root = $4
              WHERE signed_heads.size = $5",
         )

@@ -3,44 +3,52 @@ use std::collections::HashMap;
 use async_trait::async_trait;
 
 use crate::adapters::sql::database::Database;
-use crate::adapters::sql::engine::{Query, from_column, from_record};
+use crate::adapters::sql::engine::{
+    Query, from_column, from_record, {containing, searchable},
+};
 use crate::domain::access::{AuthorityVersion, Mark, Marks};
 use crate::domain::identity::{Connection, ConnectionSnapshot, User, UserSnapshot};
 use crate::domain::oauth::AccessToken;
-use crate::domain::primitives::{ConnectionId, Digest, TenantName, Time, UpstreamName, UserName};
+use crate::domain::primitives::{
+    ConnectionId, ConnectionName, Digest, Principal, TenantName, Time, UpstreamName, UserName,
+    ZoneName,
+};
 use crate::domain::tools::Quota;
 use crate::domain::tools::upstream::Pins;
 use crate::ports::Result;
-use crate::ports::store::IdentityReader;
+use crate::ports::store::{ConnectionQuery, IdentityReader, NameQuery};
 
-/// A tenant, its version, a connection, its owner, any request that it has had held, its marks,
-/// when they lapse, and the access token that was asked for.
-type ConnectionRow = (String, i64, String, Nullable, Nullable, Nullable, Option<i64>, Nullable);
+/// A tenant, its version, a connection, its user, their limits, any request that it has had held,
+/// its marks, when they lapse, and the access token that was asked for.
+type ConnectionRow =
+    (String, i64, String, Nullable, Nullable, Nullable, Nullable, Option<i64>, Nullable);
 type Nullable = Option<String>;
 
 /// One statement, so that all of the row stood at the version that comes with it.
 macro_rules! connection_row {
     ($token:literal, $choice:literal) => {
         Query::new(concat!(
-            "SELECT c.tenant, authority_version, c.record, users.record,
+            "SELECT c.tenant, authority_version, c.record, users.record, limits.record,
                  (SELECT id FROM approvals WHERE connection = c.id LIMIT 1),
                  (SELECT string_agg(record, ',') FROM marks WHERE connection = c.id),
                  (SELECT max(lapse_at) FROM marks WHERE connection = c.id), ",
             $token,
             " FROM connections AS c JOIN tenants ON tenants.name = c.tenant
-             LEFT JOIN users ON users.name = c.owner AND users.tenant = c.tenant ",
+             LEFT JOIN users ON users.tenant = c.tenant AND users.person = c.person
+             LEFT JOIN person_limits AS limits ON limits.tenant = c.tenant AND limits.person = c.person ",
             $choice
         ))
     };
 }
 
 fn snapshot(row: ConnectionRow) -> Result<ConnectionSnapshot> {
-    let (tenant, version, record, owner, any_request, records, lapse_at, _) = row;
+    let (tenant, version, record, user, limits, any_request, records, lapse_at, _) = row;
     Ok(ConnectionSnapshot {
         tenant: from_column(&tenant)?,
         version: AuthorityVersion(version),
         connection: from_record(&record)?,
-        owner: owner.as_deref().map(from_record).transpose()?,
+        user: user.as_deref().map(from_record).transpose()?,
+        limits: limits.as_deref().map(from_record).transpose()?.unwrap_or_default(),
         has_been_held: any_request.is_some(),
         marks: marks(&records.unwrap_or_default(), lapse_at.unwrap_or_default())?,
     })
@@ -53,15 +61,20 @@ fn marks(records: &str, lapse_at: i64) -> Result<Marks> {
 }
 
 impl Database {
-    async fn account(&self, query: Query) -> Result<Option<UserSnapshot>> {
-        let found: Option<(String, i64, String)> = self.reads.first(query).await?;
-        let Some((tenant, version, record)) = found else { return Ok(None) };
-        Ok(Some(UserSnapshot {
-            tenant: from_column(&tenant)?,
-            version: AuthorityVersion(version),
-            user: from_record(&record)?,
-        }))
+    async fn accounts(&self, query: Query) -> Result<Vec<UserSnapshot>> {
+        let account = |(tenant, version, record): (String, i64, String)| {
+            let (tenant, user) = (from_column(&tenant)?, from_record(&record)?);
+            Ok(UserSnapshot { tenant, version: AuthorityVersion(version), user })
+        };
+        self.reads.all(query).await?.into_iter().map(account).collect()
     }
+}
+
+fn user_row(choice: &'static str) -> Query {
+    Query::new(
+        "SELECT tenant, authority_version, record FROM users JOIN tenants ON tenants.name = tenant",
+    )
+    .then(choice)
 }
 
 #[async_trait]
@@ -102,31 +115,64 @@ impl IdentityReader for Database {
         Ok((version, self.reads.records(query.bind(tenant)).await?))
     }
 
-    async fn marks(&self, tenant: &TenantName) -> Result<HashMap<ConnectionId, Marks>> {
-        let query = Query::new(
-            "SELECT connection, string_agg(record, ','), max(lapse_at) FROM marks
-             WHERE tenant = $1 GROUP BY connection",
-        );
-        let rows: Vec<(String, String, i64)> = self.reads.all(query.bind(tenant)).await?;
-        rows.iter()
-            .map(|(id, all, lapse_at)| Ok((from_column(id)?, marks(all, *lapse_at)?)))
-            .collect()
+    async fn find_connections(
+        &self,
+        tenant: &TenantName,
+        wanted: &ConnectionQuery,
+    ) -> Result<Vec<ConnectionSnapshot>> {
+        let by_text = r"AND (c.name LIKE ? ESCAPE '\' OR c.owner LIKE ? ESCAPE '\' OR c.person IN
+            (SELECT person FROM people WHERE tenant = $1 AND names LIKE ? ESCAPE '\'))";
+        let query = connection_row!("CAST(NULL AS TEXT)", "WHERE c.tenant = $1")
+            .bind(tenant)
+            .optionally("AND c.name = ?", wanted.name.as_ref().map(ConnectionName::key))
+            .optionally(by_text, wanted.text.as_deref().map(containing))
+            .optionally("AND c.person = ?", wanted.person.as_ref().map(Principal::key))
+            .optionally("AND c.zone = ?", wanted.zone.as_ref().map(ZoneName::as_str))
+            .optionally("AND c.is_revoked = ?", wanted.is_revoked.map(i64::from))
+            .optionally("AND c.id < ?", wanted.before.map(|id| id.to_string()))
+            .then("ORDER BY c.id DESC")
+            .optionally("LIMIT ?", wanted.limit);
+        self.reads.all(query).await?.into_iter().map(snapshot).collect()
     }
 
-    async fn user_named(&self, name: &UserName) -> Result<Option<UserSnapshot>> {
-        let query = Query::new(
-            "SELECT tenant, authority_version, record FROM users JOIN tenants ON tenants.name = tenant
-             WHERE users.name = $1",
-        );
-        self.account(query.bind(name.key())).await
+    async fn user_named(
+        &self,
+        tenant: &TenantName,
+        name: &UserName,
+    ) -> Result<Option<UserSnapshot>> {
+        let query = user_row("WHERE tenant = $1 AND users.name = $2").bind(tenant).bind(name.key());
+        Ok(self.accounts(query).await?.pop())
+    }
+
+    async fn users_named(&self, name: &UserName) -> Result<Vec<UserSnapshot>> {
+        let mut all = self.accounts(user_row("WHERE users.name = $1").bind(name.key())).await?;
+        all.sort_by_key(|account| account.user.created_at);
+        Ok(all)
+    }
+
+    async fn user_of(
+        &self,
+        tenant: &TenantName,
+        person: &Principal,
+    ) -> Result<Option<UserSnapshot>> {
+        let query = user_row("WHERE tenant = $1 AND person = $2").bind(tenant).bind(person.key());
+        Ok(self.accounts(query).await?.pop())
+    }
+
+    async fn find_users(&self, tenant: &TenantName, wanted: &NameQuery) -> Result<Vec<User>> {
+        let by_text = r"AND (name LIKE ? ESCAPE '\' OR person IN
+            (SELECT person FROM people WHERE tenant = $1 AND names LIKE ? ESCAPE '\'))";
+        let query = Query::new("SELECT record FROM users WHERE tenant = $1")
+            .bind(tenant)
+            .optionally(by_text, wanted.text.as_deref().map(containing))
+            .optionally("AND name > ?", wanted.after.as_deref().map(searchable))
+            .then("ORDER BY name")
+            .optionally("LIMIT ?", wanted.limit);
+        self.reads.records(query).await
     }
 
     async fn user_by_token(&self, token: &Digest) -> Result<Option<UserSnapshot>> {
-        let query = Query::new(
-            "SELECT tenant, authority_version, record FROM users JOIN tenants ON tenants.name = tenant
-             WHERE token = $1",
-        );
-        self.account(query.bind(token.to_string())).await
+        Ok(self.accounts(user_row("WHERE token = $1").bind(token.to_string())).await?.pop())
     }
 
     async fn users(&self, tenant: &TenantName) -> Result<Vec<User>> {

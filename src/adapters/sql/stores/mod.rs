@@ -6,10 +6,12 @@ mod checkpoints;
 mod identity_reader;
 pub mod ledger_reader;
 mod oauth;
+mod people;
 mod reloads;
 mod replicas;
 mod sessions;
 mod sink_health;
+mod sso_logins;
 mod upstream_logins;
 
 pub use self::oauth::*;

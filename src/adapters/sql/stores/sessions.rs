@@ -18,9 +18,11 @@ impl Database {
 impl SessionStore for Database {
     async fn begin(&self, token: &Digest, session: &ConsoleSession, now: Time) -> Result<()> {
         self.forget_expired("sessions", now).await?;
-        let query =
-            Query::new("INSERT INTO sessions (token, expires_at, record) VALUES ($1, $2, $3)");
-        self.writes.execute(query.bind(token).bind(session.expires_at).bind_json(session)).await?;
+        let query = Query::new(
+            "INSERT INTO sessions (token, expires_at, record, tenant) VALUES ($1, $2, $3, $4)",
+        );
+        let query = query.bind(token).bind(session.expires_at).bind_json(session);
+        self.writes.execute(query.bind(session.tenant.as_ref().map(ToString::to_string))).await?;
         Ok(())
     }
 

@@ -129,7 +129,8 @@ fn pipeline(stores: Stores, source: Arc<dyn ToolSource>) -> Pipeline {
     Pipeline::new(
         stores,
         RuntimeConfig {
-            zones: Zones::default(),
+            admission: Default::default(),
+            sso: Default::default(),
             token: None,
             human_token: None,
             relying_party: None,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Context;
 
 use crate::app::cli::output;
-use crate::app::compose::open_store;
+
 use crate::app::config::BrainConfig;
 use crate::app::notes::{Brain, warning_of};
 use crate::domain::notes::NoteContent;
@@ -20,13 +20,13 @@ pub async fn probe(
     config: &BrainConfig,
     brain: anyhow::Result<Arc<Brain>>,
 ) -> anyhow::Result<String> {
-    let store = open_store(config)?;
     let brain = brain?;
+    let store = brain.store();
     brain.require_mounted().await?;
     let listed = store.list().await.context("cannot list the notes")?;
     let mut paths: Vec<_> = listed.into_iter().map(|(path, _)| path).collect();
     paths.sort_unstable();
-    for (path, doubt, is_text) in doubtful(&*store, &paths).await? {
+    for (path, doubt, is_text) in doubtful(store, &paths).await? {
         let hides_files = config.policy.attachments && !is_text;
         let also = if hides_files {
             ". Until then so does every attachment, as it may link to any"

@@ -104,6 +104,15 @@ impl<'a> UpstreamProbe<'a> {
         }
         self.open_flow.iter().for_each(|open| output::warning(format!("flow{of_tenant}: {open}")));
         warn_of_idle(&self.config.policy.own, &of_tenant, &[self]);
+        for profile in &self.config.profiles.all {
+            let is_idle =
+                |glob: &&NamePattern| !self.registry.entries().any(|tool| glob.matches(&tool.name));
+            for glob in profile.tools.iter().flatten().filter(is_idle) {
+                output::warning(format!(
+                    "the glob `{glob}` of {profile}{of_tenant} matches no tool"
+                ));
+            }
+        }
         Ok(())
     }
 }

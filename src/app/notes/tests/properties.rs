@@ -137,10 +137,7 @@ fn caller(number: usize) -> Connection {
     let mut connection = fixtures::connection(&format!("agent{number}"));
     connection.zone = if number < 2 { HOSTED } else { SOVEREIGN }.parse().unwrap();
     match number {
-        1 => {
-            connection.folders =
-                FolderAccess { read: vec!["Notes".parse().unwrap()], write: vec![] }
-        }
+        1 => connection.folders = FolderAccess::new(vec!["Notes".parse().unwrap()], vec![]),
         2 => connection.write_floor = Classification::Internal,
         _ => {}
     }

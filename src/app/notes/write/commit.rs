@@ -69,10 +69,11 @@ impl NoteWriteTransaction {
         let change = |path: &NotePath| NoteChange {
             path: path.clone(),
             expected: self.etags.get(path).cloned(),
-            text: self.working_set.text(path).map(str::to_owned),
+            bytes: self.working_set.text(path).map(Vec::from),
+            modified: None,
         };
         let mut changes: Vec<_> = self.changed().map(change).collect();
-        changes.sort_by_key(|change| change.text.is_none());
+        changes.sort_by_key(|change| change.bytes.is_none());
         changes
     }
 

@@ -15,7 +15,7 @@ use crate::domain::approvals::standing_approval::{
 use crate::domain::decision::{
     ApprovalMatch, ExistingApproval, NewRequestParams, PolicyDecision, PolicyFacts, PolicyInput,
 };
-use crate::domain::identity::{Caller, Connection, ConnectionSnapshot};
+use crate::domain::identity::{AdmissionRules, Caller, Connection, ConnectionSnapshot};
 use crate::domain::primitives::{ApprovalId, CallId, DigestKey, TenantName, Time};
 use crate::domain::testing::fixtures::{action, connection, entropy, now, seeded, tool, user};
 use crate::domain::tools::policy::{Policy, Risk, ToolOverride, ToolPolicyLayer};
@@ -130,8 +130,8 @@ impl Subject {
         let owned = Connection { owner: "olga".parse().ok(), ..connection("chat") };
         let mut snapshot =
             ConnectionSnapshot::new(TenantName::default(), AuthorityVersion(1), owned);
-        snapshot.owner = Some(user("olga"));
-        let caller = Caller::admit(snapshot, &Zones::default(), now()).unwrap().into();
+        snapshot.user = Some(user("olga"));
+        let caller = Caller::admit(snapshot, &AdmissionRules::default(), now()).unwrap().into();
         Action { caller, ..action(connection("chat"), tool(&self.tools), arguments) }
     }
 

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{JwtIssuer, SovereignSubject, TrustedIssuers};
 use crate::domain::access::{Scope, Zones};
+use crate::domain::identity::AdmissionRules;
 use crate::domain::identity::caller::Caller;
 use crate::domain::identity::jwt::{JwtAlgorithm, JwtClaims, JwtRejection};
 use crate::domain::identity::token_permissions::TokenPermissions;
@@ -21,6 +22,8 @@ fn issuer() -> JwtIssuer {
         claims: [].into(),
         default_scopes: [Scope::Service].into_iter().collect(),
         sovereign: Vec::new(),
+        groups_claim: None,
+        unmatched: Default::default(),
     }
 }
 
@@ -44,7 +47,11 @@ fn validate(
     changes: Value,
 ) -> Result<(String, TokenPermissions), JwtRejection> {
     let accepted = tenants.iter().map(|(name, issuer)| (name.parse().unwrap(), issuer.clone()));
-    let issuers = TrustedIssuers { resource: RESOURCE.into(), accepted: accepted.collect() };
+    let issuers = TrustedIssuers {
+        resource: RESOURCE.into(),
+        accepted: accepted.collect(),
+        profiles: Default::default(),
+    };
     let honoured = issuers.validate(&Arc::new(claims(changes)?), &DigestKey::new(&[1; 32]), now());
     honoured.map(|(tenant, grant)| (tenant.to_string(), grant))
 }
@@ -179,13 +186,15 @@ fn any_nickname_and_client_make_a_name_that_a_command_takes() {
 #[test]
 fn a_pass_sets_the_zone_scopes_and_end_whatever_the_connection_has_stored() {
     let grant = || grant(issuer(), json!({})).unwrap();
-    assert!(caller(connection("chat")).with_token(grant(), &Zones::default(), now()).is_none());
+    assert!(
+        caller(connection("chat")).with_token(grant(), &AdmissionRules::default(), now()).is_none()
+    );
     let mut stored = connection("chat");
     (stored.credential, stored.zone) = (grant().credential, "sovereign".parse().unwrap());
     let stored = caller(stored);
-    let bearer: Caller = stored.with_token(grant(), &Zones::default(), now()).unwrap();
+    let bearer: Caller = stored.with_token(grant(), &AdmissionRules::default(), now()).unwrap();
     assert!(bearer.clearance() < stored.clearance());
     assert_eq!(bearer.connection().zone.as_str(), "us-nexus");
     assert_eq!(bearer.connection().scopes.to_string(), "mcp:service");
-    assert!(stored.with_token(grant(), &Zones::default(), grant().expires_at).is_none());
+    assert!(stored.with_token(grant(), &AdmissionRules::default(), grant().expires_at).is_none());
 }

@@ -3,11 +3,14 @@
 use serde_json::{Map, Value};
 
 use super::{algorithm::JwtAlgorithm, identity::JwtIdentity, rejection::JwtRejection};
-use crate::domain::access::Scopes;
+use crate::domain::access::{Groups, Scopes};
+use crate::domain::identity::person::{Person, Subject};
 use crate::domain::primitives::Time;
 
 /// Of a subject or a client, which are stored. A client may be named by a URL.
 const MAX_NAME_BYTES: usize = 1024;
+/// Of what a provider calls a person.
+const MAX_NAME_CHARACTERS: usize = 200;
 
 #[derive(Debug)]
 pub struct JwtClaims {
@@ -71,11 +74,50 @@ impl JwtClaims {
         })
     }
 
-    /// What to call the subject, as many are opaque. Nothing is decided on it.
-    pub fn nickname(&self) -> &str {
-        let mut given = ["preferred_username", "email"].into_iter();
-        let given = given.find_map(|claim| self.all.get(claim)?.as_str());
-        given.unwrap_or(&self.identity.subject)
+    /// Each name is one bounded line, as it is stored and searched.
+    pub fn person(&self) -> Person {
+        let text = |claim| {
+            let text = self.all.get(claim)?.as_str()?.trim().chars().filter(|c| !c.is_control());
+            Some(String::from_iter(text.take(MAX_NAME_CHARACTERS))).filter(|it| !it.is_empty())
+        };
+        Person {
+            subject: self.identity.subject(),
+            username: text("preferred_username"),
+            name: text("name"),
+            email: text("email"),
+            former_names: Vec::new(),
+        }
+    }
+
+    /// `claim` may be a path, such as Keycloak's `realm_access.roles`. `None` if it is absent.
+    pub fn groups(&self, claim: &str) -> Option<Groups> {
+        let nested = || {
+            let (first, rest) = claim.split_once('.')?;
+            rest.split('.').try_fold(self.all.get(first)?, |value, key| value.get(key))
+        };
+        let listed = self.all.get(claim).or_else(nested)?;
+        Some(items(listed).iter().filter_map(Value::as_str).collect())
+    }
+
+    pub fn authenticated_at(&self) -> Option<Time> {
+        time(self.all.get("auth_time")?)
+    }
+
+    /// Adds what the provider's UserInfo endpoint says of the same subject.
+    pub fn add_user_info(&mut self, info: Map<String, Value>) -> Result<(), JwtRejection> {
+        if info.get("sub").and_then(Value::as_str) != Some(&self.identity.subject) {
+            return Err(JwtRejection("its user information is about someone else"));
+        }
+        let own = std::mem::replace(&mut self.all, info);
+        self.all.extend(own);
+        Ok(())
+    }
+
+    /// Of a subject about whom no ID token came.
+    pub fn of_subject(subject: &Subject, client: &str) -> Result<Self, JwtRejection> {
+        let all = [("iss", &*subject.issuer), ("sub", &subject.id), ("aud", client)];
+        let all = all.into_iter().map(|(claim, text)| (claim.to_owned(), text.into()));
+        Self::read(JwtAlgorithm::Rs256, all.chain([("exp".to_owned(), 0.into())]).collect())
     }
 }
 

@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use crate::domain::identity::person::Subject;
 use crate::domain::primitives::{Digest, DigestKey, DigestPurpose, Principal, TenantName, to_text};
 
 /// One person or service, through one client. In a tenant, that is one connection.
@@ -11,9 +12,12 @@ pub struct JwtIdentity {
 }
 
 impl JwtIdentity {
-    /// The same through every client, and in every install.
+    pub fn subject(&self) -> Subject {
+        Subject { issuer: self.issuer.clone(), id: self.subject.clone() }
+    }
+
     pub fn principal(&self) -> Principal {
-        Principal::of_subject(&Digest::of(to_text(&[&self.issuer, &self.subject])))
+        self.subject().principal()
     }
 
     /// Keyed, so that nobody can search for a client id whose connection gets another's name.

@@ -23,10 +23,8 @@ impl NoteIndexFilter {
     pub fn visible_to(caller: &Caller) -> Self {
         let visible = Classification::ALL.into_iter().filter(|level| caller.may_hold(*level));
         let visible = Self::any_of(visible.map(IndexToken::classified).collect());
-        match &caller.connection().folders.read {
-            folders if folders.is_empty() || folders.iter().any(Folder::is_root) => visible,
-            folders => visible.having(folders.iter().map(IndexToken::below).collect()),
-        }
+        let below = |folders: &[Folder]| folders.iter().map(IndexToken::below).collect();
+        caller.connection().folders.read_bounds().map(below).fold(visible, Self::having)
     }
 
     pub fn all() -> Self {

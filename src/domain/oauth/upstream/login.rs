@@ -88,6 +88,17 @@ impl TokenClient {
             server.takes("client_secret_post") && !server.takes("client_secret_basic");
         Self { endpoint: server.token_endpoint.clone(), resource, id, secret, posts_secret }
     }
+
+    /// Adds its id and secret to the form, or else returns them for the header.
+    pub fn authenticate(&self, form: &mut Vec<(&'static str, String)>) -> Option<(String, String)> {
+        let basic =
+            self.secret.clone().filter(|_| !self.posts_secret).map(|it| (self.id.clone(), it));
+        if basic.is_none() {
+            form.push(("client_id", self.id.clone()));
+            form.extend(self.secret.clone().map(|secret| ("client_secret", secret)));
+        }
+        basic
+    }
 }
 
 impl UpstreamLogin {

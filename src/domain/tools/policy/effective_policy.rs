@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::risk::Risk;
 use super::rule::Rule;
-use crate::domain::access::{Classification, FlowPolicy, Grant, NamePattern, Trust};
+use crate::domain::access::{Classification, FlowPolicy, Grant, Groups, NamePattern, Trust};
 use crate::domain::secrets::SecretDetector;
 
 /// The `[[tools]]` and `[[rules]]` of one part of the config.
@@ -17,7 +17,7 @@ pub struct ToolPolicyLayer {
 }
 
 /// `None` leaves a setting to earlier matches, or to the tool's own definition.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct ToolOverride {
     pub risk: Option<Risk>,
     pub autonomy_floor: Option<Trust>,
@@ -33,6 +33,8 @@ pub struct ToolOverride {
     pub untrusted: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sends: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approvers: Option<Groups>,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -57,6 +59,8 @@ pub struct EffectivePolicy {
     pub quorum: u32,
     /// The owner of the calling connection may not approve.
     pub not_owner: bool,
+    /// Whoever approves must be in one group of each of these.
+    pub approvers: Vec<Groups>,
     /// The clearance that a caller needs to use the tool at all.
     pub classification: Classification,
     pub max_calls_per_hour: Option<u32>,
@@ -99,11 +103,12 @@ impl Policy {
                 .min(),
             forbidden: own.forbidden || global.forbidden,
             rules: rules.filter(|rule| rule.applies_to(name)).cloned().collect(),
-            global,
+            approvers: own.approvers.iter().chain(&global.approvers).cloned().collect(),
             untrusted: global.untrusted.filter(|is_set| *is_set).or(own.untrusted),
             sends: global.sends.filter(|is_set| *is_set).or(own.sends),
             flow: self.flow,
             secrets: self.secrets.clone(),
+            global,
         }
     }
 }
@@ -134,6 +139,7 @@ impl ToolPolicyLayer {
             not_owner: later.not_owner.or(earlier.not_owner),
             untrusted: later.untrusted.or(earlier.untrusted),
             sends: later.sends.or(earlier.sends),
+            approvers: later.approvers.clone().or(earlier.approvers),
         })
     }
 }

@@ -10,8 +10,8 @@ use cel::{Context, Env, ExecutionError, Program, Value};
 use serde::Serialize;
 
 use super::cel_cost_limit::{CelEvaluationError, CostLimitedExpression};
-use crate::domain::access::NamePattern;
-use crate::domain::identity::Connection;
+use crate::domain::access::{Groups, NamePattern};
+use crate::domain::identity::{Caller, Connection};
 use crate::domain::primitives::{Invalid, Json, RuleName};
 
 static STANDARD_LIBRARY: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(Env::stdlib()));
@@ -51,14 +51,16 @@ impl Rule {
 }
 
 impl RuleResult {
-    pub fn of(rules: &[Arc<Rule>], tool: &str, arguments: &Json, connection: &Connection) -> Self {
+    pub fn of(rules: &[Arc<Rule>], tool: &str, arguments: &Json, caller: &Caller) -> Self {
         if rules.is_empty() {
             return Self::Silent;
         }
+        let connection = caller.connection();
         let mut context = context(
             to_cel(arguments),
             [tool, connection.principal.as_str(), connection.zone.as_str()],
             connection.trust.into(),
+            caller.groups(),
         );
         rules.iter().map(|rule| rule.judge(&mut context)).fold(Self::Silent, Self::and)
     }
@@ -90,9 +92,14 @@ impl Rule {
             .map_err(|_| Invalid::new("this is not a CEL expression"))?
             .map_err(|faults| Invalid(format!("this is not a CEL expression: {faults}")))?;
         // CEL has no type checker here. A trial run finds the commonest slips before a caller does.
-        match program.execute(&context(to_cel(&Json::empty_object()), [""; 3], 0)) {
+        match program.execute(&context(
+            to_cel(&Json::empty_object()),
+            [""; 3],
+            0,
+            &Groups::default(),
+        )) {
             Err(ExecutionError::UndeclaredReference(unknown)) => Err(Invalid(format!(
-                "`{unknown}` is unknown; a rule sees args, tool, principal, zone and trust"
+                "`{unknown}` is unknown; a rule sees args, tool, principal, groups, zone and trust"
             ))),
             Ok(Value::Bool(_)) | Err(_) => {
                 let program = CostLimitedExpression::new(program.expression());
@@ -124,6 +131,7 @@ fn context(
     args: Value,
     [tool, principal, zone]: [&str; 3],
     trust: i64,
+    groups: &Groups,
 ) -> Context<'static, 'static> {
     let mut context = Context::with_env(STANDARD_LIBRARY.clone());
     context.add_variable_from_value("args", args);
@@ -131,6 +139,7 @@ fn context(
     context.add_variable_from_value("principal", principal);
     context.add_variable_from_value("zone", zone);
     context.add_variable_from_value("trust", trust);
+    context.add_variable_from_value("groups", Vec::from_iter(groups.iter()));
     context
 }
 

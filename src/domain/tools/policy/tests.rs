@@ -11,7 +11,8 @@ fn glob(text: &str) -> NamePattern {
 }
 
 fn terms_under(overrides: &[(&str, ToolOverride)]) -> EffectivePolicy {
-    let overrides = overrides.iter().map(|(text, settings)| (glob(text), *settings)).collect();
+    let overrides =
+        overrides.iter().map(|(text, settings)| (glob(text), settings.clone())).collect();
     let policy =
         Policy { own: ToolPolicyLayer { overrides, rules: Vec::new() }, ..Policy::default() };
     policy.effective_for("files_write", Risk::Write, Classification::Internal)
@@ -60,9 +61,9 @@ fn a_later_grant_changes_only_what_it_names() {
     assert_eq!(granted.map(|grant| grant.allowed), [Some(false), Some(true), None]);
     assert_eq!(granted.map(|grant| grant.max_calls_per_hour), [Some(5); 3]);
 
-    grants.remove(&glob("FILES_*")).unwrap();
+    grants.change(&glob("FILES_*"), None).unwrap();
     assert_eq!(grants.for_tool("files_write").allowed, None);
-    assert!(grants.remove(&glob("files_*")).is_err());
+    assert!(grants.change(&glob("files_*"), None).is_err());
 }
 
 #[test]

@@ -13,7 +13,7 @@ fn rule_result(rules: Vec<Arc<Rule>>, arguments: &str) -> RuleResult {
         Policy { own: ToolPolicyLayer { rules, overrides: Vec::new() }, ..Policy::default() };
     let Action { caller, tool, arguments, .. } =
         action(connection("chat"), tool(&policy), arguments);
-    RuleResult::of(&tool.policy.rules, &tool.name, arguments.json(), caller.connection())
+    RuleResult::of(&tool.policy.rules, &tool.name, arguments.json(), &caller)
 }
 
 /// `None` if the condition could not be evaluated.
