@@ -22,6 +22,7 @@ use crate::ports::external::{
 };
 use crate::ports::{Result, Unavailable};
 
+pub const SSO_CALLBACK: &str = "/console/sso/callback";
 const METADATA_LIFE: Duration = Duration::from_secs(5 * 60);
 const OFFLINE_ACCESS: &str = "offline_access";
 

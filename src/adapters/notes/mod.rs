@@ -1,7 +1,7 @@
 //! Where notes are kept.
 
 #[cfg(test)]
-pub(super) mod contract;
+pub mod contract;
 pub mod folder;
 pub mod gitea;
 pub mod pdf;

@@ -8,7 +8,8 @@ use crate::adapters::keys::jwks::{JwksCache, JwksSource, JwksVerifier};
 use crate::adapters::oidc::OidcClient;
 use crate::app::config::{IssuerConfig, SsoConfig};
 use crate::app::identity::{JwtAuthenticator, SingleSignOn};
-use crate::domain::identity::{SSO_CALLBACK, TrustedIssuers};
+use crate::adapters::oidc::SSO_CALLBACK;
+use crate::domain::identity::TrustedIssuers;
 use crate::domain::oauth::{OAuthMode, OAuthServerConfig};
 use crate::domain::primitives::TenantName;
 

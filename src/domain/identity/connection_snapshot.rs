@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::connection::{Connection, ConnectionStatus};
-use super::person::PersonLimits;
+use super::person_limits::PersonLimits;
 use super::user::{NoProfile, User};
 use crate::domain::access::{AuthorityVersion, Marks, Profile, TenantProfiles};
 use crate::domain::primitives::{TenantName, Time};

@@ -10,6 +10,7 @@ mod issuer;
 pub mod jwt;
 mod passkey;
 mod person;
+mod person_limits;
 mod role;
 mod session;
 mod sso;
@@ -18,5 +19,5 @@ mod user;
 
 pub use self::{
     caller::*, connection::*, connection_list::*, connection_snapshot::*, credential::*, human::*,
-    issuer::*, passkey::*, person::*, role::*, session::*, sso::*, token_permissions::*, user::*,
+    issuer::*, passkey::*, person::*, person_limits::*, role::*, session::*, sso::*, token_permissions::*, user::*,
 };

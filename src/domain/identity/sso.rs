@@ -13,7 +13,7 @@ use crate::domain::primitives::{Base64Url, Digest, TenantName, Time};
 
 /// How long someone has to sign in at the provider.
 pub const SSO_ATTEMPT_LIFE: Duration = Duration::from_secs(15 * 60);
-pub const SSO_CALLBACK: &str = "/console/sso/callback";
+
 
 #[derive(Debug, Clone, Serialize)]
 pub struct SsoPolicy {

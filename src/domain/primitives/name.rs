@@ -2,7 +2,7 @@ use std::{fmt, str::FromStr, sync::Arc};
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use super::principal::Principal;
+
 use super::{digest::Digest, validation_error::Invalid};
 
 const MAX_LENGTH: usize = 64;
@@ -118,8 +118,8 @@ impl UserName {
     }
 
     /// What to call a user who is made at sign-in, best first. The last is all but sure to be free.
-    pub fn candidates(nickname: &str, email: Option<&str>, person: &Principal) -> Vec<Self> {
-        let (stem, digits) = (name_part(nickname, 48), Digest::of(person.as_str()).short(4));
+    pub fn candidates(nickname: &str, email: Option<&str>, principal: &str) -> Vec<Self> {
+        let (stem, digits) = (name_part(nickname, 48), Digest::of(principal).short(4));
         let all = [Some(stem.clone()), email.map(str::to_owned), Some(format!("{stem}.{digits}"))];
         all.into_iter().flatten().flat_map(|name| name.parse()).collect()
     }

@@ -4,7 +4,7 @@ use tokio::process::Command;
 use super::{NOTES, Team, is_let_in, read, send, user_token};
 use crate::{
     approvals::fixture::HeldCall,
-    harness::{Agent, assert_mentions, each},
+    harness::{Agent, assert_mentions, captured, each},
 };
 
 const NONE: Value = Value::Null;
@@ -33,7 +33,7 @@ async fn an_owner_manages_keys_and_users_and_pages_through_them() {
         let Some(next) = page["next"].as_str() else { break };
         route = format!("GET /admin/connections?limit=2&cursor={next}");
     }
-    assert_eq!(names, ["ab", "cD", "e"]);
+    assert_eq!(names, ["cD", "ae", "b"]);
 
     let agent = team.server.agent(made["key"].as_str().unwrap());
     read(&agent, NOTES[2]).await.assert_allowed();
@@ -115,15 +115,15 @@ async fn no_route_lets_one_role_or_tenant_act_as_another() {
 
     for (route, body) in &routes {
         let answer = async |human| send(human, route, body.clone()).await;
-        let (is_admin, is_ledger) = (route.contains(" /admin"), route.contains(" /admin/ledger"));
+        let is_admin = route.contains(" /admin");
         for agent in [&key, &team.server.stranger()] {
             assert_eq!(send(agent, route, body.clone()).await.status, 401, "{route}");
         }
-        assert_eq!(answer(&auditor).await.status, if is_ledger { 200 } else { 403 }, "{route}");
+        assert_eq!(answer(&auditor).await.status, 403, "{route}");
         if is_admin {
             assert_eq!(
                 answer(&approver).await.status,
-                if is_ledger { 200 } else { 403 },
+                403,
                 "{route}"
             );
         }
@@ -151,19 +151,25 @@ async fn no_route_lets_one_role_or_tenant_act_as_another() {
 async fn schemathesis_finds_no_failure_and_no_departure_from_the_document() {
     let team = Team::with("").await;
     let token = user_token(&team.install, "default", "olga --role owner").await;
-    routes(&team, &team.server.agent(&token)).await;
+    let routes = routes(&team, &team.server.agent(&token)).await;
+let part = |pattern| captured(&format!("{routes:?}"), pattern);
+let (id, person) = (part(r"connections/([\w-]+)"), part(r"people/([\w:]+)"));
+let existing = format!("[parameters]\n'path.id' = '{id}'\n'path.principal' = '{person}'\n'path.name' = 'wombat'");
+team.install.files.write("existing.toml", existing);
+team.install.files.write("any.toml", "");
     let key = team.install.key("chat").await;
     let checks = "not_a_server_error,status_code_conformance,content_type_conformance,\
         response_headers_conformance,response_schema_conformance,negative_data_rejection,ignored_auth";
     // These two would end the token that the run itself uses.
     let own_end = "--exclude-operation-id issueToken --exclude-operation-id disableUser";
-    for (credential, routes) in [
-        (&token, format!("--include-path-regex ^/(admin|human)/ {own_end}")),
-        (&token, "--include-operation-id issueToken --include-operation-id disableUser".to_owned()),
-        (&key, "--exclude-path-regex ^/(admin|human)/".to_owned()),
+    for (credential, paths, routes) in [
+(&token, "existing", r"--include-path-regex ^/admin/.*\{".to_owned()),
+        (&token, "any", format!("--include-path-regex ^/(admin|human)/ {own_end}")),
+        (&token, "any", "--include-operation-id issueToken --include-operation-id disableUser".to_owned()),
+        (&key, "any", "--exclude-path-regex ^/(admin|human)/".to_owned()),
     ] {
         let options = format!(
-            "run {}/openapi.json {routes} --checks {checks} --seed 1 -n 15",
+            "--config-file {paths}.toml run {}/openapi.json {routes} --checks {checks} --seed 1 -n 15",
             team.server.url()
         );
         let mut run = Command::new("schemathesis");

@@ -1,18 +1,16 @@
 use serde_json::json;
 
 use super::{NOTES, Team, is_let_in, read, readable};
-use crate::harness::{PASSWORD, Person, assert_mentions};
+use crate::harness::{PASSWORD, Person, assert_mentions, each};
 
 #[tokio::test]
 async fn limits_and_revocation_hold_under_every_client_now_and_later() {
     let team = Team::with("").await;
     let agent = |name, client| team.agent(name, client, json!(["engineers"]));
     assert!(is_let_in(&agent("eve", "chat")).await);
-    for change in [
-        "set --person eve@example.org --read-folders Engineering/Keys",
-        "grant --person EVE@example.org capture --deny",
-    ] {
-        team.install.succeeds(&format!("connection {change}")).await;
+    let name = each(&team.install.list("connection list").await, "name").remove(0);
+for change in [format!("set {name} --person --read-folders Engineering/Keys"), format!("grant {name} --person capture --deny")] {
+team.install.succeeds(&format!("connection {change}")).await;
     }
     for client in ["chat", "editor"] {
         assert_eq!(readable(&agent("eve", client)).await, [false, true, false]);

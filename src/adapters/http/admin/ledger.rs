@@ -32,7 +32,8 @@ pub struct LedgerParameters {
     /// The path of a note or an attachment.
     note: Option<String>,
     /// The `next` of the page before.
-    cursor: Option<u64>,
+    #[param(format = "uint64")]
+cursor: Option<u64>,
     #[param(minimum = 1, maximum = 1000)]
     limit: Option<u32>,
 }
@@ -53,7 +54,8 @@ pub struct LedgerPageBody {
 #[into_params(parameter_in = Query)]
 pub struct ChainParameters {
     /// Check the entries below this index, and not the newest.
-    before: Option<u64>,
+    #[param(format = "uint64")]
+before: Option<u64>,
 }
 
 #[derive(Serialize, ToSchema)]

@@ -9,7 +9,7 @@ use super::{
     ledger, note_changes, overview, security_headers, sign_in, sso, tools, upstream_login, users,
 };
 use crate::adapters::http::oauth::server::AUTHORIZE;
-use crate::domain::identity::SSO_CALLBACK;
+use crate::adapters::oidc::SSO_CALLBACK;
 use crate::domain::oauth::upstream::{CLIENT_DOCUMENT, LOGIN_CALLBACK};
 use crate::ports::inbound::AdminError;
 
