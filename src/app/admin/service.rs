@@ -12,9 +12,9 @@ use crate::app::sinks::SinkDelivery;
 use crate::app::stores::AuthorityStores;
 use crate::app::tenants::Tenant;
 use crate::app::upstream_login::UpstreamLogins;
-use crate::domain::access::{Classification, Zones};
+use crate::domain::access::Classification;
 use crate::domain::identity::{Connection, Human, PersonLabels, Role};
-use crate::domain::ledger::{ChartPeriod, EntryFilter, ExportQuery, LedgerRow, Receipt};
+use crate::domain::ledger::{ChartPeriod, ExportQuery, LedgerRow, Receipt};
 use crate::domain::notes::{ChangeNumber, ChangeSelection};
 use crate::domain::oauth::upstream::LoginResponse;
 use crate::domain::primitives::{

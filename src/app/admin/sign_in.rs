@@ -12,7 +12,7 @@ use crate::app::identity::{UserAdmin, verify_password};
 use crate::app::stores::Stores;
 use crate::domain::access::Groups;
 use crate::domain::identity::{
-    ConsoleSession, Human, INVITATION_LIFE, NewCredential, Passkey, PasskeyCreation, PasskeyError,
+    ConsoleSession, Human, INVITATION_LIFE, NewCredential, PasskeyCreation, PasskeyError,
     PasskeyResponse, Password, RelyingParty, Role, SignInAttemptLimit, SignInChallenge,
     SignInSource, SsoAttempt, User, UserSnapshot, device_token, is_device_of, read_sign_in_name,
 };

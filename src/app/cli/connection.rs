@@ -1,17 +1,11 @@
-use std::collections::HashMap;
-
-use serde_json::json;
-
 use super::connection_list::{folder_names, grant_names, limit_names};
 use super::{connect_upstreams, connection_list, output};
 use crate::app::compose::Backends;
 use crate::app::identity::{UserAdmin, labels};
-use crate::domain::access::{Classification, Grant, GrantEntry, Mark, Marks, NamePattern, Trust};
-use crate::domain::identity::{
-    Connection, ConnectionEdit, ConnectionList, ConnectionStatus, Human, User,
-};
+use crate::domain::access::{Classification, Grant, NamePattern, Trust};
+use crate::domain::identity::{Connection, ConnectionEdit, Human};
 use crate::domain::primitives::{
-    ConnectionId, ConnectionName, Folder, Invalid, Principal, TenantName, ZoneName, escape_hidden,
+    ConnectionName, Folder, Invalid, Principal, TenantName, ZoneName, escape_hidden,
 };
 use crate::ports::inbound::PersonUpdate;
 

@@ -1,19 +1,14 @@
-use std::{
-    io::{self, BufWriter, Write},
-    pin::pin,
-};
-
-use futures_util::TryStreamExt;
+use std::io::{self, BufWriter, Write};
 
 use super::{ledger_verify::VerifyCommand, options::GlobalOptions, output};
 use crate::app::compose::Backends;
 use crate::app::identity::{labels, principal_filter};
-use crate::app::ledger::{export, scan};
+use crate::app::ledger::export;
 use crate::app::stores::Stores;
 use crate::domain::access::Classification;
-use crate::domain::ledger::{ExportFilter, ExportQuery, NoteRef, PrincipalFilter, TimeBound};
-use crate::domain::primitives::{Invalid, Principal, escape_hidden};
+use crate::domain::ledger::{ExportFilter, ExportQuery, PrincipalFilter, TimeBound};
 use crate::domain::primitives::{NotePath, TenantName};
+use crate::domain::primitives::{Principal, escape_hidden};
 
 const ROWS_PER_READ: u64 = 2000;
 

@@ -1,19 +1,14 @@
-use std::collections::BTreeMap;
-
 use anyhow::{bail, ensure};
-use serde::Serialize;
 use similar::TextDiff;
 
 use super::{connect_upstreams, output};
 use crate::adapters::http::admin::ToolBody;
 use crate::app::compose::Backends;
 use crate::app::tenants::{PinTracker, Tenant};
-use crate::domain::access::{Classification, NamePattern, Trust};
+use crate::domain::access::NamePattern;
 use crate::domain::identity::Human;
-use crate::domain::primitives::{Digest, TenantName, UpstreamName, escape_hidden};
-use crate::domain::tools::policy::Risk;
+use crate::domain::primitives::{Digest, TenantName, escape_hidden};
 use crate::domain::tools::upstream::{Definition, UnpinnedDefinition};
-use crate::domain::tools::{Tool, ToolKind, ToolSourceId};
 
 #[derive(clap::Args)]
 pub struct ToolCommand {

@@ -1,12 +1,11 @@
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use secrecy::ExposeSecret;
-use serde_json::json;
 
 use super::{output, password::PasswordSource, user_list};
 use crate::app::compose::Backends;
 use crate::app::identity::{UserAdmin, labels};
 use crate::domain::access::Groups;
-use crate::domain::identity::{Passkey, Role, Roles, User, UserEdit};
+use crate::domain::identity::{Roles, UserEdit};
 use crate::domain::primitives::{PasskeyId, Principal, TenantName, UserName, escape_hidden};
 use crate::ports::inbound::PersonUpdate;
 

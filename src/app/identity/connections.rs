@@ -1,6 +1,5 @@
 //! Making, changing and revoking a tenant's connections. No agent's door leads here.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
@@ -12,8 +11,7 @@ use crate::app::stores::AuthorityStores;
 use crate::domain::access::{AuthorityVersion, Grant, Marks, NamePattern, Scopes, Zones};
 use crate::domain::decision::open_flow_warning;
 use crate::domain::identity::{
-    ConfiguredToken, Connection, ConnectionEdit, ConnectionKind, ConnectionList, ConnectionStatus,
-    Human, JwtIssuer, NewCredential, Role, User,
+    Connection, ConnectionEdit, ConnectionKind, ConnectionList, Human, NewCredential, Role, User,
 };
 use crate::domain::ledger::{ConnectionEntryFields, Event};
 use crate::domain::oauth::{AuthorizedClient, ZoneReauthRequirement};

@@ -6,7 +6,6 @@ use arc_swap::ArcSwap;
 
 use super::jwt_authenticator::JwtAuthenticator;
 use crate::app::tenants::Tenant;
-use crate::domain::access::Zones;
 use crate::domain::identity::{AdmissionRules, ConfiguredToken, Human, RelyingParty, SsoPolicy};
 use crate::domain::oauth::OAuthServerConfig;
 use crate::domain::primitives::{Invalid, Principal, TenantName};

@@ -203,9 +203,11 @@ impl SsoUsers {
         tenant: &TenantName,
         person: &Person,
     ) -> Result<UserName, AuthorityChangeError> {
-        for name in
-            UserName::candidates(person.nickname(), person.email.as_deref(), person.principal().as_str())
-        {
+        for name in UserName::candidates(
+            person.nickname(),
+            person.email.as_deref(),
+            person.principal().as_str(),
+        ) {
             if self.stores.identity.user_named(tenant, &name).await?.is_none() {
                 return Ok(name);
             }

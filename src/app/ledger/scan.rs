@@ -1,6 +1,6 @@
 //! Reading a tenant's ledger from end to end.
 
-use std::{collections::HashSet, ops::Range, pin::pin};
+use std::{ops::Range, pin::pin};
 
 use futures_util::{Stream, TryStreamExt, stream};
 use tokio::task::coop::consume_budget;

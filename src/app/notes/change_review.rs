@@ -7,7 +7,6 @@ use async_trait::async_trait;
 
 use super::backends::{NOTES_PER_READ, off_runtime};
 use super::brain::Brain;
-use super::error::BrainError;
 use super::write::NoteWriteTransaction;
 use crate::domain::access::Classification;
 use crate::domain::identity::Human;
@@ -17,9 +16,9 @@ use crate::domain::notes::{
     ChangeNumber, ChangeSelection, ChangeSet, ChangedFile, NoteContent, revision,
 };
 use crate::domain::primitives::{ConnectionId, Digest, Invalid, NotePath, Time, UndoId};
+use crate::ports::Result;
 use crate::ports::notes::{NoteChangeReview, NoteStore};
 use crate::ports::store::{Commit, CommitError, Conflict, Journal};
-use crate::ports::{Result, Unavailable};
 
 const FILES_PER_COMMIT: usize = 200;
 const BYTES_PER_COMMIT: usize = 16 << 20;

@@ -10,10 +10,8 @@ use crate::domain::identity::{
     Connection, ConnectionKind, ConnectionList, ConnectionStatus, NewCredential,
 };
 use crate::domain::ledger::{ClientEntryFields, Event};
-use crate::domain::oauth::{ClientRegistration, ManualRegistration, OAuthClient, RedirectUri};
-use crate::domain::primitives::{
-    ClientId, ConnectionName, Invalid, Principal, UnknownName, ZoneName,
-};
+use crate::domain::oauth::{ClientRegistration, ManualRegistration, OAuthClient};
+use crate::domain::primitives::{ClientId, ConnectionName, Invalid, Principal, UnknownName};
 use crate::ports::Unavailable;
 use crate::ports::inbound::NewOAuthClient;
 use crate::ports::store::{Commit, OAuthChange};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use secrecy::ExposeSecret;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::json;
 use url::Url;
 

@@ -3,7 +3,6 @@ use std::sync::Arc;
 use super::connection::{Connection, ConnectionStatus};
 use super::connection_snapshot::ConnectionSnapshot;
 use super::token_permissions::{TokenPermissions, VerifiedToken};
-use super::user::User;
 use crate::domain::access::{
     AuthorityVersion, Classification, Grants, Groups, Marks, Profile, TenantProfiles, Zones,
 };

@@ -1,5 +1,5 @@
 use super::connection::{Connection, ConnectionKind, ConnectionStatus};
-use crate::domain::primitives::{ConnectionId, ConnectionName, Digest, Invalid, Time, UnknownName};
+use crate::domain::primitives::{ConnectionName, Digest, Invalid, Time, UnknownName};
 
 /// Some of a tenant's connections, oldest first, and the rules for their names. Each rule needs all
 /// those that have the name which it is asked about.

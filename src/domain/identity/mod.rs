@@ -19,5 +19,6 @@ mod user;
 
 pub use self::{
     caller::*, connection::*, connection_list::*, connection_snapshot::*, credential::*, human::*,
-    issuer::*, passkey::*, person::*, person_limits::*, role::*, session::*, sso::*, token_permissions::*, user::*,
+    issuer::*, passkey::*, person::*, person_limits::*, role::*, session::*, sso::*,
+    token_permissions::*, user::*,
 };

@@ -4,9 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-
-use crate::domain::access::{Classification, FolderAccess, Grants, Trust};
-use crate::domain::primitives::{Digest, Invalid, Principal, Time, normalize, to_text};
+use crate::domain::primitives::{Digest, Principal, normalize, to_text};
 
 /// So that a new name at the provider does not hide someone from a search for the old one.
 const MAX_FORMER_NAMES: usize = 8;
@@ -27,7 +25,6 @@ pub struct Person {
     pub email: Option<String>,
     pub former_names: Vec<String>,
 }
-
 
 /// What to show in place of principals that are digests.
 #[derive(Debug, Clone, Default)]
@@ -83,7 +80,6 @@ impl Person {
         [&self.username, &self.name, &self.email].into_iter().flatten()
     }
 }
-
 
 impl PersonLabels {
     pub fn of(&self, principal: &Principal) -> String {

@@ -14,7 +14,6 @@ use crate::domain::primitives::{Base64Url, Digest, TenantName, Time};
 /// How long someone has to sign in at the provider.
 pub const SSO_ATTEMPT_LIFE: Duration = Duration::from_secs(15 * 60);
 
-
 #[derive(Debug, Clone, Serialize)]
 pub struct SsoPolicy {
     pub issuer: String,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::domain::access::{Classification, Grants, Scopes, Trust};
-use crate::domain::identity::{Connection, PersonLimits, Role, Roles, User, UserStatus};
+use crate::domain::identity::{Connection, PersonLimits, Roles, User, UserStatus};
 use crate::domain::primitives::{
     ConnectionId, Digest, DigestKey, DigestPurpose, Principal, Time, UpstreamName, UserName,
     ZoneName, to_text,

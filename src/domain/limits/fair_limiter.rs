@@ -6,7 +6,7 @@ use std::{collections::HashMap, hash::Hash, sync::Arc};
 
 use parking_lot::Mutex;
 
-use crate::domain::identity::{AdmissionRules, Caller};
+use crate::domain::identity::Caller;
 use crate::domain::primitives::{ConnectionId, TenantName};
 
 pub struct FairLimiter {
@@ -97,7 +97,7 @@ fn release<K: Hash + Eq>(held: &mut HashMap<K, usize>, holder: &K, amount: usize
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::access::{AuthorityVersion, Zones};
+    use crate::domain::access::AuthorityVersion;
     use crate::domain::identity::{Connection, ConnectionSnapshot};
     use crate::domain::testing::fixtures::{connection, now};
 

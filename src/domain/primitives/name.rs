@@ -2,7 +2,6 @@ use std::{fmt, str::FromStr, sync::Arc};
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-
 use super::{digest::Digest, validation_error::Invalid};
 
 const MAX_LENGTH: usize = 64;

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, value::to_raw_value};
 
-use crate::domain::access::{AuthorityVersion, Classification, Zones};
+use crate::domain::access::{AuthorityVersion, Classification};
 use crate::domain::identity::{
     AdmissionRules, Caller, Connection, ConnectionKind, ConnectionSnapshot, Role, User,
 };

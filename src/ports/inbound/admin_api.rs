@@ -16,9 +16,9 @@ use super::admin_views::{
 use super::approval_api::{ApprovalDecision, UndoDecision};
 use super::directory_api::PersonUpdate;
 use super::sign_in_api::PasskeyPrompt;
-use crate::domain::access::{Classification, Grant, NamePattern, Scopes, Zones};
+use crate::domain::access::{Classification, Grant, NamePattern, Scopes};
 use crate::domain::identity::{Connection, ConnectionEdit, Human, PersonLabels};
-use crate::domain::ledger::{ChartPeriod, EntryFilter, ExportQuery, LedgerRow, Receipt};
+use crate::domain::ledger::{ChartPeriod, ExportQuery, LedgerRow, Receipt};
 use crate::domain::notes::{ChangeNumber, ChangeSelection};
 use crate::domain::oauth::upstream::LoginResponse;
 use crate::domain::primitives::{

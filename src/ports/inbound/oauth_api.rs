@@ -8,7 +8,7 @@ use url::Url;
 
 use super::admin_error::AdminError;
 use super::admin_views::ConnectionTerms;
-use crate::domain::access::{Scopes, Zones};
+use crate::domain::access::Scopes;
 use crate::domain::identity::{Connection, Human};
 use crate::domain::oauth::{
     AuthorizationError, AuthorizationRequest, AuthorizedClient, ClientAuthMethod,

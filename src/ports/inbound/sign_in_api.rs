@@ -6,8 +6,7 @@ use url::Url;
 
 use super::admin_error::AdminError;
 use crate::domain::identity::{
-    Human, Passkey, PasskeyCreation, PasskeyResponse, Password, RelyingParty, SignInChallenge,
-    SsoAttempt,
+    Human, PasskeyCreation, PasskeyResponse, Password, RelyingParty, SignInChallenge, SsoAttempt,
 };
 use crate::domain::primitives::{Base64Url, Digest, PasskeyId, TenantName, UserName};
 use crate::ports::external::SsoResponse;

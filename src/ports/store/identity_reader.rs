@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use async_trait::async_trait;
 
-use crate::domain::access::{AuthorityVersion, Marks};
+use crate::domain::access::AuthorityVersion;
 use crate::domain::identity::{Connection, ConnectionSnapshot, User, UserSnapshot};
 use crate::domain::oauth::AccessToken;
 use crate::domain::primitives::{

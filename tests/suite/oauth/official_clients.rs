@@ -1,6 +1,6 @@
 //! The official MCP clients are given only an address, and an owner consents in Chromium.
 
-use std::{collections::HashSet, process::Command};
+use std::collections::HashSet;
 
 use serde_json::json;
 

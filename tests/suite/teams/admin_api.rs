@@ -121,11 +121,7 @@ async fn no_route_lets_one_role_or_tenant_act_as_another() {
         }
         assert_eq!(answer(&auditor).await.status, 403, "{route}");
         if is_admin {
-            assert_eq!(
-                answer(&approver).await.status,
-                403,
-                "{route}"
-            );
+            assert_eq!(answer(&approver).await.status, 403, "{route}");
         }
         // A route that names something of ours finds nothing, and a list shows nothing of ours.
         let names_ours = route.contains('-') || route.contains("wombat") || route.contains(':');
@@ -152,20 +148,26 @@ async fn schemathesis_finds_no_failure_and_no_departure_from_the_document() {
     let team = Team::with("").await;
     let token = user_token(&team.install, "default", "olga --role owner").await;
     let routes = routes(&team, &team.server.agent(&token)).await;
-let part = |pattern| captured(&format!("{routes:?}"), pattern);
-let (id, person) = (part(r"connections/([\w-]+)"), part(r"people/([\w:]+)"));
-let existing = format!("[parameters]\n'path.id' = '{id}'\n'path.principal' = '{person}'\n'path.name' = 'wombat'");
-team.install.files.write("existing.toml", existing);
-team.install.files.write("any.toml", "");
+    let part = |pattern| captured(&format!("{routes:?}"), pattern);
+    let (id, person) = (part(r"connections/([\w-]+)"), part(r"people/([\w:]+)"));
+    let existing = format!(
+        "[parameters]\n'path.id' = '{id}'\n'path.principal' = '{person}'\n'path.name' = 'wombat'"
+    );
+    team.install.files.write("existing.toml", existing);
+    team.install.files.write("any.toml", "");
     let key = team.install.key("chat").await;
     let checks = "not_a_server_error,status_code_conformance,content_type_conformance,\
         response_headers_conformance,response_schema_conformance,negative_data_rejection,ignored_auth";
     // These two would end the token that the run itself uses.
     let own_end = "--exclude-operation-id issueToken --exclude-operation-id disableUser";
     for (credential, paths, routes) in [
-(&token, "existing", r"--include-path-regex ^/admin/.*\{".to_owned()),
+        (&token, "existing", r"--include-path-regex ^/admin/.*\{".to_owned()),
         (&token, "any", format!("--include-path-regex ^/(admin|human)/ {own_end}")),
-        (&token, "any", "--include-operation-id issueToken --include-operation-id disableUser".to_owned()),
+        (
+            &token,
+            "any",
+            "--include-operation-id issueToken --include-operation-id disableUser".to_owned(),
+        ),
         (&key, "any", "--exclude-path-regex ^/(admin|human)/".to_owned()),
     ] {
         let options = format!(

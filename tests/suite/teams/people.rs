@@ -9,8 +9,11 @@ async fn limits_and_revocation_hold_under_every_client_now_and_later() {
     let agent = |name, client| team.agent(name, client, json!(["engineers"]));
     assert!(is_let_in(&agent("eve", "chat")).await);
     let name = each(&team.install.list("connection list").await, "name").remove(0);
-for change in [format!("set {name} --person --read-folders Engineering/Keys"), format!("grant {name} --person capture --deny")] {
-team.install.succeeds(&format!("connection {change}")).await;
+    for change in [
+        format!("set {name} --person --read-folders Engineering/Keys"),
+        format!("grant {name} --person capture --deny"),
+    ] {
+        team.install.succeeds(&format!("connection {change}")).await;
     }
     for client in ["chat", "editor"] {
         assert_eq!(readable(&agent("eve", client)).await, [false, true, false]);

@@ -134,7 +134,7 @@ async fn on_two_replicas_a_newcomer_connects_a_lead_approves_and_one_command_off
     }
     first.succeeds("brain import vault").await;
     first.succeeds("ledger key").await;
-let second = first.replica_on_another_disk();
+    let second = first.replica_on_another_disk();
     let replicas = [first.serve().await, second.serve().await];
     first.files.write("replicas.json", json!(replicas.each_ref().map(Server::url)).to_string());
 

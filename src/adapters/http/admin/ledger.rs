@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use axum::{Json, http::StatusCode};
+use axum::Json;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_with::{As, DisplayFromStr};
@@ -33,7 +33,7 @@ pub struct LedgerParameters {
     note: Option<String>,
     /// The `next` of the page before.
     #[param(format = "uint64")]
-cursor: Option<u64>,
+    cursor: Option<u64>,
     #[param(minimum = 1, maximum = 1000)]
     limit: Option<u32>,
 }
@@ -55,7 +55,7 @@ pub struct LedgerPageBody {
 pub struct ChainParameters {
     /// Check the entries below this index, and not the newest.
     #[param(format = "uint64")]
-before: Option<u64>,
+    before: Option<u64>,
 }
 
 #[derive(Serialize, ToSchema)]

@@ -1,6 +1,6 @@
-use axum::{Json, http::StatusCode};
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use axum::Json;
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::connection_bodies::{GrantBody, SettingsBody};
 use super::paging::{Paged, SearchParameters};

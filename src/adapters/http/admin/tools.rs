@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use axum::{Json, http::StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
 use super::paging::{Paged, SearchParameters};
 use super::request::{AdminResult, JsonBody, Owner, QueryParameters};

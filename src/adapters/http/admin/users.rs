@@ -1,7 +1,7 @@
 use axum::{Json, http::StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
 use super::paging::{Paged, SearchParameters};
 use super::request::{AdminResult, JsonBody, Owner, PathParts, QueryParameters, named};

@@ -15,15 +15,14 @@ use axum::{
     routing::{get, post},
 };
 use futures_util::{StreamExt, stream};
-use serde::de::DeserializeOwned;
 
 use super::approval_body::{ApprovalBody, StandingBody};
 use super::decision_body::{DecisionRequest, DecisionResponse, WithdrawalRequest};
 use crate::adapters::http::shared::{
-    HttpSettings, Problem, ProblemBody, RequestCapacityGuard, Unauthenticated, bearer, body,
+    HttpSettings, Problem, ProblemBody, Unauthenticated, bearer, body,
 };
 use crate::domain::approvals::{ApprovalDecisionError, StandingApprovalTerms};
-use crate::domain::primitives::{ApprovalId, Json, to_text};
+use crate::domain::primitives::{ApprovalId, to_text};
 use crate::ports::inbound::{ApprovalApi, ApprovalDecision, ApprovalError, UndoDecision};
 
 const GET_A_TOKEN: &str = "run `doorward user token NAME`, or set `human_token`";

@@ -7,7 +7,7 @@ use super::form_fields::FormFields;
 use super::page_layout::{MenuSection, Page, SuccessMessage};
 use super::posted_form::PostedForm;
 use super::viewer::Viewer;
-use super::{decision_form, human_format, page_layout, passkey_prompt};
+use super::{decision_form, human_format, passkey_prompt};
 use crate::adapters::http::shared::explained;
 use crate::domain::approvals::ApprovalState;
 use crate::ports::inbound::{AdminError, ApprovalQueue, ApprovalQueueFilter, ApprovalSummary};

@@ -11,7 +11,7 @@ use super::page_layout::{MenuSection, Page};
 use super::posted_form::PostedForm;
 use super::viewer::Viewer;
 use crate::adapters::http::api::{ClientInstructions, client_instructions};
-use crate::domain::access::{Classification, Trust, Zones};
+use crate::domain::access::{Classification, Zones};
 use crate::domain::identity::{Connection, ConnectionStatus};
 use crate::domain::primitives::{ConnectionId, ZoneName};
 use crate::ports::inbound::{AdminError, ConnectionSummary, ConnectionTerms, CreateKeyRequest};

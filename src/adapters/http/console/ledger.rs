@@ -6,7 +6,7 @@ use super::page_layout::{MenuSection, Page};
 use super::path_id::PathId;
 use super::viewer::Viewer;
 use super::{human_format, ledger_entry_text, page_layout};
-use crate::domain::ledger::{EntryCategory, EntryFilter, LedgerRow, ParsedLedgerLine};
+use crate::domain::ledger::{EntryCategory, LedgerRow, ParsedLedgerLine};
 use crate::domain::primitives::{CallId, to_text};
 use crate::ports::inbound::{AdminError, FeedQuery, LedgerChainStatus, LedgerEntryBatch};
 

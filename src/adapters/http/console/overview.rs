@@ -5,8 +5,8 @@ use super::chart::VerdictChart;
 use super::human_format;
 use super::ledger_entry_text::LedgerEntryList;
 use super::page_layout::{MenuSection, Page};
-use super::viewer::{Viewer, if_entitled};
-use crate::domain::ledger::{ChartPeriod, EntryFilter};
+use super::viewer::Viewer;
+use crate::domain::ledger::ChartPeriod;
 use crate::ports::inbound::{ActivityOverview, AdminError, FeedQuery, ToolOverview};
 
 const LATEST_ENTRIES: usize = 6;

@@ -12,7 +12,6 @@ use axum::{
 use super::{assets, human_format, sign_in_redirect::NOTHING_DONE, viewer::Viewer};
 use crate::adapters::http::shared::explained;
 use crate::domain::primitives::TenantName;
-use crate::ports::Unavailable;
 use crate::ports::inbound::AdminError;
 
 const SIGN_IN_HAD_ENDED: &str =

@@ -6,7 +6,7 @@ use axum::{
 };
 use serde_json::json;
 
-use super::{form_fields::FormFields, page_layout};
+use super::form_fields::FormFields;
 use crate::adapters::http::shared::explained;
 use crate::domain::identity::PasskeyPublicKey;
 use crate::domain::primitives::Base64Url;

@@ -5,7 +5,7 @@ use crate::domain::identity::{Connection, User};
 use crate::domain::ledger::{Event, UserEntryFields};
 use crate::domain::primitives::{Digest, Principal};
 use crate::domain::testing::fixtures::{connection, now, user};
-use crate::ports::store::{Change, Commit, CommitError, IdentityReader, Journal};
+use crate::ports::store::{Change, Commit, IdentityReader, Journal};
 
 on_both_databases! {
     a_name_is_one_users_in_each_tenant_in_any_letter_case,

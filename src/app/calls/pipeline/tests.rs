@@ -10,7 +10,7 @@ use crate::app::identity::RuntimeConfig;
 use crate::app::receipts::ReceiptService;
 use crate::app::stores::Stores;
 use crate::app::tenants::{Tenant, TenantSettings};
-use crate::domain::access::{AuthorityVersion, Grant, Zones};
+use crate::domain::access::{AuthorityVersion, Grant};
 use crate::domain::identity::{Connection, ConnectionSnapshot};
 use crate::domain::ledger::Event;
 use crate::domain::primitives::{Digest, DigestKey, TenantName, Time};

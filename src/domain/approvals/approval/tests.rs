@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use proptest::{collection::vec, prelude::*};
 
 use super::{Approval, ApprovalState};
-use crate::domain::access::{AuthorityVersion, Zones};
+use crate::domain::access::AuthorityVersion;
 use crate::domain::approvals::action_digest::action_digest;
 use crate::domain::approvals::human_decision::{ApprovalChoice, HumanDecision};
 use crate::domain::approvals::policy::ApprovalPolicy;

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{JwtIssuer, SovereignSubject, TrustedIssuers};
-use crate::domain::access::{Scope, Zones};
+use crate::domain::access::Scope;
 use crate::domain::identity::AdmissionRules;
 use crate::domain::identity::caller::Caller;
 use crate::domain::identity::jwt::{JwtAlgorithm, JwtClaims, JwtRejection};

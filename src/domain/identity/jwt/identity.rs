@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::identity::person::Subject;
-use crate::domain::primitives::{Digest, DigestKey, DigestPurpose, Principal, TenantName, to_text};
+use crate::domain::primitives::{Digest, DigestKey, DigestPurpose, Principal, TenantName};
 
 /// One person or service, through one client. In a tenant, that is one connection.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

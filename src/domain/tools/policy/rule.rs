@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::cel_cost_limit::{CelEvaluationError, CostLimitedExpression};
 use crate::domain::access::{Groups, NamePattern};
-use crate::domain::identity::{Caller, Connection};
+use crate::domain::identity::Caller;
 use crate::domain::primitives::{Invalid, Json, RuleName};
 
 static STANDARD_LIBRARY: LazyLock<Arc<Env>> = LazyLock::new(|| Arc::new(Env::stdlib()));
