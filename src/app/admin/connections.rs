@@ -184,7 +184,7 @@ pub async fn summarize(
         ConnectionSummary {
             status: snapshot.status(now),
             is_orphaned: snapshot.is_orphaned() || profile.is_err(),
-            last_use: activity.get(&snapshot.connection.id).and_then(|it| it.last_use),
+            lacks_profile: profile.is_err(), last_use: activity.get(&snapshot.connection.id).and_then(|it| it.last_use),
             trust: caller.map_or(snapshot.connection.trust, |it| it.connection().trust),
             profile: profile.ok().flatten(),
             marks: snapshot.marks.unless_lapsed(now),

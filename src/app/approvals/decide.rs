@@ -6,7 +6,7 @@ use crate::domain::approvals::{
     Approval, ApprovalChoice, ApprovalCloseReason, ApprovalDecisionError, ApprovalState, Comment,
     DecisionSignature, DecisionToSign, HumanDecision, StandingApproval,
 };
-use crate::domain::identity::PasskeyError;
+use crate::domain::identity::{Role, PasskeyError};
 use crate::domain::ledger::{ApprovalEntryFields, Event};
 use crate::domain::primitives::ApprovalId;
 use crate::ports::Result;
@@ -24,7 +24,12 @@ impl ApprovalReview {
             match undo {
                 UndoDecision::Withdraw(message) => self.plan_withdrawal(id, message).await,
                 UndoDecision::TakeBackDenial => {
-                    let closed = self.find(id).await?.denial_taken_back(self.stores.clock.now())?;
+                    let request = self.find(id).await?;
+// A member may take back only a denial of their own.
+if request.decisions.last().is_some_and(|it| it.by != *self.human.principal()) {
+    self.human.require(Role::Approver)?;
+}
+let closed = request.denial_taken_back(self.stores.clock.now())?;
                     Ok((self.closing(&closed, ApprovalCloseReason::TakenBack), closed))
                 }
             }

@@ -28,7 +28,7 @@ pub async fn import(
     let transfer = Transfer::plan(&from, brain.store()).await?;
     ensure!(!transfer.files.is_empty(), "{} holds no note and no attachment", folder.display());
     if !may_replace {
-        refuse_replacing(&transfer, "add --replace to replace them")?;
+        refuse_replacing(&transfer, "--replace replaces them with their labels and keeps no copy, so run `brain export` first")?;
     }
     run(backends, tenant, &transfer, |by, files| Event::NotesImported { by, files }).await?;
     let left = left_out(folder, &transfer.files);
@@ -96,7 +96,7 @@ async fn run(
     copying.await.context("the copy did not finish; run it again for the rest")?;
     bar.finish_and_clear();
     eprintln!(
-        "Copied {}; {} were there already.",
+        "Copied {}, and left {} unchanged.",
         output::counted(files, "file"),
         transfer.files.len() - files
     );

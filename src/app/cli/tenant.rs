@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
@@ -50,7 +50,8 @@ impl TenantCommand {
             "nothing was erased; first remove `[tenants.{name}]` from the config, and run `doorward reload`"
         );
         for (other, notes) in config.note_folders() {
-            let overlaps = |own: &PathBuf| notes.starts_with(own) || own.starts_with(notes);
+            let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+let overlaps = |own: &PathBuf| real(notes).starts_with(real(own)) || real(own).starts_with(real(notes));
             ensure!(
                 !folders.iter().any(overlaps),
                 "nothing was erased, as the notes of `{other}` are in one of those folders"

@@ -168,7 +168,7 @@ impl UserCommand {
                 let who =
                     labels(&backends.stores, tenant, vec![person.clone()]).await?.0.remove(&person);
                 eprintln!(
-                    "Disabled `{}`, and any connections that they own.",
+                    "Disabled `{}` of the tenant `{tenant}`, and any connections that they own.",
                     escape_hidden(&who.unwrap_or(name))
                 );
             }

@@ -94,7 +94,10 @@ impl OAuthClientAdmin<'_> {
                     client: Some(client.id.clone()),
                     ..self.connections.new_connection(name.clone(), kind, *credential)
                 };
-                commit.join(self.connections.saving(
+                // It must end with the user who made it, and stay within their profile.
+let maker = stores.identity.user_of(tenant, &self.connections.by).await?;
+let own = maker.iter().map(|it| &it.user).fold(own, Connection::owned_by);
+commit.join(self.connections.saving(
                     listed.version,
                     &own,
                     Event::ConnectionCreated,

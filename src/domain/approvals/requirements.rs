@@ -76,7 +76,7 @@ impl ApprovalRequirements {
 
 impl Quorum {
     pub fn of(Action { caller, tool, .. }: &Action) -> Self {
-        let excluded = caller.connection().person().filter(|_| tool.policy.not_owner);
+        let excluded = caller.user_principal().filter(|_| tool.policy.not_owner);
         Self { needed: tool.policy.quorum, excluded, groups: tool.policy.approvers.clone() }
     }
 

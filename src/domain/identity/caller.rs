@@ -6,7 +6,7 @@ use super::token_permissions::{TokenPermissions, VerifiedToken};
 use crate::domain::access::{
     AuthorityVersion, Classification, Grants, Groups, Marks, Profile, TenantProfiles, Zones,
 };
-use crate::domain::primitives::{TenantName, Time, UserName};
+use crate::domain::primitives::{Principal, TenantName, Time, UserName};
 
 /// What the config says that a stored connection is worth.
 #[derive(Debug, Clone, Default)]
@@ -93,8 +93,11 @@ impl Caller {
         self.snapshot.user.as_ref().filter(|it| it.may_own_connections()).map(|it| &it.name)
     }
 
-    pub fn groups(&self) -> &Groups {
-        self.snapshot.owner().map_or(&self.connection.groups, |owner| &owner.groups)
+    /// The principal of the user who stands behind it, if one does.
+pub fn user_principal(&self) -> Option<Principal> { self.snapshot.user.as_ref().map(User::principal) }
+
+pub fn groups(&self) -> &Groups {
+        self.snapshot.groups()
     }
 
     pub fn profile(&self) -> Option<&Profile> {
@@ -131,6 +134,8 @@ impl Caller {
 mod tests {
     use super::*;
     use crate::domain::identity::Role;
+use crate::domain::access::Profiles;
+use super::user::User;
     use crate::domain::testing::fixtures::{connection, now, user};
 
     #[test]
@@ -149,4 +154,22 @@ mod tests {
         assert!(!is_admitted(Some(User { roles: Role::Approver.into(), ..ada.clone() })));
         assert!(!is_admitted(None));
     }
+
+#[test]
+fn a_token_with_no_groups_stays_within_its_users_profile_and_ends_with_them() {
+    let groups = Groups::from_iter(["engineers"]);
+    let profile = Profile { groups: groups.clone(), tools: Some(Vec::new()), ..Profile::default() };
+    let profiles = Profiles { all: vec![profile.into()], ..Profiles::default() };
+    let rules = AdmissionRules {
+        profiles: TenantProfiles([(TenantName::default(), profiles)].into()),
+        ..AdmissionRules::default()
+    };
+    let admit = |user| {
+        let bare = ConnectionSnapshot::new(TenantName::default(), AuthorityVersion(1), connection("chat"));
+        Caller::admit(ConnectionSnapshot { user: Some(user), ..bare }, &rules, now())
+    };
+    let eve = User { groups, roles: Role::Member.into(), ..user("eve") };
+    assert!(!admit(eve.clone()).unwrap().profile().unwrap().allows_tool("capture"));
+    assert!(admit(User { disabled_at: Some(now()), ..eve }).is_none());
+}
 }

@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use super::connection::{Connection, ConnectionStatus};
 use super::person_limits::PersonLimits;
-use super::user::{NoProfile, User};
-use crate::domain::access::{AuthorityVersion, Marks, Profile, TenantProfiles};
+use super::user::{NoProfile, User, UserStatus};
+use crate::domain::access::{Groups, AuthorityVersion, Marks, Profile, TenantProfiles};
 use crate::domain::primitives::{TenantName, Time};
 
 /// A connection as it stood at one version of its tenant's authority.
@@ -46,24 +46,29 @@ impl ConnectionSnapshot {
         }
     }
 
-    /// Whether it has an owner who may no longer own it.
-    pub fn is_orphaned(&self) -> bool {
-        self.connection.owner.is_some()
-            && !self.user.as_ref().is_some_and(User::may_own_connections)
+/// Whether its owner may no longer own it, or the provider no longer vouches for its subject.
+pub fn is_orphaned(&self) -> bool {
+    match self.connection.owner {
+        Some(_) => !self.user.as_ref().is_some_and(User::may_own_connections),
+        None => self.user.as_ref().is_some_and(|user| user.status() != UserStatus::Enabled),
     }
+}
 
     pub fn is_live(&self, now: Time) -> bool {
         self.status(now) == ConnectionStatus::Live && !self.is_orphaned()
     }
 
-    pub fn profile(&self, profiles: &TenantProfiles) -> Result<Option<Arc<Profile>>, NoProfile> {
-        match self.owner() {
-            Some(owner) => owner.profile(&self.tenant, profiles),
-            None => Ok(profiles.matching(&self.tenant, &self.connection.groups)),
-        }
+/// A user cannot leave their profile behind by getting a token with fewer groups.
+pub fn profile(&self, profiles: &TenantProfiles) -> Result<Option<Arc<Profile>>, NoProfile> {
+    match (profiles.matching(&self.tenant, self.groups()), &self.user) {
+        (None, Some(user)) => user.profile(&self.tenant, profiles),
+        (matching, _) => Ok(matching),
     }
+}
 
-    pub(super) fn owner(&self) -> Option<&User> {
-        self.user.as_ref().filter(|_| self.connection.owner.is_some())
-    }
+/// Those of its token if that names any, and else its user's.
+pub(super) fn groups(&self) -> &Groups {
+    let own = &self.connection.groups;
+    self.user.as_ref().filter(|_| own.is_empty()).map_or(own, |user| &user.groups)
+}
 }

@@ -186,5 +186,7 @@ pub fn grant_for(caller: &Caller, Tool { name, policy, .. }: &Tool) -> Grant {
     let own = caller.profile().map_or(own, |profile| {
         narrowing(own).and(Grant { allowed: Some(profile.allows_tool(name)), ..Grant::default() })
     });
-    own.and(narrowing(caller.person_grants().for_tool(name)))
+    let floor = own.autonomy_floor_override.unwrap_or(policy.autonomy_floor);
+let calls = own.max_calls_per_hour.or(policy.max_calls_per_hour);
+own.and(caller.person_grants().for_tool(name).restrictions(floor, calls))
 }

@@ -145,6 +145,7 @@ pub struct ConnectionSummary {
     pub status: ConnectionStatus,
     /// It is shut out because its owner is disabled or suspended, or has lost their role or their profile.
     pub is_orphaned: bool,
+pub lacks_profile: bool,
     /// Its latest call. Listing tools leaves no trace.
     pub last_use: Option<Time>,
     pub marks: Marks,

@@ -77,3 +77,18 @@ async fn a_member_cannot_approve_their_own_call_where_policy_wants_another() {
         assert!(held.run(&agent).await.is_error, "{setting}");
     }
 }
+
+#[tokio::test]
+async fn a_member_cannot_take_back_a_leads_denial() {
+    let team = Team::with("").await;
+    let [eve, lee] = [
+        user_token(&team.install, "default", "eve --role member --groups engineers").await,
+        user_token(&team.install, "default", "lee --role approver").await,
+    ].map(|token| team.server.agent(&token));
+    let agent = team.server.agent(&team.install.key("laptop --owner eve").await);
+    let held = HeldCall::of(&agent.call("brain_delete", json!({"path": NOTES[0]})).await);
+    assert_eq!(held.decide(&lee, "DENY").await.status, 200);
+    let route = format!("POST /human/approvals/{}/take-back", held.id);
+    assert_eq!(send(&eve, &route, json!({})).await.status, 403);
+    assert!(send(&lee, &route, json!({})).await.status < 300);
+}

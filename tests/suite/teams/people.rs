@@ -83,3 +83,15 @@ async fn a_changed_role_holds_for_an_open_session() {
     team.install.succeeds("user enable ada").await;
     assert_eq!(ada.get("/console/account").await.status, 303, "an old session came back");
 }
+
+#[tokio::test]
+async fn a_persons_limit_holds_against_a_connections_own_grant() {
+    let team = Team::with("[[tools]]\nmatch = 'brain_read'\nmax_calls_per_hour = 1").await;
+    let agent = team.agent("eve", "chat", json!([]));
+    assert!(is_let_in(&agent).await);
+    let name = each(&team.install.list("connection list").await, "name").remove(0);
+    for grant in ["--calls-per-hour 9", "--calls-per-hour 2 --person"] {
+        team.install.succeeds(&format!("connection grant {name} brain_read {grant}")).await;
+    }
+    assert_eq!(readable(&agent).await, [true, true, false]);
+}
