@@ -142,11 +142,11 @@ pub fn ledger(bytes: &[u8]) {
     let note = note_in_file(text);
     let _ = (
         Checkpoint::unauthenticated(&note),
-        Checkpoint::open(&note, &KEY),
+        Checkpoint::open(&note, std::slice::from_ref(&KEY)),
         text.parse::<VerifierKey>(),
     );
     if let Ok(receipt) = serde_json::from_str::<Receipt>(text)
-        && receipt.verify(&KEY).is_ok()
+        && receipt.verify(std::slice::from_ref(&KEY)).is_ok()
     {
         for entry in json!(receipt)["entries"].as_array().unwrap() {
             assert!(SIGNED.lines().any(|line| entry["line"] == line));

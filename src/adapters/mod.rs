@@ -3,6 +3,7 @@
 mod backup;
 pub mod http;
 pub mod keys;
+mod ledger_archive;
 pub mod mcp;
 pub mod models;
 pub mod notes;
@@ -12,4 +13,4 @@ pub mod sql;
 pub mod support;
 pub mod telemetry;
 
-pub use self::backup::*;
+pub use self::{backup::*, ledger_archive::*};

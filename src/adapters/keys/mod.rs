@@ -1,7 +1,9 @@
-//! Our own signing key, and the keys of JWT issuers.
+//! Our own keys, and the keys of JWT issuers.
 
+mod cipher;
 pub mod jwks;
+mod key_source;
 mod sealer;
 mod signer;
 
-pub use self::signer::*;
+pub use self::{key_source::*, sealer::*, signer::*};

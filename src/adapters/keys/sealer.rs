@@ -1,40 +1,50 @@
-//! AES-256-GCM under a key that is derived from the signing key, which replicas share and backups hold.
+//! Stored tokens are encrypted under a random key, which the database holds only encrypted under the
+//! signing key. So a rotation rewrites that one value, and races with no token's refresh.
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
 
-use super::signer::LocalSigner;
-use crate::domain::primitives::Digest;
-use crate::ports::external::Sealer;
+use super::{cipher::Cipher, signer::LocalSigner};
+use crate::ports::external::{Sealer, Signer};
+use crate::ports::store::CheckpointStore;
 use crate::ports::{Result, Unavailable};
 
-impl LocalSigner {
-    async fn sealing_key(&self) -> Result<RandomizedNonceKey> {
-        let missing = || Unavailable::new("there is no signing key yet; start the server first");
-        let secret = Digest::salted(
-            b"doorward sealing key",
-            self.key().await?.ok_or_else(missing)?.as_bytes(),
-        );
-        RandomizedNonceKey::new(&AES_256_GCM, &secret.0).map_err(Unavailable::new)
+pub struct LocalSealer {
+    pub signer: Arc<LocalSigner>,
+    pub store: Arc<dyn CheckpointStore>,
+}
+
+impl LocalSealer {
+    async fn cipher(&self) -> Result<Cipher> {
+        let missing = || {
+            Unavailable::new(
+                "this process lacks the install's signing key; start the server first, or run `doorward check`",
+            )
+        };
+        let mut identity = self.store.identity().await?;
+        if !self.signer.public_keys().await?.iter().any(|key| identity.has_key(key)) {
+            self.signer.reread().await?;
+        }
+        if identity.sealing_key.is_empty() {
+            let ours =
+                self.signer.public_keys().await?.into_iter().find(|key| identity.has_key(key));
+            let (ours, under) = ours.zip(identity.key).ok_or_else(missing)?;
+            let wrapped = self.signer.wrap(&ours, rand::random::<[u8; 32]>().into()).await?;
+            self.store.adopt_sealing_key(&under, &wrapped).await?;
+            identity = self.store.identity().await?;
+        }
+        Cipher::derived_from(&self.signer.unwrap(&identity.sealing_key).await?.ok_or_else(missing)?)
     }
 }
 
 #[async_trait]
-impl Sealer for LocalSigner {
+impl Sealer for LocalSealer {
     async fn seal(&self, context: &str, plain: String) -> Result<Vec<u8>> {
-        let mut bytes = plain.into_bytes();
-        let nonce =
-            self.sealing_key().await?.seal_in_place_append_tag(Aad::from(context), &mut bytes);
-        Ok([nonce.map_err(Unavailable::new)?.as_ref().as_slice(), &bytes].concat())
+        self.cipher().await?.encrypt(context, plain.into_bytes())
     }
 
-    async fn open(&self, context: &str, mut sealed: Vec<u8>) -> Result<Option<Vec<u8>>> {
-        let key = self.sealing_key().await?;
-        let Some((nonce, bytes)) = sealed.split_first_chunk_mut::<NONCE_LEN>() else {
-            return Ok(None);
-        };
-        let plain =
-            key.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(context), bytes);
-        Ok(plain.ok().map(|plain| plain.to_vec()))
+    async fn open(&self, context: &str, sealed: Vec<u8>) -> Result<Option<Vec<u8>>> {
+        Ok(self.cipher().await?.decrypt(context, sealed))
     }
 }

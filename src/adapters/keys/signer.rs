@@ -1,50 +1,62 @@
-//! A signing key that this process holds: 32 random bytes, written as 64 hex digits.
+//! Signing keys that this process holds.
 
-use std::{
-    fs::{self, DirBuilder, File},
-    io::{self, ErrorKind, Write},
-    os::unix::fs::DirBuilderExt,
-    path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
-};
+use std::sync::Arc;
 
+use arc_swap::ArcSwap;
 use async_trait::async_trait;
 use ed25519_dalek::{Signature, Signer as _, SigningKey, VerifyingKey};
-use secrecy::{ExposeSecret, SecretString};
-use tempfile::NamedTempFile;
 
+use super::{cipher::Cipher, key_source::KeySource};
 use crate::ports::external::Signer;
 use crate::ports::{Result, Unavailable};
 
-#[derive(Clone)]
-pub enum KeySource {
-    /// From the config. A fault in reading it matters only once the key is needed.
-    Configured(Result<SecretString>),
-    /// Made when it is first needed.
-    File(PathBuf),
-}
+const WRAPPED: &str = "sealing key";
 
 pub struct LocalSigner {
     source: Arc<KeySource>,
-    key: OnceLock<SigningKey>,
+    keys: ArcSwap<Vec<SigningKey>>,
 }
 
 impl LocalSigner {
     pub fn new(source: KeySource) -> Self {
-        Self { source: Arc::new(source), key: OnceLock::new() }
+        Self { source: Arc::new(source), keys: ArcSwap::default() }
     }
 
-    pub(super) async fn key(&self) -> Result<Option<&SigningKey>> {
-        if let Some(key) = self.key.get() {
-            return Ok(Some(key));
+    pub(super) async fn wrap(&self, key: &VerifyingKey, plain: Vec<u8>) -> Result<Vec<u8>> {
+        Cipher::derived_from(self.private(key).await?.as_bytes())?.encrypt(WRAPPED, plain)
+    }
+
+    /// `None` if none of its keys wrapped it.
+    pub(super) async fn unwrap(&self, wrapped: &[u8]) -> Result<Option<Vec<u8>>> {
+        let open = |key: &SigningKey| {
+            Cipher::derived_from(key.as_bytes()).ok()?.decrypt(WRAPPED, wrapped.into())
+        };
+        Ok(self.keys().await?.iter().find_map(open))
+    }
+
+    async fn keys(&self) -> Result<Arc<Vec<SigningKey>>> {
+        if self.keys.load().is_empty() {
+            self.reread().await?;
         }
-        let read = self.unblocked(KeySource::read).await?;
-        Ok(read.map(|key| self.key.get_or_init(|| key)))
+        Ok(self.keys.load_full())
     }
 
-    async fn unblocked<T: Send + 'static>(&self, work: fn(&KeySource) -> Result<T>) -> Result<T> {
+    async fn private(&self, public: &VerifyingKey) -> Result<SigningKey> {
+        let found = self.keys().await?.iter().find(|key| key.verifying_key() == *public).cloned();
+        found.ok_or_else(|| Unavailable::new("the signing key has just changed; try again"))
+    }
+
+    async fn unblocked<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&KeySource) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let source = self.source.clone();
         tokio::task::spawn_blocking(move || work(&source)).await.map_err(Unavailable::new)?
+    }
+
+    async fn store(&self, keys: Vec<SigningKey>) -> Result<()> {
+        self.unblocked(move |source| source.replace(&keys)).await?;
+        self.reread().await
     }
 }
 
@@ -54,64 +66,33 @@ impl Signer for LocalSigner {
         self.unblocked(KeySource::create).await
     }
 
-    async fn public_key(&self) -> Result<Option<VerifyingKey>> {
-        Ok(self.key().await?.map(SigningKey::verifying_key))
+    async fn public_keys(&self) -> Result<Vec<VerifyingKey>> {
+        Ok(self.keys().await?.iter().map(SigningKey::verifying_key).collect())
     }
 
-    async fn sign(&self, text: &[u8]) -> Result<Signature> {
-        let key = self.key().await?.ok_or_else(|| Unavailable::new("there is no signing key"))?;
-        Ok(key.sign(text))
-    }
-}
-
-impl KeySource {
-    /// In the form of a key file.
-    pub fn export(&self) -> Result<Option<SecretString>> {
-        Ok(self.read()?.map(|key| (hex::encode(key.as_bytes()) + "\n").into()))
-    }
-    fn read(&self) -> Result<Option<SigningKey>> {
-        match self {
-            Self::Configured(secret) => parse(secret.clone()?.expose_secret(), "`signing_key`"),
-            Self::File(file) => {
-                let name = format!("the signing key in {}", file.display());
-                match fs::read_to_string(file) {
-                    Ok(text) => parse(&text, &name),
-                    Err(fault) if fault.kind() == ErrorKind::NotFound => return Ok(None),
-                    Err(fault) => Err(Unavailable(format!("cannot read {name}: {fault}"))),
-                }
-            }
-        }
-        .map(Some)
+    async fn reread(&self) -> Result<()> {
+        self.keys.store(self.unblocked(KeySource::read).await?.into());
+        Ok(())
     }
 
-    fn create(&self) -> Result<()> {
-        match self {
-            Self::File(file) if self.read()?.is_none() => write_new(file).map_err(|fault| {
-                let file = file.display();
-                Unavailable(format!("cannot make a key in {file}: {fault}; set `signing_key`"))
-            }),
-            _ => Ok(()),
-        }
+    async fn sign(&self, key: &VerifyingKey, text: &[u8]) -> Result<Signature> {
+        Ok(self.private(key).await?.sign(text))
     }
-}
 
-fn parse(text: &str, name: &str) -> Result<SigningKey> {
-    let seed =
-        hex::FromHex::from_hex(text.trim_start_matches('\u{feff}').trim()).map_err(|_| {
-            Unavailable(format!("{name} must be 64 hex digits, as from `openssl rand -hex 32`"))
-        })?;
-    Ok(SigningKey::from_bytes(&seed))
-}
+    async fn add_key(&self) -> Result<VerifyingKey> {
+        let new = SigningKey::from_bytes(&rand::random());
+        self.store(self.keys().await?.iter().chain([&new]).cloned().collect()).await?;
+        Ok(new.verifying_key())
+    }
 
-/// The file appears whole, with mode 0600, and never replaces another process's.
-fn write_new(file: &Path) -> io::Result<()> {
-    let folder = file.parent().ok_or(ErrorKind::InvalidInput)?;
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let mut draft = NamedTempFile::new_in(folder)?;
-    writeln!(draft, "{}", hex::encode(rand::random::<[u8; 32]>()))?;
-    draft.as_file().sync_all()?;
-    match draft.persist_noclobber(file) {
-        Err(fault) if fault.error.kind() != ErrorKind::AlreadyExists => Err(fault.error),
-        _ => File::open(folder)?.sync_all(),
+    async fn retire_before(&self, key: &VerifyingKey) -> Result<bool> {
+        let keys = self.keys().await?;
+        let kept = Vec::from_iter(keys.iter().skip_while(|it| it.verifying_key() != *key).cloned());
+        Ok(kept.len() == keys.len() || !kept.is_empty() && self.store(kept).await.is_ok())
+    }
+
+    async fn rewrap(&self, key: &VerifyingKey, wrapped: Vec<u8>) -> Result<Option<Vec<u8>>> {
+        let Some(plain) = self.unwrap(&wrapped).await? else { return Ok(None) };
+        self.wrap(key, plain).await.map(Some)
     }
 }

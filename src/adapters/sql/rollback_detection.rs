@@ -96,7 +96,8 @@ async fn is_any_lost(session: &mut SqlSession, seen: &[LastLedgerEntry]) -> Resu
         "SELECT value->>2, (SELECT substr(hashes, 1, 32) FROM ledger
                             WHERE tenant = value->>0 AND idx = CAST(value->>1 AS BIGINT)) FROM",
         "$1",
-        "WHERE NOT EXISTS (SELECT 1 FROM tenants WHERE name = value->>0 AND erased_at > CAST(value->>3 AS BIGINT))"
+        "WHERE NOT EXISTS (SELECT 1 FROM tenants WHERE name = value->>0
+                           AND (erased_at > CAST(value->>3 AS BIGINT) OR pruned_below > CAST(value->>1 AS BIGINT)))"
     );
     let rows: Vec<(String, Option<Vec<u8>>)> = session.all(query.bind_json(&seen)).await?;
     Ok(rows.into_iter().any(|(then, now)| now.map(hex::encode) != Some(then)))

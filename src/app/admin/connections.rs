@@ -9,11 +9,12 @@ use crate::app::stores::Stores;
 use crate::domain::access::Scopes;
 use crate::domain::decision::best_case_verdict;
 use crate::domain::identity::{
-    AdmissionRules, Caller, Connection, ConnectionSnapshot, PersonLimits, Reach, Role,
+    AdmissionRules, Caller, Connection, ConnectionKind, ConnectionSnapshot, PersonLimits, Reach,
+    Role,
 };
 use crate::domain::ledger::ParsedLedgerLine;
-use crate::domain::primitives::{ConnectionId, Principal, ZoneName};
-use crate::domain::tools::{Tool, is_offered};
+use crate::domain::primitives::{ConnectionId, Folder, Principal, ZoneName};
+use crate::domain::tools::{Registry, Tool, is_offered};
 use crate::ports::Result;
 use crate::ports::inbound::{
     AdminError, ConnectionDetail, ConnectionSummary, ConnectionUpdate, CreateKeyRequest,
@@ -28,7 +29,16 @@ impl AuthorizedAdmin<'_> {
     ) -> Result<Vec<ConnectionSummary>> {
         let query = ConnectionQuery { person: self.reach.person().or(query.person), ..query };
         let found = self.stores.identity.find_connections(self.human.tenant(), &query).await?;
-        summarize(self.stores, self.activity, &self.config.admission, found).await
+        let mut summaries =
+            summarize(self.stores, self.activity, &self.config.admission, found).await?;
+        for it in summaries.iter_mut().filter(|it| it.connection.kind == ConnectionKind::Consent) {
+            it.is_signed_out = self
+                .connections()
+                .holder(&it.connection)
+                .await?
+                .is_none_or(|holder| holder.redirect.is_none());
+        }
+        Ok(summaries)
     }
 
     pub(super) async fn connection(
@@ -36,9 +46,12 @@ impl AuthorizedAdmin<'_> {
         id: ConnectionId,
     ) -> Result<ConnectionDetail, AdminError> {
         let (tenant, snapshot) = (self.human.tenant(), self.snapshot(id).await?);
-        let mut best_verdicts = Vec::new();
+        let (mut best_verdicts, mut warnings) = (Vec::new(), Vec::new());
         if let Some(caller) = self.admit(Some(snapshot.clone())) {
             let registry = self.tenant.registry(caller.version()).await?;
+            if matches!(self.reach, Reach::Everyone) {
+                warnings = self.idle_limits(&snapshot.connection, &registry).await;
+            }
             // A member is not shown the tools that are kept from them.
             let is_shown = |tool: &&Arc<Tool>| {
                 matches!(self.reach, Reach::Everyone) || is_offered(&caller, tool)
@@ -61,23 +74,43 @@ impl AuthorizedAdmin<'_> {
         let summary = summarize(self.stores, self.activity, &self.config.admission, vec![snapshot])
             .await?
             .pop();
+        let mut summary = summary.ok_or(AdminError::NotFound)?;
+        summary.is_signed_out = summary.connection.kind == ConnectionKind::Consent
+            && holder.as_ref().is_none_or(|it| it.redirect.is_none());
         let (has_notes, zones) =
             (self.tenant.settings.note_changes.is_some(), self.config.admission.zones.clone());
-        Ok(ConnectionDetail {
-            has_notes,
-            zones,
-            summary: summary.ok_or(AdminError::NotFound)?,
-            holder,
-            best_verdicts,
-            recent,
-        })
+        Ok(ConnectionDetail { has_notes, zones, summary, warnings, holder, best_verdicts, recent })
+    }
+
+    /// A sentence for each grant that matches no tool, and for each folder that holds no note.
+    async fn idle_limits(
+        &self,
+        Connection { grants, folders, .. }: &Connection,
+        registry: &Registry,
+    ) -> Vec<String> {
+        let idle = grants
+            .iter()
+            .filter(|it| !registry.entries().any(|tool| it.pattern.matches(&tool.name)));
+        let mut warnings = Vec::from_iter(idle.map(|it| {
+        format!("the grant for `{}` matches no tool, so it does nothing; a grant takes one name or glob", it.pattern)
+    }));
+        let named = Vec::from_iter(folders.read.iter().chain(&folders.write));
+        let known = if named.is_empty() { None } else { self.known_paths().await };
+        let is_empty = |folder: &&Folder| {
+            known.as_ref().is_some_and(|all| !all.values().any(|path| folder.contains(path)))
+        };
+        warnings.extend(named.into_iter().filter(is_empty).map(|folder| {
+        format!("no note is in the folder `{folder}`; write one folder on each line, with no wildcards")
+    }));
+        warnings.dedup();
+        warnings
     }
 
     pub(super) async fn create_key(
         &self,
         request: CreateKeyRequest,
     ) -> Result<(Connection, SecretString), AdminError> {
-        let CreateKeyRequest { name, mut settings, lifetime, scopes, owner } = request;
+        let CreateKeyRequest { name, mut settings, lifetime, scopes, owner, entropy } = request;
         if owner.is_some() {
             self.human.require(Role::Owner)?;
         } else {
@@ -90,7 +123,7 @@ impl AuthorizedAdmin<'_> {
             (owner.or(self.human.user().cloned()), scopes.unwrap_or_else(Scopes::all));
         Ok(self
             .connections()
-            .create_key(&NewApiKey { name, settings, scopes, lifetime, owner })
+            .create_key(&NewApiKey { name, settings, scopes, lifetime, owner, entropy })
             .await?)
     }
 
@@ -111,6 +144,7 @@ impl AuthorizedAdmin<'_> {
             ConnectionUpdate::Person(change) => {
                 self.change_person(&connection.require_person()?, &change).await.map(drop)?
             }
+            ConnectionUpdate::Revoke if connection.revoked_at.is_some() => {}
             _ if !is_current => {
                 return Err(AdminError::Outdated(
                     "this connection has ended, and cannot be changed".into(),
@@ -124,6 +158,15 @@ impl AuthorizedAdmin<'_> {
                 }
                 connections.edit(name, &settings).await.map(drop)?
             }
+            ConnectionUpdate::Access(tool, access) => {
+                let caller = self.admit(Some(self.snapshot(id).await?));
+                access
+                    .require_effect(caller.map_or(connection.trust, |it| it.connection().trust))?;
+                connections.set_access(name, &tool, access).await.map(drop)?
+            }
+            // A second click.
+            ConnectionUpdate::Grant(glob, None)
+                if connection.grants.iter().all(|it| it.pattern != glob) => {}
             ConnectionUpdate::Grant(glob, grant) => {
                 connections.grant(name, &glob, grant).await.map(drop)?
             }
@@ -184,7 +227,9 @@ pub async fn summarize(
         ConnectionSummary {
             status: snapshot.status(now),
             is_orphaned: snapshot.is_orphaned() || profile.is_err(),
-            lacks_profile: profile.is_err(), last_use: activity.get(&snapshot.connection.id).and_then(|it| it.last_use),
+            lacks_profile: profile.is_err(),
+            is_signed_out: false,
+            last_use: activity.get(&snapshot.connection.id).and_then(|it| it.last_use),
             trust: caller.map_or(snapshot.connection.trust, |it| it.connection().trust),
             profile: profile.ok().flatten(),
             marks: snapshot.marks.unless_lapsed(now),

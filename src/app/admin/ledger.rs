@@ -3,19 +3,16 @@ use crate::app::identity::{labels, principal_filter};
 use crate::app::ledger::{export, scan};
 use crate::domain::identity::Reach;
 use crate::domain::ledger::{
-    ChartPeriod, EntryFilter, ExportFilter, ExportQuery, ParsedLedgerLine, PrincipalFilter,
+    ChartPeriod, ExportFilter, ExportQuery, ParsedLedgerLine, PrincipalFilter,
 };
 use crate::domain::primitives::{Digest, Invalid};
-use crate::ports::inbound::{
-    ActivityOverview, AdminError, ExportPage, FeedQuery, LedgerChainStatus, LedgerEntryBatch,
-};
+use crate::ports::inbound::{ActivityOverview, AdminError, ExportPage, LedgerChainStatus};
 use crate::ports::store::ConnectionQuery;
 use crate::ports::{Result, Unavailable};
 
-const PAGE_ENTRIES: usize = 40;
-const ROWS_PER_READ: u64 = 250;
+pub(super) const ROWS_PER_READ: u64 = 250;
 /// How many entries one page of the feed may look at.
-const WINDOW: u64 = 5000;
+pub(super) const WINDOW: u64 = 5000;
 const ENTRIES_PER_CHECK: u64 = 20_000;
 
 impl AuthorizedAdmin<'_> {
@@ -26,41 +23,6 @@ impl AuthorizedAdmin<'_> {
         let counts = self.activity.counts(tenant, period.start(now)).await?;
         let sinks = self.delivery.statuses(Some(tenant)).await?;
         Ok(ActivityOverview { steps: period.steps(&counts, now), uncounted, sinks })
-    }
-
-    pub(super) async fn feed(
-        &self,
-        FeedQuery { topic, connection, who, tool }: &FeedQuery,
-        before: Option<u64>,
-    ) -> Result<LedgerEntryBatch> {
-        let who = self.who(who.as_deref(), true).await?;
-        let is_unknown_person = who.as_ref().is_some_and(|who| !who.names_somebody());
-        let filter =
-            EntryFilter { topic: *topic, connection: *connection, who, tool: tool.clone() };
-        let (ledger, tenant) = (&self.stores.ledger, self.human.tenant());
-        let size = ledger.size(tenant).await?;
-        let mut feed = LedgerEntryBatch {
-            size,
-            is_unknown_person,
-            rest: before.unwrap_or(size).min(size),
-            ..LedgerEntryBatch::default()
-        };
-        let floor = feed.rest.saturating_sub(WINDOW);
-        while feed.rest > floor {
-            let from = feed.rest.saturating_sub(ROWS_PER_READ).max(floor);
-            for row in ledger.rows(tenant, from, (feed.rest - from) as u32).await?.iter().rev() {
-                match ParsedLedgerLine::read(&row.line) {
-                    Some(entry) if !filter.passes(&entry) => {}
-                    Some(_) if feed.entries.len() == PAGE_ENTRIES => {
-                        return Ok(LedgerEntryBatch { rest: row.index + 1, ..feed });
-                    }
-                    Some(entry) => feed.entries.push(entry),
-                    None => feed.unreadable += 1,
-                }
-            }
-            feed.rest = from;
-        }
-        Ok(LedgerEntryBatch { is_cut_short: floor > 0, ..feed })
     }
 
     pub(super) async fn export(
@@ -79,6 +41,7 @@ impl AuthorizedAdmin<'_> {
         }
         let filter = ExportFilter::new(query, who, (&stores.key, tenant), stores.clock.now());
         let size = stores.ledger.size(tenant).await?;
+        let from = from.max(stores.ledger.start(tenant).await?);
         let (mut rows, mut next, end) = (Vec::new(), from, size.min(from.saturating_add(WINDOW)));
         while next < end && rows.len() < limit as usize {
             let span = next..end.min(next + ROWS_PER_READ);
@@ -113,7 +76,11 @@ impl AuthorizedAdmin<'_> {
         })
     }
 
-    async fn who(&self, text: Option<&str>, is_partial: bool) -> Result<Option<PrincipalFilter>> {
+    pub(super) async fn who(
+        &self,
+        text: Option<&str>,
+        is_partial: bool,
+    ) -> Result<Option<PrincipalFilter>> {
         let Some(text) = text else { return Ok(None) };
         let operator = self.config.human_token.as_ref().map(|(_, name)| name);
         principal_filter(self.stores, self.human.tenant(), text, is_partial, operator)
@@ -130,9 +97,10 @@ impl AuthorizedAdmin<'_> {
         let signed = async {
             Ok((stores.receipts.checkpoint(tenant).await?, stores.receipts.verifier_key().await?))
         };
-        let end = before.unwrap_or(size).min(size);
-        let checked = end.saturating_sub(ENTRIES_PER_CHECK)..end;
+        let pruned = stores.ledger.start(tenant).await?;
+        let end = before.unwrap_or(size).min(size).max(pruned);
+        let checked = end.saturating_sub(ENTRIES_PER_CHECK).max(pruned)..end;
         let fault = scan::verify(stores, tenant, checked.clone()).await?.err();
-        Ok(LedgerChainStatus { size, last_hash, signed: signed.await, checked, fault })
+        Ok(LedgerChainStatus { size, last_hash, signed: signed.await, checked, pruned, fault })
     }
 }

@@ -6,6 +6,7 @@ mod approvals;
 mod authorized_admin;
 mod connections;
 mod directory;
+mod feed;
 mod ledger;
 mod note_changes;
 mod service;

@@ -28,6 +28,7 @@ use crate::ports::inbound::{
     CreateKeyRequest, ExportPage, FeedQuery, LedgerChainStatus, LedgerEntryBatch, NoteChangesView,
     PasskeyPrompt, ToolOverview, UndoDecision,
 };
+use crate::ports::notes::KnownPaths;
 use crate::ports::store::{ActivityStore, ConnectionQuery, SessionStore};
 
 /// Each takes 19 MiB and a core, which a flood of sign-ins must not take from the agents' calls.
@@ -117,7 +118,7 @@ impl AdminApi for AdminService {
         query: &FeedQuery,
         before: Option<u64>,
     ) -> Result<LedgerEntryBatch, AdminError> {
-        Ok(self.authorize(human, Role::Auditor)?.feed(query, before).await?)
+        self.authorize(human, Role::Auditor)?.feed(query, before).await
     }
 
     async fn export(
@@ -138,18 +139,34 @@ impl AdminApi for AdminService {
         Ok(labels(&self.stores, human.tenant(), principals).await?)
     }
 
+    async fn note_paths(
+        &self,
+        human: &Human,
+        notes: Vec<Digest>,
+    ) -> Result<KnownPaths, AdminError> {
+        let known = self.authorize(human, Role::Auditor)?.known_paths().await.unwrap_or_default();
+        Ok(notes.into_iter().filter_map(|hash| Some((hash, known.get(&hash)?.clone()))).collect())
+    }
+
+    async fn entry(&self, human: &Human, index: u64) -> Result<LedgerRow, AdminError> {
+        let AuthorizedAdmin { stores, .. } = self.authorize(human, Role::Auditor)?;
+        let row = stores
+            .ledger
+            .rows(human.tenant(), index, 1)
+            .await?
+            .pop()
+            .ok_or(AdminError::NotFound)?;
+        if row.index == index { Ok(row) } else { Err(AdminError::Pruned) }
+    }
+
     async fn call(&self, human: &Human, id: CallId) -> Result<Vec<LedgerRow>, AdminError> {
         let may_see = self.authorize_own(human, Role::Auditor)?.may_see_entry().await?;
-        self.stores
-            .receipts
-            .rows_of_call(human.tenant(), id, may_see)
-            .await?
-            .ok_or(AdminError::NotFound)
+        Ok(self.stores.receipts.rows_of_call(human.tenant(), id, may_see).await??)
     }
 
     async fn receipt(&self, human: &Human, id: CallId) -> Result<Receipt, AdminError> {
         let may_see = self.authorize_own(human, Role::Auditor)?.may_see_entry().await?;
-        self.stores.receipts.of_call(human.tenant(), id, may_see).await?.ok_or(AdminError::NotFound)
+        Ok(self.stores.receipts.of_call(human.tenant(), id, may_see).await??)
     }
 
     async fn chain(

@@ -168,7 +168,11 @@ impl SignInApi for AdminService {
             Some(name) => self
                 .check_password(&format!("{}/{name}", human.tenant()), password, None)
                 .await
-                .map(drop),
+                .map(drop)
+                .map_err(|error| match error {
+                    AdminError::WrongPassword => AdminError::WrongOwnPassword,
+                    other => other,
+                }),
             None => Err(AdminError::WrongPassword),
         }
     }

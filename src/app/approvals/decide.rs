@@ -6,8 +6,8 @@ use crate::domain::approvals::{
     Approval, ApprovalChoice, ApprovalCloseReason, ApprovalDecisionError, ApprovalState, Comment,
     DecisionSignature, DecisionToSign, HumanDecision, StandingApproval,
 };
-use crate::domain::identity::{Role, PasskeyError};
-use crate::domain::ledger::{ApprovalEntryFields, Event};
+use crate::domain::identity::{PasskeyError, Role};
+use crate::domain::ledger::{ApprovalEntryFields, Event, ParsedLedgerLine};
 use crate::domain::primitives::ApprovalId;
 use crate::ports::Result;
 use crate::ports::inbound::{ApprovalDecision, ApprovalError, UndoDecision};
@@ -25,11 +25,11 @@ impl ApprovalReview {
                 UndoDecision::Withdraw(message) => self.plan_withdrawal(id, message).await,
                 UndoDecision::TakeBackDenial => {
                     let request = self.find(id).await?;
-// A member may take back only a denial of their own.
-if request.decisions.last().is_some_and(|it| it.by != *self.human.principal()) {
-    self.human.require(Role::Approver)?;
-}
-let closed = request.denial_taken_back(self.stores.clock.now())?;
+                    // A member may take back only a denial of their own.
+                    if request.decisions.last().is_some_and(|it| it.by != *self.human.principal()) {
+                        self.human.require(Role::Approver)?;
+                    }
+                    let closed = request.denial_taken_back(self.stores.clock.now())?;
                     Ok((self.closing(&closed, ApprovalCloseReason::TakenBack), closed))
                 }
             }
@@ -77,9 +77,17 @@ let closed = request.denial_taken_back(self.stores.clock.now())?;
             )
         };
         let request = request.decided(decided.clone(), decision.shown, &self.policy)?;
-        let mut commit =
-            Commit::of(self.human.tenant(), Event::decided(&request, &decided, signature))
-                .with(CallStateChange::Approval(Box::new(request.clone())));
+        let held =
+            self.stores.ledger.about(self.human.tenant(), &request.held_call.to_string()).await?;
+        let notes = held
+            .iter()
+            .flat_map(|row| ParsedLedgerLine::read(&row.line))
+            .flat_map(|it| it.held_notes);
+        let mut commit = Commit::of(
+            self.human.tenant(),
+            Event::decided(&request, &decided, signature, notes.collect()),
+        )
+        .with(CallStateChange::Approval(Box::new(request.clone())));
         if let Some(terms) = &decision.standing {
             let standing =
                 StandingApproval::new(&request, &decided, terms, &self.policy, &self.stores.key)?;

@@ -10,7 +10,9 @@ use crate::domain::approvals::{
 use crate::domain::decision::{
     ApprovalMatch, ExistingApproval, NeedsApproval, NewRequestParams, PolicyInput,
 };
-use crate::domain::ledger::{CallDecisionRecord, CallMetadata, Event};
+use crate::domain::ledger::{
+    CallDecisionRecord, CallMetadata, Event, {NOTES_PER_ENTRY, NoteRef},
+};
 use crate::domain::primitives::{ApprovalId, CallId, Digest, ProposalId};
 use crate::domain::tools::{Action, CallTarget, Verdict};
 use crate::ports::Result;
@@ -154,7 +156,9 @@ impl Tenant {
             Verdict::ApprovalRequired,
             &self.stores.key,
         );
-        commit.events.push(Event::CallHeld(CallDecisionRecord { approval, ..record }));
+        let mut held_notes = NoteRef::all(&self.stores.key, &self.settings.name, input.notes());
+        held_notes.truncate(NOTES_PER_ENTRY);
+        commit.events.push(Event::CallHeld(CallDecisionRecord { approval, held_notes, ..record }));
         commit
     }
 

@@ -28,7 +28,10 @@ pub async fn import(
     let transfer = Transfer::plan(&from, brain.store()).await?;
     ensure!(!transfer.files.is_empty(), "{} holds no note and no attachment", folder.display());
     if !may_replace {
-        refuse_replacing(&transfer, "--replace replaces them with their labels and keeps no copy, so run `brain export` first")?;
+        refuse_replacing(
+            &transfer,
+            "--replace replaces them with their labels and keeps no copy, so run `brain export` first",
+        )?;
     }
     run(backends, tenant, &transfer, |by, files| Event::NotesImported { by, files }).await?;
     let left = left_out(folder, &transfer.files);

@@ -27,10 +27,10 @@ pub async fn print(backends: &Backends, tenant: &TenantName, as_json: bool) -> a
     let rows = all.iter().map(|summary @ ConnectionSummary { connection, .. }| {
         let or_none = |text: Option<&str>| escape_hidden(text.unwrap_or("none")).into_owned();
         let disabled = match summary.is_orphaned {
-    true if summary.lacks_profile => " (no profile)",
-    true => " (disabled)",
-    false => "",
-};
+            true if summary.lacks_profile => " (no profile)",
+            true => " (disabled)",
+            false => "",
+        };
         [
             connection.name.to_string(),
             connection.principal.to_string(),

@@ -42,6 +42,7 @@ impl KeyCommand {
             settings,
             scopes: scopes.into_iter().collect(),
             lifetime: expires,
+            entropy: None,
             owner,
         };
         let connections = backends.connections(tenant, Principal::command_line());

@@ -1,13 +1,14 @@
 use std::io::{self, BufWriter, Write};
 
+use super::{ledger_prune::PruneCommand, ledger_rotate_key::RotateKeyCommand};
 use super::{ledger_verify::VerifyCommand, options::GlobalOptions, output};
 use crate::app::compose::Backends;
 use crate::app::identity::{labels, principal_filter};
-use crate::app::ledger::export;
+use crate::app::ledger::{export, scan};
 use crate::app::stores::Stores;
 use crate::domain::access::Classification;
-use crate::domain::ledger::{ExportFilter, ExportQuery, PrincipalFilter, TimeBound};
-use crate::domain::primitives::{NotePath, TenantName};
+use crate::domain::ledger::{ExportFilter, ExportQuery, PrincipalFilter, StartLine, TimeBound};
+use crate::domain::primitives::{NotePath, TenantName, to_text};
 use crate::domain::primitives::{Principal, escape_hidden};
 
 const ROWS_PER_READ: u64 = 2000;
@@ -21,7 +22,15 @@ pub enum LedgerCommand {
     /// Print a signed checkpoint, to keep somewhere else
     Checkpoint,
     /// Print the key that verifies checkpoints and receipts
-    Key,
+    Key {
+        /// Print every key that the install has had, oldest first
+        #[arg(long)]
+        all: bool,
+    },
+    /// Drop old entries, closed approvals and old workflows, and keep the proofs
+    Prune(PruneCommand),
+    /// Change the signing key, and print the new verifier key
+    RotateKey(RotateKeyCommand),
 }
 
 #[derive(clap::Args)]
@@ -53,7 +62,13 @@ impl LedgerCommand {
             Self::Checkpoint => {
                 options.with_tenant(async |all, tenant| checkpoint(&all.stores, tenant).await).await
             }
-            Self::Key => options.with_backends(async |all| key(&all.stores).await).await,
+            Self::Key { all } => options.with_backends(async |it| key(&it.stores, all).await).await,
+            Self::Prune(prune) => {
+                options.with_tenant(async |all, tenant| prune.run(all, tenant).await).await
+            }
+            Self::RotateKey(rotate) => {
+                options.with_backends(async |all| rotate.run(all).await).await
+            }
         }
     }
 }
@@ -62,8 +77,10 @@ async fn checkpoint(stores: &Stores, tenant: &TenantName) -> anyhow::Result<()> 
     output::line(stores.receipts.checkpoint(tenant).await?.trim_end())
 }
 
-async fn key(stores: &Stores) -> anyhow::Result<()> {
-    output::line(stores.receipts.verifier_key().await?)
+async fn key(stores: &Stores, wants_all: bool) -> anyhow::Result<()> {
+    let current = stores.receipts.verifier_key().await?;
+    let keys = if wants_all { stores.receipts.identity().await?.keys() } else { vec![current] };
+    keys.iter().try_for_each(output::line)
 }
 
 impl ExportCommand {
@@ -77,7 +94,16 @@ impl ExportCommand {
         };
         let filter = ExportFilter::new(&query, who, (&stores.key, tenant), stores.clock.now());
         let (size, mut out) = (stores.ledger.size(tenant).await?, BufWriter::new(io::stdout()));
-        for from in (0..size).step_by(ROWS_PER_READ as usize) {
+        let start = stores.ledger.start(tenant).await?;
+        if start > 0 {
+            eprintln!("The entries below {start} were pruned, and are not in this export.");
+            if filter == ExportFilter::default() {
+                let head = scan::head_at(&*stores.ledger, tenant, start).await??;
+                let rotations = stores.receipts.identity().await?.rotations;
+                writeln!(out, "{}", to_text(&StartLine::new(tenant, &head, rotations)))?;
+            }
+        }
+        for from in (start..size).step_by(ROWS_PER_READ as usize) {
             for row in export::matching(
                 &*stores.ledger,
                 tenant,
@@ -89,6 +115,10 @@ impl ExportCommand {
                 out.write_all(&row.line)?;
                 out.write_all(b"\n")?;
             }
+            anyhow::ensure!(
+                stores.ledger.start(tenant).await? <= from,
+                "the ledger was pruned meanwhile; run this again"
+            );
         }
         Ok(out.flush()?)
     }

@@ -23,21 +23,22 @@ const MAX_LINE_BYTES: u64 = 16 << 20;
 
 #[derive(clap::Args)]
 pub struct VerifyCommand {
-    /// A full export or a sink's file, which needs no config or database [default: the database]
-    file: Option<PathBuf>,
+    /// Any archives in order, and a full export or a sink's file. They need no config or database [default: the database]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// A checkpoint kept elsewhere, which the ledger must extend
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
-    /// The verifier key, as `doorward ledger key` prints it [default: the database's]
-    #[arg(long)]
-    key: Option<VerifierKey>,
+    /// The verifier key, as `doorward ledger key` prints it; it may repeat [default: the database's]
+    #[arg(long = "key", value_name = "KEY")]
+    keys: Vec<VerifierKey>,
 }
 
 impl VerifyCommand {
     pub(super) async fn run(self, options: &GlobalOptions) -> anyhow::Result<()> {
-        match &self.file {
-            Some(file) => self.of_file(file),
-            None => {
+        match self.files.is_empty() {
+            false => self.of_files(),
+            true => {
                 options
                     .with_tenant(async |all, tenant| self.of_database(&all.stores, tenant).await)
                     .await
@@ -48,59 +49,84 @@ impl VerifyCommand {
     async fn of_database(&self, stores: &Stores, tenant: &TenantName) -> anyhow::Result<()> {
         let identity = stores.receipts.identity().await?;
         let origin = identity.origin(tenant);
-        let mut verifier = LedgerVerifier::new(self.key.clone().or(identity.key));
-        let given = self.given_checkpoint(&verifier)?;
+        let keys = if self.keys.is_empty() { identity.keys() } else { self.keys.clone() };
+        let mut verifier = LedgerVerifier::new(keys);
+        let (ledger, start) = (&*stores.ledger, stores.ledger.start(tenant).await?);
+        let first = scan::head_at(ledger, tenant, start).await??;
+        verifier.start_at(first.clone())?;
+        if start > 0 {
+            identity.rotations.into_iter().try_for_each(|rotation| verifier.follow(rotation))?;
+        }
+        let given = self.given_checkpoint(&mut verifier)?;
         let covered = given.as_ref().map(|given| given.head.size);
-        if let Some(given) = given {
+        if let Some(given) = &given {
             let is_ours = given.origin.install == origin.install && given.origin.tenant == *tenant;
-            ensure!(is_ours, VerifyError::OtherLedger(given.origin));
-            verifier.hold_to(given)?;
+            ensure!(is_ours, VerifyError::OtherLedger(given.origin.clone()));
         }
         let head = stores.receipts.last_signed(&origin).await?;
-        verifier.hold_to(Checkpoint { origin, head })?;
+        for checkpoint in given.into_iter().chain([Checkpoint { origin, head }]) {
+            let Checkpoint { origin, head } = checkpoint.clone();
+            if head.size >= start {
+                verifier.hold_to(checkpoint)?;
+            } else {
+                // The hashes that were kept must show that it leads to the entries that were.
+                let led_to =
+                    stores.receipts.tree(tenant, start, head.size, &[]).await?.head_after(&head);
+                let last = head.size.saturating_sub(1);
+                ensure!(
+                    led_to == Some(first.tree_head()),
+                    VerifyError::Rewritten { first: 0, last, origin }
+                );
+            }
+        }
 
-        let size = stores.ledger.size(tenant).await?;
-        let mut rows = pin!(scan::rows(&*stores.ledger, tenant, 0..size));
-        let progress = output::progress("Verifying", size);
+        let size = ledger.size(tenant).await?;
+        let mut rows = pin!(scan::rows(ledger, tenant, start..size));
+        let progress = output::progress("Verifying", size.saturating_sub(start));
         while let Some(row) = rows.try_next().await? {
-            verifier.row(&row)?;
+            if let Err(fault) = verifier.row(&row) {
+                ensure!(
+                    ledger.start(tenant).await? == start,
+                    "the ledger was pruned meanwhile; run this again"
+                );
+                return Err(fault.into());
+            }
             progress.inc(1);
         }
         drop(progress);
+        verifier.require_announced_start()?;
         // Whoever can rewrite the ledger can rewrite the database's memory of what was signed.
         self.report(&VerifyReport { covered, ..verifier.conclude()? })
     }
 
-    fn of_file(&self, path: &Path) -> anyhow::Result<()> {
-        let mut verifier = LedgerVerifier::new(self.key.clone());
-        if let Some(given) = self.given_checkpoint(&verifier)? {
+    fn of_files(&self) -> anyhow::Result<()> {
+        let mut verifier = LedgerVerifier::new(self.keys.clone());
+        if let Some(given) = self.given_checkpoint(&mut verifier)? {
             verifier.hold_to(given)?;
         }
-        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let progress = output::progress("Verifying", file.metadata()?.len());
-        let (mut reader, mut line) = (BufReader::new(progress.wrap_read(file)), Vec::new());
-        while reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
-            // An editor or a mail program may have added these; no entry starts or ends with them.
-            let entry = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-            if !entry.is_empty() {
-                verifier.line(entry)?;
-            }
-            line.clear();
-        }
-        progress.finish_and_clear();
+        self.files.iter().try_for_each(|path| read_into(&mut verifier, path))?;
         self.report(&verifier.conclude()?)
     }
 
-    fn given_checkpoint(&self, verifier: &LedgerVerifier) -> anyhow::Result<Option<Checkpoint>> {
+    fn given_checkpoint(
+        &self,
+        verifier: &mut LedgerVerifier,
+    ) -> anyhow::Result<Option<Checkpoint>> {
         let Some(path) = &self.checkpoint else { return Ok(None) };
-        let opened = verifier.open(&checkpoint::note_in_file(&read_file::text(path)?));
+        let opened = verifier.take_note(checkpoint::note_in_file(&read_file::text(path)?));
         Ok(Some(opened.with_context(|| path.display().to_string())?))
     }
 
     fn report(&self, conclusion: &VerifyReport) -> anyhow::Result<()> {
-        let VerifyReport { head, covered, repeats, late_checkpoints } = conclusion;
+        let VerifyReport { head, start, covered, repeats, late_checkpoints } = conclusion;
         let (size, hash) = (head.size(), head.last_hash());
-        output::line(format!("ok: {size} entries; the last one's hash is {hash}"))?;
+        let from = if *start > 0 { format!(", from entry {start} on") } else { String::new() };
+        output::line(format!("ok: {} entries{from}; the last one's hash is {hash}", size - start))?;
+        if *start > 0 {
+            eprintln!(
+                "Not checked: the {start} entries before those. To check them, give their archives first."
+            );
+        }
         if let Some(covered) = covered {
             output::line(format!("ok: the first {covered} match a checkpoint"))?;
         }
@@ -129,11 +155,27 @@ impl VerifyCommand {
             ),
             (Some(_), Some(_)) => None,
         };
-        let signer = match (&self.key, &self.file) {
+        let signer = match (self.keys.first(), self.files.first()) {
             (None, Some(_)) => Some("who signed the checkpoint. Give the --key"),
             (None, None) => Some("whether the database's key is the true one. Give the --key"),
             (Some(_), _) => None,
         };
         tail.into_iter().chain(covered.and(signer).map(str::to_owned))
     }
+}
+
+fn read_into(verifier: &mut LedgerVerifier, path: &Path) -> anyhow::Result<()> {
+    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let progress = output::progress("Verifying", file.metadata()?.len());
+    let (mut reader, mut line) = (BufReader::new(progress.wrap_read(file)), Vec::new());
+    while reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
+        // An editor or a mail program may have added these; no entry starts or ends with them.
+        let entry = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        if !entry.is_empty() {
+            verifier.line(entry)?;
+        }
+        line.clear();
+    }
+    progress.finish_and_clear();
+    Ok(())
 }

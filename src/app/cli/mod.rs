@@ -19,6 +19,8 @@ mod explain;
 mod health;
 mod key;
 mod ledger;
+mod ledger_prune;
+mod ledger_rotate_key;
 mod ledger_verify;
 mod options;
 mod output;

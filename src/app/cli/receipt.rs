@@ -4,7 +4,7 @@ use anyhow::{Context as _, ensure};
 
 use super::{options::GlobalOptions, output, read_file};
 use crate::app::compose::Backends;
-use crate::domain::ledger::{Receipt, VerifierKey};
+use crate::domain::ledger::{NoReceipt, Receipt, VerifierKey};
 use crate::domain::primitives::{CallId, Json, JsonLimits, TenantName};
 
 /// The server's own limits are in a config that a verifier does not have.
@@ -21,9 +21,9 @@ pub enum ReceiptCommand {
     Verify {
         /// A receipt, as `doorward receipt get` prints it
         file: PathBuf,
-        /// The verifier key, as `doorward ledger key` prints it
-        #[arg(long)]
-        key: VerifierKey,
+        /// The verifier key, as `doorward ledger key` prints it; it may repeat
+        #[arg(long, required = true)]
+        key: Vec<VerifierKey>,
         /// Also check that the call had the arguments in this JSON file
         #[arg(long, value_name = "FILE")]
         arguments: Option<PathBuf>,
@@ -43,13 +43,14 @@ impl ReceiptCommand {
 
 async fn get(backends: &Backends, tenant: &TenantName, id: CallId) -> anyhow::Result<()> {
     let receipt = backends.stores.receipts.of_call(tenant, id, |_| true).await?;
-    output::json(&receipt.with_context(|| format!("the tenant `{tenant}` has no call {id}"))?)
+    ensure!(!matches!(receipt, Err(NoReceipt::Unknown)), "the tenant `{tenant}` has no call {id}");
+    output::json(&receipt?)
 }
 
-fn verify(file: &Path, key: &VerifierKey, arguments: Option<&Path>) -> anyhow::Result<()> {
+fn verify(file: &Path, keys: &[VerifierKey], arguments: Option<&Path>) -> anyhow::Result<()> {
     let receipt: Receipt = serde_json::from_str(&read_file::text(file)?)
         .with_context(|| format!("{} is not a receipt", file.display()))?;
-    let summary = receipt.verify(key).context("the receipt is not valid")?;
+    let summary = receipt.verify(keys).context("the receipt is not valid")?;
     let Some(file) = arguments else {
         output::line(format!("ok: {summary}"))?;
         eprintln!("Not checked: the call's arguments. Give them with --arguments.");

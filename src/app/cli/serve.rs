@@ -79,7 +79,14 @@ pub async fn has_credential(backends: &Backends) -> anyhow::Result<bool> {
 
 async fn create_first_key(backends: &Backends) -> anyhow::Result<Option<SecretString>> {
     let (name, settings) = ("first".parse()?, ConnectionEdit::default());
-    let key = NewApiKey { name, settings, scopes: Scopes::all(), lifetime: None, owner: None };
+    let key = NewApiKey {
+        name,
+        settings,
+        scopes: Scopes::all(),
+        lifetime: None,
+        owner: None,
+        entropy: None,
+    };
     match backends.connections(&TenantName::default(), Principal::server()).create_key(&key).await {
         Ok((_, secret)) => Ok(Some(secret)),
         // A replica that started alongside took the name, and has shown its key.

@@ -51,7 +51,9 @@ impl TenantCommand {
         );
         for (other, notes) in config.note_folders() {
             let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-let overlaps = |own: &PathBuf| real(notes).starts_with(real(own)) || real(own).starts_with(real(notes));
+            let overlaps = |own: &PathBuf| {
+                real(notes).starts_with(real(own)) || real(own).starts_with(real(notes))
+            };
             ensure!(
                 !folders.iter().any(overlaps),
                 "nothing was erased, as the notes of `{other}` are in one of those folders"

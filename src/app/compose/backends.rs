@@ -4,7 +4,7 @@ use std::sync::Arc;
 use anyhow::Context;
 
 use crate::adapters::BackupFolder;
-use crate::adapters::keys::{KeySource, LocalSigner};
+use crate::adapters::keys::{KeySource, LocalSealer, LocalSigner};
 use crate::adapters::mcp::client::UpstreamFactory;
 use crate::adapters::sinks::SharedSinkState;
 use crate::adapters::sql::journal::SqlJournal;
@@ -12,6 +12,7 @@ use crate::adapters::sql::{Database, DatabaseClock, InstallRecord};
 use crate::adapters::support::{HttpClientPool, create_private_folder};
 use crate::app::config::{Config, DatabaseLocation, SIGNING_KEY_FILE};
 use crate::app::identity::ConnectionAdmin;
+use crate::app::ledger::Pruner;
 use crate::app::notes::Brain;
 use crate::app::operations::ReplicaMonitor;
 use crate::app::receipts::ReceiptService;
@@ -19,6 +20,7 @@ use crate::app::sinks::SinkDelivery;
 use crate::app::stores::{AuthorityStores, Stores};
 use crate::app::tenants::{PinTracker, Tenant};
 use crate::domain::primitives::{Principal, TenantName};
+use crate::domain::sinks::SinkStart;
 use crate::ports::Unavailable;
 use crate::ports::store::CallJournal;
 
@@ -35,7 +37,7 @@ pub struct Backends {
     pub(super) clock: Arc<DatabaseClock>,
     pub(super) connector: Arc<UpstreamFactory>,
     pub issuer_pool: Arc<HttpClientPool>,
-    pub(super) signer: Arc<LocalSigner>,
+    pub signer: Arc<LocalSigner>,
     pub(super) shared_by_sinks: Arc<SharedSinkState>,
 }
 
@@ -98,6 +100,29 @@ impl Backends {
         }
     }
 
+    pub(super) fn sealer(&self) -> Arc<LocalSealer> {
+        Arc::new(LocalSealer {
+            signer: self.signer.clone(),
+            store: Arc::new(self.database.clone()),
+        })
+    }
+
+    pub fn pruner(&self, tenant: &TenantName, by: Principal) -> Pruner {
+        let config = self.config.tenants.get(tenant);
+        let sinks = config.iter().flat_map(|it| &it.sinks);
+        Pruner {
+            stores: self.stores.clone(),
+            store: Arc::new(self.database.clone()),
+            leases: self.database.leases(),
+            tenant: tenant.clone(),
+            retention: config.map(|it| it.retention).unwrap_or_default(),
+            sinks: sinks
+                .map(|(name, it)| (name.clone(), matches!(it.start, SinkStart::Beginning)))
+                .collect(),
+            by,
+        }
+    }
+
     pub fn public_url(&self) -> anyhow::Result<url::Url> {
         Ok(self
             .config
@@ -129,9 +154,10 @@ impl Backends {
 
 pub fn key_source(config: &Config) -> KeySource {
     let named = |fault| Unavailable(format!("`signing_key`: {fault}"));
-    match config.signing_key.clone() {
-        Some(secret) => KeySource::Configured(secret.map_err(named)),
-        None => KeySource::File(config.data_dir.join(SIGNING_KEY_FILE)),
+    match (config.signing_key.clone(), config.signing_key_file.clone()) {
+        (Some(Ok(_)), Some(file)) => KeySource::NamedFile(file),
+        (Some(secret), _) => KeySource::Configured(secret.map_err(named)),
+        (None, _) => KeySource::File(config.data_dir.join(SIGNING_KEY_FILE)),
     }
 }
 

@@ -10,6 +10,7 @@ use super::reloadable_components::ReloadableComponents;
 use super::tasks::{BackgroundTasks, TaskHandle};
 use super::tenant::TenantBuilder;
 use crate::app::identity::{JwtAuthenticator, RuntimeConfig, SingleSignOn};
+use crate::app::ledger::Pruner;
 use crate::app::operations::{GaugeReader, ReplicaMonitor};
 use crate::app::sinks::SinkRoute;
 use crate::app::tenants::{PinTracker, Tenant};
@@ -89,6 +90,12 @@ impl LoadedConfig {
             let gauges =
                 GaugeReader { stores: stores.others.clone(), delivery: delivery.clone(), tenants };
             started.push(tasks.keep("gauges", &gauges, GaugeReader::run_gauge_loop));
+        }
+        for tenant in self.tenants.keys() {
+            let pruner = self.backends.pruner(tenant, Principal::server());
+            if pruner.retention.period().is_some() {
+                started.push(tasks.keep("retention", &pruner, Pruner::run_retention_loop));
+            }
         }
         started.push(tasks.keep("replicas", &self.replica, ReplicaMonitor::run_compare_loop));
         for tenant in self.tenants.values().filter(|tenant| !tenant.settings.upstreams.is_empty()) {

@@ -92,7 +92,7 @@ impl Server {
             Arc::new(Pipeline::new(stores.others.clone(), loaded.config(), shutdown.clone()));
         let sso_users = SsoUsers {
             stores: stores.clone(),
-            sealer: loaded.backends.signer.clone(),
+            sealer: loaded.backends.sealer(),
             leases: database.leases(),
             config: config.clone(),
         };

@@ -107,7 +107,7 @@ impl Backends {
             identity: self.stores.identity.clone(),
             journal: self.stores.journal.clone(),
             leases: self.database.leases(),
-            sealer: self.signer.clone(),
+            sealer: self.sealer(),
             http: self.issuer_pool.clone(),
             clock: self.stores.clock.clone(),
             own_token: Arc::default(),

@@ -105,7 +105,11 @@ impl ConfigFile {
             _ => None,
         };
         let signing_key = self.signing_key.map(read);
-        secrets.add(&fs::read_to_string(data_dir.join(SIGNING_KEY_FILE)).unwrap_or_default());
+        let stored = fs::read_to_string(data_dir.join(SIGNING_KEY_FILE)).unwrap_or_default();
+        for keys in signing_key.iter().flatten().map(ExposeSecret::expose_secret).chain([&*stored])
+        {
+            keys.split([',', ' ', '\n']).for_each(|key| secrets.add(key));
+        }
         if let DatabaseLocation::Postgres(url) = &database {
             secrets.add_url(url.expose_secret());
         }

@@ -23,6 +23,7 @@ mod profiles;
 mod read_table;
 mod reload;
 mod resolved;
+mod retention;
 mod sandbox;
 mod search;
 mod secret;

@@ -20,7 +20,12 @@ impl Config {
             ("listen", self.listen == running.listen),
             ("database_url", is_same(&self.database, &running.database)),
             ("data_dir", self.data_dir == running.data_dir),
-            ("signing_key", signing_key(&self) == signing_key(running)),
+            (
+                "signing_key",
+                signing_key(&self) == signing_key(running)
+                    || self.signing_key_file.is_some()
+                        && self.signing_key_file == running.signing_key_file,
+            ),
             ("telemetry", self.telemetry == running.telemetry),
         ];
         for (key, _) in fixed.iter().filter(|(_, is_unchanged)| !is_unchanged) {

@@ -11,6 +11,7 @@ use super::issuer::{IssuerConfig, IssuerSection};
 use super::key_error::{ConfigKeyError, Within};
 use super::policy::{RuleSection, ToolSection};
 use super::profiles::ProfileSection;
+use super::retention::RetentionSection;
 use super::search::SearchSection;
 use super::sink::{SinkConfigs, SinksSection};
 use super::sso::{SsoConfig, SsoSection};
@@ -18,6 +19,7 @@ use super::upstream::{UpstreamConfig, UpstreamSection};
 use super::{issuer, policy, profiles};
 use crate::domain::access::Profiles;
 use crate::domain::approvals::ApprovalPolicy;
+use crate::domain::ledger::Retention;
 use crate::domain::primitives::{TenantName, UpstreamName};
 use crate::domain::tools::policy::Policy;
 
@@ -31,6 +33,7 @@ pub struct TenantConfig {
     pub disabled_upstreams: BTreeMap<UpstreamName, Option<UpstreamConfig>>,
     pub policy: Policy,
     pub approvals: ApprovalPolicy,
+    pub retention: Retention,
     pub issuers: Vec<IssuerConfig>,
     pub sso: Option<SsoConfig>,
     pub profiles: Profiles,
@@ -45,6 +48,7 @@ pub struct TenantSection {
     brain: BrainSection,
     search: SearchSection,
     approvals: ApprovalsSection,
+    retention: RetentionSection,
     flow: FlowSection,
     secrets: SecretsSection,
     upstreams: BTreeMap<UpstreamName, UpstreamSection>,
@@ -112,6 +116,7 @@ impl TenantSection {
             disabled_upstreams,
             policy,
             approvals,
+            retention: self.retention.resolve().within("retention")?,
             issuers,
             sso,
             profiles,

@@ -8,12 +8,14 @@ use super::users::UserAdmin;
 use crate::app::approvals::close_moot_requests;
 use crate::app::retry::{AuthorityChangeError, require_version, retry_on_conflict};
 use crate::app::stores::AuthorityStores;
-use crate::domain::access::{AuthorityVersion, Grant, Marks, NamePattern, Scopes, Zones};
+use crate::domain::access::{
+    AuthorityVersion, Grant, Marks, NamePattern, Scopes, ToolAccess, Zones,
+};
 use crate::domain::decision::open_flow_warning;
 use crate::domain::identity::{
     Connection, ConnectionEdit, ConnectionKind, ConnectionList, Human, NewCredential, Role, User,
 };
-use crate::domain::ledger::{ConnectionEntryFields, Event};
+use crate::domain::ledger::{ConnectionEntryFields, EarlierSettings, Event};
 use crate::domain::oauth::{AuthorizedClient, ZoneReauthRequirement};
 use crate::domain::primitives::{
     ConnectionId, ConnectionName, Digest, Invalid, Principal, TenantName, Time, UserName, ZoneName,
@@ -24,6 +26,7 @@ use crate::ports::inbound::{AdminError, SignInApi};
 use crate::ports::store::{Change, Commit, ConnectionQuery};
 
 const MAX_PER_MEMBER: usize = 50;
+const REPEAT_WINDOW: Duration = Duration::from_secs(120);
 
 pub struct ConnectionAdmin<'a> {
     pub stores: &'a AuthorityStores,
@@ -41,6 +44,8 @@ pub struct NewApiKey {
     pub scopes: Scopes,
     pub lifetime: Option<Duration>,
     pub owner: Option<UserName>,
+    /// A secret that the key is made from, so that a request which is repeated at once gets the same key.
+    pub entropy: Option<Digest>,
 }
 
 impl<'a> ConnectionAdmin<'a> {
@@ -109,7 +114,7 @@ impl<'a> ConnectionAdmin<'a> {
         &self,
         key: &NewApiKey,
     ) -> Result<(Connection, SecretString), AuthorityChangeError> {
-        let issued = NewCredential::api_key(rand::random());
+        let issued = NewCredential::api_key(key.entropy.map_or_else(rand::random, |it| it.0));
         let mut connection =
             (self.new_connection(key.name.clone(), ConnectionKind::Key, issued.digest))
                 .edited(key.settings.clone(), self.zones)?;
@@ -117,7 +122,13 @@ impl<'a> ConnectionAdmin<'a> {
         connection.expires_at = key.lifetime.map(|lifetime| connection.created_at.plus(lifetime));
         let connection = retry_on_conflict(|| async {
             let (version, list) = self.named(&key.name).await?;
-            list.require_free(&key.name)?;
+            if let Some(made) = self.stores.identity.by_credential(&issued.digest).await? {
+    let now = self.stores.clock.now();
+    let is_repeat = made.is_live(now) && now < made.connection.created_at.plus(REPEAT_WINDOW);
+    let why = || Invalid::new("this form has made its key before, and a key is not shown again; fill it in anew");
+    return Ok(is_repeat.then_some(made.connection).ok_or_else(why)?);
+}
+list.require_free(&key.name)?;
             let owned = self
                 .owner(key.owner.as_ref())
                 .await?
@@ -140,7 +151,7 @@ impl<'a> ConnectionAdmin<'a> {
             let after = before.clone().edited(change.clone(), self.zones)?;
             self.needs_password(before, &after.zone).await?;
             if after != *before {
-                self.record(version, &after, Event::ConnectionChanged).await?;
+                self.record_change(version, [before, &after], Event::ConnectionChanged).await?;
             }
             Ok(after)
         })
@@ -162,8 +173,24 @@ impl<'a> ConnectionAdmin<'a> {
         let (Some(id), store) = (connection.client.clone(), &self.stores.oauth) else {
             return Ok(None);
         };
-        let redirect = store.family_of(connection.id).await?.map(|it| it.redirect().clone());
+        let family = store.family_of(connection.id).await?;
+        let redirect = family
+            .filter(|it| self.stores.clock.now() < it.expires_at)
+            .map(|it| it.redirect().clone());
         Ok(Some(AuthorizedClient { client: store.client(&id).await?, id, redirect }))
+    }
+
+    pub async fn set_access(
+        &self,
+        name: &ConnectionName,
+        tool: &NamePattern,
+        access: ToolAccess,
+    ) -> Result<Connection, AuthorityChangeError> {
+        self.change(name, Event::ConnectionChanged, |mut connection| {
+            connection.grants.set_access(tool, access);
+            Ok(connection)
+        })
+        .await
     }
 
     /// `None` clears the grant for exactly that glob.
@@ -230,7 +257,7 @@ impl<'a> ConnectionAdmin<'a> {
             let before = list.find(name)?;
             let after = edit(before.clone())?;
             if after != *before {
-                self.record(version, &after, event).await?;
+                self.record_change(version, [before, &after], event).await?;
             }
             Ok(after)
         })
@@ -263,11 +290,21 @@ impl<'a> ConnectionAdmin<'a> {
         Connection::new(ConnectionId::new(now, rand::random()), name, kind, credential, now)
     }
 
+    async fn record_change(
+        &self,
+        version: AuthorityVersion,
+        [before, after]: [&Connection; 2],
+        event: fn(ConnectionEntryFields) -> Event,
+    ) -> Result<(), AuthorityChangeError> {
+        let before = Some(EarlierSettings::of(before, after).into());
+        self.record(version, after, |state| event(ConnectionEntryFields { before, ..state })).await
+    }
+
     pub(super) async fn record(
         &self,
         expected_version: AuthorityVersion,
         connection: &Connection,
-        event: fn(ConnectionEntryFields) -> Event,
+        event: impl FnOnce(ConnectionEntryFields) -> Event,
     ) -> Result<(), AuthorityChangeError> {
         self.stores.journal.commit(self.saving(expected_version, connection, event)?).await?;
         close_moot_requests(self.stores, self.tenant, &[]).await;
@@ -279,7 +316,7 @@ impl<'a> ConnectionAdmin<'a> {
         &self,
         expected_version: AuthorityVersion,
         connection: &Connection,
-        event: fn(ConnectionEntryFields) -> Event,
+        event: impl FnOnce(ConnectionEntryFields) -> Event,
     ) -> Result<Commit, AuthorityChangeError> {
         require_version(self.expected_version, expected_version)?;
         let state = ConnectionEntryFields::new(&self.by, connection, &self.stores.key);

@@ -5,13 +5,10 @@ use std::slice;
 use crate::app::stores::AuthorityStores;
 use crate::domain::identity::Person;
 use crate::domain::identity::{ConnectionSnapshot, PersonLabels};
-use crate::domain::ledger::PrincipalFilter;
+use crate::domain::ledger::{MAX_NAMED, PrincipalFilter};
 use crate::domain::primitives::{Principal, TenantName, normalize};
 use crate::ports::Result;
 use crate::ports::store::{ConnectionQuery, NameQuery};
-
-/// These only show that a part of a name stands for somebody.
-const MAX_NAMED_CONNECTIONS: u32 = 100;
 
 /// Stores what a provider has just called someone.
 pub async fn remember_person(
@@ -89,10 +86,7 @@ pub async fn principal_filter(
     let name = text.trim().rsplit(':').next().unwrap_or_default();
     let query = match name.parse() {
         Ok(name) if !is_partial => ConnectionQuery::named(&name),
-        _ => ConnectionQuery {
-            limit: Some(MAX_NAMED_CONNECTIONS),
-            ..ConnectionQuery::containing(name)
-        },
+        _ => ConnectionQuery { limit: Some(MAX_NAMED as u32), ..ConnectionQuery::containing(name) },
     };
     let mut known = vec![Principal::command_line(), Principal::server()];
     known.extend(operator.cloned());

@@ -4,7 +4,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use crate::app::stores::Stores;
-use crate::domain::ledger::{ActivityDelta, ParsedLedgerLine};
+use crate::domain::ledger::{ActivityDelta, LedgerTerm, ParsedLedgerLine};
 use crate::domain::primitives::TenantName;
 use crate::ports::Result;
 use crate::ports::store::ActivityStore;
@@ -41,9 +41,11 @@ impl ActivityCounter {
             if known.get(&tenant).is_some_and(|covered| *covered >= size) {
                 continue;
             }
-            let covered = self.activity.covered(&tenant).await?;
+            // After an upgrade, the terms start from the beginning and the counts do not.
+            let counted = self.activity.covered(&tenant).await?;
+            let covered = counted.min(self.activity.indexed(&tenant).await?);
             if covered < size {
-                match self.count(&tenant, covered).await {
+                match self.count(&tenant, covered, counted).await {
                     Ok(()) => is_behind |= size - covered > ROWS_PER_STEP.into(),
                     Err(cause) => tracing::debug!(%tenant, %cause, "a ledger cannot be counted"),
                 }
@@ -53,16 +55,21 @@ impl ActivityCounter {
         Ok(is_behind)
     }
 
-    async fn count(&self, tenant: &TenantName, from: u64) -> Result<()> {
+    async fn count(&self, tenant: &TenantName, from: u64, counted: u64) -> Result<()> {
         let rows = self.stores.ledger.rows(tenant, from, ROWS_PER_STEP).await?;
         let end = rows.last().map_or(from, |row| row.index + 1);
-        let entries: Vec<_> =
+        let mut entries: Vec<_> =
             rows.iter().filter_map(|row| ParsedLedgerLine::read(&row.line)).collect();
+        self.activity.index(tenant, end, &LedgerTerm::all_in(&entries)).await?;
+        if end <= counted {
+            return Ok(());
+        }
+        entries.retain(|entry| entry.index >= counted);
         let mut connections: Vec<_> = entries.iter().filter_map(|entry| entry.connection).collect();
         connections.dedup();
         let connection_activity = self.activity.connection_activity(tenant, &connections).await?;
         self.activity
-            .cover(tenant, from..end, &ActivityDelta::of(&entries, connection_activity))
+            .cover(tenant, counted..end, &ActivityDelta::of(&entries, connection_activity))
             .await
     }
 }

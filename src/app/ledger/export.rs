@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use crate::domain::ledger::{ChainError, ExportFilter, LedgerRow};
+use crate::domain::ledger::{ChainError, ExportFilter, LedgerRow, ParsedLedgerLine};
 use crate::domain::primitives::TenantName;
 use crate::ports::Result;
 use crate::ports::store::LedgerReader;
@@ -19,7 +19,9 @@ pub async fn matching(
     if filter.wants_a_note() {
         let open = ledger.unfinished(tenant, span).await?;
         rows.retain(|row| {
-            row.key.part != "call.allowed" || open.iter().any(|it| it.index == row.index)
+            row.key.part != "call.allowed"
+                || open.iter().any(|it| it.index == row.index)
+                || ParsedLedgerLine::read(&row.line).is_some_and(|it| filter.takes_tool_of(&it))
         });
     }
     Ok(rows

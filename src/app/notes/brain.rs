@@ -4,6 +4,7 @@ use super::backends::BrainBackends;
 use super::error::BrainError;
 use super::finder::NoteFinder;
 use super::indexer::Indexer;
+use super::known_paths::KnownPathCache;
 use super::summary_cache::SummaryCache;
 use super::vector_indexer::VectorIndexer;
 use super::write::{NoteWriteTransaction, NoteWriter};
@@ -22,6 +23,7 @@ pub struct Brain {
     pub(super) backends: Arc<BrainBackends>,
     pub(super) indexer: Arc<Indexer>,
     pub(super) summaries: SummaryCache,
+    pub(super) known_paths: KnownPathCache,
     pub(super) vectors: Option<Arc<VectorIndexer>>,
     pub(super) embedder_fault: ModelFault,
     pub(super) reranker_fault: ModelFault,
@@ -44,6 +46,7 @@ impl Brain {
             backends,
             indexer,
             summaries: SummaryCache::default(),
+            known_paths: KnownPathCache::default(),
             vectors,
             embedder_fault,
             reranker_fault,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::slice;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 
@@ -13,11 +14,11 @@ use crate::domain::identity::Human;
 use crate::domain::ledger::{Event, NoteRef};
 use crate::domain::notes::write::PlannedChange;
 use crate::domain::notes::{
-    ChangeNumber, ChangeSelection, ChangeSet, ChangedFile, NoteContent, revision,
+    ChangeNumber, ChangeSelection, ChangeSet, ChangedFile, NoteContent, NoteMove, revision,
 };
 use crate::domain::primitives::{ConnectionId, Digest, Invalid, NotePath, Time, UndoId};
 use crate::ports::Result;
-use crate::ports::notes::{NoteChangeReview, NoteStore};
+use crate::ports::notes::{KnownPaths, NoteChangeReview, NoteStore};
 use crate::ports::store::{Commit, CommitError, Conflict, Journal};
 
 const FILES_PER_COMMIT: usize = 200;
@@ -49,6 +50,14 @@ impl NoteChangeReview for Brain {
             }
         }
         Ok(before.map(|before| [Some(before), now]))
+    }
+
+    async fn known_paths(&self) -> Result<Arc<KnownPaths>> {
+        self.known_paths.of(&self.backends).await
+    }
+
+    async fn moves(&self) -> Result<Vec<NoteMove>> {
+        self.backends.archive.moves().await
     }
 
     async fn undos(&self, connection: ConnectionId) -> Result<Vec<(UndoId, Time)>> {

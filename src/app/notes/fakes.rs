@@ -16,7 +16,7 @@ use crate::domain::notes::search::{
 };
 use crate::domain::notes::{
     ChangeNumber, ChangeSelection, ConfidentialFolderNote, IdempotencyRecord, LoggedChange,
-    NoteHistory, StoreLocation,
+    NoteHistory, NoteMove, StoreLocation,
 };
 use crate::domain::primitives::{
     ConnectionId, Digest, Folder, Invalid, NotePath, Principal, Time, UndoId,
@@ -264,6 +264,14 @@ impl NoteIndex for FakeBrain {
 
 #[async_trait]
 impl NoteArchive for FakeBrain {
+    async fn paths(&self) -> Result<Vec<NotePath>> {
+        Ok(Vec::new())
+    }
+
+    async fn moves(&self) -> Result<Vec<NoteMove>> {
+        Ok(Vec::new())
+    }
+
     async fn location(&self, _: &Digest) -> Result<Option<StoreLocation>> {
         Ok(Some(StoreLocation::default()))
     }

@@ -13,6 +13,7 @@ mod fake_models;
 mod fakes;
 mod finder;
 mod indexer;
+mod known_paths;
 mod mount_checked_store;
 mod move_result;
 mod purge;

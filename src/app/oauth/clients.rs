@@ -95,9 +95,9 @@ impl OAuthClientAdmin<'_> {
                     ..self.connections.new_connection(name.clone(), kind, *credential)
                 };
                 // It must end with the user who made it, and stay within their profile.
-let maker = stores.identity.user_of(tenant, &self.connections.by).await?;
-let own = maker.iter().map(|it| &it.user).fold(own, Connection::owned_by);
-commit.join(self.connections.saving(
+                let maker = stores.identity.user_of(tenant, &self.connections.by).await?;
+                let own = maker.iter().map(|it| &it.user).fold(own, Connection::owned_by);
+                commit.join(self.connections.saving(
                     listed.version,
                     &own,
                     Event::ConnectionCreated,

@@ -15,13 +15,16 @@ use crate::domain::identity::{
 use crate::domain::ledger::{ConnectionEntryFields, Event};
 use crate::domain::oauth::{
     AuthorizationRequest, ClientRegistration, ConsentConnectionChoice, METADATA_BYTES, OAuthClient,
-    OAuthErrorCode, OAuthParameters, OAuthServerConfig, TokenFamily,
+    OAuthErrorCode, OAuthParameters, OAuthServerConfig, RevocationCause, TokenFamily,
 };
 use crate::domain::primitives::{ClientId, Digest, Invalid, Json, JsonLimits};
+use crate::ports::Unavailable;
 use crate::ports::inbound::{
     AdminError, ConsentAnswer, ConsentApi, ConsentError, ConsentOptions, OAuthApi, OAuthError,
 };
-use crate::ports::store::{ConnectionQuery, OAuthChange};
+use crate::ports::store::{
+    ConnectionQuery, OAuthChange, {Commit, was_first},
+};
 
 /// Of a user's latest connections, how many the page looks among for one to reuse.
 const MAX_OFFERED: u32 = 100;
@@ -80,9 +83,23 @@ impl ConsentApi for OAuthService {
                     .redirect_target
                     .granting(&while_unchanged(&self.stores, human, grant).await?)
             }
-            ConsentAnswer::Deny => request
-                .redirect_target
-                .refusing(&OAuthErrorCode::AccessDenied.because("the owner declined")),
+            ConsentAnswer::Deny => {
+                if let Some((Connection { id, principal, .. }, family)) =
+                    self.allowed_before(human, &request).await.map_err(AdminError::from)?
+                {
+                    let event = Event::OAuthEnded {
+                        connection: id,
+                        principal,
+                        cause: RevocationCause::ConsentWithdrawn,
+                    };
+                    let commit = Commit::of(human.tenant(), event).with(OAuthChange::End(family));
+                    was_first(self.stores.journal.commit(commit).await)
+                        .map_err(AdminError::from)?;
+                }
+                request
+                    .redirect_target
+                    .refusing(&OAuthErrorCode::AccessDenied.because("the owner declined"))
+            }
         })
     }
 }
@@ -130,6 +147,30 @@ impl OAuthService {
         Ok(OAuthClient::of_document(id, &document.map_err(|why| unreadable(why.to_string()))?)?)
     }
 
+    /// The connection to which this user has already admitted this very request.
+    async fn allowed_before(
+        &self,
+        human: &Human,
+        request: &AuthorizationRequest,
+    ) -> Result<Option<(Connection, TokenFamily)>, Unavailable> {
+        let query = ConnectionQuery { limit: Some(MAX_OFFERED), ..unrevoked_of(human) };
+        let own = self
+            .stores
+            .identity
+            .find_connections(human.tenant(), &query)
+            .await?
+            .into_iter()
+            .map(|it| it.connection);
+        for connection in own.filter(|it| it.client.as_ref() == Some(&request.client.id)) {
+            if let Some(family) =
+                self.stores.oauth.family_of(connection.id).await?.filter(|it| it.answers(request))
+            {
+                return Ok(Some((connection, family)));
+            }
+        }
+        Ok(None)
+    }
+
     /// Returns the code. The connection, the family and their entries are one commit.
     async fn grant(
         &self,
@@ -141,6 +182,20 @@ impl OAuthService {
         let terms = self.config.load().terms_for(human)?;
         let zones = terms.zones.clone();
         let connections = ConnectionAdmin::of(&self.stores, &zones, human);
+        let choice = match (choice, self.allowed_before(human, request).await?) {
+            // The same form again. A browser follows only the last answer, so that must have a code too.
+            (ConsentConnectionChoice::New { name, zone, trust }, Some((made, family)))
+                if (&name, &zone, trust) == (&made.name, &made.zone, made.trust) =>
+            {
+                if family.refresh.is_some() {
+                    return Err(AdminError::Outdated(format!(
+                        "you have allowed this already, and the client is connected as `{name}`; you can close this page"
+                    )));
+                }
+                ConsentConnectionChoice::Earlier(made.id)
+            }
+            (choice, _) => choice,
+        };
         let bearing = match &choice {
             ConsentConnectionChoice::New { name, .. } => ConnectionQuery::named(name),
             ConsentConnectionChoice::Earlier(_) => unrevoked_of(human),

@@ -4,7 +4,9 @@ use tokio::sync::watch;
 
 use crate::app::stores::Stores;
 use crate::domain::primitives::{SinkName, TenantName};
-use crate::domain::sinks::{SinkAudience, SinkFilter, SinkHealth, SinkStart, SinkStatus};
+use crate::domain::sinks::{
+    SinkAudience, SinkFilter, SinkHealth, SinkStart, SinkStatus, cursor_of,
+};
 use crate::ports::Result;
 use crate::ports::external::Sink;
 use crate::ports::store::{LeaseProvider, SinkHealthStore};
@@ -29,7 +31,7 @@ pub struct SinkDelivery {
 
 impl SinkRoute {
     pub(super) fn cursor(&self) -> String {
-        format!("sink:{}", self.name)
+        cursor_of(&self.name)
     }
 
     fn first_index(&self, ledger_size: u64) -> u64 {
@@ -88,6 +90,7 @@ impl SinkDelivery {
                 kind: route.kind,
                 lag: size.saturating_sub(next.unwrap_or(route.first_index(size))),
                 rejected: health.rejected,
+                was_reached: health.has_accepted || health.checkpointed > 0,
                 last_error: health.last_error(),
                 failing_since: health.failure.map(|failure| failure.since),
             });

@@ -129,6 +129,9 @@ impl<'a> SinkDeliveryLoop<'a> {
             };
             let rows = self.delivery.stores.ledger.rows(tenant, self.next, limit).await?;
             let end = rows.last().ok_or_else(|| Unavailable::new("the ledger was cut"))?.index + 1;
+            if let Some(first) = rows.first().filter(|first| first.index > self.next) {
+                tracing::warn!(%tenant, sink = %self.route.name, from = first.index, "earlier entries were pruned before this sink was added");
+            }
             let mut batch = Vec::new();
             for line in rows.into_iter().map(|row| SinkLine::new(row.line)) {
                 if selection.takes(&line.summary) && !self.repeats_a_request(&line).await? {

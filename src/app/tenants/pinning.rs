@@ -129,11 +129,19 @@ impl PinTracker<'_> {
             let changed = edit(before.as_ref()).filter(|(after, _)| before.as_ref() != Some(after));
             let Some((after, changes)) = changed else { return Ok(Vec::new()) };
             require_version(expected_version, version)?;
+            let withdrawn = before.iter().flat_map(|before| before.withdrawn_in(&after));
+            let mut events = Vec::from_iter(
+                withdrawn.map(|gone| Event::ToolWithdrawn(fields(mount, by, &gone))),
+            );
+            events.extend(changes.iter().map(|change| {
+                let event = if change.is_pinned { Event::ToolPinned } else { Event::ToolChanged };
+                event(fields(mount, by, change))
+            }));
             let commit = Commit {
                 tenant: tenant.clone(),
                 expected_version: Some(version),
                 changes: vec![Change::Pins(mount.upstream.clone(), after)],
-                events: changes.iter().map(|change| event(mount, by, change)).collect(),
+                events,
             };
             self.journal.commit(commit).await?;
             let repinned = changes.iter().filter(|it| it.is_pinned && it.previous.is_some());
@@ -162,13 +170,12 @@ impl PinTracker<'_> {
     }
 }
 
-fn event(mount: &UpstreamMount, by: &Principal, change: &PinChange) -> Event {
-    let state = PinEntryFields {
+fn fields(mount: &UpstreamMount, by: &Principal, change: &PinChange) -> PinEntryFields {
+    PinEntryFields {
         by: by.clone(),
         upstream: mount.upstream.clone(),
         tool: mount.governed_name(change.kind, &change.name),
         tool_hash: change.digest,
         previous_hash: change.previous,
-    };
-    if change.is_pinned { Event::ToolPinned(state) } else { Event::ToolChanged(state) }
+    }
 }

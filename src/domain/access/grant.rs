@@ -1,4 +1,5 @@
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use super::{name_pattern::NamePattern, trust::Trust};
 use crate::domain::primitives::Invalid;
@@ -55,6 +56,43 @@ pub struct GrantEntry {
     pub grant: Grant,
 }
 
+/// The choices on one tool's row.
+#[derive(Debug, Clone, Copy, PartialEq, strum::Display, strum::EnumString, strum::VariantArray)]
+#[strum(ascii_case_insensitive)]
+pub enum ToolAccess {
+    /// As the registry and the other grants have it.
+    Default,
+    Allow,
+    Ask,
+    Deny,
+}
+
+impl ToolAccess {
+    /// Asking is done by the highest floor, which the highest trust meets.
+    pub fn require_effect(self, trust: Trust) -> Result<(), Invalid> {
+        match self {
+            Self::Ask if trust >= Trust::at_most(100) => Err(Invalid::new(
+                "at trust 100 no grant can make it ask; lower the trust, or set `requires_approval` for the tool in the config",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn grant(self) -> Grant {
+        let (allowed, floor) = match self {
+            Self::Default => (None, None),
+            Self::Allow => (Some(true), Some(0)),
+            Self::Ask => (Some(true), Some(100)),
+            Self::Deny => (Some(false), None),
+        };
+        Grant {
+            allowed,
+            autonomy_floor_override: floor.map(Trust::at_most),
+            max_calls_per_hour: None,
+        }
+    }
+}
+
 /// In the order given.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Grants(Vec<GrantEntry>);
@@ -79,6 +117,28 @@ impl Grants {
             None => _ = self.remove(pattern)?,
         }
         Ok(())
+    }
+
+    /// Replaces what the grant with this glob says, but for its rate limit.
+    pub fn set_access(&mut self, pattern: &NamePattern, access: ToolAccess) {
+        let max_calls_per_hour = self.remove(pattern).unwrap_or_default().max_calls_per_hour;
+        let grant = Grant { max_calls_per_hour, ..access.grant() };
+        if grant != Grant::default() {
+            self.set(pattern, grant);
+        }
+    }
+
+    /// `None` if the grant with this glob is none of the choices.
+    pub fn access(&self, pattern: &NamePattern) -> Option<ToolAccess> {
+        let own =
+            self.0.iter().find(|it| it.pattern == *pattern).map(|it| it.grant).unwrap_or_default();
+        match own.allowed {
+            Some(false) => Some(ToolAccess::Deny),
+            _ => ToolAccess::VARIANTS
+                .iter()
+                .copied()
+                .find(|it| it.grant() == Grant { max_calls_per_hour: None, ..own }),
+        }
     }
 
     fn remove(&mut self, pattern: &NamePattern) -> Result<Grant, Invalid> {

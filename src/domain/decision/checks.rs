@@ -8,7 +8,7 @@ use super::permit::Permit;
 use crate::domain::access::{Classification, FlowMode, Grant, OUTSIDE_FOLDERS};
 use crate::domain::approvals::{Consequence, HoldCause};
 use crate::domain::identity::Caller;
-use crate::domain::primitives::{Invalid, Json, JsonObject, RuleName, Time};
+use crate::domain::primitives::{Invalid, Json, JsonObject, NotePath, RuleName, Time};
 use crate::domain::tools::policy::RuleResult;
 use crate::domain::tools::{
     Action, Arguments, PredictedEffects, Quota, Refusal, Tool, ToolSourceId, Verdict, grant_for,
@@ -167,6 +167,11 @@ impl PolicyInput {
         }
     }
 
+    /// Those that the call would change.
+    pub fn notes(&self) -> &[(NotePath, Classification)] {
+        self.facts.effects.as_ref().map_or(&[], |effects| &effects.notes)
+    }
+
     pub fn action(&self) -> &Action {
         &self.action
     }
@@ -217,7 +222,7 @@ impl PolicyInput {
     }
 
     fn permit(&self) -> Permit {
-        let notes = self.facts.effects.iter().flat_map(|it| it.notes.clone()).collect();
+        let notes = self.notes().to_vec();
         let (action, rule) = (self.action.clone(), self.rule().cloned());
         let (quota, flow) = (self.quota(), self.flow_causes());
         Permit { action, quota, rule, flow, notes, spends: None, standing: None }

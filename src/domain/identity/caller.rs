@@ -3,6 +3,7 @@ use std::sync::Arc;
 use super::connection::{Connection, ConnectionStatus};
 use super::connection_snapshot::ConnectionSnapshot;
 use super::token_permissions::{TokenPermissions, VerifiedToken};
+use super::user::User;
 use crate::domain::access::{
     AuthorityVersion, Classification, Grants, Groups, Marks, Profile, TenantProfiles, Zones,
 };
@@ -94,9 +95,11 @@ impl Caller {
     }
 
     /// The principal of the user who stands behind it, if one does.
-pub fn user_principal(&self) -> Option<Principal> { self.snapshot.user.as_ref().map(User::principal) }
+    pub fn user_principal(&self) -> Option<Principal> {
+        self.snapshot.user.as_ref().map(User::principal)
+    }
 
-pub fn groups(&self) -> &Groups {
+    pub fn groups(&self) -> &Groups {
         self.snapshot.groups()
     }
 
@@ -133,9 +136,8 @@ pub fn groups(&self) -> &Groups {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::domain::access::Profiles;
     use crate::domain::identity::Role;
-use crate::domain::access::Profiles;
-use super::user::User;
     use crate::domain::testing::fixtures::{connection, now, user};
 
     #[test]
@@ -155,21 +157,26 @@ use super::user::User;
         assert!(!is_admitted(None));
     }
 
-#[test]
-fn a_token_with_no_groups_stays_within_its_users_profile_and_ends_with_them() {
-    let groups = Groups::from_iter(["engineers"]);
-    let profile = Profile { groups: groups.clone(), tools: Some(Vec::new()), ..Profile::default() };
-    let profiles = Profiles { all: vec![profile.into()], ..Profiles::default() };
-    let rules = AdmissionRules {
-        profiles: TenantProfiles([(TenantName::default(), profiles)].into()),
-        ..AdmissionRules::default()
-    };
-    let admit = |user| {
-        let bare = ConnectionSnapshot::new(TenantName::default(), AuthorityVersion(1), connection("chat"));
-        Caller::admit(ConnectionSnapshot { user: Some(user), ..bare }, &rules, now())
-    };
-    let eve = User { groups, roles: Role::Member.into(), ..user("eve") };
-    assert!(!admit(eve.clone()).unwrap().profile().unwrap().allows_tool("capture"));
-    assert!(admit(User { disabled_at: Some(now()), ..eve }).is_none());
-}
+    #[test]
+    fn a_token_with_no_groups_stays_within_its_users_profile_and_ends_with_them() {
+        let groups = Groups::from_iter(["engineers"]);
+        let profile =
+            Profile { groups: groups.clone(), tools: Some(Vec::new()), ..Profile::default() };
+        let profiles = Profiles { all: vec![profile.into()], ..Profiles::default() };
+        let rules = AdmissionRules {
+            profiles: TenantProfiles([(TenantName::default(), profiles)].into()),
+            ..AdmissionRules::default()
+        };
+        let admit = |user| {
+            let bare = ConnectionSnapshot::new(
+                TenantName::default(),
+                AuthorityVersion(1),
+                connection("chat"),
+            );
+            Caller::admit(ConnectionSnapshot { user: Some(user), ..bare }, &rules, now())
+        };
+        let eve = User { groups, roles: Role::Member.into(), ..user("eve") };
+        assert!(!admit(eve.clone()).unwrap().profile().unwrap().allows_tool("capture"));
+        assert!(admit(User { disabled_at: Some(now()), ..eve }).is_none());
+    }
 }

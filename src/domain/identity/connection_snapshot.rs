@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::connection::{Connection, ConnectionStatus};
 use super::person_limits::PersonLimits;
 use super::user::{NoProfile, User, UserStatus};
-use crate::domain::access::{Groups, AuthorityVersion, Marks, Profile, TenantProfiles};
+use crate::domain::access::{AuthorityVersion, Groups, Marks, Profile, TenantProfiles};
 use crate::domain::primitives::{TenantName, Time};
 
 /// A connection as it stood at one version of its tenant's authority.
@@ -46,29 +46,29 @@ impl ConnectionSnapshot {
         }
     }
 
-/// Whether its owner may no longer own it, or the provider no longer vouches for its subject.
-pub fn is_orphaned(&self) -> bool {
-    match self.connection.owner {
-        Some(_) => !self.user.as_ref().is_some_and(User::may_own_connections),
-        None => self.user.as_ref().is_some_and(|user| user.status() != UserStatus::Enabled),
+    /// Whether its owner may no longer own it, or the provider no longer vouches for its subject.
+    pub fn is_orphaned(&self) -> bool {
+        match self.connection.owner {
+            Some(_) => !self.user.as_ref().is_some_and(User::may_own_connections),
+            None => self.user.as_ref().is_some_and(|user| user.status() != UserStatus::Enabled),
+        }
     }
-}
 
     pub fn is_live(&self, now: Time) -> bool {
         self.status(now) == ConnectionStatus::Live && !self.is_orphaned()
     }
 
-/// A user cannot leave their profile behind by getting a token with fewer groups.
-pub fn profile(&self, profiles: &TenantProfiles) -> Result<Option<Arc<Profile>>, NoProfile> {
-    match (profiles.matching(&self.tenant, self.groups()), &self.user) {
-        (None, Some(user)) => user.profile(&self.tenant, profiles),
-        (matching, _) => Ok(matching),
+    /// A user cannot leave their profile behind by getting a token with fewer groups.
+    pub fn profile(&self, profiles: &TenantProfiles) -> Result<Option<Arc<Profile>>, NoProfile> {
+        match (profiles.matching(&self.tenant, self.groups()), &self.user) {
+            (None, Some(user)) => user.profile(&self.tenant, profiles),
+            (matching, _) => Ok(matching),
+        }
     }
-}
 
-/// Those of its token if that names any, and else its user's.
-pub(super) fn groups(&self) -> &Groups {
-    let own = &self.connection.groups;
-    self.user.as_ref().filter(|_| own.is_empty()).map_or(own, |user| &user.groups)
-}
+    /// Those of its token if that names any, and else its user's.
+    pub(super) fn groups(&self) -> &Groups {
+        let own = &self.connection.groups;
+        self.user.as_ref().filter(|_| own.is_empty()).map_or(own, |user| &user.groups)
+    }
 }

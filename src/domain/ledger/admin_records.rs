@@ -1,6 +1,6 @@
 //! The fields of the entries about connections, users, clients and pins.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::domain::access::{Classification, Grants, Scopes, Trust};
 use crate::domain::identity::{Connection, PersonLimits, Roles, User, UserStatus};
@@ -40,6 +40,28 @@ pub struct ConnectionEntryFields {
     pub expires_at: Option<Time>,
     /// Covers every setting, including those that would reveal a path.
     pub settings_hash: Digest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<Box<EarlierSettings>>,
+}
+
+/// What a change replaced. Of folders, it says only that they changed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct EarlierSettings {
+    pub zone: ZoneName,
+    pub trust: Trust,
+    pub write_floor: Classification,
+    pub grants: Grants,
+    pub other_read_folders: bool,
+    pub other_write_folders: bool,
+}
+
+impl EarlierSettings {
+    pub fn of(before: &Connection, after: &Connection) -> Self {
+        let Connection { zone, trust, write_floor, grants, folders, .. } = before.clone();
+        let other_read_folders = folders.read != after.folders.read;
+        let other_write_folders = folders.write != after.folders.write;
+        Self { zone, trust, write_floor, grants, other_read_folders, other_write_folders }
+    }
 }
 
 impl ConnectionEntryFields {
@@ -55,6 +77,7 @@ impl ConnectionEntryFields {
             grants: connection.grants.clone(),
             owner: connection.owner.clone().filter(|_| !connection.principal.is_subject()),
             expires_at: connection.expires_at,
+            before: None,
             settings_hash: key.digest(DigestPurpose::Settings, &[to_text(connection).as_bytes()]),
         }
     }

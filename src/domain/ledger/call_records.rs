@@ -78,6 +78,12 @@ pub struct CallDecisionRecord {
     /// Why the flow check refused the call or asked for a human.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flow: Vec<FlowCause>,
+    /// The tool itself is confidential, as those of a confidential upstream are.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub confidential: bool,
+    /// Those that a held call would change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub held_notes: Vec<NoteRef>,
 }
 
 /// What a call's first entry says that its action does not.
@@ -137,6 +143,8 @@ impl CallDecisionRecord {
             rule: rule.cloned(),
             completion: action.is_completion,
             flow: Vec::new(),
+            confidential: action.tool.policy.classification == Classification::Confidential,
+            held_notes: Vec::new(),
             arguments_hash: Digest::salted(&salt(key, call).0, arguments),
         }
     }

@@ -3,6 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use ed25519_dalek::{Signature, VerifyingKey};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use signed_note::{Note, NoteError, StandardVerifier, Verifier as _, VerifierList};
 use tlog_tiles::Hash;
 
@@ -11,7 +12,7 @@ use crate::domain::primitives::{Invalid, TenantName, Time};
 
 const PRODUCT: &str = "doorward";
 /// Far above any ledger, and low enough that no arithmetic on a tree's size overflows.
-const MAX_SIZE: u64 = 1 << 60;
+pub(super) const MAX_SIZE: u64 = 1 << 60;
 
 /// Names one history: a tenant's ledger, from one restore of the install to the next.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -53,7 +54,7 @@ pub(super) fn decimal(text: &str) -> Option<u64> {
 }
 
 /// The public half of an install's signing key, as a signed-note verifier key.
-#[derive(Clone)]
+#[derive(Clone, SerializeDisplay, DeserializeFromStr)]
 pub struct VerifierKey {
     text: String,
     verifier: Box<StandardVerifier>,
@@ -62,6 +63,26 @@ pub struct VerifierKey {
 impl VerifierKey {
     pub fn of(install: &str, public: &VerifyingKey) -> Result<Self, Invalid> {
         signed_note::new_ed25519_verifier_key(&key_name(install), public).parse()
+    }
+
+    /// The signed note, given this key's signature of `text`.
+    pub fn note(&self, text: &str, signature: &Signature) -> Result<String, NoteError> {
+        let (name, id) = (self.verifier.name().to_owned(), self.verifier.key_id());
+        let line = signed_note::Signature::new(name, id, signature.to_vec())?;
+        Ok(String::from_utf8_lossy(&Note::new(text.as_bytes(), &[line])?.to_bytes()).into_owned())
+    }
+
+    /// Whether `note` is `text`, signed by this key.
+    pub(super) fn has_signed(&self, note: &str, text: &str) -> bool {
+        let known = VerifierList::new(vec![self.verifier.clone()]);
+        Note::from_bytes(note.as_bytes())
+            .is_ok_and(|note| note.text() == text.as_bytes() && note.verify(&known).is_ok())
+    }
+}
+
+impl fmt::Debug for VerifierKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
     }
 }
 
@@ -93,7 +114,9 @@ impl FromStr for VerifierKey {
 pub enum CheckpointError {
     #[error("the checkpoint is not a signed note: an origin, a size, a hash and a signature")]
     Malformed,
-    #[error("the checkpoint is not signed by this key")]
+    #[error(
+        "the checkpoint is not signed by this key; if the key was rotated, give the others too"
+    )]
     OtherKey,
     #[error("the checkpoint was changed: its signature does not match")]
     Forged,
@@ -113,16 +136,15 @@ impl Checkpoint {
         format!("{}\n{}\n{}\n", self.origin, self.head.size, Hash(self.head.root.0))
     }
 
-    /// The signed note, given `key`'s signature of [`Self::text`].
-    pub fn note(&self, key: &VerifierKey, signature: &Signature) -> Result<String, NoteError> {
-        let (name, id) = (key.verifier.name().to_owned(), key.verifier.key_id());
-        let line = signed_note::Signature::new(name, id, signature.to_vec())?;
-        let note = Note::new(self.text().as_bytes(), &[line])?;
-        Ok(String::from_utf8_lossy(&note.to_bytes()).into_owned())
+    /// Reads a note that one of `keys` must have signed. Signatures by others, such as witnesses, are ignored.
+    pub fn open(note: &str, keys: &[VerifierKey]) -> Result<Self, CheckpointError> {
+        let mut tries = keys.iter().map(|key| Self::open_with(note, key));
+        tries
+            .find(|it| *it != Err(CheckpointError::OtherKey))
+            .unwrap_or(Err(CheckpointError::OtherKey))
     }
 
-    /// Reads a note that `key` must have signed. Signatures by others, such as witnesses, are ignored.
-    pub fn open(note: &str, key: &VerifierKey) -> Result<Self, CheckpointError> {
+    fn open_with(note: &str, key: &VerifierKey) -> Result<Self, CheckpointError> {
         let known = VerifierList::new(vec![key.verifier.clone()]);
         let signed = Note::from_bytes(note.as_bytes()).and_then(|note| note.verify(&known));
         signed.map_err(|fault| match fault {

@@ -10,6 +10,7 @@ use super::admin_records::{
     UserEntryFields,
 };
 use super::call_records::{ApprovalEntryFields, CallDecisionRecord, CallEntryFields, NoteRef};
+use super::key_rotation::KeyRotation;
 use super::lookup_key::LedgerLookupKey;
 use crate::domain::access::{Classification, Mark, MarkKind, MarkSource, Marks};
 use crate::domain::approvals::{
@@ -25,7 +26,7 @@ use crate::domain::tools::Outcome;
 
 pub const FORMAT_VERSION: u32 = 1;
 /// This keeps a line under half of the 256 KB that Loki takes.
-const NOTES_PER_ENTRY: usize = 1000;
+pub const NOTES_PER_ENTRY: usize = 1000;
 
 #[derive(Debug, Clone, Serialize)]
 #[cfg_attr(test, derive(serde::Deserialize))]
@@ -100,6 +101,9 @@ pub enum Event {
         extent: ApprovalExtent,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         signature: Option<DecisionSignature>,
+        /// As in the entry of the call that was held.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        held_notes: Vec<NoteRef>,
     },
     #[serde(rename = "approval.expired")]
     #[strum(serialize = "approval.expired")]
@@ -173,6 +177,10 @@ pub enum Event {
     #[serde(rename = "tool.changed")]
     #[strum(serialize = "tool.changed")]
     ToolChanged(PinEntryFields),
+    /// Its upstream no longer offers it.
+    #[serde(rename = "tool.withdrawn")]
+    #[strum(serialize = "tool.withdrawn")]
+    ToolWithdrawn(PinEntryFields),
     #[serde(rename = "config.changed")]
     #[strum(serialize = "config.changed")]
     ConfigChanged { policy_hash: Digest },
@@ -180,6 +188,14 @@ pub enum Event {
     #[serde(rename = "ledger.restored")]
     #[strum(serialize = "ledger.restored")]
     LedgerRestored { epoch: u64 },
+    /// The entries below this index may be gone from the database. Their hashes are not.
+    #[serde(rename = "ledger.pruned")]
+    #[strum(serialize = "ledger.pruned")]
+    LedgerPruned { by: Principal, below: u64 },
+    /// Written before the new key signs anything.
+    #[serde(rename = "key.rotated")]
+    #[strum(serialize = "key.rotated")]
+    KeyRotated { by: Principal, rotation: Box<KeyRotation> },
     #[serde(rename = "connection.created")]
     #[strum(serialize = "connection.created")]
     ConnectionCreated(ConnectionEntryFields),
@@ -289,6 +305,7 @@ impl Event {
         request: &Approval,
         decided: &HumanDecision,
         signature: Option<DecisionSignature>,
+        held_notes: Vec<NoteRef>,
     ) -> Self {
         Self::ApprovalDecided {
             subject: ApprovalEntryFields::of(request),
@@ -299,6 +316,7 @@ impl Event {
             quorum: Some(request.requirements.quorum.needed).filter(|needed| *needed > 1),
             extent: decided.extent,
             signature,
+            held_notes,
         }
     }
 

@@ -12,7 +12,7 @@ use crate::domain::primitives::{Digest, DigestKey, Invalid, NotePath, TenantName
 const REST_OF_DAY: Duration = Duration::from_millis(24 * 60 * 60 * 1000 - 1);
 
 /// A time as a person gives it.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum TimeBound {
     At(Time),
     /// A whole day in UTC, by its start.
@@ -91,6 +91,13 @@ impl ExportFilter {
         self.classification.is_some() || self.path_hash.is_some()
     }
 
+    /// A call of a confidential tool counts as confidential, though it names no note.
+    pub fn takes_tool_of(&self, entry: &ParsedLedgerLine) -> bool {
+        entry.confidential
+            && self.path_hash.is_none()
+            && self.classification == Some(Classification::Confidential)
+    }
+
     pub fn passes(&self, row: &LedgerRow) -> Result<bool, ChainError> {
         // A damaged ledger can still be exported whole.
         if *self == Self::default() {
@@ -106,6 +113,8 @@ impl ExportFilter {
         Ok(self.since.is_none_or(|since| since <= *time)
             && self.until.is_none_or(|until| *time <= until)
             && self.principal.as_ref().is_none_or(|who| who.passes(&entry))
-            && (!self.wants_a_note() || notes.iter().any(is_wanted)))
+            && (!self.wants_a_note()
+                || notes.iter().chain(&entry.held_notes).any(is_wanted)
+                || self.takes_tool_of(&entry)))
     }
 }

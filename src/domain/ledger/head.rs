@@ -1,5 +1,6 @@
 use tlog_tiles::{HASH_SIZE, Hash, node_hash, record_hash};
 
+use super::checkpoint::MAX_SIZE;
 use super::entry::{Event, FORMAT_VERSION, LedgerEntry};
 use super::lookup_key::LedgerLookupKey;
 use super::merkle_tree::TreeHead;
@@ -17,7 +18,7 @@ pub struct LedgerRow {
 }
 
 /// All that is needed to extend a ledger: its size, its last hash and the roots of its full subtrees.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct LedgerHead {
     size: u64,
     last: Digest,
@@ -40,6 +41,21 @@ impl LedgerHead {
             None => Digest::default(),
         };
         (peaks.len() == size.count_ones() as usize).then_some(Self { size, last, peaks })
+    }
+
+    /// `None` unless there is one peak for each full subtree.
+    pub fn from_peaks(size: u64, last: Digest, peaks: &[Digest]) -> Option<Self> {
+        let peaks = Vec::from_iter(peaks.iter().map(|peak| Hash(peak.0)));
+        (peaks.len() == size.count_ones() as usize && size <= MAX_SIZE).then_some(Self {
+            size,
+            last,
+            peaks,
+        })
+    }
+
+    /// The roots of its full subtrees, largest first.
+    pub fn peaks(&self) -> Vec<Digest> {
+        self.peaks.iter().map(|peak| Digest(peak.0)).collect()
     }
 
     pub fn size(&self) -> u64 {

@@ -8,14 +8,18 @@ mod entry;
 mod entry_filter;
 mod export_filter;
 mod head;
+mod key_rotation;
 mod lookup_key;
 mod merkle_tree;
 mod parsed_line;
 mod principal_filter;
+mod pruning;
 mod receipt;
 mod receipt_approvals;
 mod receipt_error;
 mod receipt_summary;
+mod start_line;
+mod terms;
 #[cfg(test)]
 mod tests;
 mod verify;
@@ -23,6 +27,7 @@ mod verify_chain;
 
 pub use self::{
     activity::*, admin_records::*, call_records::*, checkpoint::*, entry::*, entry_filter::*,
-    export_filter::*, head::*, lookup_key::*, merkle_tree::*, parsed_line::*, principal_filter::*,
-    receipt::*, verify::*, verify_chain::*,
+    export_filter::*, head::*, key_rotation::*, lookup_key::*, merkle_tree::*, parsed_line::*,
+    principal_filter::*, pruning::*, receipt::*, start_line::*, terms::*, verify::*,
+    verify_chain::*,
 };

@@ -3,8 +3,10 @@
 use serde::Deserialize;
 use serde_with::{As, DefaultOnError};
 
+use super::admin_records::EarlierSettings;
 use super::call_records::{CallEntryFields, NoteRef};
-use crate::domain::access::Classification;
+use super::key_rotation::KeyRotation;
+use crate::domain::access::{Classification, Grants};
 use crate::domain::approvals::{ApprovalChoice, DecisionSignature, StandingApprovalLimits};
 use crate::domain::identity::PasskeyPublicKey;
 use crate::domain::primitives::{
@@ -59,9 +61,28 @@ pub struct ParsedLedgerLine {
     #[serde(deserialize_with = "As::<DefaultOnError>::deserialize")]
     pub notes: Vec<NoteRef>,
     pub more_notes: Option<u64>,
+    #[serde(deserialize_with = "As::<DefaultOnError>::deserialize")]
+    pub held_notes: Vec<NoteRef>,
+    pub confidential: bool,
+    /// From here to `files`: what a change left, or did.
+    #[serde(deserialize_with = "As::<DefaultOnError>::deserialize")]
+    pub before: Option<Box<EarlierSettings>>,
+    pub trust: Option<u64>,
+    pub write_floor: Option<String>,
+    #[serde(deserialize_with = "As::<DefaultOnError>::deserialize")]
+    pub grants: Grants,
+    pub role: Option<String>,
+    pub also_member: bool,
+    pub suspended: bool,
+    pub credential: Option<String>,
+    pub upstream: Option<String>,
+    pub label: Option<String>,
+    pub files: Option<u64>,
     /// How many refusals past the limit it stands for.
     pub count: Option<u64>,
     pub epoch: Option<u64>,
+    pub below: Option<u64>,
+    pub rotation: Option<Box<KeyRotation>>,
     /// Only in the line that tells one sink of another's outage.
     pub sink: Option<SinkName>,
 }
@@ -93,6 +114,11 @@ impl ParsedLedgerLine {
     /// The notes that the call returned or changed.
     pub fn touched_notes(&self) -> &[NoteRef] {
         if self.verdict.is_some() { &[] } else { &self.notes }
+    }
+
+    /// Those, and the notes that a held call or a decision on it is about.
+    pub fn named_notes(&self) -> impl Iterator<Item = &NoteRef> {
+        self.touched_notes().iter().chain(&self.held_notes)
     }
 
     /// Whom it is about, and who made the change or the decision.
@@ -129,10 +155,12 @@ impl ParsedLedgerLine {
             }
             EntryCategory::Failed => self.outcome.is_some_and(|outcome| outcome != Outcome::Ok),
             EntryCategory::Decision => self.event.starts_with("approval."),
-            EntryCategory::Confidential => self
-                .touched_notes()
-                .iter()
-                .any(|note| note.classification == Classification::Confidential),
+            EntryCategory::Confidential => {
+                self.confidential
+                    || self
+                        .named_notes()
+                        .any(|note| note.classification == Classification::Confidential)
+            }
             EntryCategory::Change => {
                 !self.event.starts_with("call.") && !self.is_about(EntryCategory::Decision)
             }

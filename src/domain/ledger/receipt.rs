@@ -52,12 +52,12 @@ impl ProvenEntry {
 
 impl Receipt {
     /// Checks every proof, and that the entries are those of one call.
-    pub fn verify(&self, key: &VerifierKey) -> Result<ReceiptSummary, ReceiptError> {
+    pub fn verify(&self, keys: &[VerifierKey]) -> Result<ReceiptSummary, ReceiptError> {
         let mut shared = None;
         let mut entries: Vec<ParsedLedgerLine> = Vec::new();
         for proven in &self.entries {
             let (index, path, note) = proven.parts().ok_or(ReceiptError::MalformedProof)?;
-            let checkpoint = Checkpoint::open(note, key)?;
+            let checkpoint = Checkpoint::open(note, keys)?;
             if !checkpoint.head.holds(index, proven.line.as_bytes(), &path) {
                 return Err(ReceiptError::Unproven(index));
             }
@@ -80,4 +80,16 @@ impl Receipt {
             entries,
         )
     }
+}
+
+/// Why there is no receipt for an id.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum NoReceipt {
+    #[error("there is no such call")]
+    Unknown,
+    #[error(
+        "the ledger's entries from that time were pruned; a receipt that was saved still \
+         verifies, and an archive has the entries"
+    )]
+    Pruned,
 }

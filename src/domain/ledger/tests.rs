@@ -61,7 +61,7 @@ impl Log {
 
     fn note(&self, size: usize) -> String {
         let checkpoint = Checkpoint { origin: self.origin.clone(), head: self.heads[size] };
-        checkpoint.note(&key(), &signing_key().sign(checkpoint.text().as_bytes())).unwrap()
+        key().note(&checkpoint.text(), &signing_key().sign(checkpoint.text().as_bytes())).unwrap()
     }
 
     fn entry(&self, index: u64) -> ProvenEntry {
@@ -86,12 +86,12 @@ impl Log {
 
 fn summary(entries: Vec<ProvenEntry>) -> Result<String, ReceiptError> {
     Receipt { salt: Digest::default(), request_salt: None, entries }
-        .verify(&key())
+        .verify(&[key()])
         .map(|summary| summary.to_string())
 }
 
 fn examine(parts: &[Vec<Vec<u8>>]) -> Result<VerifyReport, VerifyError> {
-    let mut verifier = LedgerVerifier::new(Some(key()));
+    let mut verifier = LedgerVerifier::new(vec![key()]);
     parts.concat().iter().try_for_each(|line| verifier.line(line))?;
     verifier.conclude()
 }
@@ -146,15 +146,15 @@ fn a_receipt_among_a_billion_entries_needs_under_a_hundred_rows() {
 fn a_checkpoint_opens_only_unchanged_and_under_its_own_key() {
     let mut log = Log::forking(3, 3);
     let note = log.note(3);
-    assert_eq!(Checkpoint::open(&note, &key()).unwrap().head, log.heads[3]);
+    assert_eq!(Checkpoint::open(&note, &[key()]).unwrap().head, log.heads[3]);
     let witnessed = format!("{note}— witness.example AAAAAAAA\n");
-    assert!(Checkpoint::open(&witnessed, &key()).is_ok());
+    assert!(Checkpoint::open(&witnessed, &[key()]).is_ok());
     let shorter = note.replace("\n3\n", "\n2\n");
-    assert_eq!(Checkpoint::open(&shorter, &key()), Err(CheckpointError::Forged));
+    assert_eq!(Checkpoint::open(&shorter, &[key()]), Err(CheckpointError::Forged));
     let other = VerifierKey::of("ab12", &SigningKey::from_bytes(&[8; 32]).verifying_key()).unwrap();
-    assert_eq!(Checkpoint::open(&note, &other), Err(CheckpointError::OtherKey));
+    assert_eq!(Checkpoint::open(&note, &[other]), Err(CheckpointError::OtherKey));
     log.origin.install = "cd34".into();
-    assert_eq!(Checkpoint::open(&log.note(3), &key()), Err(CheckpointError::OtherInstall));
+    assert_eq!(Checkpoint::open(&log.note(3), &[key()]), Err(CheckpointError::OtherInstall));
 }
 
 #[test]
@@ -222,7 +222,7 @@ proptest::proptest! {
 
     #[test]
     fn fuzzed_receipts_verify_only_with_the_lines_that_were_signed(text in fuzz::mangled(&[&receipt_text()])) {
-        if let Ok(receipt) = serde_json::from_str::<Receipt>(&text) && receipt.verify(&key()).is_ok() {
+        if let Ok(receipt) = serde_json::from_str::<Receipt>(&text) && receipt.verify(&[key()]).is_ok() {
             let signed = approvals("acme").lines(0..7);
             for entry in json!(receipt)["entries"].as_array().unwrap() {
                 assert!(signed.contains(&entry["line"].as_str().unwrap().into()));

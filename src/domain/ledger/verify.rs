@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use super::checkpoint;
 use super::checkpoint::{Checkpoint, CheckpointError, CheckpointOrigin, VerifierKey};
 use super::head::{LedgerHead, LedgerRow};
+use super::key_rotation::{KeyRotation, RotationError, TrustedKeys};
+use super::start_line::StartLine;
 use super::verify_chain::{ChainError, ChainVerifier};
 
 /// How far back a sink's file may repeat itself, or a checkpoint in it may reach.
@@ -16,6 +18,18 @@ pub enum VerifyError {
     Break(#[from] ChainError),
     #[error(transparent)]
     Checkpoint(#[from] CheckpointError),
+    #[error(transparent)]
+    Rotation(#[from] RotationError),
+    #[error(
+        "a file that starts at entry {start} does not join on to the {size} entries before it; give one ledger's files, all of them and in order"
+    )]
+    Disjoint { start: u64, size: u64 },
+    #[error(
+        "the checkpoint has {signed} entries, and the first file starts at entry {start}; give the archives before it too"
+    )]
+    BeforeStart { signed: u64, start: u64 },
+    #[error("the entries below {0} are missing, and no entry says that they were pruned")]
+    UnannouncedPruning(u64),
     #[error("the checkpoint is for another ledger: {0}")]
     OtherLedger(CheckpointOrigin),
     #[error(
@@ -38,6 +52,8 @@ pub enum VerifyError {
 #[derive(Debug, Default)]
 pub struct VerifyReport {
     pub head: LedgerHead,
+    /// The entries below this index were not there to be read.
+    pub start: u64,
     /// How many entries the largest matching checkpoint stands for, if there was one.
     pub covered: Option<u64>,
     /// Entries that a sink got again, byte for byte.
@@ -49,7 +65,9 @@ pub struct VerifyReport {
 #[derive(Default)]
 pub struct LedgerVerifier {
     verifier: ChainVerifier,
-    key: Option<VerifierKey>,
+    keys: TrustedKeys,
+    /// Signed notes whose key the ledger may have yet to announce.
+    given: Vec<String>,
     /// Checkpoints whose entries are still to come, by size.
     awaited: BTreeMap<u64, Vec<Checkpoint>>,
     /// The heads before the current one, newest first.
@@ -62,15 +80,54 @@ pub struct LedgerVerifier {
 
 impl LedgerVerifier {
     /// Without a key, checkpoints are compared but their signatures are not checked.
-    pub fn new(key: Option<VerifierKey>) -> Self {
-        Self { key, ..Self::default() }
+    pub fn new(keys: Vec<VerifierKey>) -> Self {
+        Self { keys: TrustedKeys::new(keys), ..Self::default() }
     }
 
-    pub fn open(&self, note: &str) -> Result<Checkpoint, CheckpointError> {
-        match &self.key {
-            Some(key) => Checkpoint::open(note, key),
-            None => Checkpoint::unauthenticated(note),
+    /// Reads a checkpoint that was kept elsewhere. Its signature is checked last.
+    pub fn take_note(&mut self, note: String) -> Result<Checkpoint, CheckpointError> {
+        let checkpoint = Checkpoint::unauthenticated(&note)?;
+        // A key that has signed it need not wait, and names a change better than a mismatch would.
+        match self.open(&note) {
+            Err(CheckpointError::OtherKey) => self.given.push(note),
+            opened => drop(opened?),
         }
+        Ok(checkpoint)
+    }
+
+    fn open(&self, note: &str) -> Result<Checkpoint, CheckpointError> {
+        match self.keys.all() {
+            [] => Checkpoint::unauthenticated(note),
+            keys => Checkpoint::open(note, keys),
+        }
+    }
+
+    /// Begins after the entries that `head` stands for, or checks that those are the ones read so far.
+    pub fn start_at(&mut self, head: LedgerHead) -> Result<(), VerifyError> {
+        let (start, size) = (head.size(), self.verifier.head().size());
+        if size > 0 || start == 0 {
+            return (head == *self.verifier.head())
+                .then_some(())
+                .ok_or(VerifyError::Disjoint { start, size });
+        }
+        if let Some(signed) = self.awaited.keys().next().filter(|signed| **signed < start) {
+            return Err(VerifyError::BeforeStart { signed: *signed, start });
+        }
+        (self.verifier, self.so_far.start) = (ChainVerifier::after(head), start);
+        self.settle()
+    }
+
+    /// For a rotation whose entry is not among those that are read.
+    pub fn follow(&mut self, rotation: KeyRotation) -> Result<(), VerifyError> {
+        Ok(self.keys.follow(rotation)?)
+    }
+
+    /// For a database, where nothing else could excuse a missing beginning.
+    pub fn require_announced_start(&self) -> Result<(), VerifyError> {
+        let start = self.so_far.start;
+        (start <= self.verifier.pruned_below)
+            .then_some(())
+            .ok_or(VerifyError::UnannouncedPruning(start))
     }
 
     /// Requires that the ledger starts with the entries that `checkpoint` stands for.
@@ -118,6 +175,10 @@ impl LedgerVerifier {
                 Ok(())
             }
             Err(fault) => {
+                if let Some((head, rotations)) = StartLine::read(line) {
+                    rotations.into_iter().try_for_each(|rotation| self.keys.follow(rotation))?;
+                    return self.start_at(head);
+                }
                 let note = checkpoint::note_in_line(line).ok_or(fault)?;
                 self.is_from_sink = true;
                 self.hold_to(self.open(&note)?)
@@ -129,6 +190,8 @@ impl LedgerVerifier {
         if let Some(repeat) = self.first_repeat.take().filter(|_| !self.is_from_sink) {
             return Err(repeat.into());
         }
+        self.keys.require_all_vouched()?;
+        self.given.iter().try_for_each(|note| self.open(note).map(drop))?;
         let head = self.verifier.head().clone();
         match self.awaited.pop_last().and_then(|(_, mut largest)| largest.pop()) {
             None => Ok(VerifyReport { head, ..self.so_far }),
@@ -159,6 +222,9 @@ impl LedgerVerifier {
     }
 
     fn settle(&mut self) -> Result<(), VerifyError> {
+        if let Some(rotation) = self.verifier.rotation.take() {
+            self.keys.follow(*rotation)?;
+        }
         let due = self.awaited.remove(&self.verifier.head().size());
         due.into_iter().flatten().try_for_each(|checkpoint| self.hold_to(checkpoint))
     }

@@ -2,6 +2,7 @@ use serde_json::Value;
 
 use super::entry::FORMAT_VERSION;
 use super::head::{LedgerHead, LedgerRow};
+use super::key_rotation::KeyRotation;
 use super::lookup_key::LedgerLookupKey;
 use super::parsed_line::ParsedLedgerLine;
 use crate::domain::primitives::TenantName;
@@ -37,6 +38,10 @@ pub struct ChainVerifier {
     head: LedgerHead,
     tenant: Option<TenantName>,
     last_restore: Option<RestorePoint>,
+    /// The last that was read, until it is taken.
+    pub(super) rotation: Option<Box<KeyRotation>>,
+    /// As the entries announce it.
+    pub(super) pruned_below: u64,
 }
 
 impl ChainVerifier {
@@ -70,6 +75,8 @@ impl ChainVerifier {
         }
         self.last_restore =
             entry.epoch.map(|epoch| RestorePoint { index, epoch }).or(self.last_restore);
+        self.rotation = entry.rotation;
+        self.pruned_below = entry.below.unwrap_or(self.pruned_below);
         let about = entry.call.map(|id| id.to_string()).or(entry.approval.map(|id| id.to_string()));
         let about = about.or(entry.passkey.map(|id| id.to_string()));
         Ok((

@@ -106,7 +106,7 @@ mod tests {
         let connection = Connection { id, ..connection("chat") };
         let authority =
             ConnectionSnapshot::new(tenant.parse().unwrap(), AuthorityVersion(1), connection);
-        Arc::new(Caller::admit(authority, &AdmissionRules::default(), now()).unwrap())
+        Arc::new(Caller::admit(authority, &Default::default(), now()).unwrap())
     }
 
     fn all_it_can(limiter: &Arc<FairLimiter>, caller: &Arc<Caller>) -> Vec<LimiterReservation> {

@@ -9,6 +9,7 @@ mod content;
 mod history;
 mod idempotency;
 pub mod links;
+mod move_trail;
 pub mod parse;
 pub mod search;
 mod shown_note;
@@ -19,5 +20,6 @@ pub mod write;
 
 pub use self::{
     capture::*, change_digest::*, change_log::*, classification_policy::*, confidential_folders::*,
-    content::*, history::*, idempotency::*, shown_note::*, store_location::*, undo::*,
+    content::*, history::*, idempotency::*, move_trail::*, shown_note::*, store_location::*,
+    undo::*,
 };

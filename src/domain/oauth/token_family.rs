@@ -62,6 +62,8 @@ pub enum RevocationCause {
     CodeReplayed,
     RefreshTokenReused,
     RefreshTokenRevoked,
+    /// Its user went back, and denied the request that they had allowed.
+    ConsentWithdrawn,
     /// This alone leaves the family standing.
     AccessTokenRevoked,
 }
@@ -137,6 +139,11 @@ impl TokenFamily {
             self.replaced.truncate(excused.min(MAX_REPLACED));
         }
         Self { revision: self.revision + 1, expires_at: now.plus(policy.refresh_life), ..self }
+    }
+
+    /// Whether it came of a consent to this very request.
+    pub fn answers(&self, request: &AuthorizationRequest) -> bool {
+        self.client == request.client.id && self.challenge == request.challenge
     }
 
     pub fn redirect(&self) -> &RedirectUri {

@@ -17,6 +17,12 @@ macro_rules! id {
                 let millis = now.millis().unsigned_abs();
                 Self(uuid::Builder::from_unix_timestamp_millis(millis, &entropy).into_uuid())
             }
+
+            /// When it was made.
+            #[allow(dead_code, reason = "not every kind of id is asked")]
+            pub fn time(self) -> Time {
+                Time::from_millis((self.0.as_u128() >> 80) as i64)
+            }
         }
 
         impl fmt::Display for $name {

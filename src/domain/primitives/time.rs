@@ -21,6 +21,11 @@ pub struct Time(i64);
 
 impl Time {
     /// Clamps to the years 1970 to 9999, so that every `Time` can be written and read back.
+    /// Later than anything that is recorded.
+    pub fn latest() -> Self {
+        Self::from_millis(i64::MAX)
+    }
+
     pub fn from_millis(millis: i64) -> Self {
         Self(millis.clamp(0, jiff::Timestamp::MAX.as_second() * 1000))
     }

@@ -24,6 +24,8 @@ pub struct SinkHealth {
     pub checkpointed: u64,
     /// The outages of other sinks that it has told its human of.
     pub announced: Vec<SinkOutage>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_accepted: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +44,8 @@ pub struct SinkStatus {
     pub rejected: u64,
     pub failing_since: Option<Time>,
     pub last_error: Option<String>,
+    /// Whether it is known ever to have taken a line.
+    pub was_reached: bool,
 }
 
 impl SinkHealth {
@@ -52,7 +56,7 @@ impl SinkHealth {
 
     /// Gives the failure that this ends.
     pub fn accept(&mut self) -> Option<SinkFailure> {
-        self.rejected_in_a_row = 0;
+        (self.rejected_in_a_row, self.has_accepted) = (0, true);
         self.failure.take()
     }
 
@@ -79,4 +83,9 @@ impl SinkHealth {
         let since = self.failure.as_ref()?.since;
         (since.plus(TOLERATED) <= now).then(|| SinkOutage { sink: sink.clone(), since })
     }
+}
+
+/// The name under which a sink's place in the ledger is kept.
+pub fn cursor_of(sink: &SinkName) -> String {
+    format!("sink:{sink}")
 }

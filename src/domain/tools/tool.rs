@@ -187,6 +187,6 @@ pub fn grant_for(caller: &Caller, Tool { name, policy, .. }: &Tool) -> Grant {
         narrowing(own).and(Grant { allowed: Some(profile.allows_tool(name)), ..Grant::default() })
     });
     let floor = own.autonomy_floor_override.unwrap_or(policy.autonomy_floor);
-let calls = own.max_calls_per_hour.or(policy.max_calls_per_hour);
-own.and(caller.person_grants().for_tool(name).restrictions(floor, calls))
+    let calls = own.max_calls_per_hour.or(policy.max_calls_per_hour);
+    own.and(caller.person_grants().for_tool(name).restrictions(floor, calls))
 }

@@ -5,6 +5,7 @@ mod backup;
 mod clock;
 mod document_fetcher;
 mod identity_provider;
+mod ledger_archive;
 mod sealer;
 mod signer;
 mod sink;
@@ -12,5 +13,5 @@ mod token_verifier;
 
 pub use self::{
     authorization_client::*, backup::*, clock::*, document_fetcher::*, identity_provider::*,
-    sealer::*, signer::*, sink::*, token_verifier::*,
+    ledger_archive::*, sealer::*, signer::*, sink::*, token_verifier::*,
 };

@@ -16,7 +16,7 @@ use super::admin_views::{
 use super::approval_api::{ApprovalDecision, UndoDecision};
 use super::directory_api::PersonUpdate;
 use super::sign_in_api::PasskeyPrompt;
-use crate::domain::access::{Classification, Grant, NamePattern, Scopes};
+use crate::domain::access::{Classification, Grant, NamePattern, Scopes, ToolAccess};
 use crate::domain::identity::{Connection, ConnectionEdit, Human, PersonLabels};
 use crate::domain::ledger::{ChartPeriod, ExportQuery, LedgerRow, Receipt};
 use crate::domain::notes::{ChangeNumber, ChangeSelection};
@@ -25,6 +25,7 @@ use crate::domain::primitives::{
     ApprovalId, CallId, ConnectionId, ConnectionName, Digest, NotePath, Principal, Time, UndoId,
     UpstreamName, UserName,
 };
+use crate::ports::notes::KnownPaths;
 use crate::ports::store::ConnectionQuery;
 
 /// Every method checks the human's role and acts within their tenant, so that another tenant's id
@@ -64,6 +65,12 @@ pub trait AdminApi: Send + Sync {
         human: &Human,
         principals: Vec<Principal>,
     ) -> Result<PersonLabels, AdminError>;
+
+    /// The paths of those of these notes that the server knows. It fails for no fault of the notes' store.
+    async fn note_paths(&self, human: &Human, notes: Vec<Digest>)
+    -> Result<KnownPaths, AdminError>;
+
+    async fn entry(&self, human: &Human, index: u64) -> Result<LedgerRow, AdminError>;
 
     /// The entries of the call's receipt, in order.
     async fn call(&self, human: &Human, id: CallId) -> Result<Vec<LedgerRow>, AdminError>;
@@ -202,11 +209,15 @@ pub struct CreateKeyRequest {
     pub scopes: Option<Scopes>,
     /// `None` for its maker. Only an owner may name another.
     pub owner: Option<UserName>,
+    /// See `NewApiKey`.
+    pub entropy: Option<Digest>,
 }
 
 /// A member may only revoke their own, and lift their marks.
 #[derive(Clone)]
 pub enum ConnectionUpdate {
+    /// For the tool with exactly this name.
+    Access(NamePattern, ToolAccess),
     /// The password is looked at only if the zone is raised.
     Edit(ConnectionEdit, SecretString),
     /// `None` clears the grant for exactly that glob.

@@ -1,5 +1,6 @@
 use super::approval_api::ApprovalError;
 use crate::domain::identity::{LacksRole, PasskeyError};
+use crate::domain::ledger::NoReceipt;
 use crate::domain::primitives::Invalid;
 use crate::ports::unavailable::Unavailable;
 
@@ -12,6 +13,8 @@ pub enum AdminError {
     NotFound,
     #[error(transparent)]
     Invalid(#[from] Invalid),
+    #[error("{}", NoReceipt::Pruned)]
+    Pruned,
     /// What the human saw is no longer so. Nothing was changed.
     #[error("{0}")]
     Outdated(String),
@@ -20,6 +23,8 @@ pub enum AdminError {
     Stale,
     #[error("the name or the password is wrong")]
     WrongPassword,
+    #[error("that is not your password")]
+    WrongOwnPassword,
     #[error("there have been too many attempts with this name; try again in 15 minutes")]
     Throttled,
     #[error("too many people are signing in; try again in a moment")]
@@ -50,5 +55,14 @@ impl From<ApprovalError> for AdminError {
 impl From<PasskeyError> for AdminError {
     fn from(error: PasskeyError) -> Self {
         Invalid(error.to_string()).into()
+    }
+}
+
+impl From<NoReceipt> for AdminError {
+    fn from(why: NoReceipt) -> Self {
+        match why {
+            NoReceipt::Unknown => Self::NotFound,
+            NoReceipt::Pruned => Self::Pruned,
+        }
     }
 }

@@ -11,11 +11,11 @@ use crate::domain::identity::{
     Connection, ConnectionStatus, PersonLabels, PersonLimits, RelyingParty,
 };
 use crate::domain::ledger::{
-    ChainError, EntryCategory, IntervalCounts, LedgerRow, ParsedLedgerLine, VerifierKey,
+    ChainError, EntryCategory, IntervalCounts, LedgerRow, ParsedLedgerLine, TimeBound, VerifierKey,
 };
 use crate::domain::notes::{ChangeSet, ChangedFile};
 use crate::domain::oauth::AuthorizedClient;
-use crate::domain::primitives::{ApprovalId, CallId, Digest, Time, UpstreamName};
+use crate::domain::primitives::{ApprovalId, CallId, Digest, NotePath, Time, UpstreamName};
 use crate::domain::primitives::{ConnectionId, Invalid, UndoId, ZoneName};
 use crate::domain::sinks::SinkStatus;
 use crate::domain::tools::policy::Risk;
@@ -34,6 +34,16 @@ pub struct ActivityOverview {
 #[derive(Default)]
 pub struct LedgerEntryBatch {
     pub entries: Vec<ParsedLedgerLine>,
+    /// The same, as they are stored.
+    pub lines: Vec<Vec<u8>>,
+    /// How many of the ledger's first entries are pruned.
+    pub pruned: u64,
+    /// Whether entries below `rest` could pass.
+    pub has_more: bool,
+    /// The paths that the note that was asked for stands for, and those that it had or got by moves.
+    pub notes: Vec<NotePath>,
+    /// The server knows no note by the name that was asked for.
+    pub is_unknown_note: bool,
     /// The size of the whole ledger.
     pub size: u64,
     /// The entries below this index were not looked at.
@@ -47,8 +57,12 @@ pub struct LedgerEntryBatch {
 }
 
 /// As an auditor gives it. See `EntryFilter`.
-#[derive(Default, PartialEq)]
+#[derive(Default, Clone, PartialEq)]
 pub struct FeedQuery {
+    pub since: Option<TimeBound>,
+    pub until: Option<TimeBound>,
+    /// A path, or a part of one.
+    pub note: Option<String>,
     pub topic: Option<EntryCategory>,
     pub connection: Option<ConnectionId>,
     /// A part of a name, an e-mail address or a principal.
@@ -63,6 +77,8 @@ pub struct LedgerChainStatus {
     pub signed: Result<(String, VerifierKey)>,
     /// The entries that were reread, and the first fault among them.
     pub checked: Range<u64>,
+    /// How many of the first entries are pruned.
+    pub pruned: u64,
     pub fault: Option<ChainError>,
 }
 
@@ -145,7 +161,9 @@ pub struct ConnectionSummary {
     pub status: ConnectionStatus,
     /// It is shut out because its owner is disabled or suspended, or has lost their role or their profile.
     pub is_orphaned: bool,
-pub lacks_profile: bool,
+    pub lacks_profile: bool,
+    /// Its OAuth client has no tokens any more, and needs a new consent.
+    pub is_signed_out: bool,
     /// Its latest call. Listing tools leaves no trace.
     pub last_use: Option<Time>,
     pub marks: Marks,
@@ -188,6 +206,8 @@ impl ConnectionTerms {
 
 pub struct ConnectionDetail {
     pub has_notes: bool,
+    /// About limits that match nothing.
+    pub warnings: Vec<String>,
     pub zones: Zones,
     pub summary: ConnectionSummary,
     pub holder: Option<AuthorizedClient>,

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use crate::domain::access::Scope;
 use crate::domain::approvals::HoldNotice;
 use crate::domain::identity::Caller;
-use crate::domain::ledger::Receipt;
+use crate::domain::ledger::{NoReceipt, Receipt};
 use crate::domain::limits::Overloaded;
 use crate::domain::primitives::CallId;
 use crate::domain::tools::{Arguments, CallTarget, Door, Refusal, ToolOutput, Verdict};
@@ -45,8 +45,12 @@ pub trait AgentApi: Send + Sync {
     async fn call(&self, caller: Arc<Caller>, request: CallRequest)
     -> Result<CallReply, CallError>;
 
-    /// The receipt of a call that this caller's connection made. Any other id gives `None`.
-    async fn receipt(&self, caller: &Caller, call: CallId) -> Result<Option<Receipt>, CallError>;
+    /// The receipt of a call that this caller's connection made. Any other id is unknown, or pruned.
+    async fn receipt(
+        &self,
+        caller: &Caller,
+        call: CallId,
+    ) -> Result<Result<Receipt, NoReceipt>, CallError>;
 
     /// Whether calls can be recorded now.
     async fn is_ready(&self) -> bool;

@@ -1,9 +1,11 @@
+use std::{collections::HashMap, sync::Arc};
+
 use async_trait::async_trait;
 
 use crate::domain::access::Classification;
 use crate::domain::identity::Human;
-use crate::domain::notes::{ChangeNumber, ChangeSelection, ChangeSet, ChangedFile};
-use crate::domain::primitives::{ConnectionId, Invalid, NotePath, Time, UndoId};
+use crate::domain::notes::{ChangeNumber, ChangeSelection, ChangeSet, ChangedFile, NoteMove};
+use crate::domain::primitives::{ConnectionId, Digest, Invalid, NotePath, Time, UndoId};
 use crate::ports::store::{CommitError, Journal};
 use crate::ports::unavailable::Result;
 
@@ -18,6 +20,12 @@ pub trait NoteChangeReview: Send + Sync {
         set: &ChangeSet,
         file: &ChangedFile,
     ) -> Result<Option<[Option<String>; 2]>>;
+
+    /// Each path that has a file or a history, by its digest in the ledger. In a large brain it may be seconds old.
+    async fn known_paths(&self) -> Result<Arc<KnownPaths>>;
+
+    /// Oldest first.
+    async fn moves(&self) -> Result<Vec<NoteMove>>;
 
     /// Newest first.
     async fn undos(&self, connection: ConnectionId) -> Result<Vec<(UndoId, Time)>>;
@@ -42,3 +50,5 @@ pub trait NoteChangeReview: Send + Sync {
         journal: &dyn Journal,
     ) -> Result<Result<Classification, Invalid>, CommitError>;
 }
+
+pub type KnownPaths = HashMap<Digest, NotePath>;

@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use crate::domain::access::Classification;
 use crate::domain::notes::{
     ChangeNumber, ChangeSelection, ConfidentialFolderNote, IdempotencyRecord, LoggedChange,
-    NoteHistory, StoreLocation,
+    NoteHistory, NoteMove, StoreLocation,
 };
 use crate::domain::primitives::{ConnectionId, Digest, Folder, NotePath, Time, UndoId};
 use crate::ports::unavailable::Result;
@@ -40,6 +40,12 @@ pub trait NoteArchive: Send + Sync {
 
     /// The latest undos of a connection's changes, newest first.
     async fn undos(&self, connection: ConnectionId) -> Result<Vec<(UndoId, Time)>>;
+
+    /// Every path that has a history, whether or not a note is there now.
+    async fn paths(&self) -> Result<Vec<NotePath>>;
+
+    /// Oldest first. They do not expire, but go with a purge.
+    async fn moves(&self) -> Result<Vec<NoteMove>>;
 
     /// The floors that updates have set for any of these ends of attachments' paths.
     async fn attachment_floors(&self, endings: &[String]) -> Result<Vec<(String, Classification)>>;

@@ -2,7 +2,7 @@ use std::{collections::HashMap, ops::Range};
 
 use async_trait::async_trait;
 
-use crate::domain::ledger::{ActivityDelta, ConnectionRecentUse, HourlyCount};
+use crate::domain::ledger::{ActivityDelta, ConnectionRecentUse, HourlyCount, LedgerTerm};
 use crate::domain::primitives::{ConnectionId, TenantName, Time};
 use crate::ports::unavailable::Result;
 
@@ -20,6 +20,21 @@ pub trait ActivityStore: Send + Sync {
         entries: Range<u64>,
         delta: &ActivityDelta,
     ) -> Result<()>;
+
+    /// How many entries' terms are stored.
+    async fn indexed(&self, tenant: &TenantName) -> Result<u64>;
+
+    /// Stores the terms of the entries up to `end`. A repeat does no harm.
+    async fn index(&self, tenant: &TenantName, end: u64, terms: &[(LedgerTerm, u64)])
+    -> Result<()>;
+
+    /// The last block up to `block` that has one of the terms.
+    async fn last_block(
+        &self,
+        tenant: &TenantName,
+        terms: &[LedgerTerm],
+        block: u64,
+    ) -> Result<Option<u64>>;
 
     async fn counts(&self, tenant: &TenantName, since: Time) -> Result<Vec<HourlyCount>>;
 

@@ -1,8 +1,9 @@
 use std::collections::HashMap;
 
 use async_trait::async_trait;
+use ed25519_dalek::VerifyingKey;
 
-use crate::domain::ledger::{Checkpoint, CheckpointOrigin, TreeHead, VerifierKey};
+use crate::domain::ledger::{Checkpoint, CheckpointOrigin, KeyRotation, TreeHead, VerifierKey};
 use crate::domain::primitives::TenantName;
 use crate::ports::unavailable::Result;
 
@@ -15,6 +16,17 @@ pub trait CheckpointStore: Send + Sync {
 
     /// Stores `key` as the install's, unless it has one.
     async fn adopt_key(&self, key: &VerifierKey) -> Result<()>;
+
+    /// Stores the wrapped key for stored tokens, unless there is one or `under` is no longer the install's key.
+    async fn adopt_sealing_key(&self, under: &VerifierKey, wrapped: &[u8]) -> Result<()>;
+
+    /// Makes the new key the install's. Does nothing and returns `false` if either key has changed since `from`.
+    async fn rotate(
+        &self,
+        from: &SigningIdentity,
+        rotation: &KeyRotation,
+        sealing_key: &[u8],
+    ) -> Result<bool>;
 
     /// The largest head that `origin` has signed; at first, that of the empty tree.
     async fn last_signed(&self, origin: &CheckpointOrigin) -> Result<TreeHead>;
@@ -29,6 +41,10 @@ pub struct SigningIdentity {
     pub install: String,
     pub epoch: u64,
     pub key: Option<VerifierKey>,
+    /// Oldest first.
+    pub rotations: Vec<KeyRotation>,
+    /// The key for stored tokens, encrypted under the signing key. Empty if there is none yet.
+    pub sealing_key: Vec<u8>,
     /// The ledgers go on in another database.
     pub is_sealed: bool,
     /// When each tenant was last erased. A new one of that name signs under another origin.
@@ -36,6 +52,16 @@ pub struct SigningIdentity {
 }
 
 impl SigningIdentity {
+    /// Every key that the install has had, oldest first.
+    pub fn keys(&self) -> Vec<VerifierKey> {
+        self.rotations.iter().map(|it| &it.previous_key).chain(&self.key).cloned().collect()
+    }
+
+    /// Whether this is the install's key now.
+    pub fn has_key(&self, public: &VerifyingKey) -> bool {
+        VerifierKey::of(&self.install, public).is_ok_and(|key| self.key == Some(key))
+    }
+
     pub fn origin(&self, tenant: &TenantName) -> CheckpointOrigin {
         CheckpointOrigin {
             install: self.install.clone(),

@@ -23,10 +23,13 @@ pub trait LedgerReader: Send + Sync {
     /// The intents in this span whose calls have no outcome, in order.
     async fn unfinished(&self, tenant: &TenantName, span: Range<u64>) -> Result<Vec<LedgerRow>>;
 
-    /// Up to `limit` rows in order, from the index `from` on.
+    /// The index of the first entry that is not pruned.
+    async fn start(&self, tenant: &TenantName) -> Result<u64>;
+
+    /// Up to `limit` rows in order, from the index `from` on, less those that are pruned.
     async fn rows(&self, tenant: &TenantName, from: u64, limit: u32) -> Result<Vec<LedgerRow>>;
 
-    /// The tree hashes of these committed rows, in the order asked for; empty where there is no row.
+    /// The tree hashes of these committed rows, pruned or not, in the order asked for; empty where there is no row.
     async fn hashes(&self, tenant: &TenantName, rows: &[u64]) -> Result<Vec<Vec<u8>>>;
 
     /// The index of the first entry that `follower` is not done with. It must cope with

@@ -10,6 +10,7 @@ mod lease;
 mod ledger_reader;
 mod oauth;
 mod people;
+mod pruning;
 mod reloads;
 mod replicas;
 mod restore_epoch;
@@ -21,7 +22,7 @@ mod upstream_logins;
 
 pub use self::{
     activity_summaries::*, approval_reader::*, checkpoints::*, committed_permit::*,
-    identity_reader::*, journal::*, lease::*, ledger_reader::*, oauth::*, people::*, reloads::*,
-    replicas::*, restore_epoch::*, sessions::*, sink_health::*, sso_logins::*, state_change::*,
-    upstream_logins::*,
+    identity_reader::*, journal::*, lease::*, ledger_reader::*, oauth::*, people::*, pruning::*,
+    reloads::*, replicas::*, restore_epoch::*, sessions::*, sink_health::*, sso_logins::*,
+    state_change::*, upstream_logins::*,
 };

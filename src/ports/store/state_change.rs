@@ -28,6 +28,8 @@ pub enum Change {
     Standing(Box<StandingApproval>),
     /// Notes which policy a server now runs with.
     Policy(Digest),
+    /// Prunes the entries below this index. It is a conflict if they are pruned already.
+    Prune(u64),
     /// Lifts a connection's marks. It is a conflict if there are none.
     LiftMarks(ConnectionId),
     /// Adds a login at an upstream, in place of any that its account had.
@@ -105,6 +107,7 @@ impl Change {
             Self::ProvisionConnection(_)
             | Self::Standing(_)
             | Self::Policy(_)
+            | Self::Prune(_)
             | Self::Login(..)
             | Self::Logout(_) => false,
         }

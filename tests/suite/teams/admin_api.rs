@@ -42,8 +42,11 @@ async fn an_owner_manages_keys_and_users_and_pages_through_them() {
         "disabled"
     );
     assert!(!is_let_in(&agent).await);
-send(&owner, "POST /admin/clients", json!({"name": "robot"})).await;
-assert_eq!(send(&owner, "GET /admin/connections?search=robot", NONE).await.json()["items"][0]["owner"], "olga");
+    send(&owner, "POST /admin/clients", json!({"name": "robot"})).await;
+    assert_eq!(
+        send(&owner, "GET /admin/connections?search=robot", NONE).await.json()["items"][0]["owner"],
+        "olga"
+    );
     let entries = send(&owner, "GET /admin/ledger?limit=200", NONE).await.json();
     assert_eq!(entries["items"], json!(team.install.ledger().await));
     assert_eq!(team.install.ledger().await.last().unwrap()["by"], "user:olga");

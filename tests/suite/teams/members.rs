@@ -84,7 +84,8 @@ async fn a_member_cannot_take_back_a_leads_denial() {
     let [eve, lee] = [
         user_token(&team.install, "default", "eve --role member --groups engineers").await,
         user_token(&team.install, "default", "lee --role approver").await,
-    ].map(|token| team.server.agent(&token));
+    ]
+    .map(|token| team.server.agent(&token));
     let agent = team.server.agent(&team.install.key("laptop --owner eve").await);
     let held = HeldCall::of(&agent.call("brain_delete", json!({"path": NOTES[0]})).await);
     assert_eq!(held.decide(&lee, "DENY").await.status, 200);

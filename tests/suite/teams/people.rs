@@ -90,7 +90,7 @@ async fn a_persons_limit_holds_against_a_connections_own_grant() {
     let agent = team.agent("eve", "chat", json!([]));
     assert!(is_let_in(&agent).await);
     let name = each(&team.install.list("connection list").await, "name").remove(0);
-    for grant in ["--calls-per-hour 9", "--calls-per-hour 2 --person"] {
+    for grant in ["--max-calls-per-hour 9", "--max-calls-per-hour 2 --person"] {
         team.install.succeeds(&format!("connection grant {name} brain_read {grant}")).await;
     }
     assert_eq!(readable(&agent).await, [true, true, false]);

@@ -118,6 +118,7 @@ impl ConnectionBody {
             profile,
             trust,
             limits,
+            ..
         } = summary;
         let person = connection.person();
         Self {
@@ -171,7 +172,7 @@ impl From<NewKeyBody> for CreateKeyRequest {
             write_folders,
         } = key;
         let settings = ConnectionEdit { zone, trust, write_floor, read_folders, write_folders };
-        Self { name, settings, lifetime: expires.map(Into::into), scopes, owner }
+        Self { entropy: None, name, settings, lifetime: expires.map(Into::into), scopes, owner }
     }
 }
 

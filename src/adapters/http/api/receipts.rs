@@ -12,7 +12,7 @@ use axum::{
 use crate::adapters::http::shared::{
     AgentRoutesState, Problem, ProblemBody, Unauthenticated, bearer, count_overloaded,
 };
-use crate::domain::ledger::Receipt;
+use crate::domain::ledger::{NoReceipt, Receipt};
 use crate::domain::primitives::CallId;
 use crate::ports::inbound::CallError;
 
@@ -27,7 +27,7 @@ use crate::ports::inbound::CallError;
     responses(
         (status = 200, description = "The call's entries, each with its proof", body = ref("#/components/schemas/Receipt"), content_type = "application/json"),
         (status = 401, description = "No live credential"),
-        (status = "default", description = "404 if this connection made no such call", body = ProblemBody, content_type = "application/problem+json"),
+        (status = "default", description = "404 if this connection made no such call, and 410 if it was pruned", body = ProblemBody, content_type = "application/problem+json"),
     )
 )]
 pub async fn handler(
@@ -36,8 +36,11 @@ pub async fn handler(
     headers: HeaderMap,
 ) -> Response {
     match find(&state, &headers, id.ok().map(|Path(id)| id)).await {
-        Ok(Some(receipt)) => ([(CACHE_CONTROL, "no-store")], Json(receipt)).into_response(),
-        Ok(None) => {
+        Ok(Ok(receipt)) => ([(CACHE_CONTROL, "no-store")], Json(receipt)).into_response(),
+        Ok(Err(why @ NoReceipt::Pruned)) => {
+            Problem::new(StatusCode::GONE, why.to_string()).into_response()
+        }
+        Ok(Err(NoReceipt::Unknown)) => {
             let detail = "this connection made no call with that id";
             Problem::new(StatusCode::NOT_FOUND, detail).into_response()
         }
@@ -58,12 +61,12 @@ async fn find(
     state: &AgentRoutesState,
     headers: &HeaderMap,
     id: Option<CallId>,
-) -> Result<Option<Receipt>, CallError> {
+) -> Result<Result<Receipt, NoReceipt>, CallError> {
     let token = bearer::token(headers).ok_or(CallError::Unauthenticated)?;
     let caller = state.agents.authenticate(token).await?;
     let _budget = state.settings.load().capacity.budget(&caller, None)?;
     match id {
         Some(id) => state.agents.receipt(&caller, id).await,
-        None => state.agents.confirm(&caller).await.map(|_| None),
+        None => state.agents.confirm(&caller).await.map(|_| Err(NoReceipt::Unknown)),
     }
 }

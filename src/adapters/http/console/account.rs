@@ -5,7 +5,7 @@ use secrecy::ExposeSecret;
 use super::form_fields::FormFields;
 use super::page_layout::{MenuSection, Page, SuccessMessage};
 use super::posted_form::PostedForm;
-use super::sign_in_redirect::SIGN_IN_PATH;
+use super::sign_in_redirect::sign_in_address;
 use super::viewer::Viewer;
 use super::{human_format, passkey_prompt, session_cookie, sign_in};
 use crate::domain::identity::{Passkey, RelyingParty};
@@ -64,9 +64,9 @@ pub async fn change_passkeys(PostedForm { viewer, form }: PostedForm) -> Respons
     }
 }
 
-pub async fn sign_out(PostedForm { viewer, .. }: PostedForm) -> Result<Response, AdminError> {
+pub async fn sign_out(PostedForm { viewer, form }: PostedForm) -> Result<Response, AdminError> {
     viewer.state.sign_in.sign_out(viewer.session.expose_secret()).await?;
-    Ok(session_cookie::clear_and_go(&viewer.state, SIGN_IN_PATH))
+    Ok(session_cookie::clear_and_go(&viewer.state, &sign_in_address(form.text("next"))))
 }
 
 async fn renewed_session(viewer: &Viewer, form: &FormFields) -> Result<SessionTokens, AdminError> {

@@ -2,15 +2,16 @@
 
 use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
+use strum::VariantArray;
 
 use super::form_fields::FormFields;
-use super::human_format;
 use super::ledger_entry_text::LedgerEntryList;
 use super::page_layout::{MenuSection, Page, SuccessMessage};
 use super::path_id::PathId;
 use super::posted_form::PostedForm;
 use super::viewer::Viewer;
-use crate::domain::access::{Classification, Grant, NamePattern, Trust, Zones};
+use super::{human_format, ledger_change_text};
+use crate::domain::access::{Classification, Grant, NamePattern, ToolAccess, Zones};
 use crate::domain::identity::{Connection, ConnectionEdit, ConnectionStatus, PersonLimits};
 use crate::domain::oauth::ZoneReauthRequirement;
 use crate::domain::primitives::{ConnectionId, Folder, Invalid, ZoneName};
@@ -56,6 +57,9 @@ async fn apply(
     id: ConnectionId,
     form: &FormFields,
 ) -> Result<SuccessMessage, AdminError> {
+    if let Ok(access) = form.text("change").parse() {
+        return set_access(viewer, id, form, access).await;
+    }
     let change = requested(form)?;
     let done = match change {
         ConnectionUpdate::Revoke => SuccessMessage::Revoked,
@@ -67,13 +71,29 @@ async fn apply(
     viewer.state.api.change_connection(&viewer.human, id, change).await.map(|()| done)
 }
 
+/// A tool's buttons send the settings' form, so that nothing typed there is lost. The answer says
+/// what a call now meets, which the config or a profile may have a say in.
+async fn set_access(
+    viewer: &Viewer,
+    id: ConnectionId,
+    form: &FormFields,
+    access: ToolAccess,
+) -> Result<SuccessMessage, AdminError> {
+    let (api, human, named) = (&viewer.state.api, &viewer.human, form.over(viewer.query.clone()));
+    let (tool, settings) = (named.text("tool"), connection_edit(&form.edited())?);
+    let change = ConnectionUpdate::Access(NamePattern::exactly(tool)?, access);
+    api.change_connection(human, id, ConnectionUpdate::Edit(settings, form.secret("password")))
+        .await?;
+    api.change_connection(human, id, change).await?;
+    let verdicts = api.connection(human, id).await?.best_verdicts;
+    Ok(match verdicts.iter().find(|(it, _)| it.name == tool).map(|(_, verdict)| verdict) {
+        Some(Verdict::Allowed) => SuccessMessage::ToolRunsAlone,
+        Some(Verdict::ApprovalRequired) => SuccessMessage::ToolAsks,
+        _ => SuccessMessage::ToolRefused,
+    })
+}
+
 fn requested(form: &FormFields) -> Result<ConnectionUpdate, Invalid> {
-    let for_one_tool = |allowed, floor: Option<u8>| {
-        let exactly = NamePattern::exactly(form.text("tool"))?;
-        let (allowed, autonomy_floor_override) = (Some(allowed), floor.map(Trust::at_most));
-        let grant = Grant { allowed, autonomy_floor_override, max_calls_per_hour: None };
-        Ok(ConnectionUpdate::Grant(exactly, Some(grant)))
-    };
     match form.text("change") {
         "settings" => {
             Ok(ConnectionUpdate::Edit(connection_edit(&form.edited())?, form.secret("password")))
@@ -86,9 +106,6 @@ fn requested(form: &FormFields) -> Result<ConnectionUpdate, Invalid> {
         "enable_person" => Ok(ConnectionUpdate::Person(PersonUpdate::Enable)),
         "grant" => Ok(ConnectionUpdate::Grant(form.required("tools")?, Some(grant(form)?))),
         "clear" => Ok(ConnectionUpdate::Grant(form.required("tools")?, None)),
-        "allow" => for_one_tool(true, Some(0)),
-        "ask" => for_one_tool(true, Some(100)),
-        "deny" => for_one_tool(false, None),
         "lift" => Ok(ConnectionUpdate::LiftMarks(Some(form.required("newest_mark")?))),
         "revoke" => Ok(ConnectionUpdate::Revoke),
         _ => Err(Invalid::new("this form asks for no change")),
@@ -178,7 +195,9 @@ impl ConnectionPage<'_> {
             listed("reads", &folders.read),
             listed("writes", &folders.write),
         ];
-        let grants = grants.iter().map(|it| format!("{}: {}", it.pattern, Self::policy(&it.grant)));
+        let grants = grants
+            .iter()
+            .map(|it| format!("{}: {}", it.pattern, ledger_change_text::grant(&it.grant)));
         settings.into_iter().flatten().chain(grants).collect()
     }
 
@@ -186,14 +205,8 @@ impl ConnectionPage<'_> {
         self.zones.iter().any(|(zone, _)| self.step_up(zone) == ZoneReauthRequirement::WithPassword)
     }
 
-    fn policy(grant: &Grant) -> String {
-        let policy = [
-            grant.allowed.map(|allowed| if allowed { "allowed" } else { "denied" }.to_owned()),
-            grant.autonomy_floor_override.map(|floor| format!("asks below trust {floor}")),
-            grant
-                .max_calls_per_hour
-                .map(|most| human_format::counted(most, "call an hour", "calls an hour")),
-        ];
-        Vec::from_iter(policy.into_iter().flatten()).join(", ")
+    fn is_chosen(&self, tool: &str, access: &ToolAccess) -> bool {
+        NamePattern::exactly(tool)
+            .is_ok_and(|it| self.connection.grants.access(&it) == Some(*access))
     }
 }

@@ -13,7 +13,7 @@ use super::viewer::Viewer;
 use crate::adapters::http::api::{ClientInstructions, client_instructions};
 use crate::domain::access::{Classification, Zones};
 use crate::domain::identity::{Connection, ConnectionStatus};
-use crate::domain::primitives::{ConnectionId, ZoneName};
+use crate::domain::primitives::{ConnectionId, Digest, ZoneName};
 use crate::ports::inbound::{AdminError, ConnectionSummary, ConnectionTerms, CreateKeyRequest};
 use crate::ports::store::ConnectionQuery;
 
@@ -52,6 +52,8 @@ struct KeyCreatedPage<'a> {
     connection: &'a Connection,
     key: &'a str,
     instructions: [ClientInstructions; 4],
+    warnings: Vec<String>,
+    address: String,
 }
 
 impl NewKeyPage<'_> {
@@ -124,7 +126,16 @@ pub async fn create_key(PostedForm { viewer, form }: PostedForm) -> Result<Respo
     };
     let key = secret.expose_secret();
     let instructions = client_instructions(&viewer.state.settings.load().public_url, key);
-    let shown = KeyCreatedPage { connection: &connection, key, instructions };
+    let warnings = viewer
+        .state
+        .api
+        .connection(&viewer.human, connection.id)
+        .await
+        .map(|it| it.warnings)
+        .unwrap_or_default();
+    let address =
+        viewer.state.settings.load().public_url.join("/mcp").map(String::from).unwrap_or_default();
+    let shown = KeyCreatedPage { connection: &connection, key, instructions, warnings, address };
     Ok(Page::of(&viewer, MenuSection::Connections, "Your new key").showing(&shown))
 }
 
@@ -139,6 +150,9 @@ async fn create(
         lifetime,
         scopes: None,
         owner: None,
+        entropy: form.optional::<Digest>("nonce")?.map(|_| {
+            Digest::salted(viewer.session.expose_secret().as_bytes(), form.to_query().as_bytes())
+        }),
     };
     viewer.state.api.create_key(&viewer.human, order).await
 }
@@ -151,6 +165,11 @@ fn offer_page(
     let terms = &viewer.state.api.terms(&viewer.human)?;
     let defaults =
         FormFields::default().with("zone", ZoneName::us_nexus()).with("trust", terms.usual_trust());
-    let new_key = NewKeyPage { viewer, form: form.over(defaults), zones: &terms.zones, terms };
+    let new_key = NewKeyPage {
+        viewer,
+        form: form.over(defaults).with("nonce", Digest(rand::random())),
+        zones: &terms.zones,
+        terms,
+    };
     Ok(Page::of(viewer, MenuSection::Connections, "New key").after(error).showing(&new_key))
 }

@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use askama::Template;
 
-use super::{human_format, viewer::Viewer};
+use super::{human_format, ledger_change_text, viewer::Viewer};
 use crate::domain::access::Classification;
 use crate::domain::approvals::ApprovalChoice;
+use crate::domain::identity::Role;
 use crate::domain::ledger::{EntryCategory, ParsedLedgerLine};
 use crate::domain::tools::Outcome;
 use crate::ports::inbound::AdminError;
+
+const NAMED_NOTES: usize = 3;
 
 #[derive(Template)]
 #[template(path = "entries.html")]
@@ -29,16 +32,23 @@ impl<'a> LedgerEntryList<'a> {
         viewer: &'a Viewer,
         entries: &'a [ParsedLedgerLine],
     ) -> Result<Self, AdminError> {
-        viewer.meet(entries.iter().flat_map(ParsedLedgerLine::principals).collect()).await?;
+        viewer.look_up(entries).await?;
         Ok(Self { viewer, entries })
     }
 
     fn link(&self, entry: &ParsedLedgerLine) -> Option<String> {
-        let approval = entry.approval.filter(|_| self.viewer.decides());
-        let connection = entry.connection.filter(|_| self.viewer.manages());
-        (entry.call.or(entry.by_call).map(|id| format!("/console/calls/{id}")))
-            .or(approval.map(|id| format!("/console/approvals/{id}")))
-            .or(connection.map(|id| format!("/console/connections/{id}")))
+        let call = entry.call.or(entry.by_call).map(|id| format!("/console/calls/{id}"));
+        let approval = entry
+            .approval
+            .filter(|_| self.viewer.decides())
+            .map(|id| format!("/console/approvals/{id}"));
+        let own = self.viewer.audits().then(|| format!("/console/ledger/entries/{}", entry.index));
+        // An auditor who is also a member can open only their own requests.
+        let approval =
+            approval.filter(|_| own.is_none() || self.viewer.human.require(Role::Approver).is_ok());
+        call.or(approval)
+            .or(own)
+            .or(entry.connection.map(|id| format!("/console/connections/{id}")))
     }
 }
 
@@ -74,13 +84,6 @@ fn headline(entry: &ParsedLedgerLine) -> Option<String> {
 pub fn details(viewer: &Viewer, entry: &ParsedLedgerLine) -> Vec<String> {
     let refusal =
         entry.verdict().filter(|verdict| EntryCategory::of(*verdict) == EntryCategory::Refused);
-    let notes = Classification::ALL.into_iter().rev().filter_map(|class| {
-        let count =
-            entry.touched_notes().iter().filter(|note| note.classification == class).count();
-        (count > 0).then(|| {
-            human_format::counted(count, &format!("{class} note"), &format!("{class} notes"))
-        })
-    });
     let said = [
         refusal.map(|verdict| verdict.to_string()),
         entry.rule.as_ref().map(|rule| format!("rule {rule}")),
@@ -94,8 +97,43 @@ pub fn details(viewer: &Viewer, entry: &ParsedLedgerLine) -> Vec<String> {
         entry.standing.map(|it| {
             format!("standing for {}", human_format::span(Duration::from_secs(it.seconds)))
         }),
+        entry.confidential.then(|| "confidential tool".to_owned()),
         entry.on_standing.then(|| "on a standing approval".to_owned()),
     ];
     let more = entry.more_notes.map(|more| format!("and {} more", human_format::number(more)));
-    said.into_iter().flatten().chain(notes).chain(more).collect()
+    ledger_change_text::of(entry)
+        .into_iter()
+        .chain(said.into_iter().flatten())
+        .chain(notes(viewer, entry))
+        .chain(more)
+        .collect()
+}
+
+/// The first few by name, and the rest by number.
+fn notes(viewer: &Viewer, entry: &ParsedLedgerLine) -> Vec<String> {
+    let (mut named, mut rest) = (Vec::new(), Vec::new());
+    for note in entry.notes.iter().chain(&entry.held_notes) {
+        match (viewer.path_of(note).filter(|_| named.len() < NAMED_NOTES), note.classification) {
+            (Some(path), Classification::Confidential) => {
+                named.push(format!("{path} (confidential)"))
+            }
+            (Some(path), _) => named.push(path.to_string()),
+            // An intent only forecasts its notes.
+            (None, class) => {
+                rest.extend((entry.deadline.is_none() || !named.is_empty()).then_some(class))
+            }
+        }
+    }
+    let more = if named.is_empty() { "" } else { "more " };
+    let counts = Classification::ALL.into_iter().rev().filter_map(|class| {
+        let count = rest.iter().filter(|it| **it == class).count();
+        (count > 0).then(|| {
+            human_format::counted(
+                count,
+                &format!("{more}{class} note"),
+                &format!("{more}{class} notes"),
+            )
+        })
+    });
+    named.into_iter().chain(counts).collect()
 }

@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::{
+    Extension,
     http::{
         StatusCode,
         header::{CONTENT_DISPOSITION, CONTENT_TYPE},
@@ -11,6 +12,7 @@ use axum::{
 
 use super::{assets, human_format, sign_in_redirect::NOTHING_DONE, viewer::Viewer};
 use crate::adapters::http::shared::explained;
+use crate::domain::identity::LacksRole;
 use crate::domain::primitives::TenantName;
 use crate::ports::inbound::AdminError;
 
@@ -47,6 +49,9 @@ pub enum SuccessMessage {
     Disabled,
     Enabled,
     UserAdded,
+    ToolRunsAlone,
+    ToolAsks,
+    ToolRefused,
 }
 
 pub struct Page<'a> {
@@ -70,6 +75,7 @@ struct PageLayout<'a> {
 #[derive(Template)]
 #[template(path = "error.html")]
 struct ErrorPage<'a> {
+    viewer: Option<&'a Viewer>,
     title: &'a str,
     why: &'a str,
 }
@@ -146,17 +152,24 @@ pub fn error_page(status: StatusCode, why: &str) -> Response {
         StatusCode::FORBIDDEN => "Not allowed",
         _ => "That did not work",
     };
-    (status, Page::bare(title).showing(&ErrorPage { title, why })).into_response()
+    (status, Page::bare(title).showing(&ErrorPage { title, why, viewer: None })).into_response()
 }
 
-pub fn download(name: &str, media_type: &str, body: String) -> Response {
+/// Says who is signed in, since that may be the wrong account.
+pub fn not_allowed(viewer: &Viewer, lack: LacksRole) -> Response {
+    let page = ErrorPage { title: "Not allowed", why: &lack.to_string(), viewer: Some(viewer) };
+    (StatusCode::FORBIDDEN, Page::bare(page.title).showing(&page)).into_response()
+}
+
+pub fn download(name: &str, media_type: &str, body: impl IntoResponse) -> Response {
     let disposition = format!(r#"attachment; filename="{name}""#);
     ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], body).into_response()
 }
 
 impl IntoResponse for AdminError {
     fn into_response(self) -> Response {
+        let lack = if let Self::LacksRole(lack) = &self { Some(lack.clone()) } else { None };
         let (status, why) = explained(self);
-        error_page(status, &why)
+        (lack.map(Extension), error_page(status, &why)).into_response()
     }
 }

@@ -6,7 +6,8 @@ use super::sign_in_redirect::SSO_PATH;
 use super::state::{ConsoleState, HOME};
 use super::{
     account, approval_queue, approvals, assets, connection_detail, connection_list, consent,
-    ledger, note_changes, overview, security_headers, sign_in, sso, tools, upstream_login, users,
+    ledger, ledger_export, note_changes, overview, security_headers, sign_in, sso, tools,
+    upstream_login, users, viewer,
 };
 use crate::adapters::http::oauth::server::AUTHORIZE;
 use crate::adapters::oidc::SSO_CALLBACK;
@@ -52,11 +53,14 @@ pub fn routes<S>(state: ConsoleState) -> Router<S> {
         .route(CLIENT_DOCUMENT, get(upstream_login::client_document))
         .route("/console/tools/definition", get(tools::show).post(tools::accept))
         .route("/console/ledger", get(ledger::feed))
+        .route("/console/ledger/export", get(ledger_export::download))
+        .route("/console/ledger/entries/{index}", get(ledger::entry))
         .route("/console/ledger/chain", get(ledger::chain))
         .route("/console/ledger/checkpoint", get(ledger::checkpoint))
         .route("/console/calls/{id}", get(ledger::call))
         .route("/console/calls/{id}/receipt", get(ledger::receipt))
         .route("/console/{*unknown}", any(async || AdminError::NotFound))
+        .layer(middleware::from_fn_with_state(state.clone(), viewer::name_the_account))
         .layer(middleware::from_fn_with_state(state.clone(), security_headers::guard))
         .with_state(state)
 }

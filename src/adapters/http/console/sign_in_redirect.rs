@@ -35,3 +35,11 @@ pub fn is_return(page: &str) -> bool {
         && !page.starts_with(SSO_PATH)
         && page.bytes().all(|byte| byte.is_ascii_graphic())
 }
+
+/// It leads on to `next`, if that is a page to return to.
+pub fn sign_in_address(next: &str) -> String {
+    match is_return(next) {
+        true => format!("{SIGN_IN_PATH}?{}", FormFields::default().with("next", next).to_query()),
+        false => SIGN_IN_PATH.to_owned(),
+    }
+}

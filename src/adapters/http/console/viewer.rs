@@ -1,5 +1,7 @@
 //! What a handler starts from. Only the session cookie counts here: no bearer credential is read.
 
+use axum::extract::{Request, State};
+use axum::middleware::Next;
 use axum::{
     extract::FromRequestParts,
     http::request::Parts,
@@ -10,12 +12,14 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::sign_in_redirect::SSO_PATH;
 use super::{
-    form_fields::FormFields, human_format, session_cookie, sign_in_redirect::redirect_to_sign_in,
-    state::ConsoleState,
+    form_fields::FormFields, human_format, page_layout, session_cookie,
+    sign_in_redirect::redirect_to_sign_in, state::ConsoleState,
 };
 use crate::domain::identity::{Human, PersonLabels, Role};
-use crate::domain::primitives::{Digest, Principal, Time};
+use crate::domain::ledger::{NoteRef, ParsedLedgerLine};
+use crate::domain::primitives::{Digest, NotePath, Principal, Time};
 use crate::ports::inbound::AdminError;
+use crate::ports::notes::KnownPaths;
 
 /// A signed-in human. Anyone else is sent to sign in, and from there back.
 pub struct Viewer {
@@ -29,6 +33,7 @@ pub struct Viewer {
     /// This page, to come back to.
     pub address: String,
     labels: Mutex<PersonLabels>,
+    note_paths: Mutex<KnownPaths>,
 }
 
 impl Viewer {
@@ -55,6 +60,21 @@ impl Viewer {
         let found = self.state.api.labels(&self.human, principals).await?;
         self.labels.lock().0.extend(found.0);
         Ok(())
+    }
+
+    /// The same for these entries, and for an auditor the paths of their notes, for [`Self::path_of`].
+    pub async fn look_up(&self, entries: &[ParsedLedgerLine]) -> Result<(), AdminError> {
+        let notes = entries.iter().flat_map(|it| it.notes.iter().chain(&it.held_notes));
+        let notes = Vec::from_iter(notes.map(|note| note.path_hash));
+        if self.audits() && !notes.is_empty() {
+            let found = self.state.api.note_paths(&self.human, notes).await?;
+            self.note_paths.lock().extend(found);
+        }
+        self.meet(entries.iter().flat_map(ParsedLedgerLine::principals).collect()).await
+    }
+
+    pub fn path_of(&self, note: &NoteRef) -> Option<NotePath> {
+        self.note_paths.lock().get(&note.path_hash).cloned()
     }
 
     pub fn name_of(&self, principal: &Principal) -> String {
@@ -96,6 +116,7 @@ impl Viewer {
             now,
             address: parts.uri.to_string(),
             labels: Mutex::default(),
+            note_paths: Mutex::default(),
         }))
     }
 }
@@ -114,5 +135,20 @@ impl FromRequestParts<ConsoleState> for Viewer {
     async fn from_request_parts(parts: &mut Parts, state: &ConsoleState) -> Result<Self, Response> {
         let viewer = Self::admit(parts, state).await.map_err(IntoResponse::into_response)?;
         viewer.ok_or_else(|| redirect_to_sign_in(&parts.method, &parts.uri))
+    }
+}
+
+/// A handler's error knows no viewer, so the page for a role that is lacking is made again here.
+pub async fn name_the_account(
+    State(state): State<ConsoleState>,
+    parts: Parts,
+    request: Request,
+    next: Next,
+) -> Response {
+    let mut response = next.run(request).await;
+    let Some(lack) = response.extensions_mut().remove() else { return response };
+    match Viewer::admit(&parts, &state).await {
+        Ok(Some(viewer)) => page_layout::not_allowed(&viewer, lack),
+        _ => response,
     }
 }

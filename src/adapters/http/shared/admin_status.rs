@@ -8,8 +8,11 @@ const UNAVAILABLE: &str = "the server cannot answer this now, and its log says w
 /// The status and the words for what a human did not get.
 pub fn explained(error: AdminError) -> (StatusCode, String) {
     let status = match &error {
-        AdminError::LacksRole(_) | AdminError::WrongPassword => StatusCode::FORBIDDEN,
+        AdminError::LacksRole(_) | AdminError::WrongPassword | AdminError::WrongOwnPassword => {
+            StatusCode::FORBIDDEN
+        }
         AdminError::NotFound => StatusCode::NOT_FOUND,
+        AdminError::Pruned => StatusCode::GONE,
         AdminError::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
         AdminError::Outdated(_) | AdminError::Stale => StatusCode::CONFLICT,
         AdminError::Throttled | AdminError::Overloaded => StatusCode::TOO_MANY_REQUESTS,

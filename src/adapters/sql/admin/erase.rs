@@ -47,7 +47,7 @@ impl Database {
                 session.begin().await?;
                 if table == "ledger" {
                     let mark = Query::new(
-                        "UPDATE tenants SET policy = NULL, authority_version = authority_version + 1,
+                        "UPDATE tenants SET policy = NULL, pruned_below = 0, authority_version = authority_version + 1,
                              erased_at = CASE WHEN erased_at < $2 THEN $2 ELSE erased_at + 1 END
                          WHERE name = $1",
                     );

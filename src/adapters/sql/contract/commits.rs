@@ -34,6 +34,8 @@ fn subject(call: &str) -> CallEntryFields {
 
 pub fn intent(call: &str) -> Commit {
     let attempt = CallDecisionRecord {
+        confidential: false,
+        held_notes: Vec::new(),
         flow: Vec::new(),
         subject: subject(call),
         verdict: Verdict::Allowed,

@@ -6,7 +6,7 @@ use sqlx::{
 use crate::ports::Unavailable;
 
 /// The last migration of the state that this binary has.
-pub const STATE_SCHEMA: i64 = 8;
+pub const STATE_SCHEMA: i64 = 9;
 
 macro_rules! embed {
     ($path:literal) => {
@@ -32,6 +32,7 @@ fn state(connection_columns: &'static str) -> Migrator {
         ("note changes", embed!("state/0006_note_changes.sql")),
         ("teams", embed!("state/0007_teams.sql")),
         ("connection columns", connection_columns),
+        ("retention", embed!("state/0009_retention.sql")),
     ])
 }
 

@@ -21,7 +21,7 @@ macro_rules! insert {
             $lock,
             ") AND $6 = (SELECT max(version) FROM _sqlx_migrations)
             AND (SELECT rolled_back_at FROM install) IS NULL
-            AND ($4 = 0 OR EXISTS (
+            AND ($4 = 0 AND NOT EXISTS (SELECT 1 FROM ledger WHERE tenant = $1) OR EXISTS (
                 SELECT 1 FROM ledger WHERE tenant = $1 AND idx = $4 - 1 AND substr(hashes, 1, 32) = $5))"
         )
     };

@@ -74,7 +74,11 @@ pub async fn apply(
             let query = Query::new("DELETE FROM upstream_logins WHERE tenant = $1 AND id = $2");
             query.bind(tenant).bind(id.to_string())
         }
-        Change::LiftMarks(connection) => marks::lift(tenant, *connection),
+        Change::Prune(below) => {
+    let query = Query::new("UPDATE tenants SET pruned_below = $2 WHERE name = $1 AND pruned_below < $2");
+    query.bind(tenant).bind(*below)
+}
+Change::LiftMarks(connection) => marks::lift(tenant, *connection),
         Change::Policy(policy) => {
             let query = Query::new("UPDATE tenants SET policy = $2 WHERE name = $1");
             query.bind(tenant).bind(policy.to_string())

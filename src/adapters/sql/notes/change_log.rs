@@ -48,6 +48,22 @@ pub fn updates(tenant: &TenantName, update: &mut ArchiveUpdate, now: Time) -> Ve
     let expiry = Query::new("DELETE FROM note_changes WHERE tenant = $1 AND time < $2");
     let expiry = expiry.bind(tenant).bind(now.minus(CHANGES_KEPT_FOR));
     let mut statements = Vec::from_iter((!update.changes.is_empty()).then_some(expiry));
+    statements.extend(update.changes.iter().filter_map(|(change, _)| {
+    let from = change.part_of_move.as_ref()?.from.as_ref()?;
+    let add = Query::new("INSERT INTO note_moves (tenant, batch, time, source, target) VALUES ($1, $2, $3, $4, $5)");
+    let add = add.bind(tenant).bind(update.batch.to_string()).bind(change.time);
+    Some(add.bind(from.as_str()).bind(change.path.as_str()))
+}));
+    statements.extend(update.retracted.map(|batch| {
+        Query::new("DELETE FROM note_moves WHERE tenant = $1 AND batch = $2")
+            .bind(tenant)
+            .bind(batch.to_string())
+    }));
+    statements.extend(update.purged.iter().flat_map(|_| &update.histories).map(|(path, _)| {
+        Query::new("DELETE FROM note_moves WHERE tenant = $1 AND $2 IN (source, target)")
+            .bind(tenant)
+            .bind(path.as_str())
+    }));
     statements.extend(update.changes.drain(..).map(|(change, removed)| {
         Query::new(
             "INSERT INTO note_changes

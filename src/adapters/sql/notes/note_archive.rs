@@ -9,7 +9,7 @@ use crate::adapters::sql::journal::WalEraser;
 use crate::domain::access::Classification;
 use crate::domain::notes::{
     ChangeNumber, ChangeSelection, ConfidentialFolderNote, IdempotencyRecord, LoggedChange,
-    NoteHistory, StoreLocation,
+    NoteHistory, NoteMove, StoreLocation,
 };
 use crate::domain::primitives::{
     ConnectionId, Digest, Folder, NotePath, TenantName, Time, UndoId, to_text,
@@ -63,6 +63,35 @@ impl NoteArchive for SqlNoteArchive {
         let query =
             Query::new("SELECT removed FROM note_changes WHERE tenant = $1 AND number = $2");
         self.text_from(query.bind(&self.tenant).bind(change)).await
+    }
+
+    async fn paths(&self) -> Result<Vec<NotePath>> {
+        let query =
+            Query::new("SELECT path FROM note_histories WHERE tenant = $1").bind(&self.tenant);
+        Ok(self
+            .database
+            .reads
+            .all::<(String,)>(query)
+            .await?
+            .iter()
+            .flat_map(|(path,)| path.parse())
+            .collect())
+    }
+
+    async fn moves(&self) -> Result<Vec<NoteMove>> {
+        let query = Query::new(
+            "SELECT time, source, target FROM note_moves WHERE tenant = $1 ORDER BY time",
+        );
+        let rows: Vec<(i64, String, String)> =
+            self.database.reads.all(query.bind(&self.tenant)).await?;
+        let read = |(time, from, to): (i64, String, String)| {
+            Some(NoteMove {
+                time: Time::from_millis(time),
+                from: from.parse().ok()?,
+                to: to.parse().ok()?,
+            })
+        };
+        Ok(rows.into_iter().filter_map(read).collect())
     }
 
     async fn undos(&self, connection: ConnectionId) -> Result<Vec<(UndoId, Time)>> {

@@ -4,12 +4,13 @@ use async_trait::async_trait;
 
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, from_column, from_record, over_rows};
-use crate::domain::ledger::{ActivityDelta, ConnectionRecentUse, HourlyCount};
+use crate::domain::ledger::{ActivityDelta, ConnectionRecentUse, HourlyCount, LedgerTerm};
 use crate::domain::primitives::{ConnectionId, TenantName, Time, to_text};
 use crate::ports::Result;
 use crate::ports::store::{ActivityStore, LedgerReader};
 
 const FOLLOWER: &str = "activity";
+const TERMS_FOLLOWER: &str = "terms";
 
 #[async_trait]
 impl ActivityStore for Database {
@@ -58,6 +59,44 @@ impl ActivityStore for Database {
         session.execute(add.bind(tenant).bind_json(&counts)).await?;
         session.execute(replace.bind(tenant).bind_json(&connection_activity)).await?;
         Ok(session.commit().await?)
+    }
+
+    async fn indexed(&self, tenant: &TenantName) -> Result<u64> {
+        Ok(self.cursor(tenant, TERMS_FOLLOWER).await?.unwrap_or(0))
+    }
+
+    async fn index(
+        &self,
+        tenant: &TenantName,
+        end: u64,
+        terms: &[(LedgerTerm, u64)],
+    ) -> Result<()> {
+        let add = over_rows!(
+            "INSERT INTO ledger_terms (tenant, term, block)
+             SELECT $1, CAST(value->>0 AS BIGINT), CAST(value->>1 AS BIGINT) FROM",
+            "$2",
+            "WHERE true ON CONFLICT DO NOTHING"
+        );
+        self.writes.execute(add.bind(tenant).bind_json(&terms)).await?;
+        self.advance_cursor(tenant, TERMS_FOLLOWER, end).await
+    }
+
+    async fn last_block(
+        &self,
+        tenant: &TenantName,
+        terms: &[LedgerTerm],
+        block: u64,
+    ) -> Result<Option<u64>> {
+        let query = over_rows!(
+            "SELECT max((SELECT max(block) FROM ledger_terms
+                         WHERE tenant = $1 AND term = CAST(value->>0 AS BIGINT) AND block <= $3)) FROM",
+            "$2",
+            ""
+    );
+        let terms = Vec::from_iter(terms.iter().map(|term| [term]));
+        let found: Option<(Option<i64>,)> =
+            self.reads.first(query.bind(tenant).bind_json(&terms).bind(block)).await?;
+        Ok(found.and_then(|(block,)| block).map(i64::unsigned_abs))
     }
 
     async fn counts(&self, tenant: &TenantName, since: Time) -> Result<Vec<HourlyCount>> {

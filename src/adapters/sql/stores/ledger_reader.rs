@@ -44,9 +44,20 @@ impl LedgerReader for Database {
         Ok(rows.into_iter().map(row).collect())
     }
 
+    async fn start(&self, tenant: &TenantName) -> Result<u64> {
+        let query = Query::new("SELECT pruned_below FROM tenants WHERE name = $1");
+        Ok(self
+            .reads
+            .first(query.bind(tenant))
+            .await?
+            .map_or(0, |(start,): (i64,)| start.unsigned_abs()))
+    }
+
     async fn rows(&self, tenant: &TenantName, from: u64, limit: u32) -> Result<Vec<LedgerRow>> {
         let query = Query::new(
-            "SELECT idx, line, hashes, call, event FROM ledger WHERE tenant = $1 AND idx >= $2 ORDER BY idx LIMIT $3",
+            "SELECT idx, line, hashes, call, event FROM ledger WHERE tenant = $1
+               AND idx >= (SELECT CASE WHEN pruned_below > $2 THEN pruned_below ELSE $2 END FROM tenants WHERE name = $1)
+             ORDER BY idx LIMIT $3",
         );
         let rows = self.reads.all(query.bind(tenant).bind(from).bind(limit)).await?;
         Ok(rows.into_iter().map(row).collect())
@@ -84,7 +95,7 @@ impl LedgerReader for Database {
 
 type LedgerColumns = (i64, Vec<u8>, Vec<u8>, Option<String>, String);
 
-fn row((index, line, hashes, about, part): LedgerColumns) -> LedgerRow {
+pub(super) fn row((index, line, hashes, about, part): LedgerColumns) -> LedgerRow {
     LedgerRow { index: index.unsigned_abs(), line, hashes, key: LedgerLookupKey { about, part } }
 }
 
@@ -101,11 +112,19 @@ pub async fn hashes(
     rows: &[u64],
 ) -> Result<Vec<Vec<u8>>, SqlError> {
     let query = over_rows!(
-        "SELECT (SELECT hashes FROM ledger WHERE tenant = $1 AND idx = CAST(value->>1 AS BIGINT)) FROM",
+        "SELECT coalesce(
+             (SELECT hashes FROM ledger WHERE tenant = $1 AND idx = CAST(value->>1 AS BIGINT)),
+             (SELECT CASE WHEN next > CAST(value->>1 AS BIGINT) THEN
+                  substr(hashes, CAST(CAST(value->>2 AS BIGINT) - start + 1 AS INT), CAST(value->>3 AS INT)) END
+              FROM pruned_hashes WHERE tenant = $1 AND start <= CAST(value->>2 AS BIGINT)
+              ORDER BY start DESC LIMIT 1)) FROM",
         "$2",
         "ORDER BY CAST(value->>0 AS BIGINT)"
     );
-    let wanted: Vec<_> = rows.iter().enumerate().collect();
+    let wanted = Vec::from_iter(rows.iter().enumerate().map(|(order, row)| {
+        let place = LedgerRow::place_of_hashes(*row);
+        (order, row, place.start, place.end - place.start)
+    }));
     let found: Vec<(Option<Vec<u8>>,)> = session.all(query.bind(tenant).bind_json(&wanted)).await?;
     Ok(found.into_iter().map(|(hashes,)| hashes.unwrap_or_default()).collect())
 }

@@ -7,6 +7,7 @@ mod identity_reader;
 pub mod ledger_reader;
 mod oauth;
 mod people;
+mod pruning;
 mod reloads;
 mod replicas;
 mod sessions;

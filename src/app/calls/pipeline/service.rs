@@ -18,7 +18,7 @@ use crate::app::tenants::Tenant;
 use crate::domain::access::Scope;
 use crate::domain::approvals::ApprovalState;
 use crate::domain::identity::Caller;
-use crate::domain::ledger::{ParsedLedgerLine, Receipt};
+use crate::domain::ledger::{NoReceipt, ParsedLedgerLine, Receipt};
 use crate::domain::primitives::{ApprovalId, CallId};
 use crate::domain::tools::upstream::{CatalogListAccessor, UpstreamCatalog};
 use crate::domain::tools::{Registry, Tool, ToolKind, is_offered};
@@ -291,7 +291,11 @@ impl AgentApi for Pipeline {
         }
     }
 
-    async fn receipt(&self, caller: &Caller, call: CallId) -> Result<Option<Receipt>, CallError> {
+    async fn receipt(
+        &self,
+        caller: &Caller,
+        call: CallId,
+    ) -> Result<Result<Receipt, NoReceipt>, CallError> {
         let (caller, _) = self.admit(caller).await?;
         let is_own = |start: &ParsedLedgerLine| start.connection == Some(caller.connection().id);
         let receipt = self.stores.receipts.of_call(caller.tenant(), call, is_own);

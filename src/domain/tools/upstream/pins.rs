@@ -104,6 +104,13 @@ impl Pins {
         })
     }
 
+    /// What was offered, and in `later` no longer is.
+    pub fn withdrawn_in<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = PinChange> {
+        let is_gone =
+            |offer: &OfferedDefinition| !later.pin_set(offer.kind).offered.contains_key(offer.name);
+        self.offered().filter(is_gone).map(|offer| PinChange { previous: None, ..offer.into() })
+    }
+
     pub fn waiting(&self) -> impl Iterator<Item = OfferedDefinition<'_>> {
         self.offered().filter(|offer| !offer.is_pinned())
     }

@@ -107,12 +107,28 @@ function showFault(text) {
   document.querySelector("main").prepend(notice);
 }
 
+/** A row stays under the finger that pressed it, where a link to it would scroll it to the top. */
+function rememberRow(button) {
+  const row = button?.closest(".outlooks .row");
+  if (!row) return;
+  button.formAction = button.formAction.split("#")[0];
+  sessionStorage.row = JSON.stringify([row.id, row.getBoundingClientRect().top]);
+}
+
+function returnToRow() {
+  const [id, top] = JSON.parse(sessionStorage.row ?? "[]");
+  sessionStorage.removeItem("row");
+  const row = document.querySelector(".toast") && document.getElementById(id);
+  if (row) scrollBy({ top: row.getBoundingClientRect().top - top, behavior: "instant" });
+}
+
 /** A form is sent once, however often its button is pressed. */
 async function submitOnce(event) {
   const { target: form, submitter: button } = event;
   if (form.method !== "post") return;
   if (document.body.hasAttribute("data-sending")) return event.preventDefault();
   markSending(true);
+  rememberRow(button);
   // The answer may be a download, or may never come.
   const release = setTimeout(() => markSending(false), 10_000);
   const step = passkeyStep(form, button);
@@ -130,7 +146,8 @@ addEventListener("pageshow", () => markSending(false));
 document.addEventListener("submit", submitOnce);
 document.addEventListener("click", selectAll);
 document.addEventListener("change", countSelected);
-for (const bar of document.querySelectorAll(".decide, body:has(.toast) nav")) {
+returnToRow();
+for (const bar of document.querySelectorAll(".decide, body:has(.toast) :is(nav, .outlooks)")) {
   bar.classList.add("settling");
   setTimeout(() => bar.classList.remove("settling"), SETTLE_MILLISECONDS);
 }

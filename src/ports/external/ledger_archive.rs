@@ -1,0 +1,9 @@
+use crate::ports::unavailable::Result;
+
+/// A file of ledger lines, which appears whole or not at all.
+pub trait LedgerArchive: Send {
+    fn add(&mut self, line: &[u8]) -> Result<()>;
+
+    /// Makes it durable under this name, in place of any earlier one.
+    fn finish(self: Box<Self>, name: &str) -> Result<()>;
+}
