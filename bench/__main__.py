@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-from . import calls, crowd, flow, scale, search_sets
+from . import calls, crowd, flow, pruning, scale, search_sets
 from .rig import Rig
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
@@ -24,12 +24,13 @@ measures: dict[str, Callable[[Rig], None]] = {
     "tools": scale.tools,
     "large": scale.large_result,
     "ledger": lambda rig: scale.ledger(rig, options.entries, options.rounds, options.seconds),
+    "prune": lambda rig: pruning.prune(rig, options.entries, options.rounds, options.seconds),
 }
 parser.add_argument("measure", nargs="?", default="calls", choices=measures)
 parser.add_argument("--rounds", type=int, default=7, help="of `calls`, `flow` and `ledger`")
 parser.add_argument("--seconds", type=int, default=2, help="of each round")
 parser.add_argument("--minutes", type=int, default=10, help="of `soak`")
-parser.add_argument("--entries", type=int, default=5_000_000, help="of `ledger`")
+parser.add_argument("--entries", type=int, default=5_000_000, help="of `ledger` and `prune`")
 parser.add_argument("--vault", type=Path, default=Path("docs"), help="of `secrets`")
 parser.add_argument("--notes", type=int, default=50_000, help="of `search-scale`")
 parser.add_argument("--rerank", action="store_true", help="in `search` too, which is slow")

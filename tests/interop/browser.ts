@@ -54,3 +54,10 @@ export async function signIn(page: Page, name: string, password?: string): Promi
   await page.getByLabel("Password").fill(password);
   await press(page, "Sign in");
 }
+
+/** `page` must be at the list of connections. */
+export async function revoke(page: Page, name: string): Promise<void> {
+  await press(page, name);
+  await page.getByText("Revoke…").click();
+  await press(page, "Revoke for good");
+}

@@ -43,7 +43,14 @@ function withNewKey(): Provider {
     findAccount,
     claims: { profile: ["preferred_username"], email: ["email"], groups: ["groups"] },
     rotateRefreshToken: true,
-    ttl: { AccessToken: 600, Grant: 600, IdToken: 600, Interaction: 600, RefreshToken: 600, Session: 600 },
+    ttl: {
+      AccessToken: 600,
+      Grant: 600,
+      IdToken: 600,
+      Interaction: 600,
+      RefreshToken: 600,
+      Session: 600,
+    },
     features: {
       devInteractions: { enabled: false },
       resourceIndicators: {

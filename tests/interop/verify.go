@@ -1,6 +1,7 @@
 // Verifies a checkpoint or a receipt as docs/receipts.md describes, with none of Doorward's code.
 //
 //	verify checkpoint KEY CHECKPOINT EXPORT
+//	verify ledger FIRST_KEY CHECKPOINT ARCHIVES_AND_EXPORT
 //	verify receipt KEY RECEIPT CANONICAL_ARGUMENTS
 //	verify passkey KEY RECEIPT ACTION_DIGEST
 package main
@@ -25,11 +26,13 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	require(len(os.Args) == 5, "usage: verify checkpoint|receipt|passkey KEY FILE FILE")
+	require(len(os.Args) == 5, "usage: verify checkpoint|ledger|receipt|passkey KEY FILE FILE")
 	key := must(note.NewVerifier(os.Args[2]))
 	first, second := must(os.ReadFile(os.Args[3])), must(os.ReadFile(os.Args[4]))
 	if os.Args[1] == "checkpoint" {
 		checkExport(open(string(first), key), string(second))
+	} else if os.Args[1] == "ledger" {
+		checkLedger(os.Args[2], string(first), string(second))
 	} else if os.Args[1] == "passkey" {
 		checkPasskey(first, string(second))
 	} else {
@@ -37,11 +40,11 @@ func main() {
 	}
 }
 
-func open(signed string, key note.Verifier) tlog.Tree {
-	text := must(note.Open([]byte(signed), note.VerifierList(key))).Text
+func open(signed string, keys ...note.Verifier) tlog.Tree {
+	text := must(note.Open([]byte(signed), note.VerifierList(keys...))).Text
 	lines := strings.Split(text, "\n")
 	require(len(lines) == 4, "a checkpoint has three lines")
-	require(strings.HasPrefix(lines[0], key.Name()+"/"), "the origin is not the key's")
+	require(strings.HasPrefix(lines[0], keys[0].Name()+"/"), "the origin is not the key's")
 	return tlog.Tree{N: must(strconv.ParseInt(lines[1], 10, 64)), Hash: must(tlog.ParseHash(lines[2]))}
 }
 
@@ -60,6 +63,64 @@ func checkExport(tree tlog.Tree, export string) {
 	}
 	require(must(tlog.TreeHash(tree.N, reader)) == tree.Hash, "the root differs")
 	fmt.Println("verified", tree.N)
+}
+
+type rotation struct {
+	Previous string `json:"previous_key"`
+	New      string `json:"new_key"`
+	Note     string
+}
+
+// Checks files that were joined in order, from the ledger's first entry and its first key.
+func checkLedger(firstKey, checkpoint, files string) {
+	trusted := map[string]note.Verifier{firstKey: must(note.NewVerifier(firstKey))}
+	var stored []tlog.Hash
+	reader := tlog.HashReaderFunc(func(indexes []int64) (hashes []tlog.Hash, _ error) {
+		for _, index := range indexes {
+			hashes = append(hashes, stored[index])
+		}
+		return
+	})
+	size, last := int64(0), tlog.Hash{}
+	holdTo := func(signed string) {
+		var keys []note.Verifier
+		for _, key := range trusted {
+			keys = append(keys, key)
+		}
+		tree := open(signed, keys...)
+		require(tree.N <= size && must(tlog.TreeHash(tree.N, reader)) == tree.Hash, "the root differs")
+	}
+	for _, text := range strings.Split(strings.TrimSuffix(files, "\n"), "\n") {
+		var line struct {
+			Event, Note string
+			Index, Size int64
+			Previous    string `json:"prev_hash"`
+			Rotation    *rotation
+			Rotations   []*rotation
+		}
+		require(json.Unmarshal([]byte(text), &line) == nil, "not a line of a ledger")
+		for _, change := range append(line.Rotations, line.Rotation) {
+			if change != nil {
+				require(trusted[change.Previous] != nil, "a rotation is from an unknown key")
+				signed, err := note.Open([]byte(change.Note), note.VerifierList(trusted[change.Previous]))
+				said := "doorward key rotation v1\n" + change.Previous + "\n" + change.New + "\n"
+				require(err == nil && signed.Text == said, "a rotation is forged")
+				trusted[change.New] = must(note.NewVerifier(change.New))
+			}
+		}
+		switch line.Event {
+		case "start":
+			require(line.Size == size, "a file does not join on")
+		case "checkpoint":
+			holdTo(line.Note)
+		default:
+			require(line.Index == size && line.Previous == hex.EncodeToString(last[:]), "the chain is broken")
+			stored = append(stored, must(tlog.StoredHashes(size, []byte(text), reader))...)
+			size, last = size+1, tlog.RecordHash([]byte(text))
+		}
+	}
+	holdTo(checkpoint)
+	fmt.Println("verified", size, "from entry 0 with", len(trusted), "keys")
 }
 
 func checkReceipt(file []byte, key note.Verifier, arguments []byte) {

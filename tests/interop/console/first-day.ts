@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { text } from "node:stream/consumers";
-import { PHONE, press, signIn, withBrowser } from "../browser.ts";
+import { PHONE, press, revoke, signIn, withBrowser } from "../browser.ts";
 import { agent } from "./agent.ts";
 import { inspect } from "./inspect.ts";
 
@@ -25,7 +25,7 @@ await withBrowser(async (open) => {
     await press(page, section);
     await inspect(page, `empty-${section.toLowerCase()}`);
   }
-  await press(page, "Revoke first");
+  await revoke(page, "first");
   await inspect(page, "revoked-connection");
   await press(page, "Connections");
   await inspect(page, "no-connections");
@@ -64,7 +64,7 @@ await withBrowser(async (open) => {
   console.log(await text(await download.createReadStream()));
 
   await press(page, "Connections");
-  await press(page, "Revoke claude-code");
+  await revoke(page, "claude-code");
   assert.equal((await deleteNote()).verdict, "401");
 
   await press(page, /^ada/);

@@ -26,7 +26,7 @@ await withBrowser(async (open) => {
   });
   await call("capture", { content: "Merger", classification: "confidential" });
   await press(page, "chat");
-  await press(page, "Ask for brain_edit");
+  await press(page, "Ask brain_edit");
   await inspect(page, "connection");
   const edit = await call("brain_edit", { path, old: "12,000", new: "14,500" });
   await visit(edit.link, "note-approval");

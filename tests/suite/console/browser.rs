@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{MARKUP, SINKS, invitation};
+use crate::oauth::app::{App, LOCAL};
 use crate::{
     approvals::fixture::ApprovalFixture,
     harness::{Install, PASSWORD, assert_mentions, go_verifier, in_browser, read_only_tool},
@@ -87,4 +88,29 @@ async fn a_hurried_person_on_a_phone_clears_a_long_queue_and_decides_nothing_by_
     in_browser("console/hurried.ts", job).await;
 
     assert_eq!(fixture.events("approval.standing_ended").await.len(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium and Node"]
+async fn forms_survive_a_double_click_and_a_stale_tab() {
+    let fixture = ApprovalFixture::new().await;
+    fixture.install.user("ada --role owner");
+    fixture.upstream.change(|script| script.tools[0]["description"] = "Changed.".into());
+    fixture.await_offered("files_read", false).await;
+    let consent = App::register(&fixture.server, LOCAL).await.consent_page(&[]);
+
+    let (url, chat) = (fixture.server.url(), fixture.chat_page().await);
+    let job = json!({"url": url, "key": fixture.key, "password": PASSWORD, "consent": consent, "chat": chat});
+    in_browser("console/twice.ts", job).await;
+
+    for (event, count) in [
+        ("connection.created", 3),
+        ("approval.decided", 4),
+        ("notes.undone", 1),
+        ("user.created", 2),
+        ("connection.revoked", 1),
+        ("oauth.ended", 1),
+    ] {
+        assert_eq!(fixture.events(event).await.len(), count, "{event}");
+    }
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod approvals;
+mod auditing;
 mod browser;
 mod connections;
 mod ledger;
@@ -9,6 +10,7 @@ mod passkeys;
 mod queue;
 mod sign_in;
 mod tools;
+mod truthfulness;
 
 use crate::{
     approvals::fixture::{ApprovalFixture, HeldCall},

@@ -1,6 +1,6 @@
 //! The built-in OAuth authorization server.
 
-mod app;
+pub mod app;
 mod by_hand;
 mod consent;
 mod documents;

@@ -88,6 +88,8 @@ async fn a_change_at_the_provider_reaches_the_console_and_every_client_with_no_s
     let _replica = install.serve().await;
     let eve = Person::given(&server, &sign_in(&server, &provider, "eve").await).await;
     let agent = server.agent(&install.key("laptop --owner eve").await);
+    // Her refresh token is stored encrypted, and must outlast the signing key.
+    install.succeeds("ledger rotate-key").await;
     provider.set_people(json!({"eve": ["sellers"]})).await;
     eventually("her profile changes", async || readable(&agent).await == [false, false, true])
         .await;
