@@ -5,12 +5,14 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-from . import calls, crowd, flow, pruning, scale, search_sets
+from . import calls, crowd, flow, governed, pruning, scale, search_sets
 from .rig import Rig
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 measures: dict[str, Callable[[Rig], None]] = {
     "calls": lambda rig: calls.compare(rig, options.rounds, options.seconds),
+    "governed": lambda rig: governed.cases(rig, options.rounds, options.seconds),
+    "replicas": lambda rig: governed.replicas(rig, options.rounds, options.seconds),
     "soak": lambda rig: calls.soak(rig, options.minutes),
     "crowd": lambda _: crowd.crowd(),
     "flow": lambda rig: flow.calls(rig, options.rounds, options.seconds),
@@ -27,7 +29,7 @@ measures: dict[str, Callable[[Rig], None]] = {
     "prune": lambda rig: pruning.prune(rig, options.entries, options.rounds, options.seconds),
 }
 parser.add_argument("measure", nargs="?", default="calls", choices=measures)
-parser.add_argument("--rounds", type=int, default=7, help="of `calls`, `flow` and `ledger`")
+parser.add_argument("--rounds", type=int, default=7, help="of those that compare rates")
 parser.add_argument("--seconds", type=int, default=2, help="of each round")
 parser.add_argument("--minutes", type=int, default=10, help="of `soak`")
 parser.add_argument("--entries", type=int, default=5_000_000, help="of `ledger` and `prune`")

@@ -1,6 +1,6 @@
 -- POSTs tools/call with a fresh id and text each time. A reply counts only if it is HTTP 200, a result
 -- (no error, no isError:true), and carries the id and the echoed text of a request still outstanding.
--- Env: TOOL, TOKEN, SESSION, PROTO (2025-11-25 | 2026-07-28), BASE (first id).
+-- Env: TOOL, TOKEN (several, with spaces between them, take turns), SESSION, PROTO (2025-11-25 | 2026-07-28), BASE (first id).
 -- luacheck: globals wrk setup init request response done ok bad sample tid
 local env = function(k, d) local v = os.getenv(k); if v == nil or v == "" then return d end; return v end
 local tool, proto, meta = env("TOOL", "echo"), env("PROTO", "2025-11-25"), ""
@@ -8,7 +8,8 @@ wrk.method = "POST"
 wrk.headers["Content-Type"] = "application/json"
 wrk.headers["Accept"] = "application/json, text/event-stream"
 wrk.headers["MCP-Protocol-Version"] = proto
-if env("TOKEN") then wrk.headers["Authorization"] = "Bearer " .. env("TOKEN") end
+local bearers = {}
+for token in env("TOKEN", ""):gmatch("%S+") do table.insert(bearers, "Bearer " .. token) end
 if env("SESSION") then wrk.headers["Mcp-Session-Id"] = env("SESSION") end
 if proto == "2026-07-28" then
   wrk.headers["Mcp-Method"], wrk.headers["Mcp-Name"] = "tools/call", tool
@@ -21,6 +22,7 @@ function setup(t) t:set("tid", #threads); table.insert(threads, t) end
 function init() ok, bad, sample = 0, 0, ""; n = tonumber(env("BASE", "1000")) + tid * 1e7 end
 function request()
   n = n + 1
+  if #bearers > 0 then wrk.headers["Authorization"] = bearers[n % #bearers + 1] end
   local id = string.format("%d", n); pending[id] = true
   return wrk.format(nil, nil, nil, '{"jsonrpc":"2.0","id":' .. id .. ',"method":"tools/call","params":{"name":"'
     .. tool .. '","arguments":{"text":"n' .. id .. '"}' .. meta .. '}}')

@@ -66,11 +66,12 @@ class Server:
                     raise SystemExit(f"{self.process.args!r} exited") from None
                 time.sleep(0.002)
 
-    def greet(self) -> str:
+    def greet(self, key: str = TOKEN) -> str:
         """Opens a conversation, and returns its session's id."""
         client = {"name": "bench", "version": "1"}
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
-        session = self.post(message("initialize", hello))[0].getheader("Mcp-Session-Id", "")
+        response, _ = self.post(message("initialize", hello), Authorization=f"Bearer {key}")
+        session = response.getheader("Mcp-Session-Id", "")
         self.post(message("notifications/initialized", {}), **{"Mcp-Session-Id": session})
         return session
 

@@ -24,7 +24,10 @@ const ORDER: [(&str, &str); 4] = [
         "primitives secrets access identity limits tools notes approvals decision oauth ledger sinks",
     ),
     ("ports", "unavailable external store notes tools inbound"),
-    ("adapters", "support telemetry keys oidc mcp http sql notes models sinks backup"),
+    (
+        "adapters",
+        "support telemetry keys oidc mcp http sql notes models sinks backup ledger_archive",
+    ),
     (
         "app",
         "retry receipts stores ledger sinks approvals upstream_login tenants identity notes calls oauth admin operations config compose cli",

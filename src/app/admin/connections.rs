@@ -164,16 +164,23 @@ impl AuthorizedAdmin<'_> {
                     .require_effect(caller.map_or(connection.trust, |it| it.connection().trust))?;
                 connections.set_access(name, &tool, access).await.map(drop)?
             }
-            // A second click.
-            ConnectionUpdate::Grant(glob, None)
-                if connection.grants.iter().all(|it| it.pattern != glob) => {}
             ConnectionUpdate::Grant(glob, grant) => {
-                connections.grant(name, &glob, grant).await.map(drop)?
+                match connections.grant(name, &glob, grant).await {
+                    // A second click finds it removed already.
+                    Err(AuthorityChangeError::Invalid(_)) if grant.is_none() => {}
+                    granted => granted.map(drop)?,
+                }
             }
             ConnectionUpdate::LiftMarks(shown) => {
                 connections.lift_marks(name, shown).await.map(drop)?
             }
-            ConnectionUpdate::Revoke => connections.revoke(name).await.map(drop)?,
+            ConnectionUpdate::Revoke => {
+                if let Err(error) = connections.revoke(name).await
+                    && self.snapshot(id).await?.connection.revoked_at.is_none()
+                {
+                    return Err(error.into());
+                }
+            }
         }
         Ok(())
     }

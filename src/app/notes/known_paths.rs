@@ -36,6 +36,7 @@ impl KnownPathCache {
         }
         // The store's come last, so that a path is spelt as it is now.
         let mut paths = archive.paths().await?;
+        paths.extend(archive.moves().await?.into_iter().flat_map(|it| [it.from, it.to]));
         paths.extend(store.list_attachments().await?);
         paths.extend(store.list().await?.into_iter().map(|(path, _)| path));
         let paths = paths.into_iter().map(|path| (NoteRef::path_hash(key, tenant, &path), path));

@@ -85,7 +85,7 @@ await withBrowser(async (open) => {
   const picked = { [`${await row.getAttribute("name")}`]: `${await row.getAttribute("value")}` };
   await thrice("/console/approvals", /^Approve/, picked);
   await thrice("/console/tools/definition?name=files_read", /^Accept/);
-  const passwords = { password, new_password: password, repeated: password };
+  const passwords = { password, new_password: password, repeated_password: password };
   await thrice("/console/users", "Add the user", { name: "bo", role: "auditor", ...passwords });
   await harmless("/console/users/bo", "Save", { groups: "leads", ...passwords });
   await harmless("/console/users/bo", "Set the password", passwords);

@@ -89,7 +89,7 @@ async fn the_verdict_shown_after_each_grant_is_the_one_that_a_call_gets() {
 }
 
 #[tokio::test]
-async fn a_connection_shows_its_last_use_and_own_feed_and_one_click_revokes_it() {
+async fn a_connection_shows_its_last_use_and_own_feed_and_an_old_page_cannot_revoke_its_namesake() {
     let fixture = ApprovalFixture::new().await;
     let (owner, chat) = (fixture.owner().await, fixture.chat_page().await);
     assert_mentions(&owner.page(&chat).await, "no calls yet");
@@ -104,7 +104,8 @@ async fn a_connection_shows_its_last_use_and_own_feed_and_one_click_revokes_it()
     assert_eq!(fixture.agent.capture("Text").await.http.status, 401);
 
     let namesake = fixture.caller("chat").await;
-    assert_eq!(owner.post(&chat, &[("change", "revoke")]).await.status, 409);
+    assert_mentions(&owner.submit(&chat, &[("change", "revoke")]).await, "Revoked");
+    assert_eq!(owner.post(&chat, &[("change", "settings"), ("trust", "0")]).await.status, 409);
     namesake.capture("Text").await.assert_allowed();
 }
 

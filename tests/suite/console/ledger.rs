@@ -89,10 +89,10 @@ async fn a_search_of_a_long_ledger_says_where_it_stopped_and_goes_on_from_there(
     let server = install.serve().await;
     let auditor = Person::sign_in(&server, "aud").await;
 
-    let first = auditor.page("/console/ledger?who=aud").await;
+    let first = auditor.page("/console/ledger?tool=absent").await;
     assert_mentions(&first, "No match so far");
     let second = auditor.page(&link(&first, "Search further back")).await;
-    assert_mentions(&second, "User created");
+    assert_mentions(&second, "No entry matches");
     assert_omits(&second, "Search further back");
 }
 

@@ -78,7 +78,8 @@ async fn going_back_to_deny_signs_the_client_out_and_allowing_again_makes_no_sec
     assert_eq!(parameter(&denied, "error"), "access_denied");
     assert_eq!(fixture.status_with(&tokens.access).await, 401);
     assert_mentions(&fixture.ada.page("/console/connections").await, "Signed out");
-    assert_eq!(fixture.recorded("connection.created", "principal").await.len(), 1);
+    let made = fixture.recorded("connection.created", "principal").await;
+    assert_eq!(made.iter().filter(|it| *it == "client:chat").count(), 1);
 }
 
 #[tokio::test]

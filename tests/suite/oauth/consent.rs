@@ -44,7 +44,7 @@ async fn only_an_owners_own_form_consents_and_a_denial_makes_nothing() {
     let (server, app) = (&fixture.server, App::register(&fixture.server, HOSTED).await);
     fixture.install.user("bob --role approver");
     let bob = Person::sign_in(server, "bob").await;
-    assert_dead_end(&app.answered(&bob, &[], &[]).await, 403, "owner");
+    assert_dead_end(&app.answered(&bob, &[], &[]).await, 403, "member");
     let mut forged = fixture.ada.clone();
     forged.form_token = bob.form_token;
     assert_dead_end(&app.answered(&forged, &[], &[]).await, 403, "not from your session");
@@ -65,7 +65,7 @@ async fn a_higher_zone_needs_the_password_and_a_redirect_that_stays_on_this_mach
     for (app, password, status, why) in [
         (&hosted, PASSWORD, 422, "only for a client on this machine"),
         (&local, "", 422, "needs your password"),
-        (&local, "wrong", 403, "password is wrong"),
+        (&local, "wrong", 403, "not your password"),
     ] {
         let answered = app.answered(&fixture.ada, &[], &[SOVEREIGN, ("password", password)]).await;
         assert_dead_end(&answered, status, why);

@@ -129,7 +129,7 @@ async fn no_route_lets_one_role_or_tenant_act_as_another() {
             assert_eq!(answer(&approver).await.status, 403, "{route}");
         }
         // A route that names something of ours finds nothing, and a list shows nothing of ours.
-        let names_ours = route.contains('-') || route.contains("wombat") || route.contains(':');
+        let names_ours = route.contains("/01") || route.contains("wombat") || route.contains(':');
         for (outsider, is_refused) in [(&member, is_admin), (&stranger, false)] {
             let seen = answer(outsider).await;
             let is_turned_away = [403, 404].contains(&seen.status);

@@ -104,6 +104,7 @@ pub struct GrantBody {
     allowed: Option<bool>,
     #[schema(value_type = Option<i64>, minimum = 0, maximum = 100)]
     autonomy_floor_override: Option<Trust>,
+    #[schema(format = "uint32", maximum = 4_294_967_295_u32)]
     max_calls_per_hour: Option<u32>,
 }
 

@@ -19,6 +19,7 @@ mod ledger;
 mod ledger_change_text;
 mod ledger_entry_text;
 mod ledger_export;
+mod not_allowed;
 mod note_changes;
 mod overview;
 mod page_layout;

@@ -6,8 +6,8 @@ use super::sign_in_redirect::SSO_PATH;
 use super::state::{ConsoleState, HOME};
 use super::{
     account, approval_queue, approvals, assets, connection_detail, connection_list, consent,
-    ledger, ledger_export, note_changes, overview, security_headers, sign_in, sso, tools,
-    upstream_login, users, viewer,
+    ledger, ledger_export, not_allowed, note_changes, overview, security_headers, sign_in, sso,
+    tools, upstream_login, users,
 };
 use crate::adapters::http::oauth::server::AUTHORIZE;
 use crate::adapters::oidc::SSO_CALLBACK;
@@ -60,7 +60,7 @@ pub fn routes<S>(state: ConsoleState) -> Router<S> {
         .route("/console/calls/{id}", get(ledger::call))
         .route("/console/calls/{id}/receipt", get(ledger::receipt))
         .route("/console/{*unknown}", any(async || AdminError::NotFound))
-        .layer(middleware::from_fn_with_state(state.clone(), viewer::name_the_account))
+        .layer(middleware::from_fn_with_state(state.clone(), not_allowed::name_the_account))
         .layer(middleware::from_fn_with_state(state.clone(), security_headers::guard))
         .with_state(state)
 }

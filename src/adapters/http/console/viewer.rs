@@ -1,7 +1,5 @@
 //! What a handler starts from. Only the session cookie counts here: no bearer credential is read.
 
-use axum::extract::{Request, State};
-use axum::middleware::Next;
 use axum::{
     extract::FromRequestParts,
     http::request::Parts,
@@ -12,8 +10,8 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::sign_in_redirect::SSO_PATH;
 use super::{
-    form_fields::FormFields, human_format, page_layout, session_cookie,
-    sign_in_redirect::redirect_to_sign_in, state::ConsoleState,
+    form_fields::FormFields, human_format, session_cookie, sign_in_redirect::redirect_to_sign_in,
+    state::ConsoleState,
 };
 use crate::domain::identity::{Human, PersonLabels, Role};
 use crate::domain::ledger::{NoteRef, ParsedLedgerLine};
@@ -100,7 +98,10 @@ impl Viewer {
         human_format::span(self.now.until(*time))
     }
 
-    async fn admit(parts: &Parts, state: &ConsoleState) -> Result<Option<Self>, AdminError> {
+    pub(super) async fn admit(
+        parts: &Parts,
+        state: &ConsoleState,
+    ) -> Result<Option<Self>, AdminError> {
         let Some(session) = session_cookie::read(state, &parts.headers) else { return Ok(None) };
         let Some(human) = state.sign_in.admit(session.expose_secret()).await? else {
             return Ok(None);
@@ -135,20 +136,5 @@ impl FromRequestParts<ConsoleState> for Viewer {
     async fn from_request_parts(parts: &mut Parts, state: &ConsoleState) -> Result<Self, Response> {
         let viewer = Self::admit(parts, state).await.map_err(IntoResponse::into_response)?;
         viewer.ok_or_else(|| redirect_to_sign_in(&parts.method, &parts.uri))
-    }
-}
-
-/// A handler's error knows no viewer, so the page for a role that is lacking is made again here.
-pub async fn name_the_account(
-    State(state): State<ConsoleState>,
-    parts: Parts,
-    request: Request,
-    next: Next,
-) -> Response {
-    let mut response = next.run(request).await;
-    let Some(lack) = response.extensions_mut().remove() else { return response };
-    match Viewer::admit(&parts, &state).await {
-        Ok(Some(viewer)) => page_layout::not_allowed(&viewer, lack),
-        _ => response,
     }
 }

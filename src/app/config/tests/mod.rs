@@ -190,8 +190,8 @@ fn a_bad_key_is_named_with_what_to_write() {
         ("limits.json_values = true", "`limits.json_values`", "whole number"),
         ("limits.note_bytes = 0", "`limits.note_bytes`", "from 1"),
         ("limits.request_bytes = -1", "`limits.request_bytes`", "4 MiB"),
-        ("brain.store = 'disk'", "`brain.store`", "`folder`, `gitea`, `none`"),
-        ("brain.store = 1", "`brain.store`", "`folder`, `gitea`, `none`"),
+        ("brain.store = 'disk'", "`brain.store`", "`folder`, `gitea`, `database`, `none`"),
+        ("brain.store = 1", "`brain.store`", "`folder`, `gitea`, `database`, `none`"),
         ("brain.confidential_folders = ['../x']", "`brain.confidential_folders[0]`", "relative"),
         (
             "brain.confidential_folders = ['A', 'B/*']",

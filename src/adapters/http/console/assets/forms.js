@@ -32,7 +32,11 @@ async function createPasskey(prompt, name) {
     publicKey: {
       challenge: toBytes(prompt.challenge),
       rp: { id: prompt.rpId, name: "Doorward" },
-      user: { id: new TextEncoder().encode(name.length > 64 ? name.split("/")[1] : name), name, displayName: name },
+      user: {
+        id: new TextEncoder().encode(name.length > 64 ? name.split("/")[1] : name),
+        name,
+        displayName: name,
+      },
       pubKeyCredParams: prompt.algorithms.map((alg) => ({ type: "public-key", alg })),
       excludeCredentials: descriptors(prompt.credentials),
       authenticatorSelection: { residentKey: "required", userVerification: "required" },
