@@ -13,7 +13,7 @@ use crate::ports::{Result, Unavailable};
 pub(super) const ROWS_PER_READ: u64 = 250;
 /// How many entries one page of the feed may look at.
 pub(super) const WINDOW: u64 = 5000;
-const ENTRIES_PER_CHECK: u64 = 20_000;
+const ENTRIES_PER_CHECK: u64 = 5000;
 
 impl AuthorizedAdmin<'_> {
     pub(super) async fn overview(&self, period: ChartPeriod) -> Result<ActivityOverview> {

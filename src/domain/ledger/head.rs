@@ -86,6 +86,18 @@ impl LedgerHead {
         LedgerRow { index, hashes: self.push(&line), line, key }
     }
 
+    /// The head after further rows, from their stored hashes alone. `None` if any are damaged.
+    pub fn followed_by<'a>(&self, rows: impl Iterator<Item = &'a [u8]>) -> Option<Self> {
+        let mut head = self.clone();
+        for hashes in rows {
+            head.peaks
+                .truncate(head.peaks.len().saturating_sub(head.size.trailing_ones() as usize));
+            head.peaks.push(Hash(*hashes.last_chunk()?));
+            (head.size, head.last) = (head.size + 1, Digest(*hashes.first_chunk()?));
+        }
+        Some(head)
+    }
+
     /// Adds a line, and returns the hashes that it completes.
     pub fn push(&mut self, line: &[u8]) -> Vec<u8> {
         let mut hash = record_hash(line);

@@ -1,13 +1,19 @@
 //! An issuer's keys, as of one fetch.
 
+use std::collections::HashSet;
+
 use jsonwebtoken::{
     Algorithm, AlgorithmFamily, DecodingKey, Validation, decode,
     jwk::{Jwk, PublicKeyUse},
 };
+use parking_lot::RwLock;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use crate::domain::identity::jwt::{JwtAlgorithm, JwtRejection};
+use crate::domain::primitives::Digest;
+
+const MAX_VERIFIED: usize = 10_000;
 
 /// A token, and what its header says of its key.
 pub struct SignedToken {
@@ -18,7 +24,11 @@ pub struct SignedToken {
 
 #[derive(Deserialize)]
 #[serde(from = "JwksDocument")]
-pub struct KeySet(Vec<IssuerKey>);
+pub struct KeySet {
+    keys: Vec<IssuerKey>,
+    /// The digests of tokens whose signatures held. They go with the set, so a withdrawn key leaves none.
+    verified: RwLock<HashSet<Digest>>,
+}
 
 /// Each key is read on its own, so that one of an unknown kind spoils no other.
 #[derive(Deserialize)]
@@ -34,15 +44,26 @@ struct IssuerKey {
 
 impl From<JwksDocument> for KeySet {
     fn from(JwksDocument { keys }: JwksDocument) -> Self {
-        Self(keys.into_iter().filter_map(IssuerKey::read).collect())
+        Self {
+            keys: keys.into_iter().filter_map(IssuerKey::read).collect(),
+            verified: RwLock::default(),
+        }
     }
 }
 
 impl KeySet {
     /// `None` if the key is not in this set, and so might be in a newer one.
     pub fn judge(&self, signed: &SignedToken) -> Option<Result<(), JwtRejection>> {
-        let named = || self.0.iter().filter(|key| signed.kid.is_none() || key.kid == signed.kid);
+        let named = || self.keys.iter().filter(|key| signed.kid.is_none() || key.kid == signed.kid);
+        let digest = Digest::of(&signed.token);
+        if self.verified.read().contains(&digest) {
+            return Some(Ok(()));
+        }
         if named().any(|key| key.made(signed)) {
+            let mut verified = self.verified.write();
+            if verified.len() < MAX_VERIFIED {
+                verified.insert(digest);
+            }
             return Some(Ok(()));
         }
         let is_known = signed.kid.is_some() && named().next().is_some();
@@ -51,7 +72,7 @@ impl KeySet {
 
     pub fn count_for(&self, algorithms: &[JwtAlgorithm]) -> usize {
         let is_listed = |it: &Algorithm| ours(*it).is_some_and(|it| algorithms.contains(&it));
-        self.0.iter().filter(|key| key.algorithms.iter().any(is_listed)).count()
+        self.keys.iter().filter(|key| key.algorithms.iter().any(is_listed)).count()
     }
 }
 

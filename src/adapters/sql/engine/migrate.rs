@@ -6,7 +6,7 @@ use sqlx::{
 use crate::ports::Unavailable;
 
 /// The last migration of the state that this binary has.
-pub const STATE_SCHEMA: i64 = 9;
+pub const STATE_SCHEMA: i64 = 10;
 
 macro_rules! embed {
     ($path:literal) => {
@@ -33,6 +33,7 @@ fn state(connection_columns: &'static str) -> Migrator {
         ("teams", embed!("state/0007_teams.sql")),
         ("connection columns", connection_columns),
         ("retention", embed!("state/0009_retention.sql")),
+        ("quota totals", embed!("state/0010_quota_totals.sql")),
     ])
 }
 

@@ -8,6 +8,7 @@ use sqlx::{Arguments, Encode, Type};
 use crate::domain::primitives::{Digest, TenantName, Time, normalize, to_text};
 use crate::ports::{Result, Unavailable};
 
+#[derive(Clone)]
 pub struct Query {
     pub sqlite: Cow<'static, str>,
     pub postgres: Cow<'static, str>,
@@ -93,6 +94,7 @@ impl Query {
 }
 
 /// Postgres wants even a null to have a type.
+#[derive(Clone)]
 pub enum SqlValue {
     Integer(Option<i64>),
     Text(Option<String>),

@@ -55,10 +55,21 @@ pub async fn append(
     now: Time,
     events: &[&Event],
 ) -> Result<Option<LedgerHead>, SqlError> {
-    let mut extended = head.clone();
     if events.is_empty() {
-        return Ok(Some(extended));
+        return Ok(Some(head.clone()));
     }
+    let (query, extended) = statement(tenant, (version, head), now, events);
+    Ok((session.execute_queued(query).await? > 0).then_some(extended))
+}
+
+/// With the head that it makes, if it changes any row.
+pub fn statement(
+    tenant: &TenantName,
+    (version, head): (AuthorityVersion, &LedgerHead),
+    now: Time,
+    events: &[&Event],
+) -> (Query, LedgerHead) {
+    let mut extended = head.clone();
     let rows: Vec<LedgerRow> =
         events.iter().map(|event| extended.append(tenant, now, (*event).clone())).collect();
     let packed = rows.iter().map(|row| LedgerInsertRow {
@@ -75,5 +86,5 @@ pub async fn append(
         .bind(head.size())
         .bind(&head.last_hash())
         .bind(STATE_SCHEMA);
-    Ok((session.execute_queued(query).await? > 0).then_some(extended))
+    (query, extended)
 }

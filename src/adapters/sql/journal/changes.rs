@@ -2,6 +2,7 @@
 
 use super::{marks, oauth, standing_approvals};
 use crate::adapters::sql::engine::{Query, SqlError, SqlSession};
+use crate::adapters::sql::stores::quotas;
 use crate::domain::approvals::{Approval, Proposal};
 use crate::domain::primitives::{Digest, TenantName, UserName, to_text};
 use crate::ports::store::{CallStateChange, Change, CommitError, Conflict};
@@ -153,24 +154,13 @@ async fn prepare(
             tenant,
             proposal,
         ),
-        CallStateChange::UseStanding(id, now) => standing_approvals::count_use(tenant, *id, *now),
+        CallStateChange::UseStanding(id, now) => standing_approvals::count_uses(tenant, *id, *now, 1),
         CallStateChange::ReturnStandingUse(id) => standing_approvals::return_use(tenant, *id),
         CallStateChange::WithdrawStanding(withdrawn) => standing_approvals::withdraw(tenant, withdrawn),
         CallStateChange::SetMark(id, mark, lapse_at) => marks::set(tenant, *id, mark, *lapse_at),
         CallStateChange::RenewMarks(id, lapse_at) => marks::renew(tenant, *id, *lapse_at),
         CallStateChange::ExpireMarks(id, now) => marks::expire(tenant, *id, *now),
-        CallStateChange::Use(quota, now) => {
-            let of_quota = |sql| Query::new(sql).bind(quota.connection.to_string()).bind(quota.counter.as_str());
-            let forget = of_quota("DELETE FROM quota_uses WHERE connection = $1 AND counter = $2 AND at <= $3");
-            session.execute(forget.bind(now.minus(quota.window))).await?;
-            of_quota(
-                "INSERT INTO quota_uses (connection, counter, at, tenant) SELECT $1, $2, $3, $4
-                 WHERE (SELECT count(*) FROM quota_uses WHERE connection = $1 AND counter = $2) < $5",
-            )
-            .bind(*now)
-            .bind(tenant)
-            .bind(quota.limit)
-        }
+        CallStateChange::Use(quota, now) => quotas::add(session, tenant, (quota, *now), 1).await?,
     })
 }
 

@@ -2,7 +2,9 @@
 //! there is no timer, so a lone call waits for nobody, and under load the batches grow by themselves.
 
 mod append;
+mod batched_uses;
 mod changes;
+mod group_commit;
 mod marks;
 mod oauth;
 mod queue;

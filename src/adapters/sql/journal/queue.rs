@@ -9,6 +9,7 @@ use tokio::{
 };
 use tracing::{Span, info_span};
 
+use super::group_commit::GroupCommit;
 use super::{wal_eraser::WalEraser, writer::JournalWriter};
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{Query, SqlPool};
@@ -27,7 +28,7 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 type JournalQueueItem = (Commit, oneshot::Sender<Result<(), CommitError>>, Instant);
 
 pub struct SqlJournal {
-    pool: SqlPool,
+    appends: GroupCommit,
     /// Anyone may ask for a probe, so probes do not take the writers' connections.
     probes: SqlPool,
     clock: Arc<dyn Clock>,
@@ -41,7 +42,7 @@ impl SqlJournal {
         Self {
             probes: database.reads.clone(),
             eraser: WalEraser::new(pool.clone()),
-            pool,
+            appends: GroupCommit::new(pool),
             clock,
             queues: Mutex::default(),
         }
@@ -54,7 +55,7 @@ impl SqlJournal {
             let (queue, waiting) = mpsc::channel(QUEUE_LENGTH);
             let writer = JournalWriter::new(
                 tenant.clone(),
-                self.pool.clone(),
+                self.appends.clone(),
                 self.clock.clone(),
                 self.eraser.clone(),
             );

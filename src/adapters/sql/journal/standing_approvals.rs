@@ -23,12 +23,12 @@ pub async fn add(
         .bind_json(standing))
 }
 
-pub fn count_use(tenant: &TenantName, id: ApprovalId, now: Time) -> Query {
+pub fn count_uses(tenant: &TenantName, id: ApprovalId, now: Time, uses: u32) -> Query {
     let query = Query::new(
-        "UPDATE standing_approvals SET used = used + 1
-         WHERE tenant = $1 AND id = $2 AND used < calls AND ends_at > $3",
+        "UPDATE standing_approvals SET used = used + $4
+         WHERE tenant = $1 AND id = $2 AND used + $4 <= calls AND ends_at > $3",
     );
-    query.bind(tenant).bind(id.to_string()).bind(now)
+    query.bind(tenant).bind(id.to_string()).bind(now).bind(uses)
 }
 
 pub fn return_use(tenant: &TenantName, id: ApprovalId) -> Query {

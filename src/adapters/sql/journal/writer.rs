@@ -5,7 +5,9 @@ use std::{sync::Arc, time::Instant};
 
 use metrics::histogram;
 
-use super::{append::append, changes, wal_eraser::WalEraser};
+use super::append::statement;
+use super::group_commit::GroupCommit;
+use super::{append::append, batched_uses, changes, wal_eraser::WalEraser};
 use crate::adapters::sql::engine::{Query, SqlError, SqlPool, SqlSession};
 use crate::adapters::sql::stores::ledger_reader;
 use crate::domain::access::AuthorityVersion;
@@ -15,11 +17,14 @@ use crate::ports::Unavailable;
 use crate::ports::external::Clock;
 use crate::ports::store::{Change, Commit, CommitError, Conflict};
 
+const TAIL_ROWS: u32 = 256;
+
 type CommitResults = Vec<Result<(), CommitError>>;
 
 pub struct JournalWriter {
     tenant: TenantName,
     pool: SqlPool,
+    appends: GroupCommit,
     clock: Arc<dyn Clock>,
     eraser: Arc<WalEraser>,
     /// What this writer last saw committed. Others may have moved on since.
@@ -35,14 +40,15 @@ pub struct JournalWriter {
 impl JournalWriter {
     pub fn new(
         tenant: TenantName,
-        pool: SqlPool,
+        appends: GroupCommit,
         clock: Arc<dyn Clock>,
         eraser: Arc<WalEraser>,
     ) -> Self {
         let (version, head) = Default::default();
         Self {
             tenant,
-            pool,
+            pool: appends.pool.clone(),
+            appends,
             clock,
             eraser,
             version,
@@ -56,10 +62,7 @@ impl JournalWriter {
     /// One result for each commit, in order.
     pub async fn write(&mut self, commits: &[Commit]) -> CommitResults {
         let start = Instant::now();
-        let written = match self.pool.session().await {
-            Ok(mut session) => self.write_in(&mut session, commits).await,
-            Err(error) => Err(error),
-        };
+        let written = self.try_write(commits).await;
         let labels = [("tenant", self.tenant.to_string())];
         histogram!("doorward_commit_batch_size", &labels).record(commits.len() as f64);
         histogram!("doorward_commit_duration_seconds", &labels).record(start.elapsed());
@@ -67,14 +70,11 @@ impl JournalWriter {
         written.unwrap_or_else(|error| vec![Err(error.into()); commits.len()])
     }
 
-    async fn write_in(
-        &mut self,
-        session: &mut SqlSession,
-        commits: &[Commit],
-    ) -> Result<CommitResults, SqlError> {
-        if let Some(results) = self.on_cached_head(session, commits).await? {
+    async fn try_write(&mut self, commits: &[Commit]) -> Result<CommitResults, SqlError> {
+        if let Some(results) = self.on_cached_head(commits).await? {
             return Ok(results);
         }
+        let session = &mut self.pool.session().await?;
         match self.under_lock(session, commits).await {
             Err(SqlError::Duplicate) => session.rollback().await?,
             written => return written,
@@ -99,7 +99,6 @@ impl JournalWriter {
     /// `None` if the batch needs the lock.
     async fn on_cached_head(
         &mut self,
-        session: &mut SqlSession,
         commits: &[Commit],
     ) -> Result<Option<CommitResults>, SqlError> {
         let is_plain = |commit: &Commit| {
@@ -107,18 +106,17 @@ impl JournalWriter {
                 && !commit.events.is_empty()
                 && commit.applies_at(self.version)
         };
-        if !self.is_alone || !commits.iter().all(is_plain) {
+        if !self.is_alone || commits.is_empty() || !commits.iter().all(is_plain) {
             return Ok(None);
         }
         let events: Vec<_> = commits.iter().flat_map(|commit| &commit.events).collect();
 
         let known = (self.version, &self.head);
-        let appended = match append(session, &self.tenant, known, self.clock.now(), &events).await {
-            Err(SqlError::Duplicate) => None,
+        let (query, head) = statement(&self.tenant, known, self.clock.now(), &events);
+        match self.appends.execute(query).await {
+            Ok(0) | Err(SqlError::Duplicate) => return Ok(None),
             appended => appended?,
         };
-
-        let Some(head) = appended else { return Ok(None) };
         self.head = head;
         Ok(Some(vec![Ok(()); commits.len()]))
     }
@@ -130,11 +128,17 @@ impl JournalWriter {
     ) -> Result<CommitResults, SqlError> {
         session.begin().await?;
         let found = self.lock(session).await?;
+        // An append checks the fence itself, but for the seal that only SQLite can have.
+        if !self.pool.is_postgres() || commits.iter().any(|commit| commit.events.is_empty()) {
+            self.pool.fence.require_open(session).await?;
+        }
         self.reload_head(session).await?;
 
         let (mut version, mut results, mut events) = (found, Vec::new(), Vec::new());
-        for commit in commits {
+        let counted = batched_uses::count(session, &self.tenant, found, commits).await?;
+        for (commit, is_counted) in commits.iter().zip(counted) {
             let applied = match commit.applies_at(version) {
+                true if is_counted => Ok(()),
                 true => self.apply(session, &commit.changes).await?,
                 false => Err(Conflict::AuthorityChanged),
             };
@@ -175,7 +179,6 @@ impl JournalWriter {
                 if erased_at > self.erased_at {
                     (self.erased_at, self.head) = (erased_at, LedgerHead::default());
                 }
-                self.pool.fence.require_open(session).await?;
                 return Ok(AuthorityVersion(version));
             }
             let create = "INSERT INTO tenants (name, authority_version) VALUES ($1, 0) ON CONFLICT DO NOTHING";
@@ -183,7 +186,30 @@ impl JournalWriter {
         }
     }
 
+    /// In one statement, since other writers wait meanwhile. False if too much has happened for that.
+    async fn follow_tail(&mut self, session: &mut SqlSession) -> Result<bool, SqlError> {
+        let Some(last_seen) = self.head.size().checked_sub(1) else { return Ok(false) };
+        let query = Query::new(
+            "SELECT idx, hashes FROM ledger WHERE tenant = $1 AND idx >= $2 ORDER BY idx LIMIT $3",
+        );
+        let rows: Vec<(i64, Vec<u8>)> =
+            session.all(query.bind(&self.tenant).bind(last_seen).bind(TAIL_ROWS)).await?;
+        let is_whole = rows.len() < TAIL_ROWS as usize
+            && rows.iter().zip(last_seen..).all(|((index, _), due)| index.unsigned_abs() == due)
+            && rows.first().is_some_and(|(_, hashes)| hashes.starts_with(&self.head.last_hash().0));
+        let added = rows.iter().skip(1).map(|(_, hashes)| hashes.as_slice());
+        let Some(head) = self.head.followed_by(added).filter(|_| is_whole) else {
+            return Ok(false);
+        };
+        (self.is_alone, self.head) = (rows.len() == 1, head);
+        Ok(true)
+    }
+
     async fn reload_head(&mut self, session: &mut SqlSession) -> Result<(), SqlError> {
+        if self.follow_tail(session).await? {
+            return Ok(());
+        }
+        self.pool.fence.require_open(session).await?;
         let size = ledger_reader::size(session, &self.tenant).await?;
         self.is_alone = size == self.head.size();
         if !self.is_alone {

@@ -2,6 +2,7 @@ use std::collections::HashMap;
 
 use async_trait::async_trait;
 
+use super::quotas;
 use crate::adapters::sql::database::Database;
 use crate::adapters::sql::engine::{
     Query, from_column, from_record, {containing, searchable},
@@ -209,12 +210,7 @@ impl IdentityReader for Database {
     }
 
     async fn quota_used(&self, quota: &Quota, now: Time) -> Result<u32> {
-        let query = Query::new(
-            "SELECT count(*) FROM quota_uses WHERE connection = $1 AND counter = $2 AND at > $3",
-        )
-        .bind(quota.connection.to_string())
-        .bind(quota.counter.as_str())
-        .bind(now.minus(quota.window));
+        let query = quotas::used(quota, now);
         self.reads.count(query).await
     }
 

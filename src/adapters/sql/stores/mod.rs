@@ -8,6 +8,7 @@ pub mod ledger_reader;
 mod oauth;
 mod people;
 mod pruning;
+pub mod quotas;
 mod reloads;
 mod replicas;
 mod sessions;
