@@ -1,6 +1,7 @@
 -- POSTs tools/call with a fresh id and text each time. A reply counts only if it is HTTP 200, a result
 -- (no error, no isError:true), and carries the id and the echoed text of a request still outstanding.
--- Env: TOOL, TOKEN (several, with spaces between them, take turns), SESSION, PROTO (2025-11-25 | 2026-07-28), BASE (first id).
+-- Env: TOOL, TOKEN (several, with spaces between them, take turns),
+-- SESSION, PROTO (2025-11-25 | 2026-07-28), BASE (first id).
 -- luacheck: globals wrk setup init request response done ok bad sample tid
 local env = function(k, d) local v = os.getenv(k); if v == nil or v == "" then return d end; return v end
 local tool, proto, meta = env("TOOL", "echo"), env("PROTO", "2025-11-25"), ""

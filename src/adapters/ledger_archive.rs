@@ -39,7 +39,15 @@ impl ArchiveFile {
         let file = self.file()?;
         file.flush()?;
         file.get_ref().sync_all()?;
-        fs::rename(&self.draft, self.draft.with_file_name(name))?;
+        let target = self.draft.with_file_name(name);
+        if target.try_exists()? {
+            // It may be from a copy of this database that had more entries.
+            fs::rename(
+                &target,
+                target.with_added_extension(format!("replaced-{:08x}", rand::random::<u32>())),
+            )?;
+        }
+        fs::rename(&self.draft, target)?;
         File::open(self.draft.with_file_name("."))?.sync_all()
     }
 

@@ -26,7 +26,7 @@ mod types {
     }
 
     fn sign_from_a_tool(tenant: &Tenant) {
-        tenant.stores.receipts.signer.sign(b""); // fails with E0616
+        tenant.stores.receipts.signer.public_keys(); // fails with E0616
     }
 }
 

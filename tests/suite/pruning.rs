@@ -163,3 +163,26 @@ async fn killed_at_random_beside_live_calls_it_loses_no_entry() {
     }
     assert_eq!(install.database.texts("SELECT event FROM ledger").await, ["ledger.pruned"]);
 }
+
+#[tokio::test]
+async fn a_server_whose_last_entry_was_kept_writes_nothing_into_the_gap_behind_it() {
+    let fixture = ApprovalFixture::new().await;
+    fixture.approved("later").await;
+    for _ in 0..2 {
+        fixture.install.succeeds(PRUNE).await;
+    }
+    let call = fixture.call("files_read").await;
+    assert_eq!(fixture.install.entries(call.receipt()).await.len(), 2);
+}
+
+#[tokio::test]
+async fn a_file_that_has_an_archives_name_is_set_aside() {
+    let install = Install::new().await;
+    install.key("chat").await;
+    let origin = install.succeeds("ledger checkpoint").await;
+    let name =
+        format!("old/default-000000000000-{:.8}-1.jsonl", origin.trim_start_matches("doorward/"));
+    install.files.write(&name, "the only copy");
+    assert_eq!(install.succeeds(PRUNE).await.trim_end(), name);
+    assert_eq!(install.files.files_holding("the only copy").len(), 1);
+}

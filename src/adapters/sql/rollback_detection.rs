@@ -66,9 +66,11 @@ impl Database {
     async fn look_for_loss(&self, seen: &mut Vec<LastLedgerEntry>) -> Result<bool, SqlError> {
         let mut session = self.reads.session().await?;
         self.reads.fence.require_open(&mut session).await?;
+        // With a join, SQLite would walk every ledger from end to end, each second.
         let query = Query::new(
-            "SELECT name, idx, substr(hashes, 1, 32), erased_at FROM tenants JOIN ledger ON tenant = name
-               AND idx = (SELECT max(idx) FROM ledger WHERE tenant = name)",
+            "SELECT name, newest, (SELECT substr(hashes, 1, 32) FROM ledger WHERE tenant = name AND idx = newest), erased_at
+             FROM (SELECT name, erased_at, (SELECT max(idx) FROM ledger WHERE tenant = name) AS newest FROM tenants) AS own
+             WHERE newest IS NOT NULL",
         );
         let rows = session.all::<(String, i64, Vec<u8>, i64)>(query).await?.into_iter();
         let newest: Vec<_> =

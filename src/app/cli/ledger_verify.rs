@@ -104,7 +104,14 @@ impl VerifyCommand {
         if let Some(given) = self.given_checkpoint(&mut verifier)? {
             verifier.hold_to(given)?;
         }
-        self.files.iter().try_for_each(|path| read_into(&mut verifier, path))?;
+        for path in &self.files {
+            match read_into(&mut verifier, path) {
+                Err(fault) if self.files.len() > 1 => {
+                    return Err(fault.context(path.display().to_string()));
+                }
+                read => read?,
+            }
+        }
         self.report(&verifier.conclude()?)
     }
 

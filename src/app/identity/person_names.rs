@@ -5,10 +5,12 @@ use std::slice;
 use crate::app::stores::AuthorityStores;
 use crate::domain::identity::Person;
 use crate::domain::identity::{ConnectionSnapshot, PersonLabels};
-use crate::domain::ledger::{MAX_NAMED, PrincipalFilter};
+use crate::domain::ledger::PrincipalFilter;
 use crate::domain::primitives::{Principal, TenantName, normalize};
 use crate::ports::Result;
 use crate::ports::store::{ConnectionQuery, NameQuery};
+
+const MAX_NAMED_CONNECTIONS: u32 = 100;
 
 /// Stores what a provider has just called someone.
 pub async fn remember_person(
@@ -75,6 +77,7 @@ pub async fn principal_filter(
     let mut filter = PrincipalFilter {
         text: text.trim().to_owned(),
         is_partial,
+        is_incomplete: false,
         principals,
         connections: Vec::new(),
     };
@@ -86,13 +89,16 @@ pub async fn principal_filter(
     let name = text.trim().rsplit(':').next().unwrap_or_default();
     let query = match name.parse() {
         Ok(name) if !is_partial => ConnectionQuery::named(&name),
-        _ => ConnectionQuery { limit: Some(MAX_NAMED as u32), ..ConnectionQuery::containing(name) },
+        _ => ConnectionQuery {
+            limit: Some(MAX_NAMED_CONNECTIONS),
+            ..ConnectionQuery::containing(name)
+        },
     };
     let mut known = vec![Principal::command_line(), Principal::server()];
     known.extend(operator.cloned());
-    for ConnectionSnapshot { connection, .. } in
-        stores.identity.find_connections(tenant, &query).await?
-    {
+    let found = stores.identity.find_connections(tenant, &query).await?;
+    filter.is_incomplete = found.len() >= MAX_NAMED_CONNECTIONS as usize;
+    for ConnectionSnapshot { connection, .. } in found {
         if connection.name.as_str().eq_ignore_ascii_case(&filter.text) {
             filter.connections.push(connection.id);
         }

@@ -6,9 +6,6 @@ use super::principal_filter::PrincipalFilter;
 use super::terms::LedgerTerm;
 use crate::domain::primitives::{ConnectionId, Digest, Time};
 
-/// A name that fits this many principals may fit more than were found.
-pub const MAX_NAMED: usize = 100;
-
 /// An entry passes if it meets every condition that is set.
 pub struct EntryFilter {
     pub topic: Option<EntryCategory>,
@@ -50,8 +47,7 @@ impl EntryFilter {
             .notes
             .as_ref()
             .map(|all| all.iter().map(|(hash, _)| LedgerTerm::of(hash)).collect());
-        let who =
-            self.who.as_ref().filter(|it| it.names_somebody() && it.principals.len() < MAX_NAMED);
+        let who = self.who.as_ref().filter(|it| it.names_somebody() && !it.is_incomplete);
         let who = who.map(|PrincipalFilter { principals, connections, .. }| {
             let principals = principals.iter().map(|it| LedgerTerm::of(it.key()));
             principals.chain(connections.iter().map(LedgerTerm::of)).collect()

@@ -58,6 +58,10 @@ impl TrustedKeys {
             }
         }
         if !self.rotations.contains(&rotation) {
+            // No key is ever used again, and one that came back would seem to vouch for those between.
+            if self.rotations.iter().any(|earlier| earlier.previous_key == rotation.new_key) {
+                return Err(RotationError::Forged(rotation.new_key.to_string()));
+            }
             self.rotations.push(rotation);
         }
         Ok(())
@@ -66,12 +70,53 @@ impl TrustedKeys {
     /// Each rotation must lead to a trusted key, at once or through later ones. With no key, nothing is judged.
     pub fn require_all_vouched(&self) -> Result<(), RotationError> {
         let mut vouched = Vec::from_iter(&self.keys);
+        let mut replaced = Vec::new();
         for KeyRotation { previous_key, new_key, .. } in self.rotations.iter().rev() {
+            // One that was interrupted, and begun again with another key, never took effect.
+            if replaced.contains(&previous_key) {
+                continue;
+            }
+            replaced.push(previous_key);
             if !self.keys.is_empty() && !vouched.contains(&new_key) {
                 return Err(RotationError::Unvouched(new_key.to_string()));
             }
             vouched.push(previous_key);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ed25519_dalek::{Signer, SigningKey};
+
+    use super::*;
+
+    fn key(number: u8) -> VerifierKey {
+        VerifierKey::of("ab12", &SigningKey::from_bytes(&[number; 32]).verifying_key()).unwrap()
+    }
+
+    /// Each rotation is from one key to another, with the key that signs it.
+    fn accepts(given: &[u8], rotations: &[(u8, u8, Option<u8>)]) -> bool {
+        let mut keys = TrustedKeys::new(given.iter().copied().map(key).collect());
+        let followed = rotations.iter().try_for_each(|&(from, to, signer)| {
+            let bare = KeyRotation { previous_key: key(from), new_key: key(to), note: None };
+            let signature =
+                signer.map(|it| SigningKey::from_bytes(&[it; 32]).sign(bare.text().as_bytes()));
+            let note = signature.map(|it| key(from).note(&bare.text(), &it).unwrap());
+            keys.follow(KeyRotation { note, ..bare })
+        });
+        followed.and_then(|()| keys.require_all_vouched()).is_ok()
+    }
+
+    #[test]
+    fn only_a_trusted_key_vouches_for_another() {
+        let twice = [(0, 1, Some(0)), (1, 2, Some(1))];
+        assert!(accepts(&[0], &twice) && accepts(&[2], &twice) && accepts(&[0], &twice.repeat(2)));
+        assert!(accepts(&[0, 2], &[(0, 1, None), (0, 2, None)]));
+        assert!(!accepts(&[0], &[(0, 9, Some(9))]));
+        assert!(!accepts(&[0], &[(8, 9, Some(8))]));
+        assert!(!accepts(&[0], &[(0, 9, None)]));
+        assert!(!accepts(&[0], &[(0, 9, None), (9, 0, Some(9))]));
     }
 }

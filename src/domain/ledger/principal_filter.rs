@@ -8,6 +8,8 @@ pub struct PrincipalFilter {
     pub text: String,
     /// Whether it may be only a part of a name.
     pub is_partial: bool,
+    /// Whether it fits more than could be listed.
+    pub is_incomplete: bool,
     pub principals: Vec<Principal>,
     /// Those of a local user, whose entries name a key or a client.
     pub connections: Vec<ConnectionId>,

@@ -21,7 +21,7 @@ pub enum VerifyError {
     #[error(transparent)]
     Rotation(#[from] RotationError),
     #[error(
-        "a file that starts at entry {start} does not join on to the {size} entries before it; give one ledger's files, all of them and in order"
+        "a file that starts at entry {start} does not join on to the {size} entries before it; give one ledger's files, all of them and in order, and after a restore none that was made since its backup"
     )]
     Disjoint { start: u64, size: u64 },
     #[error(

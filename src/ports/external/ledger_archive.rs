@@ -4,6 +4,6 @@ use crate::ports::unavailable::Result;
 pub trait LedgerArchive: Send {
     fn add(&mut self, line: &[u8]) -> Result<()>;
 
-    /// Makes it durable under this name, in place of any earlier one.
+    /// Makes it durable under this name. A file that had the name is set aside.
     fn finish(self: Box<Self>, name: &str) -> Result<()>;
 }

@@ -9,7 +9,7 @@ use crate::domain::primitives::{TenantName, Time};
 
 /// The rows go in only while the tenant has the version, and the ledger the last entry, that they
 /// were made for, and while the database is not fenced off. If another writer has appended since,
-/// the primary key refuses them.
+/// the primary key refuses them, or else those rows have been pruned.
 ///
 /// With the version inside an `EXISTS`, SQLite would plan the statement anew on each run.
 macro_rules! insert {
@@ -17,11 +17,11 @@ macro_rules! insert {
         concat!(
             "INSERT INTO ledger (tenant, idx, call, event, line, hashes) SELECT $1, ",
             $columns,
-            " WHERE $3 = (SELECT authority_version FROM tenants WHERE name = $1 ",
+            " WHERE $3 = (SELECT authority_version FROM tenants WHERE name = $1 AND pruned_below <= $4 ",
             $lock,
             ") AND $6 = (SELECT max(version) FROM _sqlx_migrations)
             AND (SELECT rolled_back_at FROM install) IS NULL
-            AND ($4 = 0 AND NOT EXISTS (SELECT 1 FROM ledger WHERE tenant = $1) OR EXISTS (
+            AND ($4 = 0 OR EXISTS (
                 SELECT 1 FROM ledger WHERE tenant = $1 AND idx = $4 - 1 AND substr(hashes, 1, 32) = $5))"
         )
     };
