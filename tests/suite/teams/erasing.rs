@@ -19,7 +19,13 @@ async fn erasing_a_tenant_says_what_will_go_and_leaves_nothing_of_it_and_all_of_
         assert_mentions(&refused, "remove `[tenants.acme]`");
         assert!(server.reload(&install, "").await);
         assert_mentions(&install.fails("tenant erase acme").await, "connections");
-        assert!(!install.database.tables_holding("numbat").await.is_empty());
+        assert!(
+            !install
+                .database
+                .texts("SELECT id FROM connections WHERE tenant = 'acme'")
+                .await
+                .is_empty()
+        );
         install.succeeds("tenant erase acme --yes").await;
         for word in ["wombat", "numbat", "quokka"] {
             assert_eq!(install.database.tables_holding(word).await, [""; 0], "{word}");
