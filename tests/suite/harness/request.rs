@@ -1,4 +1,4 @@
-use std::pin::Pin;
+use std::{pin::Pin, time::Duration};
 
 use reqwest::{
     Client, Method,
@@ -20,6 +20,8 @@ impl Endpoint {
     pub fn new(url: String) -> Self {
         // Loading the system's certificates is slow, and plain HTTP needs none.
         let client = Client::builder().tls_certs_only([]).no_proxy();
+        // A server closes a connection that is idle for 30 s, and a request sent just then is lost.
+        let client = client.pool_idle_timeout(Duration::from_secs(10));
         Self { client: client.redirect(Policy::none()).timeout(DEADLINE).build().unwrap(), url }
     }
 
