@@ -5,12 +5,13 @@ from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
-from . import calls, crowd, flow, governed, pruning, scale, search_sets
+from . import calls, counts, crowd, flow, governed, pruning, scale, search_sets
 from .rig import Rig
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 measures: dict[str, Callable[[Rig], None]] = {
     "calls": lambda rig: calls.compare(rig, options.rounds, options.seconds),
+    "counts": lambda rig: counts.count(rig, 5 * options.seconds),
     "governed": lambda rig: governed.cases(rig, options.rounds, options.seconds),
     "replicas": lambda rig: governed.replicas(rig, options.rounds, options.seconds),
     "soak": lambda rig: calls.soak(rig, options.minutes),

@@ -22,6 +22,7 @@ backends = [{{ name = "up", transport = "http", url = "http://127.0.0.1:{upstrea
 observability = {{ audit = true, log_level = "info,mcp::audit=info", json_logs = true }}
 """
 PEER = "mcp-proxy 0.6.0"
+SYNCED_BYTES = 3 * 4096
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Subject:
     def load(self, connections: int, seconds: int) -> Round:
         """Spreads the connections over the servers. A wrong reply ends the benchmark."""
         servers, self.loads = self.servers[:connections], self.loads + 1
-        wrk = ["wrk", "-t1", f"-c{connections // len(servers)}", f"-d{seconds}s", "-s"]
+        wrk = ["wrk", "-t1", f"-c{connections // len(servers)}", f"-d{seconds}s", "--timeout=10s", "-s"]
         env = {**os.environ, **self.env, "BASE": str(self.loads * 10**8)}
         commands = [
             [*wrk, f"{ROOT}/bench/call.lua", f"http://127.0.0.1:{s.port}/"] for s in servers
@@ -94,6 +95,20 @@ def peer(rig: Rig, upstream: Server) -> Subject:
     return Subject([server], {"TOOL": "up_echo", "TOKEN": TOKEN, "SESSION": server.greet()})
 
 
+def sync_ms(rig: Rig) -> float:
+    """The median time to overwrite three pages and sync them, as a lone commit does."""
+    file, times = os.open(rig.folder() / "synced", os.O_WRONLY | os.O_CREAT), []
+    os.write(file, bytes(SYNCED_BYTES * 100))
+    os.fsync(file)
+    for number in range(100):
+        began = time.perf_counter()
+        os.pwrite(file, os.urandom(SYNCED_BYTES), number * SYNCED_BYTES)
+        os.fsync(file)
+        times.append(time.perf_counter() - began)
+    os.close(file)
+    return median(times) * 1000
+
+
 def compare(rig: Rig, rounds: int, seconds: int) -> None:
     upstream = rig.upstream()
     subjects = {
@@ -106,7 +121,9 @@ def compare(rig: Rig, rounds: int, seconds: int) -> None:
     idle = {name: subject.servers[0].mebibytes() for name, subject in subjects.items()}
     for subject in subjects.values():
         subject.load(32, 1)
+    syncs = []
     for connections in (1, 32) * rounds:
+        syncs += [sync_ms(rig)] if connections == 1 else []
         for subject in subjects.values():
             subject.rounds[connections].append(subject.load(connections, seconds))
 
@@ -124,6 +141,10 @@ def compare(rig: Rig, rounds: int, seconds: int) -> None:
             f" | {median(r.p99_ms for r in many):.1f}"
             f" | {idle[name]:.0f} | {subject.servers[0].mebibytes('VmHWM'):.0f} |"
         )
+    lone = zip(subjects["Doorward, SQLite"].rounds[1], subjects[PEER].rounds[1], syncs, strict=True)
+    share = median(ours.p50_ms / (theirs.p50_ms + 2 * sync) for ours, theirs, sync in lone)
+    print(f"A sync takes {median(syncs):.2f} ms.")
+    print(f"On SQLite, p50 is {share:.2f} times the peer's and two syncs together.")
     for subject in subjects.values():
         subject.check_ledger()
     print("Every reply was right, and every ledger verifies and holds each call.")

@@ -1,6 +1,9 @@
 //! What the adapters and the use cases both need of the async runtime.
 
-use std::{future::poll_fn, panic::AssertUnwindSafe, pin::pin, sync::LazyLock, time::Duration};
+use std::{
+    future::poll_fn, panic::AssertUnwindSafe, pin::pin, sync::LazyLock,
+    thread::available_parallelism, time::Duration,
+};
 
 use futures_util::FutureExt;
 use tokio::{
@@ -11,6 +14,16 @@ use tokio::{
 /// Parsing, checking and hashing less than this takes too little time to hold up other requests.
 pub const LARGE_BYTES: usize = 16 << 10;
 const RESTART_PAUSE: Duration = Duration::from_secs(1);
+
+/// It leaves one core to the threads that write the ledger and read notes. On two cores, that serves a
+/// fifth more calls.
+pub fn main_runtime() -> std::io::Result<Runtime> {
+    let mut builder = Builder::new_multi_thread();
+    if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
+        builder.worker_threads(available_parallelism().map_or(1, |cores| cores.get().max(2) - 1));
+    }
+    builder.enable_all().build()
+}
 
 /// Runs `work`. If it `is_heavy`, the other tasks of this thread first move to another one.
 pub fn blocking_if<T>(is_heavy: bool, work: impl FnOnce() -> T) -> T {

@@ -23,6 +23,18 @@ async fn running_replicas_take_the_new_key_and_a_sinks_file_verifies_from_the_fi
         install
             .succeeds(&format!("receipt verify receipt.json --key {first} --key {second}"))
             .await;
+        let all = install.succeeds("ledger key --all").await;
+        let verify = ["receipt", "verify", "receipt.json", "--key", all.trim_end()];
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_doorward"));
+        assert!(
+            command
+                .args(verify)
+                .current_dir(install.files.path(""))
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
         assert_mentions(
             &install.fails(&format!("receipt verify receipt.json --key {first}")).await,
             "rotated",

@@ -55,4 +55,11 @@ async fn an_export_is_bounded_by_a_time_a_date_or_a_span() {
         assert_eq!(principals(&install, &filters).await.len(), count, "{filters}");
     }
     assert_eq!(install.run("ledger export --since 2026-02-30").await.code, Some(2));
+    assert!(
+        install
+            .run("ledger export --since 1d --until 2d")
+            .await
+            .stderr
+            .contains("is after --until")
+    );
 }

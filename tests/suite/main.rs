@@ -23,6 +23,7 @@ mod faults;
 mod flow;
 mod gitea;
 mod http;
+mod init;
 mod jwt;
 mod key_rotation;
 mod layers;

@@ -9,7 +9,7 @@ use crate::{
     harness::{Install, Load, Receiver, ReceiverMode, Signal, assert_mentions, eventually},
 };
 
-const PRUNE: &str = "ledger prune --before 0s --archive old";
+pub const PRUNE: &str = "ledger prune --before 0s --archive old";
 
 /// The archives in order, and then an export of the rest.
 pub async fn whole_ledger(install: &Install) -> Vec<String> {

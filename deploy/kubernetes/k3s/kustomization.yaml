@@ -8,7 +8,7 @@ labels:
     includeSelectors: true
 images:
   - name: doorward
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator:
   - name: doorward
     files: [doorward.toml]

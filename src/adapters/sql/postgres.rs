@@ -3,20 +3,16 @@
 use std::{sync::Arc, time::Duration};
 
 use secrecy::{ExposeSecret, SecretString};
-use sqlx::{
-    ConnectOptions, Connection, PgConnection, PgPool,
-    postgres::{PgConnectOptions, PgPoolOptions},
-};
+use sqlx::{ConnectOptions, Connection, PgConnection, postgres::PgConnectOptions};
 
 use super::database::Database;
-use super::engine::{AdvisoryLocks, SqlBackend, SqlLeases, SqlPool, WriteFence, migrate};
+use super::engine::{AdvisoryLocks, SqlConnector, SqlLeases, SqlPool, WriteFence, migrate};
 use crate::ports::{Result, Unavailable};
 
 const FIRST_CONTACT_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const STATE_TIMEOUT: Duration = Duration::from_secs(5);
 const INDEX_TIMEOUT: Duration = Duration::from_secs(60);
-const TRUSTED_WHILE_IDLE: Duration = Duration::from_secs(1);
 
 /// A commit is durable whatever the server's default, a replica that is cut off loses its locks, and
 /// a statement that we gave up on does not go on waiting. A plan made while the ledger is short must
@@ -48,20 +44,18 @@ impl Database {
         connection.close().await.map_err(Unavailable::new)?;
 
         let fence = Arc::<WriteFence>::default();
-        let on = |pool, time_limit| SqlPool {
-            backend: SqlBackend::Postgres(pool),
-            time_limit,
-            fence: fence.clone(),
+        let pool = |size, settings, time_limits| {
+            let connector = SqlConnector::Postgres(Box::new(options.clone()), settings);
+            SqlPool::new(connector, size, time_limits, &fence)
         };
-        let state = |size| on(pool(&options, size, STATE_SETTINGS, CONNECT_TIMEOUT), STATE_TIMEOUT);
-        let index =
-            |size| on(pool(&options, size, INDEX_SETTINGS, STATE_TIMEOUT * 2), INDEX_TIMEOUT);
+        let state = |size| pool(size, STATE_SETTINGS, (CONNECT_TIMEOUT, STATE_TIMEOUT));
+        let index = |size| pool(size, INDEX_SETTINGS, (STATE_TIMEOUT * 2, INDEX_TIMEOUT));
         Ok(Self {
-            reads: state(6),
-            writes: state(6),
-            index: index(3),
-            index_writes: index(3),
-            leases: SqlLeases::AdvisoryLocks(AdvisoryLocks::new(state(1))),
+            reads: state(6)?,
+            writes: state(6)?,
+            index: index(3)?,
+            index_writes: index(3)?,
+            leases: SqlLeases::AdvisoryLocks(AdvisoryLocks::new(state(1)?)),
         })
     }
 
@@ -91,26 +85,4 @@ async fn first_contact(url: &SecretString) -> Result<(PgConnectOptions, PgConnec
         .map_err(|_| unreachable(&"no answer"))?
         .map_err(|error| unreachable(&error))?;
     Ok((options, connection))
-}
-
-fn pool(
-    options: &PgConnectOptions,
-    size: u32,
-    settings: &'static str,
-    connect_time_limit: Duration,
-) -> PgPool {
-    PgPoolOptions::new()
-        .max_connections(size)
-        .acquire_timeout(connect_time_limit)
-        .idle_timeout(Duration::from_secs(60))
-        .test_before_acquire(false)
-        .before_acquire(|connection, state| {
-            Box::pin(async move {
-                Ok(state.idle_for < TRUSTED_WHILE_IDLE || connection.ping().await.is_ok())
-            })
-        })
-        .after_connect(move |connection, _| {
-            Box::pin(async move { sqlx::raw_sql(settings).execute(connection).await.map(drop) })
-        })
-        .connect_lazy_with(options.clone())
 }

@@ -23,7 +23,7 @@ const MAX_BYTES: usize = 256 << 10;
 
 /// How close an address is to this machine.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Nearness {
+enum AddressScope {
     Public,
     Private,
     Loopback,
@@ -31,7 +31,7 @@ enum Nearness {
     Forbidden,
 }
 
-impl Nearness {
+impl AddressScope {
     fn of(address: &SocketAddr) -> Self {
         match address.ip().to_canonical() {
             ip if ip.is_loopback() => Self::Loopback,
@@ -52,14 +52,18 @@ fn may_follow(
     (upstream, its): (&Url, &[SocketAddr]),
     (to, addresses): (&Url, &[SocketAddr]),
 ) -> bool {
-    let allowed =
-        its.iter().map(Nearness::of).min().unwrap_or(Nearness::Public).min(Nearness::Loopback);
-    let is_plain = |nearness| {
-        (to.scheme(), upstream.scheme()) == ("http", "http") && nearness > Nearness::Public
+    let allowed = its
+        .iter()
+        .map(AddressScope::of)
+        .min()
+        .unwrap_or(AddressScope::Public)
+        .min(AddressScope::Loopback);
+    let is_plain = |address_scope| {
+        (to.scheme(), upstream.scheme()) == ("http", "http") && address_scope > AddressScope::Public
     };
     addresses
         .iter()
-        .map(Nearness::of)
+        .map(AddressScope::of)
         .all(|it| it <= allowed && (to.scheme() == "https" || is_plain(it)))
 }
 

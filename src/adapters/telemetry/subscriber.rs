@@ -3,8 +3,8 @@ use tracing_subscriber::{filter::filter_fn, layer::SubscriberExt};
 
 use super::{logs::LogOutput, traces::TraceOutput};
 
-pub fn install(logs: LogOutput, connection_activity: Option<&TraceOutput>) -> anyhow::Result<()> {
-    Ok(tracing::subscriber::set_global_default(subscriber(logs, connection_activity))?)
+pub fn install(logs: LogOutput, traces: Option<&TraceOutput>) -> anyhow::Result<()> {
+    Ok(tracing::subscriber::set_global_default(subscriber(logs, traces))?)
 }
 
 impl LogOutput {
@@ -21,16 +21,16 @@ impl LogOutput {
 /// library that only asks whether it may log would make that layer skip our next line.
 fn subscriber(
     logs: LogOutput,
-    connection_activity: Option<&TraceOutput>,
+    traces: Option<&TraceOutput>,
 ) -> impl Subscriber + Send + Sync + use<> {
-    let (level, has_traces) = (logs.level, connection_activity.is_some());
+    let (level, has_traces) = (logs.level, traces.is_some());
     let wanted = filter_fn(move |metadata| {
         is_ours(metadata)
             && if metadata.is_span() { has_traces } else { *metadata.level() <= level }
     });
     tracing_subscriber::registry()
         .with(logs.layer())
-        .with(connection_activity.map(TraceOutput::layer))
+        .with(traces.map(TraceOutput::layer))
         .with(wanted.with_max_level_hint(level.max(LevelFilter::INFO)))
 }
 

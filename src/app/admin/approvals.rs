@@ -49,7 +49,7 @@ impl AuthorizedAdmin<'_> {
             clearance: self.config.admission.zones.clearance(&approval.zone),
             claims: review.claims(&approval).await?,
             preview_now,
-            why_not_theirs: approval
+            why_ineligible: approval
                 .may_be_approved_by(self.human.principal(), &self.human.groups(), change, policy)
                 .err(),
             approvals: approval.approvals(policy),

@@ -50,7 +50,7 @@ impl AuthorizedAdmin<'_> {
         if let Some(caller) = self.admit(Some(snapshot.clone())) {
             let registry = self.tenant.registry(caller.version()).await?;
             if matches!(self.reach, Reach::Everyone) {
-                warnings = self.idle_limits(&snapshot.connection, &registry).await;
+                warnings = self.unused_limit_warnings(&snapshot.connection, &registry).await;
             }
             // A member is not shown the tools that are kept from them.
             let is_shown = |tool: &&Arc<Tool>| {
@@ -83,7 +83,7 @@ impl AuthorizedAdmin<'_> {
     }
 
     /// A sentence for each grant that matches no tool, and for each folder that holds no note.
-    async fn idle_limits(
+    async fn unused_limit_warnings(
         &self,
         Connection { grants, folders, .. }: &Connection,
         registry: &Registry,
@@ -117,7 +117,7 @@ impl AuthorizedAdmin<'_> {
             let terms = self.config.terms_for(self.human)?;
             let trust = *settings.trust.get_or_insert(terms.usual_trust());
             terms.require(&settings.zone.clone().unwrap_or_else(ZoneName::us_nexus), trust)?;
-            self.connections().require_room_for(self.human).await?;
+            self.connections().require_below_limit(self.human).await?;
         }
         let (owner, scopes) =
             (owner.or(self.human.user().cloned()), scopes.unwrap_or_else(Scopes::all));

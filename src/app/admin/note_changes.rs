@@ -59,7 +59,7 @@ impl AuthorizedAdmin<'_> {
         let undoing =
             tokio::spawn(async move { review.undo(selection, through, &human, &*journal).await });
         match undoing.await.map_err(Unavailable::new)? {
-            Ok((undo, set)) => Ok(set.files.iter().any(|file| file.way_back.is_ok()).then_some(undo)),
+            Ok((undo, set)) => Ok(set.files.iter().any(|file| file.reversal.is_ok()).then_some(undo)),
             Err(CommitError::Unavailable(cause)) => Err(cause.into()),
             Err(CommitError::Conflict(_)) => Err(AdminError::Outdated(
                 "something changed in that very moment, so what is listed here was not undone; try again".into(),

@@ -111,7 +111,7 @@ impl SignInApi for AdminService {
         let UserSnapshot { tenant, user, .. } = account.ok_or(PasskeyError::Unknown)?;
         let passkey =
             relying_party.verify(&user.passkeys, response, &issued.digest(&self.stores.key))?;
-        self.use_up(issued).await?;
+        self.consume_challenge(issued).await?;
         Ok(self.open_session(&tenant, &user, |session| session.opened_by(Some(passkey.id))).await?)
     }
 
@@ -124,7 +124,7 @@ impl SignInApi for AdminService {
         issued: SignInChallenge,
     ) -> Result<(), AdminError> {
         self.confirm_password(human, password).await?;
-        self.use_up(issued).await?;
+        self.consume_challenge(issued).await?;
         let relying_party = self.relying_party().ok_or(PasskeyError::NoRelyingParty)?;
         let (challenge, now) = (issued.digest(&self.stores.key), self.stores.clock.now());
         let id = PasskeyId::new(now, rand::random());
@@ -282,7 +282,7 @@ impl AdminService {
         self.accounts_of(tenant.as_ref(), &name).await
     }
 
-    async fn use_up(&self, issued: SignInChallenge) -> Result<(), AdminError> {
+    async fn consume_challenge(&self, issued: SignInChallenge) -> Result<(), AdminError> {
         let now = self.stores.clock.now();
         match issued.single_use(&self.stores.key, now) {
             Some(count) if self.sessions.take_attempt(&count, now).await? => Ok(()),

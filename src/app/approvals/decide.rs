@@ -6,7 +6,7 @@ use crate::domain::approvals::{
     Approval, ApprovalChoice, ApprovalCloseReason, ApprovalDecisionError, ApprovalState, Comment,
     DecisionSignature, DecisionToSign, HumanDecision, StandingApproval,
 };
-use crate::domain::identity::{PasskeyError, Role};
+use crate::domain::identity::PasskeyError;
 use crate::domain::ledger::{ApprovalEntryFields, Event, ParsedLedgerLine};
 use crate::domain::primitives::ApprovalId;
 use crate::ports::Result;
@@ -25,10 +25,7 @@ impl ApprovalReview {
                 UndoDecision::Withdraw(message) => self.plan_withdrawal(id, message).await,
                 UndoDecision::TakeBackDenial => {
                     let request = self.find(id).await?;
-                    // A member may take back only a denial of their own.
-                    if request.decisions.last().is_some_and(|it| it.by != *self.human.principal()) {
-                        self.human.require(Role::Approver)?;
-                    }
+                    self.human.may_take_back_a_denial(request.decisions.last().map(|it| &it.by))?;
                     let closed = request.denial_taken_back(self.stores.clock.now())?;
                     Ok((self.closing(&closed, ApprovalCloseReason::TakenBack), closed))
                 }

@@ -16,7 +16,7 @@ use crate::domain::ledger::{
 use crate::domain::primitives::{ApprovalId, CallId, Digest, ProposalId};
 use crate::domain::tools::{Action, CallTarget, Verdict};
 use crate::ports::Result;
-use crate::ports::store::{CallCommit, CallStateChange};
+use crate::ports::store::{CallCommit, CallStateChange, request_and_successors};
 
 /// How a call came by its action.
 pub struct CallApprovalContext {
@@ -26,11 +26,13 @@ pub struct CallApprovalContext {
     pub proposal: Option<ProposalId>,
     /// A pending request for the action, which is moot if the call runs without it.
     pub pending: Option<Approval>,
+    /// If they have been read already.
+    pub related: Option<RelatedApprovals>,
 }
 
 impl CallApprovalContext {
     pub fn direct(target: CallTarget) -> Self {
-        Self { target, named: None, proposal: None, pending: None }
+        Self { target, named: None, proposal: None, pending: None, related: None }
     }
 }
 
@@ -44,7 +46,7 @@ pub struct ApprovalLookup {
 }
 
 /// The stored requests that bear on one action.
-struct RelatedApprovals {
+pub struct RelatedApprovals {
     action: Digest,
     equivalent: Digest,
     own: Option<Approval>,
@@ -53,30 +55,44 @@ struct RelatedApprovals {
 }
 
 impl Tenant {
-    /// Keeps an action with the human while a request for it binds, and otherwise returns any that
+    /// Keeps an action with the human while a request for it binds, and otherwise notes any that
     /// is pending. Connections that have never had a request are spared the look-up.
     pub async fn apply_open_request(
         &self,
         input: PolicyInput,
-    ) -> Result<(PolicyInput, Option<Approval>)> {
+        target: CallTarget,
+    ) -> Result<(PolicyInput, CallApprovalContext)> {
+        let mut approval_context = CallApprovalContext::direct(target);
         if !input.action().caller.has_been_held() {
-            return Ok((input, None));
+            return Ok((input, approval_context));
         }
-        let RelatedApprovals { own, denials, .. } = self.requests_for(input.action()).await?;
+        let related = self.requests_for(input.action(), None).await?;
+        let RelatedApprovals { own, denials, .. } = &*approval_context.related.insert(related);
         let now = self.stores.clock.now();
-        Ok(match own.iter().chain(&denials).find(|request| request.overrides_policy(now)) {
-            Some(request) => (input.require_approval(&request.reason), None),
-            None => (input, own.filter(|request| request.is_live(now))),
-        })
+        let input = match own.iter().chain(denials).find(|request| request.overrides_policy(now)) {
+            Some(request) => input.require_approval(&request.reason),
+            None => {
+                approval_context.pending = own.clone().filter(|request| request.is_live(now));
+                input
+            }
+        };
+        Ok((input, approval_context))
     }
 
-    async fn requests_for(&self, action: &Action) -> Result<RelatedApprovals> {
+    async fn requests_for(
+        &self,
+        action: &Action,
+        known: Option<RelatedApprovals>,
+    ) -> Result<RelatedApprovals> {
         let Stores { key, approvals, .. } = &self.stores;
         let implied = self.source(&action.tool).map(|source| source.implied_arguments(action));
         let (action, equivalent) = (
             action_digest(key, action),
             equivalence_digest(key, action, &implied.unwrap_or_default()),
         );
+        if let Some(known) = known.filter(|it| (it.action, it.equivalent) == (action, equivalent)) {
+            return Ok(known);
+        }
         let mut denials = approvals.requests_for(&self.settings.name, &action, &equivalent).await?;
         let own = denials.extract_if(.., |request| request.action_digest == action).next();
         Ok(RelatedApprovals { action, equivalent, own, denials })
@@ -86,13 +102,13 @@ impl Tenant {
         &self,
         needs_approval: NeedsApproval,
         call: CallId,
-        call_source: CallApprovalContext,
+        approval_context: CallApprovalContext,
     ) -> Result<ApprovalLookup> {
         let (action, now) = (needs_approval.action(), self.stores.clock.now());
         let RelatedApprovals { action: action_digest, equivalent, own, denials } =
-            self.requests_for(action).await?;
+            self.requests_for(action, approval_context.related).await?;
         let denial = denials.iter().find(|denial| denial.denies(own.as_ref(), now));
-        let existing = match (denial, call_source.named) {
+        let existing = match (denial, approval_context.named) {
             (Some(denial), _) => ExistingApproval::Denied(denial.clone()),
             (None, Some((approval, continuation))) => {
                 ExistingApproval::Named { approval, continuation }
@@ -110,8 +126,8 @@ impl Tenant {
             scope: standing_scope(&self.stores.key, action),
             call,
             request: ApprovalId::new(now, rand::random()),
-            target: call_source.target,
-            proposal: call_source.proposal,
+            target: approval_context.target,
+            proposal: approval_context.proposal,
             action_digest,
             equivalent,
             change: self.preview(action).await.change,
@@ -162,15 +178,8 @@ impl Tenant {
         commit
     }
 
-    /// The request with this id, and then each that took its place.
     pub async fn request_and_successors(&self, id: ApprovalId) -> Result<Vec<Approval>> {
-        let (mut requests, mut next) = (Vec::new(), Some(id));
-        while let Some(id) = next {
-            let found = self.stores.approvals.approval(&self.settings.name, id).await?;
-            next = found.as_ref().and_then(|request| request.replaced_by);
-            requests.extend(found);
-        }
-        Ok(requests)
+        request_and_successors(&*self.stores.approvals, &self.settings.name, id).await
     }
 
     pub fn hold(&self, request: &Approval, lookup: &ApprovalLookup) -> HoldNotice {

@@ -13,7 +13,7 @@ use crate::ports::Unavailable;
 
 pub struct ResolvedCall {
     pub input: PolicyInput,
-    pub call_source: CallApprovalContext,
+    pub approval_context: CallApprovalContext,
     /// The proposal that this would run, if no approval stands for it yet.
     pub proposal: Option<Proposal>,
 }
@@ -51,7 +51,7 @@ impl ResolvedCall {
         if let Some(input) = PolicyInput::if_refused_outright(caller, &tool, &arguments) {
             return Ok(Some(Self {
                 input,
-                call_source: CallApprovalContext::direct(target.clone()),
+                approval_context: CallApprovalContext::direct(target.clone()),
                 proposal: None,
             }));
         }
@@ -59,10 +59,8 @@ impl ResolvedCall {
             is_completion: target.is_completion(),
             ..Action::new(caller.clone(), tool, arguments)
         };
-        let (input, pending) =
-            tenant.apply_open_request(tenant.policy_input(action).await?).await?;
-        let call_source =
-            CallApprovalContext { pending, ..CallApprovalContext::direct(target.clone()) };
-        Ok(Some(Self { input, call_source, proposal: None }))
+        let input = tenant.policy_input(action).await?;
+        let (input, approval_context) = tenant.apply_open_request(input, target.clone()).await?;
+        Ok(Some(Self { input, approval_context, proposal: None }))
     }
 }

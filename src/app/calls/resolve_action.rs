@@ -36,7 +36,8 @@ impl ResolvedCall {
         if (is_plain && approval_ref.is_none()) || outer.input.check_static().is_err() {
             return Ok(Some(outer));
         }
-        Ok(Some(match outer.resolved(tenant, approval_ref).await {
+        // Boxed, so that the future of a plain call stays small.
+        Ok(Some(match Box::pin(outer.resolved(tenant, approval_ref)).await {
             Ok(inner) => inner.unwrap_or(outer),
             Err(CallResolveError::Refused(refusal)) => {
                 Self { input: outer.input.with_refusal(refusal), ..outer }
@@ -73,7 +74,7 @@ impl ResolvedCall {
                         if workflow.outlives_a_mark(caller, &action.tool.policy.flow) {
                             inner.input = inner.input.require_own_approval(PROPOSED_UNDER_A_MARK);
                         }
-                        inner.call_source.proposal = Some(proposal.id);
+                        inner.approval_context.proposal = Some(proposal.id);
                         Self { proposal: Some(proposal), ..inner }
                     }
                     ProposalStage::Ran(_) => return Err(refusal_on(ApprovalState::Spent).into()),
@@ -85,7 +86,7 @@ impl ResolvedCall {
                 let again = Self::direct(
                     tenant,
                     caller,
-                    &self.call_source.target,
+                    &self.approval_context.target,
                     action.arguments.clone(),
                 );
                 again.await?.ok_or_else(gone)?.on(approval, continuation)
@@ -132,9 +133,9 @@ impl ResolvedCall {
         let input = self.input.require_approval(&approval.reason);
         Self {
             input,
-            call_source: CallApprovalContext {
+            approval_context: CallApprovalContext {
                 named: Some((approval, continuation)),
-                ..self.call_source
+                ..self.approval_context
             },
             proposal: None,
         }

@@ -92,11 +92,11 @@ impl UndoCommand {
 
 /// Those that can be undone, and those that are left.
 fn split(set: &ChangeSet) -> (Vec<&ChangedFile>, Vec<&ChangedFile>) {
-    set.entries().into_iter().partition(|file| file.way_back.is_ok())
+    set.entries().into_iter().partition(|file| file.reversal.is_ok())
 }
 
 fn print_left(files: &[&ChangedFile]) -> anyhow::Result<()> {
     let mut left =
-        files.iter().filter_map(|file| Some((&file.path, file.way_back.as_ref().err()?)));
+        files.iter().filter_map(|file| Some((&file.path, file.reversal.as_ref().err()?)));
     left.try_for_each(|(path, why)| output::line(escape_hidden(&format!("left {path}, as {why}"))))
 }

@@ -7,14 +7,16 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::options::GlobalOptions;
 use super::{
-    approval, backup, brain, check, client, connection, db, explain, health, key, ledger, output,
-    receipt, reload, restore, serve, sink, stdio, telemetry, tenant, tool, upstream, user,
+    approval, backup, brain, call, check, client, connection, db, explain, health, init, key,
+    ledger, output, receipt, reload, restore, serve, sink, stdio, telemetry, tenant, tool,
+    upstream, user,
 };
 use crate::adapters::mcp::client::stdio::sandbox_launcher;
 use crate::adapters::notes::pdf;
 
 const EXAMPLES: &str = "\
 Examples:
+  doorward init                                Set up, with your vault and your MCP servers
   doorward serve                               Start, with no config if there is none
   doorward key create laptop --zone sovereign  Make a key that may handle confidential notes
   doorward explain laptop brain_delete '{\"path\": \"a.md\"}'
@@ -35,12 +37,16 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a first config, from your vault and the servers that your clients use
+    Init(init::InitCommand),
     /// Run the server
     Serve,
     /// Have every running server read its config again, as SIGHUP does
     Reload,
     /// Join a stdio client to a running server, with the key in DOORWARD_API_KEY
     Stdio(stdio::StdioCommand),
+    /// Call a tool as an agent would, with the key in DOORWARD_API_KEY
+    Call(call::CallCommand),
     /// Validate the config and try each backend
     Check,
     /// Ask a running server whether it is ready
@@ -65,7 +71,7 @@ enum Command {
     Upstream(upstream::UpstreamCommand),
     /// List the tools, and review and accept changed ones
     Tool(tool::ToolCommand),
-    /// Show each check that a call would meet, and its verdict, without running it
+    /// Show each check that a call would go through, and its verdict, without running it
     Explain(explain::ExplainCommand),
     /// Import, export and label notes, see them as a connection does, and undo its changes
     #[command(subcommand)]
@@ -126,6 +132,11 @@ impl Cli {
             let why = "this command acts on every tenant, so it takes no --tenant";
             return Err(Self::command().error(ErrorKind::ArgumentConflict, why));
         }
+        if cli.options.is_tenant_named && matches!(cli.command, Command::Init(_) | Command::Call(_))
+        {
+            let why = "this command takes no --tenant";
+            return Err(Self::command().error(ErrorKind::ArgumentConflict, why));
+        }
         Ok(cli)
     }
 }
@@ -135,7 +146,7 @@ pub fn run() -> ExitCode {
     let Cli { options, command } =
         Cli::read(std::env::args_os()).unwrap_or_else(|misuse| misuse.exit());
     let is_server = matches!(command, Command::Serve);
-    let result = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+    let result = crate::runtime::main_runtime().map_err(Into::into).and_then(|runtime| {
         let result = runtime.block_on(dispatch(&options, command));
         // A read of a hung mount must not keep the process alive.
         runtime.shutdown_background();
@@ -159,6 +170,8 @@ async fn dispatch(options: &GlobalOptions, command: Command) -> anyhow::Result<(
         telemetry::start_for_command()?;
     }
     match command {
+        Command::Init(init) => init.run(options).await,
+        Command::Call(call) => call.run(options).await,
         Command::Serve => serve::start(options).await,
         Command::Reload => options.with_backends(reload::run).await,
         Command::Upstream(upstream) => upstream.run(options).await,

@@ -66,7 +66,7 @@ pub struct ConnectionOptions {
     /// Classify whatever it writes at least this high
     #[arg(long, value_name = "CLASSIFICATION")]
     write_floor: Option<Classification>,
-    /// Show it only the notes below these folders; "" lifts the bound
+    /// Show it only the notes below these folders; "" removes the limit
     #[arg(long, value_name = "FOLDER,…", value_parser = parse_folders)]
     read_folders: Option<FolderList>,
     /// Let it write only below these folders; "" lets it write wherever it reads

@@ -40,14 +40,15 @@ impl ExplainCommand {
             format!("there is no tool `{}`; see `doorward tool list`", escape_hidden(&self.tool))
         })?;
         let action = Action::new(caller.into(), tool.clone(), Arc::new(Arguments::new(arguments)));
-        let (input, _) = tenant.apply_open_request(tenant.policy_input(action).await?).await?;
+        let (input, target) = (tenant.policy_input(action).await?, CallTarget::Tool(self.tool));
+        let (input, approval_context) = tenant.apply_open_request(input, target).await?;
         print_findings(&input)?;
         if input.check_static().is_ok() {
             let preview = tenant.preview(input.action()).await;
             preview.notes.iter().try_for_each(print_change)?;
             preview.warning.iter().for_each(output::warning);
         }
-        output::line(format!("verdict: {}", verdict(&tenant, &input).await?))
+        output::line(format!("verdict: {}", verdict(&tenant, &input, approval_context).await?))
     }
 }
 
@@ -66,16 +67,18 @@ fn print_findings(input: &PolicyInput) -> anyhow::Result<()> {
 }
 
 /// Matching only reads: it is committing its result that would spend or ask.
-async fn verdict(tenant: &Tenant, input: &PolicyInput) -> anyhow::Result<Verdict> {
+async fn verdict(
+    tenant: &Tenant,
+    input: &PolicyInput,
+    approval_context: CallApprovalContext,
+) -> anyhow::Result<Verdict> {
     let needs_approval = match input.decide() {
         PolicyDecision::Permit(_) => return Ok(Verdict::Allowed),
         PolicyDecision::Refuse(refusal) => return Ok(refusal.verdict),
         PolicyDecision::NeedsApproval(needs_approval) => needs_approval,
     };
-    let call_source =
-        CallApprovalContext::direct(CallTarget::Tool(input.action().tool.name.clone()));
     let call = CallId::new(tenant.stores.clock.now(), rand::random());
-    Ok(match tenant.match_approval(needs_approval, call, call_source).await?.matched {
+    Ok(match tenant.match_approval(needs_approval, call, approval_context).await?.matched {
         ApprovalMatch::Granted(_, approval) => {
             output::line(format!("ok    human: the call would spend the approval {approval}"))?;
             Verdict::Allowed

@@ -93,6 +93,9 @@ impl ExportCommand {
             None => None,
         };
         let filter = ExportFilter::new(&query, who, (&stores.key, tenant), stores.clock.now());
+        if filter.has_reversed_times() {
+            output::warning("--since is after --until, so no entry can match");
+        }
         let (size, mut out) = (stores.ledger.size(tenant).await?, BufWriter::new(io::stdout()));
         let start = stores.ledger.start(tenant).await?;
         if start > 0 {

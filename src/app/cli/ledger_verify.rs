@@ -30,7 +30,7 @@ pub struct VerifyCommand {
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
     /// The verifier key, as `doorward ledger key` prints it; it may repeat [default: the database's]
-    #[arg(long = "key", value_name = "KEY")]
+    #[arg(long = "key", value_name = "KEY", value_delimiter = '\n')]
     keys: Vec<VerifierKey>,
 }
 

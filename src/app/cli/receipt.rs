@@ -22,7 +22,7 @@ pub enum ReceiptCommand {
         /// A receipt, as `doorward receipt get` prints it
         file: PathBuf,
         /// The verifier key, as `doorward ledger key` prints it; it may repeat
-        #[arg(long, required = true)]
+        #[arg(long, required = true, value_delimiter = '\n')]
         key: Vec<VerifierKey>,
         /// Also check that the call had the arguments in this JSON file
         #[arg(long, value_name = "FILE")]

@@ -9,8 +9,7 @@ use crate::app::compose::{Backends, BackgroundTasks, Server};
 use crate::app::config::Config;
 use crate::app::identity::NewApiKey;
 use crate::app::retry::AuthorityChangeError;
-use crate::domain::access::Scopes;
-use crate::domain::identity::{ConnectionEdit, User};
+use crate::domain::identity::User;
 use crate::domain::primitives::{Principal, TenantName};
 
 pub async fn start(options: &GlobalOptions) -> anyhow::Result<()> {
@@ -78,15 +77,7 @@ pub async fn has_credential(backends: &Backends) -> anyhow::Result<bool> {
 }
 
 async fn create_first_key(backends: &Backends) -> anyhow::Result<Option<SecretString>> {
-    let (name, settings) = ("first".parse()?, ConnectionEdit::default());
-    let key = NewApiKey {
-        name,
-        settings,
-        scopes: Scopes::all(),
-        lifetime: None,
-        owner: None,
-        entropy: None,
-    };
+    let key = NewApiKey::named("first".parse()?);
     match backends.connections(&TenantName::default(), Principal::server()).create_key(&key).await {
         Ok((_, secret)) => Ok(Some(secret)),
         // A replica that started alongside took the name, and has shown its key.

@@ -68,7 +68,7 @@ Your first key, shown only this once. It is in the zone us-nexus, so it never ge
 
 Connect Claude Code:
 
-  claude mcp add --transport http doorward {url}/mcp --header "Authorization: Bearer {key}"
+  claude mcp add --scope user --transport http doorward {url}/mcp --header "Authorization: Bearer {key}"
 
 "#
         );
@@ -81,6 +81,9 @@ Connect Claude Code:
 "#
             );
         }
+    }
+    if config.file.is_none() && config.is_local() {
+        text += "There is no config file. To use your own notes and MCP servers, stop this and run `doorward init`.\n";
     }
     text + &format!("Listening on http://{}\n", server.address)
 }

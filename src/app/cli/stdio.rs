@@ -1,4 +1,5 @@
 use anyhow::{Context as _, ensure};
+use secrecy::SecretString;
 use tokio::io::{BufReader, stdin, stdout};
 use url::Url;
 
@@ -17,6 +18,11 @@ pub struct StdioCommand {
 
 impl StdioCommand {
     pub async fn run(self, options: &GlobalOptions) -> anyhow::Result<()> {
+        let (url, key) = self.server_and_key(options)?;
+        Ok(bridge::run(url, key, BufReader::new(stdin()), stdout()).await?)
+    }
+
+    pub fn server_and_key(self, options: &GlobalOptions) -> anyhow::Result<(Url, SecretString)> {
         let key = std::env::var(KEY_VARIABLE).unwrap_or_default();
         let key = key.trim();
         ensure!(
@@ -25,9 +31,9 @@ impl StdioCommand {
         );
         let mut url = match self.url {
             Some(url) => url,
-            None => {
-                configured_url(options.load_config().context("give `--url`, or mend the config")?)?
-            }
+            None => configured_url(
+                options.load_config().context("give `--url`, or correct the config")?,
+            )?,
         };
         ensure!(
             matches!(url.scheme(), "http" | "https") && url.username().is_empty(),
@@ -36,7 +42,7 @@ impl StdioCommand {
         if url.path() == "/" {
             url.set_path("/mcp");
         }
-        Ok(bridge::run(url, key.into(), BufReader::new(stdin()), stdout()).await?)
+        Ok((url, key.into()))
     }
 }
 

@@ -15,12 +15,12 @@ pub fn start_for_command() -> anyhow::Result<()> {
 pub fn start_for_server(config: &Config) -> anyhow::Result<Option<TraceOutput>> {
     let as_json = config.telemetry.log_format == LogFormat::Json;
     let logs = LogOutput::new(LevelFilter::INFO, as_json)?;
-    let connection_activity = TraceOutput::from_environment()?;
-    telemetry::install(logs, connection_activity.as_ref())?;
+    let traces = TraceOutput::from_environment()?;
+    telemetry::install(logs, traces.as_ref())?;
     for warning in &config.warnings {
         if as_json { tracing::warn!("{warning}") } else { output::warning(warning) }
     }
-    Ok(connection_activity)
+    Ok(traces)
 }
 
 pub fn report_server_failure(options: &GlobalOptions, cause: &anyhow::Error) {

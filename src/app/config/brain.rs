@@ -7,7 +7,6 @@ use url::Url;
 
 use super::install_settings::InstallSettings;
 use super::key_error::{ConfigKeyError, KeyErrorContext};
-use super::known_secrets::KnownSecrets;
 use super::search::SearchConfig;
 use super::secret::SecretSetting;
 use super::setting_types::ListSetting;
@@ -16,6 +15,7 @@ use crate::adapters::notes::gitea::{Branch, GiteaRepository, RepositoryName};
 use crate::domain::access::Classification;
 use crate::domain::notes::{ConfidentialTag, NotePolicy};
 use crate::domain::primitives::{Digest, Folder, TenantName, to_text};
+use crate::domain::secrets::KnownSecrets;
 
 #[derive(Debug, Clone)]
 pub struct BrainConfig {

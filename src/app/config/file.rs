@@ -11,7 +11,6 @@ use super::database::DatabaseLocation;
 use super::environment::ProcessEnvironment;
 use super::install_settings::InstallSettings;
 use super::key_error::{ConfigKeyError, KeyErrorContext, Within};
-use super::known_secrets::KnownSecrets;
 use super::limits::LimitsSection;
 use super::listen::{AllowedHost, AllowedOrigin, ListenAddress, PublicUrl, is_loopback};
 use super::oauth::OAuthSection;
@@ -28,6 +27,7 @@ use super::{policy, read_table, tenant_store_overlap};
 use crate::domain::access::{Classification, Zones};
 use crate::domain::identity::{ConfiguredToken, PasskeyError, RelyingParty};
 use crate::domain::primitives::{Invalid, OperatorName, Principal, TenantName, ZoneName};
+use crate::domain::secrets::KnownSecrets;
 use crate::domain::tools::policy::ToolPolicyLayer;
 
 /// Beside these, the top level has the sections of the tenant `default`.

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::key_error::{ConfigKeyError, KeyErrorContext};
-use super::known_secrets::KnownSecrets;
 use super::setting_types::DurationSetting;
 use crate::domain::access::{FlowMode, FlowPolicy, Zones};
-use crate::domain::secrets::{SecretDetector, SecretPattern};
+use crate::domain::secrets::{KnownSecrets, SecretDetector, SecretPattern};
 
 const YEAR_SECONDS: u64 = 366 * 24 * 3600;
 

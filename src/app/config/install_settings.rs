@@ -1,10 +1,10 @@
 use std::path::Path;
 
 use super::environment::ProcessEnvironment;
-use super::known_secrets::KnownSecrets;
 use super::limits::LimitsConfig;
 use super::sink::SinkConfigs;
 use crate::domain::access::Zones;
+use crate::domain::secrets::KnownSecrets;
 use crate::domain::tools::policy::ToolPolicyLayer;
 
 /// The settings of the whole install that a tenant's sections build on.

@@ -11,7 +11,6 @@ mod flow;
 mod install_settings;
 mod issuer;
 mod key_error;
-mod known_secrets;
 mod limits;
 mod listen;
 mod load;
@@ -39,6 +38,6 @@ mod upstream;
 mod upstream_folder_access;
 
 pub use self::{
-    brain::*, database::*, issuer::*, known_secrets::*, merged_document::DEFAULT_FILE, resolved::*,
-    search::*, sink::*, sso::*, telemetry::*, tenant::*, upstream::*,
+    brain::*, database::*, issuer::*, merged_document::DEFAULT_FILE, resolved::*, search::*,
+    sink::*, sso::*, telemetry::*, tenant::*, upstream::*, upstream_folder_access::is_given,
 };

@@ -8,12 +8,12 @@ use url::Url;
 
 use super::install_settings::InstallSettings;
 use super::key_error::{ConfigKeyError, KeyErrorContext};
-use super::known_secrets::KnownSecrets;
 use super::secret::SecretSetting;
 use super::setting_types::is_plain_address;
 use crate::adapters::models::ModelSource;
 use crate::domain::access::Classification;
 use crate::domain::primitives::{Digest, Invalid, ZoneName, to_text};
+use crate::domain::secrets::KnownSecrets;
 
 #[derive(Debug, Clone, Default)]
 pub struct SearchConfig {

@@ -8,12 +8,12 @@ use serde::Deserialize;
 use super::install_settings::InstallSettings;
 use super::issuer::{filled, issuer_url};
 use super::key_error::{ConfigKeyError, KeyErrorContext};
-use super::known_secrets::KnownSecrets;
 use super::secret::SecretSetting;
 use super::setting_types::{DurationSetting, ListSetting};
 use crate::adapters::oidc::OidcClientSettings;
 use crate::domain::access::{Groups, Unmatched};
 use crate::domain::identity::{GROUPS_CLAIM, Role, SsoPolicy};
+use crate::domain::secrets::KnownSecrets;
 
 const USUAL_RECHECK: Duration = Duration::from_secs(5 * 60);
 const USUAL_MAX_UNCONFIRMED: Duration = Duration::from_secs(12 * 3600);

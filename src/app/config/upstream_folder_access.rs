@@ -43,18 +43,15 @@ impl Config {
                 }
                 None => places_given_to(&upstream.address),
             };
-            let reaches = |place: &Path| {
-                given.iter().any(|it| place.starts_with(it) || it.starts_with(place) && it.exists())
-            };
             let reached: Vec<_> = guarded
                 .iter()
-                .filter(|(_, place)| reaches(place))
+                .filter(|(_, place)| reaches(&given, place))
                 .map(|(what, _)| what.as_str())
                 .collect();
             if !reached.is_empty() {
                 warnings.push(format!(
                     "the upstream `{}` is given a path that reaches {}, so its tools can read and \
-                     change confidential notes whatever their labels say; give it a folder apart",
+                     change confidential notes whatever their labels say; give it a separate folder",
                     upstream.mount.upstream,
                     reached.join(" and "),
                 ));
@@ -62,6 +59,15 @@ impl Config {
         }
         warnings
     }
+}
+
+/// Whether a child at this address is told of a path that holds `place`, or lies within it.
+pub fn is_given(address: &UpstreamAddress, place: &Path) -> bool {
+    real_location(place).is_some_and(|place| reaches(&places_given_to(address), &place))
+}
+
+fn reaches(given: &[PathBuf], place: &Path) -> bool {
+    given.iter().any(|it| place.starts_with(it) || it.starts_with(place) && it.exists())
 }
 
 fn places_given_to(address: &UpstreamAddress) -> Vec<PathBuf> {

@@ -90,7 +90,7 @@ impl AgentAuthenticator {
         let jwt = self.jwt()?;
         let claims = jwt.verify(token).await?;
         let (tenant, grant) = jwt.validate(&claims)?;
-        if self.remembered(&grant.credential).is_none() || jwt.has_news(&claims, &grant) {
+        if self.remembered(&grant.credential).is_none() || jwt.needs_update(&claims, &grant) {
             jwt.register(tenant, &claims, &grant).await?;
         }
         let stored = self.snapshot(&grant.credential).await?;

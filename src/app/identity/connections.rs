@@ -13,7 +13,7 @@ use crate::domain::access::{
 };
 use crate::domain::decision::open_flow_warning;
 use crate::domain::identity::{
-    Connection, ConnectionEdit, ConnectionKind, ConnectionList, Human, NewCredential, Role, User,
+    Connection, ConnectionEdit, ConnectionKind, ConnectionList, Human, NewCredential, User,
 };
 use crate::domain::ledger::{ConnectionEntryFields, EarlierSettings, Event};
 use crate::domain::oauth::{AuthorizedClient, ZoneReauthRequirement};
@@ -25,7 +25,6 @@ use crate::ports::Result;
 use crate::ports::inbound::{AdminError, SignInApi};
 use crate::ports::store::{Change, Commit, ConnectionQuery};
 
-const MAX_PER_MEMBER: usize = 50;
 const REPEAT_WINDOW: Duration = Duration::from_secs(120);
 
 pub struct ConnectionAdmin<'a> {
@@ -46,6 +45,14 @@ pub struct NewApiKey {
     pub owner: Option<UserName>,
     /// A secret that the key is made from, so that a request which is repeated at once gets the same key.
     pub entropy: Option<Digest>,
+}
+
+impl NewApiKey {
+    /// With every default.
+    pub fn named(name: ConnectionName) -> Self {
+        let (settings, scopes) = (ConnectionEdit::default(), Scopes::all());
+        Self { name, settings, scopes, lifetime: None, owner: None, entropy: None }
+    }
 }
 
 impl<'a> ConnectionAdmin<'a> {
@@ -76,19 +83,10 @@ impl<'a> ConnectionAdmin<'a> {
         self.matching(&ConnectionQuery::named(name)).await
     }
 
-    /// Each connection has a share of the server, so a member may not make them without end.
-    pub async fn require_room_for(&self, human: &Human) -> Result<(), AuthorityChangeError> {
+    pub async fn require_below_limit(&self, human: &Human) -> Result<(), AuthorityChangeError> {
         let own =
             ConnectionQuery { is_revoked: Some(false), ..ConnectionQuery::of(human.principal()) };
-        if human.require(Role::Owner).is_err()
-            && self.matching(&own).await?.1.live().count() >= MAX_PER_MEMBER
-        {
-            return Err(Invalid(format!(
-                "a member may have {MAX_PER_MEMBER} live connections; revoke one first"
-            ))
-            .into());
-        }
-        Ok(())
+        Ok(human.may_add_a_connection(self.matching(&own).await?.1.live().count())?)
     }
 
     /// What `[flow]` leaves open to the tenant's connections as they are.

@@ -51,7 +51,7 @@ impl JwtAuthenticator {
     }
 
     /// Only a newer token counts, so that two which are used in turn do not each make a commit.
-    pub fn has_news(&self, claims: &JwtClaims, grant: &TokenPermissions) -> bool {
+    pub fn needs_update(&self, claims: &JwtClaims, grant: &TokenPermissions) -> bool {
         let stored = self.stored.read().get(&grant.credential).copied();
         stored.is_none_or(|(end, said)| {
             end <= claims.expires_at && said != description(claims, grant)

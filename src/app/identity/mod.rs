@@ -5,6 +5,7 @@ mod agent_authenticator;
 mod configured_connections;
 mod connections;
 mod jwt_authenticator;
+mod passwords;
 mod people;
 mod person_names;
 mod runtime_config;
@@ -12,6 +13,6 @@ mod sso_users;
 mod users;
 
 pub use self::{
-    agent_authenticator::*, connections::*, jwt_authenticator::*, person_names::*,
+    agent_authenticator::*, connections::*, jwt_authenticator::*, passwords::*, person_names::*,
     runtime_config::*, sso_users::*, users::*,
 };

@@ -78,7 +78,7 @@ impl UserAdmin<'_> {
     /// Shuts out their user, their connections and their subject's tokens, in one commit.
     async fn disable(&self, person: &Principal) -> Result<(), AuthorityChangeError> {
         if *person == self.by {
-            return Err(Invalid::new("you cannot shut yourself out; ask another owner").into());
+            return Err(Invalid::new("you cannot disable yourself; ask another owner").into());
         }
         self.set_disabled(person, Some(self.stores.clock.now())).await?;
         close_moot_requests(self.stores, self.tenant, &[]).await;

@@ -1,11 +1,8 @@
-//! Making, changing and disabling a tenant's users. No agent's door leads here.
+//! Making, changing and disabling a tenant's users. No agent's request leads here.
 
-use argon2::{
-    Argon2,
-    password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
-};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 
+use super::passwords::hash;
 use crate::app::approvals::close_moot_requests;
 use crate::app::retry::{AuthorityChangeError, MAX_ATTEMPTS, require_version, retry_on_conflict};
 use crate::app::stores::{AuthorityStores, Stores};
@@ -16,7 +13,6 @@ use crate::domain::identity::{
 };
 use crate::domain::ledger::{Event, UserCredential, UserEntryFields};
 use crate::domain::primitives::{Invalid, PasskeyId, Principal, TenantName, UnknownName, UserName};
-use crate::ports::Unavailable;
 use crate::ports::inbound::AdminError;
 use crate::ports::store::{Change, Commit};
 
@@ -215,36 +211,4 @@ pub async fn while_unchanged<T, F: Future<Output = Result<T, AdminError>>>(
         human = now.and_then(|now| human.readmit(now)).ok_or(AdminError::Stale)?;
     }
     Err(AdminError::Stale)
-}
-
-/// Argon2 is slow on purpose, so it stays off the threads that serve requests.
-async fn hash(password: Password) -> Result<String, Unavailable> {
-    let hashing = tokio::task::spawn_blocking(move || {
-        Argon2::default().hash_password(password.expose().as_bytes()).map(|hash| hash.to_string())
-    });
-    hashing.await.map_err(Unavailable::new)?.map_err(Unavailable::new)
-}
-
-/// Blocks. With nothing stored it does the same work, so that the time taken tells nothing.
-pub fn verify_password(guess: &SecretString, stored: Option<&str>) -> bool {
-    let (argon2, guess) = (Argon2::default(), guess.expose_secret().as_bytes());
-    let Some(stored) = stored.and_then(|stored| PasswordHash::new(stored).ok()) else {
-        drop(std::hint::black_box(argon2.hash_password(guess).map(|hash| hash.to_string())));
-        return false;
-    };
-    argon2.verify_password(guess, &stored).is_ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn a_hash_is_salted_argon2id_that_only_its_password_fits() {
-        let hashed = async || hash(Password::new("correct horse".into()).unwrap()).await.unwrap();
-        let stored = hashed().await;
-        assert!(stored.starts_with("$argon2id$") && stored != hashed().await);
-        let fits = |guess: &str| verify_password(&guess.into(), Some(&stored));
-        assert_eq!(["correct horse", "Correct horse"].map(fits), [true, false]);
-    }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, ensure};
 
 use crate::app::stores::AuthorityStores;
-use crate::domain::ledger::{Event, KeyRotation, VerifierKey};
+use crate::domain::ledger::{Event, KeyRotation, VerifierKey, unused_key};
 use crate::domain::primitives::Principal;
 use crate::ports::external::Signer;
 use crate::ports::store::{CheckpointStore, Commit};
@@ -26,11 +26,9 @@ pub async fn rotate_key(
         "the key is not lost, as it is here; leave out --lost, so that it vouches for the new one"
     );
 
-    // A key that the install has had must not come back: it may be the one that leaked.
-    let is_new = |key: &&_| {
-        VerifierKey::of(&identity.install, key).is_ok_and(|it| !identity.keys().contains(&it))
-    };
-    let new = match held.iter().find(is_new) {
+    let new = match unused_key(&held, &identity.keys(), |key| {
+        VerifierKey::of(&identity.install, key).ok()
+    }) {
         Some(prepared) => *prepared,
         None => signer.add_key().await?,
     };

@@ -10,6 +10,7 @@ use crate::app::stores::AuthorityStores;
 use crate::domain::approvals::{ProposalStage, Workflow};
 use crate::domain::ledger::{
     ChainError, ChainVerifier, Event, LaterUse, LedgerRow, ParsedLedgerLine, Retention, StartLine,
+    keeps_its_workflow,
 };
 use crate::domain::primitives::{
     ApprovalId, Principal, SinkName, TenantName, Time, WorkflowId, to_text,
@@ -17,7 +18,7 @@ use crate::domain::primitives::{
 use crate::domain::sinks::{SinkLine, cursor_of};
 use crate::ports::Result;
 use crate::ports::external::LedgerArchive;
-use crate::ports::store::{Change, Commit, LeaseProvider, PruningStore};
+use crate::ports::store::{Change, Commit, LeaseProvider, PruningStore, request_and_successors};
 
 const ROWS_PER_STEP: u32 = 512;
 /// A process that was killed may hold it for a moment longer.
@@ -219,22 +220,18 @@ impl Pruner {
         }
     }
 
-    /// Whether it has an action that is recent, or that can still run.
     async fn is_in_use(&self, workflow: &Workflow, since: Time) -> Result<bool> {
         let (approvals, tenant) = (&self.stores.approvals, &self.tenant);
         for id in &workflow.proposals {
-            let mut request = match approvals.proposal(tenant, *id).await?.map(|it| it.stage) {
-                Some(ProposalStage::Ready(_)) => return Ok(true),
-                _ if id.time() >= since => return Ok(true),
-                Some(ProposalStage::Held(request)) => Some(request),
-                _ => None,
-            };
-            while let Some(id) = request {
-                let found = approvals.approval(tenant, id).await?;
-                if found.as_ref().is_some_and(|it| it.expiry_due().is_some()) {
-                    return Ok(true);
+            let stage = approvals.proposal(tenant, *id).await?.map(|it| it.stage);
+            let requests = match stage {
+                Some(ProposalStage::Held(request)) => {
+                    request_and_successors(&**approvals, tenant, request).await?
                 }
-                request = found.and_then(|it| it.replaced_by);
+                _ => Vec::new(),
+            };
+            if keeps_its_workflow(*id, stage.as_ref(), &requests, since) {
+                return Ok(true);
             }
         }
         Ok(false)

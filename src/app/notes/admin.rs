@@ -16,13 +16,7 @@ impl Brain {
         paths.sort_unstable();
         let mut visible = Vec::new();
         for paths in paths.chunks(NOTES_PER_READ) {
-            let notes = self
-                .backends
-                .fetch(paths)
-                .await?
-                .into_iter()
-                .flatten()
-                .map(|(found, _)| found.note);
+            let notes = self.backends.fetch_notes(paths).await?.into_iter();
             let shown = notes.filter(|note| note.is_visible_to(caller));
             visible.extend(shown.map(|note| (note.path, note.classification)));
         }

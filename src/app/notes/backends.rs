@@ -9,6 +9,7 @@ use tokio::sync::Notify;
 use super::mount_checked_store::MountCheckedStore;
 use super::vanished_folders::{ConfidentialFolderScan, VanishedFolderDetector, warning_of};
 use crate::domain::access::Classification;
+use crate::domain::notes::Note;
 use crate::domain::notes::vault::VaultSettings;
 use crate::domain::notes::{
     ConfidentialFolderState, CurrentNote, DisplacedNotes, NoteEtags, NoteFingerprint, NotePolicy,
@@ -54,6 +55,11 @@ pub struct EmbeddingBackends {
 }
 
 impl BrainBackends {
+    /// Those that are there.
+    pub async fn fetch_notes(&self, paths: &[NotePath]) -> Result<Vec<Note>> {
+        Ok(self.fetch(paths).await?.into_iter().flatten().map(|(found, _)| found.note).collect())
+    }
+
     /// The note at each path, classified by its bytes, whoever may see it.
     pub(super) async fn fetch(
         &self,

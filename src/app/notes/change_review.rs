@@ -76,7 +76,7 @@ impl NoteChangeReview for Brain {
         let undo = UndoId::new(self.backends.clock.now(), rand::random());
         let Some(connection) = set.connection else { return Ok((undo, set)) };
         // Deletions come last, so that an undo of a move that is cut short leaves two notes rather than none.
-        let mut files = Vec::from_iter(set.files.iter().filter(|file| file.way_back.is_ok()));
+        let mut files = Vec::from_iter(set.files.iter().filter(|file| file.reversal.is_ok()));
         files.sort_by_key(|file| file.before.is_none());
         let (mut files, mut expected_version) =
             (files.into_iter().peekable(), by.expected_version());
@@ -85,7 +85,7 @@ impl NoteChangeReview for Brain {
             while let Some(file) =
                 files.next_if(|_| notes.len() < FILES_PER_COMMIT && bytes < BYTES_PER_COMMIT)
             {
-                let change = self.way_back(&mut transaction, file).await?;
+                let change = self.reversal(&mut transaction, file).await?;
                 let working_set = &mut transaction.working_set;
                 let both = working_set.note(&file.path).into_iter().chain(&change.note);
                 bytes += both.clone().map(|it| it.text().map_or(0, str::len)).sum::<usize>();
@@ -182,7 +182,7 @@ impl Brain {
         file: &ChangedFile,
         now: Option<String>,
     ) -> Result<Option<Option<String>>> {
-        let (Ok(steps), true) = (&file.way_back, now.as_deref().map(revision) == file.now) else {
+        let (Ok(steps), true) = (&file.reversal, now.as_deref().map(revision) == file.now) else {
             return Ok(None);
         };
         let Some(wanted) = file.before else { return Ok(Some(None)) };
@@ -196,7 +196,7 @@ impl Brain {
         Ok((revision(&text) == wanted).then_some(Some(text)))
     }
 
-    async fn way_back(
+    async fn reversal(
         &self,
         transaction: &mut NoteWriteTransaction,
         file: &ChangedFile,

@@ -6,9 +6,10 @@ use parking_lot::RwLock;
 use tokio::{sync::Mutex, time::Instant};
 
 use super::backends::{BrainBackends, EmbeddingBackends, NOTES_PER_READ, off_runtime};
-use crate::domain::access::Classification;
 use crate::domain::notes::parse::ParsedNote;
-use crate::domain::notes::search::{IndexedNoteId, NoteIndexFilter, PassageDigest, VectorTable};
+use crate::domain::notes::search::{
+    IndexedNoteId, NoteIndexFilter, PassageDigest, VectorTable, may_embed,
+};
 use crate::ports::Result;
 
 const NOTES_PER_LOAD: u32 = 256;
@@ -118,28 +119,15 @@ impl VectorIndexer {
         );
         let (mut texts, clearance) = (HashMap::new(), self.own.clearance);
         for paths in paths.chunks(NOTES_PER_READ) {
-            let notes = self
-                .backends
-                .fetch(paths)
-                .await?
-                .into_iter()
-                .flatten()
-                .map(|(found, _)| found.note);
-            let cut = notes.filter(move |note| note.classification <= clearance).flat_map(|note| {
-                Vec::from_iter(
-                    ParsedNote::new(&note.path, note.text().unwrap_or_default())
-                        .embeddable(note.classification),
-                )
-            });
-            // A secret in a file's name does not raise its note.
-            let secrets = self
-                .backends
-                .configured
-                .secrets
-                .clone()
-                .filter(|_| clearance < Classification::Confidential);
-            let cut = cut.filter(move |(_, text)| {
-                secrets.as_ref().is_none_or(|it| it.find(text.as_bytes()).is_none())
+            let (notes, secrets) =
+                (self.backends.fetch_notes(paths).await?, self.backends.configured.secrets.clone());
+            let cut = notes.into_iter().flat_map(move |note| {
+                let parsed = ParsedNote::new(&note.path, note.text().unwrap_or_default());
+                let mut passages = Vec::from_iter(parsed.embeddable(note.classification));
+                passages.retain(|(_, text)| {
+                    may_embed(clearance, (text, note.classification), secrets.as_deref())
+                });
+                passages
             });
             texts.extend(off_runtime(move || Vec::from_iter(cut)).await?);
         }

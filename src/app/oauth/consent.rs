@@ -196,11 +196,11 @@ impl OAuthService {
             }
             (choice, _) => choice,
         };
-        let bearing = match &choice {
+        let matching_query = match &choice {
             ConsentConnectionChoice::New { name, .. } => ConnectionQuery::named(name),
             ConsentConnectionChoice::Earlier(_) => unrevoked_of(human),
         };
-        let (version, list) = connections.matching(&bearing).await?;
+        let (version, list) = connections.matching(&matching_query).await?;
         let event: fn(ConnectionEntryFields) -> Event = match choice {
             ConsentConnectionChoice::New { .. } => Event::ConnectionCreated,
             ConsentConnectionChoice::Earlier(_) => Event::ConnectionChanged,
@@ -209,7 +209,7 @@ impl OAuthService {
             ConsentConnectionChoice::New { name, zone, trust } => {
                 list.require_free(&name)?;
                 terms.require(&zone, trust)?;
-                connections.require_room_for(human).await?;
+                connections.require_below_limit(human).await?;
                 // Its tokens are what find it, so nobody holds this credential.
                 let credential = Digest(rand::random());
                 let settings = ConnectionEdit {

@@ -157,7 +157,7 @@ fn destination(tool: &Tool) -> String {
 
 /// Why a client's answer may not go to the upstream that asked for it in the middle of a call, when no
 /// human can be asked. `action` has the caller as it is now, and `was_held` is whether this check held it.
-pub fn why_answer_stays(
+pub fn why_answer_is_withheld(
     action: &Action,
     was_held: bool,
     answer: &JsonObject,

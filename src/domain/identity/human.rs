@@ -6,7 +6,9 @@ use super::connection::Connection;
 use super::role::{LacksRole, Role, Roles};
 use super::user::{User, UserSnapshot, UserStatus};
 use crate::domain::access::{AuthorityVersion, Groups};
-use crate::domain::primitives::{Principal, TenantName, UserName};
+use crate::domain::primitives::{Invalid, Principal, TenantName, UserName};
+
+const MAX_CONNECTIONS_OF_A_MEMBER: usize = 50;
 
 /// A person who has proved who they are. No agent's credential can make one.
 #[derive(Debug, Clone)]
@@ -96,6 +98,25 @@ impl Human {
 
     pub fn require(&self, role: Role) -> Result<(), LacksRole> {
         if self.roles.has(role) { Ok(()) } else { Err(LacksRole(role)) }
+    }
+
+    /// A member may take back only a denial of their own.
+    pub fn may_take_back_a_denial(&self, by: Option<&Principal>) -> Result<(), LacksRole> {
+        if by.is_none_or(|by| *by == self.principal) {
+            Ok(())
+        } else {
+            self.require(Role::Approver)
+        }
+    }
+
+    /// Each connection has a share of the server, so only an owner may make them without end.
+    pub fn may_add_a_connection(&self, live: usize) -> Result<(), Invalid> {
+        if live < MAX_CONNECTIONS_OF_A_MEMBER || self.roles.has(Role::Owner) {
+            return Ok(());
+        }
+        Err(Invalid(format!(
+            "a member may have {MAX_CONNECTIONS_OF_A_MEMBER} live connections; revoke one first"
+        )))
     }
 
     /// For what `role` may do to every connection, and a member to their own.

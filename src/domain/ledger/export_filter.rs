@@ -87,6 +87,10 @@ impl ExportFilter {
         }
     }
 
+    pub fn has_reversed_times(&self) -> bool {
+        self.since.zip(self.until).is_some_and(|(since, until)| since > until)
+    }
+
     pub fn wants_a_note(&self) -> bool {
         self.classification.is_some() || self.path_hash.is_some()
     }

@@ -86,6 +86,15 @@ impl TrustedKeys {
     }
 }
 
+/// The first of `held` that the install has never had. One that it has had may be the one that leaked.
+pub fn unused_key<'a, K>(
+    held: &'a [K],
+    had: &[VerifierKey],
+    verifier_of: impl Fn(&K) -> Option<VerifierKey>,
+) -> Option<&'a K> {
+    held.iter().find(|key| verifier_of(key).is_some_and(|it| !had.contains(&it)))
+}
+
 #[cfg(test)]
 mod tests {
     use ed25519_dalek::{Signer, SigningKey};

@@ -6,8 +6,8 @@ use serde::Serialize;
 use tlog_tiles::HASH_SIZE;
 
 use super::head::LedgerRow;
-use crate::domain::approvals::Approval;
-use crate::domain::primitives::{ApprovalId, Time};
+use crate::domain::approvals::{Approval, ProposalStage};
+use crate::domain::primitives::{ApprovalId, ProposalId, Time};
 
 /// A call may come this long after its standing approval's last second.
 const STANDING_SLACK: Duration = Duration::from_secs(60);
@@ -62,4 +62,17 @@ impl Approval {
         });
         self.expiry_due().is_none() && standing_ends.chain([self.expires_at]).all(|end| end < time)
     }
+}
+
+/// Whether a proposal keeps its workflow from being pruned: it was made after `since`, or it can still
+/// run. `requests` are the one that held it, and each that took its place.
+pub fn keeps_its_workflow(
+    id: ProposalId,
+    stage: Option<&ProposalStage>,
+    requests: &[Approval],
+    since: Time,
+) -> bool {
+    id.time() >= since
+        || matches!(stage, Some(ProposalStage::Ready(_)))
+        || requests.iter().any(|request| request.expiry_due().is_some())
 }

@@ -26,7 +26,7 @@ pub struct ChangedFile {
     pub now: Option<Digest>,
     pub moved_from: Option<NotePath>,
     /// The changes to take back, newest first, or why the file is left as it is.
-    pub way_back: Result<Vec<(ChangeNumber, LoggedChange)>, WhyNotUndone>,
+    pub reversal: Result<Vec<(ChangeNumber, LoggedChange)>, WhyNotUndone>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
@@ -81,7 +81,7 @@ impl ChangeSet {
             file.moved_from = trail.take(MAX_MOVES_FOLLOWED).last();
         }
         // One that is as it was may still have lost what someone else wrote in between.
-        files.retain(|it| it.now != it.before || it.way_back == Err(WhyNotUndone::ChangedByOthers));
+        files.retain(|it| it.now != it.before || it.reversal == Err(WhyNotUndone::ChangedByOthers));
         let gone = HashSet::<_>::from_iter(
             files.iter().filter(|it| it.after.is_none()).map(|it| it.path.clone()),
         );
@@ -115,7 +115,7 @@ fn leave_broken_moves(files: &mut [(ChangedFile, Vec<PartOfMove>)]) {
     // A note's departure and its arrival, each by its move and its old path, and whether it would be taken back.
     let (mut departures, mut arrivals) = (HashMap::new(), Vec::new());
     for (file, moves) in &*files {
-        let steps = file.way_back.iter().flatten().filter_map(|(_, it)| it.part_of_move.as_ref());
+        let steps = file.reversal.iter().flatten().filter_map(|(_, it)| it.part_of_move.as_ref());
         let steps = HashSet::<_>::from_iter(steps.map(|part| part.id));
         for PartOfMove { id, from, .. } in moves.iter().filter(|part| part.is_moved) {
             match from {
@@ -132,10 +132,10 @@ fn leave_broken_moves(files: &mut [(ChangedFile, Vec<PartOfMove>)]) {
     loop {
         let known = left.len();
         for (file, moves) in &mut *files {
-            if file.way_back.is_ok() && moves.iter().any(|part| left.contains(&part.id)) {
-                file.way_back = Err(WhyNotUndone::MoveIsLeft);
+            if file.reversal.is_ok() && moves.iter().any(|part| left.contains(&part.id)) {
+                file.reversal = Err(WhyNotUndone::MoveIsLeft);
             }
-            let own = moves.iter().filter(|part| part.is_moved && file.way_back.is_err());
+            let own = moves.iter().filter(|part| part.is_moved && file.reversal.is_err());
             left.extend(own.map(|part| part.id));
         }
         if left.len() == known {
@@ -161,7 +161,7 @@ impl ChangedFile {
             after: last.after,
             now,
             moved_from,
-            way_back: Err(WhyNotUndone::ChangedByOthers),
+            reversal: Err(WhyNotUndone::ChangedByOthers),
         };
         // A change that does not fit was undone already, or never landed, if the rest lead all the way back.
         let mut state = now;
@@ -171,7 +171,7 @@ impl ChangedFile {
             fits
         });
         let steps = Vec::from_iter(steps);
-        Some(if state == file.before { Self { way_back: Ok(steps), ..file } } else { file })
+        Some(if state == file.before { Self { reversal: Ok(steps), ..file } } else { file })
     }
 
     pub fn verb(&self) -> &'static str {
@@ -209,7 +209,7 @@ mod tests {
     fn listed(changes: &[LoggedChange], present: &[&str]) -> Vec<(String, bool)> {
         let now = present.iter().map(|path| (path.parse().unwrap(), revision("x"))).collect();
         let set = ChangeSet::new((1..).zip(changes.iter().cloned()).collect(), &now);
-        set.files.iter().map(|file| (file.path.to_string(), file.way_back.is_ok())).collect()
+        set.files.iter().map(|file| (file.path.to_string(), file.reversal.is_ok())).collect()
     }
 
     #[test]

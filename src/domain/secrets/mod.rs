@@ -2,8 +2,9 @@
 
 mod detector;
 mod json;
+mod known_secrets;
 mod patterns;
 #[cfg(test)]
 mod tests;
 
-pub use self::detector::*;
+pub use self::{detector::*, known_secrets::*};

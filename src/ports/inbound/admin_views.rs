@@ -134,7 +134,7 @@ pub struct ApprovalDetail {
     /// Why it could not run now, even if it were approved.
     pub obstacle: Option<String>,
     /// Why this human's approval would not count.
-    pub why_not_theirs: Option<ApprovalDecisionError>,
+    pub why_ineligible: Option<ApprovalDecisionError>,
     pub approvals: u32,
     /// How long a standing approval may last, if it may have one.
     pub standing_max: Option<Duration>,

@@ -79,3 +79,18 @@ pub trait ApprovalReader: Send + Sync {
 
     async fn proposal(&self, tenant: &TenantName, id: ProposalId) -> Result<Option<Proposal>>;
 }
+
+/// The request with this id, and then each that took its place.
+pub async fn request_and_successors(
+    approvals: &dyn ApprovalReader,
+    tenant: &TenantName,
+    id: ApprovalId,
+) -> Result<Vec<Approval>> {
+    let (mut requests, mut next) = (Vec::new(), Some(id));
+    while let Some(id) = next {
+        let found = approvals.approval(tenant, id).await?;
+        next = found.as_ref().and_then(|request| request.replaced_by);
+        requests.extend(found);
+    }
+    Ok(requests)
+}

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, broadcast, mpsc};
 use tokio_util::sync::CancellationToken;
 
@@ -40,6 +41,19 @@ pub trait InputRelay: Send + Sync {
 
     /// The client's result, or why there is none.
     async fn ask(&self, method: &str, params: RawJsonObject) -> Result<JsonObject, &'static str>;
+}
+
+impl CallContext {
+    /// Nothing is sent unless the caller asked for progress.
+    pub fn tell_progress(&self, message: &str) {
+        let token = self.params.get("_meta").and_then(|meta| meta.get("progressToken"));
+        let params =
+            token.map(|token| json!({"progressToken": token, "progress": 0, "message": message}));
+        let params = params.and_then(|params| serde_json::from_str(&params.to_string()).ok());
+        if let Some((sender, params)) = self.notifications.as_ref().zip(params) {
+            sender.tell(Notification::Progress(params));
+        }
+    }
 }
 
 #[derive(Clone)]

@@ -53,7 +53,7 @@ impl HeldCall {
 }
 
 /// The path of the link that creates the first owner.
-fn invitation(server: &Server) -> String {
+pub fn invitation(server: &Server) -> String {
     captured(&server.stderr(), r"(/console/welcome\S+)")
 }
 

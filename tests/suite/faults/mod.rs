@@ -1,6 +1,8 @@
 //! Whatever fails, no call runs without an intent or runs twice, and no acknowledged outcome is lost.
-//! `FAULT_KILLS` and `FAULT_SEED` make a longer or a different run.
+//! `FAULT_KILLS` and `FAULT_SEED` make a longer or a different run, and `FAULT_BINARY` tries another build.
 
+mod agents;
+mod judge;
 mod scenario;
 
 use std::{env, path::PathBuf, process::Command, time::Duration};
@@ -8,8 +10,9 @@ use std::{env, path::PathBuf, process::Command, time::Duration};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
 
-use self::scenario::{AgentTask, FaultScenario};
+use self::{agents::AgentTask, scenario::FaultScenario};
 use crate::harness::{Answer, Cluster, FakeUpstream, Install, Mounted, Signal, assert_mentions};
+use crate::pruning::PRUNE;
 
 fn number(variable: &str, default: u64) -> u64 {
     env::var(variable).map_or(default, |text| text.parse().unwrap())
@@ -18,15 +21,31 @@ fn number(variable: &str, default: u64) -> u64 {
 #[tokio::test]
 async fn kill_9_at_random_under_mixed_load_breaks_no_promise() {
     let mut dice = StdRng::seed_from_u64(number("FAULT_SEED", 1));
-    let mut scenario = FaultScenario::on(Install::new().await).await;
-    let load = scenario.load();
+    let mut install = Install::new().await;
+    env::var_os("FAULT_BINARY").map(|binary| install.use_binary(binary.into()));
+    let mut scenario = FaultScenario::governed(install).await;
+    let governed = [AgentTask::on_a_standing_approval, AgentTask::leaking];
+    let loads = [scenario.load(), scenario.agents.load(governed)];
+    // So that even a short run has some of everything.
+    scenario.await_runs(100).await;
+    scenario.install.succeeds(PRUNE).await;
     for _ in 0..number("FAULT_KILLS", 5) {
-        scenario.await_runs(dice.random_range(1..20)).await;
+        let mut pruning = scenario.install.spawn(PRUNE);
+        scenario.await_runs(dice.random_range(1..40)).await;
         tokio::time::sleep(Duration::from_micros(dice.random_range(0..20_000))).await;
+        pruning.signal(Signal::SIGKILL);
         scenario = scenario.restart(Signal::SIGKILL).await;
     }
-    load.finish().await;
-    scenario.judge().await;
+    for load in loads {
+        load.finish().await;
+    }
+    scenario.install.succeeds(PRUNE).await;
+    let found = scenario.judge().await;
+    let refreshes = scenario.upstream.count_tokens() - 1;
+    assert!(
+        ![found.on_standing_approvals, found.held_by_a_mark, found.prunings, refreshes]
+            .contains(&0)
+    );
 }
 
 #[tokio::test]

@@ -123,6 +123,18 @@ impl Install {
         Exit { code, stdout: process.stdout(), stderr: process.stderr() }
     }
 
+    /// Runs it with a terminal as its input, on which `typed` waits to be read.
+    pub fn run_at_a_terminal(&self, arguments: &str, typed: &str) -> Exit {
+        let terminal = nix::pty::openpty(None, None).unwrap();
+        let mut keyboard = std::fs::File::from(terminal.master);
+        // A question too many reads the end of the input, and does not wait for ever.
+        write!(keyboard, "{typed}\x04").unwrap();
+        let output = self.command(arguments).stdin(terminal.slave).output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+        Exit { code: output.status.code(), stdout, stderr }
+    }
+
     /// Runs a command that must succeed, and returns its standard output.
     pub async fn succeeds(&self, arguments: &str) -> String {
         let exit = self.run(arguments).await;

@@ -5,6 +5,7 @@ mod by_hand;
 mod consent;
 mod documents;
 mod official_clients;
+mod real_clients;
 mod registration;
 mod requests;
 mod tokens;

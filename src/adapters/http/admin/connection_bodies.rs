@@ -63,7 +63,7 @@ pub struct SettingsBody {
     trust: Option<Trust>,
     #[schema(value_type = Option<String>, example = "internal")]
     write_floor: Option<Classification>,
-    /// An empty list lifts the bound.
+    /// An empty list removes the limit.
     #[schema(value_type = Option<Vec<String>>)]
     read_folders: Option<Vec<Folder>>,
     #[schema(value_type = Option<Vec<String>>)]

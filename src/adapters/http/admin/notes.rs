@@ -92,7 +92,7 @@ pub async fn changes(
     let files = set.entries().into_iter().map(|file| ChangedFileBody {
         path: file.path.to_string(),
         change: file.verb(),
-        left: file.way_back.as_ref().err().map(ToString::to_string),
+        left: file.reversal.as_ref().err().map(ToString::to_string),
     });
     Ok(Json(ChangesBody { since, through: set.through, files: files.collect() }))
 }

@@ -7,6 +7,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde_json::{Value, json};
+use strum::IntoEnumIterator;
 use url::Url;
 
 use crate::adapters::http::shared::{AgentRoutesState, SERVER_NAME};
@@ -14,6 +15,27 @@ use crate::adapters::http::shared::{AgentRoutesState, SERVER_NAME};
 const DESCRIPTION: &str = "The user's notes and tools, behind policy, approvals and a ledger";
 const KEY_PLACEHOLDER: &str = "<DOORWARD_API_KEY>";
 const SKILL: &str = include_str!("SKILL.md");
+
+#[derive(
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::Display,
+    strum::EnumIter,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "title_case")]
+pub enum McpClient {
+    ClaudeCode,
+    ClaudeDesktop,
+    Codex,
+    Cursor,
+    #[strum(serialize = "VS Code")]
+    VsCode,
+}
 
 /// What to paste, and where, to connect one client.
 pub struct ClientInstructions {
@@ -56,36 +78,41 @@ pub async fn openai_connector(State(state): State<Arc<AgentRoutesState>>) -> Jso
     }))
 }
 
-pub fn client_instructions(public_url: &Url, key: &str) -> [ClientInstructions; 4] {
-    let (url, bearer) = (format!("{}/mcp", site(public_url)), format!("Bearer {key}"));
-    let servers = |server| format!("{:#}", json!({"mcpServers": {SERVER_NAME: server}}));
-    let bridge = json!({"command": "doorward", "args": ["stdio", "--url", url], "env": {"DOORWARD_API_KEY": key}});
-    [
-        ClientInstructions {
-            client: "Claude Code",
-            place: "run this in a terminal",
-            text: format!(
-                r#"claude mcp add --transport http {SERVER_NAME} "{url}" --header "Authorization: {bearer}""#
+impl McpClient {
+    /// `program` is how a client that starts its servers finds Doorward.
+    pub fn instructions(self, public_url: &Url, key: &str, program: &str) -> ClientInstructions {
+        let (url, bearer) = (format!("{}/mcp", site(public_url)), format!("Bearer {key}"));
+        let under = |list: &str, server| format!("{:#}", json!({list: {SERVER_NAME: server}}));
+        let remote = json!({"type": "http", "url": url, "headers": {"Authorization": bearer}});
+        let (place, text) = match self {
+            Self::ClaudeCode => (
+                "run this in a terminal",
+                format!(
+                    r#"claude mcp add --scope user --transport http {SERVER_NAME} "{url}" --header "Authorization: {bearer}""#
+                ),
             ),
-        },
-        ClientInstructions {
-            client: "Claude Desktop",
-            place: "add this to `claude_desktop_config.json`, with the full path of `doorward` as the command",
-            text: servers(bridge),
-        },
-        ClientInstructions {
-            client: "Codex",
-            place: "add this to `~/.codex/config.toml`",
-            text: format!(
-                "[mcp_servers.{SERVER_NAME}]\nurl = \"{url}\"\nhttp_headers = {{ Authorization = \"{bearer}\" }}"
+            Self::ClaudeDesktop => (
+                "add this to `claude_desktop_config.json`, where `command` must be the full path of `doorward`",
+                under(
+                    "mcpServers",
+                    json!({"command": program, "args": ["stdio", "--url", url], "env": {"DOORWARD_API_KEY": key}}),
+                ),
             ),
-        },
-        ClientInstructions {
-            client: "Cursor",
-            place: "add this to `~/.cursor/mcp.json`",
-            text: servers(json!({"url": url, "headers": {"Authorization": bearer}})),
-        },
-    ]
+            Self::Codex => (
+                "add this to `~/.codex/config.toml`",
+                format!(
+                    "[mcp_servers.{SERVER_NAME}]\nurl = \"{url}\"\nhttp_headers = {{ Authorization = \"{bearer}\" }}"
+                ),
+            ),
+            Self::Cursor => ("add this to `~/.cursor/mcp.json`", under("mcpServers", remote)),
+            Self::VsCode => ("add this to its `mcp.json`", under("servers", remote)),
+        };
+        ClientInstructions { client: self.into(), place, text }
+    }
+}
+
+pub fn client_instructions(public_url: &Url, key: &str) -> Vec<ClientInstructions> {
+    McpClient::iter().map(|client| client.instructions(public_url, key, "doorward")).collect()
 }
 
 fn site(public_url: &Url) -> String {

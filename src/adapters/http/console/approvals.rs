@@ -140,10 +140,10 @@ impl ApprovalPage<'_> {
     }
 
     fn may_approve(&self) -> bool {
-        let ApprovalDetail { state, obstacle, why_not_theirs, passkeys, .. } = self.file;
+        let ApprovalDetail { state, obstacle, why_ineligible, passkeys, .. } = self.file;
         *state == ApprovalState::Pending
             && obstacle.is_none()
-            && why_not_theirs.is_none()
+            && why_ineligible.is_none()
             && (passkeys.relying_party.is_some() || !passkeys.is_required)
     }
 

@@ -51,7 +51,7 @@ struct NewKeyPage<'a> {
 struct KeyCreatedPage<'a> {
     connection: &'a Connection,
     key: &'a str,
-    instructions: [ClientInstructions; 4],
+    instructions: Vec<ClientInstructions>,
     warnings: Vec<String>,
     address: String,
 }

@@ -113,7 +113,7 @@ async fn page(
         not_undone.extend(set.entries().into_iter().map(|file| file.path.clone()));
         rest = query_of(undone).to_query();
     }
-    let left = entries.iter().filter(|file| file.way_back.is_err()).count();
+    let left = entries.iter().filter(|file| file.reversal.is_err()).count();
     let sheet = NoteChangesPage {
         viewer,
         view: &view,

@@ -70,10 +70,10 @@ pub async fn make(
     let id = Arc::new(Mutex::new(id));
     let kinds = input_kinds(post, era, &context.params);
     let asking = post.agent.connection().ok().filter(|_| !kinds.is_empty()).map(|connection| {
-        let (relay, unasked) = ClientRelay::open(kinds);
+        let (relay, unsent) = ClientRelay::open(kinds);
         context.relay = Some(relay);
         QuestionChannel {
-            unasked,
+            unsent,
             open: post.memory.questions.clone(),
             connection,
             era,

@@ -42,8 +42,8 @@ pub struct ClientRelay {
 
 impl ClientRelay {
     pub fn open(kinds: InputKinds) -> (Arc<dyn InputRelay>, mpsc::Receiver<ClientQuestion>) {
-        let (questions, unasked) = mpsc::channel(1);
-        (Arc::new(Self { kinds, questions }), unasked)
+        let (questions, unsent) = mpsc::channel(1);
+        (Arc::new(Self { kinds, questions }), unsent)
     }
 }
 

@@ -33,7 +33,7 @@ pub struct RunningCall {
 }
 
 pub struct QuestionChannel {
-    pub unasked: Receiver<ClientQuestion>,
+    pub unsent: Receiver<ClientQuestion>,
     pub open: Arc<CallQuestions>,
     pub connection: ConnectionId,
     pub era: ProtocolEra,
@@ -78,7 +78,7 @@ impl RunningCall {
     async fn step(mut self) -> CallStep {
         if let Some(call) = &mut self.call {
             let notification = async { self.notifications.as_mut()?.recv().await };
-            let question = async { self.asking.as_mut()?.unasked.recv().await };
+            let question = async { self.asking.as_mut()?.unsent.recv().await };
             self.answer = tokio::select! {
                 biased;
                 answer = call => Some(answer),

@@ -95,13 +95,13 @@ impl IndexedCatalog {
         }
         let catalog = UpstreamCatalog {
             tools,
-            prompts: reader.lesser_list(&PROMPTS).await,
+            prompts: reader.optional_list(&PROMPTS).await,
             resources: if lists_resources {
-                reader.lesser_list(&RESOURCES).await
+                reader.optional_list(&RESOURCES).await
             } else {
                 UpstreamDefinitions::new()
             },
-            templates: reader.lesser_list(&TEMPLATES).await,
+            templates: reader.optional_list(&TEMPLATES).await,
             instructions: instructions.into_iter().collect(),
             takes_subscriptions: session.takes_subscriptions(),
             serves_resources: session.declares(RESOURCES.capability),
@@ -123,7 +123,7 @@ struct CatalogReader<'a> {
 
 impl CatalogReader<'_> {
     /// However the upstream fails at this list, that does not cost it its tools.
-    async fn lesser_list(&mut self, list: &CatalogListMethod) -> UpstreamDefinitions {
+    async fn optional_list(&mut self, list: &CatalogListMethod) -> UpstreamDefinitions {
         let late = |_| Err(TransportError::Unanswered("did not answer in time".to_owned()));
         timeout(LESSER_LIST_WAIT, self.list(list)).await.unwrap_or_else(late).unwrap_or_else(
             |failure| {

@@ -7,8 +7,8 @@ use secrecy::SecretString;
 use url::Url;
 
 use super::bearer::BearerSource;
+use super::change_notifications::ChangeNotifications;
 use super::http::{HttpEndpoint, HttpTransport, legacy_sse};
-use super::news::UpstreamNews;
 use super::stdio;
 use super::stdio::Sandbox;
 use super::transport::{Transport, TransportError, TransportTask};
@@ -36,7 +36,7 @@ impl UpstreamDialer {
     /// `as_sse` chooses the older of the two transports over HTTP.
     pub async fn open(
         &self,
-        news: Arc<UpstreamNews>,
+        changes: Arc<ChangeNotifications>,
         as_sse: bool,
     ) -> Result<(Box<dyn Transport>, TransportTask), TransportError> {
         match &self.endpoint {
@@ -51,12 +51,12 @@ impl UpstreamDialer {
                     return self
                         .with_timeout(
                             "its handshake",
-                            legacy_sse::connect(endpoint, self.reply_bytes, news),
+                            legacy_sse::connect(endpoint, self.reply_bytes, changes),
                         )
                         .await;
                 }
                 Ok((
-                    Box::new(HttpTransport::new(endpoint, self.reply_bytes, news)),
+                    Box::new(HttpTransport::new(endpoint, self.reply_bytes, changes)),
                     std::future::pending().boxed(),
                 ))
             }
@@ -68,7 +68,7 @@ impl UpstreamDialer {
                 Ok(stdio::attach(
                     stdio::ChildProcess::spawn(&command, env, folder)?,
                     self.reply_bytes,
-                    news,
+                    changes,
                 ))
             }
         }

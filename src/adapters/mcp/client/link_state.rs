@@ -13,8 +13,8 @@ use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::catalog::IndexedCatalog;
+use super::change_notifications::ChangeNotifications;
 use super::dialer::STDIO_TIMEOUT;
-use super::news::UpstreamNews;
 use super::session::UpstreamSession;
 use super::transport::UpstreamOutage;
 use crate::domain::primitives::UpstreamName;
@@ -40,7 +40,7 @@ enum UpstreamLinkState {
 
 pub struct UpstreamConnectionState {
     pub name: UpstreamName,
-    pub news: Arc<UpstreamNews>,
+    pub changes: Arc<ChangeNotifications>,
     /// Notified when the catalog should be read again because of what a caller did, which may be a loop.
     pub asked: Notify,
     /// Notified when a call ran out of time.
@@ -62,7 +62,7 @@ impl UpstreamConnectionState {
     pub fn new(name: UpstreamName, is_starting: bool) -> Self {
         Self {
             name,
-            news: Arc::default(),
+            changes: Arc::default(),
             is_idle: AtomicBool::new(false),
             is_starting: AtomicBool::new(is_starting),
             last_call: Mutex::new(Instant::now()),

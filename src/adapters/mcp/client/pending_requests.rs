@@ -6,8 +6,8 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
 use super::calls_in_flight::CallsInFlight;
+use super::change_notifications::ChangeNotifications;
 use super::message::{UpstreamMessage, UpstreamQuestion, UpstreamResponse};
-use super::news::UpstreamNews;
 use super::notifications::NotificationFilter;
 use super::transport::TransportError;
 use super::{message, notifications};
@@ -33,16 +33,16 @@ struct PendingRequest {
 
 pub struct PendingRequests {
     pub outgoing: mpsc::Sender<QueuedMessage>,
-    news: Arc<UpstreamNews>,
+    changes: Arc<ChangeNotifications>,
     waiters: Mutex<BTreeMap<u64, PendingRequest>>,
     calls: CallsInFlight,
 }
 
 impl PendingRequests {
-    pub fn new(news: Arc<UpstreamNews>) -> (Arc<Self>, mpsc::Receiver<QueuedMessage>) {
+    pub fn new(changes: Arc<ChangeNotifications>) -> (Arc<Self>, mpsc::Receiver<QueuedMessage>) {
         let (outgoing, queue) = mpsc::channel(QUEUED_MESSAGES);
         let (waiters, calls) = Default::default();
-        (Arc::new(Self { outgoing, news, waiters, calls }), queue)
+        (Arc::new(Self { outgoing, changes, waiters, calls }), queue)
     }
 
     pub fn add(
@@ -83,8 +83,8 @@ impl PendingRequests {
                 }
             }
             UpstreamMessage::Log(params) => self.calls.log(params),
-            UpstreamMessage::ListChanged => self.news.changed.notify_one(),
-            UpstreamMessage::ResourceUpdated(uri) => self.news.resource_updated(&uri),
+            UpstreamMessage::ListChanged => self.changes.changed.notify_one(),
+            UpstreamMessage::ResourceUpdated(uri) => self.changes.resource_updated(&uri),
             UpstreamMessage::Answer { id: None, .. } | UpstreamMessage::Other => {}
         }
     }

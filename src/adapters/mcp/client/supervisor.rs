@@ -108,7 +108,7 @@ impl UpstreamSupervisor<'_> {
             (failure.into(), was_declined)
         };
         let (transport, mut driver) =
-            self.route.open(self.link.news.clone(), as_sse).await.map_err(failed)?;
+            self.route.open(self.link.changes.clone(), as_sse).await.map_err(failed)?;
         let opening =
             UpstreamSession::open(transport, first, &self.route.capabilities, self.route.is_http());
         let session = tokio::select! {
@@ -156,7 +156,7 @@ impl UpstreamSupervisor<'_> {
                 self.link.asked.notified().await;
             };
             tokio::select! {
-                _ = timeout(REREAD_EVERY, self.link.news.changed.notified()) => {}
+                _ = timeout(REREAD_EVERY, self.link.changes.changed.notified()) => {}
                 () = asked => next_asked = Instant::now() + ASKED_PAUSE,
             }
             match self.read(session).await {
@@ -196,7 +196,7 @@ impl UpstreamSupervisor<'_> {
         *self.link.last_call.lock() = Instant::now();
         loop {
             let due = *self.link.last_call.lock() + idle;
-            let is_used = (self.has_calls)() || !self.link.news.wanted().is_empty();
+            let is_used = (self.has_calls)() || !self.link.changes.wanted().is_empty();
             if !is_used && due <= Instant::now() {
                 break;
             }
@@ -214,13 +214,13 @@ impl UpstreamSupervisor<'_> {
 
     /// Never returns. A new session is told of the subscriptions that the last one had.
     async fn keep_subscribed(&self, session: &UpstreamSession) {
-        let (news, mut sent) = (&self.link.news, BTreeSet::new());
+        let (changes, mut sent) = (&self.link.changes, BTreeSet::new());
         loop {
-            let wanted = news.wanted();
+            let wanted = changes.wanted();
             let is_over = async {
                 loop {
-                    timeout(REREAD_EVERY, news.subscribed.notified()).await.ok();
-                    if news.wanted() != wanted {
+                    timeout(REREAD_EVERY, changes.subscribed.notified()).await.ok();
+                    if changes.wanted() != wanted {
                         break;
                     }
                 }
@@ -238,7 +238,7 @@ impl UpstreamSupervisor<'_> {
         let mut pauses = ReconnectBackoff::new();
         while !matches!(session.listen().await, Err(TransportError::Declined(_))) {
             // The upstream may have restarted, and a change may go unheard until we are back.
-            self.link.news.changed.notify_one();
+            self.link.changes.changed.notify_one();
             sleep(pauses.next()).await;
         }
         std::future::pending().await

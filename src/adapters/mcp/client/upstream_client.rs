@@ -134,7 +134,7 @@ impl ToolSource for UpstreamClient {
         if let (Ok(Ok(result)), Some(subscriber), Some(Json::String(uri))) =
             (&mut answer, &context.subscriber, action.arguments.json().get("uri"))
         {
-            self.link.news.subscribe(uri, subscriber.clone());
+            self.link.changes.subscribe(uri, subscriber.clone());
             result.clear();
         }
         match answer {

@@ -17,6 +17,7 @@ on_both_databases! {
     a_repeated_outcome_fails_alone_within_a_batch,
     two_busy_processes_keep_one_chain_and_neither_starves,
     a_busy_tenant_does_not_starve_another_process,
+    processes_that_take_turns_keep_one_chain_whatever_their_entries_say,
     of_two_processes_deciding_on_one_version_only_one_wins,
     tenants_have_separate_chains_and_versions,
     a_tenant_cannot_replace_the_connection_of_another,
@@ -119,6 +120,28 @@ async fn compete(test_db: &TestDatabase, place_second: fn(Commit) -> Commit) -> 
 async fn two_busy_processes_keep_one_chain_and_neither_starves(test_db: &TestDatabase) {
     let [first, second] = compete(test_db, |commit| commit).await;
     assert_eq!(verified(&test_db.open().await, &acme()).await.len(), first + second);
+}
+
+/// On Postgres, the database itself chains most of these.
+async fn processes_that_take_turns_keep_one_chain_whatever_their_entries_say(
+    test_db: &TestDatabase,
+) {
+    let (database, ours) = test_db.open_with_journal().await;
+    let (_, theirs) = test_db.open_with_journal().await;
+    for turn in 0..40 {
+        let calls = [r#""index":7,"#, r#"","time":"#, r"é\x00"]
+            .map(|text| intent(&format!("{text} {turn}")));
+        let journal = if turn % 2 == 0 { &ours } else { &theirs };
+        assert_eq!(batch(journal, calls.clone()).await, [true; 3]);
+        assert_eq!(batch(&ours, [calls[0].clone()]).await, [false]);
+        let stale = intent("stale").at_version(AuthorityVersion(9));
+        assert_eq!(batch(&theirs, [stale]).await, [false]);
+    }
+    assert_eq!(verified(&database, &acme()).await.len(), 120);
+
+    test_db.tamper("DELETE FROM ledger WHERE idx > 100").await;
+    let refusal = ours.commit(intent("late")).await.unwrap_err().to_string();
+    assert!(refusal.contains("has lost commits"), "{refusal}");
 }
 
 async fn a_busy_tenant_does_not_starve_another_process(test_db: &TestDatabase) {

@@ -50,7 +50,9 @@ impl TestDatabase {
     pub async fn open_with_journal(&self) -> (Database, SqlJournal) {
         let database = self.open().await;
         let clock = Arc::new(DatabaseClock::new(&database).await.unwrap());
-        let journal = SqlJournal::new(&database, clock);
+        // On the test's own thread, so that the test decides what makes one batch.
+        let runtime = tokio::runtime::Handle::current();
+        let journal = SqlJournal::on(&runtime, &database, database.writes.clone(), clock);
         (database, journal)
     }
 

@@ -10,8 +10,7 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::query::Query;
-use super::session::{SqlError, SqlPool, SqlSession};
+use super::{error::SqlError, pool::SqlPool, query::Query, session::SqlSession};
 use crate::ports::Unavailable;
 use crate::ports::store::Lease;
 

@@ -12,7 +12,6 @@ use tokio::time::Instant;
 use crate::ports::{Result, Unavailable};
 
 pub const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
-const UNHINDERED: Duration = Duration::from_millis(5);
 
 pub fn open_private(path: &Path) -> Result<File> {
     File::options()
@@ -36,8 +35,8 @@ pub async fn lock(file: &File, time_limit: Duration) -> Result<bool> {
     }
 }
 
-/// SQLite's write lock has no queue, so a busy server could starve a command for ever. A process
-/// that waits for that lock stands in the turnstile, and every other writer must pass through it.
+/// SQLite's write lock has no queue, so a busy server could starve a command for ever. A process holds
+/// this lock while it waits for that one, and so is next.
 pub struct SqliteWriterLock(File);
 
 pub struct SqliteWriterGuard<'a>(&'a File);
@@ -52,20 +51,6 @@ impl SqliteWriterLock {
             return Ok(SqliteWriterGuard(&self.0));
         }
         Err(Unavailable::new("the database is locked by another process"))
-    }
-
-    /// Stands in the turnstile once `write` has taken long enough to be waiting for the lock.
-    pub async fn waiting_for<T>(&self, write: impl Future<Output = T>) -> T {
-        let status = async {
-            tokio::time::sleep(UNHINDERED).await;
-            let _turn = self.enter().await;
-            std::future::pending().await
-        };
-        tokio::select! {
-            biased;
-            written = write => written,
-            never = status => never,
-        }
     }
 }
 

@@ -6,7 +6,7 @@ use sqlx::{
 use crate::ports::Unavailable;
 
 /// The last migration of the state that this binary has.
-pub const STATE_SCHEMA: i64 = 10;
+pub const STATE_SCHEMA: i64 = 11;
 
 macro_rules! embed {
     ($path:literal) => {
@@ -15,14 +15,20 @@ macro_rules! embed {
 }
 
 pub fn sqlite_state() -> Migrator {
-    state(embed!("state/sqlite/0008_connection_columns.sql"))
+    state(
+        embed!("state/sqlite/0008_connection_columns.sql"),
+        embed!("state/sqlite/0011_append_after_others.sql"),
+    )
 }
 
 pub fn postgres_state() -> Migrator {
-    state(embed!("state/postgres/0008_connection_columns.sql"))
+    state(
+        embed!("state/postgres/0008_connection_columns.sql"),
+        embed!("state/postgres/0011_append_after_others.sql"),
+    )
 }
 
-fn state(connection_columns: &'static str) -> Migrator {
+fn state(connection_columns: &'static str, append_after_others: &'static str) -> Migrator {
     migrator(&[
         ("state", embed!("state/0001_state.sql")),
         ("fences", embed!("state/0002_fences.sql")),
@@ -34,6 +40,7 @@ fn state(connection_columns: &'static str) -> Migrator {
         ("connection columns", connection_columns),
         ("retention", embed!("state/0009_retention.sql")),
         ("quota totals", embed!("state/0010_quota_totals.sql")),
+        ("append after others", append_after_others),
     ])
 }
 

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
+use rusqlite::types::{ToSql, ToSqlOutput};
 use serde::{Serialize, de::DeserializeOwned};
-use sqlx::{Arguments, Encode, Type};
+use sqlx::{Arguments, postgres::PgArguments};
 
 use crate::domain::primitives::{Digest, TenantName, Time, normalize, to_text};
 use crate::ports::{Result, Unavailable};
@@ -73,19 +74,20 @@ impl Query {
         self.bind(to_text(value))
     }
 
-    pub fn take_arguments<DB>(&mut self) -> sqlx::Result<DB::Arguments>
-    where
-        DB: sqlx::Database,
-        for<'q> Option<i64>: Encode<'q, DB> + Type<DB>,
-        for<'q> Option<String>: Encode<'q, DB> + Type<DB>,
-        for<'q> Vec<u8>: Encode<'q, DB> + Type<DB>,
-    {
-        let mut arguments = DB::Arguments::default();
+    /// The value of `$1`, `$2`…
+    pub(super) fn value_named(&self, name: &str) -> Option<&SqlValue> {
+        self.values.get(name.strip_prefix('$')?.parse::<usize>().ok()?.checked_sub(1)?)
+    }
+
+    pub(super) fn take_arguments(&mut self) -> sqlx::Result<PgArguments> {
+        let mut arguments = PgArguments::default();
         for value in self.values.drain(..) {
             match value {
                 SqlValue::Integer(integer) => arguments.add(integer),
                 SqlValue::Text(text) => arguments.add(text),
                 SqlValue::Bytes(bytes) => arguments.add(bytes),
+                SqlValue::TextArray(texts) => arguments.add(texts),
+                SqlValue::BytesArray(all) => arguments.add(all),
             }
             .map_err(sqlx::Error::Encode)?;
         }
@@ -93,12 +95,25 @@ impl Query {
     }
 }
 
-/// Postgres wants even a null to have a type.
+/// Postgres wants even a null to have a type, and only Postgres has arrays.
 #[derive(Clone)]
 pub enum SqlValue {
     Integer(Option<i64>),
     Text(Option<String>),
     Bytes(Vec<u8>),
+    TextArray(Vec<Option<String>>),
+    BytesArray(Vec<Vec<u8>>),
+}
+
+impl ToSql for SqlValue {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        match self {
+            Self::Integer(integer) => integer.to_sql(),
+            Self::Text(text) => text.to_sql(),
+            Self::Bytes(bytes) => bytes.to_sql(),
+            Self::TextArray(_) | Self::BytesArray(_) => Err(rusqlite::Error::InvalidQuery),
+        }
+    }
 }
 
 macro_rules! values {

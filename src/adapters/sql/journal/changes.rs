@@ -76,10 +76,10 @@ pub async fn apply(
             query.bind(tenant).bind(id.to_string())
         }
         Change::Prune(below) => {
-    let query = Query::new("UPDATE tenants SET pruned_below = $2 WHERE name = $1 AND pruned_below < $2");
-    query.bind(tenant).bind(*below)
-}
-Change::LiftMarks(connection) => marks::lift(tenant, *connection),
+            let query = "UPDATE tenants SET pruned_below = $2 WHERE name = $1 AND pruned_below < $2";
+            Query::new(query).bind(tenant).bind(*below)
+        }
+        Change::LiftMarks(connection) => marks::lift(tenant, *connection),
         Change::Policy(policy) => {
             let query = Query::new("UPDATE tenants SET policy = $2 WHERE name = $1");
             query.bind(tenant).bind(policy.to_string())

@@ -3,13 +3,14 @@
 
 use tokio::sync::{mpsc, oneshot};
 
-use crate::adapters::sql::engine::{Query, SqlError, SqlPool};
+use super::append::LedgerAppend;
+use crate::adapters::sql::engine::{SqlError, SqlPool};
 use crate::ports::Unavailable;
 
 const MAX_GROUP: usize = 64;
 
-type RowsChanged = Result<u64, SqlError>;
-type GroupMember = (Query, oneshot::Sender<RowsChanged>);
+type WasAppended = Result<bool, SqlError>;
+type GroupMember = (LedgerAppend, oneshot::Sender<WasAppended>);
 
 #[derive(Clone)]
 pub struct GroupCommit {
@@ -24,13 +25,13 @@ impl GroupCommit {
         Self { pool, queue }
     }
 
-    /// Returns once the statement is durable.
-    pub async fn execute(&self, query: Query) -> RowsChanged {
+    /// Returns once the rows are durable, or refused.
+    pub async fn append(&self, append: LedgerAppend) -> WasAppended {
         if self.pool.is_postgres() {
-            return alone(&self.pool, query).await;
+            return append.run(&mut self.pool.session().await?).await;
         }
         let (answer, answered) = oneshot::channel();
-        self.queue.send((query, answer)).await.map_err(Unavailable::new)?;
+        self.queue.send((append, answer)).await.map_err(Unavailable::new)?;
         answered.await.map_err(Unavailable::new)?
     }
 }
@@ -38,34 +39,30 @@ impl GroupCommit {
 async fn drain(pool: SqlPool, mut waiting: mpsc::Receiver<GroupMember>) {
     let mut group = Vec::new();
     while waiting.recv_many(&mut group, MAX_GROUP).await > 0 {
-        let shared = if group.len() > 1 { together(&pool, &group).await } else { Ok(None) };
-        for (place, (query, answer)) in group.drain(..).enumerate() {
-            let result = match &shared {
-                Ok(Some(changed)) => Ok(changed.get(place).copied().unwrap_or_default()),
-                Ok(None) => alone(&pool, query).await,
-                Err(cause) => Err(cause.clone().into()),
-            };
-            let _ = answer.send(result);
+        // The other tenants' writers share this thread, and may have a batch ready.
+        tokio::task::yield_now().await;
+        group.extend(std::iter::from_fn(|| waiting.try_recv().ok()));
+        let (appends, answers): (Vec<_>, Vec<_>) = group.drain(..).unzip();
+        let results = together(&pool, appends).await;
+        for (place, answer) in answers.into_iter().enumerate() {
+            let result = results.as_ref().map(|all| all.get(place) == Some(&true));
+            let _ = answer.send(result.map_err(|cause| cause.clone().into()));
         }
     }
 }
 
-async fn alone(pool: &SqlPool, query: Query) -> RowsChanged {
-    pool.session().await?.execute_queued(query).await
-}
-
-/// `None` if one of them failed, and nothing was written.
-async fn together(pool: &SqlPool, group: &[GroupMember]) -> Result<Option<Vec<u64>>, Unavailable> {
-    let (mut session, mut changed) = (pool.session().await?, Vec::new());
+/// If one of them fails, all are refused, and each writer tries again by itself.
+async fn together(pool: &SqlPool, appends: Vec<LedgerAppend>) -> Result<Vec<bool>, Unavailable> {
+    let (mut session, mut results) = (pool.session().await?, Vec::new());
     session.begin().await?;
-    for (query, _) in group {
-        let Ok(rows) = session.execute(query.clone()).await else {
+    for append in appends {
+        let Ok(was_appended) = append.run(&mut session).await else {
             // If this fails too, dropping the session rolls back.
             session.rollback().await.ok();
-            return Ok(None);
+            return Ok(Vec::new());
         };
-        changed.push(rows);
+        results.push(was_appended);
     }
     session.commit().await?;
-    Ok(Some(changed))
+    Ok(results)
 }

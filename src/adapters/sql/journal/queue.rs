@@ -1,9 +1,15 @@
-use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    panic::AssertUnwindSafe,
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::{
+    runtime::{Builder, Handle, Runtime},
     sync::{mpsc, oneshot},
     time::Instant,
 };
@@ -27,7 +33,14 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 /// With the time at which its caller stops waiting.
 type JournalQueueItem = (Commit, oneshot::Sender<Result<(), CommitError>>, Instant);
 
+/// The thread on which SQLite is written. With none, each statement would be a trip to another.
+static SQLITE_WRITER: LazyLock<Option<Runtime>> = LazyLock::new(|| {
+    Builder::new_multi_thread().worker_threads(1).thread_name("journal").enable_time().build().ok()
+});
+
 pub struct SqlJournal {
+    /// Where its writers run.
+    runtime: Handle,
     appends: GroupCommit,
     /// Anyone may ask for a probe, so probes do not take the writers' connections.
     probes: SqlPool,
@@ -38,8 +51,17 @@ pub struct SqlJournal {
 
 impl SqlJournal {
     pub fn new(database: &Database, clock: Arc<dyn Clock>) -> Self {
-        let pool = database.writes.clone();
+        let own_thread = (!database.writes.is_postgres()).then(|| SQLITE_WRITER.as_ref());
+        match own_thread.flatten() {
+            Some(thread) => Self::on(thread.handle(), database, database.writes.inline(), clock),
+            None => Self::on(&Handle::current(), database, database.writes.clone(), clock),
+        }
+    }
+
+    pub fn on(runtime: &Handle, database: &Database, pool: SqlPool, clock: Arc<dyn Clock>) -> Self {
+        let _spawning_there = runtime.enter();
         Self {
+            runtime: runtime.clone(),
             probes: database.reads.clone(),
             eraser: WalEraser::new(pool.clone()),
             appends: GroupCommit::new(pool),
@@ -59,7 +81,7 @@ impl SqlJournal {
                 self.clock.clone(),
                 self.eraser.clone(),
             );
-            tokio::spawn(drain(waiting, writer));
+            self.runtime.spawn(drain(waiting, writer));
             queue
         });
         let fits = queued.0.is_outcome() || queue.capacity() > RESERVED_FOR_OUTCOMES;

@@ -1,13 +1,16 @@
-//! Commits one tenant's batches: in a single statement when it can, under the tenant's lock when
-//! it must.
+//! Commits one tenant's batches: on the head that it remembers when it can, and under the tenant's
+//! lock when it must.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use metrics::histogram;
 
-use super::append::statement;
+use super::append::{LedgerAppend, TailRow};
 use super::group_commit::GroupCommit;
-use super::{append::append, batched_uses, changes, wal_eraser::WalEraser};
+use super::{batched_uses, changes, wal_eraser::WalEraser};
 use crate::adapters::sql::engine::{Query, SqlError, SqlPool, SqlSession};
 use crate::adapters::sql::stores::ledger_reader;
 use crate::domain::access::AuthorityVersion;
@@ -18,6 +21,8 @@ use crate::ports::external::Clock;
 use crate::ports::store::{Change, Commit, CommitError, Conflict};
 
 const TAIL_ROWS: u32 = 256;
+/// For this long after another process has written, it is expected to write again.
+const SHARED_FOR: Duration = Duration::from_secs(10);
 
 type CommitResults = Vec<Result<(), CommitError>>;
 
@@ -31,9 +36,7 @@ pub struct JournalWriter {
     version: AuthorityVersion,
     head: LedgerHead,
     erased_at: i64,
-    /// Whether nobody else had written when it last looked. While others do, guessing only wastes
-    /// a statement, and the lock gives each writer its turn.
-    is_alone: bool,
+    others_wrote_at: Option<Instant>,
     is_failing: bool,
 }
 
@@ -54,7 +57,7 @@ impl JournalWriter {
             version,
             head,
             erased_at: 0,
-            is_alone: false,
+            others_wrote_at: None,
             is_failing: false,
         }
     }
@@ -106,19 +109,32 @@ impl JournalWriter {
                 && !commit.events.is_empty()
                 && commit.applies_at(self.version)
         };
-        if !self.is_alone || commits.is_empty() || !commits.iter().all(is_plain) {
+        if self.head.size() == 0 || commits.is_empty() || !commits.iter().all(is_plain) {
             return Ok(None);
         }
         let events: Vec<_> = commits.iter().flat_map(|commit| &commit.events).collect();
 
         let known = (self.version, &self.head);
-        let (query, head) = statement(&self.tenant, known, self.clock.now(), &events);
-        match self.appends.execute(query).await {
-            Ok(0) | Err(SqlError::Duplicate) => return Ok(None),
-            appended => appended?,
+        let (append, head) = LedgerAppend::new(&self.tenant, known, self.clock.now(), &events);
+        let is_shared = self.others_wrote_at.is_some_and(|at| at.elapsed() < SHARED_FOR);
+        let appended = if is_shared && self.pool.is_postgres() {
+            let tail = append.run_after_others(&self.pool).await;
+            tail.map(|tail| {
+                self.follow(&tail, events.len());
+                !tail.is_empty()
+            })
+        } else {
+            let appended = self.appends.append(append).await;
+            if matches!(appended, Ok(true)) {
+                self.head = head;
+            }
+            appended
         };
-        self.head = head;
-        Ok(Some(vec![Ok(()); commits.len()]))
+        match appended {
+            Ok(true) => Ok(Some(vec![Ok(()); commits.len()])),
+            Ok(false) | Err(SqlError::Duplicate) => Ok(None),
+            Err(cause) => Err(cause),
+        }
     }
 
     async fn under_lock(
@@ -149,14 +165,14 @@ impl JournalWriter {
             results.push(applied.map_err(CommitError::from));
         }
         let known = (found, &self.head);
-        let Some(head) = append(session, &self.tenant, known, self.clock.now(), &events).await?
-        else {
+        let (append, head) = LedgerAppend::new(&self.tenant, known, self.clock.now(), &events);
+        if !append.run(session).await? {
             // Under the lock, only a fence or a changed last entry refuses an append.
             session.rollback().await?;
             session.begin().await?;
             self.pool.fence.require_open(session).await?;
             return Err(self.pool.fence.record_rollback(session).await);
-        };
+        }
         if version != found {
             let query = Query::new("UPDATE tenants SET authority_version = $2 WHERE name = $1");
             session.execute(query.bind(&self.tenant).bind(version.0)).await?;
@@ -192,17 +208,24 @@ impl JournalWriter {
         let query = Query::new(
             "SELECT idx, hashes FROM ledger WHERE tenant = $1 AND idx >= $2 ORDER BY idx LIMIT $3",
         );
-        let rows: Vec<(i64, Vec<u8>)> =
-            session.all(query.bind(&self.tenant).bind(last_seen).bind(TAIL_ROWS)).await?;
-        let is_whole = rows.len() < TAIL_ROWS as usize
-            && rows.iter().zip(last_seen..).all(|((index, _), due)| index.unsigned_abs() == due)
-            && rows.first().is_some_and(|(_, hashes)| hashes.starts_with(&self.head.last_hash().0));
-        let added = rows.iter().skip(1).map(|(_, hashes)| hashes.as_slice());
-        let Some(head) = self.head.followed_by(added).filter(|_| is_whole) else {
-            return Ok(false);
-        };
-        (self.is_alone, self.head) = (rows.len() == 1, head);
-        Ok(true)
+        let tail = session.all(query.bind(&self.tenant).bind(last_seen).bind(TAIL_ROWS)).await?;
+        Ok(tail.len() < TAIL_ROWS as usize && self.follow(&tail, 0))
+    }
+
+    /// Moves the head on over `tail`, of whose rows `own` are this writer's. False unless they start
+    /// with its last entry, and have no gap.
+    fn follow(&mut self, tail: &[TailRow], own: usize) -> bool {
+        let Some(((first, hashes), added)) = tail.split_first() else { return false };
+        let is_whole = first.unsigned_abs() + 1 == self.head.size()
+            && hashes.starts_with(&self.head.last_hash().0)
+            && added.iter().zip(first + 1..).all(|((index, _), due)| *index == due);
+        let head = self.head.followed_by(added.iter().map(|(_, hashes)| hashes.as_slice()));
+        let Some(head) = head.filter(|_| is_whole) else { return false };
+        if added.len() > own {
+            self.others_wrote_at = Some(Instant::now());
+        }
+        self.head = head;
+        true
     }
 
     async fn reload_head(&mut self, session: &mut SqlSession) -> Result<(), SqlError> {
@@ -211,10 +234,10 @@ impl JournalWriter {
         }
         self.pool.fence.require_open(session).await?;
         let size = ledger_reader::size(session, &self.tenant).await?;
-        self.is_alone = size == self.head.size();
-        if !self.is_alone {
+        if size != self.head.size() {
             // What others added must follow the last entry that this writer saw.
             let last_seen = self.head.size().checked_sub(1);
+            self.others_wrote_at = last_seen.map(|_| Instant::now());
             let rows: Vec<_> = LedgerHead::peak_rows(size).into_iter().chain(last_seen).collect();
             let mut peaks = ledger_reader::hashes(session, &self.tenant, &rows).await?;
             let found = last_seen.and_then(|_| peaks.pop());

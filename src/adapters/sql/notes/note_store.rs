@@ -81,10 +81,10 @@ impl SqlNoteStore {
         Ok(self.database.reads.first(query.bind(&self.tenant)).await?.unwrap_or_default())
     }
 
-    async fn news(&self) -> Result<Option<ChangedNotes>> {
+    async fn new_changes(&self) -> Result<Option<ChangedNotes>> {
         let reported = self.reported.lock().map(|(version, _)| version);
         let (version, last_deletion) = self.versions().await?;
-        let news = match reported {
+        let new_changes = match reported {
             Some(reported) if reported == version => None,
             // A deleted file leaves no row to be found by.
             Some(reported) if (last_deletion..version).contains(&reported) => {
@@ -93,8 +93,8 @@ impl SqlNoteStore {
             }
             _ => Some(ChangedNotes::Anything),
         };
-        *self.reported.lock() = Some((version, news.is_none()));
-        Ok(news)
+        *self.reported.lock() = Some((version, new_changes.is_none()));
+        Ok(new_changes)
     }
 
     /// Makes the changes, short of committing them. False if a file was not as expected.
@@ -123,7 +123,7 @@ impl SqlNoteStore {
                 continue;
             };
             if expected.is_none() {
-                self.require_room(session, path).await?;
+                self.require_no_path_clash(session, path).await?;
             }
             let save = "INSERT INTO note_files (tenant, path, version, etag, modified, bytes)
                         VALUES ($1, $2, $3, $4, $5, $6)
@@ -140,7 +140,7 @@ impl SqlNoteStore {
     }
 
     /// No folder could hold a file and a folder of one name, so neither could an export.
-    async fn require_room(&self, session: &mut SqlSession, path: &NotePath) -> Result<()> {
+    async fn require_no_path_clash(&self, session: &mut SqlSession, path: &NotePath) -> Result<()> {
         let sql =
             "SELECT version FROM note_files WHERE tenant = $1 AND path >= $2 AND path < $3 LIMIT 1";
         let is_file = path
@@ -218,8 +218,8 @@ impl NoteStore for SqlNoteStore {
     async fn changed(&self) -> ChangedNotes {
         let next = async {
             loop {
-                if let Ok(Some(news)) = self.news().await {
-                    return news;
+                if let Ok(Some(new_changes)) = self.new_changes().await {
+                    return new_changes;
                 }
                 sleep(POLL_PAUSE).await;
             }

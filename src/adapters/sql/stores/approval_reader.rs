@@ -39,6 +39,7 @@ impl ApprovalReader for Database {
             "SELECT record FROM approvals WHERE tenant = $1 AND (action = $2 OR equivalent = $3)",
         );
         self.reads
+            .inline()
             .records(query.bind(tenant).bind(action.to_string()).bind(equivalent.to_string()))
             .await
     }
@@ -47,7 +48,7 @@ impl ApprovalReader for Database {
         let query = Query::new(
             "SELECT count(*) FROM approvals WHERE connection = $1 AND state = 'pending' AND lapses_at > $2",
         );
-        self.reads.count(query.bind(connection.to_string()).bind(now)).await
+        self.reads.inline().count(query.bind(connection.to_string()).bind(now)).await
     }
 
     async fn count_all_pending(
@@ -114,7 +115,7 @@ impl ApprovalReader for Database {
             standing.used = used.try_into().unwrap_or(u32::MAX);
             Ok(standing)
         };
-        self.reads.all(query).await?.into_iter().map(counted).collect()
+        self.reads.inline().all(query).await?.into_iter().map(counted).collect()
     }
 
     async fn expiring(&self, now: Time) -> Result<Vec<(TenantName, ApprovalId)>> {

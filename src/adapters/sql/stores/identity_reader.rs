@@ -210,8 +210,7 @@ impl IdentityReader for Database {
     }
 
     async fn quota_used(&self, quota: &Quota, now: Time) -> Result<u32> {
-        let query = quotas::used(quota, now);
-        self.reads.count(query).await
+        self.reads.inline().count(quotas::used(quota, now)).await
     }
 
     async fn version(&self, tenant: &TenantName) -> Result<AuthorityVersion> {

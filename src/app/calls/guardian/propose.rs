@@ -33,11 +33,12 @@ impl GuardianTools<'_> {
         let ProposeArguments { capability, summary, consequence } = outer.arguments.parse()?;
         let id = ProposalId::new(stores.clock.now(), rand::random());
         let workflow = self.workflow(outer).await?.with_proposal(&outer.caller, id)?;
-        let ResolvedCall { input, call_source, .. } = self.inner(outer, &capability).await?;
+        let ResolvedCall { input, approval_context, .. } = self.inner(outer, &capability).await?;
         let input = input.with_consequence(consequence);
 
         let mut commit = Commit::empty(outer.caller.tenant());
-        let ready = ProposalStage::Ready(HeldCall::of(call_source.target.clone(), input.action()));
+        let ready =
+            ProposalStage::Ready(HeldCall::of(approval_context.target.clone(), input.action()));
         let (stage, hold) = match input.as_proposal()? {
             None => (ready, None),
             Some(needs_approval) => {
@@ -46,7 +47,7 @@ impl GuardianTools<'_> {
                     .match_approval(
                         needs_approval,
                         call,
-                        CallApprovalContext { proposal: Some(id), ..call_source },
+                        CallApprovalContext { proposal: Some(id), ..approval_context },
                     )
                     .await?;
                 match &result.matched {

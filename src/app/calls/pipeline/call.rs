@@ -1,5 +1,6 @@
 //! One call: its decision, made again until it is recorded on a state that still stands.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -122,7 +123,7 @@ impl PipelineCall {
             ),
             CallCost::Light | CallCost::Planning => None,
         };
-        polled_blocking_if(slot.is_some(), self.decide_and_run(tenant, caller, slot)).await
+        polled_blocking_if(slot.is_some(), pin!(self.decide_and_run(tenant, caller, slot))).await
     }
 
     async fn decide_and_run(
@@ -144,7 +145,7 @@ impl PipelineCall {
             return Err(self.unknown_target(tenant, caller).await);
         };
         call_telemetry::target_found(&self.request);
-        let ResolvedCall { input, mut call_source, proposal } = resolved;
+        let ResolvedCall { input, mut approval_context, proposal } = resolved;
         let input = input.without_standing_if(brings_answers(&context.params));
         let (params, answers) =
             (context.params.clone(), answers_in(&context.params, continuation.as_ref()));
@@ -159,7 +160,7 @@ impl PipelineCall {
         drop(deciding);
         if input.action().answers.is_some() && continuation.is_some() {
             // The human who approved the first round has not seen these answers.
-            call_source.named = None;
+            approval_context.named = None;
         }
         let metadata =
             CallMetadata { call: self.id, door: *door, policy_hash: tenant.settings.policy_hash };
@@ -172,20 +173,22 @@ impl PipelineCall {
             );
             self.record_not_run(tenant, caller, commit, CallResult::Refused(refusal))
         };
-        let kept = call_source
+        let kept = approval_context
             .named
             .as_ref()
-            .filter(|_| call_source.target != *target)
+            .filter(|_| approval_context.target != *target)
             .and_then(|(named, _)| named.held.clone());
         let staged =
             |stage| proposal.clone().map(|it| CallStateChange::Proposal(Box::new(it.at(stage))));
-        let pending = call_source.pending.take();
+        let pending = approval_context.pending.take();
         // With the permit comes the pending request that the call makes moot, if there is one.
         let (permit, moot) = match decision {
             PolicyDecision::Permit(permit) => (permit, pending.map(|it| it.overtaken_by(self.id))),
             PolicyDecision::Refuse(refusal) => return refuse(refusal, None).await,
             PolicyDecision::NeedsApproval(needs_approval) => {
-                let result = tenant.match_approval(needs_approval, self.id, call_source).await?;
+                let result =
+                    Box::pin(tenant.match_approval(needs_approval, self.id, approval_context))
+                        .await?;
                 match result.matched {
                     ApprovalMatch::Granted(permit, _) => (permit, None),
                     ApprovalMatch::Standing(permit) => (permit, result.updated),

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 
 use crate::app::identity::AgentAuthenticator;
 use crate::app::stores::Stores;
-use crate::domain::decision::why_answer_stays;
+use crate::domain::decision::why_answer_is_withheld;
 use crate::domain::ledger::Event;
 use crate::domain::primitives::{CallId, JsonObject, RawJsonObject};
 use crate::domain::tools::{Action, InputKinds};
@@ -66,7 +66,7 @@ impl InputRelay for GovernedRelay {
             .await
             .map_err(|_| "the caller is no longer admitted")?;
         let now = Action { caller, ..self.action.clone() };
-        why_answer_stays(&now, self.was_held, &answer, self.stores.clock.now())
+        why_answer_is_withheld(&now, self.was_held, &answer, self.stores.clock.now())
             .map_or(Ok(answer), Err)
     }
 }

@@ -109,7 +109,7 @@ impl ToolRun<'_> {
                 ToolExecutionResult::unknown("The server stopped before the tool answered")
             }
             ended = AssertUnwindSafe(running).catch_unwind().instrument(span.clone()) => {
-                ended.unwrap_or_else(|_| ToolExecutionResult::unknown("The tool broke down"))
+                ended.unwrap_or_else(|_| ToolExecutionResult::unknown("The tool failed unexpectedly"))
             }
             // A tool that always has more to read uses up the task's budget, which a timer needs too.
             () = unconstrained(sleep_until(&*stores.clock, deadline)) => {

@@ -16,7 +16,7 @@ use crate::app::identity::{AgentAuthenticator, RuntimeConfig};
 use crate::app::stores::Stores;
 use crate::app::tenants::Tenant;
 use crate::domain::access::Scope;
-use crate::domain::approvals::ApprovalState;
+use crate::domain::approvals::{ApprovalState, HoldNotice};
 use crate::domain::identity::Caller;
 use crate::domain::ledger::{NoReceipt, ParsedLedgerLine, Receipt};
 use crate::domain::primitives::{ApprovalId, CallId};
@@ -121,19 +121,32 @@ impl Pipeline {
             tasks: self.calls.clone(),
         };
         // In a task of its own, a call goes on to its outcome when its client hangs up.
-        let call = call.execute(caller.clone()).in_current_span();
+        // Unboxed, its many kilobytes would be copied at each step of the spawn.
+        let call = Box::pin(call.execute(caller.clone())).in_current_span();
         let call = self.calls.spawn(generation.calls.track_future(call));
         call.await.map_err(|_| CallError::Unavailable)?
     }
 
     /// Whether a human decided within `approvals.wait`. A client that hangs up first leaves its
     /// approval unspent.
-    async fn await_decision(&self, caller: &Caller, request: &CallRequest, id: ApprovalId) -> bool {
+    async fn await_decision(
+        &self,
+        caller: &Caller,
+        request: &CallRequest,
+        hold: &HoldNotice,
+    ) -> bool {
         let wait = self
             .authenticator()
             .tenant(caller)
             .map(|tenant| tenant.settings.approvals.wait)
             .unwrap_or_default();
+        if !wait.is_zero() {
+            request.context.tell_progress(&format!(
+                "Waiting for approval, since {}. Decide at {}",
+                hold.reason, hold.url
+            ));
+        }
+        let id = hold.approval_request_id;
         let decided = async {
             loop {
                 tokio::time::sleep(DECISION_POLL).await;
@@ -282,9 +295,7 @@ impl AgentApi for Pipeline {
         let request = Arc::new(request);
         let reply = self.execute(&caller, &request, None).await?;
         match &reply.answer {
-            CallResult::Held(hold)
-                if self.await_decision(&caller, &request, hold.approval_request_id).await =>
-            {
+            CallResult::Held(hold) if self.await_decision(&caller, &request, hold).await => {
                 self.execute(&caller, &request, Some(hold.approval_request_id)).await
             }
             _ => Ok(reply),

@@ -23,12 +23,12 @@ pub async fn run(backends: &Backends) -> anyhow::Result<()> {
         }
     }
     replicas::compare(backends, &mut report).await?;
-    let surveys =
+    let probes =
         config.tenants.iter().map(|(name, tenant)| UpstreamProbe::take(backends, name, tenant));
-    let surveys = try_join_all(surveys).await?;
-    surveys.iter().try_for_each(|probe| probe.report(&mut report))?;
+    let probes = try_join_all(probes).await?;
+    probes.iter().try_for_each(|probe| probe.report(&mut report))?;
     config.exposures().iter().for_each(output::warning);
-    upstreams::warn_of_idle_global_policy(&surveys);
+    upstreams::warn_of_unmatched_global_globs(&probes);
     issuers::probe(backends, &mut report).await?;
     sinks::probe(backends, &mut report).await?;
     ensure!(report.failures == 0, "{} of the checks failed", report.failures);

@@ -23,7 +23,7 @@ const LONGEST_FOR_CURSOR: usize = 60 - "doorward".len();
 pub struct UpstreamProbe<'a> {
     name: &'a TenantName,
     config: &'a TenantConfig,
-    sightings: Vec<(MountedUpstream, anyhow::Result<Arc<UpstreamCatalog>>)>,
+    catalogs_found: Vec<(MountedUpstream, anyhow::Result<Arc<UpstreamCatalog>>)>,
     registry: Registry,
     open_flow: Option<String>,
 }
@@ -43,9 +43,9 @@ impl<'a> UpstreamProbe<'a> {
                 Ok(catalog)
             }))
             .await;
-        let sightings: Vec<_> = upstreams.into_iter().zip(catalogs).collect();
+        let catalogs_found: Vec<_> = upstreams.into_iter().zip(catalogs).collect();
         let mut pins = HashMap::new();
-        for (MountedUpstream { mount, .. }, catalog) in &sightings {
+        for (MountedUpstream { mount, .. }, catalog) in &catalogs_found {
             let stored = backends.stores.identity.pins(name, &mount.upstream).await?;
             let current = match catalog {
                 Ok(catalog) => Pins::reconcile(stored.as_ref(), catalog, mount.pinning).0,
@@ -53,16 +53,17 @@ impl<'a> UpstreamProbe<'a> {
             };
             pins.insert(mount.upstream.clone(), current);
         }
-        let mounts: Vec<_> = sightings.iter().map(|(upstream, _)| upstream.mount.clone()).collect();
+        let mounts: Vec<_> =
+            catalogs_found.iter().map(|(upstream, _)| upstream.mount.clone()).collect();
         let registry = Registry::new(&built_in_tools(config)?, &mounts, &pins, &config.policy);
         let open_flow =
             backends.connections(name, Principal::command_line()).flow_warning(&registry).await?;
-        Ok(Self { name, config, sightings, registry, open_flow })
+        Ok(Self { name, config, catalogs_found, registry, open_flow })
     }
 
     pub fn report(&self, report: &mut CheckReport) -> anyhow::Result<()> {
         let (of_tenant, mut resources) = (of_tenant(self.name), Vec::new());
-        for (MountedUpstream { mount, .. }, catalog) in &self.sightings {
+        for (MountedUpstream { mount, .. }, catalog) in &self.catalogs_found {
             let subject = format!("upstream {}{of_tenant}", mount.upstream);
             let finding = catalog.as_deref().map(summary).map_err(|cause| anyhow!("{cause:#}"));
             report.add(&subject, finding)?;
@@ -103,7 +104,7 @@ impl<'a> UpstreamProbe<'a> {
             ));
         }
         self.open_flow.iter().for_each(|open| output::warning(format!("flow{of_tenant}: {open}")));
-        warn_of_idle(&self.config.policy.own, &of_tenant, &[self]);
+        warn_of_unmatched_globs(&self.config.policy.own, &of_tenant, &[self]);
         for profile in &self.config.profiles.all {
             let is_idle =
                 |glob: &&NamePattern| !self.registry.entries().any(|tool| glob.matches(&tool.name));
@@ -118,14 +119,14 @@ impl<'a> UpstreamProbe<'a> {
 }
 
 /// A misspelt glob protects nothing. One in `[all_tenants]` need match in only one tenant.
-pub fn warn_of_idle_global_policy(probes: &[UpstreamProbe]) {
+pub fn warn_of_unmatched_global_globs(probes: &[UpstreamProbe]) {
     if let Some(UpstreamProbe { config, .. }) = probes.first() {
         let all: Vec<_> = probes.iter().collect();
-        warn_of_idle(&config.policy.global, " in [all_tenants]", &all);
+        warn_of_unmatched_globs(&config.policy.global, " in [all_tenants]", &all);
     }
 }
 
-fn warn_of_idle(layer: &ToolPolicyLayer, place: &str, probes: &[&UpstreamProbe]) {
+fn warn_of_unmatched_globs(layer: &ToolPolicyLayer, place: &str, probes: &[&UpstreamProbe]) {
     let tools = || probes.iter().flat_map(|probe| probe.registry.entries());
     let is_idle = |glob: &NamePattern| !tools().any(|tool| glob.matches(&tool.name));
     for (glob, _) in layer.overrides.iter().filter(|(glob, _)| is_idle(glob)) {

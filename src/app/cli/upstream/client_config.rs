@@ -1,17 +1,18 @@
-//! The MCP configs of Claude Desktop, Claude Code, Cursor and VS Code.
+//! The MCP configs of Claude Desktop, Claude Code, Codex, Cursor and VS Code.
 
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
 };
 
-use anyhow::{anyhow, ensure};
+use anyhow::anyhow;
 use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
 use super::new_upstream::{NewUpstream, NewValue};
+use crate::adapters::http::api::client_setup::McpClient;
 use crate::domain::primitives::{UpstreamName, is_same_server};
 
 /// With its `_`, it must fit in a prefix.
@@ -30,15 +31,24 @@ struct ServerEntry {
     url: Option<String>,
     env: Option<BTreeMap<String, Value>>,
     env_file: Option<String>,
+    #[serde(alias = "http_headers")]
     headers: Option<BTreeMap<String, Value>>,
+    /// These three are Codex's, and name variables.
+    #[serde(default, rename = "env_http_headers")]
+    header_variables: BTreeMap<String, String>,
+    #[serde(rename = "bearer_token_env_var")]
+    bearer_variable: Option<String>,
+    #[serde(default, rename = "env_vars")]
+    passed_variables: Vec<String>,
     disabled: Option<bool>,
     enabled: Option<bool>,
 }
 
 pub fn read(text: &str, file: &Path, public_url: &Url) -> anyhow::Result<Vec<ClientServer>> {
-    let (root, pattern) = (parse(text)?, Regex::new(r"\$\{([^}]*)\}")?);
+    let (root, pattern) = (parse(text, file)?, Regex::new(r"\$\{([^}]*)\}")?);
     let mut lists = Vec::from_iter(
-        ["/mcpServers", "/servers", "/mcp/servers"].map(|at| (root.pointer(at), project_of(file))),
+        ["/mcpServers", "/servers", "/mcp/servers", "/mcp_servers"]
+            .map(|at| (root.pointer(at), project_of(file))),
     );
     // Claude Code keeps each project's servers in the user's own file.
     for (folder, project) in root.get("projects").and_then(Value::as_object).into_iter().flatten() {
@@ -71,13 +81,15 @@ pub fn read(text: &str, file: &Path, public_url: &Url) -> anyhow::Result<Vec<Cli
             servers.push((written.clone(), server));
         }
     }
-    ensure!(!servers.is_empty(), "it has no server under `mcpServers` or `servers`");
     Ok(servers)
 }
 
 /// The entry by which that client reaches Doorward.
-pub fn replacement(text: &str, file: &Path, public_url: &Url) -> anyhow::Result<Value> {
-    let (root, url) = (parse(text)?, public_url.join("/mcp")?);
+pub fn replacement(text: &str, file: &Path, public_url: &Url) -> anyhow::Result<String> {
+    let (root, url) = (parse(text, file)?, public_url.join("/mcp")?);
+    if root.get("mcp_servers").is_some() {
+        return Ok(McpClient::Codex.instructions(public_url, "YOUR_KEY", "").text);
+    }
     let list =
         if root.get("servers").or(root.get("mcp")).is_some() { "servers" } else { "mcpServers" };
     let entry = match file.ends_with("claude_desktop_config.json") {
@@ -88,10 +100,15 @@ pub fn replacement(text: &str, file: &Path, public_url: &Url) -> anyhow::Result<
             json!({"type": "http", "url": url, "headers": {"Authorization": "Bearer YOUR_KEY"}})
         }
     };
-    Ok(json!({list: {"doorward": entry}}))
+    Ok(format!("{:#}", json!({list: {"doorward": entry}})))
 }
 
-fn parse(text: &str) -> anyhow::Result<Value> {
+fn parse(text: &str, file: &Path) -> anyhow::Result<Value> {
+    if file.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")) {
+        // The whole error would quote the file, which may hold secrets.
+        return toml_edit::de::from_str(text)
+            .map_err(|fault| anyhow!("it is not TOML: {}", fault.message()));
+    }
     jsonc_parser::parse_to_serde_value(text, &Default::default())
         .map_err(|fault| anyhow!("it is not JSON: {fault}"))
 }
@@ -119,6 +136,15 @@ fn convert(entry: &Value, mut expander: VariableExpander) -> Result<NewUpstream,
     };
     let (mut env, mut headers, mut url) =
         (texts(entry.env), texts(entry.headers), entry.url.filter(|it| !it.is_empty()));
+    let placeholder = |variable: &str| format!("${{{variable}}}");
+    headers.extend(entry.header_variables.iter().map(|(name, it)| (name.clone(), placeholder(it))));
+    headers.extend(
+        entry
+            .bearer_variable
+            .map(|it| ("Authorization".to_owned(), format!("Bearer {}", placeholder(&it)))),
+    );
+    let passed = entry.passed_variables.iter().filter(|name| std::env::var_os(name).is_some());
+    env.extend(passed.map(|name| (name.clone(), placeholder(name))));
     let mut command =
         Vec::from_iter(entry.command.into_iter().chain(entry.args.iter().flatten().map(text)));
     // Cursor takes a whole command line here.
@@ -253,7 +279,7 @@ fn is_doorward(name: &str, new: &NewUpstream, public_url: &Url) -> bool {
         || url.is_some_and(|url| is_same_server(public_url, &url))
 }
 
-fn free_name(
+pub fn free_name(
     written: &str,
     is_taken: impl Fn(&UpstreamName) -> bool,
 ) -> Result<UpstreamName, String> {

@@ -11,7 +11,6 @@ use crate::app::cli::options::GlobalOptions;
 use crate::app::cli::reload;
 use crate::app::cli::{output, read_file};
 use crate::app::compose::Backends;
-use crate::app::upstream_login::probe;
 use crate::domain::primitives::{UpstreamName, UserName, escape_hidden};
 
 /// A server looks for requests once a second, and there may be none.
@@ -19,9 +18,9 @@ const RELOAD_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(clap::Subcommand)]
 pub enum UpstreamCommand {
-    /// Add the servers in the MCP config of Claude Desktop, Claude Code, Cursor or VS Code
+    /// Add the servers in the MCP config of Claude Desktop, Claude Code, Codex, Cursor or VS Code
     Import {
-        /// The client's JSON file, which is not changed
+        /// The client's config file, which is not changed
         file: PathBuf,
     },
     /// Add one server to the config
@@ -74,7 +73,7 @@ impl UpstreamCommand {
                         new.cwd = Some(std::env::current_dir()?);
                     }
                     new.resolve_program()?;
-                    detect_oauth(backends, &mut new).await;
+                    new.detect_oauth(&*backends.issuer_pool).await;
                     let said = editor.add(&name, new)?;
                     save(backends, editor).await.map(|()| eprintln!("{said}"))
                 }
@@ -99,7 +98,10 @@ async fn import(backends: &Backends, mut editor: ConfigEditor, file: &Path) -> a
     let (text, public_url) = (read_file::text(file)?, backends.public_url()?);
     let servers = client_config::read(&text, &std::path::absolute(file)?, &public_url);
     let (mut added, mut said) = (Vec::new(), Vec::new());
-    for (written, server) in servers.with_context(|| format!("cannot import {}", file.display()))? {
+    let failure = || format!("cannot import {}", file.display());
+    let servers = servers.with_context(failure)?;
+    ensure!(!servers.is_empty(), "{}: it has no server under `mcpServers` or `servers`", failure());
+    for (written, server) in servers {
         match server {
             Ok((name, _)) if editor.has(&name) => {
                 said.push(format!("Skipped `{written}`: there is an upstream `{name}` already."))
@@ -108,7 +110,7 @@ async fn import(backends: &Backends, mut editor: ConfigEditor, file: &Path) -> a
             Err(why) => said.push(format!("Skipped `{written}`: {why}.")),
         }
     }
-    join_all(added.iter_mut().map(|(_, new)| detect_oauth(backends, new))).await;
+    join_all(added.iter_mut().map(|(_, new)| new.detect_oauth(&*backends.issuer_pool))).await;
     for (name, new) in added {
         said.push(editor.add(&name, new)?);
     }
@@ -117,17 +119,7 @@ async fn import(backends: &Backends, mut editor: ConfigEditor, file: &Path) -> a
     eprintln!(
         "Make a key with `doorward key create NAME`, and put this in the client in place of those servers:"
     );
-    output::json(&client_config::replacement(&text, file, &public_url)?)
-}
-
-/// A server that wants a login says so to a request with no credential.
-async fn detect_oauth(backends: &Backends, new: &mut NewUpstream) {
-    let has_credential = new.has_credential() || !new.is_enabled();
-    if let Some(url) = new.url.as_ref().filter(|_| !has_credential).and_then(|url| url.parse().ok())
-    {
-        let reply = probe(&*backends.issuer_pool, &url).await;
-        new.uses_oauth = reply.map_or(new.uses_oauth, |reply| reply.status == 401);
-    }
+    output::line(client_config::replacement(&text, file, &public_url)?)
 }
 
 async fn save(backends: &Backends, editor: ConfigEditor) -> anyhow::Result<()> {

@@ -15,14 +15,15 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value, 
 use super::new_upstream::{NewUpstream, NewValue};
 use crate::adapters::support::{create_private_folder, write_private};
 use crate::app::cli::read_file;
-use crate::app::config::{Config, DEFAULT_FILE, KnownSecrets, names_a_secret};
+use crate::app::config::{Config, DEFAULT_FILE};
 use crate::domain::primitives::{TenantName, UpstreamName};
-use crate::domain::secrets::SecretDetector;
+use crate::domain::secrets::{KnownSecrets, SecretDetector, holds_a_named_secret, names_a_secret};
 
 const PLACEHOLDER: &str = "REMOVED-UPSTREAM";
 
 pub struct ConfigEditor {
     file: PathBuf,
+    is_new: bool,
     document: DocumentMut,
     has_crlf: bool,
     tenant: TenantName,
@@ -39,11 +40,26 @@ impl ConfigEditor {
         let enabled = own.upstreams.iter().map(|upstream| &upstream.mount.upstream);
         Ok(Self {
             file: config.file.clone().map_or_else(|| std::path::absolute(DEFAULT_FILE), Ok)?,
+            is_new: config.file.is_none(),
             // The parser's error would quote the file.
             document: text.parse().ok().context("the config file has just changed; try again")?,
             has_crlf: text.contains("\r\n"),
             tenant: tenant.clone(),
             existing: enabled.chain(own.disabled_upstreams.keys()).cloned().collect(),
+            detector: SecretDetector::new(Vec::new(), &[])?,
+            secrets: BTreeMap::new(),
+        })
+    }
+
+    /// For a file that is not there yet, and starts as `text`.
+    pub fn create(file: PathBuf, text: &str) -> anyhow::Result<Self> {
+        Ok(Self {
+            file,
+            is_new: true,
+            document: text.parse()?,
+            has_crlf: false,
+            tenant: TenantName::default(),
+            existing: Vec::new(),
             detector: SecretDetector::new(Vec::new(), &[])?,
             secrets: BTreeMap::new(),
         })
@@ -92,6 +108,13 @@ impl ConfigEditor {
         }
         if !new.is_enabled() {
             table.insert("enabled", value(false));
+        }
+        if new.is_local_and_closed {
+            table.insert("zone", value("sovereign"));
+            table.insert("untrusted", value(false));
+        }
+        if new.is_confidential {
+            table.insert("classification", value("confidential"));
         }
         self.upstreams()?.insert(name.as_str(), Item::Table(table));
         let variables = Vec::from_iter(new.env.values().chain(new.headers.values()).filter_map(
@@ -187,7 +210,8 @@ impl ConfigEditor {
             std::os::unix::fs::chown(draft.path(), Some(old.uid()), Some(old.gid())).ok();
             fs::set_permissions(draft.path(), old.permissions())?;
         }
-        Ok(draft.persist(real).map(drop)?)
+        if self.is_new { draft.persist_noclobber(real) } else { draft.persist(real) }?;
+        Ok(())
     }
 
     fn setting(&mut self, upstream: &UpstreamName, key: &str, new: &NewValue) -> Value {
@@ -249,14 +273,4 @@ impl ConfigEditor {
     fn folder(&self) -> &Path {
         self.file.parent().unwrap_or(&self.file)
     }
-}
-
-/// As JSON does in `{"apiKey": "…"}`, and a connection string in `Password=…`.
-fn holds_a_named_secret(text: &str) -> bool {
-    let before_values = text
-        .match_indices([':', '='])
-        .map(|(at, _)| text.split_at(at).0.trim_end_matches([' ', '"', '\'', '\\']));
-    before_values
-        .filter_map(|it| it.rsplit(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).next())
-        .any(names_a_secret)
 }

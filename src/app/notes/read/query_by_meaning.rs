@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout};
 use crate::app::notes::backends::off_runtime;
 use crate::app::notes::brain::Brain;
 use crate::domain::access::Classification;
-use crate::domain::notes::search::{IndexedNoteId, MeaningMatch, SearchHit, Vector};
+use crate::domain::notes::search::{IndexedNoteId, MeaningMatch, SearchHit, Vector, may_embed};
 use crate::ports::{Result, Unavailable};
 
 const MODEL_TIMEOUT: Duration = Duration::from_secs(5);
@@ -29,13 +29,11 @@ impl Brain {
         clearance: Classification,
     ) -> Result<Vector, &'static str> {
         let own = &self.vectors.as_ref().ok_or(NO_MODEL)?.own;
-        let has_secret = self
-            .backends
-            .configured
-            .secrets
-            .as_ref()
-            .is_some_and(|it| it.find(query.as_bytes()).is_some());
-        if own.clearance < if has_secret { Classification::Confidential } else { clearance } {
+        if !may_embed(
+            own.clearance,
+            (query, clearance),
+            self.backends.configured.secrets.as_deref(),
+        ) {
             return Err(NOT_CLEARED);
         }
         if self.query_fault.lock().as_ref().is_some_and(|(_, until)| Instant::now() < *until) {

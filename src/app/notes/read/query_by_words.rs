@@ -83,13 +83,7 @@ impl Brain {
         for paths in paths.chunks(NOTES_PER_TRY) {
             let mut notes = Vec::new();
             for paths in paths.chunks(NOTES_PER_READ) {
-                let found = self
-                    .backends
-                    .fetch(paths)
-                    .await?
-                    .into_iter()
-                    .flatten()
-                    .map(|(found, _)| found.note);
+                let found = self.backends.fetch_notes(paths).await?.into_iter();
                 notes.extend(found.filter(|note| note.is_visible_to(caller)));
             }
             bytes += notes.iter().map(|note| note.text().map_or(0, str::len)).sum::<usize>();

@@ -64,20 +64,20 @@ impl NoteWriteTransaction {
         let (attachments, shared) =
             (self.backends.store.list_attachments().await?, affected.clone());
         let mut linking = finder.linking(&names, move |note| shared(note)).await?;
-        let boards =
+        let canvases =
             attachments.iter().filter(|it| ["canvas", "base"].contains(&it.extension().as_str()));
-        let mut boards =
-            finder.among(&Vec::from_iter(boards.cloned()), move |it| affected(&it.note)).await?;
+        let mut canvases =
+            finder.among(&Vec::from_iter(canvases.cloned()), move |it| affected(&it.note)).await?;
 
         let is_wanted = |path: &NotePath| {
-            linked.contains(&key_of(path.file_name())) || boards.iter().any(|it| it.0 == *path)
+            linked.contains(&key_of(path.file_name())) || canvases.iter().any(|it| it.0 == *path)
         };
         let attachments = self
             .backends
             .visible_attachments(&self.indexer, caller, attachments, is_wanted)
             .await?;
-        boards.retain(|(path, _)| attachments.iter().any(|it| it.path == *path));
-        linking.extend(boards);
+        canvases.retain(|(path, _)| attachments.iter().any(|it| it.path == *path));
+        linking.extend(canvases);
         self.open(&within_limits(linking, "link to it; ask the user to move it in their editor")?)
             .await?;
         for LinkTarget { path, classification, .. } in &attachments {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::canvas::canvas_cards;
 use super::parse::{NoteLink, links_in};
-use super::unmendable::html_targets;
+use super::unrewritable::html_targets;
 use crate::domain::notes::parse::FrontMatter;
 use crate::domain::primitives::{NotePath, key_of};
 

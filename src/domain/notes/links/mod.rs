@@ -8,6 +8,6 @@ mod resolve;
 mod rewrite;
 #[cfg(test)]
 mod tests;
-mod unmendable;
+mod unrewritable;
 
-pub use self::{attachments::*, parse::*, reference::*, resolve::*, rewrite::*, unmendable::*};
+pub use self::{attachments::*, parse::*, reference::*, resolve::*, rewrite::*, unrewritable::*};

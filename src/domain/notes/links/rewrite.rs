@@ -7,7 +7,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use super::canvas::{CanvasCard, canvas_cards};
 use super::parse::{LinkSyntax, NoteLink, links_in};
 use super::resolve::{LinkPathStyle, LinkTarget, LinkTargets, beside};
-use super::unmendable::{bare_key, html_targets, quoted_in_base, quoted_in_embedded_bases};
+use super::unrewritable::{bare_key, html_targets, quoted_in_base, quoted_in_embedded_bases};
 use crate::domain::access::Classification;
 use crate::domain::notes::content::Note;
 use crate::domain::notes::parse::slice;

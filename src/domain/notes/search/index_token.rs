@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::terms::count_terms;
 use crate::domain::access::Classification;
 use crate::domain::notes::content::Note;
-use crate::domain::notes::links::{LinkTarget, attachment_links, links_in, unmendable_names};
+use crate::domain::notes::links::{LinkTarget, attachment_links, links_in, unrewritable_names};
 use crate::domain::notes::parse::{ParsedNote, tag_key, tag_with_parents};
 use crate::domain::primitives::{Digest, Folder, NotePath};
 
@@ -145,7 +145,7 @@ pub fn tokens_of(note: &Note, document: &ParsedNote) -> Vec<IndexToken> {
     let attachments = attachment_links(text, &links);
     tokens
         .extend(attachments.iter().filter_map(|it| it.rsplit('/').next()).map(IndexToken::linking));
-    tokens.extend(unmendable_names(text).iter().map(|name| IndexToken::linking(name)));
+    tokens.extend(unrewritable_names(text).iter().map(|name| IndexToken::linking(name)));
     tokens.extend(note.text().is_err().then(IndexToken::unreadable));
     tokens.extend(note.path.folder().ancestry().map(|folder| IndexToken::below(&folder)));
     tokens.extend(tags.iter().flat_map(|tag| tag_with_parents(tag)).map(IndexToken::tagged));

@@ -5,6 +5,7 @@
 //! caller may see.
 
 mod candidates;
+mod embedder_clearance;
 mod excerpt;
 mod fusion;
 mod index_filter;
@@ -24,6 +25,7 @@ mod vector_table;
 mod word_match;
 
 pub use self::{
-    candidates::*, fusion::*, index_filter::*, index_token::*, listing::*, overview::*, passage::*,
-    property_filter::*, query::*, spelling::*, summary::*, vector::*, vector_table::*,
+    candidates::*, embedder_clearance::*, fusion::*, index_filter::*, index_token::*, listing::*,
+    overview::*, passage::*, property_filter::*, query::*, spelling::*, summary::*, vector::*,
+    vector_table::*,
 };

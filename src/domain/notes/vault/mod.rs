@@ -3,6 +3,7 @@
 mod attachment;
 mod daily_note;
 mod date_format;
+mod sensitive_names;
 mod settings;
 
-pub use self::{attachment::*, daily_note::*, settings::*};
+pub use self::{attachment::*, daily_note::*, sensitive_names::*, settings::*};

@@ -46,16 +46,17 @@ impl WritePlanner {
             };
             let rewritten = rewriter.rewrite_links(other)?;
             let is_changed = rewritten.text != before;
-            let is_mended = is_changed && self.caller.connection().folders.may_write(&other.path);
-            if is_mended {
+            let is_rewritten =
+                is_changed && self.caller.connection().folders.may_write(&other.path);
+            if is_rewritten {
                 let note = match other.path.is_note() {
                     true => self.succeed(other, checked(other, rewritten.text)?)?,
                     false => Note { content: NoteContent::Text(rewritten.text), ..other.clone() },
                 };
                 changes.push(PlannedChange { path: other.path.clone(), note: Some(note) });
             }
-            match rewritten.is_whole && is_mended == is_changed {
-                true => report.mended.extend(is_mended.then_some(named)),
+            match rewritten.is_whole && is_rewritten == is_changed {
+                true => report.mended.extend(is_rewritten.then_some(named)),
                 false => report.left.push(named),
             }
         }

@@ -12,7 +12,7 @@ const SIMPLE_TYPES: [&str; 6] = ["array", "string", "number", "integer", "boolea
 
 /// A tool under the name that callers use. Every member that is sound stays as it was sent.
 pub fn tool_listing(definition: &RawValue, name: &str) -> Box<RawValue> {
-    let mut members = sound_members(definition);
+    let mut members = valid_members(definition);
     members.insert("name".to_owned(), raw(&name));
     members.entry("inputSchema".to_owned()).or_insert_with(|| raw(&json!({})));
     repair(&mut members, "inputSchema", |schema| Some(object_schema(schema)));
@@ -25,19 +25,19 @@ pub fn tool_listing(definition: &RawValue, name: &str) -> Box<RawValue> {
 }
 
 pub fn prompt_listing(definition: &RawValue, name: &str) -> Box<RawValue> {
-    let mut members = sound_members(definition);
+    let mut members = valid_members(definition);
     members.insert("name".to_owned(), raw(&name));
     repair(&mut members, "arguments", |arguments| {
         let named =
             arguments.as_array()?.iter().filter(|it| it.get("name").is_some_and(Value::is_string));
-        Some(named.cloned().map(without_misfits).collect())
+        Some(named.cloned().map(without_invalid_fields).collect())
     });
     raw(&members)
 }
 
 /// A resource or a template. Its address stands in for a name that it lacks.
 pub fn resource_listing(definition: &RawValue, uri: &str) -> Box<RawValue> {
-    let mut members = sound_members(definition);
+    let mut members = valid_members(definition);
     if !members.get("name").is_some_and(|name| name.get().starts_with('"')) {
         members.insert("name".to_owned(), raw(&uri));
     }
@@ -67,7 +67,7 @@ pub fn needs_tasks(definition: &Json) -> bool {
     support.and_then(Json::as_str) == Some("required")
 }
 
-fn sound_members(definition: &RawValue) -> RawJsonObject {
+fn valid_members(definition: &RawValue) -> RawJsonObject {
     let mut members: RawJsonObject = serde_json::from_str(definition.get()).unwrap_or_default();
     members.retain(|key, value| match key.as_str() {
         "annotations" | "execution" | "_meta" => value.get().starts_with('{'),
@@ -75,17 +75,17 @@ fn sound_members(definition: &RawValue) -> RawJsonObject {
         key if TEXTS.contains(&key) => value.get().starts_with('"'),
         _ => value.get() != "null",
     });
-    repair(&mut members, "annotations", |annotations| Some(without_misfits(annotations)));
-    repair(&mut members, "execution", |execution| Some(without_misfits(execution)));
+    repair(&mut members, "annotations", |annotations| Some(without_invalid_fields(annotations)));
+    repair(&mut members, "execution", |execution| Some(without_invalid_fields(execution)));
     repair(&mut members, "icons", |icons| {
         let shown =
             icons.as_array()?.iter().filter(|it| it.get("src").is_some_and(Value::is_string));
-        Some(shown.cloned().map(without_misfits).collect())
+        Some(shown.cloned().map(without_invalid_fields).collect())
     });
     members
 }
 
-fn without_misfits(mut object: Value) -> Value {
+fn without_invalid_fields(mut object: Value) -> Value {
     if let Some(members) = object.as_object_mut() {
         members.retain(|key, value| match key.as_str() {
             key if key == "required" || HINTS.contains(&key) => value.is_boolean(),

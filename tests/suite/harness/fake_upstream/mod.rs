@@ -1,6 +1,7 @@
 //! An MCP server over HTTP that does what its [`Script`] says, and remembers every request.
 
 mod script;
+mod tokens;
 mod transport;
 
 use std::sync::{Arc, Mutex};
@@ -31,6 +32,7 @@ struct Memory {
     sessions: Vec<String>,
     connections: usize,
     held: usize,
+    tokens: tokens::Tokens,
 }
 
 #[derive(Debug, Clone)]
@@ -98,6 +100,10 @@ impl FakeUpstream {
     /// Every request so far, admitted or not.
     pub fn requests(&self) -> Vec<Received> {
         self.shared.memory.lock().unwrap().requests.clone()
+    }
+
+    pub fn count_tokens(&self) -> usize {
+        self.shared.memory.lock().unwrap().tokens.issued()
     }
 
     pub fn count_requests(&self) -> usize {

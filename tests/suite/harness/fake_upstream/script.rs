@@ -22,6 +22,8 @@ pub struct Script {
     pub answers: HashMap<String, Answer>,
     /// The bearer token that it demands.
     pub token: Option<&'static str>,
+    /// It demands a token from its own authorization server.
+    pub has_oauth: bool,
     /// It reads requests and answers none.
     pub hangs: bool,
     /// Where a request to `/mcp` is sent on to, with 307.
@@ -62,6 +64,7 @@ impl Default for Script {
             page_size: usize::MAX,
             answers: HashMap::new(),
             token: None,
+            has_oauth: false,
             hangs: false,
             moved_to: None,
         }

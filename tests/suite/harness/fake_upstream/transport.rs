@@ -49,6 +49,11 @@ async fn respond(
     }
     let body = to_bytes(Body::new(body), usize::MAX).await.map_err(io::Error::other)?;
     let body = String::from_utf8(body.into()).unwrap();
+    if let Some((status, body)) =
+        shared.memory.lock().unwrap().tokens.answer(head.uri.path(), &body)
+    {
+        return Ok(response(status, JSON, body.to_string()));
+    }
     let json: Value = serde_json::from_str(&body).unwrap();
     let objection = objection(&shared, &head.headers, &json);
     let was_admitted = objection.is_none();
@@ -75,9 +80,11 @@ async fn respond(
 
 /// The HTTP status and JSON-RPC code with which a real server would turn this request away.
 fn objection(shared: &Shared, headers: &HeaderMap, request: &Value) -> Option<(u16, i32)> {
-    let Script { era, token, .. } = *shared.script.borrow();
+    let Script { era, token, has_oauth, .. } = *shared.script.borrow();
     let header = |name| headers.get(name).map(|value| value.to_str().unwrap());
-    if token.is_some_and(|token| header("authorization") != Some(&format!("Bearer {token}"))) {
+    if token.is_some_and(|token| header("authorization") != Some(&format!("Bearer {token}")))
+        || has_oauth && !shared.memory.lock().unwrap().tokens.admit(header("authorization"))
+    {
         return Some((401, -32600));
     }
     let (method, params) = (request["method"].as_str(), &request["params"]);

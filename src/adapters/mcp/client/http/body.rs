@@ -41,7 +41,7 @@ impl ReplyMemoryLimiter {
 /// What one reply holds of a [`ReplyMemoryLimiter`].
 #[derive(Default)]
 struct ReplyReservation {
-    free_bytes: Vec<OwnedSemaphorePermit>,
+    permits: Vec<OwnedSemaphorePermit>,
     counted: usize,
     turn: Option<OwnedSemaphorePermit>,
 }
@@ -54,9 +54,9 @@ impl ReplyReservation {
         }
         let more = more.max(FRAMING_BYTES);
         match limit.free_bytes.clone().try_acquire_many_owned(more.try_into().unwrap_or(u32::MAX)) {
-            Ok(free_bytes) => {
+            Ok(permit) => {
                 self.counted += more;
-                self.free_bytes.push(free_bytes);
+                self.permits.push(permit);
             }
             Err(_) => self.turn = limit.turns.clone().acquire_owned().await.ok(),
         }

@@ -13,9 +13,9 @@ use super::body::{EventStream, ReplyMemoryLimiter};
 use super::endpoint::HttpEndpoint;
 use super::status;
 use super::transport::DELIVERY_WAIT;
+use crate::adapters::mcp::client::change_notifications::ChangeNotifications;
 use crate::adapters::mcp::client::message;
 use crate::adapters::mcp::client::message::{OutgoingRequest, UpstreamMessage, UpstreamResponse};
-use crate::adapters::mcp::client::news::UpstreamNews;
 use crate::adapters::mcp::client::notifications::NotificationFilter;
 use crate::adapters::mcp::client::pending_requests::{
     PendingRequests, QueuedMessage, ended_midway,
@@ -32,7 +32,7 @@ struct SseTransport {
 pub async fn connect(
     endpoint: HttpEndpoint,
     reply_bytes: usize,
-    news: Arc<UpstreamNews>,
+    changes: Arc<ChangeNotifications>,
 ) -> Result<(Box<dyn Transport>, TransportTask), TransportError> {
     let response = endpoint.send(Method::GET, HeaderMap::new(), Bytes::new()).await?;
     let mut events = EventStream::open(response, &ReplyMemoryLimiter::new(reply_bytes))?;
@@ -45,7 +45,7 @@ pub async fn connect(
             "asks for messages at another origin than its `url`".to_owned(),
         ));
     }
-    let (endpoint, (waiting, queue)) = (Arc::new(endpoint), PendingRequests::new(news));
+    let (endpoint, (waiting, queue)) = (Arc::new(endpoint), PendingRequests::new(changes));
     let driver = drive(endpoint.clone(), waiting.clone(), events, queue);
     Ok((Box::new(SseTransport { endpoint, waiting }), driver.boxed()))
 }

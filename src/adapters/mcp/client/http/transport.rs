@@ -16,9 +16,9 @@ use super::body::{EventStream, ReplyMemoryLimiter};
 use super::endpoint::HttpEndpoint;
 use super::{body, status};
 use crate::adapters::mcp::client::calls_in_flight::CallsInFlight;
+use crate::adapters::mcp::client::change_notifications::ChangeNotifications;
 use crate::adapters::mcp::client::mcp_headers::VERSION_HEADER;
 use crate::adapters::mcp::client::message::{OutgoingRequest, UpstreamMessage, UpstreamResponse};
-use crate::adapters::mcp::client::news::UpstreamNews;
 use crate::adapters::mcp::client::notifications::NotificationFilter;
 use crate::adapters::mcp::client::transport::{Transport, TransportError};
 use crate::adapters::mcp::client::{message, notifications};
@@ -34,7 +34,7 @@ const MAX_OPEN_QUESTIONS: usize = 16;
 pub struct HttpTransport {
     endpoint: Arc<HttpEndpoint>,
     limit: ReplyMemoryLimiter,
-    news: Arc<UpstreamNews>,
+    changes: Arc<ChangeNotifications>,
     /// In the older era, where a question may come by the stream that belongs to no request.
     calls: CallsInFlight,
     /// These two are set by the older era's handshake.
@@ -43,12 +43,16 @@ pub struct HttpTransport {
 }
 
 impl HttpTransport {
-    pub fn new(endpoint: HttpEndpoint, reply_bytes: usize, news: Arc<UpstreamNews>) -> Self {
+    pub fn new(
+        endpoint: HttpEndpoint,
+        reply_bytes: usize,
+        changes: Arc<ChangeNotifications>,
+    ) -> Self {
         let (session, version) = (OnceLock::new(), OnceLock::new());
         Self {
             endpoint: Arc::new(endpoint),
             limit: ReplyMemoryLimiter::new(reply_bytes),
-            news,
+            changes,
             calls: CallsInFlight::default(),
             session,
             version,
@@ -184,8 +188,8 @@ impl HttpTransport {
                     };
                     questions.spawn(self.one_way(Method::POST, answer));
                 }
-                (UpstreamMessage::ListChanged, _) => self.news.changed.notify_one(),
-                (UpstreamMessage::ResourceUpdated(uri), _) => self.news.resource_updated(&uri),
+                (UpstreamMessage::ListChanged, _) => self.changes.changed.notify_one(),
+                (UpstreamMessage::ResourceUpdated(uri), _) => self.changes.resource_updated(&uri),
                 (UpstreamMessage::Progress(params), Some(audience))
                     if notifications::subject(&params) == awaited =>
                 {

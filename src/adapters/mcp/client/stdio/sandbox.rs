@@ -88,7 +88,7 @@ impl Sandbox {
             {
                 let (folder, place) = (folder.display(), place.display());
                 return Err(format!(
-                    "its sandbox would include {what}, as that is within {folder}; give it a folder apart, or name {place} in `sandbox` if you mean it"
+                    "its sandbox would include {what}, as that is within {folder}; give it a separate folder, or name {place} in `sandbox` if you mean it"
                 ));
             }
         }

@@ -14,8 +14,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::child::ChildProcess;
 use super::lines;
 use super::lines::StdoutLine;
+use crate::adapters::mcp::client::change_notifications::ChangeNotifications;
 use crate::adapters::mcp::client::message::{OutgoingRequest, UpstreamMessage, UpstreamResponse};
-use crate::adapters::mcp::client::news::UpstreamNews;
 use crate::adapters::mcp::client::notifications::NotificationFilter;
 use crate::adapters::mcp::client::pending_requests::{PendingRequests, QueuedMessage};
 use crate::adapters::mcp::client::transport::{
@@ -36,9 +36,9 @@ struct StdioTransport {
 pub fn attach(
     child: ChildProcess,
     reply_bytes: usize,
-    news: Arc<UpstreamNews>,
+    changes: Arc<ChangeNotifications>,
 ) -> (Box<dyn Transport>, TransportTask) {
-    let (waiting, lines) = PendingRequests::new(news);
+    let (waiting, lines) = PendingRequests::new(changes);
     let pipes = StdioTransport { waiting };
     let queue = StdinQueue { lines, waiting: pipes.waiting.clone() };
     (Box::new(pipes.clone()), pipes.drive(child, queue, reply_bytes).boxed())

@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use crate::ports::tools::ResourceSubscriber;
 
 #[derive(Default)]
-pub struct UpstreamNews {
+pub struct ChangeNotifications {
     /// Notified when the catalog should be read again.
     pub changed: Notify,
     /// Notified when there is a new subscriber.
@@ -16,7 +16,7 @@ pub struct UpstreamNews {
     subscribers: Mutex<BTreeMap<String, Vec<ResourceSubscriber>>>,
 }
 
-impl UpstreamNews {
+impl ChangeNotifications {
     pub fn subscribe(&self, uri: &str, subscriber: ResourceSubscriber) {
         self.subscribers.lock().entry(uri.to_owned()).or_default().push(subscriber);
         self.subscribed.notify_one();

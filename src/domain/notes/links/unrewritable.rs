@@ -32,7 +32,7 @@ pub fn quoted_in_embedded_bases(text: &str) -> BTreeSet<String> {
 }
 
 /// The names by which the index finds a note that has any of these.
-pub fn unmendable_names(text: &str) -> BTreeSet<String> {
+pub fn unrewritable_names(text: &str) -> BTreeSet<String> {
     let paths = html_targets(text).map(|it| bare_key(&it)).chain(quoted_in_embedded_bases(text));
     paths.flat_map(|path| Vec::from_iter(path.split('/').map(str::to_owned))).collect()
 }

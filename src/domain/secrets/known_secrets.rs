@@ -109,6 +109,16 @@ fn is_token(value: &str) -> bool {
         && (is_uuid || runs.any(|run| run.len() >= MIN_UNNAMED && is_mixed(run)))
 }
 
+/// As JSON does in `{"apiKey": "…"}`, and a connection string in `Password=…`.
+pub fn holds_a_named_secret(text: &str) -> bool {
+    let before_values = text
+        .match_indices([':', '='])
+        .map(|(at, _)| text.split_at(at).0.trim_end_matches([' ', '"', '\'', '\\']));
+    before_values
+        .filter_map(|it| it.rsplit(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).next())
+        .any(names_a_secret)
+}
+
 #[cfg(test)]
 mod tests {
     use secrecy::ExposeSecret;

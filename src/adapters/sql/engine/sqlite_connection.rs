@@ -1,0 +1,105 @@
+//! One connection to SQLite. Everything here blocks its thread.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use rusqlite::{
+    Connection, OpenFlags, Result, Row,
+    types::{FromSql, FromSqlResult, ValueRef},
+};
+
+use super::query::Query;
+
+const CACHED_STATEMENTS: usize = 100;
+
+#[derive(Clone)]
+pub struct SqliteOptions {
+    pub file: PathBuf,
+    pub pragmas: &'static str,
+    pub busy_timeout: Duration,
+}
+
+#[derive(Clone)]
+pub struct SqliteConnection(Arc<Mutex<Connection>>);
+
+impl SqliteConnection {
+    pub fn open(options: &SqliteOptions) -> Result<Self> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(&options.file, flags)?;
+        connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+        connection.busy_timeout(options.busy_timeout)?;
+        connection.execute_batch(options.pragmas)?;
+        Ok(Self(Arc::new(connection.into())))
+    }
+
+    /// Returns the rows, and how many rows the statement changed.
+    pub fn run<T: FromSqliteRow>(&self, query: &Query) -> Result<(Vec<T>, u64)> {
+        let connection = self.0.lock();
+        let mut statement = connection.prepare_cached(&query.sqlite)?;
+        // SQLite takes `$2` for a name, and numbers the names in the order in which they appear.
+        for place in 1..=statement.parameter_count() {
+            let name = statement.parameter_name(place).unwrap_or_default();
+            let value = query.value_named(name);
+            let value = value.ok_or_else(|| rusqlite::Error::InvalidParameterName(name.into()))?;
+            statement.raw_bind_parameter(place, value)?;
+        }
+        let rows = statement.raw_query().mapped(T::from_sqlite).collect::<Result<_>>()?;
+        Ok((rows, connection.changes()))
+    }
+}
+
+pub trait FromSqliteRow: Sized {
+    fn from_sqlite(row: &Row) -> Result<Self>;
+}
+
+/// As [`FromSql`], but bytes may be stored as text. A ledger line that was edited by hand is, and
+/// must be reported as changed, not as unreadable.
+struct Lenient<T>(T);
+
+impl FromSql for Lenient<Vec<u8>> {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        Ok(Self(value.as_bytes()?.to_vec()))
+    }
+}
+
+impl FromSql for Lenient<Option<Vec<u8>>> {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        Ok(Self(value.as_bytes_or_null()?.map(<[u8]>::to_vec)))
+    }
+}
+
+macro_rules! strict_columns {
+    ($($column:ty),*) => {$(
+        impl FromSql for Lenient<$column> {
+            fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+                FromSql::column_result(value).map(Self)
+            }
+        }
+    )*};
+}
+
+strict_columns!(bool, i64, String, Option<i64>, Option<String>);
+
+macro_rules! tuples {
+    ($(($($column:ident $place:literal),*))*) => {$(
+        impl<$($column),*> FromSqliteRow for ($($column,)*)
+        where
+            $(Lenient<$column>: FromSql),*
+        {
+            fn from_sqlite(_row: &Row) -> Result<Self> {
+                Ok(($(_row.get::<_, Lenient<$column>>($place)?.0,)*))
+            }
+        }
+    )*};
+}
+
+tuples! {
+    ()
+    (A 0)
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8)
+}

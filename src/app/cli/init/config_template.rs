@@ -1,0 +1,68 @@
+//! The config that `init` writes, with today's recommended settings.
+
+use std::path::Path;
+
+use toml_edit::{Array, Value};
+
+use super::servers::ChosenServers;
+
+pub const RECOMMENDED_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
+
+pub fn text(
+    vault: Option<&Path>,
+    confidential: &[String],
+    model: Option<&str>,
+    servers: &ChosenServers,
+) -> String {
+    let path = setting("path", vault.and_then(Path::to_str), "~/Notes");
+    let (model, confidential) =
+        (setting("model", model, RECOMMENDED_MODEL), Array::from_iter(confidential));
+    let closed = closed_tools(servers);
+    format!(
+        r#"# Doorward's config. After a change, run `doorward check` and then `doorward reload`.
+# Every key is described in docs/configuration.md.
+
+[brain]
+# Your notes. With no path, they are kept in Doorward's data folder.
+{path}
+# Hosted assistants cannot see what is in these folders, or a note that has
+# `classification: confidential` in its front matter.
+confidential_folders = {confidential}
+
+[search]
+# This model runs on your machine, and finds notes by their meaning. With none, search goes by words.
+{model}
+
+[flow]
+# Ask you before an agent that has read confidential data sends anything out.
+confidential = "hold"
+# Ask you before an agent that has read a stranger's text sends or changes anything.
+untrusted = "hold"
+
+[secrets]
+# Keep passwords and API keys in notes and results from hosted assistants.
+detect = true
+
+[approvals]
+# A held call waits this long for your answer. Many clients give up after a minute.
+wait = "45s"
+{closed}"#
+    )
+}
+
+/// With no value, it is an example in a comment.
+fn setting(key: &str, value: Option<&str>, example: &str) -> String {
+    format!("{}{key} = {}", value.map_or("# ", |_| ""), Value::from(value.unwrap_or(example)))
+}
+
+fn closed_tools(servers: &ChosenServers) -> String {
+    let closed =
+        servers.iter().filter(|(_, server)| server.is_local_and_closed && server.is_enabled());
+    // The glob must not cover another server's tools.
+    let globs = closed
+        .map(|(name, _)| format!("{name}_"))
+        .filter(|prefix| !servers.iter().any(|(other, _)| other.as_str().starts_with(prefix)));
+    globs
+        .map(|prefix| format!("\n# These send nothing off this machine.\n[[tools]]\nmatch = \"{prefix}*\"\nsends = false\n"))
+        .collect()
+}
