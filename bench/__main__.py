@@ -13,7 +13,7 @@ measures: dict[str, Callable[[Rig], None]] = {
     "calls": lambda rig: calls.compare(rig, options.rounds, options.seconds),
     "counts": lambda rig: counts.count(rig, 5 * options.seconds),
     "governed": lambda rig: governed.cases(rig, options.rounds, options.seconds),
-    "replicas": lambda rig: governed.replicas(rig, options.rounds, options.seconds),
+    "replicas": lambda rig: governed.replicas(rig, options.rounds, options.seconds, options.delay),
     "soak": lambda rig: calls.soak(rig, options.minutes),
     "crowd": lambda _: crowd.crowd(),
     "flow": lambda rig: flow.calls(rig, options.rounds, options.seconds),
@@ -32,6 +32,7 @@ measures: dict[str, Callable[[Rig], None]] = {
 parser.add_argument("measure", nargs="?", default="calls", choices=measures)
 parser.add_argument("--rounds", type=int, default=7, help="of those that compare rates")
 parser.add_argument("--seconds", type=int, default=2, help="of each round")
+parser.add_argument("--delay", type=int, default=1, help="of `replicas`: ms each way to Postgres")
 parser.add_argument("--minutes", type=int, default=10, help="of `soak`")
 parser.add_argument("--entries", type=int, default=5_000_000, help="of `ledger` and `prune`")
 parser.add_argument("--vault", type=Path, default=Path("docs"), help="of `secrets`")

@@ -118,7 +118,8 @@ def compare(rig: Rig, rounds: int, seconds: int) -> None:
         "Doorward, Postgres": doorward(rig, upstream, rig.postgres()),
         "Doorward, two replicas": doorward(rig, upstream, rig.postgres(), replicas=2),
     }
-    idle = {name: subject.servers[0].mebibytes() for name, subject in subjects.items()}
+    idle = {
+ name: f"{it.servers[0].mebibytes():.0f} ({it.servers[0].mebibytes('RssAnon'):.0f} its own)" for name, it in subjects.items()}
     for subject in subjects.values():
         subject.load(32, 1)
     syncs = []
@@ -139,7 +140,7 @@ def compare(rig: Rig, rounds: int, seconds: int) -> None:
             f" | {median(r.per_second for r in many):,.0f}"
             f" | {median(faster):.2f} ({min(faster):.2f} to {max(faster):.2f})"
             f" | {median(r.p99_ms for r in many):.1f}"
-            f" | {idle[name]:.0f} | {subject.servers[0].mebibytes('VmHWM'):.0f} |"
+            f" | {idle[name]} | {subject.servers[0].mebibytes('VmHWM'):.0f} |"
         )
     lone = zip(subjects["Doorward, SQLite"].rounds[1], subjects[PEER].rounds[1], syncs, strict=True)
     share = median(ours.p50_ms / (theirs.p50_ms + 2 * sync) for ours, theirs, sync in lone)

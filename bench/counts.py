@@ -2,13 +2,13 @@
 
 import re
 import subprocess
-from collections import Counter
 from pathlib import Path
 
 from .calls import Subject
 from .rig import Install, Rig, mounting
 
-ALLOCATORS = ("__rust_alloc", "__rust_alloc_zeroed", "__rust_realloc")
+# Most calls of Rust's allocator are inlined, so those of mimalloc behind it are counted.
+ALLOCATOR = re.compile(r"mi_(w?malloc|w?zalloc|realloc)\w*")
 
 
 def count(rig: Rig, seconds: int) -> None:
@@ -31,8 +31,9 @@ def count(rig: Rig, seconds: int) -> None:
 
 
 def read_dump(file: Path) -> tuple[int, int]:
-    text, calls = file.read_text(), Counter[str]()
-    for function, number in re.findall(r"^cfn=(.*)\ncalls=(\d+)", text, re.MULTILINE):
-        calls[function.rpartition("::")[2]] += int(number)
-    instructions = int(re.findall(r"^totals: (\d+)", text, re.MULTILINE)[0])
-    return instructions, sum(calls[name] for name in ALLOCATORS)
+    text, allocations = file.read_text(), 0
+    for function in text.split("\nfn="):
+        if not function.startswith(("mi_", "_mi_")):
+            called = re.findall(r"^cfn=(.*)\ncalls=(\d+)", function, re.MULTILINE)
+            allocations += sum(int(times) for name, times in called if ALLOCATOR.fullmatch(name))
+    return int(re.findall(r"^totals: (\d+)", text, re.MULTILINE)[0]), allocations

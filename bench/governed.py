@@ -3,12 +3,16 @@
 import asyncio
 import base64
 import json
+import os
 import re
 import subprocess
 import threading
 import time
+from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from selectors import SelectSelector
 from statistics import median
 
 from .calls import Subject, doorward
@@ -24,7 +28,6 @@ then = "refuse"
 """
 HUMAN_TOKEN = "5c0e97a1d3b84f62a7e1c9d0b2f4e683"
 TENANTS = 20
-DELAY_SECONDS = 0.001
 COUNTED_EVENTS = ("raw_syscalls:sys_enter", "context-switches")
 
 
@@ -45,13 +48,13 @@ def cases(rig: Rig, rounds: int, seconds: int) -> None:
     compare(subjects, [32] * len(subjects), rounds, seconds)
 
 
-def replicas(rig: Rig, rounds: int, seconds: int) -> None:
+def replicas(rig: Rig, rounds: int, seconds: int, delay: int) -> None:
     upstream = rig.upstream()
     near = {f"{n} on one tenant": doorward(rig, upstream, rig.postgres(), n) for n in (1, 2)}
     compare(near, [32, 32], rounds, seconds)
     far = {
-        f"{n} on {TENANTS} tenants, 1 ms each way": with_tenants(
-            rig, upstream, delayed(rig.postgres()), n
+        f"{n} on {TENANTS} tenants, {delay} ms each way": with_tenants(
+            rig, upstream, delayed(rig.postgres(), delay), n
         )
         for n in (1, 2)
     }
@@ -65,14 +68,14 @@ def compare(
     for load in loads:
         load(1)
     rates = [[load(seconds).per_second for load in loads] for _ in range(rounds)]
-    print("| | calls/s | x the first | µs of CPU | system calls | context switches |")
+    print("| | calls/s | x the first | µs of CPU | in Postgres | system calls | context switches |")
     for at, (name, subject) in enumerate(subjects.items()):
         ratios = [each[at] / each[0] for each in rates]
-        cpu, calls, switches = costs(subject, connections[at], seconds)
+        cpu, postgres, calls, switches = costs(subject, connections[at], seconds)
         print(
             f"| {name} | {median(each[at] for each in rates):,.0f}"
             f" | {median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-            f" | {cpu * 1e6:.0f} | {calls:.1f} | {switches:.1f} |"
+            f" | {cpu * 1e6:.0f} | {postgres * 1e6:.0f} | {calls:.1f} | {switches:.1f} |"
         )
     for subject in subjects.values():
         subject.check_ledger()
@@ -81,7 +84,7 @@ def compare(
 
 
 def costs(subject: Subject, connections: int, seconds: int) -> list[float]:
-    """The servers' own CPU seconds and `COUNTED_EVENTS`, for each call."""
+    """For each call: the servers' CPU seconds, those of Postgres, and `COUNTED_EVENTS`."""
     ids = ",".join(str(it.process.pid) for it in subject.servers)
     perf = ["perf", "stat", "-x,", "-e", ",".join(COUNTED_EVENTS), "-p", ids]
     counting = subprocess.Popen(
@@ -89,10 +92,22 @@ def costs(subject: Subject, connections: int, seconds: int) -> list[float]:
     )
     time.sleep(0.2)
     cpu, answered = sum(it.cpu_seconds() for it in subject.servers), subject.answered
+    before = postgres_cpu_seconds()
     subject.load(connections, seconds)
+    postgres = sum(now - before.get(pid, 0) for pid, now in postgres_cpu_seconds().items())
     counts = [int(line.split(",")[0]) for line in counting.communicate()[1].splitlines()]
     used = sum(it.cpu_seconds() for it in subject.servers) - cpu
-    return [total / (subject.answered - answered) for total in [used, *counts]]
+    return [total / (subject.answered - answered) for total in [used, postgres, *counts]]
+
+
+def postgres_cpu_seconds() -> dict[str, float]:
+    """For each process of the Postgres that scripts/services started."""
+    parent = Path(os.environ["TEST_SERVICES_DIR"], "postgres.pid").read_text().split()[0]
+    seconds = {}
+    for pid in Path(f"/proc/{parent}/task/{parent}/children").read_text().split():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            seconds[pid] = int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+    return seconds
 
 
 def with_tenants(rig: Rig, upstream: Server, config: str = "", count: int = 1) -> Subject:
@@ -147,15 +162,17 @@ def with_jwt(rig: Rig, upstream: Server) -> Subject:
     return subject
 
 
-def delayed(database: str) -> str:
+def delayed(database: str, milliseconds: int) -> str:
     """The same line of config, through a proxy that holds every packet back."""
     target, port = int(re.findall(r":(\d+)/", database)[0]), free_port()
-    loop = asyncio.new_event_loop()
+    # With epoll, each delay would be rounded up to a further millisecond.
+    loop = asyncio.SelectorEventLoop(SelectSelector())
 
     async def relay(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
-        while data := await source.read(1 << 16):
-            loop.call_later(DELAY_SECONDS, sink.write, data)
-        loop.call_later(DELAY_SECONDS, sink.close)
+        with suppress(ConnectionError):
+            while data := await source.read(1 << 16):
+                loop.call_later(milliseconds / 1000, sink.write, data)
+        loop.call_later(milliseconds / 1000, sink.close)
 
     async def connect(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", target)

@@ -1,7 +1,8 @@
 //! Going from the last release to this version, and from this one to a later one.
 
-use std::{env, fs, path::Path};
+use std::{env, fs, path::Path, process::Command};
 
+use regex::Regex;
 use serde_json::json;
 
 use crate::{
@@ -13,8 +14,9 @@ use crate::{
 const TOKEN: &str = "5f0c7a1e9b3d48c6a2e4f8017d6b39c5";
 const ISSUER: &str = "https://id.example.org";
 
-async fn load_the_released_dump() -> Database {
-    let dump = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/0.1.0.postgres.sql");
+async fn load_the_dump_of(release: &str) -> Database {
+    let dump = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join(format!("tests/released/{release}.postgres.sql"));
     let database = Database::postgres().await;
     database.execute(&fs::read_to_string(dump).unwrap()).await;
     // Its open request is to be as fresh as it was then.
@@ -26,7 +28,13 @@ async fn load_the_released_dump() -> Database {
 
 #[tokio::test]
 #[ignore = "needs Postgres"]
-async fn the_released_dump_keeps_its_pins_its_open_request_and_its_restrictions() {
+async fn each_released_dump_keeps_its_pins_its_open_request_and_its_restrictions() {
+    for release in ["0.1.0", "0.2.0"] {
+        assert_opens_whole(load_the_dump_of(release).await).await;
+    }
+}
+
+async fn assert_opens_whole(database: Database) {
     let (issuer, child) = (FakeIssuer::start().await, ChildUpstream::new());
     let config = format!(
         "signing_key = '{TOKEN}{TOKEN}'\ntoken = '{TOKEN}'\n{}jwks_uri = {}\n{}",
@@ -34,7 +42,7 @@ async fn the_released_dump_keeps_its_pins_its_open_request_and_its_restrictions(
         issuer.metadata()["jwks_uri"],
         child.config("child"),
     );
-    let install = Install::on(load_the_released_dump().await, &config);
+    let install = Install::on(database, &config);
     assert_mentions(&install.succeeds("tool list").await, "child_chatter");
     let server = install.serve().await;
 
@@ -50,10 +58,8 @@ async fn the_released_dump_keeps_its_pins_its_open_request_and_its_restrictions(
     alice.call("brain_list", json!({})).await.assert_refused("not_granted");
     alice.read("Plan.md").await.assert_refused("not_granted");
     let connections = install.list("connection list").await;
-    assert_eq!(
-        (&connections[2]["identity"]["client"], &connections[2]["trust"]),
-        (&json!("chat"), &json!(20))
-    );
+    let newest = connections.as_array().unwrap().last().unwrap();
+    assert_eq!((&newest["identity"]["client"], &newest["trust"]), (&json!("chat"), &json!(20)));
     assert!(install.ledger().await.iter().all(|entry| entry["event"] != "tool.changed"));
 }
 
@@ -75,6 +81,28 @@ async fn a_replica_of_the_last_release_serves_nothing_once_this_version_has_migr
         assert_eq!(install.ledger().await.len(), size);
         new.agent(&key).capture("After").await.assert_allowed();
     }
+}
+
+#[test]
+#[ignore = "needs the released binary"]
+fn every_command_and_option_of_the_last_release_is_still_there() {
+    let released = env::var("TEST_RELEASED_BINARY").expect("TEST_RELEASED_BINARY names a program");
+    let named = Regex::new(r"(?m)^  ([a-z][a-z-]+) |^ +(?:-\w, )?(--[a-z-]+)").unwrap();
+    let (mut commands, mut seen) = (vec![Vec::<String>::new()], 0);
+    while let Some(command) = commands.pop() {
+        let [then, now] = [&released, env!("CARGO_BIN_EXE_doorward")].map(|binary| {
+            let help = Command::new(binary).args(&command).arg("--help").output().unwrap();
+            assert!(help.status.success(), "{command:?}");
+            String::from_utf8(help.stdout).unwrap()
+        });
+        for found in named.captures_iter(&then) {
+            found.get(2).inspect(|option| assert_mentions(&now, option.as_str()));
+            let below = found.get(1).filter(|it| !["help", "doorward"].contains(&it.as_str()));
+            commands.extend(below.map(|it| [&command[..], &[it.as_str().to_owned()]].concat()));
+        }
+        seen += 1;
+    }
+    assert!(seen > 40, "{seen}");
 }
 
 #[tokio::test]

@@ -11,6 +11,8 @@ use crate::ports::store::ActivityStore;
 
 const EVERY: Duration = Duration::from_secs(1);
 const ROWS_PER_STEP: u32 = 2000;
+/// Calls wait while these are parsed.
+const ROWS_PER_READ: u32 = 250;
 
 pub struct ActivityCounter {
     pub stores: Stores,
@@ -56,10 +58,15 @@ impl ActivityCounter {
     }
 
     async fn count(&self, tenant: &TenantName, from: u64, counted: u64) -> Result<()> {
-        let rows = self.stores.ledger.rows(tenant, from, ROWS_PER_STEP).await?;
-        let end = rows.last().map_or(from, |row| row.index + 1);
-        let mut entries: Vec<_> =
-            rows.iter().filter_map(|row| ParsedLedgerLine::read(&row.line)).collect();
+        let (mut entries, mut end) = (Vec::new(), from);
+        for _ in 0..ROWS_PER_STEP / ROWS_PER_READ {
+            let rows = self.stores.ledger.rows(tenant, end, ROWS_PER_READ).await?;
+            end = rows.last().map_or(end, |row| row.index + 1);
+            entries.extend(rows.iter().filter_map(|row| ParsedLedgerLine::read(&row.line)));
+            if rows.len() < ROWS_PER_READ as usize {
+                break;
+            }
+        }
         self.activity.index(tenant, end, &LedgerTerm::all_in(&entries)).await?;
         if end <= counted {
             return Ok(());

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use deadpool::managed::Object;
 use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, Either, Executor, FromRow, PgConnection, postgres::PgRow};
-use tokio::{task::spawn_blocking, time::timeout};
+use tokio::time::timeout;
 
 use super::connector::{SqlConnection, SqlConnector};
 use super::error::SqlError;
@@ -95,12 +95,10 @@ impl SqlSession {
         self.is_suspect = true;
         let result = match self.connection.as_deref_mut() {
             Some(SqlConnection::Sqlite(connection)) if self.is_inline => {
-                connection.run(&query).map_err(SqlError::from)
+                connection.run_inline(&query)
             }
             Some(SqlConnection::Sqlite(connection)) => {
-                let connection = connection.clone();
-                let work = timeout(self.time_limit, spawn_blocking(move || connection.run(&query)));
-                work.await.map_err(late)?.map_err(Unavailable::new)?.map_err(SqlError::from)
+                timeout(self.time_limit, connection.run(query)).await.map_err(late)?
             }
             Some(SqlConnection::Postgres(connection)) => {
                 let work = timeout(self.time_limit, Box::pin(on_postgres(connection, query)));

@@ -1,14 +1,24 @@
-//! One connection to SQLite. Everything here blocks its thread.
+//! One connection to SQLite, with a thread for the statements that must not block their caller.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc,
+        mpsc::{SyncSender, sync_channel},
+    },
+    thread,
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use rusqlite::{
     Connection, OpenFlags, Result, Row,
     types::{FromSql, FromSqlResult, ValueRef},
 };
+use tokio::sync::oneshot;
 
-use super::query::Query;
+use super::{error::SqlError, query::Query};
+use crate::ports::Unavailable;
 
 const CACHED_STATEMENTS: usize = 100;
 
@@ -19,33 +29,58 @@ pub struct SqliteOptions {
     pub busy_timeout: Duration,
 }
 
-#[derive(Clone)]
-pub struct SqliteConnection(Arc<Mutex<Connection>>);
+pub struct SqliteConnection {
+    connection: Arc<Mutex<Connection>>,
+    /// A thread keeps the memory of the rows that it has read, so few threads should read any.
+    thread: SyncSender<Box<dyn FnOnce() + Send>>,
+}
 
 impl SqliteConnection {
-    pub fn open(options: &SqliteOptions) -> Result<Self> {
+    /// Blocks.
+    pub fn open(options: &SqliteOptions) -> Result<Self, SqlError> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&options.file, flags)?;
         connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
         connection.busy_timeout(options.busy_timeout)?;
         connection.execute_batch(options.pragmas)?;
-        Ok(Self(Arc::new(connection.into())))
+        let (thread, jobs) = sync_channel::<Box<dyn FnOnce() + Send>>(1);
+        let work = move || jobs.into_iter().for_each(|job| job());
+        thread::Builder::new().name("sqlite".into()).spawn(work).map_err(Unavailable::new)?;
+        Ok(Self { connection: Arc::new(connection.into()), thread })
     }
 
-    /// Returns the rows, and how many rows the statement changed.
-    pub fn run<T: FromSqliteRow>(&self, query: &Query) -> Result<(Vec<T>, u64)> {
-        let connection = self.0.lock();
-        let mut statement = connection.prepare_cached(&query.sqlite)?;
-        // SQLite takes `$2` for a name, and numbers the names in the order in which they appear.
-        for place in 1..=statement.parameter_count() {
-            let name = statement.parameter_name(place).unwrap_or_default();
-            let value = query.value_named(name);
-            let value = value.ok_or_else(|| rusqlite::Error::InvalidParameterName(name.into()))?;
-            statement.raw_bind_parameter(place, value)?;
-        }
-        let rows = statement.raw_query().mapped(T::from_sqlite).collect::<Result<_>>()?;
-        Ok((rows, connection.changes()))
+    pub fn run_inline<T: FromSqliteRow>(&self, query: &Query) -> Result<(Vec<T>, u64), SqlError> {
+        Ok(run(&self.connection.lock(), query)?)
     }
+
+    pub async fn run<T: FromSqliteRow + Send + 'static>(
+        &self,
+        query: Query,
+    ) -> Result<(Vec<T>, u64), SqlError> {
+        let (connection, (answer, answered)) = (self.connection.clone(), oneshot::channel());
+        let job = move || {
+            let result = run(&connection.lock(), &query);
+            // Whoever is answered may close the database next.
+            drop(connection);
+            answer.send(result).ok();
+        };
+        self.thread.try_send(Box::new(job)).map_err(Unavailable::new)?;
+        Ok(answered.await.map_err(Unavailable::new)??)
+    }
+}
+
+/// Returns the rows, and how many rows the statement changed.
+fn run<T: FromSqliteRow>(connection: &Connection, query: &Query) -> Result<(Vec<T>, u64)> {
+    let mut statement = connection.prepare_cached(&query.sqlite)?;
+    // SQLite takes `$2` for a name, and numbers the names in the order in which they appear.
+    for place in 1..=statement.parameter_count() {
+        let name = statement.parameter_name(place).unwrap_or_default();
+        let value = query.value_named(name);
+        let value = value.ok_or_else(|| rusqlite::Error::InvalidParameterName(name.into()))?;
+        statement.raw_bind_parameter(place, value)?;
+    }
+    let rows = statement.raw_query().mapped(T::from_sqlite).collect::<Result<_>>()?;
+    Ok((rows, connection.changes()))
 }
 
 pub trait FromSqliteRow: Sized {

@@ -10,7 +10,7 @@ use super::{connect_clients, discovery, notes, servers};
 use crate::adapters::support::HttpClientPool;
 use crate::app::cli::options::GlobalOptions;
 use crate::app::cli::upstream::ConfigEditor;
-use crate::app::cli::{check, output};
+use crate::app::cli::{check, connect_upstreams, output};
 use crate::app::config::DEFAULT_FILE;
 use crate::domain::primitives::escape_hidden;
 
@@ -83,10 +83,12 @@ impl InitCommand {
 
         eprintln!("\nChecking it. A model or a server may first be downloaded.");
         let checked = options.with_backends(async |backends| {
-            if let Err(fault) = check::run(backends).await {
-                output::warning(format!(
+            match check::run(backends).await {
+                // With their tools pinned, the servers are on offer as soon as `serve` listens.
+                Ok(()) => drop(connect_upstreams::tenant(backends, &options.tenant, false).await?),
+                Err(fault) => output::warning(format!(
                     "{fault:#}; put that right, and run `doorward check` again"
-                ));
+                )),
             }
             connect_clients::run(backends, clients).await
         });
