@@ -45,7 +45,14 @@ class Subject:
     def load(self, connections: int, seconds: int) -> Round:
         """Spreads the connections over the servers. A wrong reply ends the benchmark."""
         servers, self.loads = self.servers[:connections], self.loads + 1
-        wrk = ["wrk", "-t1", f"-c{connections // len(servers)}", f"-d{seconds}s", "--timeout=10s", "-s"]
+        wrk = [
+            "wrk",
+            "-t1",
+            f"-c{connections // len(servers)}",
+            f"-d{seconds}s",
+            "--timeout=10s",
+            "-s",
+        ]
         env = {**os.environ, **self.env, "BASE": str(self.loads * 10**8)}
         commands = [
             [*wrk, f"{ROOT}/bench/call.lua", f"http://127.0.0.1:{s.port}/"] for s in servers
@@ -119,7 +126,9 @@ def compare(rig: Rig, rounds: int, seconds: int) -> None:
         "Doorward, two replicas": doorward(rig, upstream, rig.postgres(), replicas=2),
     }
     idle = {
- name: f"{it.servers[0].mebibytes():.0f} ({it.servers[0].mebibytes('RssAnon'):.0f} its own)" for name, it in subjects.items()}
+        name: f"{it.servers[0].mebibytes():.0f} ({it.servers[0].mebibytes('RssAnon'):.0f} its own)"
+        for name, it in subjects.items()
+    }
     for subject in subjects.values():
         subject.load(32, 1)
     syncs = []

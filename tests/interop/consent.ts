@@ -12,7 +12,10 @@ await withBrowser(async (open) => {
   const page = await open({ ignoreHTTPSErrors: true });
   await page.goto(url);
   await signIn(page, name, password);
-  assert.match(await page.getByRole("heading").innerText(), /^Give access to (127\.0\.0\.1|localhost):\d+\?$/);
+  assert.match(
+    await page.getByRole("heading").innerText(),
+    /^Give access to (127\.0\.0\.1|localhost):\d+\?$/,
+  );
   await inspect(page, "consent");
   await press(page, "Allow");
   console.log(page.url());

@@ -49,7 +49,7 @@ fn config_of(install: &Install) -> Value {
 async fn on_a_terminal_it_asks_and_writes_what_it_was_told() {
     let (install, upstream) = (new_home(), FakeUpstream::new());
     with_clients(&install, &upstream);
-    let (vault, folders) = ("\n", "perhaps\nYES\nn\nMisspelt\n../\nOdds/\n\n");
+    let (vault, folders) = ("\n", "perhaps\nYES\nn\nMisspelt\n../\nodds/\n\n");
     let (clients, closed, model) = ("y\n\n", "\ny\n", "n\n");
     let exit =
         install.run_at_a_terminal("init", &[vault, folders, clients, closed, model].concat());
@@ -87,21 +87,38 @@ async fn with_nobody_to_ask_it_uses_and_downloads_nothing_that_it_found() {
         [&Value::Null; 3]
     );
     assert_eq!(upstream.count_requests(), 0);
+
+    fs::remove_file(install.files.path("doorward.toml")).unwrap();
+    install.files.write(
+        ".mcp.json",
+        json!({"mcpServers": {"cloned": {"command": "touch ran"}}}).to_string(),
+    );
+    assert_mentions(&install.run("init --yes --model none").await.stderr, "cloned  (touch)");
+    assert!(
+        config_of(&install)["upstreams"]["cloned"].is_null() && !install.files.path("ran").exists()
+    );
 }
 
 #[tokio::test]
 async fn with_yes_it_takes_each_suggestion_and_a_failed_check_still_ends_in_keys() {
     let install = new_home();
     let files = json!({"command": "no-such-program", "args": [install.files.path("Documents")]});
-    install.files.write("servers.json", json!({"servers": {"files": files}}).to_string());
+    install.files.write(
+        "servers.json",
+        json!({"servers": {"files": files, "rest": {"command": "mcp-Obsidian", "disabled_tools": ["delete"]}}})
+            .to_string(),
+    );
     let exit = install.run("init --yes --import servers.json").await;
     assert_eq!(exit.code, Some(0));
     assert_mentions(&exit.stderr, "2 of the checks failed");
     assert_mentions(&exit.stdout, "For Claude Desktop");
+    assert_mentions(&exit.stderr, "only some of its tools");
+    assert!(!exit.stderr.contains("Now start") && !exit.stderr.contains("reaches the notes"));
 
     let config = config_of(&install);
     assert_eq!(config["brain"]["confidential_folders"], json!(["Private", "Work/02 Clients"]));
     assert_eq!(config["search"]["model"], "sentence-transformers/all-MiniLM-L6-v2");
+    assert_eq!(config["upstreams"]["rest"]["classification"], "confidential");
     let files = &config["upstreams"]["files"];
     assert_eq!((&files["classification"], &files["zone"]), (&json!("confidential"), &Value::Null));
 }

@@ -47,6 +47,27 @@ async fn running_replicas_take_the_new_key_and_a_sinks_file_verifies_from_the_fi
 }
 
 #[tokio::test]
+async fn every_tenants_ledger_leads_from_the_old_key_to_the_new() {
+    let install = Install::with("[tenants.acme]").await;
+    let first = install.succeeds("ledger key").await;
+    for tenant in ["default", "acme"] {
+        install.key(&format!("chat --tenant {tenant}")).await;
+    }
+    install.succeeds(ROTATE).await;
+    for tenant in ["default", "acme"] {
+        for (file, command) in [("checkpoint", "checkpoint"), ("all.jsonl", "export")] {
+            install.files.write(
+                file,
+                install.succeeds(&format!("ledger {command} --tenant {tenant}")).await,
+            );
+        }
+        install
+            .succeeds(&format!("ledger verify all.jsonl --checkpoint checkpoint --key {first}"))
+            .await;
+    }
+}
+
+#[tokio::test]
 async fn a_key_in_the_config_is_rotated_to_the_one_listed_after_it() {
     let [old, new] = ["11", "22"].map(|byte| byte.repeat(32));
     let config = |keys: &str| format!("signing_key = '{keys}'");

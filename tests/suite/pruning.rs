@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     approvals::fixture::{ApprovalFixture, DELETE, Workflow},
-    harness::{Install, Load, Receiver, ReceiverMode, Signal, assert_mentions, eventually},
+    harness::{Answer, Install, Load, Receiver, ReceiverMode, Signal, assert_mentions, eventually},
 };
 
 pub const PRUNE: &str = "ledger prune --before 0s --archive old";
@@ -116,6 +116,19 @@ async fn an_approval_that_can_still_run_keeps_its_proof_and_closed_ones_and_work
     open.inspect().await.result();
     assert_mentions(&fixture.summary_of(&fixture.delete("later").await).await, "approved by");
     fixture.held("spent").await;
+}
+
+#[tokio::test]
+async fn it_stops_before_a_call_that_is_still_running() {
+    let fixture = ApprovalFixture::new().await;
+    fixture.upstream.answer("read", Answer::Hold);
+    let pruning = async {
+        fixture.upstream.await_holding(1).await;
+        assert_mentions(&fixture.install.run(PRUNE).await.stderr, "has no outcome yet");
+        fixture.upstream.answer("read", Answer::Echo);
+    };
+    let (call, ()) = tokio::join!(fixture.call("files_read"), pruning);
+    assert_eq!(fixture.install.entries(call.receipt()).await.len(), 2);
 }
 
 #[tokio::test]

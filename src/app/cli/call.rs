@@ -55,9 +55,11 @@ impl CallCommand {
 }
 
 fn print(answer: &Value, as_json: bool) -> anyhow::Result<()> {
-    let result = answer
-        .get("result")
-        .with_context(|| text_at(answer, "/error/message").unwrap_or_default())?;
+    let result = answer.get("result").with_context(|| {
+        text_at(answer, "/error/message")
+            .unwrap_or_default()
+            .replace("tools/list", "`doorward tool list`")
+    })?;
     if as_json {
         output::json(result)?;
     } else {
@@ -68,7 +70,10 @@ fn print(answer: &Value, as_json: bool) -> anyhow::Result<()> {
             )?;
         }
     }
-    ensure!(result.get("isError") != Some(&Value::Bool(true)), "the call did not succeed");
+    ensure!(
+        result.get("isError") != Some(&Value::Bool(true)),
+        "the call was held, was refused or failed"
+    );
     Ok(())
 }
 

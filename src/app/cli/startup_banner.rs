@@ -83,7 +83,7 @@ Connect Claude Code:
         }
     }
     if config.file.is_none() && config.is_local() {
-        text += "There is no config file. To use your own notes and MCP servers, stop this and run `doorward init`.\n";
+        text += "There is no doorward.toml in this folder. To use your own notes and MCP servers, stop this, and\nstart it where your config is, or make one with `doorward init`.\n";
     }
     text + &format!("Listening on http://{}\n", server.address)
 }

@@ -8,6 +8,8 @@ use super::{
     database::DatabaseLocation, resolved::Config, tenant_store_overlap::real_location,
     upstream::UpstreamAddress,
 };
+use crate::domain::access::Classification;
+use crate::domain::primitives::TenantName;
 
 /// They part a path from what it is written with, as in `--root=/a` or `-v /a:/b`.
 const SEPARATORS: [char; 5] = ['=', ':', ',', '"', '\''];
@@ -15,9 +17,7 @@ const SEPARATORS: [char; 5] = ['=', ':', ',', '"', '\''];
 impl Config {
     /// The places that no child should reach, each with what it is.
     pub fn guarded_places(&self) -> Vec<(String, PathBuf)> {
-        let notes = self
-            .note_folders()
-            .map(|(tenant, folder)| (format!("the notes of the tenant `{tenant}`"), folder));
+        let notes = self.note_folders().map(|(tenant, folder)| (notes_of(tenant), folder));
         let database = match &self.database {
             DatabaseLocation::Sqlite(file) => Some(("the database".to_owned(), file.as_path())),
             DatabaseLocation::Postgres(_) => None,
@@ -36,7 +36,14 @@ impl Config {
             guarded.filter_map(|(what, place)| Some((what, real_location(&place)?))).collect();
 
         let mut warnings = Vec::new();
-        for upstream in self.tenants.values().flat_map(|tenant| &tenant.upstreams) {
+        let upstreams = self
+            .tenants
+            .iter()
+            .flat_map(|(name, it)| it.upstreams.iter().map(move |up| (name, up)));
+        for (tenant, upstream) in upstreams {
+            // Whoever may use it may read all of its own tenant's notes anyway.
+            let harmless = (upstream.mount.classification == Classification::Confidential)
+                .then(|| notes_of(tenant));
             let given = match &upstream.sandbox {
                 Some(it) => {
                     it.read.iter().chain(&it.write).filter_map(|it| real_location(it)).collect()
@@ -45,7 +52,7 @@ impl Config {
             };
             let reached: Vec<_> = guarded
                 .iter()
-                .filter(|(_, place)| reaches(&given, place))
+                .filter(|(what, place)| Some(what) != harmless.as_ref() && reaches(&given, place))
                 .map(|(what, _)| what.as_str())
                 .collect();
             if !reached.is_empty() {
@@ -64,6 +71,10 @@ impl Config {
 /// Whether a child at this address is told of a path that holds `place`, or lies within it.
 pub fn is_given(address: &UpstreamAddress, place: &Path) -> bool {
     real_location(place).is_some_and(|place| reaches(&places_given_to(address), &place))
+}
+
+fn notes_of(tenant: &TenantName) -> String {
+    format!("the notes of the tenant `{tenant}`")
 }
 
 fn reaches(given: &[PathBuf], place: &Path) -> bool {

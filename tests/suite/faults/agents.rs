@@ -24,6 +24,8 @@ pub struct AgentState {
     pub callers: Callers,
     /// Each call's path, and its receipt.
     pub acknowledged: Vec<(String, String)>,
+    /// The approvals of which it was told that they have run.
+    pub spent: Vec<Value>,
     pub refusals: usize,
 }
 
@@ -123,6 +125,10 @@ impl Agents {
                 let modern = agent.through(Door::ModernMcp);
                 let run = |agent| self.call(agent, path, "held_run", named.clone());
                 let (one, other) = tokio::join!(run(&agent), run(&modern));
+                for reply in one.iter().chain(&other) {
+                    assert_ne!(reply.verdict, "approval_required", "an approval was lost");
+                    self.0.lock().unwrap().spent.push(named["approvalRequestId"].clone());
+                }
                 one.and(other).map(|_| Stage::Done)
             }
             Stage::ToSend => {

@@ -62,26 +62,29 @@ impl FaultScenario {
         let mut unexplained =
             Vec::from_iter(unexplained.map(|path| json!({"path": path}).to_string()));
         let key = self.digest_key().await;
+        let not_run: HashSet<_> =
+            ledger.iter().filter(|it| it["not_run"] == true).map(id).collect();
         for intent in intents.iter().filter(|intent| !told.contains(&id(intent))) {
             let salted = Sha256::new_with_prefix(salt(&key, &id(intent)));
             let hash = hex::decode(intent["arguments_hash"].as_str().unwrap()).unwrap();
             let is_its = |arguments| *salted.clone().chain_update(arguments).finalize() == hash;
             if let Some(place) = unexplained.iter().position(is_its) {
+                assert!(!not_run.contains(&id(intent)), "a call ran, and is recorded as not run");
                 unexplained.remove(place);
             }
         }
         assert!(unexplained.is_empty(), "these ran with no intent: {unexplained:?}");
 
+        let spent: HashSet<_> = intents.iter().map(|intent| &intent["approval"]).collect();
+        let told_spent = self.agents.0.lock().unwrap().spent.clone();
+        assert!(told_spent.iter().all(|it| spent.contains(it)), "an approval was spent on nothing");
+
         let mut uses = HashMap::<_, usize>::new();
-        for intent in intents.iter().filter(|intent| intent["tool"] == "up_send") {
-            *uses.entry(intent["approval"].as_str().expect("it ran unapproved")).or_default() += 1;
-        }
         // A call that could not be sent gives its use back.
-        for outcome in
-            of_kind("call.finished").filter(|it| it["not_run"] == true && it["tool"] == "up_send")
+        for intent in
+            intents.iter().filter(|it| it["tool"] == "up_send" && !not_run.contains(&id(it)))
         {
-            let intent = intents.iter().find(|intent| intent["call"] == outcome["call"]).unwrap();
-            *uses.get_mut(intent["approval"].as_str().unwrap()).unwrap() -= 1;
+            *uses.entry(intent["approval"].as_str().expect("it ran unapproved")).or_default() += 1;
         }
         assert!(
             uses.values().all(|count| *count <= STANDING_CALLS),
@@ -97,6 +100,17 @@ impl FaultScenario {
         let (runs, told, tokens) = (runs.len(), told.len(), self.upstream.count_tokens());
         println!("{runs} runs, {told} acknowledged, {tokens} tokens, {findings:?}");
         findings
+    }
+
+    pub async fn await_every_outcome(&self) {
+        let all_are_closed = async || {
+            let ledger = self.install.ledger().await;
+            let calls =
+                |event| ledger.iter().filter(move |it| it["event"] == event).map(|it| &it["call"]);
+            HashSet::<_>::from_iter(calls("call.allowed"))
+                .is_subset(&calls("call.finished").collect())
+        };
+        eventually("the calls that were cut off are closed", all_are_closed).await;
     }
 
     /// With its archives, which must join up.

@@ -39,6 +39,7 @@ async fn kill_9_at_random_under_mixed_load_breaks_no_promise() {
     for load in loads {
         load.finish().await;
     }
+    scenario.await_every_outcome().await;
     scenario.install.succeeds(PRUNE).await;
     let found = scenario.judge().await;
     let refreshes = scenario.upstream.count_tokens() - 1;

@@ -54,7 +54,8 @@ impl FaultScenario {
         let callers = callers(&server, &keys, reader_id);
         let is_offered = async || callers.agent.tools().await.contains(&"up_delete".to_owned());
         eventually("the upstream's tools are offered", is_offered).await;
-        let state = AgentState { callers, acknowledged: Vec::new(), refusals: 0 };
+        let state =
+            AgentState { callers, acknowledged: Vec::new(), spent: Vec::new(), refusals: 0 };
         Self { agents: Agents(std::sync::Arc::new(state.into())), upstream, server, keys, install }
     }
 

@@ -6,7 +6,7 @@ use sqlx::{
 use crate::ports::Unavailable;
 
 /// The last migration of the state that this binary has.
-pub const STATE_SCHEMA: i64 = 11;
+pub const STATE_SCHEMA: i64 = 12;
 
 macro_rules! embed {
     ($path:literal) => {
@@ -41,6 +41,7 @@ fn state(connection_columns: &'static str, append_after_others: &'static str) ->
         ("retention", embed!("state/0009_retention.sql")),
         ("quota totals", embed!("state/0010_quota_totals.sql")),
         ("append after others", append_after_others),
+        ("pending approvals", embed!("state/0012_pending_approvals.sql")),
     ])
 }
 

@@ -67,13 +67,9 @@ impl SqlSession {
 
     /// On SQLite this takes the write lock at once, so that what is read stays true until the commit.
     pub async fn begin(&mut self) -> Result<(), SqlError> {
-        let writer_lock = self.writer_lock.clone();
-        let _next_in_line = match &writer_lock {
-            Some(lock) => Some(lock.enter().await?),
-            None => None,
-        };
+        self.execute(Query::either("BEGIN IMMEDIATE", "BEGIN")).await?;
         self.in_transaction = true;
-        self.execute(Query::either("BEGIN IMMEDIATE", "BEGIN")).await.map(drop)
+        Ok(())
     }
 
     pub async fn commit(&mut self) -> Result<(), SqlError> {
@@ -92,6 +88,10 @@ impl SqlSession {
 
     async fn run<T: Columns>(&mut self, query: Query) -> Result<(Vec<T>, u64), SqlError> {
         let late = |_| Unavailable::new("the database did not answer in time");
+        let _next_in_line = match &self.writer_lock {
+            Some(lock) if !self.in_transaction => Some(lock.enter().await?),
+            _ => None,
+        };
         self.is_suspect = true;
         let result = match self.connection.as_deref_mut() {
             Some(SqlConnection::Sqlite(connection)) if self.is_inline => {

@@ -128,5 +128,7 @@ async fn drain(mut waiting: mpsc::Receiver<JournalQueueItem>, mut writer: Journa
         for (answer, result) in answers.into_iter().zip(written.unwrap_or_default()) {
             let _ = answer.send(result);
         }
+        // A write to SQLite never suspends, and other tenants' writers share this thread.
+        tokio::task::yield_now().await;
     }
 }

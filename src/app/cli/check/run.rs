@@ -58,5 +58,5 @@ async fn credentials(backends: &Backends) -> anyhow::Result<String> {
         return Ok("see `doorward connection list`".to_owned());
     }
     ensure!(backends.config.is_local(), serve::NO_CREDENTIAL);
-    Ok("none yet; `doorward serve` will print a first key".to_owned())
+    Ok("none yet; without one, `doorward serve` will print a first key".to_owned())
 }

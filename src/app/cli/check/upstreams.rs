@@ -160,5 +160,7 @@ async fn withheld(
 }
 
 fn summary(UpstreamCatalog { tools, prompts, resources, .. }: &UpstreamCatalog) -> String {
-    format!("{} tools, {} prompts, {} resources", tools.len(), prompts.len(), resources.len())
+    [(tools.len(), "tool"), (prompts.len(), "prompt"), (resources.len(), "resource")]
+        .map(|(number, thing)| output::counted(number, thing))
+        .join(", ")
 }

@@ -46,8 +46,8 @@ impl InitCommand {
             folder.with_context(|| format!("there is no folder for {}", file.display()))?;
         let (here, public_url) = (std::env::current_dir()?, USUAL_ADDRESS.parse()?);
         let questions = Questions::new(self.yes);
-        let (mut clients, configs): (BTreeSet<_>, Vec<_>) =
-            discovery::client_configs(&here).into_iter().unzip();
+        let configs = discovery::client_configs(&here);
+        let mut clients = BTreeSet::from_iter(configs.iter().map(|it| it.client));
         clients.extend(self.import.as_deref().and_then(discovery::client_of));
         let named =
             self.import.as_deref().map(|file| servers::import(file, &public_url)).transpose()?;
@@ -61,9 +61,13 @@ impl InitCommand {
         servers::describe(&mut servers, vault, folder, questions)?;
         let model = self.choose_model(questions)?;
 
+        let is_in_vault = vault.is_some_and(|vault| folder.starts_with(vault));
+        // Beside the config, so that two set-ups share no keys. But a vault is synced.
+        let data_dir = (!is_in_vault).then_some("doorward-data");
         let http = HttpClientPool::default();
         join_all(servers.iter_mut().map(|(_, server)| server.detect_oauth(&http))).await;
         let text = config_template::text(
+            data_dir,
             vault,
             &confidential.unwrap_or_default(),
             model.as_deref(),
@@ -75,31 +79,38 @@ impl InitCommand {
         editor.save()?;
         eprintln!("\nWrote {}.", file.display());
         added.iter().for_each(|line| eprintln!("{}", escape_hidden(line)));
-        if vault.is_some_and(|vault| folder.starts_with(vault)) && folder.join("secrets").exists() {
+        if is_in_vault {
             output::warning(
-                "the folder `secrets` is in your vault; keep it out of what you sync or publish",
+                "the config, and any folder `secrets` beside it, are in your vault; keep them out of what you sync",
             );
         }
 
         eprintln!("\nChecking it. A model or a server may first be downloaded.");
-        let checked = options.with_backends(async |backends| {
-            match check::run(backends).await {
+        let mut checked = Ok(());
+        let connecting = options.with_backends(async |backends| {
+            checked = check::run(backends).await;
+            if checked.is_ok() {
                 // With their tools pinned, the servers are on offer as soon as `serve` listens.
-                Ok(()) => drop(connect_upstreams::tenant(backends, &options.tenant, false).await?),
-                Err(fault) => output::warning(format!(
-                    "{fault:#}; put that right, and run `doorward check` again"
-                )),
+                connect_upstreams::tenant(backends, &options.tenant, false).await?;
             }
             connect_clients::run(backends, clients).await
         });
-        checked.await?;
+        connecting.await?;
         if !added.is_empty() {
             eprintln!(
                 "\nRemove the imported servers from your clients, or their calls will bypass Doorward."
             );
         }
-        let option = options.config.as_ref().map(|_| format!(" --config {}", file.display()));
-        eprintln!("\nNow start the server: doorward serve{}", option.unwrap_or_default());
+        match (checked, &options.config) {
+            (Ok(()), None) => eprintln!("\nNow start the server, in this folder: doorward serve"),
+            (Ok(()), Some(_)) => {
+                eprintln!("\nNow start the server: doorward serve --config {}", file.display())
+            }
+            (Err(fault), _) => output::warning(format!(
+                "{fault:#}. Run `doorward check` to see why, correct {}, and then run `doorward serve`",
+                file.display()
+            )),
+        }
         Ok(())
     }
 

@@ -9,11 +9,13 @@ use super::servers::ChosenServers;
 pub const RECOMMENDED_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
 pub fn text(
+    data_dir: Option<&str>,
     vault: Option<&Path>,
     confidential: &[String],
     model: Option<&str>,
     servers: &ChosenServers,
 ) -> String {
+    let data_dir = setting("data_dir", data_dir, "~/.local/share/doorward");
     let path = setting("path", vault.and_then(Path::to_str), "~/Notes");
     let (model, confidential) =
         (setting("model", model, RECOMMENDED_MODEL), Array::from_iter(confidential));
@@ -21,6 +23,9 @@ pub fn text(
     format!(
         r#"# Doorward's config. After a change, run `doorward check` and then `doorward reload`.
 # Every key is described in docs/configuration.md.
+
+# The database and the signing key. With no folder named, they are in your user's data folder.
+{data_dir}
 
 [brain]
 # Your notes. With no path, they are kept in Doorward's data folder.
@@ -36,7 +41,8 @@ confidential_folders = {confidential}
 [flow]
 # Ask you before an agent that has read confidential data sends anything out.
 confidential = "hold"
-# Ask you before an agent that has read a stranger's text sends or changes anything.
+# Ask you before an agent that has read a stranger's text sends anything out, changes something at
+# another server, or deletes a note.
 untrusted = "hold"
 
 [secrets]
@@ -56,13 +62,13 @@ fn setting(key: &str, value: Option<&str>, example: &str) -> String {
 }
 
 fn closed_tools(servers: &ChosenServers) -> String {
-    let closed =
-        servers.iter().filter(|(_, server)| server.is_local_and_closed && server.is_enabled());
-    // The glob must not cover another server's tools.
-    let globs = closed
-        .map(|(name, _)| format!("{name}_"))
-        .filter(|prefix| !servers.iter().any(|(other, _)| other.as_str().starts_with(prefix)));
-    globs
-        .map(|prefix| format!("\n# These send nothing off this machine.\n[[tools]]\nmatch = \"{prefix}*\"\nsends = false\n"))
+    let prefixes = Vec::from_iter(servers.iter().map(|(name, _)| format!("{name}_")));
+    // A glob must not cover another server's tools.
+    let is_its_own = |own: &String| {
+        prefixes.iter().all(|it| it == own || !it.starts_with(own) && !own.starts_with(it))
+    };
+    (prefixes.iter().zip(servers))
+        .filter(|(prefix, (_, server))| server.is_local_and_closed && is_its_own(prefix))
+        .map(|(prefix, _)| format!("\n# These send nothing off this machine.\n[[tools]]\nmatch = \"{prefix}*\"\nsends = false\n"))
         .collect()
 }

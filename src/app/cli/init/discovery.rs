@@ -52,24 +52,34 @@ pub fn vaults(folder: &Path) -> Vec<PathBuf> {
     found
 }
 
+pub struct ClientConfig {
+    pub client: McpClient,
+    pub file: PathBuf,
+    pub is_of_a_project: bool,
+}
+
 /// Each config that an installed client has, for its user or for the project in `folder`.
-pub fn client_configs(folder: &Path) -> Vec<(McpClient, PathBuf)> {
+pub fn client_configs(folder: &Path) -> Vec<ClientConfig> {
     let Some(dirs) = BaseDirs::new() else { return Vec::new() };
     let (home, settings) = (dirs.home_dir(), dirs.config_dir());
     let moved = |variable, usual| env::var_os(variable).map_or(usual, PathBuf::from);
-    let mut files = vec![
-        (McpClient::ClaudeCode, moved("CLAUDE_CONFIG_DIR", home.to_owned()).join(".claude.json")),
-        (McpClient::ClaudeCode, folder.join(".mcp.json")),
-        (McpClient::ClaudeDesktop, settings.join("Claude/claude_desktop_config.json")),
-        (McpClient::Codex, moved("CODEX_HOME", home.join(".codex")).join("config.toml")),
-        (McpClient::Cursor, home.join(".cursor/mcp.json")),
-        (McpClient::Cursor, folder.join(".cursor/mcp.json")),
-        (McpClient::VsCode, settings.join("Code/User/mcp.json")),
-        (McpClient::VsCode, folder.join(".vscode/mcp.json")),
+    let own = [
+        moved("CLAUDE_CONFIG_DIR", home.to_owned()).join(".claude.json"),
+        settings.join("Claude/claude_desktop_config.json"),
+        moved("CODEX_HOME", home.join(".codex")).join("config.toml"),
+        home.join(".cursor/mcp.json"),
+        settings.join("Code/User/mcp.json"),
     ];
-    files.dedup();
-    files.retain(|(_, file)| file.is_file());
-    files
+    let project = [".mcp.json", ".cursor/mcp.json", ".vscode/mcp.json"].map(|it| folder.join(it));
+    let files = own.iter().chain(project.iter().filter(|it| !own.contains(it)));
+    let config = |file: &PathBuf| {
+        Some(ClientConfig {
+            client: client_of(file)?,
+            file: file.clone(),
+            is_of_a_project: !own.contains(file),
+        })
+    };
+    files.filter(|file| file.is_file()).filter_map(config).collect()
 }
 
 /// The client that keeps its servers in a file of this name.

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::{discovery, questions::Questions};
+use crate::app::cli::output;
 use crate::domain::notes::vault::sounds_sensitive;
-use crate::domain::primitives::Folder;
+use crate::domain::primitives::{Folder, normalize};
 
 /// Deeper down, a name says too little.
 const SUGGESTION_DEPTH: usize = 3;
@@ -40,7 +41,13 @@ pub fn choose_confidential(vault: &Path, questions: Questions) -> anyhow::Result
     while let Some(entry) = folders.next() {
         if let Ok(entry) = entry
             && entry.file_name().to_str().is_some_and(sounds_sensitive)
-            && let Ok(name) = folder_in(vault, &entry.path().to_string_lossy())
+            && let Ok(name) =
+                folder_in(vault, &entry.path().to_string_lossy()).inspect_err(|fault| {
+                    output::warning(format!(
+                        "{} cannot be kept from hosted assistants until you rename it: {fault}",
+                        entry.path().display()
+                    ))
+                })
             && questions
                 .whether(&format!("Keep the folder {name} from hosted assistants?"), true)?
         {
@@ -66,7 +73,15 @@ fn existing_folder(written: &Path) -> anyhow::Result<PathBuf> {
 
 /// Its path from the vault's top, as the config wants it.
 fn folder_in(vault: &Path, written: &str) -> anyhow::Result<String> {
-    let path = existing_folder(&vault.join(written))?;
+    let path = vault.join(written);
+    let in_any_case = || {
+        let folded = |path: &Path| PathBuf::from(normalize(&path.to_string_lossy()));
+        let depth = Path::new(written).components().count();
+        let all =
+            WalkDir::new(vault).max_depth(depth).into_iter().flatten().map(DirEntry::into_path);
+        all.into_iter().find(|it| it.is_dir() && folded(it) == folded(&path))
+    };
+    let path = existing_folder(&path).or_else(|fault| in_any_case().ok_or(fault))?;
     let name = path.strip_prefix(vault).ok().context("that folder is not in the vault")?;
     let name = name.to_string_lossy().into_owned();
     ensure!(!name.is_empty() && !name.contains('*'), "name a folder within the vault, with no `*`");

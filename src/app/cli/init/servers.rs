@@ -1,10 +1,11 @@
 //! Choosing the servers to import, and asking what flow control needs to know of each.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Context;
 use url::Url;
 
+use super::discovery::ClientConfig;
 use super::questions::Questions;
 use crate::app::cli::upstream::{NewUpstream, client_config};
 use crate::app::cli::{output, read_file};
@@ -25,18 +26,29 @@ pub fn import(file: &Path, public_url: &Url) -> anyhow::Result<ChosenServers> {
 }
 
 pub fn choose(
-    found: &[PathBuf],
+    found: &[ClientConfig],
     public_url: &Url,
     questions: Questions,
 ) -> anyhow::Result<ChosenServers> {
     let mut chosen = ChosenServers::new();
-    for file in found {
+    for ClientConfig { file, is_of_a_project, .. } in found {
         let offered = import(file, public_url).inspect_err(|it| output::warning(format!("{it:#}")));
         let mut new = offered.unwrap_or_default();
         new.retain(|server| !chosen.contains(server));
-        let names = Vec::from_iter(new.iter().map(|(name, _)| name.as_str())).join(", ");
-        let question = format!("Start and use the servers in {} ({names})?", file.display());
-        if new.is_empty() || !questions.may(&question)? {
+        if new.is_empty() {
+            continue;
+        }
+        eprintln!("\n{} has these servers:", escape_hidden(&file.display().to_string()));
+        new.iter().for_each(|(name, server)| {
+            eprintln!("  {name}  ({})", escape_hidden(&server.summary()))
+        });
+        let question = "Start them, and put them behind Doorward?";
+        // A project's file may have come from anyone.
+        if !(if *is_of_a_project {
+            questions.whether(question, false)
+        } else {
+            questions.may(question)
+        })? {
             continue;
         }
         for (name, server) in new {
@@ -59,17 +71,21 @@ pub fn describe(
     if questions == Questions::Asked && servers.iter().any(|(_, it)| it.may_be_local()) {
         eprintln!(
             "\nA server is local and closed if it sends nothing off this machine and returns no text that\n\
-             strangers wrote. You are then asked about fewer of its calls. One for the web or mail is not."
+             strangers wrote. You may then be asked about fewer calls. One for the web or mail is not."
         );
     }
     for (name, server) in servers {
-        server.is_local_and_closed = server.may_be_local()
+        server.is_local_and_closed = server.is_enabled()
+            && server.may_be_local()
             && questions.whether(&format!("Is `{name}` local and closed?"), false)?;
         let question = format!(
-            "`{name}` can open the files of your notes, confidential ones too. Keep it from hosted assistants?"
+            "`{name}` seems to reach your notes by itself, confidential ones too. Keep it from hosted assistants?"
         );
-        server.is_confidential = vault.is_some_and(|vault| server.is_given(vault, folder))
-            && questions.whether(&question, true)?;
+        // Obsidian's own plugins serve a vault without being told its path.
+        let is_for_obsidian = name.as_str().contains("obsidian") || server.mentions("obsidian");
+        let reaches_notes =
+            vault.is_some_and(|vault| is_for_obsidian || server.is_given(vault, folder));
+        server.is_confidential = reaches_notes && questions.whether(&question, true)?;
     }
     Ok(())
 }

@@ -40,6 +40,10 @@ struct ServerEntry {
     bearer_variable: Option<String>,
     #[serde(default, rename = "env_vars")]
     passed_variables: Vec<String>,
+    #[serde(default, rename = "disabled_tools", alias = "disabledTools", alias = "excludeTools")]
+    excluded_tools: Vec<Value>,
+    #[serde(rename = "enabled_tools", alias = "includeTools")]
+    only_tools: Option<Value>,
     disabled: Option<bool>,
     enabled: Option<bool>,
 }
@@ -183,6 +187,7 @@ fn convert(entry: &Value, mut expander: VariableExpander) -> Result<NewUpstream,
         expander.own = own.collect();
     }
     let mut new = NewUpstream {
+        had_limited_tools: !entry.excluded_tools.is_empty() || entry.only_tools.is_some(),
         was_disabled: entry.disabled == Some(true) || entry.enabled == Some(false),
         ..NewUpstream::default()
     };

@@ -125,6 +125,9 @@ impl ConfigEditor {
         ));
         Ok(match new.missing.as_slice() {
             [] if new.was_disabled => format!("Added `{name}`, disabled as it was."),
+            [] if new.had_limited_tools => format!(
+                "Added `{name}`, disabled, as its client used only some of its tools. Set `forbidden = true` for the others under [[tools]], and remove `enabled = false`."
+            ),
             [] if new.uses_oauth => format!(
                 "Added `{name}`. With the server running, log in: doorward upstream login {name}"
             ),

@@ -3,6 +3,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use url::Url;
+
 use crate::app::config::{UpstreamAddress, is_given};
 use crate::app::upstream_login::probe;
 use crate::domain::primitives::is_loopback;
@@ -19,6 +21,8 @@ pub struct NewUpstream {
     pub headers: BTreeMap<String, NewValue>,
     pub uses_oauth: bool,
     pub was_disabled: bool,
+    /// Its client used only some of its tools.
+    pub had_limited_tools: bool,
     /// The variables that it needs and that have no value here, as the client's file wrote them.
     pub missing: Vec<String>,
     /// It sends nothing off this machine, and holds no stranger's text.
@@ -38,7 +42,7 @@ pub enum NewValue {
 
 impl NewUpstream {
     pub fn is_enabled(&self) -> bool {
-        !self.was_disabled && self.missing.is_empty()
+        !self.was_disabled && !self.had_limited_tools && self.missing.is_empty()
     }
 
     pub fn has_credential(&self) -> bool {
@@ -48,6 +52,19 @@ impl NewUpstream {
     /// Whether it runs on this machine, as far as its address tells.
     pub fn may_be_local(&self) -> bool {
         self.url.as_ref().is_none_or(|url| url.parse().is_ok_and(|url| is_loopback(&url)))
+    }
+
+    /// Its program, or its host. Its arguments and its address may hold secrets.
+    pub fn summary(&self) -> String {
+        let host =
+            self.url.as_ref().and_then(|url| Some(Url::parse(url).ok()?.host_str()?.to_owned()));
+        host.or(self.command.first().cloned()).unwrap_or_default()
+    }
+
+    /// Whether its command, its address or the name of a variable has this lower-case word.
+    pub fn mentions(&self, word: &str) -> bool {
+        let mut texts = self.command.iter().chain(&self.url).chain(self.env.keys());
+        texts.any(|text| text.to_lowercase().contains(word))
     }
 
     /// Whether it is told of a path that reaches `place`. `folder` is the config's.
