@@ -13,6 +13,7 @@ use std::{
 use parking_lot::Mutex;
 use rusqlite::{
     Connection, OpenFlags, Result, Row,
+    config::DbConfig,
     types::{FromSql, FromSqlResult, ValueRef},
 };
 use tokio::sync::oneshot;
@@ -41,6 +42,8 @@ impl SqliteConnection {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&options.file, flags)?;
         connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+        // Otherwise SQLite plans some statements anew whenever their values change.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.busy_timeout(options.busy_timeout)?;
         connection.execute_batch(options.pragmas)?;
         let (thread, jobs) = sync_channel::<Box<dyn FnOnce() + Send>>(1);
@@ -137,4 +140,31 @@ tuples! {
     (A 0, B 1, C 2, D 3, E 4)
     (A 0, B 1, C 2, D 3, E 4, F 5)
     (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8)
+}
+
+#[cfg(test)]
+mod tests {
+    use rusqlite::StatementStatus;
+
+    use super::*;
+
+    #[test]
+    fn a_statement_is_planned_once_and_takes_its_values_by_number() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let pragmas = "CREATE TABLE t (a); INSERT INTO t VALUES (1), (2), (3)";
+        let options =
+            SqliteOptions { file: file.path().into(), pragmas, busy_timeout: Duration::ZERO };
+        let (sqlite, sql) =
+            (SqliteConnection::open(&options).unwrap(), "SELECT a FROM t WHERE a > $2 LIMIT $1");
+        for above in [0_i64, 1, 2] {
+            let (rows, _) =
+                sqlite.run_inline::<(i64,)>(&Query::new(sql).bind(1_i64).bind(above)).unwrap();
+            assert_eq!(rows, [(above + 1,)]);
+        }
+        let connection = sqlite.connection.lock();
+        assert_eq!(
+            connection.prepare_cached(sql).unwrap().get_status(StatementStatus::RePrepare),
+            0
+        );
+    }
 }

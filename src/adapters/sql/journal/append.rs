@@ -7,8 +7,6 @@ use crate::domain::primitives::{Digest, TenantName, Time};
 
 /// Rows go in only while the tenant has the version, and the ledger the last entry, that they were
 /// made for, and while the database is not fenced off.
-///
-/// With the version inside an `EXISTS`, SQLite would plan the statement anew on each run.
 macro_rules! if_unchanged {
     ($before:literal, $lock:literal) => {
         concat!(
