@@ -16,7 +16,6 @@ measures: dict[str, Callable[[Rig], None]] = {
     "replicas": lambda rig: governed.replicas(rig, options.rounds, options.seconds, options.delay),
     "soak": lambda rig: calls.soak(rig, options.minutes),
     "crowd": lambda _: crowd.crowd(),
-    "flow": lambda rig: flow.calls(rig, options.rounds, options.seconds),
     "secrets": lambda rig: flow.secrets(rig, options.vault),
     # Only these need packages to be installed.
     "injection": lambda rig: import_module("bench.injection").injection(rig),

@@ -1,12 +1,10 @@
-"""What flow control and secret detection cost, and how often detection is wrong."""
+"""What secret detection costs, and how often it is wrong."""
 
 import re
 import time
 from pathlib import Path
-from statistics import median
 
 from . import function_upstream
-from .calls import doorward
 from .rig import TOKEN, Install, Rig, mounting
 
 DETECT = "[secrets]\ndetect = true\n"
@@ -14,27 +12,6 @@ PROTECT = f'[flow]\nconfidential = "hold"\nuntrusted = "hold"\n{DETECT}'
 # A tool that only reads, and is closed, runs unasked whatever it has handed over.
 READS = '[[tools]]\nmatch = "up_echo"\nrisk = "read"\nsends = false\n'
 RESULT_CHARACTERS = 2_000_000
-
-
-def calls(rig: Rig, rounds: int, seconds: int) -> None:
-    upstream = rig.upstream()
-    subjects = {
-        "Off": doorward(rig, upstream, READS),
-        "On, no mark": doorward(rig, upstream, f"{PROTECT}{READS}untrusted = false\n"),
-        "On, marked": doorward(rig, upstream, f"{PROTECT}{READS}untrusted = true\n"),
-    }
-    for subject in subjects.values():
-        subject.load(32, 1)
-    started = [(it.servers[0].cpu_seconds(), it.answered) for it in subjects.values()]
-    rates = [[it.load(32, seconds).per_second for it in subjects.values()] for _ in range(rounds)]
-    for at, (name, subject) in enumerate(subjects.items()):
-        ratios, (cpu, answered) = [each[at] / each[0] for each in rates], started[at]
-        cost = (subject.servers[0].cpu_seconds() - cpu) / (subject.answered - answered)
-        print(
-            f"{name}: {median(each[at] for each in rates):,.0f} calls/s, {median(ratios):.3f} times"
-            f" the first ({min(ratios):.2f} to {max(ratios):.2f}); {cost * 1e6:.0f} µs of CPU each"
-        )
-        subject.check_ledger()
 
 
 def secrets(rig: Rig, vault: Path) -> None:

@@ -127,12 +127,14 @@ async fn with_yes_it_takes_each_suggestion_and_a_failed_check_still_ends_in_keys
 async fn it_overwrites_nothing_and_leaves_nothing_behind_when_it_stops_early() {
     let install = new_home();
     install.skip_final_verification();
+    install.files.write("empty.json", "");
     install.files.write("broken.toml", format!("token = {TOKEN}"));
     assert_mentions(&install.run_at_a_terminal("init", "y\n").stderr, "nothing was written");
     for (arguments, cause) in [
         ("--vault absent", "there is no folder"),
         ("--import absent.json", "cannot read absent.json"),
-        ("--import broken.toml", "it is not TOML"),
+        ("--import broken.toml", "it is not TOML, at line 1"),
+        ("--import empty.json", "it has no server"),
         ("--config absent/doorward.toml", "there is no folder"),
     ] {
         let said = install.fails(&format!("init --yes {arguments}")).await;

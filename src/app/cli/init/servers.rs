@@ -2,27 +2,32 @@
 
 use std::path::Path;
 
-use anyhow::Context;
 use url::Url;
 
 use super::discovery::ClientConfig;
 use super::questions::Questions;
+use crate::app::cli::output;
 use crate::app::cli::upstream::{NewUpstream, client_config};
-use crate::app::cli::{output, read_file};
 use crate::domain::primitives::{UpstreamName, escape_hidden};
 
 pub type ChosenServers = Vec<(UpstreamName, NewUpstream)>;
 
 /// Without asking, since its owner named it.
 pub fn import(file: &Path, public_url: &Url) -> anyhow::Result<ChosenServers> {
+    let servers = client_config::read_file(file, public_url)?;
+    client_config::require_some(file, &servers)?;
+    Ok(usable(servers))
+}
+
+fn usable(servers: Vec<client_config::ClientServer>) -> ChosenServers {
     let mut chosen = Vec::new();
-    for (written, server) in read(file, public_url)? {
+    for (written, server) in servers {
         match server {
             Ok(server) => chosen.push(server),
             Err(why) => eprintln!("{}", escape_hidden(&format!("Skipped `{written}`: {why}."))),
         }
     }
-    Ok(chosen)
+    chosen
 }
 
 pub fn choose(
@@ -32,7 +37,9 @@ pub fn choose(
 ) -> anyhow::Result<ChosenServers> {
     let mut chosen = ChosenServers::new();
     for ClientConfig { file, is_of_a_project, .. } in found {
-        let offered = import(file, public_url).inspect_err(|it| output::warning(format!("{it:#}")));
+        let offered = client_config::read_file(file, public_url)
+            .map(usable)
+            .inspect_err(|it| output::warning(format!("{it:#}")));
         let mut new = offered.unwrap_or_default();
         new.retain(|server| !chosen.contains(server));
         if new.is_empty() {
@@ -88,10 +95,4 @@ pub fn describe(
         server.is_confidential = reaches_notes && questions.whether(&question, true)?;
     }
     Ok(())
-}
-
-fn read(file: &Path, public_url: &Url) -> anyhow::Result<Vec<client_config::ClientServer>> {
-    let servers =
-        client_config::read(&read_file::text(file)?, &std::path::absolute(file)?, public_url);
-    servers.with_context(|| format!("cannot import {}", file.display()))
 }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow, ensure};
 use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -13,6 +13,7 @@ use url::Url;
 
 use super::new_upstream::{NewUpstream, NewValue};
 use crate::adapters::http::api::client_setup::McpClient;
+use crate::app::cli::read_file;
 use crate::domain::primitives::{UpstreamName, is_same_server};
 
 /// With its `_`, it must fit in a prefix.
@@ -48,7 +49,21 @@ struct ServerEntry {
     enabled: Option<bool>,
 }
 
-pub fn read(text: &str, file: &Path, public_url: &Url) -> anyhow::Result<Vec<ClientServer>> {
+pub fn read_file(file: &Path, public_url: &Url) -> anyhow::Result<Vec<ClientServer>> {
+    read(&read_file::text(file)?, &std::path::absolute(file)?, public_url)
+        .with_context(|| format!("cannot import {}", file.display()))
+}
+
+pub fn require_some(file: &Path, servers: &[ClientServer]) -> anyhow::Result<()> {
+    ensure!(
+        !servers.is_empty(),
+        "cannot import {}: it has no server under `mcpServers` or `servers`",
+        file.display()
+    );
+    Ok(())
+}
+
+fn read(text: &str, file: &Path, public_url: &Url) -> anyhow::Result<Vec<ClientServer>> {
     let (root, pattern) = (parse(text, file)?, Regex::new(r"\$\{([^}]*)\}")?);
     let mut lists = Vec::from_iter(
         ["/mcpServers", "/servers", "/mcp/servers", "/mcp_servers"]
@@ -110,8 +125,15 @@ pub fn replacement(text: &str, file: &Path, public_url: &Url) -> anyhow::Result<
 fn parse(text: &str, file: &Path) -> anyhow::Result<Value> {
     if file.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")) {
         // The whole error would quote the file, which may hold secrets.
-        return toml_edit::de::from_str(text)
-            .map_err(|fault| anyhow!("it is not TOML: {}", fault.message()));
+        return toml_edit::de::from_str(text).map_err(|fault| {
+            let line = text
+                .bytes()
+                .take(fault.span().map_or(0, |it| it.start))
+                .filter(|it| *it == b'\n')
+                .count()
+                + 1;
+            anyhow!("it is not TOML, at line {line}: {}", fault.message())
+        });
     }
     jsonc_parser::parse_to_serde_value(text, &Default::default())
         .map_err(|fault| anyhow!("it is not JSON: {fault}"))

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use futures_util::future::join_all;
 
 use super::config_editor::ConfigEditor;
@@ -96,11 +96,9 @@ impl UpstreamCommand {
 
 async fn import(backends: &Backends, mut editor: ConfigEditor, file: &Path) -> anyhow::Result<()> {
     let (text, public_url) = (read_file::text(file)?, backends.public_url()?);
-    let servers = client_config::read(&text, &std::path::absolute(file)?, &public_url);
+    let servers = client_config::read_file(file, &public_url)?;
+    client_config::require_some(file, &servers)?;
     let (mut added, mut said) = (Vec::new(), Vec::new());
-    let failure = || format!("cannot import {}", file.display());
-    let servers = servers.with_context(failure)?;
-    ensure!(!servers.is_empty(), "{}: it has no server under `mcpServers` or `servers`", failure());
     for (written, server) in servers {
         match server {
             Ok((name, _)) if editor.has(&name) => {
