@@ -150,11 +150,14 @@ impl Agents {
             Stage::ToLiftMarks => {
                 let lift =
                     human.post(&format!("/admin/connections/{reader_id}/marks")).method("DELETE");
-                lift.attempt().await.is_ok_and(|it| it.status == 200).then_some(Stage::ToGetMarked)
+                // After a lift whose answer was lost, there is none to lift.
+                let lifted =
+                    lift.attempt().await.is_ok_and(|it| matches!(it.status, 200 | 409 | 422));
+                lifted.then_some(Stage::ToGetMarked)
             }
+            // It is held if an earlier try, whose answer was lost, has set the mark.
             Stage::ToGetMarked => {
-                let read = call(&reader, "up_read", &new_path()).await;
-                read.filter(|it| !it.is_error).map(|_| Stage::ToLeak)
+                call(&reader, "up_read", &new_path()).await.map(|_| Stage::ToLeak)
             }
             Stage::ToLeak => {
                 call(&reader, "up_write", &format!("{LEAK}{path}")).await.map(|_| Stage::Done)

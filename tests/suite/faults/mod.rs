@@ -29,7 +29,11 @@ async fn kill_9_at_random_under_mixed_load_breaks_no_promise() {
     // So that even a short run has some of everything.
     scenario.await_runs(100).await;
     scenario.install.succeeds(PRUNE).await;
-    for _ in 0..number("FAULT_KILLS", 5) {
+    for kill in 1..=number("FAULT_KILLS", 5) {
+        // Pruning cannot pass a call that was cut off, and a server must live a second to close one.
+        if kill % 20 == 0 {
+            tokio::time::sleep(Duration::from_millis(1300)).await;
+        }
         let mut pruning = scenario.install.spawn(PRUNE);
         scenario.await_runs(dice.random_range(1..40)).await;
         tokio::time::sleep(Duration::from_micros(dice.random_range(0..20_000))).await;
@@ -43,10 +47,11 @@ async fn kill_9_at_random_under_mixed_load_breaks_no_promise() {
     scenario.install.succeeds(PRUNE).await;
     let found = scenario.judge().await;
     let refreshes = scenario.upstream.count_tokens() - 1;
-    assert!(
-        ![found.on_standing_approvals, found.held_by_a_mark, found.prunings, refreshes]
-            .contains(&0)
+    let (least, seen) = (
+        number("FAULT_KILLS", 5) as usize / 40,
+        [found.on_standing_approvals, found.held_by_a_mark, found.prunings, refreshes],
     );
+    assert!(seen.iter().all(|count| *count > least), "a part of the load stalled: {seen:?}");
 }
 
 #[tokio::test]
