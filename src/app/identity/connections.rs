@@ -25,6 +25,8 @@ use crate::ports::Result;
 use crate::ports::inbound::{AdminError, SignInApi};
 use crate::ports::store::{Change, Commit, ConnectionQuery};
 
+const KEY_ALREADY_MADE: &str =
+    "this form has made its key before, and a key is not shown again; fill it in anew";
 const REPEAT_WINDOW: Duration = Duration::from_secs(120);
 
 pub struct ConnectionAdmin<'a> {
@@ -86,7 +88,13 @@ impl<'a> ConnectionAdmin<'a> {
     pub async fn require_below_limit(&self, human: &Human) -> Result<(), AuthorityChangeError> {
         let own =
             ConnectionQuery { is_revoked: Some(false), ..ConnectionQuery::of(human.principal()) };
-        Ok(human.may_add_a_connection(self.matching(&own).await?.1.live().count())?)
+        if let Some(most) = human.max_connections()
+            && self.matching(&own).await?.1.live().count() >= most
+        {
+            let why = format!("a member may have {most} live connections; revoke one first");
+            return Err(Invalid(why).into());
+        }
+        Ok(())
     }
 
     /// What `[flow]` leaves open to the tenant's connections as they are.
@@ -121,12 +129,13 @@ impl<'a> ConnectionAdmin<'a> {
         let connection = retry_on_conflict(|| async {
             let (version, list) = self.named(&key.name).await?;
             if let Some(made) = self.stores.identity.by_credential(&issued.digest).await? {
-    let now = self.stores.clock.now();
-    let is_repeat = made.is_live(now) && now < made.connection.created_at.plus(REPEAT_WINDOW);
-    let why = || Invalid::new("this form has made its key before, and a key is not shown again; fill it in anew");
-    return Ok(is_repeat.then_some(made.connection).ok_or_else(why)?);
-}
-list.require_free(&key.name)?;
+                let now = self.stores.clock.now();
+                let is_repeat =
+                    made.is_live(now) && now < made.connection.created_at.plus(REPEAT_WINDOW);
+                let why = || Invalid::new(KEY_ALREADY_MADE);
+                return Ok(is_repeat.then_some(made.connection).ok_or_else(why)?);
+            }
+            list.require_free(&key.name)?;
             let owned = self
                 .owner(key.owner.as_ref())
                 .await?

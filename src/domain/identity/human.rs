@@ -6,7 +6,7 @@ use super::connection::Connection;
 use super::role::{LacksRole, Role, Roles};
 use super::user::{User, UserSnapshot, UserStatus};
 use crate::domain::access::{AuthorityVersion, Groups};
-use crate::domain::primitives::{Invalid, Principal, TenantName, UserName};
+use crate::domain::primitives::{Principal, TenantName, UserName};
 
 const MAX_CONNECTIONS_OF_A_MEMBER: usize = 50;
 
@@ -110,13 +110,8 @@ impl Human {
     }
 
     /// Each connection has a share of the server, so only an owner may make them without end.
-    pub fn may_add_a_connection(&self, live: usize) -> Result<(), Invalid> {
-        if live < MAX_CONNECTIONS_OF_A_MEMBER || self.roles.has(Role::Owner) {
-            return Ok(());
-        }
-        Err(Invalid(format!(
-            "a member may have {MAX_CONNECTIONS_OF_A_MEMBER} live connections; revoke one first"
-        )))
+    pub fn max_connections(&self) -> Option<usize> {
+        (!self.roles.has(Role::Owner)).then_some(MAX_CONNECTIONS_OF_A_MEMBER)
     }
 
     /// For what `role` may do to every connection, and a member to their own.

@@ -15,6 +15,7 @@ use crate::domain::primitives::{UpstreamName, UserName, escape_hidden};
 
 /// A server looks for requests once a second, and there may be none.
 const RELOAD_WAIT: Duration = Duration::from_secs(2);
+const NAME_ADVICE: &str = "remove it first, or choose another name";
 
 #[derive(clap::Subcommand)]
 pub enum UpstreamCommand {
@@ -62,35 +63,47 @@ pub struct LoginOptions {
 
 impl UpstreamCommand {
     pub async fn run(self, options: &GlobalOptions) -> anyhow::Result<()> {
-        options.with_tenant(async |backends, tenant| {
-            let editor = || ConfigEditor::open(&backends.config, tenant);
-            match self {
-                Self::Import { file } => import(backends, editor()?, &file).await,
-                Self::Add { name, url, command } => {
-                    let (mut editor, mut new) = (editor()?, NewUpstream { url, command, ..NewUpstream::default() });
-                    ensure!(!editor.has(&name), "there is an upstream `{name}` already; remove it first, or choose another name");
-                    if new.command.iter().skip(1).map(Path::new).any(|it| it.is_relative() && it.exists()) {
-                        new.cwd = Some(std::env::current_dir()?);
+        options
+            .with_tenant(async |backends, tenant| {
+                let editor = || ConfigEditor::open(&backends.config, tenant);
+                match self {
+                    Self::Import { file } => import(backends, editor()?, &file).await,
+                    Self::Add { name, url, command } => {
+                        let (mut editor, mut new) =
+                            (editor()?, NewUpstream { url, command, ..NewUpstream::default() });
+                        ensure!(
+                            !editor.has(&name),
+                            "there is an upstream `{name}` already; {NAME_ADVICE}"
+                        );
+                        if new
+                            .command
+                            .iter()
+                            .skip(1)
+                            .map(Path::new)
+                            .any(|it| it.is_relative() && it.exists())
+                        {
+                            new.cwd = Some(std::env::current_dir()?);
+                        }
+                        new.resolve_program()?;
+                        new.detect_oauth(&*backends.issuer_pool).await;
+                        let said = editor.add(&name, new)?;
+                        save(backends, editor).await.map(|()| eprintln!("{said}"))
                     }
-                    new.resolve_program()?;
-                    new.detect_oauth(&*backends.issuer_pool).await;
-                    let said = editor.add(&name, new)?;
-                    save(backends, editor).await.map(|()| eprintln!("{said}"))
+                    Self::Remove { name } => {
+                        let mut editor = editor()?;
+                        let kept = editor.remove(&name)?;
+                        login::forget_all(backends, tenant, &name).await?;
+                        save(backends, editor).await?;
+                        eprintln!("Removed `{name}`.");
+                        kept.iter().for_each(|file| eprintln!("Its secret in {file} is kept."));
+                        Ok(())
+                    }
+                    Self::List { json } => list::run(backends, tenant, json).await,
+                    Self::Login(it) => login::log_in(backends, tenant, &it.name, it.user).await,
+                    Self::Logout(it) => login::log_out(backends, tenant, &it.name, it.user).await,
                 }
-                Self::Remove { name } => {
-                    let mut editor = editor()?;
-                    let kept = editor.remove(&name)?;
-                    login::forget_all(backends, tenant, &name).await?;
-                    save(backends, editor).await?;
-                    eprintln!("Removed `{name}`.");
-                    kept.iter().for_each(|file| eprintln!("Its secret in {file} is kept."));
-                    Ok(())
-                }
-                Self::List { json } => list::run(backends, tenant, json).await,
-                Self::Login(it) => login::log_in(backends, tenant, &it.name, it.user).await,
-                Self::Logout(it) => login::log_out(backends, tenant, &it.name, it.user).await,
-            }
-        }).await
+            })
+            .await
     }
 }
 
