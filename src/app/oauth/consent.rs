@@ -182,7 +182,9 @@ impl OAuthService {
         let terms = self.config.load().terms_for(human)?;
         let zones = terms.zones.clone();
         let connections = ConnectionAdmin::of(&self.stores, &zones, human);
-        let choice = match (choice, self.allowed_before(human, request).await?) {
+        let allowed = self.allowed_before(human, request).await?;
+        let is_first = allowed.is_none();
+        let choice = match (choice, allowed) {
             // The same form again. A browser follows only the last answer, so that must have a code too.
             (ConsentConnectionChoice::New { name, zone, trust }, Some((made, family)))
                 if (&name, &zone, trust) == (&made.name, &made.zone, made.trust) =>
@@ -207,6 +209,10 @@ impl OAuthService {
         };
         let placed = match choice {
             ConsentConnectionChoice::New { name, zone, trust } => {
+                // The other half of a double click may have taken the name since the look above.
+                if is_first && self.allowed_before(human, request).await?.is_some() {
+                    return Err(AdminError::Stale);
+                }
                 list.require_free(&name)?;
                 terms.require(&zone, trust)?;
                 connections.require_below_limit(human).await?;
