@@ -8,6 +8,7 @@ on_both_databases! {
     processes_that_start_together_make_one_install,
     a_database_from_a_newer_version_is_refused,
     an_index_from_a_newer_version_is_refused,
+    a_commit_waits_for_the_disk,
 }
 
 async fn processes_that_start_together_make_one_install(test_db: &TestDatabase) {
@@ -17,6 +18,15 @@ async fn processes_that_start_together_make_one_install(test_db: &TestDatabase) 
     };
     let digests = join_all((0..6).map(start)).await;
     assert_eq!(digests, [digests[0]; 6]);
+}
+
+/// No kill shows this. Only a power cut would.
+async fn a_commit_waits_for_the_disk(test_db: &TestDatabase) {
+    let is_durable = Query::either(
+        "SELECT synchronous = 2 FROM pragma_synchronous",
+        "SELECT current_setting('synchronous_commit') <> 'off'",
+    );
+    assert_eq!(test_db.open().await.writes.first(is_durable).await.unwrap(), Some((true,)));
 }
 
 fn future_migration(table: &str) -> Query {

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, anyhow, ensure};
 use regex::{Captures, Regex};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use url::Url;
 
 use super::new_upstream::{NewUpstream, NewValue};
@@ -105,21 +105,15 @@ fn read(text: &str, file: &Path, public_url: &Url) -> anyhow::Result<Vec<ClientS
 
 /// The entry by which that client reaches Doorward.
 pub fn replacement(text: &str, file: &Path, public_url: &Url) -> anyhow::Result<String> {
-    let (root, url) = (parse(text, file)?, public_url.join("/mcp")?);
-    if root.get("mcp_servers").is_some() {
-        return Ok(McpClient::Codex.instructions(public_url, "YOUR_KEY", "").text);
-    }
-    let list =
-        if root.get("servers").or(root.get("mcp")).is_some() { "servers" } else { "mcpServers" };
-    let entry = match file.ends_with("claude_desktop_config.json") {
-        true => {
-            json!({"command": std::env::current_exe()?, "args": ["stdio", "--url", url], "env": {"DOORWARD_API_KEY": "YOUR_KEY"}})
-        }
-        false => {
-            json!({"type": "http", "url": url, "headers": {"Authorization": "Bearer YOUR_KEY"}})
-        }
+    let (root, program) = (parse(text, file)?, std::env::current_exe()?);
+    let client = match root.get("servers").or(root.get("mcp")) {
+        _ if root.get("mcp_servers").is_some() => McpClient::Codex,
+        _ if file.ends_with("claude_desktop_config.json") => McpClient::ClaudeDesktop,
+        Some(_) => McpClient::VsCode,
+        // Claude Code's files take the same entry.
+        None => McpClient::Cursor,
     };
-    Ok(format!("{:#}", json!({list: {"doorward": entry}})))
+    Ok(client.instructions(public_url, "YOUR_KEY", &program.to_string_lossy()).text)
 }
 
 fn parse(text: &str, file: &Path) -> anyhow::Result<Value> {
